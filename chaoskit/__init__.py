@@ -1,0 +1,23 @@
+"""Batch chaos analysis. What is listed in `__all__` is the public interface; the rest is not."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from chaoskit.errors import ChaoskitWarning, InputError, RunError
+from chaoskit.version import __version__
+
+if TYPE_CHECKING:
+    from chaoskit.api import fliptime, open, plot
+
+__all__ = ["ChaoskitWarning", "InputError", "RunError", "__version__", "fliptime", "open", "plot"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `chaoskit --help` does not wait for numba.
+    if name in __all__:
+        return getattr(importlib.import_module("chaoskit.api"), name)
+    raise AttributeError(f"module 'chaoskit' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,197 @@
+"""The time until an arm first passes upright."""
+
+import functools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit import systems
+from chaoskit.analyses.base import MapAnalysis, Summary, status_of
+from chaoskit.analyses.trust import ENOUGH, Check
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, Pulse, Solver
+from chaoskit.errors import InputError
+from chaoskit.events import Crossing, Event, StepEnd
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.numerals import Number
+from chaoskit.results.axes import AxisLike
+from chaoskit.results.schema import Arrays, Variable
+from chaoskit.results.settings import Integration, Run, choose_integration
+from chaoskit.results.starts import Assignments, GridLike, Starts, Values, choose_starts, select
+from chaoskit.results.status import Status, count_failed, describe_failures, meanings
+from chaoskit.results.tally import Tally
+from chaoskit.system import System
+from chaoskit.trace.expr import TRUE, any_of, symbol, total
+
+_UPRIGHT = 1e-12
+_ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a skip is a proof
+
+
+def plan(
+    *,
+    system: str = "double",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
+    grid: GridLike | None = None,
+    arm: int | str | None = None,
+    t_max: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+    no_shortcuts: bool = False,
+) -> "FlipTime":
+    """Map the time until an arm first passes upright.
+
+    An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
+    `flip_time` is inf where there is no flip by `t_max` (10 s), and NaN where there is no answer.
+    `flip_arm` says which arm flipped, positive for counter-clockwise.
+
+    >>> chaoskit.fliptime(grid=(640, 360), set={"m2": 2}, x=("theta1", 1.5, 3), t_max=20)
+    """
+    model = systems.load(system)
+    return FlipTime(
+        choose_starts(model, set, x, y, grid, default_grid=48),
+        choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0),
+        _choose_arm(model, arm),
+        shortcuts=not no_shortcuts,
+    )
+
+
+def _choose_arm(system: System, arm: int | str | None) -> str:
+    numbers = [str(i + 1) for i in range(len(system.angles))]
+    choice = numbers[-1] if arm is None else str(arm).strip().lower()
+    if choice not in (*numbers, "any"):
+        raise InputError(f"--arm must be {', '.join(numbers)} or any, not '{arm}'.")
+    return choice
+
+
+class FlipTime(MapAnalysis):
+    def __init__(self, starts: Starts, integration: Integration, arm: str, shortcuts: bool) -> None:
+        self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
+        self.system = starts.system
+        numbered = dict(enumerate(self.system.angles, 1))
+        self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
+        options = {"arm": arm, **integration.settings, "no_shortcuts": not shortcuts}
+        self.run = Run("fliptime", starts.settings | options)
+        self._solver = functools.cache(self._build_solver)
+
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        dims, flags = self.starts.dims, meanings(EVENT="flipped", HORIZON="no_flip")
+        return {
+            "flip_time": Variable(dims, "flip time", "s"),
+            "flip_arm": Variable(
+                dims, "arm that flipped, positive if counter-clockwise", dtype="i1"
+            ),
+            "status": Variable(dims, "how the trajectory ended", dtype="u1", flags=flags),
+        }
+
+    @property
+    def mirror_axes(self) -> tuple[int, ...]:
+        return self.starts.mirror_axes() if self.shortcuts and self.system.is_odd else ()
+
+    def mirrored(self, arrays: Arrays) -> Arrays:
+        return arrays | {"flip_arm": -arrays["flip_arm"]}
+
+    def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
+        return self._flips(values, self.integration.integrator, self.integration.t_max, pulse)
+
+    def summarise(self, tally: Tally, pulse: Pulse | None = None) -> Summary:
+        counts, sample = tally.counts["status"], tally.sample
+        answered = ~np.isnan(sample["flip_time"])
+        values, t_max = self.starts.values(sample["cell"][answered]), self.integration.t_max
+        # A flip at the very end must be found by the tighter run too.
+        horizon = t_max + _window(self.integration.integrator)
+
+        def solve(integrator: Integrator) -> Floats:
+            return self._flips(values, integrator, horizon, pulse)["flip_time"]
+
+        check = Check(self.integration, solve, self._agree, _trusted_until)
+        fraction, doubts = check.run(sample["flip_time"][answered], int((~answered).sum()))
+        summary: Summary = {
+            "cells": self.starts.size,
+            "flipped": counts[Status.EVENT],
+            "no_flip": counts[Status.HORIZON],
+            "cannot_flip": counts[Status.CANNOT_FLIP],
+            "failed": count_failed(counts),
+            "converged_fraction": fraction,
+            "checked": len(answered),
+        }
+        if not self.starts.axes:
+            summary["flip_time"] = tally.extremes["flip_time"][0]
+        return summary | {"warnings": describe_failures(counts) + doubts}
+
+    def _flips(
+        self, values: Values, integrator: Integrator, t_max: float, pulse: Pulse | None
+    ) -> Arrays:
+        values = values | {name: _wrapped(values[name]) for name in self.system.angles}
+        angles = np.array([values[name] for name in self.arms.values()])
+        upright = (np.abs(angles) >= math.pi - _UPRIGHT).any(axis=0)
+        status = np.where(upright, Status.EVENT, Status.CANNOT_FLIP).astype(np.uint8)
+        time = np.zeros(len(status))
+
+        moving = np.flatnonzero(~upright & ~self._cannot_flip(values))
+        solution = self._solver(integrator).solve(select(values, moving), t_max, pulse=pulse)
+        status[moving], time[moving] = status_of(solution), solution.time
+        for row, name in zip(angles, self.arms.values(), strict=True):
+            row[moving] = solution.state[self.system.states.index(name)]
+
+        flipped = status == Status.EVENT
+        time[~flipped] = np.where(status[~flipped] <= Status.CANNOT_FLIP, math.inf, math.nan)
+        # If two arms pass upright in one fixed step, name the one that went furthest.
+        furthest = np.abs(angles).argmax(axis=0)
+        direction = np.sign(angles[furthest, np.arange(len(status))])
+        arm = np.where(flipped, np.array(list(self.arms))[furthest] * direction, 0)
+        return {"flip_time": time, "flip_arm": arm.astype(np.int8), "status": status}
+
+    def _build_solver(self, integrator: Integrator) -> Solver:
+        angles = [symbol(name) for name in self.arms.values()]
+        if integrator.method.adaptive:
+            flips = [Event(Crossing(angle**2 - math.pi**2), limit=1) for angle in angles]
+        else:
+            flips = [Event(StepEnd(), any_of(abs(angle) > math.pi for angle in angles), limit=1)]
+        return Solver(self.system, flips, integrator)
+
+    def _cannot_flip(self, values: Values) -> NDArray[np.bool_]:
+        test = self._below_barriers
+        return np.asarray(test is not None and test(values)[0] > 0)
+
+    @functools.cached_property
+    def _below_barriers(self) -> BatchFunction | None:
+        """The energy never rises, so an arm cannot reach a pose whose least energy is higher."""
+        energy, barriers = self.system.energy, self.system.barriers
+        if not self.shortcuts or energy is None or self.arms.values() - barriers.keys():
+            return None
+        margin = _ENERGY_MARGIN * (abs(energy) + total(map(abs, barriers.values())))
+        below = TRUE
+        for name in self.arms.values():
+            below &= energy + margin < barriers[name]
+        return BatchFunction([below])
+
+    def _agree(self, times: Floats, truth: Floats, integrator: Integrator) -> NDArray[np.bool_]:
+        t_max = self.integration.t_max
+        with np.errstate(invalid="ignore"):
+            close: NDArray[np.bool_] = np.abs(times - truth) <= _window(integrator)
+        return close | ((times > t_max) & (truth > t_max))
+
+
+def _window(integrator: Integrator) -> float:
+    """How near the truth a flip time must be. Fixed steps report it up to a step late."""
+    return 1e-3 if integrator.dt is None else min(1.5 * integrator.dt, 0.05)
+
+
+def _trusted_until(times: Floats, truth: Floats, agreed: NDArray[np.bool_]) -> float:
+    parted = np.sort(np.fmin(times, truth)[~agreed])
+    return float(parted[min(int((1 - ENOUGH) * len(times)), len(parted) - 1)])
+
+
+def _wrapped(angle: Floats) -> Floats:
+    """Into [-π, π], leaving alone what is there already, and treating ±angle alike."""
+    angle, outside = np.array(angle), np.abs(angle) > math.pi
+    size = np.abs(angle[outside])
+    angle[outside] = np.sign(angle[outside]) * np.arctan2(np.sin(size), np.cos(size))
+    return angle

@@ -1,0 +1,94 @@
+"""How far a map can be trusted: a sample of its cells, solved again far more tightly."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats
+from chaoskit.numerals import percent, spell
+from chaoskit.results.settings import DEFAULT_METHOD, DEFAULT_TOL, Integration, choose_integration
+
+ENOUGH = 0.99
+_MOSTLY = 0.8
+_TOLERANCES_TO_TRY = (DEFAULT_TOL, 1e-11, 1e-13, 1e-14)
+
+
+def adaptive(integration: Integration, tol: float) -> Integrator:
+    """The default method at `tol`, with steps enough for whatever `integration` could solve."""
+    usual = choose_integration(None, None, None, None, integration.t_max, 0).integrator
+    steps = max(integration.integrator.max_steps or 0, usual.max_steps or 0)
+    return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps)
+
+
+def reference_tolerance(integrator: Integrator) -> float:
+    """Ten thousand times tighter than the run, until rounding is all the error that is left."""
+    return max(float(f"{min(integrator.tol or 1, DEFAULT_TOL) / 1e4:.3g}"), 1e-16)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A sample of cells, and what it means for two answers for them to agree."""
+
+    integration: Integration
+    solve: Callable[[Integrator], Floats]
+    agree: Callable[[Floats, Floats, Integrator], NDArray[np.bool_]]
+    """Given an integrator's answers, the reference's, and that integrator."""
+    trusted_until: Callable[[Floats, Floats, NDArray[np.bool_]], float] | None = None
+    """Given both answers and where they agree, the longest horizon at which enough would."""
+
+    def run(self, answers: Floats, unanswered: int) -> tuple[float, list[str]]:
+        """The share that agrees, and a warning if it is too low. Failed cells count against it."""
+        if not len(answers):
+            return (0.0 if unanswered else 1.0), []
+        solve = functools.cache(lambda tol: self.solve(adaptive(self.integration, tol)))
+        used = self.integration.integrator
+        agreed = self.agree(answers, solve(reference_tolerance(used)), used)
+        fraction = float(agreed.sum() / (len(answers) + unanswered))
+        if agreed.mean() >= ENOUGH:
+            return fraction, []
+
+        finding = (
+            "The result does not agree with a much tighter run."
+            if len(answers) == 1
+            else f"Only {percent(fraction)} of the cells checked agree with a much tighter run."
+        )
+        advice = self._advise(answers, agreed, solve)
+        return fraction, [f"{finding} {advice}"]
+
+    def _advise(
+        self, answers: Floats, agreed: NDArray[np.bool_], solve: Callable[[float], Floats]
+    ) -> str:
+        """Name a mend only after seeing it work on these same cells."""
+        used = self.integration.integrator
+        reference, was_agreed = solve(reference_tolerance(used)), agreed
+        for tol in (tol for tol in _TOLERANCES_TO_TRY if tol < (used.tol or math.inf)):
+            better = adaptive(self.integration, tol)
+            answers, reference = solve(tol), solve(reference_tolerance(better))
+            agreed = self.agree(answers, reference, better)
+            if agreed.mean() >= ENOUGH:
+                gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
+                return _name_the_mend(used, tol, was_agreed.mean(), gain)
+        if np.isnan(reference).mean() > 1 - ENOUGH:
+            return "The tighter run failed on these starts, so do not rely on their results."
+
+        advice = f"--t-max {spell(self.integration.t_max)} is past what float64 can predict here"
+        if self.trusted_until and (time := self.trusted_until(answers, reference, agreed)) > 0:
+            return f"{advice}: even the tightest --tol holds only to about {time:.3g} s."
+        return f"{advice}: no --tol or --dt mends it."
+
+
+def _name_the_mend(used: Integrator, tol: float, before: float, gain: str) -> str:
+    option = f"--tol {spell(tol)}"
+    if used.dt is None:
+        return f"With {option}, {gain}."
+    how_large = "far too large" if before < _MOSTLY else "too large"
+    option = "" if tol == DEFAULT_TOL else f" {option}"
+    return (
+        f"The step --dt {spell(used.dt)} is {how_large}. "
+        f"With --integrator {DEFAULT_METHOD}{option} in its place, {gain}."
+    )

@@ -1,0 +1,48 @@
+"""Turns notes, warnings and errors into lines on stderr, and errors into exit codes."""
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from chaoskit.errors import ChaoskitWarning, InputError, RunError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class _Notes(logging.Handler):
+    # sys.stderr is looked up each time, because a progress bar stands in for it while it shows.
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # an old console has no π
+    log, notes = logging.getLogger("chaoskit"), _Notes()
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ChaoskitWarning)
+            warnings.showwarning = _show_warning
+            yield
+    except (InputError, RunError, MemoryError) as error:
+        tell(f"Error: {error}" if str(error) else "Error: The memory is full.")
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    finally:
+        log.removeHandler(notes)
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    tell(f"Warning: {message}")

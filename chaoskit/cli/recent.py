@@ -1,0 +1,35 @@
+"""Remembers the result last run in each working folder, for commands that are given no store."""
+
+import contextlib
+import hashlib
+import os
+from pathlib import Path
+
+from chaoskit.errors import InputError
+from chaoskit.folders import RESULTS, cache_folder
+from chaoskit.results.store import Store
+
+
+def remember(store: Store) -> None:
+    with contextlib.suppress(OSError):
+        _note().parent.mkdir(parents=True, exist_ok=True)
+        _note().write_bytes(os.fsencode(str(store)))
+
+
+def or_last(path: str | None) -> Store:
+    if path is not None:
+        return Store(path)
+    with contextlib.suppress(OSError):
+        return Store(os.fsdecode(_note().read_bytes()))
+    # The cache may have been emptied, or be read-only.
+    roots = sorted(RESULTS.glob("*.zarr/zarr.json"), key=lambda root: root.stat().st_mtime)
+    if not roots:
+        raise InputError(
+            "No result has been run in this folder. Name a store, or make one with "
+            "`chaoskit fliptime`."
+        )
+    return Store(roots[-1].parent)
+
+
+def _note() -> Path:
+    return cache_folder() / "last" / hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Integrates any system, for many starts at once, with events."""

@@ -1,0 +1,83 @@
+"""The one time loop. It calls the step, serves flagged lanes and refills finished ones.
+
+It knows no model and no method, so it is compiled once for all of them. Its whole state is in
+the arrays that it is given, so it can return at any round and be called again.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.engine import layout as at
+from chaoskit.engine.layout import Outcome
+from chaoskit.engine.native import EntryPoint, call_kernel, helper, lowest_bit
+from chaoskit.engine.service import Lane, Plan, Triggers, serve, start
+
+Table = NDArray[np.float64]
+
+
+@EntryPoint
+def drive(
+    plans: NDArray[Any],
+    triggers: Triggers,
+    block: Table,
+    inputs: Table,
+    input_rows: NDArray[np.int64],
+    finals: Table,
+    records: Table,
+    rounds: int,
+) -> None:
+    """Step every lane up to `rounds` times. Returns early when done, or when `records` is full.
+
+    `inputs[i, member]` is copied to row `input_rows[i]` when that member gets a lane.
+    """
+    plan, width = plans[0], block.shape[1]
+    for index in range(width):
+        if not plan.live & _bit(index):
+            _refill(block[:, index], _bit(index), plan, triggers, inputs, input_rows)
+
+    for _ in range(rounds):
+        if not plan.live or plan.records + width * len(triggers) > len(records):
+            return
+        flagged = call_kernel(plan.step, plan.block) & plan.live
+        plan.acted = -1
+        while flagged:
+            index = lowest_bit(flagged)
+            flagged ^= _bit(index)
+            lane = block[:, index]
+            outcome = int(lane[at.TROUBLE]) or serve(lane, plan, triggers, records).value
+            if outcome != Outcome.RUNNING.value:
+                _finish(lane, plan, outcome, finals)
+                plan.live ^= _bit(index)
+                _refill(lane, _bit(index), plan, triggers, inputs, input_rows)
+
+
+@helper
+def _bit(index: int) -> Any:
+    return np.uint64(1) << np.uint64(index)
+
+
+@helper
+def _refill(
+    lane: Lane, bit: int, plan: Plan, triggers: Triggers, inputs: Table, rows: NDArray[np.int64]
+) -> None:
+    if plan.started < inputs.shape[1]:
+        for i in range(len(rows)):
+            lane[rows[i]] = inputs[i, plan.started]
+        lane[at.MEMBER] = plan.started
+        start(lane, plan, triggers)
+        plan.started += 1
+        plan.live |= bit
+
+
+@helper
+def _finish(lane: Lane, plan: Plan, outcome: int, finals: Table) -> None:
+    final = finals[int(lane[at.MEMBER])]
+    final[at.FINAL_OUTCOME], final[at.FINAL_CLOCK] = outcome, lane[at.CLOCK]
+    final[at.FINAL_STEPS], final[at.FINAL_EVENT] = lane[at.STEPS], lane[at.LAST_EVENT]
+    for i in range(plan.states):
+        final[at.FINAL_STATE + i] = lane[plan.here + i]
+    for i in range(len(final) - at.FINAL_STATE - plan.states):
+        final[at.FINAL_STATE + plan.states + i] = lane[plan.counts + i]
+    plan.finished += 1

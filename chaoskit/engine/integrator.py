@@ -1,0 +1,31 @@
+"""The choice of a method, with its step or tolerance."""
+
+import math
+from dataclasses import dataclass
+
+from chaoskit.engine.methods import METHODS, Method
+
+
+@dataclass(frozen=True)
+class Integrator:
+    """A fixed-step method takes `dt`. An adaptive one takes `tol`, and gives up at `max_steps`."""
+
+    name: str
+    dt: float | None = None
+    tol: float | None = None
+    max_steps: int | None = None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.name]
+
+    @property
+    def tick(self) -> float:
+        """The engine's unit of time."""
+        return self.dt or 1.0
+
+    def ticks(self, time: float) -> float:
+        """`time` in ticks: a whole number of fixed steps, if only rounding says otherwise."""
+        ticks = time / self.tick
+        whole = self.dt is not None and math.isclose(ticks, round(ticks), rel_tol=1e-12)
+        return float(round(ticks)) if whole else ticks

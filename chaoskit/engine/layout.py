@@ -1,0 +1,107 @@
+"""What the traced step and the driver agree on: the rows of a block, and two small tables.
+
+A block has one column for each lane, and a column is all that there is to know of a trajectory.
+Times in it are in ticks: steps for a fixed-step method, so that time is count * dt, else seconds.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Outcome(IntEnum):
+    """Why a trajectory ended."""
+
+    RUNNING = 0
+    EVENT = 1
+    HORIZON = 2
+    NON_FINITE = 3
+    STEP_UNDERFLOW = 4
+    STEP_BUDGET = 5
+    CHATTER = 6
+
+
+class Mode(IntEnum):
+    """Who steers a lane. In any mode but FREE the step only tries, and commits nothing."""
+
+    FREE = 0
+    PRIMING = 1  # a step of length zero, to get the slopes at a new state
+    SEARCHING = 2  # steps that end inside an accepted one, to find a crossing
+    SAMPLING = 3  # the same, to visit scheduled times
+
+
+class Kind(IntEnum):
+    CROSSING = 0
+    SCHEDULE = 1
+    STEP_END = 2
+
+
+# The rows that every block starts with.
+(
+    TICK,  # seconds in a tick
+    TOLERANCE,
+    MAX_STEPS,
+    MODE,
+    CLOCK,  # where the step starts
+    TARGET,  # where the next attempt ends
+    STEP,  # the size that the method would like next
+    STOP,  # no step passes this: the horizon, or a scheduled reset
+    DUE,  # the next scheduled time of any kind
+    STEPS,  # attempted so far, not counting those that the driver steered
+    TROUBLE,  # an Outcome
+    MEMBER,
+    STEP_END,  # of the accepted step that the driver is looking into
+    NEAR,  # every crossing up to here has been served
+    FAR,  # the earliest time known to lie past a possible crossing
+    PROBES,  # made since the last crossing
+    RESUME,  # where to return to after sampling
+    ENABLED,  # an action's verdict
+    LAST_EVENT,
+    FIXED_ROWS,
+) = range(20)
+
+# Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
+GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
+TOUCH = 6  # across a reset: how near counts as on the surface, or -1 if crossed and not served
+LAST_RESET = 7
+# For a schedule:
+FIRST, EVERY, TURN, NEXT = range(4)
+TRIGGER_ROWS = {Kind.CROSSING: 8, Kind.SCHEDULE: 4, Kind.STEP_END: 0}
+
+TRIGGER = np.dtype(
+    [
+        ("kind", np.int64),
+        ("row", np.int64),
+        ("event", np.int64),
+        ("action", np.int64),  # the address of the event's kernel, or 0 if it needs none
+        ("recorded", np.int64),  # how many values
+        ("resets", np.int64),
+        ("limit", np.int64),  # 0 for none
+    ]
+)
+
+PLAN = np.dtype(
+    [
+        ("step", np.int64),  # the address of the step's kernel
+        ("block", np.int64),  # and of the block
+        ("states", np.int64),
+        ("here", np.int64),  # first row of the state, and then its slope, at CLOCK
+        ("ahead", np.int64),  # the same at TARGET
+        ("counts", np.int64),  # first row of how often each event has happened
+        ("results", np.int64),  # first row of an action's new state, and then what it records
+        ("fixed", np.bool_),
+        ("horizon", np.float64),
+        ("first_step", np.float64),
+        # The driver's own progress:
+        ("live", np.uint64),  # a bit for each lane in use
+        ("started", np.int64),
+        ("finished", np.int64),
+        ("records", np.int64),
+        ("acted", np.int64),  # the event whose results are in the block, or -1
+    ],
+    align=True,
+)
+
+# The columns that start each row of the driver's two outputs.
+FINAL_OUTCOME, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_STATE = range(5)
+RECORD_MEMBER, RECORD_EVENT, RECORD_COUNT, RECORD_CLOCK, RECORD_VALUES = range(5)

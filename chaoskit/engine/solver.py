@@ -1,0 +1,166 @@
+"""The engine's front door: many starts in, a status for each out."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from chaoskit.engine import layout as at
+from chaoskit.engine.driver import drive
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.program import Program
+from chaoskit.events import Event
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
+from chaoskit.kernels.target import target
+from chaoskit.system import System
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
+_LANES = 16  # several registers abreast, which hides the latency of long chains of operations
+_RECORDS_AT_ONCE = 16384
+_SECONDS_BETWEEN_PULSES = 0.05
+
+
+@dataclass(frozen=True)
+class Records:
+    """Some firings of one event: whose they are, how many came before, when, and the values."""
+
+    event: int
+    member: Integers
+    count: Integers
+    time: Floats
+    values: Floats  # [firing, value]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """How each trajectory ended. After a failure, `time` and `state` are the last good ones."""
+
+    outcome: Integers
+    time: Floats
+    state: Floats  # [state, member]
+    steps: Integers
+    last_event: Integers  # -1 if none happened
+    counts: Integers  # [event, member]
+
+
+Pulse = Callable[[float], None]
+"""Told the share of the work that is done, many times a second. It may raise, to stop the work."""
+
+
+class Solver:
+    """Integrates `system` with `events`, which are numbered from 0, and then its own."""
+
+    def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
+        self._integrator = integrator
+        self._program = Program(system, [*events, *system.events], integrator.method)
+        self._constants = BatchFunction(list(self._program.constants.values()))
+        self.kernels = functools.cache(self._compile)
+
+    def solve(
+        self,
+        values: Mapping[str, ArrayLike],
+        t_max: float,
+        on_records: Callable[[Records], None] | None = None,
+        pulse: Pulse | None = None,
+    ) -> Solution:
+        """Run from time 0. Each start value and parameter is a number, or one for each member.
+
+        A member's result does not depend, even in its last bit, on what it is run with.
+        """
+        program = self._program
+        values = {**program.system.defaults, **values}
+        members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        width = _width_for(members)
+        step, actions = self.kernels(width)
+        triggers = program.trigger_table([action.address if action else 0 for action in actions])
+        block = aligned_zeros(program.rows, width)
+        inputs, input_rows = self._fill(block, values, members)
+        plans = self._plans(step.address, block, t_max)
+        size = len(program.system.states)
+        finals = np.empty((members, at.FINAL_STATE + size + len(program.events)))
+        room = _RECORDS_AT_ONCE + width * len(triggers)
+        records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
+
+        plan, rounds = plans[0], 64
+        while plan["finished"] < members:
+            began = time.perf_counter()
+            drive(plans, triggers, block, inputs, input_rows, finals, records, rounds)
+            if plan["records"] < _RECORDS_AT_ONCE:
+                elapsed = time.perf_counter() - began
+                rounds = math.ceil(rounds * min(4, _SECONDS_BETWEEN_PULSES / (elapsed + 1e-9)))
+            if on_records:
+                self._deliver(records[: plan["records"]], on_records)
+            plan["records"] = 0
+            if pulse:
+                pulse(_share_done(plan, block, members))
+
+        return Solution(
+            outcome=finals[:, at.FINAL_OUTCOME].astype(np.int64),
+            time=finals[:, at.FINAL_CLOCK] * self._integrator.tick,
+            state=finals[:, at.FINAL_STATE : at.FINAL_STATE + size].T,
+            steps=finals[:, at.FINAL_STEPS].astype(np.int64),
+            last_event=finals[:, at.FINAL_EVENT].astype(np.int64),
+            counts=finals[:, at.FINAL_STATE + size :].T.astype(np.int64),
+        )
+
+    def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:
+        program, reads = self._program, self._program.reads
+        actions = [compile_kernel(reads, a, width) if a else None for a in program.actions]
+        return compile_kernel(reads, program.step, width, program.flag), actions
+
+    def _fill(
+        self, block: Floats, values: Mapping[str, ArrayLike], members: int
+    ) -> tuple[Floats, Integers]:
+        """Write what all members share into the block, and return the rest with its rows."""
+        program, integrator = self._program, self._integrator
+        block[at.TICK] = integrator.tick
+        block[at.TOLERANCE] = integrator.tol or 0
+        block[at.MAX_STEPS] = integrator.max_steps or math.inf
+        rows = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
+        for row, constant in zip(program.constants, self._constants(values), strict=True):
+            if constant.ndim:
+                rows[row] = constant
+            else:
+                block[row] = constant
+        inputs = np.empty((len(rows), members))
+        for line, value in zip(inputs, rows.values(), strict=True):
+            line[:] = value
+        return inputs, np.array(list(rows), dtype=np.int64)
+
+    def _plans(self, step: int, block: Floats, t_max: float) -> np.ndarray:
+        program, plans = self._program, np.zeros(1, dtype=at.PLAN)
+        plans["step"], plans["block"] = step, block.ctypes.data
+        plans["states"] = len(program.system.states)
+        plans["here"], plans["ahead"] = program.here, program.ahead
+        plans["counts"], plans["results"] = program.counts, program.results
+        plans["fixed"] = not program.method.adaptive
+        plans["horizon"], plans["first_step"] = self._integrator.ticks(t_max), _FIRST_STEP
+        return plans
+
+    def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:
+        for index, event in enumerate(self._program.events):
+            if event.record and len(own := records[records[:, at.RECORD_EVENT] == index]):
+                member, count = own[:, [at.RECORD_MEMBER, at.RECORD_COUNT]].T.astype(np.int64)
+                times = own[:, at.RECORD_CLOCK] * self._integrator.tick
+                values = own[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
+                on_records(Records(index, member, count, times, values))
+
+
+def _width_for(members: int) -> int:
+    """The lanes of a block. A few trajectories get a single register, and pay for no more."""
+    lanes = target().register_lanes
+    return lanes if members <= lanes else _LANES
+
+
+def _share_done(plan: np.void, block: Floats, members: int) -> float:
+    live = [lane for lane in range(block.shape[1]) if int(plan["live"]) >> lane & 1]
+    under_way = block[at.CLOCK, live].sum() / plan["horizon"] if live and plan["horizon"] else 0
+    return float((plan["finished"] + under_way) / members)

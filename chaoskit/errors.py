@@ -1,0 +1,25 @@
+"""What chaoskit raises and warns of. A trajectory that fails gets a status, never an exception."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The request cannot be met as it stands. Nothing has been written."""
+
+
+class RunError(RuntimeError):
+    """The request was sound, but the run could not finish."""
+
+
+class ChaoskitWarning(UserWarning):
+    """A result exists, with a doubt that its reader should know of."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, suggesting the nearest one."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    listing = f" Choose from: {', '.join(choices)}." if len(choices) <= 20 else ""
+    return InputError(f"Unknown {what} '{name}'.{hint}{listing}")

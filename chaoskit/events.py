@@ -1,0 +1,48 @@
+"""Events: the one mechanism behind flips, samples, sections and impacts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from chaoskit.trace.expr import TRUE, Expr, Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    """The instant at which `guard` passes through zero, located inside the step.
+
+    A guard that passes zero and comes back within one step is found too, provided that it turns
+    only once in that step. Starting on the surface is no crossing.
+    """
+
+    guard: Expr
+    direction: Literal["up", "down", "both"] = "up"
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """The times `first`, `first + every`, and so on. Both may depend on parameters."""
+
+    first: Scalar
+    every: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class StepEnd:
+    """The end of every step. The event's `enabled` picks those that matter."""
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Something that happens at each of `trigger`'s times at which `enabled` holds.
+
+    `record` is evaluated first, then `reset` gives new values to the states that it names. The
+    trajectory ends once the event has happened `limit` times. Recording never changes the steps
+    that the integrator takes. Events of one instant are served in the order given.
+    """
+
+    trigger: Crossing | Schedule | StepEnd
+    enabled: Expr = TRUE
+    record: tuple[Expr, ...] = ()
+    reset: Mapping[str, Expr] = field(default_factory=dict)
+    limit: int | None = None

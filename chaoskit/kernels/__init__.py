@@ -1,0 +1,1 @@
+"""Machine code from graphs: explicit LLVM vectors, one lane for each trajectory."""

@@ -1,0 +1,64 @@
+"""Compiles graphs with the LLVM that numba ships. That is quick enough to need no disk cache."""
+
+import ctypes
+import functools
+import math
+import threading
+from collections.abc import Mapping
+
+import llvmlite.binding as llvm
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.kernels.lowering import lower
+from chaoskit.kernels.target import target
+from chaoskit.trace.expr import FALSE, Expr
+
+_CACHE_LINE = 64
+_SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+_compile_lock = threading.Lock()
+
+
+class Kernel:
+    """Machine code for one block. Its `address` is valid for as long as this object lives."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), _machine())
+        self._engine.finalize_object()
+        self._sweep = _SWEEP(self._engine.get_function_address("sweep"))
+        self.address: int = self._engine.get_function_address("kernel")
+
+    def sweep(self, blocks: NDArray[np.float64]) -> None:
+        """Run on each of `blocks[block, row, lane]`, in place and without the GIL."""
+        if len(blocks):
+            self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0])
+
+    def assembly(self) -> str:
+        return str(_machine().emit_assembly(llvm.parse_assembly(self._source)))
+
+
+def compile_kernel(
+    reads: Mapping[Expr, int], writes: Mapping[int, Expr], width: int, flag: Expr = FALSE
+) -> Kernel:
+    source = lower(reads, writes, flag, width)
+    with _compile_lock:
+        return _compile(source)
+
+
+_compile = functools.lru_cache(maxsize=128)(Kernel)
+
+
+def _machine() -> llvm.TargetMachine:
+    cpu = target()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=cpu.cpu, features=cpu.features, opt=2, jit=True
+    )
+
+
+def aligned_zeros(*shape: int) -> NDArray[np.float64]:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + _CACHE_LINE // 8)
+    skip = -spare.ctypes.data % _CACHE_LINE // 8
+    return spare[skip : skip + size].reshape(shape)

@@ -1,0 +1,196 @@
+"""Lowers a graph to LLVM assembly over one block: `block[row, lane]`, one vector to a row.
+
+Multiply-adds are fused here, by a rule that looks at one node only, and no fast-math flag is set.
+LLVM then has no freedom to round differently when the width or the other outputs change.
+"""
+
+import struct
+from collections.abc import Mapping, Sequence
+
+from chaoskit.kernels.maths import in_primitives
+from chaoskit.trace.expr import Expr, node
+from chaoskit.trace.graph import Subroutine, rewrite, walk
+
+_ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
+_INTRINSICS = {"fma": "fmuladd", "abs": "fabs", "sqrt": "sqrt"}
+_COMPARISONS = {"less": "olt", "less_equal": "ole"}
+_BITWISE = {"bits_xor": "xor", "bits_left": "shl"}
+_CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
+
+# `kernel` returns a bit for each lane. `sweep` runs it over blocks that lie end to end.
+_MODULE = """
+define i64 @kernel(ptr %block) nounwind {{
+{body}
+}}
+define void @sweep(ptr %first, i64 %count, i64 %bytes_apart) nounwind {{
+entry:
+  br label %loop
+loop:
+  %done = phi i64 [0, %entry], [%next, %loop]
+  %offset = mul i64 %done, %bytes_apart
+  %block = getelementptr i8, ptr %first, i64 %offset
+  call i64 @kernel(ptr %block)
+  %next = add i64 %done, 1
+  %more = icmp ult i64 %next, %count
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}}
+"""
+_SUBROUTINE = """
+define internal void @{name}(ptr %block, ptr %frame) nounwind {{
+{body}
+  ret void
+}}
+"""
+
+
+def lower(reads: Mapping[Expr, int], writes: Mapping[int, Expr], flag: Expr, width: int) -> str:
+    """A module that reads symbols from their rows, writes results to theirs, and returns `flag`.
+
+    All reading is done before any writing, so a row may be updated in place.
+    """
+    subroutines: dict[Subroutine, str] = {}
+    main = _Function(reads, width, subroutines)
+    *results, flag = main.compute([*writes.values(), flag])
+    main.store("%block", dict(zip(writes, results, strict=True)))
+    main.return_bits(flag)
+
+    parts, declarations = [_MODULE.format(body="\n".join(main.lines))], main.declarations
+    for subroutine, name in subroutines.items():
+        callee = _Function(reads, width, {}, subroutine.inputs)
+        results = callee.compute(subroutine.outputs)
+        callee.store("%frame", dict(enumerate(results, len(subroutine.inputs))))
+        parts.append(_SUBROUTINE.format(name=name, body="\n".join(callee.lines)))
+        declarations |= callee.declarations
+    return "\n".join(parts + sorted(declarations))
+
+
+def _fuse(expr: Expr, args: list[Expr]) -> Expr | None:
+    match expr.op, *(arg.op for arg in args):
+        case "add", _, "mul":
+            return node("fma", *args[1].args, args[0])
+        case "add", "mul", _:
+            return node("fma", *args[0].args, args[1])
+        case "sub", _, "mul":
+            return node("fma", -args[1].args[0], args[1].args[1], args[0])
+        case "sub", "mul", _:
+            return node("fma", *args[0].args, -args[1])
+    return None
+
+
+class _Function:
+    """The straight-line body of one LLVM function."""
+
+    def __init__(
+        self,
+        reads: Mapping[Expr, int],
+        width: int,
+        subroutines: dict[Subroutine, str],
+        arguments: Sequence[Expr] = (),
+    ) -> None:
+        self.lines: list[str] = []
+        self.declarations: set[str] = set()
+        self._width, self._subroutines = width, subroutines
+        self._floats, self._bits, self._mask = (f"<{width} x {t}>" for t in ("double", "i64", "i1"))
+        self._places = {name: ("%block", row) for name, row in reads.items()}
+        self._places |= {name: ("%frame", row) for row, name in enumerate(arguments)}
+        self._registers: dict[Expr, str] = {}
+
+    def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
+        """Emit the code for `outputs`, and return the nodes that now stand for them."""
+        lowered = rewrite(in_primitives(outputs), _fuse)
+        for expr in walk(lowered):
+            self._registers[expr] = self._instruction(expr)
+        return lowered
+
+    def store(self, base: str, rows: Mapping[int, Expr]) -> None:
+        for row, expr in rows.items():
+            value, address = self._number(expr), self._address(base, row)
+            self.lines.append(f"  store {self._floats} {value}, ptr {address}, align 8")
+
+    def return_bits(self, flag: Expr) -> None:
+        bits = self._emit(f"bitcast {self._mask} {self._condition(flag)} to i{self._width}")
+        if self._width < 64:
+            bits = self._emit(f"zext i{self._width} {bits} to i64")
+        self.lines.append(f"  ret i64 {bits}")
+
+    def _instruction(self, expr: Expr) -> str:
+        op, args = expr.op, expr.args
+        if op in _ARITHMETIC:
+            return self._emit(f"{_ARITHMETIC[op]} {self._floats} {self._numbers(args)}")
+        if op in _COMPARISONS:
+            return self._emit(f"fcmp {_COMPARISONS[op]} {self._floats} {self._numbers(args)}")
+        if op in _INTRINSICS:
+            return self._intrinsic(_INTRINSICS[op], args)
+        if op in _BITWISE:
+            return self._bitwise(_BITWISE[op], expr)
+        match op:
+            case "constant":
+                return f"splat (double 0x{struct.pack('>d', expr.value).hex()})"
+            case "symbol":
+                return self._load(*self._places[expr])
+            case "and" | "or":
+                return self._emit(f"{op} {self._mask} {', '.join(map(self._condition, args))}")
+            case "not":
+                return self._emit(f"xor {self._mask} {self._condition(args[0])}, splat (i1 true)")
+            case "where":
+                return self._select(self._condition(args[0]), *map(self._number, args[1:]))
+            case "call":
+                return self._call(expr.value, args)
+            case "result":
+                return self._load(self._registers[args[0]], len(args[0].args) + expr.value)
+        raise ValueError(f"'{op}' cannot be compiled.")
+
+    def _intrinsic(self, name: str, args: Sequence[Expr]) -> str:
+        function = f"{self._floats} @llvm.{name}.v{self._width}f64"
+        self.declarations.add(f"declare {function}({', '.join([self._floats] * len(args))})")
+        operands = ", ".join(f"{self._floats} {self._number(arg)}" for arg in args)
+        return self._emit(f"call {function}({operands})")
+
+    def _bitwise(self, instruction: str, expr: Expr) -> str:
+        """An operation on the bits of two floats, or of one float and the node's own integer."""
+        operands = [
+            self._emit(f"bitcast {self._floats} {self._number(arg)} to {self._bits}")
+            for arg in expr.args
+        ]
+        if expr.value is not None:
+            operands.append(f"splat (i64 {expr.value})")
+        bits = self._emit(f"{instruction} {self._bits} {', '.join(operands)}")
+        return self._emit(f"bitcast {self._bits} {bits} to {self._floats}")
+
+    def _call(self, subroutine: Subroutine, args: Sequence[Expr]) -> str:
+        """Arguments, then results, lie in a frame on the stack, which is what this returns."""
+        name = self._subroutines.setdefault(subroutine, f"subroutine{len(self._subroutines)}")
+        rows = len(args) + len(subroutine.outputs)
+        frame = self._emit(f"alloca {self._floats}, i64 {rows}, align 64")
+        self.store(frame, dict(enumerate(args)))
+        self.lines.append(f"  call void @{name}(ptr %block, ptr {frame})")
+        return frame
+
+    def _number(self, expr: Expr) -> str:
+        if expr.op in _CONDITIONS:
+            return self._select(self._registers[expr], "splat (double 1.0)", "zeroinitializer")
+        return self._registers[expr]
+
+    def _numbers(self, exprs: Sequence[Expr]) -> str:
+        return ", ".join(map(self._number, exprs))
+
+    def _condition(self, expr: Expr) -> str:
+        if expr.op in _CONDITIONS:
+            return self._registers[expr]
+        return self._emit(f"fcmp une {self._floats} {self._registers[expr]}, zeroinitializer")
+
+    def _select(self, mask: str, a: str, b: str) -> str:
+        return self._emit(f"select {self._mask} {mask}, {self._floats} {a}, {self._floats} {b}")
+
+    def _load(self, base: str, row: int) -> str:
+        return self._emit(f"load {self._floats}, ptr {self._address(base, row)}, align 8")
+
+    def _address(self, base: str, row: int) -> str:
+        return self._emit(f"getelementptr double, ptr {base}, i64 {row * self._width}")
+
+    def _emit(self, instruction: str) -> str:
+        register = f"%v{len(self.lines)}"
+        self.lines.append(f"  {register} = {instruction}")
+        return register

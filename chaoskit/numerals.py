@@ -1,0 +1,87 @@
+"""Numbers as people type them, and as chaoskit writes them back."""
+
+import math
+import numbers
+import re
+from fractions import Fraction
+
+from chaoskit.errors import InputError
+
+Number = float | str
+"""A number, or text such as `1e-6`, `-pi/2` or `120deg`."""
+
+_DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
+_NUMBER = re.compile(
+    rf"(?P<sign>[+-]?)\s*(?=[\d.pπ])(?P<factor>{_DECIMAL})?\s*(?:(?(factor)\*?)\s*(?P<pi>pi|π))?"
+    rf"\s*(?:/\s*(?P<divisor>{_DECIMAL}))?\s*(?P<unit>deg|°|rad)?"
+)
+
+
+def number(given: object, what: str) -> float:
+    """The finite number that `given` is or spells. `what` names it in an error."""
+    if isinstance(given, str):
+        value = _parse(given, what)
+    elif getattr(given, "ndim", 0) == 0 and hasattr(given, "__float__") and given is not True:
+        value = float(given)
+    else:
+        raise InputError(f"{what} must be a number, not {given!r}.")
+    if not math.isfinite(value):
+        raise InputError(f"{what} must be finite, not {given}.")
+    return value + 0.0
+
+
+def positive(given: object, what: str) -> float:
+    if (value := number(given, what)) <= 0:
+        raise InputError(f"{what} must be positive, not {given}.")
+    return value
+
+
+def whole(given: object, what: str, least: int = 1) -> int:
+    value = given if isinstance(given, numbers.Integral) else number(given, what)
+    if value != int(value) or int(value) < least:
+        raise InputError(f"{what} must be a whole number, {least} or more, not {given}.")
+    return int(value)
+
+
+def states_its_unit(given: object) -> bool:
+    """Whether an angle was typed in a way that shows what its author meant."""
+    return isinstance(given, str) and bool(re.search("pi|π|deg|°|rad", given.lower()))
+
+
+def spell(value: float) -> str:
+    """Short text that `number` reads back as exactly `value`."""
+    if 0.1 < abs(value) < 1000:
+        turns = Fraction(value / math.pi).limit_denominator(12)
+        factor = {1: "", -1: "-"}.get(turns.numerator, str(turns.numerator))
+        text = f"{factor}pi" + (f"/{turns.denominator}" if turns.denominator > 1 else "")
+        if _parse(text, "") == value:
+            return text
+    return re.sub(r"e(-?)\+?0*", r"e\1", repr(float(value)).removesuffix(".0"))
+
+
+def spell_bytes(size: float) -> str:
+    units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"]
+    while size >= 999.5 and len(units) > 1:
+        size, units = size / 1000, units[1:]
+    return f"{size:.3g} {units[0]}"
+
+
+def percent(fraction: float) -> str:
+    """Rounded down, so that it never reads as more than it is."""
+    return f"{math.floor(fraction * 1000 + 1e-9) / 10:g}%"
+
+
+def _parse(text: str, what: str) -> float:
+    plain = text.strip().lower().replace("−", "-")
+    if plain.lstrip("+-") in ("nan", "inf", "infinity"):
+        return float(plain[-3:] if "nan" in plain else "inf")
+    match = _NUMBER.fullmatch(plain)
+    if not match or not (match["factor"] or match["pi"]) or float(match["divisor"] or 1) == 0:
+        raise InputError(
+            f"{what} must be a number such as 1.5, 1e-6, pi/2 or 120deg, not '{text}'."
+        )
+    value = float(match["factor"] or 1) * (math.pi if match["pi"] else 1)
+    value /= float(match["divisor"] or 1)
+    if match["unit"] in ("deg", "°"):
+        value = math.radians(value)
+    return -value if match["sign"] == "-" else value

@@ -1,0 +1,99 @@
+"""One swept variable: `NAME=LOW:HIGH`, `NAME=LOW:HIGH:log` or `NAME=A,B,C`."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.errors import InputError
+from chaoskit.numerals import number, spell
+
+AxisLike = str | Sequence[Any]
+"""The option's text, or `(name, low, high)`, `(name, low, high, "log")` or `(name, values)`."""
+
+Spacing = Literal["linear", "log", "list"]
+
+_MOST_CELLS = 2**24
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """An axis as it was given, its numbers still unread."""
+
+    name: str
+    spacing: Spacing
+    given: Sequence[Any]
+
+    @classmethod
+    def parse(cls, spec: AxisLike, option: str) -> "Sweep":
+        parts = list(spec) if isinstance(spec, Sequence) else []
+        if isinstance(spec, str):
+            name, equals, text = spec.partition("=")
+            rest = text.split(":") if ":" in text else [text.split(",")]
+            parts = [name, *rest] if equals else []
+        match parts:
+            case [str(name), values] if np.ndim(values) == 1 and len(values):
+                return cls(name.strip(), "list", list(values))
+            case [str(name), low, high]:
+                return cls(name.strip(), "linear", (low, high))
+            case [str(name), low, high, str(scale)] if scale.strip().lower() == "log":
+                return cls(name.strip(), "log", (low, high))
+        raise InputError(
+            f"{option} takes NAME=LOW:HIGH, NAME=LOW:HIGH:log or NAME=A,B,C, not {spec!r}."
+        )
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    spacing: Spacing
+    numbers: tuple[float, ...]
+    """The two outer edges, or every value of a list, ascending."""
+    size: int
+
+    @classmethod
+    def of(cls, sweep: Sweep, size: int) -> "Axis":
+        """`size` applies to a range; a list has its own."""
+        name = sweep.name
+        numbers = tuple(number(x, f"Each value for {name}") for x in sweep.given)
+        if sweep.spacing == "list":
+            if len(set(numbers)) < len(numbers):
+                raise InputError(f"The list for {name} holds a value twice.")
+            return cls(name, "list", tuple(sorted(numbers)), len(numbers))
+
+        axis = cls(name, sweep.spacing, numbers, size)
+        low, high = numbers
+        if low >= high:
+            raise InputError(f"The range {axis} is empty: LOW must be below HIGH.")
+        if sweep.spacing == "log" and low <= 0:
+            raise InputError(f"The range {axis} is logarithmic, so LOW must be positive.")
+        if size > _MOST_CELLS:
+            raise InputError(
+                f"The map is too large: {size:,} cells along {name}, where {_MOST_CELLS:,} is the "
+                "most that a store holds on disk. Lower --grid."
+            )
+        if not math.isfinite(high - low) or not np.all(np.diff(axis.centres) > 0):
+            raise InputError(f"float64 cannot hold {size:,} distinct cells in the range {axis}.")
+        return axis
+
+    @functools.cached_property
+    def centres(self) -> NDArray[np.float64]:
+        if self.spacing == "list":
+            return np.array(self.numbers)
+        low, high = map(math.log, self.numbers) if self.spacing == "log" else self.numbers
+        # Counted from the middle, so that a symmetric range mirrors to the last bit.
+        offsets = np.arange(self.size) - (self.size - 1) / 2
+        centres = (low / 2 + high / 2) + offsets * ((high - low) / self.size)
+        return np.exp(centres) if self.spacing == "log" else centres
+
+    @property
+    def is_symmetric(self) -> bool:
+        return np.array_equal(self.centres, -self.centres[::-1])
+
+    def __str__(self) -> str:
+        text = ("," if self.spacing == "list" else ":").join(map(spell, self.numbers))
+        return f"{self.name}={text}{':log' if self.spacing == 'log' else ''}"

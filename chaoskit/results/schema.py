@@ -1,0 +1,60 @@
+"""What arrays a result has."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Variable:
+    dims: tuple[str, ...]
+    long_name: str
+    units: str = "1"
+    dtype: str = "float64"
+    flags: Mapping[int, str] = field(default_factory=dict)
+    """The meaning of each code, for an array of codes."""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def fill(self) -> float:
+        """What a cell reads as until it is written."""
+        return math.nan if np.dtype(self.dtype).kind == "f" else 0
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        attributes = {"long_name": self.long_name, "units": self.units, **self.notes}
+        if self.flags:
+            attributes["flag_values"] = list(self.flags)
+            attributes["flag_meanings"] = " ".join(self.flags.values())
+        return attributes
+
+
+@dataclass(frozen=True)
+class Schema:
+    variables: Mapping[str, Variable]
+    sizes: Mapping[str, int]
+    chunks: Mapping[str, int]
+    """A chunk's length along each dimension that is not left whole."""
+    coordinates: Arrays
+    """The values of those variables that label a dimension."""
+
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        return tuple(self.sizes[dim] for dim in self.variables[name].dims)
+
+    def chunks_of(self, name: str) -> tuple[int, ...]:
+        cut = {} if name in self.coordinates else self.chunks
+        return tuple(cut.get(dim, max(1, self.sizes[dim])) for dim in self.variables[name].dims)
+
+    @property
+    def nbytes(self) -> int:
+        """Before compression."""
+        return sum(
+            math.prod(self.shape_of(name)) * np.dtype(variable.dtype).itemsize
+            for name, variable in self.variables.items()
+        )

@@ -1,0 +1,50 @@
+"""The one vocabulary for how a trajectory ended. The codes are part of the store's format."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Status(IntEnum):
+    PENDING = 0
+    EVENT = 1
+    HORIZON = 2
+    CANNOT_FLIP = 3
+    NO_SUCH_START = 4
+    NON_FINITE = 5
+    STEP_UNDERFLOW = 6
+    STEP_BUDGET = 7
+    CHATTER = 8
+
+
+FAILURES = {
+    Status.NON_FINITE: "blew up (the state left the range of float64)",
+    Status.STEP_UNDERFLOW: "needed a step too small for float64",
+    Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
+    Status.CHATTER: "met endless impacts",
+}
+
+
+def meanings(**wording: str) -> dict[int, str]:
+    """CF flag meanings, with a kind's own words for some, as in `meanings(EVENT="flipped")`."""
+    return {
+        status.value: wording.get(status.name)
+        or ("failed_" if status in FAILURES else "") + status.name.lower()
+        for status in Status
+    }
+
+
+def count_failed(counts: NDArray[np.int64]) -> int:
+    """`counts` has one entry for each code."""
+    return int(counts[min(FAILURES) :].sum())
+
+
+def describe_failures(counts: Mapping[int, int] | NDArray[np.int64]) -> list[str]:
+    """A warning for each reason that trajectories failed for."""
+    return [
+        f"{counts[code]:,} {'trajectory' if counts[code] == 1 else 'trajectories'} failed: {why}."
+        for code, why in FAILURES.items()
+        if counts[code]
+    ]

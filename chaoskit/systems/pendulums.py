@@ -1,0 +1,78 @@
+"""Planar chains of links that hang from a fixed pivot.
+
+Angles are absolute, 0 hanging down and counter-clockwise positive. Every chain has the Lagrangian
+
+    L = ½ Σᵢⱼ Aᵢⱼ cos(θᵢ - θⱼ) ωᵢ ωⱼ + Σᵢ Bᵢ cos θᵢ,
+
+in which only the constants A and B depend on how the mass lies along the links.
+"""
+
+from collections.abc import Sequence
+
+from chaoskit.system import System
+from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
+from chaoskit.trace.linalg import dot, solve_positive_definite
+
+
+def double() -> System:
+    """Two point masses on massless arms."""
+    return _chain("double", (2.2, 2.6), first_moment=1, second_moment=1)
+
+
+def compound() -> System:
+    """Two uniform rods."""
+    return _chain("compound", (2.2, 2.6), first_moment=1 / 2, second_moment=1 / 3)
+
+
+def _chain(name: str, start: Sequence[float], first_moment: float, second_moment: float) -> System:
+    """A chain whose links have these moments of mass about their upper ends, in m·l and m·l²."""
+    links = range(len(start))
+    angles, speeds, masses, lengths = (
+        [f"{prefix}{i + 1}" for i in links] for prefix in ("theta", "omega", "m", "l")
+    )
+    theta, omega, mass, length = (
+        [symbol(name) for name in names] for names in (angles, speeds, masses, lengths)
+    )
+    carried = [total(mass[i + 1 :]) for i in links]
+    moment = [(first_moment * mass[i] + carried[i]) * length[i] for i in links]
+    weight = [symbol("g") * moment[i] for i in links]
+
+    inertia = [[ZERO for _ in links] for _ in links]
+    torque = [-weight[i] * sin(theta[i]) for i in links]
+    for i in links:
+        inertia[i][i] = (second_moment * mass[i] + carried[i]) * length[i] ** 2
+        for j in range(i):
+            coupling = length[j] * moment[i]
+            cosine, sine = _cos_and_sin_of_difference(theta[i], theta[j])
+            inertia[i][j] = inertia[j][i] = coupling * cosine
+            torque[i] -= coupling * sine * omega[j] ** 2
+            torque[j] += coupling * sine * omega[i] ** 2
+
+    acceleration = solve_positive_definite(inertia, torque)
+    momentum = [dot(row, omega) for row in inertia]
+    return System(
+        name=name,
+        slopes=dict(zip(angles + speeds, omega + acceleration, strict=True)),
+        defaults={
+            **dict(zip(angles, start, strict=True)),
+            **dict.fromkeys(speeds, 0.0),
+            **dict.fromkeys(masses + lengths, 1.0),
+            "g": 9.81,
+        },
+        angles=tuple(angles),
+        positive=(*masses, *lengths, "g"),
+        units={
+            **dict.fromkeys(angles, "rad"),
+            **dict.fromkeys(speeds, "rad/s"),
+            **dict.fromkeys(masses, "kg"),
+            **dict.fromkeys(lengths, "m"),
+            "g": "m/s^2",
+        },
+        energy=0.5 * dot(momentum, omega) - dot(weight, [cos(angle) for angle in theta]),
+        barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
+    )
+
+
+def _cos_and_sin_of_difference(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """By the angle-sum identities, since sines are most of the work and these are needed anyway."""
+    return cos(a) * cos(b) + sin(a) * sin(b), sin(a) * cos(b) - cos(a) * sin(b)

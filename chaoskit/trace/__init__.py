@@ -1,0 +1,1 @@
+"""Expression graphs. A model is plain scalar Python; run on symbols, it records one."""

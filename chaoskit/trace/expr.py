@@ -1,0 +1,235 @@
+"""The nodes of an expression graph, and the arithmetic that builds them.
+
+Equal expressions are one object, so shared work is merged as it is written. Operands are never
+reordered or regrouped: rounding depends on the formula alone, not on what else was traced.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Scalar: TypeAlias = "Expr | float"
+
+
+class Expr:
+    """An operation on other nodes. A leaf holds a number or a symbol's name as its `value`."""
+
+    __slots__ = ("__weakref__", "args", "op", "value")
+    __array_ufunc__ = None  # so that a numpy scalar on the left defers to the operators below
+
+    def __init__(self, op: str, args: tuple[Expr, ...], value: Any) -> None:
+        self.op, self.args, self.value = op, args, value
+
+    def __add__(self, other: Scalar) -> Expr:
+        return apply("add", self, other)
+
+    def __radd__(self, other: float) -> Expr:
+        return apply("add", other, self)
+
+    def __sub__(self, other: Scalar) -> Expr:
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> Expr:
+        return apply("sub", other, self)
+
+    def __mul__(self, other: Scalar) -> Expr:
+        return apply("mul", self, other)
+
+    def __rmul__(self, other: float) -> Expr:
+        return apply("mul", other, self)
+
+    def __truediv__(self, other: Scalar) -> Expr:
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> Expr:
+        return apply("div", other, self)
+
+    def __pow__(self, power: int) -> Expr:
+        if power < 0:
+            return 1 / self**-power
+        if power == 0:
+            return ONE
+        half = self ** (power // 2)
+        return half * half * self if power % 2 else half * half
+
+    def __neg__(self) -> Expr:
+        return apply("neg", self)
+
+    def __abs__(self) -> Expr:
+        return apply("abs", self)
+
+    def __lt__(self, other: Scalar) -> Expr:
+        return apply("less", self, other)
+
+    def __le__(self, other: Scalar) -> Expr:
+        return apply("less_equal", self, other)
+
+    def __gt__(self, other: Scalar) -> Expr:
+        return apply("less", other, self)
+
+    def __ge__(self, other: Scalar) -> Expr:
+        return apply("less_equal", other, self)
+
+    def __and__(self, other: Expr) -> Expr:
+        return apply("and", self, other)
+
+    def __or__(self, other: Expr) -> Expr:
+        return apply("or", self, other)
+
+    def __invert__(self) -> Expr:
+        return apply("not", self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("A traced value cannot steer `if`, `and` or `or`: use `where`, & and |.")
+
+    def __repr__(self) -> str:
+        return f"<{self.op} of {len(self.args)}>" if self.args else str(self.value)
+
+
+_nodes: weakref.WeakValueDictionary[tuple[Any, ...], Expr] = weakref.WeakValueDictionary()
+_nodes_lock = threading.Lock()
+
+
+def node(op: str, *args: Scalar, value: Any = None) -> Expr:
+    """The one node with this operation and these operands, left unsimplified."""
+    operands = tuple(map(as_expr, args))
+    key = (op, value, *map(id, operands))
+    with _nodes_lock:
+        return _nodes.setdefault(key, Expr(op, operands, value))
+
+
+def symbol(name: str) -> Expr:
+    return node("symbol", value=name)
+
+
+def as_expr(x: Scalar) -> Expr:
+    # Adding 0.0 turns -0.0, which would share a key with 0.0, into it.
+    return x if isinstance(x, Expr) else node("constant", value=float(x) + 0.0)
+
+
+ZERO, ONE, MINUS_ONE = as_expr(0), as_expr(1), as_expr(-1)
+FALSE, TRUE = ZERO, ONE
+
+_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "neg": np.negative,
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "sin": np.sin,
+    "cos": np.cos,
+    "less": np.less,
+    "less_equal": np.less_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+}
+
+
+def apply(op: str, *args: Scalar) -> Expr:
+    """`op` of `args`, with constants folded and identities removed."""
+    operands = tuple(map(as_expr, args))
+    if op in _ON_NUMBERS and all(x.op == "constant" for x in operands):
+        with np.errstate(all="ignore"):
+            return as_expr(_ON_NUMBERS[op](*(x.value for x in operands)))
+    for simplify in (_without_identity, _with_sign_outside):
+        if (simpler := simplify(op, operands)) is not None:
+            return simpler
+    return node(op, *operands)
+
+
+def _without_identity(op: str, operands: tuple[Expr, ...]) -> Expr | None:
+    a, b = operands[0], operands[-1]
+    match op:
+        case "add" | "or" if a is ZERO:
+            return b
+        case "add" | "sub" | "or" if b is ZERO:
+            return a
+        case "sub" if a is ZERO:
+            return -b
+        case "sub" if a is b:
+            return ZERO
+        case "mul" | "and" if a is ZERO or b is ZERO:
+            return ZERO
+        case "div" if a is ZERO:
+            return ZERO
+        case "mul" | "and" if a is ONE:
+            return b
+        case "mul" | "div" | "and" if b is ONE:
+            return a
+        case "mul" if a is MINUS_ONE:
+            return -b
+        case "mul" if b is MINUS_ONE:
+            return -a
+        case "where" if a.op == "constant" or operands[1] is b:
+            return b if a is FALSE else operands[1]
+    return None
+
+
+def _with_sign_outside(op: str, operands: tuple[Expr, ...]) -> Expr | None:
+    """Move negations outwards, where they cancel or become subtractions. No bit changes."""
+    a, b = operands[0], operands[-1]
+    match op, a.op == "neg", b.op == "neg":
+        case "neg", True, _:
+            return a.args[0]
+        case "abs" | "cos", True, _:
+            return apply(op, a.args[0])
+        case "sin", True, _:
+            return -sin(a.args[0])
+        case "mul" | "div", True, _:
+            return -apply(op, a.args[0], b)
+        case "mul" | "div", _, True:
+            return -apply(op, a, b.args[0])
+        case "add", _, True:
+            return a - b.args[0]
+        case "add", True, _:
+            return b - a.args[0]
+        case "sub", _, True:
+            return a + b.args[0]
+        case "sub", True, _:
+            return -(a.args[0] + b)
+    return None
+
+
+def sin(x: Scalar) -> Expr:
+    return apply("sin", x)
+
+
+def cos(x: Scalar) -> Expr:
+    return apply("cos", x)
+
+
+def sqrt(x: Scalar) -> Expr:
+    return apply("sqrt", x)
+
+
+def where(condition: Expr, if_true: Scalar, if_false: Scalar) -> Expr:
+    return apply("where", condition, if_true, if_false)
+
+
+def minimum(a: Scalar, b: Scalar) -> Expr:
+    """The lesser value, or `b` if either is NaN."""
+    return where(apply("less", a, b), a, b)
+
+
+def maximum(a: Scalar, b: Scalar) -> Expr:
+    """The greater value, or `b` if either is NaN."""
+    return where(apply("less", b, a), a, b)
+
+
+def total(terms: Iterable[Scalar]) -> Expr:
+    return sum(terms, ZERO)  # type: ignore[return-value]
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    either = FALSE
+    for condition in conditions:
+        either |= condition
+    return either

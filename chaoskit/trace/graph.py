@@ -1,0 +1,78 @@
+"""Walking and rewriting graphs. Nothing here recurses, so a graph may be of any depth."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, node, symbol
+
+
+def walk(outputs: Iterable[Expr]) -> Iterator[Expr]:
+    """Every node that `outputs` need, once, operands first."""
+    seen: set[Expr] = set()
+    stack = [(output, False) for output in reversed(list(outputs))]
+    while stack:
+        expr, operands_done = stack.pop()
+        if operands_done:
+            yield expr
+        elif expr not in seen:
+            seen.add(expr)
+            stack.append((expr, True))
+            stack.extend((operand, False) for operand in reversed(expr.args))
+
+
+def symbols_in(outputs: Iterable[Expr]) -> list[Expr]:
+    return [expr for expr in walk(outputs) if expr.op == "symbol"]
+
+
+def rewrite(outputs: Sequence[Expr], rule: Callable[[Expr, list[Expr]], Expr | None]) -> list[Expr]:
+    """Rebuild a graph. `rule(node, its new operands)` gives a replacement, or None to keep it."""
+    new: dict[Expr, Expr] = {}
+    for expr in walk(outputs):
+        operands = [new[operand] for operand in expr.args]
+        if (replacement := rule(expr, operands)) is not None:
+            new[expr] = replacement
+        elif expr.value is None:
+            new[expr] = apply(expr.op, *operands)
+        else:
+            new[expr] = node(expr.op, *operands, value=expr.value)
+    return [new[output] for output in outputs]
+
+
+def substitute(outputs: Sequence[Expr], replacements: Mapping[Expr, Scalar]) -> list[Expr]:
+    """Replace all the given nodes at once."""
+    exprs = {old: as_expr(new) for old, new in replacements.items()}
+    return rewrite(outputs, lambda expr, _: exprs.get(expr))
+
+
+def invariants(outputs: Sequence[Expr], variables: Iterable[Expr]) -> list[Expr]:
+    """The largest parts of `outputs` that hold none of `variables`, plain numbers aside."""
+    varying = set(variables)
+    parts: list[Expr] = []
+    for expr in walk(outputs):
+        if any(operand in varying for operand in expr.args):
+            varying.add(expr)
+            parts.extend(expr.args)
+    parts.extend(outputs)
+    return [x for x in dict.fromkeys(parts) if x not in varying and x.op != "constant"]
+
+
+@dataclass(frozen=True, eq=False)
+class Subroutine:
+    """A graph that is compiled once and called, where inlining would copy it at each use.
+
+    Symbols other than `inputs` mean what they mean to the caller.
+    """
+
+    inputs: tuple[Expr, ...]
+    outputs: tuple[Expr, ...]
+
+    @classmethod
+    def of(cls, inputs: Sequence[Expr], outputs: Sequence[Expr]) -> "Subroutine":
+        own = tuple(symbol(f"@argument{i}") for i in range(len(inputs)))
+        return cls(own, tuple(substitute(outputs, dict(zip(inputs, own, strict=True)))))
+
+    def __call__(self, *args: Expr) -> list[Expr]:
+        used = set(symbols_in(self.outputs))
+        passed = [x if name in used else 0 for name, x in zip(self.inputs, args, strict=True)]
+        call = node("call", *passed, value=self)
+        return [node("result", call, value=i) for i in range(len(self.outputs))]
