@@ -62,7 +62,8 @@ class Kind(IntEnum):
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
-TOUCH = 6  # across a reset: how near counts as on the surface, or -1 if crossed and not served
+# Across a reset: how near counts as on the surface, or if negative, how far past it is unserved.
+TOUCH = 6
 LAST_RESET = 7
 # For a schedule:
 FIRST, EVERY, TURN, NEXT = range(4)

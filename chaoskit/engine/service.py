@@ -37,8 +37,8 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
     for trigger in triggers:
         lane[plan.counts + trigger.event] = 0
         if trigger.kind == Kind.CROSSING:
-            # A start exactly on a wall is like having just bounced off it.
-            lane[trigger.row + at.TOUCH] = -_JUST_BEFORE if trigger.resets else 0.0
+            # A start exactly on a wall must not slip through it.
+            lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.resets else 0.0
             lane[trigger.row + at.LAST_RESET] = -math.inf
         elif trigger.kind == Kind.SCHEDULE:
             lane[trigger.row + at.TURN] = 0
@@ -55,9 +55,11 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Outco
         lane[at.TARGET] = min(lane[at.DUE], lane[at.RESUME])
         return outcome
 
+    if lane[at.MODE] == Mode.PRIMING.value:
+        _arm(lane, triggers)
+    else:
+        _let_leave(lane, triggers)
     if lane[at.MODE] <= Mode.PRIMING.value:
-        if lane[at.MODE] == Mode.PRIMING.value:
-            _arm(lane, triggers)
         lane[at.NEAR], lane[at.FAR], lane[at.STEP_END] = lane[at.CLOCK], now, now
         lane[at.PROBES] = 0
     lane[at.MODE] = Mode.SEARCHING.value
@@ -199,7 +201,7 @@ def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
     now, row, chatters = lane[at.TARGET], triggers[index].row, False
     for later in range(index + 1, len(triggers)):
         if triggers[later].kind == Kind.CROSSING and _has_crossed(lane, triggers[later]):
-            lane[triggers[later].row + at.TOUCH] = -1
+            lane[triggers[later].row + at.TOUCH] = -math.inf
     if triggers[index].kind == Kind.CROSSING:
         drift = abs(lane[row + at.GUARD_AHEAD + 1]) * _resolution(lane) * lane[at.TICK]
         lane[row + at.TOUCH] = 16 * (lane[row + at.GUARD_AHEAD] + drift) - _JUST_BEFORE
@@ -226,11 +228,21 @@ def _arm(lane: Lane, triggers: Triggers) -> None:
     for trigger in triggers:
         if trigger.kind == Kind.CROSSING:
             row, touch = trigger.row + at.GUARD_AHEAD, lane[trigger.row + at.TOUCH]
-            if touch < 0 <= lane[row]:
+            if touch < 0 <= lane[row] <= -touch:
                 lane[row] = _JUST_BEFORE
             elif abs(lane[row]) < touch:
                 lane[row] = 0.0 if lane[row + 1] > 0 else _JUST_BEFORE
     _copy_guards(lane, triggers, at.GUARD_NEAR)
+
+
+@helper
+def _let_leave(lane: Lane, triggers: Triggers) -> None:
+    """A guard that has bounced is not crossing again while it is still on its way out."""
+    for trigger in triggers:
+        if trigger.kind == Kind.CROSSING:
+            near, ahead = trigger.row + at.GUARD_NEAR, trigger.row + at.GUARD_AHEAD
+            if lane[near] == _JUST_BEFORE and lane[near + 1] < 0 and lane[ahead + 1] < 0:
+                lane[ahead] = min(lane[ahead], _JUST_BEFORE)
 
 
 @helper

@@ -172,6 +172,8 @@ class Store:
 
     def _root(self) -> dict[str, Any] | None:
         try:
+            if self.path and not (self.path / _ROOT).is_file():  # zarr would make the folder
+                return None
             buffer = sync(self._zarr.get(_ROOT, default_buffer_prototype()))
             root = json.loads(buffer.to_bytes()) if buffer else None
         except ValueError:

@@ -1,0 +1,102 @@
+"""Times chaoskit and its peers side by side, and prints the table in docs/performance.md.
+
+Run it on an idle machine: `pip install --only-binary heyoka heyoka`, `python benchmarks/speed.py`.
+"""
+
+import compileall
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import peers
+
+import chaoskit
+from chaoskit.analyses import fliptime
+from chaoskit.kernels.target import target
+
+GRID, REPEATS = 128, 5
+
+Timed = tuple[np.ndarray, float]
+Row = tuple[str, str, str, str]
+
+STARTS = fliptime.plan(grid=GRID).starts.values(np.arange(GRID**2))
+ANGLES = STARTS["theta1"], STARTS["theta2"]
+CAN_FLIP = 2 * np.cos(ANGLES[0]) + np.cos(ANGLES[1]) <= 1
+
+
+def flips(**options: object) -> Callable[[], Timed]:
+    analysis = fliptime.plan(grid=GRID, no_shortcuts=True, **options)
+
+    def run() -> Timed:
+        began = time.process_time()
+        return analysis.solve(STARTS)["flip_time"], time.process_time() - began
+
+    return run
+
+
+def race(*runners: Callable[[], Timed]) -> list[Timed]:
+    """Each one's best time. They take turns, so that a slow spell falls on all alike."""
+    rounds = [[run() for run in runners] for _ in range(REPEATS)]
+    return [min(results, key=lambda timed: timed[1]) for results in zip(*rounds, strict=True)]
+
+
+def share_within(values: np.ndarray, truth: np.ndarray, window: float) -> float:
+    with np.errstate(invalid="ignore"):
+        return ((values == truth) | (np.abs(values - truth) <= window))[CAN_FLIP].mean()
+
+
+def compare(
+    work: str, peer: str, ours: Timed, theirs: Timed, truth: np.ndarray, window: float
+) -> Row:
+    def cell(timed: Timed) -> str:
+        right = share_within(timed[0], truth, window)
+        return f"{timed[1] / GRID**2 * 1e6:.1f} µs a cell, {right:.2%} right"
+
+    return work, cell(ours), f"`{peer}`: {cell(theirs)}", f"{theirs[1] / ours[1]:.1f}× as fast"
+
+
+def engine_rows() -> list[Row]:
+    truth, _ = peers.heyoka_flips(*ANGLES, tol=1e-16)
+    fixed = race(flips(dt=0.02), lambda: peers.plain_numba(*ANGLES))
+    adaptive = race(flips(), lambda: peers.heyoka_flips(*ANGLES))
+    return [
+        compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
+        compare("flip map, default method", "heyoka_flips", *adaptive, truth, 1e-3),
+    ]
+
+
+def start_up_rows() -> list[Row]:
+    compileall.compile_dir(Path(chaoskit.__file__).parent, quiet=1)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def python(*args: str) -> Callable[[], Timed]:
+            def run() -> Timed:
+                began, env = time.perf_counter(), os.environ | {"CHAOSKIT_CACHE_DIR": folder}
+                command = [sys.executable, *args]
+                subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
+                return np.empty(0), time.perf_counter() - began
+
+            return run
+
+        command = python("-m", "chaoskit", "fliptime", "--grid", "48", "--overwrite")
+        _, first = command()
+        (_, warm), (_, floor) = race(
+            command, python("-c", "import numba, zarr, dask.threaded, typer")
+        )
+    imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
+    return [
+        ("`fliptime --grid 48`, warm", f"{warm:.2f} s", imports, f"{warm / floor:.1f}× as long"),
+        ("the same, the very first time", f"{first:.1f} s", "", ""),
+    ]
+
+
+if __name__ == "__main__":
+    print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
+    print("| Work | chaoskit | Peer | Ratio |\n|---|---|---|---|")
+    for row in engine_rows() + start_up_rows():
+        print(f"| {' | '.join(row)} |")

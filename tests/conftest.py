@@ -1,0 +1,53 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import matplotlib as mpl
+import pytest
+from hypothesis import HealthCheck, settings
+
+from chaoskit.cli import main
+
+mpl.use("agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
+@dataclass
+class Reply:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a command line in this process."""
+
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["chaoskit", *line.split(), *more])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Reply(exit.value.code, *capsys.readouterr())
+
+    return run

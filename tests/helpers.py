@@ -1,0 +1,46 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Solver
+
+ROOT = Path(__file__).parent.parent
+TIGHT = Integrator("dop853", tol=1e-13)
+
+doubts_allowed = pytest.mark.filterwarnings("ignore::chaoskit.ChaoskitWarning")
+
+
+def reference(name):
+    return json.loads((ROOT / "tests" / "reference" / f"{name}.json").read_text())
+
+
+def recorded(system, events, integrator, values, t_max):
+    """The solution, and the first event's records as rows of (member, time, values...)."""
+    parts = []
+    solution = Solver(system, events, integrator).solve(values, t_max, parts.append)
+    rows = [np.column_stack([p.member, p.time, p.values]) for p in parts if p.event == 0]
+    table = np.concatenate(rows) if rows else np.empty((0, 2 + len(events[0].record)))
+    return solution, table[np.argsort(table[:, 0], kind="stable")]
+
+
+def share_within(times, truth, window):
+    with np.errstate(invalid="ignore"):
+        return np.mean((times == truth) | (np.abs(times - truth) <= window))
+
+
+def python(*args, **env):
+    """Runs a new interpreter."""
+    return subprocess.run(
+        [sys.executable, *args], env=os.environ | env, capture_output=True, text=True, timeout=240
+    )
+
+
+def snapshot(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

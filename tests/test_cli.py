@@ -1,0 +1,76 @@
+import re
+from pathlib import Path
+
+import pytest
+from helpers import python
+
+import chaoskit
+from chaoskit.runs.progress import Progress
+
+HEAVY = ("numba", "zarr", "dask", "xarray", "matplotlib", "numpy")
+
+
+def test_version(cli):
+    assert cli("--version").out == f"chaoskit {chaoskit.__version__}\n"
+
+
+@pytest.mark.parametrize("line", ["--help", "fliptime --help", "plot --help"])
+def test_help_has_examples_and_imports_nothing_heavy(line):
+    run = python("-X", "importtime", "-m", "chaoskit", *line.split())
+    assert "Examples:" in run.stdout
+    assert not re.findall(rf"\| +({'|'.join(HEAVY)})$", run.stderr, re.MULTILINE)
+
+
+def test_the_summary_and_the_files(cli):
+    summary = cli("fliptime --grid 12x10 --plot --json").json
+    assert re.fullmatch(r"results.fliptime-12x10-[0-9a-f]+\.zarr", summary["store"])
+    assert Path(summary.pop("figure")) == Path(summary["store"]).with_suffix(".png")
+    assert summary.items() <= chaoskit.open(summary["store"]).attrs.items()
+    assert sum(summary[key] for key in ("flipped", "no_flip", "cannot_flip", "failed")) == 120
+    assert summary.items() <= cli("info --json").json.items()
+    assert re.search(rf"flipped +{summary['flipped']} ", cli("info").out)
+
+
+def test_one_start_prints_its_time(cli):
+    assert "4.8249855 s" in cli("fliptime --set theta1=2 --set theta2=2").out
+    assert "cannot flip" in cli("fliptime --set theta1=1.4 --set theta2=0").out
+
+
+def test_warnings_go_to_stderr_and_come_again_on_reuse(cli):
+    for _ in range(2):
+        reply = cli("fliptime --grid 8 --dt 0.2 --json")
+        assert f"Warning: {reply.json['warnings'][0]}" in reply.err
+
+
+def test_without_a_store_the_one_last_run_or_reused_is_meant(cli):
+    assert cli("plot").code == 2
+    first = cli("fliptime --grid 3 --json").json["store"]
+    cli("fliptime --grid 4 -o elsewhere.zarr")
+    assert cli("plot --json").json == {"store": "elsewhere.zarr", "figure": "elsewhere.png"}
+    cli("fliptime --grid 3")
+    assert cli("info --json").json["store"] == first
+
+
+def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
+    lines, clock = [], [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    progress = Progress(10_000, "cells", lambda share, text: lines.append((share, text)))
+    for clock[0], amount in ((50.0, 100), (52.0, 200)):
+        progress.advance(amount)
+    assert lines[-1] == (0.03, "  3% of 10,000 cells, 100 cells/s, 0:01:37 left")
+
+
+def test_the_engine_compiles_once_and_survives_a_bad_cache(tmp_path):
+    def compiles(cache):
+        line = "-m chaoskit fliptime --set theta1=2 --set theta2=2 --overwrite"
+        run = python(*line.split(), CHAOSKIT_CACHE_DIR=str(cache))
+        assert "4.8249855" in run.stdout, run.stderr
+        return "Compiling" in run.stderr
+
+    assert compiles(tmp_path / "cache")
+    assert not compiles(tmp_path / "cache")
+    (index,) = tmp_path.glob("cache/**/*.nbi")
+    index.write_bytes(index.read_bytes()[:30])
+    assert compiles(tmp_path / "cache")
+    (tmp_path / "file").write_text("")
+    assert compiles(tmp_path / "file" / "unwritable")

@@ -1,0 +1,148 @@
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from helpers import doubts_allowed
+from matplotlib import pyplot
+from PIL import Image
+
+import chaoskit
+from chaoskit import InputError
+
+
+@pytest.fixture(scope="module")
+def ds():
+    return chaoskit.fliptime(grid=(40, 24), t_max=5, y=("theta2", "-pi/2", "pi"))
+
+
+def pixels(path):
+    return np.asarray(Image.open(path).convert("RGB"))
+
+
+def tick_labels(axis):
+    low, high = axis.get_view_interval()
+    pairs = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
+    return [label.get_text() for place, label in pairs if low <= place <= high]
+
+
+def test_the_figure_has_its_parts(ds):
+    figure = chaoskit.plot(ds)
+    ax, bar = figure.axes
+    assert tick_labels(ax.xaxis) == ["−π", "−π/2", "0", "π/2", "π"]
+    assert ax.get_ylim() == pytest.approx((-np.pi / 2, np.pi))
+    assert (bar.get_yscale(), bar.get_ylabel()) == ("log", "flip time (s)")
+    legend = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert legend == ["no flip in 5 s", "cannot flip", "no answer"]
+
+
+def test_each_cell_is_drawn_at_its_coordinates(ds):
+    figure = chaoskit.plot(ds, out="map.png")
+    chaoskit.plot(ds, bare=True, out="bare.png")
+    picture, centres = pixels("map.png"), np.stack(np.meshgrid(ds.theta1, ds.theta2), axis=-1)
+    x, y = figure.axes[0].transData.transform(centres.reshape(-1, 2)).astype(int).T
+    assert np.array_equal(picture[-1 - y, x].reshape(24, 40, 3), pixels("bare.png")[::-1])
+
+
+def test_bare_is_one_pixel_a_cell_on_a_log_scale(ds):
+    chaoskit.plot(ds, bare=True, out="bare.png", cmap="viridis", clim=(0.1, 10))
+    picture, flipped = pixels("bare.png")[::-1], ds.status.values == 1
+    assert picture.shape == (24, 40, 3)
+    place = np.log10(ds.flip_time.values[flipped] / 0.1) / 2
+    assert np.array_equal(picture[flipped], mpl.colormaps["viridis"](place, bytes=True)[:, :3])
+
+
+@pytest.mark.parametrize("cmap", [None, "magma", "gray", "viridis", "turbo", "twilight"])
+def test_cells_without_a_time_have_colours_of_their_own(ds, cmap):
+    marked = ds.copy(deep=True)
+    marked.status[0, :4] = [0, 2, 3, 5]
+    marked.flip_time[0, :4] = [np.nan, np.inf, np.inf, np.nan]
+    chaoskit.plot(marked, bare=True, out="bare.png", cmap=cmap)
+    picture = pixels("bare.png")[::-1].astype(float)
+    special = picture[0, :4]
+    for i, colour in enumerate(special):
+        others = np.vstack([np.delete(special, i, 0), picture[marked.status.values == 1]])
+        assert np.linalg.norm(others - colour, axis=1).min() > 50
+
+
+def test_levels_make_bands(ds):
+    chaoskit.plot(ds, bare=True, out="bare.png", levels=4)
+    assert len(np.unique(pixels("bare.png")[::-1][ds.status.values == 1], axis=0)) == 4
+
+
+def test_a_slice_is_drawn_on_the_given_axes(ds):
+    figure, (_, right) = pyplot.subplots(1, 2)
+    assert chaoskit.plot(ds.sel(theta1=slice(0, None)), ax=right) is figure
+    assert right.get_xlim() == pytest.approx((0, np.pi), abs=1e-9)
+
+
+@doubts_allowed
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"set": {"theta1": 2}},
+        {"set": {"theta1": 2, "theta2": 2}},
+        {"set": {"theta1": 0, "theta2": "pi"}},
+        {"x": "m2=0.1:10:log", "grid": 6},
+        {"x": "m2=1,2,7", "grid": 1},
+        {"x": "theta1=0:0.1", "y": "theta2=0:0.1", "grid": 3},
+        {"x": "theta1=2:2.000000000001", "y": "theta2=2:2.000000000001", "grid": 5},
+        {"set": {"omega1": 1e200}, "grid": 3},
+    ],
+)
+def test_any_shape_of_result_can_be_drawn(options):
+    ds = chaoskit.fliptime(**options)
+    chaoskit.plot(ds, out="map.png")
+    chaoskit.plot(ds, out="bare.png", bare=True)
+    assert pixels("map.png").std() > 10
+    assert pixels("bare.png").size == 3 * ds.status.size
+
+
+def test_only_a_result_can_be_drawn(ds):
+    with pytest.raises(InputError, match="chaoskit result"):
+        chaoskit.plot(ds.flip_time)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_the_extension_chooses_the_format(cli, name, start):
+    cli("fliptime --grid 6")
+    assert cli(f"plot -o figures/map.{name}").code == 0
+    assert Path(f"figures/map.{name}").read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ("--size 803x601", (803, 601)),
+        ("--size 4x3in --dpi 150", (600, 450)),
+        ("--size 5x4", (1000, 800)),
+    ],
+)
+def test_size_and_dpi(cli, options, size):
+    cli("fliptime --grid 6")
+    assert Image.open(cli(f"plot {options} --json").json["figure"]).size == size
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--cmap virdis", "Did you mean 'viridis'"),
+        ("--clim 5:1", "is empty"),
+        ("--clim 0:1", "logarithmic"),
+        ("--clim 3", "LOW:HIGH"),
+        ("--levels 1", "--levels must be"),
+        ("--size big", "--size takes"),
+        ("--dpi 1e6", "each side"),
+        ("--bare --dpi 100", "does not apply"),
+        ("--bare -o map.pdf", "must end in .png"),
+        ("-o map.docx", "must end in"),
+    ],
+)
+def test_a_bad_look_is_named(cli, tmp_path, options, cause):
+    cli("fliptime --grid 4 -o map.zarr")
+    reply = cli(f"plot {options}")
+    assert reply.code == 2
+    assert cause in reply.err
+    assert [path.name for path in tmp_path.iterdir()] == ["map.zarr"]

@@ -1,0 +1,57 @@
+import platform
+import re
+
+import mpmath
+import numpy as np
+import pytest
+from helpers import ROOT, TIGHT, python
+
+from chaoskit import systems
+from chaoskit.engine.solver import Solver
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.trace.expr import cos, sin, symbol
+
+X = symbol("x")
+on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 code")
+
+
+@pytest.mark.parametrize("largest", [1e-8, 2, 100, 1e5, 1e8])
+def test_sine_and_cosine(largest):
+    x = np.random.default_rng(1).uniform(-largest, largest, 500)
+    x[:20] = np.round(x[:20] / (np.pi / 2)) * (np.pi / 2)
+    results = BatchFunction([sin(X), cos(X)])({"x": x})
+    with mpmath.workdps(40):
+        for function, values in zip((mpmath.sin, mpmath.cos), results, strict=True):
+            errors = [abs(function(mpmath.mpf(a)) - b) for a, b in zip(x, values, strict=True)]
+            assert max(errors) < 5e-16
+
+
+def test_sine_of_what_is_not_finite_is_nan():
+    assert np.isnan(BatchFunction([sin(X), cos(X)])({"x": [np.inf, -np.inf, np.nan]})).all()
+
+
+def test_results_are_right_on_a_cpu_without_fused_multiply_add():
+    chosen = "test_sine_and_cosine or test_grazing or test_classic_map"
+    run = python(
+        *("-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", chosen, str(ROOT / "tests")),
+        NUMBA_CPU_NAME="generic",
+    )
+    assert run.returncode == 0, run.stdout
+    assert "7 passed" in run.stdout
+
+
+def test_batches_broadcast():
+    function = BatchFunction([X * symbol("y"), X])
+    x, y = np.arange(5000.0)[:, None], np.array([1.0, -2, 3])
+    assert np.array_equal(function({"x": x, "y": y}), np.broadcast_arrays(x * y, x))
+    assert function({"x": 2, "y": 3}).tolist() == [6, 2]
+    assert function({"x": [], "y": 3}).shape == (2, 0)
+
+
+@on_x86
+def test_the_step_is_vector_code():
+    step, _ = Solver(systems.load("double"), [], TIGHT).kernels(16)
+    code = step.assembly()
+    arithmetic = r"\bv?(?:add|sub|mul|div|fn?m(?:add|sub)\d+)"
+    assert len(re.findall(arithmetic + r"pd\b", code)) > 500
+    assert not re.findall(arithmetic + r"sd\b", code)

@@ -1,0 +1,48 @@
+import re
+
+import numpy as np
+import pytest
+from helpers import doubts_allowed, reference, share_within
+
+import chaoskit
+from chaoskit import ChaoskitWarning
+
+
+@doubts_allowed
+@pytest.mark.parametrize(("options", "window"), [({"tol": 1e-5}, 1e-3), ({"dt": 0.05}, 0.05)])
+def test_converged_fraction_estimates_the_share_that_is_really_right(options, window):
+    ds = chaoskit.fliptime(**options)
+    truth = np.array(reference("flip_exact")["maps"][0]["flip_time"], dtype=float)
+    integrated = ds.status.values != 3
+    right = share_within(
+        ds.flip_time.values[integrated], np.nan_to_num(truth, nan=np.inf)[integrated], window
+    )
+    assert right < 0.97
+    assert ds.attrs["converged_fraction"] == pytest.approx(right, abs=0.025)
+    assert ds.attrs["checked"] == 1000
+
+
+def test_the_option_that_a_warning_names_does_mend_the_map():
+    with pytest.warns(ChaoskitWarning, match="--tol") as caught:
+        chaoskit.fliptime(grid=30, t_max=40)
+    tol = re.search(r"--tol (\S+),", str(caught[0].message))[1]
+    assert chaoskit.fliptime(grid=30, t_max=40, tol=tol).attrs["converged_fraction"] >= 0.99
+
+
+def test_a_horizon_past_float64_is_called_that():
+    options = {"x": ("theta1", 2, 2.2), "y": ("theta2", 1.8, 2), "grid": 12, "arm": 1}
+    with pytest.warns(ChaoskitWarning, match="past what float64 can predict") as caught:
+        chaoskit.fliptime(**options, t_max=200)
+    horizon = float(re.search(r"about (\S+) s", str(caught[0].message))[1])
+    shorter = chaoskit.fliptime(**options, t_max=0.9 * horizon, tol=1e-14)
+    assert shorter.attrs["converged_fraction"] >= 0.99
+
+
+def test_a_step_that_is_far_too_large_is_called_that():
+    with pytest.warns(ChaoskitWarning, match="--dt 0.5 is far too large"):
+        chaoskit.fliptime(set={"theta1": 3, "theta2": 3}, dt=0.5)
+
+
+def test_a_map_that_needs_no_integration_is_exact():
+    summary = chaoskit.fliptime(x="theta1=-0.5:0.5", y="theta2=0:0.5", grid=4).attrs
+    assert (summary["cannot_flip"], summary["checked"], summary["converged_fraction"]) == (16, 0, 1)
