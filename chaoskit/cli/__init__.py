@@ -1,5 +1,7 @@
 """The `chaoskit` command: options and printing. Heavy imports wait until a command needs them."""
 
+import atexit
+import gc
 import sys
 
 from chaoskit.cli.commands import app
@@ -7,5 +9,9 @@ from chaoskit.cli.console import reporting
 
 
 def main() -> None:
+    # Collecting the libraries' objects, as they are imported and at exit, is a quarter of a
+    # small run's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with reporting():
         app(sys.argv[1:] or ["--help"], prog_name="chaoskit")

@@ -41,12 +41,19 @@ class Kernel:
 def compile_kernel(
     reads: Mapping[Expr, int], writes: Mapping[int, Expr], width: int, flag: Expr = FALSE
 ) -> Kernel:
-    source = lower(reads, writes, flag, width)
     with _compile_lock:
-        return _compile(source)
+        return _compile(tuple(reads.items()), tuple(writes.items()), flag, width)
 
 
-_compile = functools.lru_cache(maxsize=128)(Kernel)
+@functools.lru_cache(maxsize=64)
+def _compile(
+    reads: tuple[tuple[Expr, int], ...],
+    writes: tuple[tuple[int, Expr], ...],
+    flag: Expr,
+    width: int,
+) -> Kernel:
+    """Equal graphs are the same objects, so tracing a model again finds its code here."""
+    return Kernel(lower(dict(reads), dict(writes), flag, width))
 
 
 def _machine() -> llvm.TargetMachine:

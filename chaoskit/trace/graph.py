@@ -56,7 +56,7 @@ def invariants(outputs: Sequence[Expr], variables: Iterable[Expr]) -> list[Expr]
     return [x for x in dict.fromkeys(parts) if x not in varying and x.op != "constant"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Subroutine:
     """A graph that is compiled once and called, where inlining would copy it at each use.
 
