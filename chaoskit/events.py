@@ -24,7 +24,7 @@ class Schedule:
     """The times `first`, `first + every`, and so on. Both may depend on parameters."""
 
     first: Scalar
-    every: Scalar
+    every: Scalar = 1e200  # that is, only once
 
 
 @dataclass(frozen=True, eq=False)

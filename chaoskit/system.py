@@ -1,12 +1,12 @@
 """A dynamical system, as data: names, defaults and expression graphs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from chaoskit.events import Event
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import Expr, symbol
-from chaoskit.trace.parity import are_odd
+from chaoskit.trace.expr import ZERO, Expr, symbol
+from chaoskit.trace.parity import ODD, have_parity
 
 TIME = symbol("t")
 
@@ -27,9 +27,25 @@ class System:
     units: Mapping[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
     """Events that are part of the motion, such as impacts."""
+    joints: tuple[tuple[Expr, Expr], ...] = ()
+    """Where each joint is in the plane. The last is the tip."""
+
     energy: Expr | None = None
+    energy_scale: Expr | None = None
+    """A typical energy, to measure drift against where the energy itself is near zero."""
     barriers: Mapping[str, Expr] = field(default_factory=dict)
     """For an angle, the least energy with it at ±π. Given only if the energy can never rise."""
+    velocities: Mapping[str, str] = field(default_factory=dict)
+    """For each coordinate of a mechanical system, the state that is its rate."""
+    to_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """For each velocity, its canonical momentum."""
+    from_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """Each velocity again, if the velocities' symbols stand for those momenta."""
+
+    integrals: tuple[str, ...] = ()
+    """States that only add something up, and so have no say in the size of a step."""
+    tallies: Mapping[str, Expr] = field(default_factory=dict)
+    """States with no slope, and the value that each takes after every step and at the start."""
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -44,11 +60,34 @@ class System:
         return [symbol(name) for name in self.slopes]
 
     @property
+    def momenta(self) -> dict[str, Expr]:
+        """The canonical momenta, named p1, p2, ... in the order of the coordinates."""
+        return {f"p{i}": self.to_canonical[v] for i, v in enumerate(self.velocities.values(), 1)}
+
+    @property
     def is_odd(self) -> bool:
         """Whether negating every state is proven to turn one motion into another."""
-        return not self.events and are_odd(list(self.slopes.values()), self.state_symbols)
+        return not self.events and have_parity(ODD, list(self.slopes.values()), self.state_symbols)
 
     def rates(self, quantities: Sequence[Expr]) -> list[Expr]:
         """The time derivatives of `quantities` along the motion."""
         flow = {symbol(name): slope for name, slope in self.slopes.items()}
         return derivative_along(quantities, {**flow, TIME: 1})
+
+    def with_integrals(self, rates: Mapping[str, Expr]) -> "System":
+        """This system, also adding up `rates` over time, from zero."""
+        return replace(
+            self,
+            slopes={**self.slopes, **rates},
+            defaults={**self.defaults, **dict.fromkeys(rates, 0.0)},
+            integrals=(*self.integrals, *rates),
+        )
+
+    def with_tallies(self, tallies: Mapping[str, tuple[float, Expr]]) -> "System":
+        """This system, also keeping tallies, each given as its first value and its update."""
+        return replace(
+            self,
+            slopes={**self.slopes, **dict.fromkeys(tallies, ZERO)},
+            defaults={**self.defaults, **{name: first for name, (first, _) in tallies.items()}},
+            tallies={**self.tallies, **{name: update for name, (_, update) in tallies.items()}},
+        )

@@ -22,9 +22,13 @@ def reference(name):
 
 def recorded(system, events, integrator, values, t_max):
     """The solution, and the first event's records as rows of (member, time, values...)."""
-    parts = []
-    solution = Solver(system, events, integrator).solve(values, t_max, parts.append)
-    rows = [np.column_stack([p.member, p.time, p.values]) for p in parts if p.event == 0]
+    rows = []
+
+    def keep(records):
+        if records.event == 0:
+            rows.append(np.column_stack([records.member, records.time, records.values]))
+
+    solution = Solver(system, events, integrator).solve(values, t_max, keep)
     table = np.concatenate(rows) if rows else np.empty((0, 2 + len(events[0].record)))
     return solution, table[np.argsort(table[:, 0], kind="stable")]
 

@@ -6,7 +6,18 @@ import pytest
 from helpers import ROOT
 
 LAYERS = [
-    *("version", "errors", "numerals", "folders", "trace", "events", "system", "kernels", "engine"),
+    *(
+        "version",
+        "errors",
+        "numerals",
+        "folders",
+        "trace",
+        "events",
+        "system",
+        "transforms",
+        "kernels",
+        "engine",
+    ),
     *("systems", "results", "analyses", "runs", "figures", "api", "cli", "__init__", "__main__"),
 ]
 OWNERS = {

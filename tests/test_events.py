@@ -24,7 +24,9 @@ BOUNCE = Event(Crossing(Y, "down"), record=(V,), reset={"v": -E * V})
 SPRING = System("spring", {"x": V, "v": -X}, {"x": 0.0, "v": 1.0, "level": 0.0})
 RK4 = Integrator("rk4", dt=0.05)
 
-either_method = pytest.mark.parametrize("integrator", [TIGHT, RK4], ids=["dop853", "rk4"])
+each_method = pytest.mark.parametrize(
+    "integrator", [TIGHT, RK4, Integrator("gauss", dt=0.02)], ids=lambda integrator: integrator.name
+)
 
 
 def bounce_times(height, restitution, count):
@@ -32,7 +34,7 @@ def bounce_times(height, restitution, count):
     return fall * (1 + 2 * np.cumsum([0, *restitution ** np.arange(1, count)]))
 
 
-@either_method
+@each_method
 @given(st.lists(st.tuples(st.floats(0.01, 50), st.floats(0.3, 1)), min_size=1, max_size=40))
 def test_every_bounce_is_on_time(integrator, balls):
     heights, restitutions = np.array(balls).T
@@ -48,7 +50,7 @@ def test_every_bounce_is_on_time(integrator, balls):
         assert solution.state[1, member] == pytest.approx(impact * restitution**8, abs=1e-7)
 
 
-@either_method
+@each_method
 @pytest.mark.parametrize("restitution", [0.0, 0.01, 0.5, 0.95])
 def test_endless_bouncing_ends_with_a_status(integrator, restitution):
     solution = Solver(BALL, [BOUNCE], integrator).solve({"e": restitution}, 100.0)
@@ -58,7 +60,7 @@ def test_endless_bouncing_ends_with_a_status(integrator, restitution):
     assert abs(solution.state[0, 0]) < 1e-9
 
 
-@either_method
+@each_method
 @pytest.mark.parametrize(("speed", "first"), [(2.0, 4 / G), (-2.0, 0), (0.0, 0)])
 def test_a_ball_that_starts_on_the_floor_does_not_fall_through(integrator, speed, first):
     solution, table = recorded(BALL, [BOUNCE], integrator, {"y": 0.0, "v": speed}, 0.5)
@@ -66,7 +68,7 @@ def test_a_ball_that_starts_on_the_floor_does_not_fall_through(integrator, speed
     assert solution.state[0, 0] > -1e-9
 
 
-@either_method
+@each_method
 def test_a_ball_that_hits_a_corner_bounces_off_both_walls(integrator):
     puck = System(
         "puck", {"x": U, "y": V, "u": ZERO, "v": ZERO}, {"x": 1, "y": 1, "u": -0.7, "v": -0.7}
@@ -79,13 +81,13 @@ def test_a_ball_that_hits_a_corner_bounces_off_both_walls(integrator):
     assert solution.state[:, 0] == pytest.approx([6, 6, 0.7, 0.7])
 
 
-@either_method
+@each_method
 def test_a_reset_that_lets_the_state_through_fires_once(integrator):
     splash = Event(Crossing(Y, "down"), reset={"v": V / 2})
     assert Solver(BALL, [splash], integrator).solve({}, 3.0).counts.tolist() == [[1]]
 
 
-@either_method
+@each_method
 def test_the_earliest_of_several_crossings_in_one_step_wins(integrator):
     levels = [Event(Crossing(Y - level, "down"), limit=1) for level in (0.5, 0.5001, 0.4999)]
     solution = Solver(BALL, levels, integrator).solve({}, 10.0)
@@ -142,14 +144,14 @@ def test_each_member_can_have_its_own_schedule():
     assert table[:, 2] == pytest.approx([0.13, 0.26, 0.39, 1, 2, 3])
 
 
-@either_method
+@each_method
 def test_a_scheduled_reset(integrator):
     kick = Event(Schedule(0.33, 0.33), reset={"v": V + 1})
     solution = Solver(BALL, [kick], integrator).solve({}, 1.0)
     assert solution.state[:, 0] == pytest.approx([1 - G / 2 + 0.67 + 0.34 + 0.01, 3 - G])
 
 
-@either_method
+@each_method
 def test_recording_never_changes_the_motion(integrator):
     double, theta = systems.load("double"), symbol("theta1")
     watchers = [
@@ -162,7 +164,7 @@ def test_recording_never_changes_the_motion(integrator):
     assert np.array_equal(plain.steps, watched.steps)
 
 
-@either_method
+@each_method
 def test_sampling_never_changes_the_bounces(integrator):
     ball, samples = replace(BALL, events=(BOUNCE,)), Event(Schedule(0, 0.013), record=(Y,))
     plain = Solver(ball, [], integrator).solve({}, 3.0)

@@ -9,7 +9,7 @@ from helpers import ROOT, TIGHT, python
 from chaoskit import systems
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.trace.expr import cos, sin, symbol
+from chaoskit.trace.expr import cos, log, on_circle, sin, symbol
 
 X = symbol("x")
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 code")
@@ -24,6 +24,22 @@ def test_sine_and_cosine(largest):
         for function, values in zip((mpmath.sin, mpmath.cos), results, strict=True):
             errors = [abs(function(mpmath.mpf(a)) - b) for a, b in zip(x, values, strict=True)]
             assert max(errors) < 5e-16
+
+
+def test_logarithm():
+    rng = np.random.default_rng(4)
+    x = np.concatenate([2 ** rng.uniform(-1074, 1024, 500), 1 + rng.uniform(-1, 1, 500) ** 9])
+    results = BatchFunction([log(X)])({"x": x})[0]
+    with mpmath.workdps(40):
+        for a, b in zip(x, results, strict=True):
+            assert abs(mpmath.log(mpmath.mpf(a)) - b) <= 5e-16 * abs(b)
+    special = BatchFunction([log(X)])({"x": [0, -0.0, np.inf, -1, np.nan]})[0]
+    np.testing.assert_array_equal(special, [-np.inf, -np.inf, np.inf, np.nan, np.nan])
+
+
+def test_angles_on_the_circle():
+    x = np.random.default_rng(5).uniform(-100, 100, 100)
+    assert BatchFunction([on_circle(X)])({"x": x})[0] == pytest.approx(np.angle(np.exp(1j * x)))
 
 
 def test_sine_of_what_is_not_finite_is_nan():

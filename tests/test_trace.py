@@ -14,7 +14,7 @@ from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import as_expr, symbol, where
 from chaoskit.trace.graph import Subroutine, invariants, substitute
 from chaoskit.trace.linalg import solve_positive_definite
-from chaoskit.trace.parity import are_odd
+from chaoskit.trace.parity import ODD, have_parity
 
 X, Y = symbol("x"), symbol("y")
 POINTS = dict(zip("xy", np.random.default_rng(0).uniform(-2, 2, (2, 20)), strict=True))
@@ -29,6 +29,7 @@ OPERATIONS = {
     "cube": lambda _, a, b: a**3,
     "sin": lambda maths, a, b: maths.sin(a),
     "cos": lambda maths, a, b: maths.cos(a),
+    "log": lambda maths, a, b: maths.log(1 + a**2),
     "sqrt": lambda maths, a, b: maths.sqrt(1 + a**2),
 }
 formulas = st.recursive(
@@ -70,13 +71,13 @@ def test_what_is_proven_odd_is_odd_to_the_last_bit(formula):
     graph = traced(formula) * X
     function = BatchFunction([graph, X])
     mirrored = function({name: -values for name, values in POINTS.items()})[0]
-    assert not are_odd([graph], [X, Y]) or np.array_equal(function(POINTS)[0], -mirrored)
+    assert not have_parity(ODD, [graph], [X, Y]) or np.array_equal(function(POINTS)[0], -mirrored)
 
 
 def test_parity_of_known_formulas():
-    assert are_odd([expr.sin(X) * expr.cos(Y) - Y * symbol("damping")], [X, Y])
+    assert have_parity(ODD, [expr.sin(X) * expr.cos(Y) - Y * symbol("damping")], [X, Y])
     for broken in (X + 1, X * Y, expr.cos(X), X + symbol("torque"), where(X > 0, X, 2 * X)):
-        assert not are_odd([broken], [X, Y])
+        assert not have_parity(ODD, [broken], [X, Y])
 
 
 @pytest.mark.parametrize("compare", [operator.lt, operator.le, operator.gt, operator.ge])

@@ -19,6 +19,7 @@ class Outcome(IntEnum):
     STEP_UNDERFLOW = 4
     STEP_BUDGET = 5
     CHATTER = 6
+    NO_CONVERGENCE = 7
 
 
 class Mode(IntEnum):
@@ -47,7 +48,7 @@ class Kind(IntEnum):
     STEP,  # the size that the method would like next
     STOP,  # no step passes this: the horizon, or a scheduled reset
     DUE,  # the next scheduled time of any kind
-    STEPS,  # attempted so far, not counting those that the driver steered
+    STEPS,  # attempts so far, not counting those that the driver steered
     TROUBLE,  # an Outcome
     MEMBER,
     STEP_END,  # of the accepted step that the driver is looking into

@@ -1,13 +1,14 @@
 """Integration methods, traced: each turns the start of a step into an attempt at its end."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from chaoskit.engine import tableaux
 from chaoskit.engine.tableaux import Row, Tableau
-from chaoskit.trace.expr import ONE, TRUE, Expr, maximum, minimum, sqrt, total
+from chaoskit.trace.expr import FALSE, ONE, TRUE, Expr, maximum, minimum, sqrt, total, where
 from chaoskit.trace.linalg import dot
 
 Vector = Sequence[Expr]
@@ -22,8 +23,10 @@ class Step:
     size: Expr
     state: Vector
     slope: Vector
-    allowed_errors: Callable[[Vector], list[Expr]]
-    """Given the step's end, the local error that each state may have."""
+    allowed_errors: Callable[[Vector], dict[int, Expr]]
+    """Given the step's end, the local error allowed in each state that has a say."""
+    memory: Vector
+    """What the method's last attempt left for this one. It starts as zeros."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +35,37 @@ class Attempt:
     accepted: Expr = TRUE
     growth: Expr = ONE
     """The next step's size, as a multiple of this one's."""
+    settled: Expr = TRUE
+    """False for "not yet": the same step is to be attempted again."""
+    diverged: Expr = FALSE
+    memory: Vector = ()
 
 
 @dataclass(frozen=True)
-class RungeKutta:
-    """An explicit method with a fixed step."""
-
+class Method(ABC):
     tableau: Tableau
     adaptive: ClassVar[bool] = False
+    symplectic: ClassVar[bool] = False
+    """If so, it is given the state in canonical coordinates."""
 
     @property
     def order(self) -> int:
         return self.tableau.order
+
+    @property
+    def evaluations(self) -> int:
+        """Of the right-hand side, in one attempt. The last is the slope at the step's end."""
+        return len(self.tableau.stages) + 1
+
+    def memory_size(self, states: int) -> int:
+        return 0
+
+    @abstractmethod
+    def attempt(self, step: Step) -> Attempt: ...
+
+
+class RungeKutta(Method):
+    """An explicit method with a fixed step."""
 
     def attempt(self, step: Step) -> Attempt:
         return Attempt(_advance(step, self.tableau.weights, self._slopes(step)))
@@ -51,30 +73,71 @@ class RungeKutta:
     def _slopes(self, step: Step) -> list[Vector]:
         slopes = [step.slope]
         for row in self.tableau.stages:
-            time = step.time + math.fsum(row) * step.size
-            slopes.append(step.field(time, _advance(step, row, slopes)))
+            slopes.append(_stage(step, row, slopes))
         return slopes
 
 
-@dataclass(frozen=True)
 class Dop853(RungeKutta):
     """Dormand and Prince's method of order 8, in which every lane chooses its own step."""
 
-    adaptive: ClassVar[bool] = True
+    adaptive = True
 
     def attempt(self, step: Step) -> Attempt:
         slopes = self._slopes(step)
         state = _advance(step, self.tableau.weights, slopes)
-        scales = [1 / allowed for allowed in step.allowed_errors(state)]
+        allowed = step.allowed_errors(state)
         fifth, third = (
-            total((e * scale) ** 2 for e, scale in zip(_mix(row, slopes), scales, strict=True))
-            for row in (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR)
+            total((errors[i] * (1 / allowed[i])) ** 2 for i in allowed)
+            for errors in (
+                _mix(tableaux.DOP853_FIFTH_ORDER_ERROR, slopes),
+                _mix(tableaux.DOP853_THIRD_ORDER_ERROR, slopes),
+            )
         )
         # The ratio of the two estimates falls as the eighth power of the step. The 1e-300 keeps
         # 0 / 0 out of problems that the method solves exactly.
-        error = step.size * fifth / sqrt(len(state) * (fifth + 0.01 * third) + 1e-300)
+        error = step.size * fifth / sqrt(len(allowed) * (fifth + 0.01 * third) + 1e-300)
         growth = 0.9 / sqrt(sqrt(sqrt(error)))
         return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))  # NaN gives 0.2
+
+
+class Gauss(Method):
+    """Gauss-Legendre collocation. Each attempt is one round of a fixed-point iteration.
+
+    It is symplectic only as far as that converges, so it goes on until only rounding is left.
+    """
+
+    symplectic = True
+    _MOST_ROUNDS = 200
+
+    def memory_size(self, states: int) -> int:
+        return 2 + len(self.tableau.stages) * states
+
+    def attempt(self, step: Step) -> Attempt:
+        rounds, last_change, *kept = step.memory
+        size = len(step.state)
+        guesses = [
+            [where(rounds > 0, kept[stage * size + i], step.slope[i]) for i in range(size)]
+            for stage in range(len(self.tableau.stages))
+        ]
+        slopes = [_stage(step, row, guesses) for row in self.tableau.stages]
+        state = _advance(step, self.tableau.weights, slopes)
+
+        moved = total(
+            abs(new - old)
+            for stage, guess in zip(slopes, guesses, strict=True)
+            for new, old in zip(stage, guess, strict=True)
+        )
+        change = step.size * moved / (total(map(abs, [*state, *step.state])) + 1e-300)
+        stalled = (rounds > 0) & (change >= last_change) & (change < 1e-13)
+        settled = (change < 1e-16) | stalled
+        diverged = ~settled & ~((rounds < self._MOST_ROUNDS) & (change < math.inf))
+        rounds = where(settled | diverged, 0, rounds + 1)
+        memory = [rounds, change, *(k for stage in slopes for k in stage)]
+        return Attempt(state, settled=settled, diverged=diverged, memory=memory)
+
+
+def _stage(step: Step, row: Row, slopes: Sequence[Vector]) -> Vector:
+    return step.field(step.time + math.fsum(row) * step.size, _advance(step, row, slopes))
 
 
 def _mix(weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
@@ -88,10 +151,9 @@ def _advance(step: Step, weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
     return [y + step.size * last * k for y, k in zip(step.state, mixed, strict=True)]
 
 
-Method = RungeKutta
-
 METHODS: dict[str, Method] = {
-    "dop853": Dop853(tableaux.DOP853),
-    "rk4": RungeKutta(tableaux.RK4),
     "euler": RungeKutta(tableaux.EULER),
+    "rk4": RungeKutta(tableaux.RK4),
+    "gauss": Gauss(tableaux.GAUSS),
+    "dop853": Dop853(tableaux.DOP853),
 }

@@ -8,6 +8,8 @@ call of the step, while the other lanes go on as usual. So events are as accurat
 import math
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from chaoskit.engine import layout as at
 from chaoskit.engine.crossings import (
     crosses,
@@ -253,8 +255,8 @@ def _schedule(lane: Lane, plan: Plan, triggers: Triggers) -> None:
             row = trigger.row
             time = lane[row + at.FIRST] + lane[row + at.TURN] * lane[row + at.EVERY]
             time /= lane[at.TICK]
-            whole = math.floor(time + 0.5) if plan.fixed else time
-            for landmark in (float(whole), plan.horizon):
+            whole = np.rint(time) if plan.fixed else time
+            for landmark in (whole, plan.horizon):
                 if abs(time - landmark) <= 8 * _EPSILON * landmark:
                     time = landmark
             lane[row + at.NEXT], lane[at.DUE] = time, min(lane[at.DUE], time)

@@ -13,6 +13,7 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.driver import drive
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.program import Program
+from chaoskit.engine.step import trace_step
 from chaoskit.events import Event
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
@@ -30,7 +31,10 @@ _SECONDS_BETWEEN_PULSES = 0.05
 
 @dataclass(frozen=True)
 class Records:
-    """Some firings of one event: whose they are, how many came before, when, and the values."""
+    """Some firings of one event: whose they are, how many came before, when, and the values.
+
+    `values` is a view of the driver's buffer: copy what is to outlive the call.
+    """
 
     event: int
     member: Integers
@@ -60,7 +64,8 @@ class Solver:
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
         self._integrator = integrator
-        self._program = Program(system, [*events, *system.events], integrator.method)
+        self._program = Program(system, [*events, *system.events])
+        self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
         self.kernels = functools.cache(self._compile)
 
@@ -81,7 +86,7 @@ class Solver:
         width = _width_for(members)
         step, actions = self.kernels(width)
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
-        block = aligned_zeros(program.rows, width)
+        block = aligned_zeros(program.height, width)
         inputs, input_rows = self._fill(block, values, members)
         plans = self._plans(step.address, block, t_max)
         size = len(program.system.states)
@@ -114,7 +119,7 @@ class Solver:
     def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:
         program, reads = self._program, self._program.reads
         actions = [compile_kernel(reads, a, width) if a else None for a in program.actions]
-        return compile_kernel(reads, program.step, width, program.flag), actions
+        return compile_kernel(reads, self._step, width, self._flag), actions
 
     def _fill(
         self, block: Floats, values: Mapping[str, ArrayLike], members: int
@@ -141,14 +146,17 @@ class Solver:
         plans["states"] = len(program.system.states)
         plans["here"], plans["ahead"] = program.here, program.ahead
         plans["counts"], plans["results"] = program.counts, program.results
-        plans["fixed"] = not program.method.adaptive
+        plans["fixed"] = not self._integrator.method.adaptive
         plans["horizon"], plans["first_step"] = self._integrator.ticks(t_max), _FIRST_STEP
         return plans
 
     def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:
-        for index, event in enumerate(self._program.events):
-            if event.record and len(own := records[records[:, at.RECORD_EVENT] == index]):
-                member, count = own[:, [at.RECORD_MEMBER, at.RECORD_COUNT]].T.astype(np.int64)
+        recording = {i: event for i, event in enumerate(self._program.events) if event.record}
+        for index, event in recording.items():
+            own = records if len(recording) == 1 else records[records[:, at.RECORD_EVENT] == index]
+            if len(own):
+                member = own[:, at.RECORD_MEMBER].astype(np.int64)
+                count = own[:, at.RECORD_COUNT].astype(np.int64)
                 times = own[:, at.RECORD_CLOCK] * self._integrator.tick
                 values = own[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
                 on_records(Records(index, member, count, times, values))

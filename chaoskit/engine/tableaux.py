@@ -1,5 +1,6 @@
 """Butcher tableaux. A stage's time is the sum of its row."""
 
+import math
 from dataclasses import dataclass
 
 Row = tuple[float, ...]
@@ -9,7 +10,7 @@ Row = tuple[float, ...]
 class Tableau:
     order: int
     stages: tuple[Row, ...]
-    """For each stage after the first, the weights of the slopes before it."""
+    """Each stage's weights on the slopes. An explicit method leaves out its first, empty row."""
     weights: Row
 
 
@@ -17,6 +18,17 @@ EULER = Tableau(order=1, stages=(), weights=(1,))
 
 RK4 = Tableau(
     order=4, stages=((1 / 2,), (0, 1 / 2), (0, 0, 1)), weights=(1 / 6, 1 / 3, 1 / 3, 1 / 6)
+)
+
+_ROOT = math.sqrt(15)
+GAUSS = Tableau(
+    order=6,
+    stages=(
+        (5 / 36, 2 / 9 - _ROOT / 15, 5 / 36 - _ROOT / 30),
+        (5 / 36 + _ROOT / 24, 2 / 9, 5 / 36 - _ROOT / 24),
+        (5 / 36 + _ROOT / 30, 2 / 9 + _ROOT / 15, 5 / 36),
+    ),
+    weights=(5 / 18, 4 / 9, 5 / 18),
 )
 
 # Dormand and Prince's method, and its two error estimators, from Hairer, Nørsett and Wanner,

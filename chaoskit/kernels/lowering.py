@@ -14,7 +14,7 @@ from chaoskit.trace.graph import Subroutine, rewrite, walk
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INTRINSICS = {"fma": "fmuladd", "abs": "fabs", "sqrt": "sqrt"}
 _COMPARISONS = {"less": "olt", "less_equal": "ole"}
-_BITWISE = {"bits_xor": "xor", "bits_left": "shl"}
+_BITWISE = {f"bits_{name}": name for name in ("and", "or", "xor", "shl", "lshr")}
 _CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
 
 # `kernel` returns a bit for each lane. `sweep` runs it over blocks that lie end to end.

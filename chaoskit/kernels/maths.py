@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from chaoskit.kernels.target import target
-from chaoskit.trace.expr import Expr, Scalar, as_expr, node
+from chaoskit.trace.expr import Expr, Scalar, as_expr, node, where
 from chaoskit.trace.graph import rewrite
 
 _PI = Fraction("3.1415926535897932384626433832795028841971693993751")
 
 # Adding this rounds to a whole number, which is left in the sum's lowest bits.
 _ROUNDER = 1.5 * 2.0**52
+
+_NAN = as_expr(math.nan)
 
 # Minimax fits on [-π/2, π/2], in powers of r², of (sin r - r) / r³ and (cos r - 1) / r².
 _SINE = (
@@ -52,7 +54,30 @@ def _cos(x: Expr) -> Expr:
     return _negate_if_odd(_polynomial((1.0, *_COSINE), r * r), half_turns)
 
 
-_FUNCTIONS: dict[str, Callable[..., Expr]] = {"sin": _sin, "cos": _cos}
+def _log(x: Expr) -> Expr:
+    """With x = m·2ᵉ and m near 1, log m = 2 artanh s for a small s = (m - 1) / (m + 1)."""
+    subnormal = x < 2.0**-1022
+    normal = where(subnormal, x * 2.0**54, x)
+    m = node("bits_or", node("bits_and", normal, value=2**52 - 1), 1.0)
+    e = node("bits_or", node("bits_lshr", normal, value=52), 2.0**52) - (2.0**52 + 1023)
+    e = where(subnormal, e - 54, e)
+    m, e = where(m > math.sqrt(2), 0.5 * m, m), where(m > math.sqrt(2), e + 1, e)
+    s = (m - 1) / (m + 1)
+    series = _polynomial([2 / (2 * k + 1) for k in range(1, 11)], s * s)
+    value = _fma(e, math.log(2), _fma(s * (s * s), series, s + s))
+    return where(x > 0, where(x < math.inf, value, x), where(x >= 0, -math.inf, _NAN))
+
+
+def _round(x: Expr) -> Expr:
+    return where(abs(x) < 2.0**51, (x + _ROUNDER) - _ROUNDER, x)
+
+
+_FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    "sin": _sin,
+    "cos": _cos,
+    "log": _log,
+    "round": _round,
+}
 
 
 def _reduce_by_pi(x: Expr) -> tuple[Expr, Expr]:
@@ -83,7 +108,7 @@ def _polynomial(coefficients: Sequence[float], x: Expr) -> Expr:
 
 
 def _negate_if_odd(value: Expr, shifted: Expr) -> Expr:
-    return node("bits_xor", value, node("bits_left", shifted, value=63))
+    return node("bits_xor", value, node("bits_shl", shifted, value=63))
 
 
 def _fma(a: Scalar, b: Scalar, c: Scalar) -> Expr:

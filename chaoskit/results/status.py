@@ -17,6 +17,7 @@ class Status(IntEnum):
     STEP_UNDERFLOW = 6
     STEP_BUDGET = 7
     CHATTER = 8
+    NO_CONVERGENCE = 9
 
 
 FAILURES = {
@@ -24,6 +25,7 @@ FAILURES = {
     Status.STEP_UNDERFLOW: "needed a step too small for float64",
     Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
     Status.CHATTER: "met endless impacts",
+    Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
 }
 
 

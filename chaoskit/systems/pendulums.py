@@ -33,12 +33,13 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
     theta, omega, mass, length = (
         [symbol(name) for name in names] for names in (angles, speeds, masses, lengths)
     )
+    sines, cosines = [sin(angle) for angle in theta], [cos(angle) for angle in theta]
     carried = [total(mass[i + 1 :]) for i in links]
     moment = [(first_moment * mass[i] + carried[i]) * length[i] for i in links]
     weight = [symbol("g") * moment[i] for i in links]
 
     inertia = [[ZERO for _ in links] for _ in links]
-    torque = [-weight[i] * sin(theta[i]) for i in links]
+    torque = [-weight[i] * sines[i] for i in links]
     for i in links:
         inertia[i][i] = (second_moment * mass[i] + carried[i]) * length[i] ** 2
         for j in range(i):
@@ -67,9 +68,19 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
             **dict.fromkeys(masses, "kg"),
             **dict.fromkeys(lengths, "m"),
             "g": "m/s^2",
+            "energy": "J",
+            **{f"p{i + 1}": "kg m^2/s" for i in links},
         },
-        energy=0.5 * dot(momentum, omega) - dot(weight, [cos(angle) for angle in theta]),
+        joints=tuple(
+            (dot(length[:n], sines[:n]), -dot(length[:n], cosines[:n]))
+            for n in range(1, len(start) + 1)
+        ),
+        energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
+        energy_scale=total(weight),
         barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
+        velocities=dict(zip(angles, speeds, strict=True)),
+        to_canonical=dict(zip(speeds, momentum, strict=True)),
+        from_canonical=dict(zip(speeds, solve_positive_definite(inertia, omega), strict=True)),
     )
 
 

@@ -17,6 +17,10 @@ def derivative_along(outputs: Sequence[Expr], direction: Mapping[Expr, Scalar]) 
     return [rates[output] for output in outputs]
 
 
+def partial(output: Expr, name: Expr) -> Expr:
+    return derivative_along([output], {name: 1})[0]
+
+
 def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
     a, b, da, db = result.args[0], result.args[-1], rates[0], rates[-1]
     match result.op:
@@ -38,8 +42,10 @@ def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
             return cos(a) * da
         case "cos":
             return -sin(a) * da
+        case "log":
+            return da * (1 / a)
         case "where":
             return where(a, rates[1], rates[2])
-        case "less" | "less_equal" | "and" | "or" | "not":
+        case "round" | "less" | "less_equal" | "and" | "or" | "not":
             return ZERO
     raise ValueError(f"'{result.op}' has no derivative.")

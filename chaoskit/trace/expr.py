@@ -6,6 +6,7 @@ reordered or regrouped: rounding depends on the formula alone, not on what else 
 
 from __future__ import annotations
 
+import math
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -125,6 +126,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "sin": np.sin,
     "cos": np.cos,
+    "log": np.log,
+    "round": np.rint,
     "less": np.less,
     "less_equal": np.less_equal,
     "and": np.logical_and,
@@ -208,6 +211,15 @@ def cos(x: Scalar) -> Expr:
 
 def sqrt(x: Scalar) -> Expr:
     return apply("sqrt", x)
+
+
+def log(x: Scalar) -> Expr:
+    return apply("log", x)
+
+
+def on_circle(angle: Scalar) -> Expr:
+    """`angle`, less the nearest whole number of turns."""
+    return angle - math.tau * apply("round", angle * (1 / math.tau))
 
 
 def where(condition: Expr, if_true: Scalar, if_false: Scalar) -> Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaoskit.trace.expr import Expr, Scalar, total
+from chaoskit.trace.expr import Expr, Scalar, sqrt, total
 
 
 def dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Expr:
@@ -26,3 +26,22 @@ def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr
         for i in range(k + 1, size):
             x[k] -= factors[i, k] * x[i]
     return x
+
+
+def norm(vector: Sequence[Scalar]) -> Expr:
+    return sqrt(dot(vector, vector))
+
+
+def gram_schmidt(vectors: Sequence[Sequence[Expr]]) -> tuple[list[list[Expr]], list[list[Expr]]]:
+    """Q and R, by the modified method: `vectors[k]` is the sum over j ≤ k of `R[k][j] * Q[j]`."""
+    basis: list[list[Expr]] = []
+    parts: list[list[Expr]] = []
+    for vector in vectors:
+        rest, along = list(vector), []
+        for unit in basis:
+            along.append(dot(unit, rest))
+            rest = [x - along[-1] * u for x, u in zip(rest, unit, strict=True)]
+        length = norm(rest)
+        basis.append([x * (1 / length) for x in rest])
+        parts.append([*along, length])
+    return basis, parts

@@ -8,13 +8,13 @@ from chaoskit.trace.graph import walk
 ODD, NEITHER, EVEN = -1, 0, 1
 
 
-def are_odd(outputs: Sequence[Expr], mirrored: Collection[Expr]) -> bool:
-    """Whether negating all the `mirrored` symbols negates every output."""
+def have_parity(parity: int, outputs: Sequence[Expr], mirrored: Collection[Expr]) -> bool:
+    """Whether negating all the `mirrored` symbols negates (ODD) or keeps (EVEN) every output."""
     parities = dict.fromkeys(mirrored, ODD)
     for expr in walk(outputs):
         if expr not in parities:
             parities[expr] = _parity(expr.op, [parities[operand] for operand in expr.args])
-    return all(output is ZERO or parities[output] == ODD for output in outputs)
+    return all(output is ZERO or parities[output] == parity for output in outputs)
 
 
 def _parity(op: str, operands: list[int]) -> int:
@@ -26,7 +26,7 @@ def _parity(op: str, operands: list[int]) -> int:
             return a
         case "mul" | "div":
             return a * b
-        case "neg" | "sin":
+        case "neg" | "sin" | "round":
             return a
         case "abs" | "cos":
             return abs(a)

@@ -1,0 +1,114 @@
+"""Traces the step: one attempt, committed at once unless the lane is flagged for the driver."""
+
+import math
+from collections.abc import Mapping
+
+from chaoskit.engine import layout as at
+from chaoskit.engine.crossings import crosses, may_hide_crossing
+from chaoskit.engine.layout import Kind, Outcome
+from chaoskit.engine.methods import Attempt, Method, Step, Vector
+from chaoskit.engine.program import Program, Writes, row, rows
+from chaoskit.system import TIME
+from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
+from chaoskit.trace.graph import Subroutine, substitute
+
+_CLOCK, _TARGET, _TICK = row(at.CLOCK), row(at.TARGET), row(at.TICK)
+_BEGINS, _ENDS, _SIZE = _CLOCK * _TICK, _TARGET * _TICK, (_TARGET - _CLOCK) * _TICK
+_STEERED = row(at.MODE) > 0
+
+# A step this small, relative to the time, hardly moves the clock.
+_SMALLEST_STEP = 2.0**-48
+
+
+def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
+    """What the step writes, and its flag."""
+    attempt, ahead, finite, writes = _attempt(program, method)
+    writes |= dict(enumerate(ahead, program.ahead))
+    on_commit = {at.CLOCK: _TARGET, **dict(enumerate(ahead, program.here))}
+
+    noteworthy = row(at.DUE) <= _TARGET
+    for trigger in program.triggers:
+        watched = program.evaluate(trigger.watched, _ENDS, ahead[: len(program.system.states)])
+        if trigger.kind is Kind.CROSSING:
+            near = trigger.row + at.GUARD_NEAR
+            (a, a_rate), (b, b_rate) = rows(near, 2), watched
+            noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * _SIZE, b, b_rate * _SIZE)
+            writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
+            on_commit |= dict(enumerate(watched, near))
+        else:
+            noteworthy |= any_of(watched)
+
+    accepted = attempt.accepted & attempt.settled & finite
+    steps = where(_STEERED, row(at.STEPS), row(at.STEPS) + 1)
+    if method.adaptive:
+        size, trouble = _adapt(finite, accepted, attempt.growth, steps)
+    else:
+        size, trouble = ONE, where(attempt.settled & ~finite, Outcome.NON_FINITE, 0)
+    trouble = where(attempt.diverged, Outcome.NO_CONVERGENCE, trouble)
+
+    flag = (_STEERED & attempt.settled) | (accepted & noteworthy) | (trouble > 0)
+    commit = accepted & ~flag
+    writes |= {index: where(commit, new, row(index)) for index, new in on_commit.items()}
+    next_target = minimum(writes[at.CLOCK] + size, row(at.STOP))
+    writes[at.TARGET] = where(flag | ~attempt.settled, _TARGET, next_target)
+    return writes | {at.STEP: size, at.STEPS: steps, at.TROUBLE: trouble}, flag
+
+
+def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Expr, Writes]:
+    """The attempt, every state and slope at its end, whether those are finite, and its memory."""
+    system, count = program.system, len(program.system.states)
+    moving = [name for name in system.states if name not in system.tallies]
+    here = dict(zip(system.states, rows(program.here, count), strict=True))
+    slopes = dict(zip(system.states, rows(program.here + count, count), strict=True))
+    into, back = (system.to_canonical, system.from_canonical) if method.symplectic else ({}, {})
+
+    def mapped(exprs: Mapping[str, Expr], time: Expr, state: dict[str, Expr]) -> dict[str, Expr]:
+        new = program.evaluate(list(exprs.values()), time, list(state.values()))
+        return state | dict(zip(exprs, new, strict=True))
+
+    rates = system.rates([into.get(name, symbol(name)) for name in moving])
+    rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
+    field = Subroutine.of([TIME, *map(symbol, moving)], program.hoisted(rates))
+    start = mapped(into, _BEGINS, here)
+
+    def allowed_errors(end: Vector) -> dict[int, Expr]:
+        # An angle is no less exact for having made many turns.
+        return {
+            i: row(at.TOLERANCE)
+            * (1 if name in system.angles else 1 + maximum(abs(start[name]), abs(end[i])))
+            for i, name in enumerate(moving)
+            if name not in system.integrals
+        }
+
+    remembered = method.memory_size(len(moving))
+    memory = program.allocate(remembered)
+    attempt = method.attempt(
+        Step(
+            field=lambda time, state: field(time, *state),
+            time=_BEGINS,
+            size=_SIZE,
+            state=[start[name] for name in moving],
+            slope=[slopes[name] for name in moving],
+            allowed_errors=allowed_errors,
+            memory=rows(memory, remembered),
+        )
+    )
+    end_slopes = dict(zip(moving, field(_ENDS, *attempt.state), strict=True))
+    end = mapped(back, _ENDS, here | dict(zip(moving, attempt.state, strict=True)))
+    # Going to canonical coordinates and back rounds, and a step of length zero must not.
+    end |= {name: where(_SIZE > 0, end[name], here[name]) for name in back}
+    ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
+    finite = abs(total([*attempt.state, *end_slopes.values()])) < math.inf
+    return attempt, ahead, finite, dict(enumerate(attempt.memory, memory))
+
+
+def _adapt(finite: Expr, accepted: Expr, growth: Expr, steps: Expr) -> tuple[Expr, Expr]:
+    """The next step's size, and the Outcome if the lane cannot go on."""
+    last, size = row(at.STEP), (_TARGET - _CLOCK) * where(finite, growth, 0.2)
+    cut_short = accepted & (row(at.STOP) <= _TARGET)
+    size = where(_STEERED, last, where(cut_short, maximum(size, last), size))
+
+    stuck = ~_STEERED & (size <= _SMALLEST_STEP * _CLOCK + 1e-290)
+    trouble = where(steps > row(at.MAX_STEPS), Outcome.STEP_BUDGET, 0)
+    trouble = where(stuck, Outcome.STEP_UNDERFLOW, trouble)
+    return size, where(~finite & (_STEERED | stuck), Outcome.NON_FINITE, trouble)

@@ -1,0 +1,93 @@
+"""Systems made from systems."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from chaoskit.events import Crossing, Event
+from chaoskit.system import System
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.graph import substitute
+
+
+def twin_name(state: str) -> str:
+    return f"{state}'"
+
+
+def of_twin(system: System, exprs: Sequence[Expr]) -> list[Expr]:
+    """The same quantities, for the second copy in `twin(system)`."""
+    return substitute(exprs, {symbol(name): symbol(twin_name(name)) for name in system.states})
+
+
+def twin(system: System) -> System:
+    """Two copies of a system as one. They take the same steps, so their errors mostly cancel."""
+
+    def copied(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        return dict(zip(map(twin_name, exprs), of_twin(system, list(exprs.values())), strict=True))
+
+    def copy(event: Event) -> Event:
+        trigger = event.trigger
+        if isinstance(trigger, Crossing):
+            trigger = replace(trigger, guard=of_twin(system, [trigger.guard])[0])
+        enabled, *record = of_twin(system, [event.enabled, *event.record])
+        return Event(trigger, enabled, tuple(record), copied(event.reset), event.limit)
+
+    return replace(
+        system,
+        slopes={**system.slopes, **copied(system.slopes)},
+        defaults={**system.defaults, **{twin_name(s): system.defaults[s] for s in system.states}},
+        angles=(*system.angles, *map(twin_name, system.angles)),
+        events=(*system.events, *map(copy, system.events)),
+        to_canonical={**system.to_canonical, **copied(system.to_canonical)},
+        from_canonical={**system.from_canonical, **copied(system.from_canonical)},
+    )
+
+
+def tangent_name(state: str, vector: int) -> str:
+    return f"d{vector}({state})"
+
+
+def tangent(system: System, vectors: Sequence[Sequence[float]]) -> System:
+    """A system together with small displacements of its state, which start as `vectors`."""
+    directions = [
+        {symbol(name): symbol(tangent_name(name, k)) for name in system.states}
+        for k in range(len(vectors))
+    ]
+
+    def extended(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        result = dict(exprs)
+        for k, direction in enumerate(directions):
+            changes = derivative_along(list(exprs.values()), direction)
+            result |= {tangent_name(name, k): d for name, d in zip(exprs, changes, strict=True)}
+        return result
+
+    def across(event: Event) -> Event:
+        if not event.reset:
+            return event
+        after = {name: event.reset.get(name, symbol(name)) for name in system.states}
+        reset = extended(after)
+        if isinstance(event.trigger, Crossing):
+            # A displaced state meets the surface at another time, and makes up for it on the new
+            # side. With this term, the derivative of the reset becomes the saltation matrix.
+            guard = event.trigger.guard
+            speed, *carried = system.rates([guard, *after.values()])
+            slopes = substitute(list(system.slopes.values()), {symbol(n): after[n] for n in after})
+            for k, direction in enumerate(directions):
+                lead = derivative_along([guard], direction)[0] / speed
+                for name, new, old in zip(after, slopes, carried, strict=True):
+                    reset[tangent_name(name, k)] += (new - old) * lead
+        return replace(event, reset=reset)
+
+    starts = {
+        tangent_name(name, k): float(component)
+        for k, vector in enumerate(vectors)
+        for name, component in zip(system.states, vector, strict=True)
+    }
+    return replace(
+        system,
+        slopes=extended(system.slopes),
+        defaults={**system.defaults, **starts},
+        events=tuple(map(across, system.events)),
+        to_canonical=extended(system.to_canonical),
+        from_canonical=extended(system.from_canonical),
+    )
