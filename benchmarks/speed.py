@@ -11,12 +11,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import peers
 
 import chaoskit
-from chaoskit.analyses import fliptime
+from chaoskit.analyses import fliptime, lyapunov
 from chaoskit.kernels.target import target
 
 GRID, REPEATS = 128, 5
@@ -29,12 +30,12 @@ ANGLES = STARTS["theta1"], STARTS["theta2"]
 CAN_FLIP = 2 * np.cos(ANGLES[0]) + np.cos(ANGLES[1]) <= 1
 
 
-def flips(**options: object) -> Callable[[], Timed]:
-    analysis = fliptime.plan(grid=GRID, no_shortcuts=True, **options)
+def ours(kind: ModuleType, array: str, **options: object) -> Callable[[], Timed]:
+    analysis = kind.plan(grid=GRID, no_shortcuts=True, **options)
 
     def run() -> Timed:
         began = time.process_time()
-        return analysis.solve(STARTS)["flip_time"], time.process_time() - began
+        return analysis.solve(STARTS)[array], time.process_time() - began
 
     return run
 
@@ -51,22 +52,25 @@ def share_within(values: np.ndarray, truth: np.ndarray, window: float) -> float:
 
 
 def compare(
-    work: str, peer: str, ours: Timed, theirs: Timed, truth: np.ndarray, window: float
+    work: str, peer: str, own: Timed, theirs: Timed, truth: np.ndarray, window: float
 ) -> Row:
     def cell(timed: Timed) -> str:
         right = share_within(timed[0], truth, window)
         return f"{timed[1] / GRID**2 * 1e6:.1f} µs a cell, {right:.2%} right"
 
-    return work, cell(ours), f"`{peer}`: {cell(theirs)}", f"{theirs[1] / ours[1]:.1f}× as fast"
+    return work, cell(own), f"`{peer}`: {cell(theirs)}", f"{theirs[1] / own[1]:.1f}× as fast"
 
 
 def engine_rows() -> list[Row]:
     truth, _ = peers.heyoka_flips(*ANGLES, tol=1e-16)
-    fixed = race(flips(dt=0.02), lambda: peers.plain_numba(*ANGLES))
-    adaptive = race(flips(), lambda: peers.heyoka_flips(*ANGLES))
+    fixed = race(ours(fliptime, "flip_time", dt=0.02), lambda: peers.plain_numba(*ANGLES))
+    adaptive = race(ours(fliptime, "flip_time"), lambda: peers.heyoka_flips(*ANGLES))
+    true_rates, _ = peers.heyoka_lyapunov(*ANGLES, tol=1e-16)
+    rates = race(ours(lyapunov, "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
     return [
         compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
         compare("flip map, default method", "heyoka_flips", *adaptive, truth, 1e-3),
+        compare("Lyapunov map", "heyoka_lyapunov", *rates, true_rates, 0.01),
     ]
 
 

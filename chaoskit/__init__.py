@@ -7,9 +7,22 @@ from chaoskit.errors import ChaoskitWarning, InputError, RunError
 from chaoskit.version import __version__
 
 if TYPE_CHECKING:
-    from chaoskit.api import fliptime, open, plot
+    from chaoskit.api import diverge, energy, fliptime, lyapunov, open, plot, poincare, simulate
 
-__all__ = ["ChaoskitWarning", "InputError", "RunError", "__version__", "fliptime", "open", "plot"]
+__all__ = [
+    "ChaoskitWarning",
+    "InputError",
+    "RunError",
+    "__version__",
+    "diverge",
+    "energy",
+    "fliptime",
+    "lyapunov",
+    "open",
+    "plot",
+    "poincare",
+    "simulate",
+]
 
 
 def __getattr__(name: str) -> Any:

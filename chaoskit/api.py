@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from chaoskit.analyses import fliptime as _fliptime
-from chaoskit.analyses.base import MapAnalysis
+from chaoskit.analyses import planner
 from chaoskit.errors import unknown
-from chaoskit.results.store import PathLike, Store
+from chaoskit.folders import PathLike
+from chaoskit.results.store import Store
 from chaoskit.runs.execute import execute
 
 if TYPE_CHECKING:
@@ -22,8 +22,9 @@ result are issued as `ChaoskitWarning`.
 """
 
 
-def _command(name: str, plan: Callable[..., MapAnalysis]) -> Callable[..., "xr.Dataset"]:
-    """A function that takes the keywords of `plan`, and those of `execute`."""
+def _command(name: str) -> Callable[..., "xr.Dataset"]:
+    """A function that takes the keywords of the analysis's `plan`, and those of `execute`."""
+    plan = planner(name)
     _, *running = inspect.signature(execute).parameters.values()
     parameters = [*inspect.signature(plan).parameters.values(), *running]
     signature = inspect.Signature(parameters, return_annotation="xarray.Dataset")
@@ -40,7 +41,12 @@ def _command(name: str, plan: Callable[..., MapAnalysis]) -> Callable[..., "xr.D
     return command
 
 
-fliptime = _command("fliptime", _fliptime.plan)
+fliptime = _command("fliptime")
+diverge = _command("diverge")
+energy = _command("energy")
+lyapunov = _command("lyapunov")
+simulate = _command("simulate")
+poincare = _command("poincare")
 
 
 def open(store: PathLike) -> "xr.Dataset":
@@ -60,14 +66,16 @@ def plot(
     size: str | tuple[float, float] | None = None,
     dpi: float | None = None,
     title: str | None = None,
+    view: str | None = None,
 ) -> "Figure":
     """Draw a result, or a slice of one, on `ax` or on a new figure, and return the figure.
 
-    The keywords are the options of `chaoskit plot`. `out` also saves it.
+    The keywords are the options of `chaoskit plot`. `out` also saves it. On `ax`, a figure of
+    several panels gives its main one, or `view`.
     """
     from chaoskit import figures
 
-    look = figures.Look.choose(bare, cmap, clim, levels, size, dpi, title)
+    look = figures.Look.choose(bare, cmap, clim, levels, size, dpi, title, view)
     figure = figures.draw(ds, look, ax, managed=True)
     if out is not None:
         figures.save(ds, look, out, figure)

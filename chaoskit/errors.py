@@ -23,3 +23,18 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f" Choose from: {', '.join(choices)}." if len(choices) <= 20 else ""
     return InputError(f"Unknown {what} '{name}'.{hint}{listing}")
+
+
+def refuse_with(reason: str, **options: object) -> None:
+    """Raise if any of `options` was given: one that has no effect is never ignored."""
+    _refuse(f"does not apply with {reason}", options)
+
+
+def refuse_without(needed: str, **options: object) -> None:
+    _refuse(f"applies only with {needed}", options)
+
+
+def _refuse(why: str, options: dict[str, object]) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} {why}.")

@@ -10,7 +10,18 @@ import platformdirs
 
 from chaoskit.errors import InputError, RunError
 
+PathLike = str | os.PathLike[str]
+
 RESULTS = Path("results")
+
+
+def user_path(given: PathLike) -> Path:
+    if not str(given):
+        raise InputError("The path is empty.")
+    try:
+        return Path(given).expanduser()
+    except RuntimeError:
+        raise InputError(f"{given} starts at a home folder that does not exist.") from None
 
 
 def cache_folder() -> Path:
@@ -22,9 +33,9 @@ def cache_folder() -> Path:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
     try:
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder.")
         path.parent.mkdir(parents=True, exist_ok=True)
         file = partial.open("wb")
     except OSError as error:

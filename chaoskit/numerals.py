@@ -3,7 +3,9 @@
 import math
 import numbers
 import re
+from collections.abc import Iterable
 from fractions import Fraction
+from typing import Any
 
 from chaoskit.errors import InputError
 
@@ -41,6 +43,13 @@ def whole(given: object, what: str, least: int = 1) -> int:
     if value != int(value) or int(value) < least:
         raise InputError(f"{what} must be a whole number, {least} or more, not {given}.")
     return int(value)
+
+
+def listed(given: Any) -> list[Any]:
+    """The values of a repeatable option, which Python callers may give singly."""
+    if given is None or isinstance(given, str) or not isinstance(given, Iterable):
+        return [] if given is None else [given]
+    return list(given) if getattr(given, "ndim", 1) else [given]
 
 
 def states_its_unit(given: object) -> bool:

@@ -1,9 +1,10 @@
-"""What the code that runs an analysis needs of it."""
+"""The two shapes of analysis, as the code that runs them sees them."""
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,16 @@ from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Pulse, Solution
 from chaoskit.results.schema import Arrays, Schema, Variable
 from chaoskit.results.settings import Run
-from chaoskit.results.starts import Starts, Values
+from chaoskit.results.starts import Cells, Starts, Values, select
 from chaoskit.results.status import Status
 from chaoskit.results.tally import Tally
 from chaoskit.results.tiles import Tiling
 
 Summary = dict[str, Any]
 """What `--json` prints. Its `warnings` are a list of sentences."""
+
+Task = TypeVar("Task")
+Done = TypeVar("Done")
 
 _STATUS_OF_OUTCOME = np.array([Status.__members__.get(o.name, 0) for o in Outcome], dtype=np.uint8)
 
@@ -28,14 +32,14 @@ def status_of(solution: Solution) -> NDArray[np.uint8]:
 
 
 class MapAnalysis(ABC):
-    """An analysis whose cells are independent, so that they can be solved tile by tile."""
+    """One whose cells are independent, so that they can be solved and stored tile by tile."""
 
     run: Run
     starts: Starts
 
     @property
     @abstractmethod
-    def variables(self) -> Mapping[str, Variable]:
+    def results(self) -> Mapping[str, Variable]:
         """The arrays that have one value for each cell, `status` among them."""
 
     @abstractmethod
@@ -43,7 +47,7 @@ class MapAnalysis(ABC):
         """Those arrays, for the starts in `values`."""
 
     @abstractmethod
-    def summarise(self, tally: Tally, pulse: Pulse | None = None) -> Summary: ...
+    def summarise(self, tally: Tally) -> Summary: ...
 
     @property
     def mirror_axes(self) -> tuple[int, ...]:
@@ -55,21 +59,74 @@ class MapAnalysis(ABC):
         return arrays
 
     @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        """All that a tile holds: the results, and start values that would otherwise be lost."""
+        starts = self.starts
+        return {**self.results, **{s: starts.describe(s, starts.dims) for s in starts.derived}}
+
+    @functools.cached_property
     def tiling(self) -> Tiling:
         return Tiling(self.starts.shape)
 
     @property
     def schema(self) -> Schema:
-        starts, units = self.starts, self.starts.system.units
-        labels = {
-            a.name: Variable(
-                (a.name,), a.name, units.get(a.name, "1"), notes={"spacing": a.spacing}
-            )
-            for a in starts.axes
-        }
-        return Schema(
-            variables={**self.variables, **labels},
-            sizes=dict(zip(starts.dims, starts.shape, strict=True)),
-            chunks=dict(zip(starts.dims, self.tiling.chunks, strict=True)),
-            coordinates={axis.name: axis.centres for axis in starts.axes},
-        )
+        labels, coordinates = self.starts.coordinates()
+        chunks = dict(zip(self.starts.dims, self.tiling.chunks, strict=True))
+        return Schema(self.variables | labels, self.starts.sizes, chunks, coordinates)
+
+    @property
+    def size_label(self) -> str:
+        return "x".join(map(str, reversed(self.starts.shape))) or "1"
+
+    def solve_cells(self, cells: Cells, pulse: Pulse) -> Arrays:
+        values = self.starts.values(cells)
+        existing = self.starts.existing(values)
+        arrays = {name: v.blank(len(cells)) for name, v in self.results.items()}
+        arrays["status"][:] = Status.NO_SUCH_START
+        for name, solved in self.solve(select(values, existing), pulse).items():
+            arrays[name][existing] = solved
+        return arrays | {name: values[name] for name in self.starts.derived}
+
+
+class Pool(Protocol):
+    """Workers, with a display of their progress."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def run(
+        self,
+        work: Callable[[Task, Pulse], Done],
+        sizes: Mapping[Task, float],
+        collect: Callable[[Done], None],
+        unit: str | None,
+    ) -> None:
+        """Do each task in `sizes`. Results reach `collect` one at a time, in any order."""
+
+
+@dataclass(frozen=True)
+class Result:
+    arrays: Mapping[str, tuple[Variable, Any]]
+    summary: Summary
+
+
+class SeriesAnalysis(ABC):
+    """One that follows trajectories through time, and holds its result in memory."""
+
+    run: Run
+    starts: Starts
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> float:
+        """About how large the result will be."""
+
+    @abstractmethod
+    def compute(self, pool: Pool) -> Result: ...
+
+    @property
+    def size_label(self) -> str:
+        return str(self.starts.size)
+
+
+Analysis = MapAnalysis | SeriesAnalysis

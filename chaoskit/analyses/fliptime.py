@@ -17,10 +17,12 @@ from chaoskit.events import Crossing, Event, StepEnd
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import Number
 from chaoskit.results.axes import AxisLike
+from chaoskit.results.choice import Assignments, GridLike, choose_starts
+from chaoskit.results.integration import Integration, choose_integration
 from chaoskit.results.schema import Arrays, Variable
-from chaoskit.results.settings import Integration, Run, choose_integration
-from chaoskit.results.starts import Assignments, GridLike, Starts, Values, choose_starts, select
-from chaoskit.results.status import Status, count_failed, describe_failures, meanings
+from chaoskit.results.settings import Run
+from chaoskit.results.starts import Starts, Values, select
+from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.tally import Tally
 from chaoskit.system import System
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
@@ -36,6 +38,9 @@ def plan(
     x: AxisLike | None = None,
     y: AxisLike | None = None,
     grid: GridLike | None = None,
+    solve: str | None = None,
+    random: Number | None = None,
+    seed: Number | None = None,
     arm: int | str | None = None,
     t_max: Number | None = None,
     integrator: str | None = None,
@@ -54,7 +59,7 @@ def plan(
     """
     model = systems.load(system)
     return FlipTime(
-        choose_starts(model, set, x, y, grid, default_grid=48),
+        choose_starts(model, set, x, y, grid, solve, random, seed, as_map=True),
         choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0),
         _choose_arm(model, arm),
         shortcuts=not no_shortcuts,
@@ -80,14 +85,14 @@ class FlipTime(MapAnalysis):
         self._solver = functools.cache(self._build_solver)
 
     @property
-    def variables(self) -> Mapping[str, Variable]:
-        dims, flags = self.starts.dims, meanings(EVENT="flipped", HORIZON="no_flip")
+    def results(self) -> Mapping[str, Variable]:
+        dims = self.starts.dims
         return {
             "flip_time": Variable(dims, "flip time", "s"),
             "flip_arm": Variable(
                 dims, "arm that flipped, positive if counter-clockwise", dtype="i1"
             ),
-            "status": Variable(dims, "how the trajectory ended", dtype="u1", flags=flags),
+            "status": status_variable(dims, EVENT="flipped", HORIZON="no_flip"),
         }
 
     @property
@@ -100,28 +105,28 @@ class FlipTime(MapAnalysis):
     def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
         return self._flips(values, self.integration.integrator, self.integration.t_max, pulse)
 
-    def summarise(self, tally: Tally, pulse: Pulse | None = None) -> Summary:
-        counts, sample = tally.counts["status"], tally.sample
-        answered = ~np.isnan(sample["flip_time"])
-        values, t_max = self.starts.values(sample["cell"][answered]), self.integration.t_max
+    def summarise(self, tally: Tally) -> Summary:
+        counts, (cells, times, unanswered) = tally.counts["status"], tally.answered("flip_time")
+        values, t_max = self.starts.values(cells), self.integration.t_max
         # A flip at the very end must be found by the tighter run too.
         horizon = t_max + _window(self.integration.integrator)
 
         def solve(integrator: Integrator) -> Floats:
-            return self._flips(values, integrator, horizon, pulse)["flip_time"]
+            return self._flips(values, integrator, horizon, None)["flip_time"]
 
         check = Check(self.integration, solve, self._agree, _trusted_until)
-        fraction, doubts = check.run(sample["flip_time"][answered], int((~answered).sum()))
+        fraction, doubts = check.run(times, unanswered)
         summary: Summary = {
             "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
             "no_flip": counts[Status.HORIZON],
             "cannot_flip": counts[Status.CANNOT_FLIP],
+            "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
             "converged_fraction": fraction,
-            "checked": len(answered),
+            "checked": len(cells) + unanswered,
         }
-        if not self.starts.axes:
+        if not self.starts.dims:
             summary["flip_time"] = tally.extremes["flip_time"][0]
         return summary | {"warnings": describe_failures(counts) + doubts}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.numerals import percent, spell
-from chaoskit.results.settings import DEFAULT_METHOD, DEFAULT_TOL, Integration, choose_integration
+from chaoskit.results.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, step_budget
 
 ENOUGH = 0.99
 _MOSTLY = 0.8
@@ -20,14 +20,17 @@ _TOLERANCES_TO_TRY = (DEFAULT_TOL, 1e-11, 1e-13, 1e-14)
 
 def adaptive(integration: Integration, tol: float) -> Integrator:
     """The default method at `tol`, with steps enough for whatever `integration` could solve."""
-    usual = choose_integration(None, None, None, None, integration.t_max, 0).integrator
-    steps = max(integration.integrator.max_steps or 0, usual.max_steps or 0)
+    steps = max(integration.integrator.max_steps or 0, step_budget(integration.end))
     return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps)
 
 
 def reference_tolerance(integrator: Integrator) -> float:
     """Ten thousand times tighter than the run, until rounding is all the error that is left."""
     return max(float(f"{min(integrator.tol or 1, DEFAULT_TOL) / 1e4:.3g}"), 1e-16)
+
+
+def tighter(integration: Integration) -> Integrator:
+    return adaptive(integration, reference_tolerance(integration.integrator))
 
 
 @dataclass(frozen=True)

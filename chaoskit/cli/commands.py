@@ -19,6 +19,12 @@ def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  chaoskit {line}" for line in lines)
 
 
+def _act(context: typer.Context) -> None:
+    from chaoskit.cli import actions
+
+    actions.perform(str(context.command.name), context.params)
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"chaoskit {__version__}")
@@ -29,7 +35,8 @@ def _print_version(asked: bool) -> None:
     epilog=_examples(
         "fliptime --grid 512 --plot",
         "fliptime --set theta1=120deg --set theta2=-10deg",
-        "plot -o map.pdf",
+        "diverge --offset 1e-6 --plot",
+        "plot -o figure.pdf",
         "fliptime --help",
     )
 )
@@ -61,6 +68,9 @@ def fliptime(
     x: o.X = None,
     y: o.Y = None,
     grid: o.Grid = None,
+    solve: o.Solve = None,
+    random: o.Random = None,
+    seed: o.Seed = None,
     arm: o.Arm = None,
     t_max: o.TMax = None,
     integrator: o.Integrator = None,
@@ -78,10 +88,206 @@ def fliptime(
 
     The axes are theta1 and theta2, from -pi to pi, unless --x, --y or --set take them. The other
     start values are omega1 and omega2 (0); the parameters are m1, m2, l1, l2 (1) and g (9.81).
+    Defaults: --grid 48, --t-max 10, --tol 1e-9.
     """
-    from chaoskit.cli import actions
+    _act(context)
 
-    actions.compute("fliptime", **context.params)
+
+@app.command(
+    epilog=_examples(
+        "diverge --offset 1e-6 --plot",
+        "diverge --offset 1e-3 --offset 1e-6 --offset 1e-9 --plot",
+        "diverge --ensemble 2000 --plot",
+    )
+)
+def diverge(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    solve: o.Solve = None,
+    offset: o.Offset = None,
+    perturb: o.Perturb = None,
+    threshold: o.Threshold = "0.1",
+    ensemble: o.Ensemble = None,
+    spread: o.Spread = None,
+    seed: o.Seed = None,
+    t_max: o.TMax = None,
+    sample_dt: o.SampleDt = None,
+    integrator: o.Integrator = None,
+    dt: o.Dt = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Follow twins that start a little apart.
+
+    Reports when their tips split, and the exponent of their distance before it saturates.
+    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --tol 1e-12 (ensembles: 1e-9).
+    """
+    _act(context)
+
+
+@app.command(
+    epilog=_examples(
+        "energy",
+        "energy --integrator rk4 --integrator gauss --dt 0.05 --t-max 1000 --plot",
+        "energy --grid 128 --integrator rk4 --dt 0.02 --plot",
+    )
+)
+def energy(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    x: o.X = None,
+    y: o.Y = None,
+    grid: o.Grid = None,
+    solve: o.Solve = None,
+    random: o.Random = None,
+    seed: o.Seed = None,
+    t_max: o.TMax = None,
+    sample_dt: o.SampleDt = None,
+    integrator: o.Integrators = None,
+    dt: o.Dts = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    no_shortcuts: o.NoShortcuts = False,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Tabulate each method's energy drift, or map one's.
+
+    The table has every method, the fixed-step ones at 0.01, 0.05 and 0.1 s. With --grid, --x, --y
+    or --random it maps the largest error instead. Defaults: --t-max 20, --sample-dt 0.01,
+    --tol 1e-9.
+    """
+    _act(context)
+
+
+@app.command(
+    epilog=_examples(
+        "lyapunov --plot",
+        "lyapunov --set theta1=0.5 --set theta2=0.3 --count 2",
+        "lyapunov --grid 128 --classify --plot",
+    )
+)
+def lyapunov(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    x: o.X = None,
+    y: o.Y = None,
+    grid: o.Grid = None,
+    solve: o.Solve = None,
+    random: o.Random = None,
+    seed: o.Seed = None,
+    count: o.Count = None,
+    classify: o.Classify = False,
+    classify_time: o.ClassifyTime = None,
+    t_max: o.TMax = None,
+    transient: o.Transient = None,
+    sample_dt: o.SampleDt = None,
+    integrator: o.Integrator = None,
+    dt: o.Dt = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    no_shortcuts: o.NoShortcuts = False,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Find a Lyapunov spectrum, or map the largest exponent.
+
+    One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y or --random
+    it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a history
+    of 1,000 samples, --tol 1e-9.
+    """
+    _act(context)
+
+
+@app.command(
+    epilog=_examples(
+        "simulate --plot",
+        "simulate --fan 16 --spread 0.06 --t-max 8 --plot",
+        "simulate --set energy=0 --set theta1=0 --set theta2=0",
+    )
+)
+def simulate(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    x: o.X = None,
+    y: o.Y = None,
+    grid: o.Grid = None,
+    solve: o.Solve = None,
+    random: o.Random = None,
+    seed: o.Seed = None,
+    fan: o.Fan = None,
+    spread: o.Spread = None,
+    perturb: o.Perturb = None,
+    t_max: o.TMax = None,
+    transient: o.Transient = None,
+    sample_dt: o.SampleDt = None,
+    integrator: o.Integrator = None,
+    dt: o.Dt = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Store trajectories: states, joints and energy.
+
+    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
+    """
+    _act(context)
+
+
+@app.command(
+    epilog=_examples(
+        "poincare --set energy=-15 --random 60 --plot",
+        "poincare --section theta2=0 --direction both --plot",
+    )
+)
+def poincare(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    x: o.X = None,
+    y: o.Y = None,
+    grid: o.Grid = None,
+    solve: o.Solve = None,
+    random: o.Random = None,
+    seed: o.Seed = None,
+    section: o.Section = None,
+    direction: o.Direction = "up",
+    t_max: o.TMax = None,
+    transient: o.Transient = None,
+    integrator: o.Integrator = None,
+    dt: o.Dt = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Record where trajectories cross a plane.
+
+    A plane in an angle is periodic. Defaults: --t-max 1000, --grid 16, --tol 1e-12.
+    """
+    _act(context)
 
 
 @app.command(
@@ -102,17 +308,28 @@ def plot(
     size: o.Size = None,
     dpi: o.Dpi = None,
     title: o.Title = None,
+    view: o.View = None,
     json: o.Json = False,
 ) -> None:
     """Draw a stored result."""
-    from chaoskit.cli import actions
-
-    actions.plot(**context.params)
+    _act(context)
 
 
 @app.command()
 def info(context: typer.Context, store: o.StorePath = None, json: o.Json = False) -> None:
     """Say what a store holds, and how to make it again."""
-    from chaoskit.cli import actions
+    _act(context)
 
-    actions.info(**context.params)
+
+@app.command(
+    epilog=_examples("export -o table.csv", "export results/twins.zarr --rows offset -o -")
+)
+def export(
+    context: typer.Context,
+    store: o.StorePath = None,
+    out: o.TableFile = None,
+    rows: o.Rows = None,
+    json: o.Json = False,
+) -> None:
+    """Write a stored result as a CSV table."""
+    _act(context)

@@ -20,22 +20,60 @@ System = Annotated[
 ]
 Set = Annotated[
     list[str] | None,
-    _option("NAME=VALUE", "Fix a start value or a parameter. Repeatable.", "--set"),
+    _option("NAME=VALUE", "Fix a start value, a parameter or the energy. Repeatable.", "--set"),
 ]
 X = Annotated[
     Text, _option("NAME=LOW:HIGH", "Sweep a variable; also LOW:HIGH:log, or a list A,B,C.", "--x")
 ]
 Y = Annotated[Text, _option("NAME=LOW:HIGH", "Sweep a second variable, upwards.", "--y")]
-Grid = Annotated[Text, _option("N|WxH", "Cells along each axis (default 48).", "--grid")]
+Grid = Annotated[Text, _option("N|WxH", "Cells along each swept range.", "--grid")]
+Solve = Annotated[
+    Text, _option("STATE", "What gives way to --set energy=E (default: a velocity).", "--solve")
+]
+Random = Annotated[
+    Text, _option("N", "Starts spread uniformly over the energy surface.", "--random")
+]
+Seed = Annotated[Text, _option("S", "For the random starts (default 0).", "--seed")]
+
 Arm = Annotated[Text, _option("1|2|any", "Whose flip counts (default: the last arm's).", "--arm")]
-TMax = Annotated[Text, _option("SECONDS", "How long to follow each start (default 10).", "--t-max")]
-Integrator = Annotated[
-    Text, _option("NAME", "dop853 (default; adaptive), or rk4 or euler (fixed).", "--integrator")
+Offset = Annotated[
+    list[str] | None,
+    _option("SIZE", "Between the twins' starts (default 1e-6). Repeatable.", "--offset"),
+]
+Perturb = Annotated[
+    Text, _option("STATE", "Which state differs (default: the first).", "--perturb")
+]
+Threshold = Annotated[
+    str, _option("METRES", "The separation that counts as a split (default 0.1).", "--threshold")
+]
+Ensemble = Annotated[
+    Text, _option("N", "Pairs around the start; gives their statistics.", "--ensemble")
+]
+Fan = Annotated[Text, _option("N", "Starts in a row, evenly spaced.", "--fan")]
+Spread = Annotated[Text, _option("SPAN", "The whole width that those starts cover.", "--spread")]
+Count = Annotated[Text, _option("N", "Only the N largest exponents.", "--count")]
+Classify = Annotated[bool, _flag("Add SALI and a verdict to each cell of a map.", "--classify")]
+ClassifyTime = Annotated[
+    Text, _option("SECONDS", "How long to wait for a verdict (default 200).", "--classify-time")
+]
+Section = Annotated[
+    Text, _option("NAME=VALUE", "A plane in a state or a momentum (default theta1=0).", "--section")
+]
+Direction = Annotated[str, _option("up|down|both", "Which crossings (default up).", "--direction")]
+
+TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t-max")]
+Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]
+SampleDt = Annotated[Text, _option("SECONDS", "Time between samples.", "--sample-dt")]
+_METHODS = "dop853 (adaptive), or rk4, gauss or euler (fixed steps)"
+Integrator = Annotated[Text, _option("NAME", f"Default {_METHODS}.", "--integrator")]
+Integrators = Annotated[
+    list[str] | None, _option("NAME", f"{_METHODS}. Repeatable.", "--integrator")
 ]
 Dt = Annotated[
     Text, _option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", "--dt")
 ]
-Tol = Annotated[Text, _option("ERROR", "dop853's error in one step (default 1e-9).", "--tol")]
+Dts = Annotated[list[str] | None, _option("SECONDS", "A fixed step. Repeatable.", "--dt")]
+Tol = Annotated[Text, _option("ERROR", "dop853's error in one step.", "--tol")]
 MaxSteps = Annotated[
     Text,
     _option("N", "Steps after which dop853 gives up (default 10,000 a second).", "--max-steps"),
@@ -68,3 +106,12 @@ Levels = Annotated[Text, _option("N", "Cut the colour scale into N bands.", "--l
 Size = Annotated[Text, _option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", "--size")]
 Dpi = Annotated[Text, _option("N", "Pixels an inch (default 200).", "--dpi")]
 Title = Annotated[Text, _option("TEXT", "Replace the title; '' removes it.", "--title")]
+View = Annotated[Text, _option("NAME", "Draw only this panel of the figure.", "--view")]
+
+TableFile = Annotated[
+    Text,
+    _option("FILE", "A .csv or .tsv, or - for stdout (default: beside the store).", "--out", "-o"),
+]
+Rows = Annotated[
+    Text, _option("DIM,DIM", "What a row stands for (default: the finest there is).", "--rows")
+]

@@ -17,7 +17,7 @@ def summary(header: Header, paths: Mapping[str, str], as_json: bool, seconds: fl
         _print_rows([*describe(header), ("took", f"{seconds:.1f} s"), *paths.items()])
 
 
-def files(paths: Mapping[str, str], as_json: bool) -> None:
+def files(paths: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         _print_json(paths)
     else:

@@ -1,6 +1,6 @@
 """Each kind's summary in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.numerals import percent, spell
@@ -8,6 +8,8 @@ from chaoskit.results.header import Header
 
 Rows = list[tuple[str, str]]
 Facts = Mapping[str, Any]
+
+_LEFT_OUT = {"no_such_start": "energy out of reach", "failed": "failed"}
 
 
 def describe(header: Header) -> Rows:
@@ -17,22 +19,117 @@ def describe(header: Header) -> Rows:
 def _fliptime(summary: Facts, settings: Facts) -> Rows:
     no_flip = f"no flip in {spell(settings['t_max'])} s"
     words = {"flipped": "flipped", "no_flip": no_flip, "cannot_flip": "cannot flip"}
-    words["failed"] = "failed"
     if "flip_time" not in summary:
         return [*_cells(summary, settings, words), _converged(summary)]
     if summary["flipped"]:
         return [("flip time", f"{summary['flip_time']:.8g} s"), _converged(summary)]
-    outcome = next(text for key, text in words.items() if summary[key])
+    outcome = next(text for key, text in (words | _LEFT_OUT).items() if summary[key])
     return [("flip time", f"none: {outcome}"), _converged(summary)]
 
 
+def _diverge(summary: Facts, settings: Facts) -> Rows:
+    median = "median " if "ensemble" in settings else ""
+    rows = _count(summary, "pairs") if median else []
+    columns = [
+        summary[key] for key in ("offset", "split_time", "exponent", "fit_window", "fit_note")
+    ]
+    lines = [["offset", f"{median}split time", "exponent"]]
+    for offset, split, exponent, window, note in zip(*columns, strict=True):
+        never = "unknown" if summary["failed"] else f"none in {spell(settings['t_max'])} s"
+        fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
+        lines.append([spell(offset), never if split is None else f"{split:g} s", fit])
+    return rows + _table(lines, "<")
+
+
+def _energy(summary: Facts, settings: Facts) -> Rows:
+    if "cells" in summary:
+        return [
+            *_cells(summary, settings, {}),
+            ("largest error", _number(summary["max_energy_error"], " J")),
+        ]
+    lines = [
+        ["method", "step", *(f"{time:g} s" for time in summary["times"]), "largest", "evaluations"]
+    ]
+    notes = []
+    for run in summary["runs"]:
+        step = f"{spell(run['dt'])} s" if run["dt"] else f"tol {spell(run['tol'])}"
+        word = "blew up" if run["status"] == "failed_non_finite" else "failed"
+        drifts = [word if x is None else _drift(x, "+") for x in run["drift"]]
+        largest = word if run["max_drift"] is None else _drift(run["max_drift"])
+        lines.append([run["integrator"], step, *drifts, largest, f"{run['evaluations']:,}"])
+        if run["status"] != "horizon":
+            why = run["status"].removeprefix("failed_").replace("_", " ")
+            notes.append(
+                (word, f"{run['integrator']} at {step}, after {run['end_time']:.4g} s: {why}")
+            )
+    initial, reference = summary["initial_energy"], summary["reference_energy"]
+    if summary["relative_to"] == "initial_energy":
+        meaning = f"(E - E0) / |E0|, where E0 = {_number(initial, ' J')}"
+    else:
+        meaning = (
+            f"(E - E0) over the energy scale of {_number(reference, ' J')}, since E0 is near 0"
+        )
+    return [*_table(lines, ">"), ("drift", meaning), *notes]
+
+
+def _lyapunov(summary: Facts, settings: Facts) -> Rows:
+    if "cells" in summary:
+        span = f"{_number(summary['min_exponent'])} to {_number(summary['max_exponent'], ' /s')}"
+        kinds = ("chaotic", "regular") if "classify" in settings else ()
+        shares = [(kind, f"{summary[f'{kind}_fraction']:.1%}") for kind in kinds]
+        return [*_cells(summary, settings, {}), ("exponent", span), *shares, _converged(summary)]
+    pairs = enumerate(zip(summary["exponents"], summary["exponents_error"], strict=True), 1)
+    verdict = summary["verdict"] + (
+        ": raise --t-max" if summary["verdict"].startswith("not") else ""
+    )
+    sali = "below 1e-308" if summary["sali"] == 0 else _number(summary["sali"])
+    return [
+        *(
+            (f"exponent {i}", "none" if value is None else f"{value:+.4f} ± {error:.4f} /s")
+            for i, (value, error) in pairs
+        ),
+        ("Kaplan-Yorke", _number(summary["kaplan_yorke_dimension"])),
+        ("SALI", sali),
+        ("verdict", verdict),
+        _energy_drift(summary),
+    ]
+
+
+def _simulate(summary: Facts, settings: Facts) -> Rows:
+    speeds = summary["peak_speed"].items()
+    peaks = (
+        f"{name} {_number(peak, ' m/s' if name == 'tip' else ' rad/s')}" for name, peak in speeds
+    )
+    longest = " (the longest)" if summary["members"] > 1 else ""
+    trusted = _number(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
+    return [
+        *_count(summary, "members"),
+        ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
+        ("peak speed", ", ".join(peaks)),
+        ("tip's path", _number(summary["path_length"], f" m{longest}")),
+        _energy_drift(summary),
+        ("trusted until", trusted),
+    ]
+
+
+def _poincare(summary: Facts, settings: Facts) -> Rows:
+    where = f"of {settings['section']}, {settings['direction']}"
+    crossings = "crossings", f"{summary['crossings']:,} {where}"
+    return [*_count(summary, "members"), crossings, _energy_drift(summary)]
+
+
+def _count(summary: Facts, key: str) -> Rows:
+    left_out = [(text, f"{summary[name]:,}") for name, text in _LEFT_OUT.items() if summary[name]]
+    return [(key, f"{summary[key]:,}"), *left_out]
+
+
 def _cells(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
-    cells = summary["cells"]
+    cells, width = summary["cells"], len(f"{summary['cells']:,}")
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
-    width = len(f"{cells:,}")
-    return [("cells", f"{cells:,}  {axes}")] + [
+    shown = {**words, **{k: text for k, text in _LEFT_OUT.items() if summary[k] or k == "failed"}}
+    return [("cells", f"{cells:,}  {'random starts' if 'random' in settings else axes}")] + [
         (text, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}")
-        for key, text in words.items()
+        for key, text in shown.items()
     ]
 
 
@@ -45,4 +142,35 @@ def _converged(summary: Facts) -> tuple[str, str]:
     return "converged", f"{percent(fraction)} of {checked:,} cells agree with a much tighter run"
 
 
-_BY_KIND = {"fliptime": _fliptime}
+def _energy_drift(summary: Facts) -> tuple[str, str]:
+    drift = summary["max_energy_drift"]
+    return "energy drift", "unknown" if drift is None else f"{_drift(drift)} at most"
+
+
+def _drift(share: float, sign: str = "") -> str:
+    value = 100 * share
+    if not 0.01 <= abs(value) < 1e5:
+        return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e") if value else "0"
+    return f"{value:{sign}.1f}%" if abs(value) >= 10 else f"{value:{sign}.3g}%"
+
+
+def _number(value: float | None, unit: str = "") -> str:
+    return "unknown" if value is None else f"{value:.4g}{unit}"
+
+
+def _table(lines: Sequence[Sequence[str]], align: str) -> Rows:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [
+        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
+        for label, *rest in lines
+    ]
+
+
+_BY_KIND = {
+    "fliptime": _fliptime,
+    "diverge": _diverge,
+    "energy": _energy,
+    "lyapunov": _lyapunov,
+    "simulate": _simulate,
+    "poincare": _poincare,
+}

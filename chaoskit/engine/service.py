@@ -28,6 +28,7 @@ Triggers: TypeAlias = Any
 Records: TypeAlias = Any
 
 _EPSILON = 2.0**-52
+_SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _JUST_BEFORE = -1e-300  # a guard's value that arms it
 _PROBES_BEFORE_BISECTING = 8
 
@@ -257,7 +258,7 @@ def _schedule(lane: Lane, plan: Plan, triggers: Triggers) -> None:
             time /= lane[at.TICK]
             whole = np.rint(time) if plan.fixed else time
             for landmark in (whole, plan.horizon):
-                if abs(time - landmark) <= 8 * _EPSILON * landmark:
+                if abs(time - landmark) <= _SAME_TIME * landmark:
                     time = landmark
             lane[row + at.NEXT], lane[at.DUE] = time, min(lane[at.DUE], time)
             if trigger.resets:

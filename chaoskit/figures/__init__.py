@@ -7,55 +7,96 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chaoskit.errors import InputError
-from chaoskit.figures import cells, fliptime
+from chaoskit.errors import InputError, refuse_with, unknown
+from chaoskit.figures import cells, diverge, energy, lyapunov, maps, poincare, simulate
 from chaoskit.figures.colouring import Colouring
 from chaoskit.figures.files import check_destination, write_png
-from chaoskit.figures.look import STYLE, Look
-from chaoskit.folders import replacing
-from chaoskit.results.store import PathLike
+from chaoskit.figures.look import Look, Sheet
+from chaoskit.folders import PathLike, replacing, user_path
 
 __all__ = ["Look", "draw", "save"]
 
-_COLOURINGS = {"fliptime": fliptime.colouring}
+_SHEETS = {
+    "diverge": diverge.sheet,
+    "energy": energy.sheet,
+    "lyapunov": lyapunov.sheet,
+    "simulate": simulate.sheet,
+    "poincare": poincare.sheet,
+}
 
 
 def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = False) -> Figure:
     """`managed` hands a new figure to pyplot, so that it can be shown."""
-    colouring = _colouring(ds, look)
-    with mpl.rc_context(STYLE):
-        if ax is None:
-            ax = look.new_figure(*cells.natural_size(ds, look), managed).add_subplot()
-            if look.bare:
-                ax.set_position((0, 0, 1, 1))
-        elif look.size or look.dpi:
-            raise InputError("size and dpi do not apply to axes that exist already.")
-        cells.draw(ax, ds, colouring, look)
-    figure = ax.get_figure(root=True)
+    sheet = _sheet(ds, look)
+    if look.view or ax is not None or look.bare:
+        sheet = sheet.only(_view(look, list(sheet.panels)))
+    if ax is not None:
+        refuse_with("axes that exist already", size=look.size, dpi=look.dpi)
+    figure = ax.get_figure(root=True) if ax else look.new_figure(*sheet.size, managed)
     assert figure is not None
+    title = sheet.title if look.title is None else look.title
+
+    with mpl.rc_context({} if ax else look.style(figure, sheet.size)):
+        axes = {sheet.mosaic[0][0]: ax} if ax else figure.subplot_mosaic(sheet.mosaic)
+        for name, panel in axes.items():
+            sheet.panels[name](panel)
+        if len(axes) > 1:
+            figure.suptitle(title, wrap=True)
+        elif not look.bare:
+            panel.set_title(title, wrap=True)
+        elif ax is None:
+            panel.set_position((0, 0, 1, 1))
     return figure
 
 
 def save(ds: xr.Dataset, look: Look, out: PathLike, figure: Figure | None = None) -> None:
     """Write `figure`, or else draw one, in the format that the extension of `out` names."""
-    path = Path(out).expanduser()
+    path = user_path(out)
     extension = check_destination(path, only_png=look.bare)
     if look.bare:
-        colouring = _colouring(ds, look)
-        height, width = cells.shape(ds)
-        with replacing(path) as file:
-            write_png(file, width, height, cells.strips(ds, colouring))
+        _save_bare(ds, look, path)
         return
     figure = figure or draw(ds, look)
-    with replacing(path) as file, mpl.rc_context(STYLE):
+    # Journals refuse the Type 3 fonts that a PDF would get otherwise.
+    with replacing(path) as file, mpl.rc_context({"pdf.fonttype": 42}):
         figure.savefig(file, format=extension, dpi=figure.dpi)
 
 
-def _colouring(ds: xr.Dataset, look: Look) -> Colouring:
-    kind = ds.attrs.get("kind") if isinstance(ds, xr.Dataset) else None
-    if kind not in _COLOURINGS or "status" not in ds:
+def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
+    colourings = _colourings(ds, look)
+    if ds["status"].dims == ("member",):
+        raise InputError("--bare is one pixel a cell, and these starts lie on no grid.")
+    height, width = cells.shape(ds)
+    with replacing(path) as file:
+        write_png(file, width, height, cells.strips(ds, colourings[_view(look, list(colourings))]))
+
+
+def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    try:
+        if colourings := _colourings(ds, look):
+            return cells.sheet(ds, look, colourings)
+        return _SHEETS[ds.attrs["kind"]](ds, look)
+    except KeyError as error:
+        raise InputError(f"This result cannot be plotted without {error}.") from None
+
+
+def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """One for each view of a map, and none if this is no map."""
+    if not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds:
         raise InputError(
             "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
             "as from chaoskit.open."
         )
-    return _COLOURINGS[kind](ds, look)
+    if not ds["status"].size:
+        raise InputError("There is nothing to plot: the selection is empty.")
+    if "time" not in ds.coords and "crossing" not in ds.coords:
+        return maps.colourings(ds, look)
+    why = f"a {ds.attrs['kind']} figure, which is no map"
+    refuse_with(why, bare=look.bare, clim=look.clim, levels=look.levels)
+    return {}
+
+
+def _view(look: Look, views: list[str]) -> str:
+    if look.view and look.view not in views:
+        raise unknown("view", look.view, views)
+    return look.view or views[0]

@@ -1,8 +1,8 @@
 """How a map's cells get their colours: a scale for values, and plain colours for the rest."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import matplotlib as mpl
 import numpy as np
@@ -24,26 +24,33 @@ _CELLS_FOR_LIMITS = 512
 
 @dataclass(frozen=True)
 class Category:
-    """Cells with any of these statuses have no value to show."""
+    """The cells in which `variable` holds one of `codes`."""
 
     label: str
-    statuses: tuple[int, ...]
+    codes: tuple[int, ...]
     colour: str
+    variable: str = "status"
 
 
-NO_ANSWER = Category("no answer", (Status.NO_SUCH_START, *FAILURES), ALARM)
-PENDING = Category("pending", (Status.PENDING,), BLANK)
+@dataclass(frozen=True)
+class Scale:
+    cmap: Colormap
+    norm: Normalize
+    clipped: tuple[bool, bool]
+    """Whether some values lie below it, and above it."""
+
+    @property
+    def is_log(self) -> bool:
+        return isinstance(self.norm, LogNorm)
 
 
 @dataclass(frozen=True)
 class Colouring:
     variable: str
     title: str
-    cmap: Colormap
-    norm: Normalize
-    clipped: tuple[bool, bool]
-    """Whether some values lie below, and above, the scale."""
-    categories: Mapping[Category, str]
+    scale: Scale | None
+    categories: Sequence[Category]
+    """A later one paints over an earlier. The last is for cells that have no answer."""
 
     @classmethod
     def fit(
@@ -52,37 +59,64 @@ class Colouring:
         look: Look,
         variable: str,
         title: str,
-        categories: Sequence[Category],
         cmap: str,
-        log: bool,
+        categories: Sequence[Category] = (),
+        log: bool = False,
         ceiling: float | None = None,
     ) -> "Colouring":
         """Scale to the data. `ceiling` is the most that a value can be, if there is such."""
+        most = _CELLS_FOR_LIMITS ** (2 / max(ds[variable].ndim, 1))
         strides = {
-            dim: slice(None, None, -(-n // _CELLS_FOR_LIMITS)) for dim, n in ds.sizes.items()
+            dim: slice(None, None, math.ceil(n / most)) for dim, n in ds[variable].sizes.items()
         }
-        values = ds[variable].isel(strides, missing_dims="ignore").to_numpy()
+        values = ds[variable].isel(strides).to_numpy()
         values = values[np.isfinite(values)]
         low, high = look.clim or _limits(values[values > 0] if log else values, log, ceiling)
         if log and low <= 0:
             raise InputError("--clim must be positive, because this colour scale is logarithmic.")
-        scale = look.cmap or mpl.colormaps[cmap]
-        return cls(
-            variable,
-            title,
-            scale.resampled(look.levels) if look.levels else scale,
+        colours = look.cmap or mpl.colormaps[cmap]
+        scale = Scale(
+            colours.resampled(look.levels) if look.levels else colours,
             LogNorm(low, high) if log else Normalize(low, high),
             (bool((values < low).any()), bool((values > high).any())),
-            _distinct_colours(scale, [*categories, NO_ANSWER, PENDING]),
         )
+        return cls(variable, title, scale, _distinct(colours, [*categories, *_without_answer(ds)]))
 
-    def paint(self, values: NDArray[np.float64], status: NDArray[np.uint8]) -> Pixels:
-        low, high = self.norm.vmin, self.norm.vmax
-        inside = np.clip(np.nan_to_num(values), low, high)
-        pixels: Pixels = self.cmap(np.asarray(self.norm(inside)), bytes=True)[..., :3]
-        for category, colour in self.categories.items():
-            pixels[np.isin(status, category.statuses)] = np.round(np.multiply(to_rgb(colour), 255))
+    @classmethod
+    def plain(
+        cls, ds: xr.Dataset, variable: str, title: str, categories: Sequence[Category]
+    ) -> "Colouring":
+        return cls(variable, title, None, [*categories, *_without_answer(ds)])
+
+    def paint(self, block: xr.Dataset) -> Pixels:
+        """[row, column, RGB]. A line is one row."""
+        names = {self.variable, *(category.variable for category in self.categories)}
+        dims = block["status"].dims
+        arrays = {name: np.atleast_2d(block[name].transpose(*dims).to_numpy()) for name in names}
+        values = arrays[self.variable]
+        pixels = np.empty((*values.shape, 3), dtype=np.uint8)
+        pixels[:] = _rgb(self.categories[-1].colour)
+        if self.scale:
+            norm, known = self.scale.norm, np.isfinite(values)
+            places = np.asarray(norm(np.clip(values[known], norm.vmin, norm.vmax)))
+            pixels[known] = self.scale.cmap(places, bytes=True)[:, :3]
+        for category in self.categories:
+            pixels[np.isin(arrays[category.variable], category.codes)] = _rgb(category.colour)
+        pixels[np.isnan(arrays["status"])] = _rgb(BLANK)  # masked by the user, as with `where`
         return pixels
+
+
+def _without_answer(ds: xr.Dataset) -> list[Category]:
+    categories = []
+    if "solve" in ds.attrs["settings"]:
+        categories.append(Category("energy out of reach", (Status.NO_SUCH_START,), BLANK))
+    if not ds.attrs.get("complete", True):
+        categories.append(Category("pending", (Status.PENDING,), BLANK))
+    return [*categories, Category("no answer", tuple(FAILURES), ALARM)]
+
+
+def _rgb(colour: str) -> NDArray[np.float64]:
+    return np.rint(255 * np.array(to_rgb(colour)))
 
 
 def _limits(values: NDArray[np.float64], log: bool, ceiling: float | None) -> tuple[float, float]:
@@ -91,21 +125,20 @@ def _limits(values: NDArray[np.float64], log: bool, ceiling: float | None) -> tu
         return (ceiling or 1) / 100, ceiling or 1
     low, high = np.quantile(values, [0.03, 0.999], method="nearest")
     if ceiling:
-        high = ceiling if values.max() > 0.8 * ceiling else values.max()
+        high = ceiling * (1 + 1e-12) if values.max() > 0.8 * ceiling else values.max()
     if math.isclose(low, high, rel_tol=1e-12):
         return (low / 2, high * 2) if log else (low - 1, high + 1)
     return float(low), float(high)
 
 
-def _distinct_colours(scale: Colormap, categories: Sequence[Category]) -> dict[Category, str]:
-    """Each category's own colour, unless the scale or an earlier category has one too like it."""
-    taken, chosen = list(scale(np.linspace(0, 1, 128))[:, :3]), {}
+def _distinct(scale: Colormap, categories: Sequence[Category]) -> list[Category]:
+    """Each keeps its own colour, unless the scale or an earlier category has one too like it."""
+    taken, chosen = list(scale(np.linspace(0, 1, 128))[:, :3]), []
 
-    def distance(colour: str) -> float:
-        return float(np.linalg.norm(np.subtract(taken, to_rgb(colour)), axis=1).min())
+    def clearance(colour: str) -> float:
+        return min(np.linalg.norm(np.subtract(taken, to_rgb(colour)), axis=1).min(), _DISTINCT)
 
     for category in categories:
-        options = (category.colour, *_SPARES)
-        chosen[category] = max(options, key=lambda colour: min(distance(colour), _DISTINCT))
-        taken.append(to_rgb(chosen[category]))
+        chosen.append(replace(category, colour=max((category.colour, *_SPARES), key=clearance)))
+        taken.append(to_rgb(chosen[-1].colour))
     return chosen

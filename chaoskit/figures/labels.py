@@ -6,7 +6,14 @@ from fractions import Fraction
 
 import xarray as xr
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullFormatter
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    MultipleLocator,
+    NullFormatter,
+    NullLocator,
+)
 
 from chaoskit.numerals import spell
 
@@ -24,6 +31,7 @@ _GREEK = (
     "omega",
 )
 _MOST_TICKS = 7
+_DEEP_ZOOM = 1e-3
 
 
 def typeset(name: str) -> str:
@@ -39,22 +47,37 @@ def with_units(text: str, units: str) -> str:
     return text if units in ("", "1") else f"{text} ({units.replace('^2', '²')})"
 
 
+def name_of(array: xr.DataArray) -> str:
+    name = str(array.attrs.get("long_name", array.name))
+    words = (typeset(word) if word[-1].isdigit() else word for word in name.split())
+    return with_units(" ".join(words), array.attrs.get("units", ""))
+
+
 def label_axis(axis: Axis, name: str, units: str) -> None:
     """Call this once the limits are set."""
-    axis.set_label_text(with_units(typeset(name), units))
     low, high = sorted(axis.get_view_interval())
-    if axis.get_scale() == "log":
-        plain_log_ticks(axis, low, high)
+    text = typeset(name)
+    if high - low < _DEEP_ZOOM * abs(low):
+        # Ticks would need a dozen digits each, so they count from a round value nearby.
+        base = round((low + high) / 2, -math.floor(math.log10(high - low)))
+        steps = MaxNLocator(5).tick_values(low - base, high - base)
+        steps = [step for step in steps if low <= base + step <= high]
+        axis.set_ticks([base + step for step in steps], [short(round(s, 24)) for s in steps])
+        axis.set_minor_locator(NullLocator())
+        text += f" {'−' if base > 0 else '+'} {spell(abs(base))}"
+    elif axis.get_scale() == "log":
+        plain_log_ticks(axis)
     elif units == "rad":
         _pi_ticks(axis, low, high)
+    axis.set_label_text(with_units(text, units))
 
 
-def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+def plain_log_ticks(axis: Axis) -> None:
     """Ticks that read 0.1, 0.2, 0.5, 1, where the range is short enough for that."""
-    if high / low < 1e4:
-        steps = (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
-        axis.set_major_locator(LogLocator(subs=steps))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.10g}"))
+    low, high = sorted(axis.get_view_interval())
+    if high / low < 1e3:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high / low > 8 else MaxNLocator(6))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.14g}"))
         axis.set_minor_formatter(NullFormatter())
 
 
@@ -80,7 +103,9 @@ def short(value: float) -> str:
     return (text.replace("pi", "π") if "pi" in text else f"{value:.6g}").replace("-", "−")
 
 
-def method_of(ds: xr.Dataset) -> str:
+def caption(subject: str, ds: xr.Dataset) -> str:
+    """The subject, the system, and how it was integrated."""
     settings = ds.attrs["settings"]
     option = "dt" if "dt" in settings else "tol"
-    return f"{settings['integrator']}, {option} {spell(settings[option])}"
+    method = f"{settings['integrator']}, {option} {spell(settings[option])}"
+    return f"{subject}: {ds.attrs['system']['name']} ({method})"

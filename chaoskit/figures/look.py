@@ -1,32 +1,50 @@
 """The options for a figure's look, and the style that all figures share."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 
-from chaoskit.errors import InputError, unknown
-from chaoskit.numerals import Number, number, positive, whole
+from chaoskit.errors import InputError, refuse_with, unknown
+from chaoskit.numerals import Number, listed, number, positive, whole
 
-STYLE: dict[Any, Any] = {
-    "font.size": 10,
-    "axes.titlesize": 10,
-    "axes.labelsize": 11,
-    "axes.linewidth": 0.7,
-    "legend.fontsize": 9,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-}
+BLUE, RED = "#1f5fa8", "#d1352b"
+LINES = [BLUE, RED, "#2a9d6f", "#8a4fbf", "#e08a00", "#555555"]
 
 Pair = str | tuple[Number, Number]
 
-_DPI = 200.0
+_DPI, _LEAST_DPI = 200.0, 15
 _PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
 _LARGEST_IN_INCHES = 50  # no figure with axes fits in so few pixels, so such sizes are inches
 _FEWEST_PIXELS, _MOST_PIXELS = 100, 16384
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A figure before it is drawn. The first panel is the main one."""
+
+    title: str
+    panels: Mapping[str, Callable[[Axes], None]]
+    mosaic: list[Any]
+    size: tuple[float, float]
+    """The inches that suit all the panels."""
+    panel_size: tuple[float, float] = (7.0, 4.6)
+
+    def only(self, view: str) -> "Sheet":
+        return replace(self, mosaic=[[view]], size=self.panel_size)
+
+
+def with_dims(ds: xr.Dataset, dim: str) -> xr.Dataset:
+    """Puts back a dimension that a selection such as `ds.isel(member=0)` took away."""
+    return ds if dim in ds.dims else ds.expand_dims(dim)
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,7 @@ class Look:
     """Width, height, and `in` or `px`."""
     dpi: float | None = None
     title: str | None = None
+    view: str | None = None
 
     @classmethod
     def choose(
@@ -50,10 +69,10 @@ class Look:
         size: Pair | None = None,
         dpi: Number | None = None,
         title: str | None = None,
+        view: str | None = None,
     ) -> "Look":
-        for option, value in (("--size", size), ("--dpi", dpi), ("--title", title)):
-            if bare and value is not None:
-                raise InputError(f"{option} does not apply with --bare, which is one pixel a cell.")
+        if bare:
+            refuse_with("--bare, which is one pixel a cell", size=size, dpi=dpi, title=title)
         if isinstance(cmap, str) and cmap not in mpl.colormaps:
             raise unknown("colour map", cmap, mpl.colormaps)
         bands = None if levels is None else whole(levels, "--levels", least=2)
@@ -66,8 +85,30 @@ class Look:
             bands,
             None if size is None else _read_size(size),
             None if dpi is None else positive(dpi, "--dpi"),
-            title,
+            None if title is None else _read_title(title),
+            view,
         )
+
+    def scale(self, default: str) -> Colormap:
+        return self.cmap or mpl.colormaps[default]
+
+    def colours(self, count: int, default: str, last: float = 0.96) -> list[Any]:
+        """Evenly spaced along the colour map, short of its very ends."""
+        return list(self.scale(default)(np.linspace(0.04, last, count)))
+
+    def style(self, figure: Figure, natural: tuple[float, float]) -> dict[Any, Any]:
+        """A figure smaller than suits it, as in a journal's column, gets smaller lettering."""
+        points = float(np.clip(13 * min(figure.get_size_inches() / natural), 5, 10))
+        return {
+            "font.size": points,
+            "axes.titlesize": points,
+            "figure.titlesize": 1.1 * points,
+            "axes.labelsize": 1.05 * points,
+            "axes.linewidth": 0.7,
+            "legend.fontsize": 0.9 * points,
+            "legend.title_fontsize": 0.9 * points,
+            "legend.edgecolor": "none",
+        }
 
     def new_figure(self, width: float, height: float, managed: bool) -> Figure:
         """`width` and `height` are the inches that suit the content, and hold unless overridden."""
@@ -84,6 +125,10 @@ class Look:
                 f"--size and --dpi give {pixels[0]:.0f}x{pixels[1]:.0f} pixels, and each side "
                 f"must have from {_FEWEST_PIXELS} to {_MOST_PIXELS}."
             )
+        if dpi < _LEAST_DPI:
+            raise InputError(
+                f"That is {dpi:.3g} pixels an inch, too few for lettering: raise --dpi or --size."
+            )
         options: dict[str, Any] = {"figsize": (width, height), "dpi": dpi}
         options["layout"] = "none" if self.bare else "compressed"
         if not managed:
@@ -93,8 +138,17 @@ class Look:
         return pyplot.figure(**options)
 
 
+def _read_title(title: str) -> str:
+    try:
+        if str(title).count("$") > 1:
+            MathTextParser("path").parse(str(title).replace("\n", " "))
+    except ValueError:
+        raise InputError(f"--title holds TeX that matplotlib cannot set: {title}") from None
+    return str(title)
+
+
 def _read_limits(clim: Pair) -> tuple[float, float]:
-    parts = re.split("[:,]", clim) if isinstance(clim, str) else clim
+    parts = re.split("[:,]", clim) if isinstance(clim, str) else listed(clim)
     if len(parts) != 2:
         raise InputError(f"--clim takes LOW:HIGH, not '{clim}'.")
     low, high = (number(part, "--clim") for part in parts)

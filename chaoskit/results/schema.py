@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
 
+_CHUNK_VALUES = 2**19
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -22,9 +24,14 @@ class Variable:
     notes: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def fill(self) -> float:
+    def fill(self) -> float | str:
         """What a cell reads as until it is written."""
+        if self.dtype == "str":
+            return ""
         return math.nan if np.dtype(self.dtype).kind == "f" else 0
+
+    def blank(self, *shape: int) -> NDArray[Any]:
+        return np.full(shape, self.fill, self.dtype)
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -43,6 +50,21 @@ class Schema:
     """A chunk's length along each dimension that is not left whole."""
     coordinates: Arrays
     """The values of those variables that label a dimension."""
+
+    @classmethod
+    def around(cls, arrays: Mapping[str, tuple[Variable, Any]]) -> "Schema":
+        """The schema of arrays that exist already, cut into chunks of a convenient size."""
+        sizes: dict[str, int] = {}
+        for variable, values in arrays.values():
+            sizes |= dict(zip(variable.dims, np.shape(values), strict=True))
+        chunks, room = {}, _CHUNK_VALUES
+        for dim in ("time", "crossing", "member"):
+            chunks[dim] = max(1, min(sizes.get(dim, 1), room))
+            room //= chunks[dim]
+        labels = {name: np.asarray(values) for name, (_, values) in arrays.items() if name in sizes}
+        return cls(
+            {name: variable for name, (variable, _) in arrays.items()}, sizes, chunks, labels
+        )
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         return tuple(self.sizes[dim] for dim in self.variables[name].dims)

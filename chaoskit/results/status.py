@@ -1,10 +1,11 @@
 """The one vocabulary for how a trajectory ended. The codes are part of the store's format."""
 
-from collections.abc import Mapping
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
+
+from chaoskit.results.schema import Variable
 
 
 class Status(IntEnum):
@@ -29,13 +30,18 @@ FAILURES = {
 }
 
 
-def meanings(**wording: str) -> dict[int, str]:
-    """CF flag meanings, with a kind's own words for some, as in `meanings(EVENT="flipped")`."""
-    return {
+def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
+    """With a kind's own words for some codes, as in `EVENT="flipped"`."""
+    flags = {
         status.value: wording.get(status.name)
         or ("failed_" if status in FAILURES else "") + status.name.lower()
         for status in Status
     }
+    return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
+
+
+def count_codes(status: NDArray[np.uint8]) -> NDArray[np.int64]:
+    return np.bincount(np.ravel(status), minlength=len(Status))
 
 
 def count_failed(counts: NDArray[np.int64]) -> int:
@@ -43,7 +49,7 @@ def count_failed(counts: NDArray[np.int64]) -> int:
     return int(counts[min(FAILURES) :].sum())
 
 
-def describe_failures(counts: Mapping[int, int] | NDArray[np.int64]) -> list[str]:
+def describe_failures(counts: NDArray[np.int64]) -> list[str]:
     """A warning for each reason that trajectories failed for."""
     return [
         f"{counts[code]:,} {'trajectory' if counts[code] == 1 else 'trajectories'} failed: {why}."

@@ -9,9 +9,9 @@ import json
 import os
 import shutil
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import psutil
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
@@ -20,6 +20,7 @@ from zarr.core.sync import sync
 from zarr.storage import LocalStore, MemoryStore
 
 from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.folders import PathLike, user_path
 from chaoskit.numerals import spell_bytes
 from chaoskit.results.header import FORMAT_VERSION, Header
 from chaoskit.results.schema import Arrays, Schema
@@ -29,7 +30,6 @@ from chaoskit.results.tiles import Tile
 if TYPE_CHECKING:
     import xarray as xr
 
-PathLike = str | os.PathLike[str]
 
 _ROOT = "zarr.json"
 _PACKING = 2  # the least that compression shrinks a flip map by, in the sizes that we measured
@@ -42,9 +42,7 @@ class Store:
     def __init__(self, path: PathLike | None) -> None:
         if path is not None and "://" in str(path):
             raise InputError("A store must be a folder on this machine, not a URL.")
-        if path == "":
-            raise InputError("The store's path is empty.")
-        self.path = None if path is None else Path(path).expanduser()
+        self.path = None if path is None else user_path(path)
         self._zarr = MemoryStore() if self.path is None else LocalStore(self.path)
         self._array = functools.cache(self._open_array)
 
@@ -84,10 +82,10 @@ class Store:
             )
         return header
 
-    def check_room(self, nbytes: int) -> None:
+    def check_room(self, nbytes: float, mend: str) -> None:
         """Raise unless arrays of this size, before compression, can be written here."""
         if self.path is None:
-            return check_memory(2 * nbytes, "Give out= to write it to disk.")
+            return check_memory(2 * nbytes, f"{mend}, or give out= to write it to disk")
         nearest = next(p for p in (self.path, *self.path.absolute().parents) if os.path.exists(p))  # noqa: PTH110
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(
@@ -97,7 +95,7 @@ class Store:
         if (needed := nbytes / _PACKING) > free and needed > free + self.nbytes():
             raise InputError(
                 f"The result is too large for the disk: it needs about {spell_bytes(needed)}, and "
-                f"{spell_bytes(free)} is free. Lower --grid, or choose another --out."
+                f"{spell_bytes(free)} is free. {mend}, or choose another --out."
             )
         return None
 
@@ -141,7 +139,7 @@ class Store:
     def write(self, region: tuple[slice, ...], arrays: Arrays) -> None:
         """`status` goes last, so that a reader never sees a cell done before its values are."""
         for name in sorted(arrays, key=lambda name: name == "status"):
-            self._array(name)[region] = arrays[name]
+            self._array(name)[region] = np.asarray(arrays[name])
 
     def read(self, region: tuple[slice, ...], names: list[str]) -> Arrays:
         return {name: self._array(name)[region][...] for name in names}
@@ -149,6 +147,16 @@ class Store:
     def has_tile(self, tile: Tile, names: list[str]) -> bool:
         key = "/".join(("c", *map(str, tile)))
         return self.path is not None and all((self.path / name / key).exists() for name in names)
+
+    def has_every_chunk(self) -> bool:
+        for name, array in self._members().items():
+            sides = zip(
+                array["shape"], array["chunk_grid"]["configuration"]["chunk_shape"], strict=True
+            )
+            tiles = np.ndindex(*(-(-size // side) for size, side in sides))
+            if not all(self.has_tile(tile, [name]) for tile in tiles):
+                return False
+        return True
 
     def dataset(self, chunked: bool = True) -> "xr.Dataset":
         """The result, read lazily from a folder. `chunked` makes its arrays dask arrays."""
@@ -212,7 +220,7 @@ def check_memory(nbytes: float, mend: str) -> None:
     if nbytes > (limit := psutil.virtual_memory().available):
         raise InputError(
             f"The result is too large for the memory: it needs {spell_bytes(nbytes)}, and "
-            f"{spell_bytes(limit)} is free. {mend}"
+            f"{spell_bytes(limit)} is free. {mend}."
         )
 
 

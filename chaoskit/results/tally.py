@@ -45,6 +45,11 @@ class Tally:
         columns = {"cell": cells.reshape(-1), "lot": np.where(integrated, lots, math.inf), **flat}
         return cls(counts, extremes, _lowest_lots(columns))
 
+    def answered(self, name: str) -> tuple[NDArray[np.int64], NDArray[np.float64], int]:
+        """The sampled cells that have a value of `name`, those values, and how many have none."""
+        known = ~np.isnan(self.sample[name])
+        return self.sample["cell"][known], self.sample[name][known], int((~known).sum())
+
     def __add__(self, other: "Tally") -> "Tally":
         if not self.counts:
             return other

@@ -5,14 +5,12 @@ import math
 
 import numpy as np
 
-from chaoskit.analyses.base import MapAnalysis
+from chaoskit.analyses.base import MapAnalysis, Pool
 from chaoskit.engine.solver import Pulse
 from chaoskit.results.schema import Arrays
 from chaoskit.results.store import Store
 from chaoskit.results.tally import Tally
 from chaoskit.results.tiles import Tile
-from chaoskit.runs.progress import progress_of
-from chaoskit.runs.threads import run_tasks
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +22,7 @@ class MapRun:
         axes = analysis.mirror_axes
         self._mirror_axes = axes if self.tiling.can_mirror(axes) else ()
 
-    def is_whole(self) -> bool:
-        return all(self.store.has_tile(tile, self._names) for tile in self.tiling.tiles())
-
-    def fill(self, workers: int, show_progress: bool) -> Tally:
+    def fill(self, pool: Pool) -> Tally:
         """Compute the tiles that the store lacks, and return the tally of them all."""
         tally = Tally()
 
@@ -46,9 +41,8 @@ class MapRun:
             share = sum(kept.values()) / self.analysis.starts.size
             log.info(f"Resuming {self.store}: {share:.1%} of its cells are done already.")
 
-        for work, sizes, visible in ((self._compute, missing, True), (self._recount, kept, False)):
-            with progress_of(sum(sizes.values()), "cells", show_progress and visible) as progress:
-                run_tasks(work, sizes, collect, workers, progress)
+        pool.run(self._compute, missing, collect, "cells")
+        pool.run(self._recount, kept, collect, None)
         return tally
 
     def _family(self, tile: Tile) -> list[Tile]:
@@ -73,7 +67,7 @@ class MapRun:
     def _solve(self, tile: Tile, is_own_mirror: bool, pulse: Pulse) -> Arrays:
         cells = self.tiling.cells(tile)
         needed = np.asarray(cells <= np.flip(cells, self._mirror_axes if is_own_mirror else ()))
-        solved = self.analysis.solve(self.analysis.starts.values(cells[needed]), pulse)
+        solved = self.analysis.solve_cells(cells[needed], pulse)
         arrays = {name: np.zeros(cells.shape, values.dtype) for name, values in solved.items()}
         for name, values in solved.items():
             arrays[name][needed] = values

@@ -39,9 +39,10 @@ class Progress:
 
 
 @contextlib.contextmanager
-def progress_of(total: float, unit: str, visible: bool) -> Iterator[Progress]:
-    if not visible or not total:
-        yield Progress(total, unit, None)
+def progress_of(total: float, unit: str | None) -> Iterator[Progress]:
+    """With no `unit`, nothing is shown."""
+    if not unit or not total:
+        yield Progress(total, "", None)
     elif sys.stderr.isatty() or "ipykernel" in sys.modules:
         with _bar() as show:
             yield Progress(total, unit, show)

@@ -3,25 +3,39 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import dask.threaded
 
+from chaoskit.analyses.base import Done, Task
 from chaoskit.engine.solver import Pulse
-from chaoskit.runs.progress import Progress
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from chaoskit.runs.progress import Progress, progress_of
 
 
-def run_tasks(
-    work: Callable[[Task, Pulse], Result],
+@dataclass(frozen=True)
+class Threads:
+    workers: int
+    show_progress: bool
+
+    def run(
+        self,
+        work: Callable[[Task, Pulse], Done],
+        sizes: Mapping[Task, float],
+        collect: Callable[[Done], None],
+        unit: str | None,
+    ) -> None:
+        with progress_of(sum(sizes.values()), unit if self.show_progress else None) as progress:
+            _run(work, sizes, collect, self.workers, progress)
+
+
+def _run(
+    work: Callable[[Task, Pulse], Done],
     sizes: Mapping[Task, float],
-    collect: Callable[[Result], None],
+    collect: Callable[[Done], None],
     workers: int,
     progress: Progress,
 ) -> None:
-    """Do each task in `sizes`, and hand its result to `collect`, one at a time, in any order."""
     tasks, stopping, lock = list(sizes), threading.Event(), threading.Lock()
 
     def perform(index: int) -> None:

@@ -11,6 +11,6 @@ BUILT_IN = {"double": pendulums.double, "compound": pendulums.compound}
 
 @functools.cache
 def load(name: str) -> System:
-    if name.lower() not in BUILT_IN:
-        raise unknown("system", name, BUILT_IN)
-    return BUILT_IN[name.lower()]()
+    if (key := str(name).lower()) not in BUILT_IN:
+        raise unknown("system", str(name), BUILT_IN)
+    return BUILT_IN[key]()

@@ -9,23 +9,33 @@ def dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Expr:
     return total(a * b for a, b in zip(left, right, strict=True))
 
 
-def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> list[Expr]:
-    """Solve by the factors L D Lᵀ, which need no pivoting. Only the lower triangle is read."""
-    size = len(rhs)
-    rows, x = [list(row) for row in matrix], list(rhs)
-    factors: dict[tuple[int, int], Expr] = {}
-    for k in range(size):
-        inverse_pivot = 1 / rows[k][k]
-        for i in range(k + 1, size):
-            factors[i, k] = rows[i][k] * inverse_pivot
-            x[i] -= factors[i, k] * x[k]
+Factors = dict[tuple[int, int], Expr]
+
+
+def factorise(matrix: Sequence[Sequence[Expr]]) -> tuple[Factors, list[Expr]]:
+    """L below its unit diagonal, and D, where a positive definite `matrix` is L D Lᵀ."""
+    rows, factors = [list(row) for row in matrix], {}
+    for k in range(len(rows)):
+        for i in range(k + 1, len(rows)):
+            factors[i, k] = rows[i][k] * (1 / rows[k][k])
             for j in range(k + 1, i + 1):
                 rows[i][j] -= factors[i, k] * rows[j][k]
-        x[k] *= inverse_pivot
-    for k in reversed(range(size)):
-        for i in range(k + 1, size):
-            x[k] -= factors[i, k] * x[i]
+    return factors, [row[k] for k, row in enumerate(rows)]
+
+
+def back_substitute(factors: Factors, rhs: Sequence[Expr]) -> list[Expr]:
+    """Solve Lᵀ x = rhs."""
+    x = list(rhs)
+    for (i, k), factor in reversed(factors.items()):
+        x[k] -= factor * x[i]
     return x
+
+
+def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> list[Expr]:
+    (factors, pivots), x = factorise(matrix), list(rhs)
+    for (i, k), factor in factors.items():
+        x[i] -= factor * x[k]
+    return back_substitute(factors, [y * (1 / pivot) for y, pivot in zip(x, pivots, strict=True)])
 
 
 def norm(vector: Sequence[Scalar]) -> Expr:

@@ -1,0 +1,77 @@
+"""Following trajectories on several workers, and keeping their samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.base import Pool, status_of
+from chaoskit.engine.solver import Floats, Pulse, Records, Solver
+from chaoskit.results.schema import Variable
+from chaoskit.results.starts import Starts, Values, select
+from chaoskit.results.status import Status
+
+_FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
+
+
+def batches(members: int, pool: Pool) -> dict[range, float]:
+    size = int(np.clip(members / (4 * pool.workers), _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH))
+    spans = (range(first, min(first + size, members)) for first in range(0, members, size))
+    return {span: len(span) for span in spans}
+
+
+def follow(
+    pool: Pool,
+    solver: Solver,
+    starts: Starts,
+    values: Values,
+    end: float,
+    on_records: Callable[[Records], None],
+) -> NDArray[np.uint8]:
+    """Each member's status. `on_records` is called from many threads, each with its own members."""
+    status = np.full(len(values[starts.system.states[0]]), Status.NO_SUCH_START, dtype=np.uint8)
+    existing = starts.existing(values)
+
+    def work(span: range, pulse: Pulse) -> None:
+        members = existing[span]
+
+        def renumbered(records: Records) -> None:
+            on_records(replace(records, member=members[records.member]))
+
+        status[members] = status_of(solver.solve(select(values, members), end, renumbered, pulse))
+
+    pool.run(work, batches(len(existing), pool), lambda _: None, "trajectories")
+    return status
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What a scheduled event records, by name, as [member, sample]. NaN after a failure."""
+
+    names: Sequence[str]
+    table: Floats
+
+    @classmethod
+    def empty(cls, names: Sequence[str], members: int, count: int) -> "Samples":
+        return cls(list(names), np.full((len(names), members, count), np.nan))
+
+    def keep(self, records: Records) -> None:
+        wanted = records.count < self.table.shape[2]
+        self.table[:, records.member[wanted], records.count[wanted]] = records.values[wanted].T
+
+    def __getitem__(self, name: str) -> Floats:
+        row: Floats = self.table[self.names.index(name)]
+        return row
+
+
+def member_arrays(
+    starts: Starts, values: Values
+) -> dict[str, tuple[Variable, NDArray[np.generic]]]:
+    """The `member` coordinate, and as `start_NAME` whatever differs from one member to the next."""
+    names = (*(axis.name for axis in starts.axes), *starts.derived)
+    member = Variable(("member",), "member", dtype="int64"), np.arange(starts.size)
+    starting = {
+        f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names
+    }
+    return {"member": member, **starting}

@@ -1,0 +1,52 @@
+"""Fits an exponent to the distance between twins, while it is still small."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaoskit.engine.solver import Floats
+
+_SATURATED = 0.05  # of the orbit's size: past this, the twins' difference is no longer linear
+_LEAST_GROWTH = 30
+_FEWEST_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Fit:
+    """distance ≈ amplitude · exp(exponent · t) from `start` to `end`. All NaN if there is none."""
+
+    exponent: float = math.nan
+    amplitude: float = math.nan
+    start: float = math.nan
+    end: float = math.nan
+    objection: str | None = None
+
+
+def before_saturation(distance: Floats, orbit_size: Floats) -> int:
+    """How many samples come before the distance nears the size that the orbit has shown so far.
+
+    Nothing later has a say, so the answer does not depend on how long the twins were followed.
+    """
+    limit = np.maximum(_SATURATED * np.fmax.accumulate(orbit_size), 3 * distance[0])
+    return int(np.logical_and.accumulate((distance > 0) & (distance <= limit)).sum())
+
+
+def fit_growth(times: Floats, distance: Floats, orbit_size: Floats) -> Fit:
+    count = before_saturation(distance, orbit_size)
+    if count < _FEWEST_SAMPLES:
+        return _no_fit("there are too few samples before it saturates")
+    times, logs = times[:count], np.log(distance[:count])
+    exponent, intercept = np.polyfit(times, logs, 1)
+    if exponent * times[-1] < math.log(_LEAST_GROWTH):
+        return _no_fit(f"it is under {_LEAST_GROWTH}-fold before it saturates or the run ends")
+
+    # Neighbours on regular orbits drift apart too, but in proportion to time.
+    drifts = (np.log(np.hypot(delay, times)) for delay in times[-1] * np.geomspace(1e-4, 1, 25))
+    if min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times):
+        return _no_fit("it is in proportion to time, not exponential")
+    return Fit(float(exponent), math.exp(intercept), float(times[0]), float(times[-1]))
+
+
+def _no_fit(reason: str) -> Fit:
+    return Fit(objection=f"too little growth to fit: {reason}")

@@ -1,0 +1,206 @@
+"""Trajectories: every state, the joints and the energy, sampled through time."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit import systems
+from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
+from chaoskit.analyses.following import Samples, follow, member_arrays
+from chaoskit.analyses.trust import tighter
+from chaoskit.engine.solver import Floats, Records, Solver
+from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.events import Crossing, Event
+from chaoskit.numerals import Number, positive, whole
+from chaoskit.results.axes import Axis, AxisLike
+from chaoskit.results.choice import Assignments, GridLike, choose_perturbed, choose_starts
+from chaoskit.results.integration import (
+    TRAJECTORY_TOL,
+    Integration,
+    Sampling,
+    choose_integration,
+    choose_sampling,
+)
+from chaoskit.results.schema import Variable
+from chaoskit.results.settings import Run
+from chaoskit.results.starts import Starts, Values, select
+from chaoskit.results.status import (
+    Status,
+    count_codes,
+    count_failed,
+    describe_failures,
+    status_variable,
+)
+from chaoskit.results.surface import ENERGY, energy_of
+from chaoskit.system import TIME
+from chaoskit.trace.expr import sqrt, symbol
+from chaoskit.trace.linalg import dot
+
+_SPREAD = 0.06
+_MOST_IN_A_FAN = 10**7
+_MEMBERS_CHECKED, _AGREEMENT = 16, 1e-3
+_PATH = "@path"
+
+
+def plan(
+    *,
+    system: str = "double",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
+    grid: GridLike | None = None,
+    solve: str | None = None,
+    random: Number | None = None,
+    seed: Number | None = None,
+    fan: Number | None = None,
+    spread: Number | None = None,
+    perturb: str | None = None,
+    t_max: Number | None = None,
+    transient: Number | None = None,
+    sample_dt: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Simulation":
+    """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
+
+    `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
+    `spread` around its value. Angles are stored as they wind, not wrapped.
+    """
+    starts = choose_starts(systems.load(system), set, x, y, grid, solve, random, seed)
+    integration = choose_integration(
+        integrator,
+        dt,
+        tol,
+        max_steps,
+        t_max,
+        transient,
+        default_t_max=20.0,
+        default_tol=TRAJECTORY_TOL,
+    )
+    settings = starts.settings
+    if fan is None:
+        refuse_without("--fan", spread=spread, perturb=perturb)
+    else:
+        refuse_with("--fan", x=x, y=y, random=random)
+        count, name = whole(fan, "--fan", least=2), choose_perturbed(starts.system, perturb)
+        width = _SPREAD if spread is None else positive(spread, "--spread")
+        starts = _fanned(starts, name, count, width)
+        settings |= {"fan": count, "spread": width, "perturb": name}
+    return Simulation(starts, settings, integration, choose_sampling(sample_dt, integration, 0.01))
+
+
+def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
+    if name == starts.solved:
+        raise InputError(f"{name} follows from the energy: fan out another state with --perturb.")
+    if count > _MOST_IN_A_FAN:
+        raise InputError(f"--fan {count} is too large: {_MOST_IN_A_FAN:,} is the most.")
+    values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
+    return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
+
+
+class Simulation(SeriesAnalysis):
+    def __init__(
+        self, starts: Starts, settings: dict[str, Any], integration: Integration, sampling: Sampling
+    ) -> None:
+        self.starts, self.integration, self.sampling = starts, integration, sampling
+        self.run = Run("simulate", settings | integration.settings | {"sample_dt": sampling.every})
+        system = starts.system
+        tip_velocity = system.rates(system.joints[-1])
+        self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
+        self._squared_speeds["tip"] = dot(tip_velocity, tip_velocity)
+        self._system = watching_energy(system).with_integrals(
+            {_PATH: sqrt(self._squared_speeds["tip"])}
+        )
+        self._sampled = {name: symbol(name) for name in (*system.states, _PATH, LARGEST_ERROR)}
+        self._sampled[ENERGY] = energy_of(system)
+        for i, joint in enumerate(system.joints):
+            self._sampled |= {f"@x{i}": joint[0], f"@y{i}": joint[1]}
+
+    @property
+    def nbytes(self) -> float:
+        return 8 * len(self._sampled) * self.sampling.count * self.starts.size
+
+    def compute(self, pool: Pool) -> Result:
+        system, values, members = self.starts.system, self.starts.values(), self.starts.size
+        samples = Samples.empty(list(self._sampled), members, self.sampling.count)
+        peaks = np.full((members, len(self._squared_speeds)), np.nan)
+
+        def keep(records: Records) -> None:
+            if records.event == 0:
+                samples.keep(records)
+            else:
+                np.fmax.at(peaks, records.member, records.values)
+
+        solver = Solver(
+            self._system, [self._sampler, *self._peak_finders()], self.integration.integrator
+        )
+        status = follow(pool, solver, self.starts, values, self.integration.end, keep)
+        peaks = np.where((status == Status.HORIZON)[:, None], np.sqrt(peaks), np.nan)
+        path = samples[_PATH][:, -1] - samples[_PATH][:, 0]
+        drift, doubts = report_drift(
+            system, values, samples[LARGEST_ERROR][:, -1], self.integration.integrator
+        )
+
+        series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
+        arrays: dict[str, tuple[Variable, Any]] = {"time": (Sampling.VARIABLE, self.sampling.times)}
+        arrays |= member_arrays(self.starts, values)
+        arrays["joint"] = Variable(("joint",), "end of this arm", dtype="int64"), np.add(joints, 1)
+        for name in (*system.states, ENERGY):
+            arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
+        for axis in "xy":
+            positions = np.stack([samples[f"@{axis}{i}"] for i in joints], axis=-1)
+            arrays[f"joint_{axis}"] = (
+                Variable((*series, "joint"), f"{axis} of the joint", "m"),
+                positions,
+            )
+        for name, peak in zip(self._squared_speeds, peaks.T, strict=True):
+            key, units = (
+                ("peak_tip_speed", "m/s") if name == "tip" else (f"peak_{name}", system.units[name])
+            )
+            arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
+        arrays["path_length"] = Variable(each, "length of the tip's path", "m"), path
+        arrays["status"] = status_variable(each), status
+
+        counts = count_codes(status)
+        summary = {
+            "members": members,
+            "samples": self.sampling.count,
+            "no_such_start": counts[Status.NO_SUCH_START],
+            "failed": count_failed(counts),
+            "peak_speed": dict(zip(self._squared_speeds, np.fmax.reduce(peaks), strict=True)),
+            "path_length": np.fmax.reduce(path),
+            "max_energy_drift": drift,
+            "trusted_until": self._trusted_until(values, samples),
+            "warnings": describe_failures(counts) + doubts,
+        }
+        return Result(arrays, summary)
+
+    @property
+    def _sampler(self) -> Event:
+        return Event(self.sampling.schedule, record=tuple(self._sampled.values()))
+
+    def _peak_finders(self) -> list[Event]:
+        """A speed peaks where its rate falls through zero, or at an end, wherever samples fall."""
+        integration, squares = self.integration, tuple(self._squared_speeds.values())
+        ends = Sampling(integration.transient, integration.t_max, 2).schedule
+        turns = [Crossing(rate, "down") for rate in self._system.rates(squares)]
+        return [Event(ends, record=squares)] + [
+            Event(turn, enabled=integration.transient <= TIME, record=squares) for turn in turns
+        ]
+
+    def _trusted_until(self, values: Values, samples: Samples) -> float:
+        """The last sample up to which some members, spread over them all, match a tighter run."""
+        existing, states = self.starts.existing(values), self.starts.system.states
+        chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
+        truth = Samples.empty(states, len(chosen), self.sampling.count)
+        sampler = Event(self.sampling.schedule, record=tuple(map(symbol, states)))
+        solver = Solver(self.starts.system, [sampler], tighter(self.integration))
+        solver.solve(select(values, chosen), self.integration.end, truth.keep)
+        gaps: Floats = np.abs(samples.table[: len(states), chosen] - truth.table).max(axis=(0, 1))
+        agreeing = int(np.logical_and.accumulate(gaps <= _AGREEMENT).sum())
+        return float(self.sampling.times[agreeing - 1]) if agreeing else math.nan

@@ -1,0 +1,124 @@
+"""A pair of twins as one system, the distances between them, and whether those can be believed."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaoskit.analyses.base import status_of
+from chaoskit.analyses.following import Samples
+from chaoskit.analyses.growth import before_saturation
+from chaoskit.analyses.trust import adaptive, tighter
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Pulse, Solver
+from chaoskit.errors import InputError
+from chaoskit.events import Event
+from chaoskit.numerals import spell
+from chaoskit.results.integration import Integration, Sampling
+from chaoskit.results.starts import Values
+from chaoskit.system import System
+from chaoskit.trace.expr import Expr, on_circle, symbol
+from chaoskit.trace.linalg import norm
+from chaoskit.transforms import of_twin, twin, twin_name
+
+_CLEAR_OF_ROUNDING = 100  # times the start's last digit
+_AGREEMENT = 2  # the factor within which a tighter run's curve must stay
+_TOLERANCE_TO_TRY = 1e-14
+
+
+@dataclass(frozen=True)
+class Pair:
+    offset: float
+    samples: Samples
+    status: int
+
+    def curve(self, name: str) -> np.ndarray:
+        row: np.ndarray = self.samples[name][0]
+        return row
+
+
+@dataclass(frozen=True)
+class Twins:
+    system: System
+    perturbed: str
+    integration: Integration
+    sampling: Sampling
+
+    @property
+    def distances(self) -> dict[str, Expr]:
+        system = self.system
+        gaps = [symbol(twin_name(name)) - symbol(name) for name in system.states]
+        phase = self._length(gaps)
+        tip = system.joints[-1] if system.joints else ()
+        apart = [theirs - own for own, theirs in zip(tip, of_twin(system, tip), strict=True)]
+        return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
+
+    def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
+        sampler = Event(self.sampling.schedule, record=record)
+        return Solver(twin(self.system), [sampler], integrator or self.integration.integrator)
+
+    def paired(self, values: Values, offset: float) -> Values:
+        copies = {twin_name(name): values[name] for name in self.system.states}
+        return values | copies | {twin_name(self.perturbed): values[self.perturbed] + offset}
+
+    def follow(
+        self,
+        values: Values,
+        offset: float,
+        pulse: Pulse | None,
+        integrator: Integrator | None = None,
+    ) -> Pair:
+        """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
+        system = self.system
+        recorded = self.distances | {"orbit_size": self._length(system.state_symbols)}
+        for i, joint in enumerate(system.joints):
+            for which, (x, y) in enumerate((joint, of_twin(system, joint))):
+                recorded |= {f"@x{which}.{i}": x, f"@y{which}.{i}": y}
+        samples = Samples.empty(list(recorded), 1, self.sampling.count)
+        solver = self.solver(tuple(recorded.values()), integrator)
+        solution = solver.solve(
+            self.paired(values, offset), self.integration.end, samples.keep, pulse
+        )
+        return Pair(offset, samples, int(status_of(solution)[0]))
+
+    def check_offset(self, values: Values, offset: float) -> None:
+        if abs(offset) < (rounding := self._rounding(values)):
+            raise InputError(
+                f"--offset {spell(offset)} is below the start's rounding of {rounding:.1e}, so the "
+                f"twins would be the same. Use {_CLEAR_OF_ROUNDING * rounding:.0e} or more."
+            )
+
+    def doubts(self, values: Values, pair: Pair, pulse: Pulse) -> list[str]:
+        """A warning if the curve is the arithmetic's more than the system's."""
+        subject = f"With --offset {spell(pair.offset)},"
+        if abs(pair.offset) < _CLEAR_OF_ROUNDING * self._rounding(values):
+            return [f"{subject} rounding drives the curve: the offset is too small for float64."]
+        truth = self.follow(values, pair.offset, pulse, tighter(self.integration))
+        if (time := self._disagreement(pair, truth)) is None:
+            return []
+        tight, tightest = (
+            self.follow(values, pair.offset, pulse, adaptive(self.integration, tol))
+            for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)
+        )
+        finding = f"drives the curve from {time:g} s on, where a tighter run gives another."
+        if self._disagreement(tight, tightest) is not None:
+            return [f"{subject} rounding {finding} The offset is too small for float64."]
+        method = "--integrator dop853 " if self.integration.integrator.dt else ""
+        mend = f"Use a larger offset, or {method}--tol {spell(_TOLERANCE_TO_TRY)}."
+        return [f"{subject} integration error {finding} {mend}"]
+
+    def _disagreement(self, pair: Pair, truth: Pair) -> float | None:
+        ours, theirs = pair.curve("phase_distance"), truth.curve("phase_distance")
+        count = before_saturation(theirs, truth.curve("orbit_size"))
+        # The greatest so far is compared, so that a spike that comes a little late is forgiven.
+        ratio = np.maximum.accumulate(ours[:count]) / np.maximum.accumulate(theirs[:count])
+        apart = (ratio > _AGREEMENT) | (ratio < 1 / _AGREEMENT)
+        return float(self.sampling.times[apart.argmax()]) if apart.any() else None
+
+    def _rounding(self, values: Values) -> float:
+        """A small start value is no help: the states soon mix, and are of order 1."""
+        return math.ulp(max(1, *(np.abs(values[name]).max() for name in self.system.states)))
+
+    def _length(self, vector: list[Expr]) -> Expr:
+        pairs = zip(self.system.states, vector, strict=True)
+        return norm([on_circle(x) if name in self.system.angles else x for name, x in pairs])

@@ -1,0 +1,108 @@
+"""Twins: their distance on a log scale, the fit, their tips' paths, and when they split."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.figures.labels import caption, name_of, short
+from chaoskit.figures.look import BLUE, RED, Look, Sheet, with_dims
+from chaoskit.figures.paths import draw_arms, frame_plane
+from chaoskit.numerals import spell
+
+_AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds = with_dims(ds, "offset").load()
+    count, many = ds.sizes["offset"], "split_count" in ds
+    colours = [BLUE] if count == 1 and not look.cmap else look.colours(count, "viridis", 0.85)
+    panels = {
+        "curves": functools.partial(_curves, ds, colours),
+        "paths": functools.partial(_paths, ds.isel(offset=0)),
+    }
+    if many:
+        panels["histogram"] = functools.partial(_histogram, ds, colours)
+    if count > 1:
+        panels["splits"] = functools.partial(_splits, ds, colours)
+    mosaic = [["curves", "curves", name] for name in list(panels)[1:]]
+    pairs = f"{ds.attrs['settings']['ensemble']:,} pairs of twins" if many else "Twins"
+    return Sheet(caption(pairs, ds), panels, mosaic, (10.5, 2.2 + 2 * len(mosaic)))
+
+
+def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    alone, median = len(colours) == 1, "median " if "quantile" in ds.dims else ""
+    for i, colour in enumerate(colours):
+        one = ds.isel(offset=i)
+        exponent, offset = float(one.exponent), spell(float(one.offset))
+        fitted = f"{exponent:.2f} /s" if np.isfinite(exponent) else "too little growth to fit"
+        label = f"{median}distance between the tips" if alone else f"offset {offset}: {fitted}"
+        ax.plot(ds.time, one.separation, color=colour, linewidth=1.2, label=label)
+        for low, high in ((0.05, 0.95), (0.25, 0.75)) if median else ():
+            band = one.separation_quantiles.sel(quantile=[low, high])
+            label = f"{low:.0%} to {high:.0%} of the pairs" if alone else "_"
+            alpha = 0.15 if low < 0.1 else 0.3
+            ax.fill_between(ds.time, *band, color=colour, alpha=alpha, linewidth=0, label=label)
+        label = f"{median}distance in phase space" if alone else "_"
+        shade = {"color": "0.55"} if alone else {"color": colour, "alpha": 0.3}
+        ax.plot(ds.time, one.phase_distance, linewidth=0.7, label=label, zorder=1, **shade)
+        window = np.array([one.fit_start, one.fit_end])
+        line = float(one.fit_amplitude) * np.exp(exponent * window)
+        label = (f"its fit: {fitted}" if np.isfinite(exponent) else fitted) if alone else "_"
+        ax.plot(window, line, "--", color=RED if alone else colour, linewidth=1.1, label=label)
+
+    threshold, splits = ds.attrs["settings"]["threshold"], ds.split_time.to_numpy()
+    ax.axhline(threshold, color="0.2", linewidth=0.6, linestyle=":")
+    if np.isfinite(splits).any():
+        label = f"past {short(threshold)} m" + (f" at {splits[0]:g} s" if alone else "")
+        ax.plot(splits, np.full(len(splits), threshold), "ko", markersize=4, label=label)
+    ax.set(yscale="log", xlabel=name_of(ds.time), ylabel="distance", xlim=ds.time[[0, -1]])
+    ax.legend(loc="lower right")
+
+
+def _paths(one: xr.Dataset, ax: Axes) -> None:
+    shown = one.sel(time=slice(None, _AFTER_THE_SPLIT * np.fmin(float(one.split_time), np.inf)))
+    labels = "the start", f"offset by {spell(float(one.offset))}"
+    for twin, colour in enumerate((BLUE, RED)):
+        x, y = (shown[name].isel(twin=twin).to_numpy() for name in ("joint_x", "joint_y"))
+        width, label = 1.3 - 0.7 * twin, labels[twin]
+        ax.plot(x[:, -1], y[:, -1], color=colour, linewidth=width, alpha=0.8, label=label)
+        draw_arms(ax, x[-1], y[-1], colour)
+    frame_plane(ax)
+    ax.legend(
+        title=f"tips, up to {float(shown.time[-1]):g} s",
+        loc="upper center",
+        ncols=2,
+        columnspacing=1,
+    )
+    low, high = ax.dataLim.intervaly
+    ax.update_datalim([(0, high + 0.3 * (high - low))])
+
+
+def _histogram(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    times, counts = ds.time.to_numpy(), ds.split_count.to_numpy()
+    used = np.flatnonzero(counts.any(axis=0))
+    first, last = (used[0], used[-1]) if len(used) else (0, len(times) - 1)
+    width, step = -(-(last + 1 - first) // 50), times[1] - times[0]  # whole samples to a bar
+    edges = times[first] + step * (np.arange(0, last + 1 - first + width, width) - 0.5)
+    for row, colour in zip(counts, colours, strict=True):
+        ax.hist(times, list(edges), weights=row, color=colour, alpha=0.75)
+    never = int(ds.no_split_count.sum())
+    note = f"; {never:,} never split" if never else ""
+    ax.set(xlabel=f"split time (s){note}", ylabel="pairs")
+
+
+def _splits(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    offsets, times = np.abs(ds.offset.to_numpy()), ds.split_time.to_numpy()
+    known = np.isfinite(times)
+    ax.scatter(offsets[known], times[known], color=np.array(colours)[known], zorder=3)
+    if len(set(offsets[known])) > 1:
+        slope, intercept = np.polyfit(np.log10(offsets[known]), times[known], 1)
+        ends = np.array([offsets.min(), offsets.max()])
+        label = f"{-slope:.2f} s for each digit"
+        ax.plot(ends, intercept + slope * np.log10(ends), "--", color="0.4", lw=1, label=label)
+        ax.legend()
+    ax.set(xscale="log", xlim=(offsets.min() / 3, offsets.max() * 3))
+    ax.set(xlabel=name_of(ds.offset), ylabel="split time (s)")

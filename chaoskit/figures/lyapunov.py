@@ -1,0 +1,53 @@
+"""The evidence that a spectrum has converged: each estimate through time, and SALI."""
+
+import functools
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.figures.labels import caption, name_of
+from chaoskit.figures.look import BLUE, LINES, Look, Sheet, with_dims
+
+_FLOOR, _ALIGNED = 1e-17, 1e-8
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds = with_dims(ds, "index").load()
+    panels = {
+        "history": functools.partial(_history, ds, look),
+        "sali": functools.partial(_sali, ds),
+    }
+    title = caption(f"Lyapunov spectrum, {ds.attrs['verdict']}", ds)
+    return Sheet(title, panels, [["history", "history", "sali"]], (10.5, 4.2))
+
+
+def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    count = ds.sizes["index"]
+    colours = look.colours(count, "viridis") if look.cmap or count > len(LINES) else LINES
+    for i, colour in zip(range(count), colours, strict=False):
+        one = ds.isel(index=i)
+        value, error = float(one.exponents), float(one.exponents_error)
+        label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:.3f} ± {error:.3f}".replace(
+            "-", "−"
+        )
+        ax.plot(ds.time, one.history, color=colour, linewidth=1.2, label=label)
+        if np.isfinite(value):
+            ax.axhspan(value - error, value + error, color=colour, alpha=0.2, linewidth=0)
+    ax.axhline(0, color="0.2", linewidth=0.5)
+    ax.set(xscale="log", xlabel=name_of(ds.time), ylabel=name_of(ds.history), xmargin=0)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _sali(ds: xr.Dataset, ax: Axes) -> None:
+    ax.loglog(ds.time, np.maximum(ds.sali, _FLOOR / 10), color=BLUE, linewidth=1.2)
+    ax.axhline(_ALIGNED, color="0.2", linewidth=0.6, linestyle=":")
+    ax.text(
+        0.03,
+        _ALIGNED / 2,
+        "aligned: chaos",
+        transform=ax.get_yaxis_transform(),
+        va="top",
+        size="small",
+    )
+    ax.set(xlabel=name_of(ds.time), ylabel="SALI", ylim=(_FLOOR, 10), xmargin=0)

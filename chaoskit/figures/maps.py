@@ -1,0 +1,45 @@
+"""The colours of each kind of map."""
+
+import xarray as xr
+
+from chaoskit.figures.colouring import DARK, PALE, Category, Colouring
+from chaoskit.figures.labels import short
+from chaoskit.figures.look import Look
+from chaoskit.results.status import Status
+
+
+def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """By the name of the view, the main one first."""
+    return _BY_KIND[ds.attrs["kind"]](ds, look)
+
+
+def _fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    t_max, arm = ds.attrs["settings"]["t_max"], ds.attrs["settings"]["arm"]
+    title = f"First flip of {'any arm' if arm == 'any' else f'arm {arm}'}"
+    categories = [
+        Category(f"no flip in {short(t_max)} s", (Status.HORIZON,), DARK),
+        Category("cannot flip", (Status.CANNOT_FLIP,), PALE),
+    ]
+    colouring = Colouring.fit(ds, look, "flip_time", title, "plasma", categories, True, t_max)
+    return {"flip_time": colouring}
+
+
+def _energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    title = f"Largest energy error in {short(ds.attrs['settings']['t_max'])} s"
+    return {"error": Colouring.fit(ds, look, "max_energy_error", title, "inferno", log=True)}
+
+
+def _lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    title = f"Stretching over {short(ds.attrs['settings']['t_max'])} s"
+    views = {"exponent": Colouring.fit(ds, look, "exponent", title, "inferno")}
+    if "verdict" in ds:
+        verdicts = [
+            Category("chaotic", (2,), "#e4572e", "verdict"),
+            Category("regular", (1,), "#22467c", "verdict"),
+            Category("not yet converged", (0,), "#f3d36b", "verdict"),
+        ]
+        views["verdict"] = Colouring.plain(ds, "verdict", "Kind of motion", verdicts)
+    return views
+
+
+_BY_KIND = {"fliptime": _fliptime, "energy": _energy, "lyapunov": _lyapunov}

@@ -1,0 +1,56 @@
+"""A section, drawn in a coordinate and its momentum.
+
+At one energy, those and the direction of the crossing fix the whole state. A coordinate and its
+velocity do not: that picture folds over itself.
+"""
+
+import functools
+import math
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.figures.labels import caption, label_axis, short, typeset
+from chaoskit.figures.look import BLUE, Look, Sheet, with_dims
+
+_MOST_POINTS = 2_000_000
+_GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighbours differ
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds, settings = with_dims(ds, "member"), ds.attrs["settings"]
+    ds = ds.isel(member=slice(None, None, max(1, ds.crossing_time.size // _MOST_POINTS))).load()
+    name, level = settings["section"].split("=")
+    directions = ["up", "down"] if settings["direction"] == "both" else [settings["direction"]]
+    plane = _coordinates(ds.attrs["system"]["states"], name)
+    panels = {way: functools.partial(_points, ds, look, plane, way) for way in directions}
+    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}"
+    if "energy" in settings["set"]:
+        title += f" at energy {short(settings['set']['energy'])} J"
+    size = 0.4 + 6 * len(panels), 5.8
+    return Sheet(caption(title, ds), panels, [directions], size, (6.4, 5.8))
+
+
+def _coordinates(states: list[str], section: str) -> tuple[str, str]:
+    """The first coordinate that the section leaves alone, and its momentum."""
+    freedoms = len(states) // 2
+    pairs = [(states[i], states[freedoms + i], f"p{i + 1}") for i in range(freedoms)]
+    coordinate, _, momentum = next(names for names in pairs if section not in names)
+    return coordinate, momentum
+
+
+def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Axes) -> None:
+    chosen = ds.direction.to_numpy() == (1 if way == "up" else -1)
+    x, y = (ds[name].to_numpy()[chosen] for name in plane)
+    hues = look.scale("turbo")(0.04 + 0.92 * (np.nonzero(chosen)[0] * _GOLDEN % 1))
+    colours = BLUE if ds.sizes["member"] == 1 and not look.cmap else hues
+    area = float(np.clip(40_000 / (len(x) + 1), 0.15, 8))
+    ax.scatter(x, y, area, colours, linewidths=0, rasterized=True)
+    ax.margins(0.03)
+    if plane[0] in ds.attrs["system"]["angles"] and len(x) and np.abs(x).max() > 3:
+        ax.set_xlim(-math.pi, math.pi)
+    for axis, name in zip((ax.xaxis, ax.yaxis), plane, strict=True):
+        label_axis(axis, name, ds[name].attrs["units"])
+    note = f"{len(x):,} crossings, {way}ward"
+    ax.text(0.01, 0.99, note, transform=ax.transAxes, va="top", size="small", color="0.3")

@@ -1,0 +1,94 @@
+"""Trajectories: time series, the tip's path, and the plane of the first two angles."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from chaoskit.figures.labels import caption, label_axis, name_of, typeset, with_units
+from chaoskit.figures.look import LINES, Look, Sheet, with_dims
+from chaoskit.figures.paths import Floats, draw_arms, frame_plane, wrapped
+
+_MOST_MEMBERS = 64
+_SHADES = 200  # along a single trajectory
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds, angles = with_dims(ds, "member"), ds.attrs["system"]["angles"]
+    total = ds.sizes["member"]
+    ds = ds.isel(member=slice(None, None, -(-total // _MOST_MEMBERS))).load()
+    others = [name for name in ds.attrs["system"]["states"] if name not in angles]
+    panels = {
+        "series": functools.partial(_series, ds, look, angles),
+        "speeds": functools.partial(_series, ds, look, others),
+        "path": functools.partial(_path, ds, look),
+        "plane": functools.partial(_plane, ds, look, angles[:2]),
+    }
+    shown = f"{ds.sizes['member']} of " if ds.sizes["member"] < total else ""
+    title = caption("One trajectory" if total == 1 else f"{shown}{total:,} trajectories", ds)
+    mosaic = [["series", "series", "path"], ["speeds", "speeds", "plane"]]
+    return Sheet(title, panels, mosaic, (10.5, 6.8), (6.4, 5.6))
+
+
+def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
+    """Every state of a single member, or the last state of many."""
+    units = ds[names[-1]].attrs["units"]
+    if ds.sizes["member"] == 1:
+        for name, colour in zip(names, LINES * len(names), strict=False):
+            ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=typeset(name))
+    else:
+        ax.set_prop_cycle(color=look.scale("turbo")(np.linspace(0, 1, ds.sizes["member"])))
+        ax.plot(ds.time, ds[names[-1]].T, linewidth=0.6)
+        names = names[-1:]
+    ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
+    label_axis(ax.yaxis, names[-1], units)
+    ax.set_ylabel(with_units(", ".join(map(typeset, names)), units))
+
+    trusted, end = ds.attrs["trusted_until"] or float(ds.time[0]), float(ds.time[-1])
+    if trusted < end:
+        ax.axvspan(trusted, end, color="0.93", zorder=0, label="a tighter run differs")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="best", ncols=3)
+
+
+def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    _trace(ax, ds, look, ds.joint_x[..., -1], ds.joint_y[..., -1], lambda points: points)
+    draw_arms(ax, ds.joint_x[0, 0].to_numpy(), ds.joint_y[0, 0].to_numpy(), "0.15")
+    ax.autoscale()
+    frame_plane(ax)
+
+
+def _plane(ds: xr.Dataset, look: Look, angles: Sequence[str], ax: Axes) -> None:
+    x, y = (ds[name] for name in angles)
+    _trace(ax, ds, look, x, y, wrapped)
+    farthest = np.fmax.reduce(np.abs([x, y]), axis=None, initial=0)
+    edge = min(math.pi, 1.08 * farthest) or math.pi
+    ax.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
+    label_axis(ax.xaxis, angles[0], "rad")
+    label_axis(ax.yaxis, angles[1], "rad")
+
+
+def _trace(
+    ax: Axes,
+    ds: xr.Dataset,
+    look: Look,
+    x: xr.DataArray,
+    y: xr.DataArray,
+    shape: Callable[[Floats], Floats],
+) -> None:
+    """Many members differ by hue. A single one changes its shade as time passes."""
+    lines: Any = np.stack([x, y], axis=-1)
+    if len(lines) > 1:
+        pieces, shade, cmap, width = list(lines), ds.member, "turbo", 0.4
+    else:
+        firsts = np.arange(0, ds.sizes["time"], length := -(-ds.sizes["time"] // _SHADES))
+        pieces = [lines[0, first : first + length + 1] for first in firsts]
+        shade, cmap, width = ds.time[firsts], "viridis", 0.8
+    line = LineCollection(list(map(shape, pieces)), array=shade, cmap=look.scale(cmap), lw=width)
+    ax.add_collection(line)
+    ax.figure.colorbar(line, ax=ax, label=name_of(shade), aspect=30, pad=0.02)
