@@ -1,5 +1,6 @@
 """A dynamical system, as data: names, defaults and expression graphs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -42,8 +43,8 @@ class System:
     from_canonical: Mapping[str, Expr] = field(default_factory=dict)
     """Each velocity again, if the velocities' symbols stand for those momenta."""
 
-    integrals: tuple[str, ...] = ()
-    """States that only add something up, and so have no say in the size of a step."""
+    leeway: Mapping[str, float] = field(default_factory=dict)
+    """States that may err by this many times the tolerance. With inf, one has no say in the step."""
     tallies: Mapping[str, Expr] = field(default_factory=dict)
     """States with no slope, and the value that each takes after every step and at the start."""
 
@@ -80,7 +81,7 @@ class System:
             self,
             slopes={**self.slopes, **rates},
             defaults={**self.defaults, **dict.fromkeys(rates, 0.0)},
-            integrals=(*self.integrals, *rates),
+            leeway={**self.leeway, **dict.fromkeys(rates, math.inf)},
         )
 
     def with_tallies(self, tallies: Mapping[str, tuple[float, Expr]]) -> "System":

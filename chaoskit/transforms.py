@@ -9,6 +9,9 @@ from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import substitute
 
+# Chaos multiplies the errors of the state, while those of a displacement merely add up.
+_TANGENT_LEEWAY = 1000.0
+
 
 def twin_name(state: str) -> str:
     return f"{state}'"
@@ -87,6 +90,7 @@ def tangent(system: System, vectors: Sequence[Sequence[float]]) -> System:
         system,
         slopes=extended(system.slopes),
         defaults={**system.defaults, **starts},
+        leeway={**system.leeway, **dict.fromkeys(starts, _TANGENT_LEEWAY)},
         events=tuple(map(across, system.events)),
         to_canonical=extended(system.to_canonical),
         from_canonical=extended(system.from_canonical),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaoskit.analyses.base import status_of
+from chaoskit.analyses.drift import report_drift
 from chaoskit.analyses.following import Samples
 from chaoskit.analyses.growth import before_saturation
 from chaoskit.analyses.trust import adaptive, tighter
@@ -16,6 +17,7 @@ from chaoskit.events import Event
 from chaoskit.numerals import spell
 from chaoskit.results.integration import Integration, Sampling
 from chaoskit.results.starts import Values
+from chaoskit.results.surface import ENERGY, energy_of
 from chaoskit.system import System
 from chaoskit.trace.expr import Expr, on_circle, symbol
 from chaoskit.trace.linalg import norm
@@ -71,6 +73,7 @@ class Twins:
         """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
         system = self.system
         recorded = self.distances | {"orbit_size": self._length(system.state_symbols)}
+        recorded[ENERGY] = energy_of(system)
         for i, joint in enumerate(system.joints):
             for which, (x, y) in enumerate((joint, of_twin(system, joint))):
                 recorded |= {f"@x{which}.{i}": x, f"@y{which}.{i}": y}
@@ -95,7 +98,9 @@ class Twins:
             return [f"{subject} rounding drives the curve: the offset is too small for float64."]
         truth = self.follow(values, pair.offset, pulse, tighter(self.integration))
         if (time := self._disagreement(pair, truth)) is None:
-            return []
+            energy = pair.curve(ENERGY)
+            error = np.fmax.reduce(np.abs(energy - energy[0]), keepdims=True)
+            return report_drift(self.system, values, error, self.integration.integrator)[1]
         tight, tightest = (
             self.follow(values, pair.offset, pulse, adaptive(self.integration, tol))
             for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)
@@ -109,7 +114,8 @@ class Twins:
 
     def _disagreement(self, pair: Pair, truth: Pair) -> float | None:
         ours, theirs = pair.curve("phase_distance"), truth.curve("phase_distance")
-        count = before_saturation(theirs, truth.curve("orbit_size"))
+        # Just short of saturation, any two runs differ.
+        count = before_saturation(theirs, truth.curve("orbit_size") / 10)
         # The greatest so far is compared, so that a spike that comes a little late is forgiven.
         ratio = np.maximum.accumulate(ours[:count]) / np.maximum.accumulate(theirs[:count])
         apart = (ratio > _AGREEMENT) | (ratio < 1 / _AGREEMENT)

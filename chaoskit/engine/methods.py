@@ -13,6 +13,9 @@ from chaoskit.trace.linalg import dot
 
 Vector = Sequence[Expr]
 
+# Below the usual 0.9: far fewer steps are rejected, so the same work buys more accuracy.
+_SAFETY = 0.65
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -96,7 +99,7 @@ class Dop853(RungeKutta):
         # The ratio of the two estimates falls as the eighth power of the step. The 1e-300 keeps
         # 0 / 0 out of problems that the method solves exactly.
         error = step.size * fifth / sqrt(len(allowed) * (fifth + 0.01 * third) + 1e-300)
-        growth = 0.9 / sqrt(sqrt(sqrt(error)))
+        growth = _SAFETY / sqrt(sqrt(sqrt(error)))
         return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))  # NaN gives 0.2
 
 

@@ -75,9 +75,10 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
         # An angle is no less exact for having made many turns.
         return {
             i: row(at.TOLERANCE)
+            * system.leeway.get(name, 1)
             * (1 if name in system.angles else 1 + maximum(abs(start[name]), abs(end[i])))
             for i, name in enumerate(moving)
-            if name not in system.integrals
+            if system.leeway.get(name) != math.inf
         }
 
     remembered = method.memory_size(len(moving))

@@ -115,8 +115,8 @@ def _without_answer(ds: xr.Dataset) -> list[Category]:
     return [*categories, Category("no answer", tuple(FAILURES), ALARM)]
 
 
-def _rgb(colour: str) -> NDArray[np.float64]:
-    return np.rint(255 * np.array(to_rgb(colour)))
+def _rgb(colour: str) -> list[int]:
+    return [round(255 * part) for part in to_rgb(colour)]
 
 
 def _limits(values: NDArray[np.float64], log: bool, ceiling: float | None) -> tuple[float, float]:

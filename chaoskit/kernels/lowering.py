@@ -38,7 +38,7 @@ exit:
 }}
 """
 _SUBROUTINE = """
-define internal void @{name}(ptr %block, ptr %frame) nounwind {{
+define internal void @{name}(ptr %block, ptr %arguments, ptr %results) nounwind {{
 {body}
   ret void
 }}
@@ -53,14 +53,15 @@ def lower(reads: Mapping[Expr, int], writes: Mapping[int, Expr], flag: Expr, wid
     subroutines: dict[Subroutine, str] = {}
     main = _Function(reads, width, subroutines)
     *results, flag = main.compute([*writes.values(), flag])
+    bits = main.lane_bits(flag)
     main.store("%block", dict(zip(writes, results, strict=True)))
-    main.return_bits(flag)
+    main.lines.append(f"  ret i64 {bits}")
 
     parts, declarations = [_MODULE.format(body="\n".join(main.lines))], main.declarations
     for subroutine, name in subroutines.items():
         callee = _Function(reads, width, {}, subroutine.inputs)
         results = callee.compute(subroutine.outputs)
-        callee.store("%frame", dict(enumerate(results, len(subroutine.inputs))))
+        callee.store("%results", dict(enumerate(results)))
         parts.append(_SUBROUTINE.format(name=name, body="\n".join(callee.lines)))
         declarations |= callee.declarations
     return "\n".join(parts + sorted(declarations))
@@ -94,26 +95,28 @@ class _Function:
         self._width, self._subroutines = width, subroutines
         self._floats, self._bits, self._mask = (f"<{width} x {t}>" for t in ("double", "i64", "i1"))
         self._places = {name: ("%block", row) for name, row in reads.items()}
-        self._places |= {name: ("%frame", row) for row, name in enumerate(arguments)}
+        self._places |= {name: ("%arguments", row) for row, name in enumerate(arguments)}
         self._registers: dict[Expr, str] = {}
+        self._arguments: dict[Subroutine, str] = {}
 
     def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
         """Emit the code for `outputs`, and return the nodes that now stand for them."""
         lowered = rewrite(in_primitives(outputs), _fuse)
         for expr in walk(lowered):
-            self._registers[expr] = self._instruction(expr)
+            if expr.op == "result":
+                self._places[expr] = self._registers[expr.args[0]], expr.value
+            elif expr.op != "symbol":
+                self._registers[expr] = self._instruction(expr)
         return lowered
 
     def store(self, base: str, rows: Mapping[int, Expr]) -> None:
-        for row, expr in rows.items():
-            value, address = self._number(expr), self._address(base, row)
+        for row, value in [(row, self._number(expr)) for row, expr in rows.items()]:
+            address = self._address(base, row)
             self.lines.append(f"  store {self._floats} {value}, ptr {address}, align 8")
 
-    def return_bits(self, flag: Expr) -> None:
+    def lane_bits(self, flag: Expr) -> str:
         bits = self._emit(f"bitcast {self._mask} {self._condition(flag)} to i{self._width}")
-        if self._width < 64:
-            bits = self._emit(f"zext i{self._width} {bits} to i64")
-        self.lines.append(f"  ret i64 {bits}")
+        return self._emit(f"zext i{self._width} {bits} to i64") if self._width < 64 else bits
 
     def _instruction(self, expr: Expr) -> str:
         op, args = expr.op, expr.args
@@ -128,8 +131,6 @@ class _Function:
         match op:
             case "constant":
                 return f"splat (double 0x{struct.pack('>d', expr.value).hex()})"
-            case "symbol":
-                return self._load(*self._places[expr])
             case "and" | "or":
                 return self._emit(f"{op} {self._mask} {', '.join(map(self._condition, args))}")
             case "not":
@@ -138,8 +139,6 @@ class _Function:
                 return self._select(self._condition(args[0]), *map(self._number, args[1:]))
             case "call":
                 return self._call(expr.value, args)
-            case "result":
-                return self._load(self._registers[args[0]], len(args[0].args) + expr.value)
         raise ValueError(f"'{op}' cannot be compiled.")
 
     def _intrinsic(self, name: str, args: Sequence[Expr]) -> str:
@@ -160,15 +159,21 @@ class _Function:
         return self._emit(f"bitcast {self._bits} {bits} to {self._floats}")
 
     def _call(self, subroutine: Subroutine, args: Sequence[Expr]) -> str:
-        """Arguments, then results, lie in a frame on the stack, which is what this returns."""
+        """Returns where the results lie. All calls share one place for arguments, to spare the cache."""
         name = self._subroutines.setdefault(subroutine, f"subroutine{len(self._subroutines)}")
-        rows = len(args) + len(subroutine.outputs)
-        frame = self._emit(f"alloca {self._floats}, i64 {rows}, align 64")
-        self.store(frame, dict(enumerate(args)))
-        self.lines.append(f"  call void @{name}(ptr %block, ptr {frame})")
-        return frame
+        if subroutine not in self._arguments:
+            self._arguments[subroutine] = self._reserve(len(args))
+        arguments, results = self._arguments[subroutine], self._reserve(len(subroutine.outputs))
+        self.store(arguments, dict(enumerate(args)))
+        self.lines.append(f"  call void @{name}(ptr %block, ptr {arguments}, ptr {results})")
+        return results
+
+    def _reserve(self, rows: int) -> str:
+        return self._emit(f"alloca {self._floats}, i64 {rows}, align 64")
 
     def _number(self, expr: Expr) -> str:
+        if expr in self._places:  # read at each use: kept across a call, it would be copied
+            return self._load(*self._places[expr])
         if expr.op in _CONDITIONS:
             return self._select(self._registers[expr], "splat (double 1.0)", "zeroinitializer")
         return self._registers[expr]
@@ -179,7 +184,7 @@ class _Function:
     def _condition(self, expr: Expr) -> str:
         if expr.op in _CONDITIONS:
             return self._registers[expr]
-        return self._emit(f"fcmp une {self._floats} {self._registers[expr]}, zeroinitializer")
+        return self._emit(f"fcmp une {self._floats} {self._number(expr)}, zeroinitializer")
 
     def _select(self, mask: str, a: str, b: str) -> str:
         return self._emit(f"select {self._mask} {mask}, {self._floats} {a}, {self._floats} {b}")
