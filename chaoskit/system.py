@@ -44,7 +44,7 @@ class System:
     """Each velocity again, if the velocities' symbols stand for those momenta."""
 
     leeway: Mapping[str, float] = field(default_factory=dict)
-    """States that may err by this many times the tolerance. With inf, one has no say in the step."""
+    """How many times the tolerance a state may err by. With inf, it has no say in the step."""
     tallies: Mapping[str, Expr] = field(default_factory=dict)
     """States with no slope, and the value that each takes after every step and at the start."""
 

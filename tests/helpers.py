@@ -48,3 +48,13 @@ def python(*args, **env):
 def snapshot(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def start(theta1, theta2, **more):
+    return {"theta1": theta1, "theta2": theta2, **more}
+
+
+def textbook_energy(theta1, theta2, omega1, omega2):
+    """Of `double` with its default parameters."""
+    kinetic = omega1**2 + omega2**2 / 2 + omega1 * omega2 * np.cos(theta1 - theta2)
+    return kinetic - 9.81 * (2 * np.cos(theta1) + np.cos(theta2))

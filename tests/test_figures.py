@@ -55,6 +55,7 @@ def test_bare_is_one_pixel_a_cell_on_a_log_scale(ds):
 @pytest.mark.parametrize("cmap", [None, "magma", "gray", "viridis", "turbo", "twilight"])
 def test_cells_without_a_time_have_colours_of_their_own(ds, cmap):
     marked = ds.copy(deep=True)
+    marked.attrs["complete"] = False
     marked.status[0, :4] = [0, 2, 3, 5]
     marked.flip_time[0, :4] = [np.nan, np.inf, np.inf, np.nan]
     chaoskit.plot(marked, bare=True, out="bare.png", cmap=cmap)
@@ -63,6 +64,30 @@ def test_cells_without_a_time_have_colours_of_their_own(ds, cmap):
     for i, colour in enumerate(special):
         others = np.vstack([np.delete(special, i, 0), picture[marked.status.values == 1]])
         assert np.linalg.norm(others - colour, axis=1).min() > 50
+
+
+def test_cells_that_were_masked_or_lost_never_look_like_values(ds):
+    lost = ds.assign(flip_time=ds.flip_time * np.nan)
+    chaoskit.plot(ds.where(ds.status == 1), bare=True, out="masked.png")
+    chaoskit.plot(lost, bare=True, out="lost.png")
+    assert (pixels("masked.png")[::-1][ds.status.values != 1] == 255).all()
+    assert (pixels("lost.png")[::-1][ds.status.values == 1] == (0, 214, 143)).all()
+
+
+def test_a_figure_fits_a_journals_column(ds):
+    figure = chaoskit.plot(ds, size="8.5x6.5cm", out="column.pdf")
+    ax = figure.axes[0]
+    assert ax.bbox.width > 0.55 * figure.bbox.width
+    assert all(
+        figure.bbox.contains(*corner) for corner in ax.get_legend().get_window_extent().corners()
+    )
+
+
+def test_a_deep_zoom_counts_from_a_round_value():
+    ds = chaoskit.fliptime(x="theta1=2.4999999995:2.5000000005", y="theta2=0:1", grid=4)
+    ax = chaoskit.plot(ds).axes[0]
+    assert "− 2.5 " in ax.get_xlabel()
+    assert {"−2.5e−10", "0", "2.5e−10"} <= set(tick_labels(ax.xaxis))
 
 
 def test_levels_make_bands(ds):
@@ -99,8 +124,14 @@ def test_any_shape_of_result_can_be_drawn(options):
 
 
 def test_only_a_result_can_be_drawn(ds):
-    with pytest.raises(InputError, match="chaoskit result"):
-        chaoskit.plot(ds.flip_time)
+    for other, cause in (
+        (ds.flip_time, "chaoskit result"),
+        (ds[["status"]], "flip_time"),
+        (ds.isel(theta1=slice(0)), "empty"),
+        (ds.expand_dims(z=[1, 2]), "two dimensions"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            chaoskit.plot(other)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +166,8 @@ def test_size_and_dpi(cli, options, size):
         ("--levels 1", "--levels must be"),
         ("--size big", "--size takes"),
         ("--dpi 1e6", "each side"),
+        ("--size 200x200 --dpi 2", "too few for lettering"),
+        ("--title $\\foo$", "TeX"),
         ("--bare --dpi 100", "does not apply"),
         ("--bare -o map.pdf", "must end in .png"),
         ("-o map.docx", "must end in"),

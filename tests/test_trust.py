@@ -24,9 +24,9 @@ def test_converged_fraction_estimates_the_share_that_is_really_right(options, wi
 
 def test_the_option_that_a_warning_names_does_mend_the_map():
     with pytest.warns(ChaoskitWarning, match="--tol") as caught:
-        chaoskit.fliptime(grid=30, t_max=40)
+        chaoskit.fliptime(grid=30, t_max=50)
     tol = re.search(r"--tol (\S+),", str(caught[0].message))[1]
-    assert chaoskit.fliptime(grid=30, t_max=40, tol=tol).attrs["converged_fraction"] >= 0.99
+    assert chaoskit.fliptime(grid=30, t_max=50, tol=tol).attrs["converged_fraction"] >= 0.99
 
 
 def test_a_horizon_past_float64_is_called_that():

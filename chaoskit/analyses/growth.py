@@ -38,13 +38,13 @@ def fit_growth(times: Floats, distance: Floats, orbit_size: Floats) -> Fit:
         return _no_fit("there are too few samples before it saturates")
     times, logs = times[:count], np.log(distance[:count])
     exponent, intercept = np.polyfit(times, logs, 1)
-    if exponent * times[-1] < math.log(_LEAST_GROWTH):
-        return _no_fit(f"it is under {_LEAST_GROWTH}-fold before it saturates or the run ends")
-
     # Neighbours on regular orbits drift apart too, but in proportion to time.
     drifts = (np.log(np.hypot(delay, times)) for delay in times[-1] * np.geomspace(1e-4, 1, 25))
-    if min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times):
+    linear = min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times)
+    if linear and logs.max() - logs[0] > math.log(_LEAST_GROWTH):
         return _no_fit("it is in proportion to time, not exponential")
+    if linear or exponent * times[-1] < math.log(_LEAST_GROWTH):
+        return _no_fit(f"the trend is under {_LEAST_GROWTH}-fold before saturation or the end")
     return Fit(float(exponent), math.exp(intercept), float(times[0]), float(times[-1]))
 
 

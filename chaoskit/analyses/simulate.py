@@ -13,7 +13,7 @@ from chaoskit.analyses.following import Samples, follow, member_arrays
 from chaoskit.analyses.trust import tighter
 from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
-from chaoskit.events import Crossing, Event
+from chaoskit.events import Crossing, Event, Schedule
 from chaoskit.numerals import Number, positive, whole
 from chaoskit.results.axes import Axis, AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_perturbed, choose_starts
@@ -116,7 +116,7 @@ class Simulation(SeriesAnalysis):
         self._system = watching_energy(system).with_integrals(
             {_PATH: sqrt(self._squared_speeds["tip"])}
         )
-        self._sampled = {name: symbol(name) for name in (*system.states, _PATH, LARGEST_ERROR)}
+        self._sampled = {name: symbol(name) for name in system.states}
         self._sampled[ENERGY] = energy_of(system)
         for i, joint in enumerate(system.joints):
             self._sampled |= {f"@x{i}": joint[0], f"@y{i}": joint[1]}
@@ -129,21 +129,20 @@ class Simulation(SeriesAnalysis):
         system, values, members = self.starts.system, self.starts.values(), self.starts.size
         samples = Samples.empty(list(self._sampled), members, self.sampling.count)
         peaks = np.full((members, len(self._squared_speeds)), np.nan)
+        ends = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
 
         def keep(records: Records) -> None:
-            if records.event == 0:
-                samples.keep(records)
+            if records.event < 2:
+                (samples, ends)[records.event].keep(records)
             else:
                 np.fmax.at(peaks, records.member, records.values)
 
-        solver = Solver(
-            self._system, [self._sampler, *self._peak_finders()], self.integration.integrator
-        )
+        solver = Solver(self._system, self._events(), self.integration.integrator)
         status = follow(pool, solver, self.starts, values, self.integration.end, keep)
         peaks = np.where((status == Status.HORIZON)[:, None], np.sqrt(peaks), np.nan)
-        path = samples[_PATH][:, -1] - samples[_PATH][:, 0]
+        path = ends[_PATH][:, 1] - ends[_PATH][:, 0]
         drift, doubts = report_drift(
-            system, values, samples[LARGEST_ERROR][:, -1], self.integration.integrator
+            system, values, ends[LARGEST_ERROR][:, 1], self.integration.integrator
         )
 
         series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
@@ -180,17 +179,16 @@ class Simulation(SeriesAnalysis):
         }
         return Result(arrays, summary)
 
-    @property
-    def _sampler(self) -> Event:
-        return Event(self.sampling.schedule, record=tuple(self._sampled.values()))
-
-    def _peak_finders(self) -> list[Event]:
-        """A speed peaks where its rate falls through zero, or at an end, wherever samples fall."""
+    def _events(self) -> list[Event]:
+        """The samples, the totals at both ends, and then each place where a speed may peak."""
         integration, squares = self.integration, tuple(self._squared_speeds.values())
-        ends = Sampling(integration.transient, integration.t_max, 2).schedule
+        ends = Schedule(integration.transient, integration.t_max)
         turns = [Crossing(rate, "down") for rate in self._system.rates(squares)]
-        return [Event(ends, record=squares)] + [
-            Event(turn, enabled=integration.transient <= TIME, record=squares) for turn in turns
+        return [
+            Event(self.sampling.schedule, record=tuple(self._sampled.values())),
+            Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
+            Event(ends, record=squares),
+            *(Event(turn, integration.transient <= TIME, squares) for turn in turns),
         ]
 
     def _trusted_until(self, values: Values, samples: Samples) -> float:

@@ -77,7 +77,9 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
             return cells.sheet(ds, look, colourings)
         return _SHEETS[ds.attrs["kind"]](ds, look)
     except KeyError as error:
-        raise InputError(f"This result cannot be plotted without {error}.") from None
+        raise InputError(
+            f"This result lacks what its figure needs: {str(error).split('.')[0]}."
+        ) from None
 
 
 def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:

@@ -35,7 +35,7 @@ def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
         if np.isfinite(value):
             ax.axhspan(value - error, value + error, color=colour, alpha=0.2, linewidth=0)
     ax.axhline(0, color="0.2", linewidth=0.5)
-    ax.set(xscale="log", xlabel=name_of(ds.time), ylabel=name_of(ds.history), xmargin=0)
+    ax.set(xscale="log", xlabel=name_of(ds.time), ylabel=name_of(ds.history), xlim=_span(ds))
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -50,4 +50,9 @@ def _sali(ds: xr.Dataset, ax: Axes) -> None:
         va="top",
         size="small",
     )
-    ax.set(xlabel=name_of(ds.time), ylabel="SALI", ylim=(_FLOOR, 10), xmargin=0)
+    ax.set(xlabel=name_of(ds.time), ylabel="SALI", ylim=(_FLOOR, 10), xlim=_span(ds))
+
+
+def _span(ds: xr.Dataset) -> tuple[float, float]:
+    first, last = float(ds.time[0]), float(ds.time[-1])
+    return min(first, last / 2), last

@@ -159,7 +159,7 @@ class _Function:
         return self._emit(f"bitcast {self._bits} {bits} to {self._floats}")
 
     def _call(self, subroutine: Subroutine, args: Sequence[Expr]) -> str:
-        """Returns where the results lie. All calls share one place for arguments, to spare the cache."""
+        """Returns where the results lie. Calls share a place for arguments, to spare the cache."""
         name = self._subroutines.setdefault(subroutine, f"subroutine{len(self._subroutines)}")
         if subroutine not in self._arguments:
             self._arguments[subroutine] = self._reserve(len(args))

@@ -64,7 +64,7 @@ class Header:
         return Header({**self.attributes, "complete": True, **strict(summary)})
 
     def unfinished(self) -> "Header":
-        kept = {key: self.attributes[key] for key in ("kind", *_PROVENANCE)}
+        kept = {key: v for key, v in self.attributes.items() if key in ("kind", *_PROVENANCE)}
         return Header({**kept, "complete": False})
 
 

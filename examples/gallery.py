@@ -1,0 +1,67 @@
+"""Makes the pictures in results/gallery/, each by the command line that its README shows."""
+
+import argparse
+import re
+import shlex
+import tempfile
+from pathlib import Path
+
+from chaoskit.cli.commands import app
+
+# Name, what it shows, the run, and options for its figure.
+PICTURES = [
+    ("fliptime", "Time until the lower arm flips", "fliptime --grid 1024", "--dpi 150"),
+    (
+        "fliptime-zoom",
+        "A closer look",
+        "fliptime --grid 1280x720 --x theta1=1.5:3 --y theta2=2:2.8",
+        "--cmap magma --dpi 150",
+    ),
+    ("classic-map", "The classic 48×48 map, by RK4", "fliptime --grid 48 --dt 0.02", ""),
+    ("classic-twins", "The classic twins", "diverge --offset 1e-6 --offset 1e-3 --dt 0.01", ""),
+    (
+        "classic-euler",
+        "Euler against RK4",
+        "energy --set theta1=2 --set theta2=1.6 --dt 0.01 --integrator euler --integrator rk4",
+        "",
+    ),
+    (
+        "classic-lengths",
+        "A short lower arm whips round faster",
+        "simulate --set theta1=2.3 --set theta2=2 --x l2=0.6,1 --dt 0.01 --t-max 15",
+        "",
+    ),
+    ("energy", "Every method's drift and cost; the classic RK4 steps", "energy", ""),
+    ("ensemble", "Many twins", "diverge --ensemble 10000", ""),
+    ("fan", "A fan comes apart", "simulate --fan 16 --spread 0.06 --t-max 6", ""),
+    ("spectrum", "A Lyapunov spectrum converges", "lyapunov --t-max 5000", ""),
+    ("lyapunov", "Where the chaos is", "lyapunov --grid 384 --classify", ""),
+    ("poincare", "Islands in a chaotic sea", "poincare --set energy=-15 --random 120", ""),
+]
+
+
+def quicker(run: str) -> str:
+    return re.sub(r"--(grid|ensemble|random) \S+", r"--\1 12", run)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results/gallery")
+    parser.add_argument("--quick", action="store_true", help="tiny runs, to test this script")
+    options = parser.parse_args()
+
+    page = ["# Gallery", "`python examples/gallery.py` makes this folder."]
+    with tempfile.TemporaryDirectory() as stores:
+        for name, subject, run, look in PICTURES:
+            store, picture = f"{stores}/{name}.zarr", str(options.out / f"{name}.png")
+            words = shlex.split(quicker(run) if options.quick else run)
+            app([*words, "--out", store], standalone_mode=False)
+            app(
+                ["plot", store, "--dpi", "110", *look.split(), "-o", picture], standalone_mode=False
+            )
+            page += [f"## {subject}", f"`chaoskit {run} --plot`", f"![{subject}]({name}.png)"]
+    (options.out / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

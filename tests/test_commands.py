@@ -1,0 +1,148 @@
+"""What holds for every command that computes."""
+
+import io
+import shlex
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import doubts_allowed, snapshot
+from matplotlib import pyplot
+from PIL import Image
+
+import chaoskit
+
+LINES = [
+    "fliptime --random 20 --t-max 2",
+    "fliptime --grid 4x3 --set energy=3 --solve omega2 --t-max 2",
+    "diverge --t-max 10 --sample-dt 0.1",
+    "diverge --offset 1e-3 --offset -1e-5 --ensemble 20 --t-max 7 --sample-dt 0.1 --set energy=25",
+    "diverge --set theta1=0.1 --set theta2=0.1 --t-max 1 --ensemble 3",
+    "energy --t-max 2",
+    "energy --integrator dop853 --t-max 2",
+    "energy --dt 0.5 --set omega2=20",
+    "energy --grid 4 --integrator gauss --t-max 1",
+    "lyapunov --t-max 30 --count 3 --transient 1",
+    "lyapunov --max-steps 5",
+    "lyapunov --grid 4 --classify --classify-time 20",
+    "lyapunov --x m2=1,2 --set theta2=1 --classify",
+    "simulate --t-max 1",
+    "simulate --t-max 1 --fan 3 --perturb omega2 --dt 0.01",
+    "simulate --t-max 1 --set omega1=1e200",
+    "poincare --random 3 --t-max 20 --direction both --section p1=0",
+]
+
+
+@doubts_allowed
+@pytest.mark.parametrize("line", LINES)
+def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, line):
+    summary = cli(f"{line} --json --plot").json
+    store, figure = summary.pop("store"), summary.pop("figure")
+    assert np.asarray(Image.open(figure).convert("L")).std() > 10
+    assert "Traceback" not in cli(line).err
+    assert cli(line).code == cli("info").code == 0
+    assert cli("export --json").json["rows"] == len(pd.read_csv(store.replace(".zarr", ".csv")))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ds = xr.open_zarr(store).load()
+    assert summary.items() <= ds.attrs.items()
+    assert all({"units", "long_name"} <= ds[name].attrs.keys() for name in ds.variables)
+    assert getattr(chaoskit, ds.attrs["kind"])(**ds.attrs["settings"]).identical(ds)
+    cli("", *shlex.split(ds.attrs["command"])[1:], "--out", "again.zarr", "--workers", "3")
+    assert snapshot("again.zarr") == snapshot(store)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("diverge --offset 1e-17", "below the start's rounding"),
+        ("diverge --offset 0", "below the start's rounding"),
+        ("diverge --perturb m1", "Unknown state 'm1'"),
+        ("diverge --threshold 0", "--threshold must be positive"),
+        ("diverge --spread 0.1", "applies only with --ensemble"),
+        ("diverge --ensemble 0", "--ensemble must be"),
+        ("diverge --sample-dt 30", "longer than the whole run"),
+        ("diverge --sample-dt 1e-12", "too large for the memory: it needs"),
+        ("energy --integrator rk4 --tol 1e-6", "--tol does not apply"),
+        ("energy --integrator dop853 --dt 0.1", "--dt does not apply"),
+        ("energy --grid 4 --dt 0.1 --dt 0.2", "one method"),
+        ("energy --no-shortcuts", "applies only with --grid"),
+        ("lyapunov --count 5", "has 4 exponents"),
+        ("lyapunov --classify", "applies only with --grid"),
+        ("lyapunov --grid 4 --count 2", "--count does not apply"),
+        ("lyapunov --transient -1", "must not be negative"),
+        ("simulate --fan 1", "--fan must be"),
+        ("simulate --fan 3 --random 3", "--random does not apply"),
+        ("simulate --random 1e9", "too large for the memory: it needs"),
+        ("simulate --t-max 1e300", "too large for the memory"),
+        ("simulate --seed 1", "applies only with --random"),
+        ("simulate --random 3 --set theta1=1", "--random draws theta1"),
+        ("simulate --solve omega1", "applies only with --set energy"),
+        ("simulate --set energy=30 --set omega1=1 --solve omega1", "follows from the energy"),
+        ("simulate --set energy=30 --set omega1=1 --set omega2=1", "leave a velocity free"),
+        ("poincare --section theta1", "NAME=VALUE"),
+        ("poincare --section p3=0", "Unknown state or momentum"),
+        ("poincare --direction left", "Unknown direction"),
+        ("poincare --random 1e9", "too large for the memory"),
+        ("fliptime --random 5 --grid 5", "--grid does not apply"),
+    ],
+)
+def test_bad_input_is_named_before_anything_is_written(cli, tmp_path, line, cause):
+    reply = cli(line)
+    assert (reply.code, reply.out) == (2, "")
+    assert cause in reply.err
+    assert not list(tmp_path.iterdir())
+
+
+def read(text, **options):
+    return pd.read_csv(io.StringIO(text), float_precision="round_trip", **options)
+
+
+def test_a_maps_table_holds_every_digit_in_blocks_of_any_size(cli, monkeypatch):
+    ds = chaoskit.fliptime(grid=(7, 5), out="map.zarr")
+    whole = cli("export map.zarr -o -").out
+    table = read(whole)
+    assert table.set_index(["theta2", "theta1"]).to_xarray().flip_time.equals(ds.flip_time)
+    assert set(table.status_meaning[table.status == 3]) == {"cannot_flip"}
+    for rows in (3, 15):
+        monkeypatch.setattr("chaoskit.results.export._ROWS_AT_ONCE", rows)
+        assert cli("export map.zarr -o -").out == whole
+
+
+def test_the_rows_and_columns_of_other_tables(cli):
+    ds = chaoskit.simulate(fan=2, t_max=0.5, out="fan.zarr")
+    cli("export fan.zarr -o fan.tsv")
+    table = read(Path("fan.tsv").read_text(), sep="\t")
+    assert np.array_equal(table.joint_y2, ds.joint_y.sel(joint=2).values.ravel())
+    assert np.array_equal(
+        read(cli("export fan.zarr --rows member -o -").out).path_length, ds.path_length
+    )
+
+    ds = chaoskit.poincare(random=4, t_max=20, out="section.zarr")
+    assert len(read(cli("export section.zarr -o -").out)) == ds.attrs["crossings"]
+    assert cli("export section.zarr --rows time").code == cli("export fan.zarr -o t.xlsx").code == 2
+
+
+def test_the_plane_has_no_line_across_its_seams():
+    ds = chaoskit.simulate()
+    ax = chaoskit.plot(ds, view="plane").axes[0]
+    hops = np.concatenate(
+        [np.diff(path.vertices, axis=0) for path in ax.collections[0].get_paths()]
+    )
+    assert np.isnan(hops).any()
+    assert np.nanmax(np.abs(hops)) < 0.2
+
+
+def test_one_panel_goes_on_given_axes():
+    ds, (_, ax) = chaoskit.diverge(offset=[1e-3, 1e-6]), pyplot.subplots()
+    chaoskit.plot(ds.isel(offset=1), ax=ax)
+    assert np.array_equal(ax.lines[0].get_ydata(), ds.separation[1])
+    dots = chaoskit.plot(ds, view="splits").axes[0].collections[0].get_offsets()
+    assert dots.tolist() == [[1e-3, 4.04], [1e-6, 8.45]]
+    for options, cause in (({"view": "curvs"}, "curves"), ({"bare": True}, "no map")):
+        with pytest.raises(chaoskit.InputError, match=cause):
+            chaoskit.plot(ds, **options)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from helpers import reference, start, textbook_energy
+
+import chaoskit
+from chaoskit import ChaoskitWarning
+
+
+def test_true_crossings():
+    (case,) = reference("trajectories")["sections"]
+    ds = chaoskit.poincare(set=start(*case["start"]), t_max=26, tol=1e-13).squeeze()
+    table = ds[["crossing_time", *case["columns"][1:]]].to_array().T
+    np.testing.assert_allclose(table, case["crossings"], atol=1e-7, rtol=0)
+    coupling = np.cos(ds.theta1 - ds.theta2)
+    np.testing.assert_allclose(ds.p1, 2 * ds.omega1 + coupling * ds.omega2)
+    np.testing.assert_allclose(ds.p2, ds.omega2 + coupling * ds.omega1)
+
+
+@pytest.mark.parametrize("direction", ["up", "down", "both"])
+@pytest.mark.parametrize(("name", "level"), [("theta1", 0), ("theta2", np.pi), ("omega2", 1.5)])
+def test_crossings_are_where_a_simulation_crosses(name, level, direction):
+    path = chaoskit.simulate(t_max=10, sample_dt=1e-3).squeeze()
+    side = (
+        np.floor((path[name] - level) / (2 * np.pi))
+        if "theta" in name
+        else (path[name] > level) * 1
+    )
+    hops = side.diff("time")
+    expected = hops[{"up": hops > 0, "down": hops < 0, "both": hops != 0}[direction]]
+    ds = chaoskit.poincare(section=(name, level), direction=direction, t_max=10).squeeze("member")
+    np.testing.assert_allclose(ds.crossing_time, expected.time - 5e-4, atol=5.1e-4)
+    assert np.array_equal(ds.direction, expected)
+    assert abs(ds.theta1).max() <= np.pi
+
+
+def test_a_section_at_one_energy():
+    ds = chaoskit.poincare(set={"energy": -15}, random=20, t_max=60, transient=10)
+    found = ds.crossing_time.notnull()
+    assert found.sum() == ds.attrs["crossings"] < found.size
+    assert not (found.astype(int).diff("crossing") > 0).any()
+    assert 10 <= ds.crossing_time.min() < ds.crossing_time.max() <= 70
+    energy = textbook_energy(ds.theta1, ds.theta2, ds.omega1, ds.omega2)
+    np.testing.assert_allclose(energy.values[found], -15, atol=1e-8)
+    # The figure's coordinates and the energy give the whole state back, so nothing folds over.
+    spare = -15 + 9.81 * (2 + np.cos(ds.theta2)) - ds.p2**2 / 2
+    np.testing.assert_allclose(ds.omega1**2, spare / (1 - np.cos(ds.theta2) ** 2 / 2), atol=1e-7)
+    ax = chaoskit.plot(ds).axes[0]
+    assert np.array_equal(
+        ax.collections[0].get_offsets().T, [ds.theta2.values[found], ds.p2.values[found]]
+    )
+
+
+def test_a_plane_that_is_never_met():
+    with pytest.warns(ChaoskitWarning, match="No trajectory crossed"):
+        ds = chaoskit.poincare(set=start(0.1, 0.1), section="theta1=2", t_max=10, out="none.zarr")
+    assert ds.sizes["crossing"] == 0
+    chaoskit.plot(ds, out="none.png")
