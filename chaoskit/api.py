@@ -1,39 +1,55 @@
 """The public functions."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
+
+import xarray as xr
 
 from chaoskit.analyses import planner
 from chaoskit.errors import unknown
 from chaoskit.folders import PathLike
+from chaoskit.results.axes import AxisLike
+from chaoskit.results.dataset import open_dataset
+from chaoskit.results.places import place_at
 from chaoskit.results.store import Store
-from chaoskit.runs.execute import execute
+from chaoskit.runs.execute import Execution
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_LARGEST_LOADED = 2**28  # bytes
+_DRY_RUN = inspect.Parameter("dry_run", inspect.Parameter.KEYWORD_ONLY, default=False)
+
 _HOW_IT_RUNS = """
 The keywords are the command's options. The Dataset's `attrs` hold the summary and the settings.
-Nothing is written unless `out` names a store. Bad input raises `InputError`, and doubts about the
+Nothing is written unless `out` names a store. A map runs on a dask cluster if given a `client`.
+Bad input raises `InputError`, and doubts about the
 result are issued as `ChaoskitWarning`.
 """
 
 
-def _command(name: str) -> Callable[..., "xr.Dataset"]:
-    """A function that takes the keywords of the analysis's `plan`, and those of `execute`."""
+def _command(name: str) -> Callable[..., xr.Dataset]:
+    """A function that takes the keywords of the analysis's `plan`, and those of `Execution`."""
     plan = planner(name)
-    _, *running = inspect.signature(execute).parameters.values()
-    parameters = [*inspect.signature(plan).parameters.values(), *running]
+    running = [
+        p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Execution).parameters.values()
+    ]
+    parameters = [*inspect.signature(plan).parameters.values(), *running, _DRY_RUN]
     signature = inspect.Signature(parameters, return_annotation="xarray.Dataset")
 
-    def command(**options: Any) -> "xr.Dataset":
+    def command(**options: Any) -> xr.Dataset:
         for key in options.keys() - signature.parameters.keys():
             raise TypeError(str(unknown(f"keyword of {name}()", key, signature.parameters)))
-        how = {p.name: options.pop(p.name) for p in running if p.name in options}
-        return execute(plan(**options), **how).dataset()
+        execution = Execution(**{p.name: options.pop(p.name) for p in running if p.name in options})
+        if options.pop("dry_run", False):
+            return xr.Dataset(attrs=execution.estimate(plan(**options)))
+        store = execution.run(plan(**options))
+        ds = open_dataset(store, chunked=False)
+        # What is in memory cannot change if a later run overwrites the store.
+        small = ds.nbytes <= _LARGEST_LOADED or not store.place.address
+        return ds.load() if small else open_dataset(store)
 
     command.__name__ = command.__qualname__ = name
     command.__doc__ = f"{inspect.getdoc(plan)}\n{_HOW_IT_RUNS}"
@@ -49,16 +65,18 @@ simulate = _command("simulate")
 poincare = _command("poincare")
 
 
-def open(store: PathLike) -> "xr.Dataset":
-    """Open a stored result lazily. Warns if its run is unfinished."""
-    return Store(store).dataset()
+def open(store: PathLike, storage_options: Mapping[str, Any] | None = None) -> xr.Dataset:
+    """Open a stored result lazily, by path or URL. Warns if it is unfinished, or lacks a chunk."""
+    return open_dataset(Store(place_at(store, storage_options)))
 
 
 def plot(
-    ds: "xr.Dataset",
+    ds: xr.Dataset,
     ax: "Axes | None" = None,
     *,
     out: PathLike | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
     bare: bool = False,
     cmap: str | None = None,
     clim: str | tuple[float, float] | None = None,
@@ -76,6 +94,7 @@ def plot(
     from chaoskit import figures
 
     look = figures.Look.choose(bare, cmap, clim, levels, size, dpi, title, view)
+    ds = figures.crop(ds, x, y)
     figure = figures.draw(ds, look, ax, managed=True)
     if out is not None:
         figures.save(ds, look, out, figure)

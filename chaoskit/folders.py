@@ -18,6 +18,8 @@ RESULTS = Path("results")
 def user_path(given: PathLike) -> Path:
     if not str(given):
         raise InputError("The path is empty.")
+    if "://" in str(given):
+        raise InputError("Only a store can be at a URL: figures and tables are files.")
     try:
         return Path(given).expanduser()
     except RuntimeError:

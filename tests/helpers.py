@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,20 @@ def textbook_energy(theta1, theta2, omega1, omega2):
     """Of `double` with its default parameters."""
     kinetic = omega1**2 + omega2**2 / 2 + omega1 * omega2 * np.cos(theta1 - theta2)
     return kinetic - 9.81 * (2 * np.cos(theta1) + np.cos(theta2))
+
+
+def launch(line, *more):
+    """Starts a command line in a process of its own."""
+    command = [sys.executable, "-m", "chaoskit", *line.split(), *more]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def tiles_done(store):
+    return sum(path.name.isdigit() for path in Path(store).glob("status/c/*/*"))

@@ -26,6 +26,7 @@ OWNERS = {
     "zarr": {"results"},
     "dask": {"runs"},
     "matplotlib": {"figures", "api"},
+    "distributed": {"runs"},
     "typer": {"cli"},
     "scipy": set(),
     "sympy": set(),

@@ -57,7 +57,7 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     progress = Progress(10_000, "cells", lambda share, text: lines.append((share, text)))
     for clock[0], amount in ((50.0, 100), (52.0, 200)):
         progress.advance(amount)
-    assert lines[-1] == (0.03, "  3% of 10,000 cells, 100 cells/s, 0:01:37 left")
+    assert lines[-1] == (0.03, "  3% of 10,000 cells, 100 a second, 0:01:37 left")
 
 
 def test_the_engine_compiles_once_and_survives_a_bad_cache(tmp_path):

@@ -1,14 +1,17 @@
+import tracemalloc
 from pathlib import Path
 
+import dask.array
 import matplotlib as mpl
 import numpy as np
 import pytest
+import xarray as xr
 from helpers import doubts_allowed
 from matplotlib import pyplot
 from PIL import Image
 
 import chaoskit
-from chaoskit import InputError
+from chaoskit import InputError, figures
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +93,49 @@ def test_a_deep_zoom_counts_from_a_round_value():
     assert {"−2.5e−10", "0", "2.5e−10"} <= set(tick_labels(ax.xaxis))
 
 
+def test_cropping(cli, ds):
+    ax = chaoskit.plot(ds, x=(0, "pi/2"), y="theta2=-1:100").axes[0]
+    assert ax.get_xlim() == pytest.approx((0, np.pi / 2), abs=1e-9)
+    assert ax.get_ylim() == pytest.approx((-5 * np.pi / 16, np.pi))
+    cli("fliptime --grid 40")
+    whole, part = (
+        pixels(cli(f"plot --bare --clim 0.1:10 --json {c}").json["figure"])
+        for c in ("", "--x 0:pi")
+    )
+    assert np.array_equal(whole[:, 20:], part)
+
+
+def huge_map(ds, side):
+    """Stripes one cell wide, of instant flips and of none, that are never in memory all at once."""
+    stripes = dask.array.broadcast_to(
+        dask.array.arange(side, chunks=512) % 2, (side, side), (512, 512)
+    )
+    dims, centres = ds.status.dims, np.linspace(-3, 3, side)
+    arrays = {
+        "flip_time": (dims, dask.array.where(stripes, np.inf, 0.1)),
+        "status": (dims, (stripes + 1).astype("u1")),
+    }
+    return xr.Dataset(arrays, dict.fromkeys(dims, centres), ds.attrs)
+
+
+def test_a_map_finer_than_the_picture_is_averaged_not_aliased(ds):
+    look = {"cmap": "autumn", "clim": (0.1, 1), "size": "640x600"}
+    figure = chaoskit.plot(huge_map(ds, 2600), out="map.png", **look)
+    x, y = figure.axes[0].transAxes.transform((0.5, 0.5)).astype(int)
+    middle = pixels("map.png")[600 - y - 100 : 600 - y + 100, x - 100 : x + 100]
+    assert np.abs(middle - np.mean([(255, 0, 0), (16, 16, 24)], axis=0)).max() <= 2
+
+
+def test_a_poster_is_written_in_less_memory_than_its_pixels(ds):
+    huge = huge_map(ds, 4096)
+    tracemalloc.start()
+    figures.save(huge, figures.Look.choose(bare=True), "poster.png")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert Image.open("poster.png").size == (4096, 4096)
+    assert peak < 3 * 4096**2
+
+
 def test_levels_make_bands(ds):
     chaoskit.plot(ds, bare=True, out="bare.png", levels=4)
     assert len(np.unique(pixels("bare.png")[::-1][ds.status.values == 1], axis=0)) == 4
@@ -163,6 +209,8 @@ def test_size_and_dpi(cli, options, size):
         ("--clim 5:1", "is empty"),
         ("--clim 0:1", "logarithmic"),
         ("--clim 3", "LOW:HIGH"),
+        ("--x 5:6", "holds no cell"),
+        ("--x m1=0:1", "Unknown axis"),
         ("--levels 1", "--levels must be"),
         ("--size big", "--size takes"),
         ("--dpi 1e6", "each side"),

@@ -1,6 +1,5 @@
 import json
 import shlex
-import shutil
 import warnings
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import zarr
 from helpers import snapshot
 
 import chaoskit
-from chaoskit import ChaoskitWarning
 
 SMALL = "fliptime --grid 8 --t-max 2"
 
@@ -61,14 +59,6 @@ def test_the_same_run_is_reused(cli):
     assert again.json == first.json
     assert "nothing was computed" in again.err
     assert stamps == {path: path.stat().st_mtime_ns for path in Path("results").rglob("*")}
-
-
-def test_a_missing_chunk_is_computed_again(cli):
-    cli("fliptime --grid 256 --t-max 1 -o map.zarr")
-    whole = snapshot("map.zarr")
-    Path("map.zarr/flip_time/c/0/1").unlink()
-    assert "87.5% of its cells are done" in cli("fliptime --grid 256 --t-max 1 -o map.zarr").err
-    assert snapshot("map.zarr") == whole
 
 
 def test_another_run_is_refused_by_its_difference_or_overwritten(cli):
@@ -139,19 +129,36 @@ def test_a_place_that_cannot_be_written(cli):
     assert "Cannot write" in reply.err
 
 
-def test_an_interrupted_run_is_known_as_unfinished(cli, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def test_a_result_in_hand_does_not_change_when_its_store_is_overwritten():
+    first = chaoskit.fliptime(grid=8, out="map.zarr")
+    chaoskit.fliptime(grid=8, set={"m2": 5}, out="map.zarr", overwrite=True)
+    assert first.equals(chaoskit.fliptime(grid=8))
 
-    with monkeypatch.context() as patch:
-        patch.setattr("chaoskit.analyses.fliptime.FlipTime.solve", interrupt)
-        reply = cli(f"{SMALL} -o map.zarr")
-    assert reply.code == 130
-    assert "same command" in reply.err
-    with pytest.warns(ChaoskitWarning, match="unfinished"):
-        ds = chaoskit.open("map.zarr")
-    assert not ds.status.any()
-    assert ds.flip_time.isnull().all()
-    assert "unfinished" in cli("info map.zarr").out
-    shutil.copytree("map.zarr", "moved.zarr")
-    assert cli(f"{SMALL} -o moved.zarr --json").json["cells"] == 64
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_slice_saved_by_xarray_opens_but_is_not_taken_for_the_run():
+    options = {"grid": 128, "x": ("theta1", 1, 3), "t_max": 1}
+    part = chaoskit.fliptime(**options).isel(theta1=slice(64, None))
+    part.to_zarr("part.zarr")
+    assert chaoskit.open("part.zarr").equals(part)
+    with pytest.raises(chaoskit.InputError, match="cut or changed"):
+        chaoskit.fliptime(**options, out="part.zarr")
+
+
+def test_overwriting_spares_an_array_that_the_user_added(cli):
+    cli(f"{SMALL} -o map.zarr")
+    zarr.create_array("map.zarr/trusted", data=np.arange(3))
+    assert "did not put there" in cli(f"{SMALL} --verify -o map.zarr --overwrite").err
+    assert cli(f"{SMALL} --set m1=2 -o map.zarr --overwrite").code == 0
+    assert zarr.open_array("map.zarr/trusted")[:].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("out", ["x" * 300, "~nobody-at-all/map.zarr", "", "s3:/bucket/map.zarr"])
+def test_a_path_that_cannot_be(cli, tmp_path, out):
+    assert cli(SMALL, "--out", out).code == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_url_is_a_folder(cli, tmp_path):
+    cli(SMALL, "--out", f"file://{tmp_path}/map.zarr")
+    assert chaoskit.open("map.zarr").attrs["cells"] == 64

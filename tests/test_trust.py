@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 from helpers import doubts_allowed, reference, share_within
+from PIL import Image
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -46,3 +47,49 @@ def test_a_step_that_is_far_too_large_is_called_that():
 def test_a_map_that_needs_no_integration_is_exact():
     summary = chaoskit.fliptime(x="theta1=-0.5:0.5", y="theta2=0:0.5", grid=4).attrs
     assert (summary["cannot_flip"], summary["checked"], summary["converged_fraction"]) == (16, 0, 1)
+
+
+@doubts_allowed
+@pytest.mark.parametrize(
+    "case", reference("flip_exact")["maps"], ids=["default", "any", "compound"]
+)
+def test_verify_tells_right_cells_from_wrong_ones(case):
+    arm = "any" if len(case["arms"]) > 1 else case["arms"][0]
+    options = {key: case[key] for key in ("system", "grid", "t_max")}
+    ds = chaoskit.fliptime(**options, set=case["parameters"], arm=arm, dt=0.02, verify=True)
+    truth = np.nan_to_num(np.array(case["flip_time"], dtype=float), nan=np.inf)
+    times, trusted, skipped = ds.flip_time.values, ds.trusted.values, ds.status.values == 3
+    with np.errstate(invalid="ignore"):
+        error = np.where(times == truth, 0, np.abs(times - truth))
+    assert (error > 0.04).any()
+    assert trusted[error > 0.04].mean() <= 0.01
+    assert trusted[error <= 0.02].mean() >= 0.99
+    assert trusted[skipped].all()
+
+    assert ds.attrs["checked"] == (~skipped).sum()
+    assert ds.attrs["converged_fraction"] == pytest.approx(trusted[~skipped].mean())
+    until = ds.attrs["trusted_until"]
+    assert trusted[times <= until + 1e-9].mean() >= 0.99
+    assert all(
+        trusted[times <= later].mean() < 0.99
+        for later in times[np.isfinite(times)]
+        if later > until + 0.01
+    )
+
+
+@doubts_allowed
+def test_verify_changes_no_flip_and_greys_out_what_it_doubts():
+    ds = chaoskit.fliptime(grid=20, tol=1e-4, verify=True)
+    assert ds.drop_vars("trusted").equals(chaoskit.fliptime(grid=20, tol=1e-4))
+    for view in ("flip_time", "trusted"):
+        chaoskit.plot(ds, bare=True, view=view, out=f"{view}.png")
+    plain, greyed = (
+        np.asarray(Image.open(f"{view}.png"))[::-1] for view in ("flip_time", "trusted")
+    )
+    assert np.array_equal((plain == greyed).all(axis=-1), ds.trusted)
+    assert len(np.unique(greyed[~ds.trusted.values], axis=0)) == 1
+
+
+def test_a_coarse_step_is_named_even_past_float64():
+    with pytest.warns(ChaoskitWarning, match="--dt 0.1 is far too large.*But.*float64"):
+        chaoskit.fliptime(grid=20, dt=0.1, t_max=100, set={"g": 100})

@@ -16,7 +16,7 @@ from chaoskit.results.settings import Run
 from chaoskit.results.starts import Cells, Starts, Values, select
 from chaoskit.results.status import Status
 from chaoskit.results.tally import Tally
-from chaoskit.results.tiles import Tiling
+from chaoskit.results.tiles import Tile, Tiling
 
 Summary = dict[str, Any]
 """What `--json` prints. Its `warnings` are a list of sentences."""
@@ -29,6 +29,12 @@ _STATUS_OF_OUTCOME = np.array([Status.__members__.get(o.name, 0) for o in Outcom
 
 def status_of(solution: Solution) -> NDArray[np.uint8]:
     return _STATUS_OF_OUTCOME[solution.outcome]
+
+
+def in_two_parts(pulse: Pulse | None, share: float) -> tuple[Pulse, Pulse]:
+    """Pulses for two pieces of work in a row, of which the first is `share` of the whole."""
+    report = pulse or (lambda _: None)
+    return (lambda done: report(done * share)), (lambda done: report(share + done * (1 - share)))
 
 
 class MapAnalysis(ABC):
@@ -77,6 +83,9 @@ class MapAnalysis(ABC):
     @property
     def size_label(self) -> str:
         return "x".join(map(str, reversed(self.starts.shape))) or "1"
+
+    def tally(self, tile: Tile, arrays: Arrays) -> Tally:
+        return Tally.of(tile, self.tiling.cells(tile), arrays, self.variables)
 
     def solve_cells(self, cells: Cells, pulse: Pulse) -> Arrays:
         values = self.starts.values(cells)

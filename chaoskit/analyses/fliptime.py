@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit import systems
-from chaoskit.analyses.base import MapAnalysis, Summary, status_of
-from chaoskit.analyses.trust import ENOUGH, Check
+from chaoskit.analyses.base import MapAnalysis, Summary, in_two_parts, status_of
+from chaoskit.analyses.trust import ENOUGH, Check, tighter
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Pulse, Solver
 from chaoskit.errors import InputError
@@ -24,10 +24,12 @@ from chaoskit.results.settings import Run
 from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.tally import Tally
+from chaoskit.results.tiles import Tile
 from chaoskit.system import System
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
 _UPRIGHT = 1e-12
+_TIME_BINS = 2000
 _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a skip is a proof
 
 
@@ -48,12 +50,14 @@ def plan(
     tol: Number | None = None,
     max_steps: Number | None = None,
     no_shortcuts: bool = False,
+    verify: bool = False,
 ) -> "FlipTime":
     """Map the time until an arm first passes upright.
 
     An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
     `flip_time` is inf where there is no flip by `t_max` (10 s), and NaN where there is no answer.
-    `flip_arm` says which arm flipped, positive for counter-clockwise.
+    `flip_arm` says which arm flipped, positive for counter-clockwise. `verify` solves every cell
+    again far more tightly, and stores as `trusted` whether the two agree.
 
     >>> chaoskit.fliptime(grid=(640, 360), set={"m2": 2}, x=("theta1", 1.5, 3), t_max=20)
     """
@@ -63,6 +67,7 @@ def plan(
         choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0),
         _choose_arm(model, arm),
         shortcuts=not no_shortcuts,
+        verify=bool(verify),
     )
 
 
@@ -75,23 +80,27 @@ def _choose_arm(system: System, arm: int | str | None) -> str:
 
 
 class FlipTime(MapAnalysis):
-    def __init__(self, starts: Starts, integration: Integration, arm: str, shortcuts: bool) -> None:
+    def __init__(
+        self, starts: Starts, integration: Integration, arm: str, shortcuts: bool, verify: bool
+    ) -> None:
         self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
-        self.system = starts.system
+        self.system, self.verify = starts.system, verify
         numbered = dict(enumerate(self.system.angles, 1))
         self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
         options = {"arm": arm, **integration.settings, "no_shortcuts": not shortcuts}
-        self.run = Run("fliptime", starts.settings | options)
+        self.run = Run("fliptime", starts.settings | options | {"verify": verify})
         self._solver = functools.cache(self._build_solver)
 
     @property
     def results(self) -> Mapping[str, Variable]:
         dims = self.starts.dims
+        trusted = Variable(dims, "whether a much tighter run agrees", dtype="bool")
         return {
             "flip_time": Variable(dims, "flip time", "s"),
             "flip_arm": Variable(
                 dims, "arm that flipped, positive if counter-clockwise", dtype="i1"
             ),
+            **({"trusted": trusted} if self.verify else {}),
             "status": status_variable(dims, EVENT="flipped", HORIZON="no_flip"),
         }
 
@@ -103,19 +112,39 @@ class FlipTime(MapAnalysis):
         return arrays | {"flip_arm": -arrays["flip_arm"]}
 
     def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
-        return self._flips(values, self.integration.integrator, self.integration.t_max, pulse)
+        integrator, t_max = self.integration.integrator, self.integration.t_max
+        if not self.verify:
+            return self._flips(values, integrator, t_max, pulse)
+        first, second = in_two_parts(pulse, 0.25)
+        arrays = self._flips(values, integrator, t_max, first)
+        truth = self._times_for_checking(values, tighter(self.integration), second)
+        return arrays | {"trusted": self._agree(arrays["flip_time"], truth, integrator)}
+
+    def tally(self, tile: Tile, arrays: Arrays) -> Tally:
+        tally = super().tally(tile, arrays)
+        if self.verify:
+            flipped, trusted = arrays["status"] == Status.EVENT, arrays["trusted"]
+            bins = np.ceil(
+                arrays["flip_time"][flipped] * (_TIME_BINS / self.integration.t_max) - 1e-6
+            )
+            bins = np.minimum(bins, _TIME_BINS).astype(np.int64)
+            tally.counts["flips"] = np.bincount(bins, minlength=_TIME_BINS + 1)
+            tally.counts["trusted flips"] = np.bincount(
+                bins[trusted[flipped]], minlength=_TIME_BINS + 1
+            )
+            tally.counts["trusted"] = np.asarray(trusted.sum())
+        return tally
 
     def summarise(self, tally: Tally) -> Summary:
         counts, (cells, times, unanswered) = tally.counts["status"], tally.answered("flip_time")
-        values, t_max = self.starts.values(cells), self.integration.t_max
-        # A flip at the very end must be found by the tighter run too.
-        horizon = t_max + _window(self.integration.integrator)
-
-        def solve(integrator: Integrator) -> Floats:
-            return self._flips(values, integrator, horizon, None)["flip_time"]
-
-        check = Check(self.integration, solve, self._agree, _trusted_until)
-        fraction, doubts = check.run(times, unanswered)
+        solve = functools.partial(self._times_for_checking, self.starts.values(cells))
+        check = Check(self.integration, solve, self._agree, _predictable_until)
+        checked, known = len(cells) + unanswered, None
+        if self.verify and checked:
+            skipped = counts[Status.CANNOT_FLIP]
+            checked = self.starts.size - skipped - counts[Status.NO_SUCH_START]
+            known = float((tally.counts["trusted"] - skipped) / checked)
+        fraction, doubts = check.run(times, unanswered, known)
         summary: Summary = {
             "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
@@ -124,11 +153,26 @@ class FlipTime(MapAnalysis):
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
             "converged_fraction": fraction,
-            "checked": len(cells) + unanswered,
+            "checked": checked,
         }
+        if self.verify:
+            summary["trusted_until"] = self._trusted_until(tally)
         if not self.starts.dims:
             summary["flip_time"] = tally.extremes["flip_time"][0]
         return summary | {"warnings": describe_failures(counts) + doubts}
+
+    def _trusted_until(self, tally: Tally) -> float:
+        """The latest time such that 99% of the flips up to it are trusted."""
+        flips, trusted = (np.cumsum(tally.counts[name]) for name in ("flips", "trusted flips"))
+        last = np.flatnonzero(trusted >= ENOUGH * flips).max(initial=0)
+        return float(f"{last * self.integration.t_max / _TIME_BINS:.12g}")
+
+    def _times_for_checking(
+        self, values: Values, integrator: Integrator, pulse: Pulse | None = None
+    ) -> Floats:
+        # A flip at the very end must be found by the tighter run too.
+        horizon = self.integration.t_max + _window(self.integration.integrator)
+        return self._flips(values, integrator, horizon, pulse)["flip_time"]
 
     def _flips(
         self, values: Values, integrator: Integrator, t_max: float, pulse: Pulse | None
@@ -189,7 +233,7 @@ def _window(integrator: Integrator) -> float:
     return 1e-3 if integrator.dt is None else min(1.5 * integrator.dt, 0.05)
 
 
-def _trusted_until(times: Floats, truth: Floats, agreed: NDArray[np.bool_]) -> float:
+def _predictable_until(times: Floats, truth: Floats, agreed: NDArray[np.bool_]) -> float:
     parted = np.sort(np.fmin(times, truth)[~agreed])
     return float(parted[min(int((1 - ENOUGH) * len(times)), len(parted) - 1)])
 

@@ -16,6 +16,7 @@ from chaoskit.analyses.base import (
     Result,
     SeriesAnalysis,
     Summary,
+    in_two_parts,
     status_of,
 )
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
@@ -216,14 +217,15 @@ class LyapunovMap(MapAnalysis):
         return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
 
     def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
-        integration, report = self.integration, pulse or (lambda _: None)
+        integration = self.integration
         if not self.classify_time:
             return self._exponents(values, integration.integrator, pulse)
-        share = integration.t_max / (integration.t_max + self.classify_time)
-        arrays = self._exponents(values, integration.integrator, lambda done: report(done * share))
+        first, second = in_two_parts(
+            pulse, integration.t_max / (integration.t_max + self.classify_time)
+        )
+        arrays = self._exponents(values, integration.integrator, first)
         stretching, solver = self._classifier
-        end = integration.transient + self.classify_time
-        solution = solver.solve(values, end, pulse=lambda done: report(share + done * (1 - share)))
+        solution = solver.solve(values, integration.transient + self.classify_time, pulse=second)
         # A cell that fails only after its exponent is known keeps that, and gets no verdict.
         sali, verdict = judge(*_measure(stretching, stretching.evidence, solution))
         return arrays | {"sali": sali, "verdict": verdict}

@@ -41,18 +41,24 @@ class Check:
     solve: Callable[[Integrator], Floats]
     agree: Callable[[Floats, Floats, Integrator], NDArray[np.bool_]]
     """Given an integrator's answers, the reference's, and that integrator."""
-    trusted_until: Callable[[Floats, Floats, NDArray[np.bool_]], float] | None = None
+    predictable_until: Callable[[Floats, Floats, NDArray[np.bool_]], float] | None = None
     """Given both answers and where they agree, the longest horizon at which enough would."""
 
-    def run(self, answers: Floats, unanswered: int) -> tuple[float, list[str]]:
-        """The share that agrees, and a warning if it is too low. Failed cells count against it."""
+    def run(
+        self, answers: Floats, unanswered: int, known: float | None = None
+    ) -> tuple[float, list[str]]:
+        """The share that agrees, and a warning if it is too low. Failed cells count against it.
+
+        `known` is that share for the whole map, where every cell has been checked.
+        """
         if not len(answers):
-            return (0.0 if unanswered else 1.0), []
+            return known or (0.0 if unanswered else 1.0), []
         solve = functools.cache(lambda tol: self.solve(adaptive(self.integration, tol)))
         used = self.integration.integrator
         agreed = self.agree(answers, solve(reference_tolerance(used)), used)
-        fraction = float(agreed.sum() / (len(answers) + unanswered))
-        if agreed.mean() >= ENOUGH:
+        fraction = float(agreed.sum() / (len(answers) + unanswered)) if known is None else known
+        # Failures have a warning of their own.
+        if (agreed.mean() if unanswered else fraction) >= ENOUGH:
             return fraction, []
 
         finding = (
@@ -60,29 +66,31 @@ class Check:
             if len(answers) == 1
             else f"Only {percent(fraction)} of the cells checked agree with a much tighter run."
         )
-        advice = self._advise(answers, agreed, solve)
-        return fraction, [f"{finding} {advice}"]
+        return fraction, [f"{finding} {self._advise(answers, agreed.mean(), solve)}"]
 
-    def _advise(
-        self, answers: Floats, agreed: NDArray[np.bool_], solve: Callable[[float], Floats]
-    ) -> str:
+    def _advise(self, answers: Floats, before: float, solve: Callable[[float], Floats]) -> str:
         """Name a mend only after seeing it work on these same cells."""
         used = self.integration.integrator
-        reference, was_agreed = solve(reference_tolerance(used)), agreed
+        reference = solve(reference_tolerance(used))
+        agreed, mend = self.agree(answers, reference, used), ""
+        if np.isnan(reference).mean() > 1 - ENOUGH:
+            adaptive_with = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
+            return f"The tighter run failed on these starts: try {adaptive_with}more --max-steps."
         for tol in (tol for tol in _TOLERANCES_TO_TRY if tol < (used.tol or math.inf)):
             better = adaptive(self.integration, tol)
             answers, reference = solve(tol), solve(reference_tolerance(better))
             agreed = self.agree(answers, reference, better)
+            gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
+            mend = _name_the_mend(used, tol, before, gain) if agreed.mean() > before + 0.005 else ""
             if agreed.mean() >= ENOUGH:
-                gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
-                return _name_the_mend(used, tol, was_agreed.mean(), gain)
-        if np.isnan(reference).mean() > 1 - ENOUGH:
-            return "The tighter run failed on these starts, so do not rely on their results."
+                return _name_the_mend(used, tol, before, gain)
 
-        advice = f"--t-max {spell(self.integration.t_max)} is past what float64 can predict here"
-        if self.trusted_until and (time := self.trusted_until(answers, reference, agreed)) > 0:
-            return f"{advice}: even the tightest --tol holds only to about {time:.3g} s."
-        return f"{advice}: no --tol or --dt mends it."
+        limit = f"--t-max {spell(self.integration.t_max)} is past what float64 can predict here"
+        if self.predictable_until and (time := self.predictable_until(answers, reference, agreed)):
+            limit += (
+                f": even --tol {spell(_TOLERANCES_TO_TRY[-1])} holds only to about {time:.3g} s"
+            )
+        return f"{mend} But {limit}." if mend else f"{limit}."
 
 
 def _name_the_mend(used: Integrator, tol: float, before: float, gain: str) -> str:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 
+from chaoskit.cli import interrupts
 from chaoskit.cli.commands import app
 from chaoskit.cli.console import reporting
 
@@ -13,5 +14,5 @@ def main() -> None:
     # small run's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    with reporting():
+    with reporting(), interrupts.handled():
         app(sys.argv[1:] or ["--help"], prog_name="chaoskit")

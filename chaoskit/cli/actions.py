@@ -1,19 +1,25 @@
 """What each subcommand does with its options."""
 
+import contextlib
+import dataclasses
 import functools
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chaoskit.analyses import planner
-from chaoskit.cli import recent, report
-from chaoskit.cli.console import tell
-from chaoskit.errors import InputError, refuse_with
+from chaoskit.cli import interrupts, recent, report
+from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.folders import replacing, user_path
+from chaoskit.results.damage import Survey
 from chaoskit.results.export import choose_rows, write_table
+from chaoskit.results.places import Folder
 from chaoskit.results.store import Store
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 def perform(command: str, options: dict[str, Any]) -> None:
@@ -21,25 +27,24 @@ def perform(command: str, options: dict[str, Any]) -> None:
     readers.get(command, functools.partial(compute, command))(**options)
 
 
-def compute(
-    kind: str, *, out: str | None, overwrite: bool, workers: str | None, **options: Any
-) -> None:
-    from chaoskit.runs.execute import default_path, execute
+def compute(kind: str, json: bool, plot: bool, dry_run: bool, **options: Any) -> None:
+    from chaoskit.runs.execute import Execution, default_path
 
-    began, as_json, with_figure = time.monotonic(), options.pop("json"), options.pop("plot")
+    began = time.monotonic()
+    how = {f.name: options.pop(f.name) for f in dataclasses.fields(Execution) if f.name in options}
     analysis = planner(kind)(**options)
-    path = default_path(analysis) if out is None else out
-    try:
-        store = execute(analysis, out=path, overwrite=overwrite, workers=workers, progress=True)
-    except KeyboardInterrupt:
-        without = ", without --overwrite," if overwrite else ""
-        tell(f"Interrupted. What was finished is kept: run the same command{without} to go on.")
-        raise
+    how["out"] = default_path(analysis) if how["out"] is None else how["out"]
+    execution = Execution(**how, progress=True)
+    if dry_run:
+        refuse_with("--dry-run", plot=plot)
+        report.estimate(execution.estimate(analysis), json)
+        return
+
+    interrupts.advise("Run the same command to go on: a map keeps its finished tiles.")
+    store = execution.run(analysis)
     recent.remember(store)
-    files = {"store": str(store)}
-    if with_figure:
-        files["figure"] = _draw(store, None)
-    report.summary(store.header(), files, as_json, time.monotonic() - began)
+    files = {"store": str(store)} | ({"figure": _draw(store, None)} if plot else {})
+    report.summary(store.header(), files, json, time.monotonic() - began)
 
 
 def plot(store: str | None, out: str | None, json: bool, **look: Any) -> None:
@@ -47,37 +52,78 @@ def plot(store: str | None, out: str | None, json: bool, **look: Any) -> None:
     report.files({"store": str(source), "figure": _draw(source, out, **look)}, json)
 
 
-def info(store: str | None, json: bool) -> None:
-    report.contents(recent.or_last(store), json)
+def info(store: str | None, check: bool, json: bool) -> None:
+    source = recent.or_last(store)
+    if check and not source.is_as_written():
+        raise InputError(f"{source} cannot be checked: it is not as chaoskit wrote it.")
+    survey = (
+        _check(source) if check else Survey.of(source) if source.is_as_written() else Survey([], [])
+    )
+    report.contents(source, survey, check, json)
+    _raise_if_damaged(source, survey)
 
 
 def export(store: str | None, out: str | None, rows: str | None, json: bool) -> None:
     source = recent.or_last(store)
-    ds = source.dataset(chunked=False)
-    dims = choose_rows(ds, rows)
-    if out == "-":
-        refuse_with("--out -, since stdout holds the table", json=json)
-        write_table(ds, dims, sys.stdout.buffer, ",")
-        return
-    path = _beside(source, ".csv") if out is None else user_path(out)
-    if (separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())) is None:
-        raise InputError(f"A table's file must end in .csv or .tsv, unlike {path}.")
-    with replacing(path) as file:
-        count = write_table(ds, dims, file, separator)
+    with _reading(source) as ds:
+        dims = choose_rows(ds, rows)
+        if out == "-":
+            refuse_with("--out -, since stdout holds the table", json=json)
+            write_table(ds, dims, sys.stdout.buffer, ",")
+            return
+        path = _beside(source, ".csv") if out is None else user_path(out)
+        if (separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())) is None:
+            raise InputError(f"A table's file must end in .csv or .tsv, unlike {path}.")
+        with replacing(path) as file:
+            count = write_table(ds, dims, file, separator)
     report.files({"store": str(source), "table": str(path), "rows": count}, json)
 
 
-def _draw(store: Store, out: str | None, **options: Any) -> str:
+def _draw(
+    store: Store, out: str | None, x: str | None = None, y: str | None = None, **options: Any
+) -> str:
     from chaoskit import figures
 
-    look, ds = figures.Look.choose(**options), store.dataset(chunked=False)
-    ending = "".join(f"-{part}" for part in (look.view, look.bare and "bare") if part)
+    look = figures.Look.choose(**options)
+    parts = look.view, (x or y) and "crop", look.bare and "bare"
+    ending = "".join(f"-{part}" for part in parts if part)
     path = _beside(store, f"{ending}.png") if out is None else user_path(out)
-    figures.save(ds, look, path)
+    with _reading(store) as ds:
+        figures.save(figures.crop(ds, x, y), look, path)
     return str(path)
 
 
+@contextlib.contextmanager
+def _reading(store: Store) -> Iterator["xr.Dataset"]:
+    """zarr's error for a bad checksum names no chunk, so on any surprise, look for one."""
+    from chaoskit.results.dataset import open_dataset
+
+    try:
+        yield open_dataset(store, chunked=False)
+    except (InputError, RunError, BrokenPipeError):
+        raise
+    except Exception:
+        _raise_if_damaged(store, _check(store))
+        raise
+
+
+def _check(store: Store) -> Survey:
+    from chaoskit.runs.checking import check
+    from chaoskit.runs.threads import CPU_COUNT, Threads
+
+    return check(store, Threads(CPU_COUNT, show_progress=True))
+
+
+def _raise_if_damaged(store: Store, survey: Survey) -> None:
+    if bad := survey.damaged + (survey.missing if store.header().complete else []):
+        which = bad[0] + (f" and {len(bad) - 1:,} more" if len(bad) > 1 else "")
+        raise RunError(f"{store} is damaged, at {which}. To repair it: {store.how_to_finish()}")
+
+
 def _beside(store: Store, ending: str) -> Path:
-    assert store.path is not None
-    folder = store.path if store.path.name not in ("", "..") else store.path.resolve()
+    """For a store at a URL, in the working folder."""
+    folder = (
+        store.place.path if isinstance(store.place, Folder) else Path(str(store).split("/")[-1])
+    )
+    folder = folder.resolve() if folder.name in ("", "..") else folder
     return folder.with_name(folder.name.removesuffix(".zarr") + ending)

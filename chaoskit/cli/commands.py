@@ -72,6 +72,7 @@ def fliptime(
     random: o.Random = None,
     seed: o.Seed = None,
     arm: o.Arm = None,
+    verify: o.Verify = False,
     t_max: o.TMax = None,
     integrator: o.Integrator = None,
     dt: o.Dt = None,
@@ -79,8 +80,11 @@ def fliptime(
     max_steps: o.MaxSteps = None,
     no_shortcuts: o.NoShortcuts = False,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    patience: o.Patience = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -120,6 +124,7 @@ def diverge(
     workers: o.Workers = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -156,8 +161,11 @@ def energy(
     max_steps: o.MaxSteps = None,
     no_shortcuts: o.NoShortcuts = False,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    patience: o.Patience = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -199,8 +207,11 @@ def lyapunov(
     max_steps: o.MaxSteps = None,
     no_shortcuts: o.NoShortcuts = False,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    patience: o.Patience = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -243,6 +254,7 @@ def simulate(
     workers: o.Workers = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -280,6 +292,7 @@ def poincare(
     workers: o.Workers = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
     plot: o.Plot = False,
     json: o.Json = False,
 ) -> None:
@@ -301,6 +314,8 @@ def plot(
     context: typer.Context,
     store: o.StorePath = None,
     out: o.FigureFile = None,
+    x: o.CropX = None,
+    y: o.CropY = None,
     bare: o.Bare = False,
     cmap: o.Cmap = None,
     clim: o.Clim = None,
@@ -316,7 +331,9 @@ def plot(
 
 
 @app.command()
-def info(context: typer.Context, store: o.StorePath = None, json: o.Json = False) -> None:
+def info(
+    context: typer.Context, store: o.StorePath = None, check: o.Check = False, json: o.Json = False
+) -> None:
     """Say what a store holds, and how to make it again."""
     _act(context)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from chaoskit.errors import ChaoskitWarning, InputError, RunError
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT = 1, 2
 
 
 def tell(text: str) -> None:
@@ -38,8 +38,6 @@ def reporting() -> Iterator[None]:
     except (InputError, RunError, MemoryError) as error:
         tell(f"Error: {error}" if str(error) else "Error: The memory is full.")
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
     finally:
         log.removeHandler(notes)
 

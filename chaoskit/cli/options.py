@@ -82,9 +82,22 @@ NoShortcuts = Annotated[
     bool, _flag("Integrate every cell: no energy bound, no mirror symmetry.", "--no-shortcuts")
 ]
 
+Verify = Annotated[
+    bool, _flag("Solve every cell again, far more tightly, and store which agree.", "--verify")
+]
+
+Scheduler = Annotated[
+    Text,
+    _option("ADDRESS", "Run a map on this dask cluster; or its scheduler file.", "--scheduler"),
+]
+Patience = Annotated[
+    Text,
+    _option("SECONDS", "How long a cluster may be without workers (default 20).", "--patience"),
+]
+DryRun = Annotated[bool, _flag("Only estimate the time and the disk needed.", "--dry-run")]
 Workers = Annotated[Text, _option("N", "Threads (default: all cores).", "--workers")]
 Out = Annotated[
-    Text, _option("PATH", "The store (default results/COMMAND-SIZE-HASH.zarr).", "--out", "-o")
+    Text, _option("PATH|URL", "The store (default results/COMMAND-SIZE-HASH.zarr).", "--out", "-o")
 ]
 Overwrite = Annotated[bool, _flag("Replace the chaoskit store that is there.", "--overwrite")]
 Plot = Annotated[bool, _flag("Also draw the figure, as a PNG beside the store.", "--plot")]
@@ -99,6 +112,8 @@ StorePath = Annotated[
 FigureFile = Annotated[
     Text, _option("FILE", "A .png, .svg or .pdf (default: a PNG beside the store).", "--out", "-o")
 ]
+CropX = Annotated[Text, _option("[NAME=]LOW:HIGH", "Crop a map from side to side.", "--x")]
+CropY = Annotated[Text, _option("[NAME=]LOW:HIGH", "Crop a map from bottom to top.", "--y")]
 Bare = Annotated[bool, _flag("One pixel a cell, and nothing else.", "--bare")]
 Cmap = Annotated[Text, _option("NAME", "A matplotlib colour map.", "--cmap")]
 Clim = Annotated[Text, _option("LOW:HIGH", "The ends of the colour scale.", "--clim")]
@@ -106,7 +121,9 @@ Levels = Annotated[Text, _option("N", "Cut the colour scale into N bands.", "--l
 Size = Annotated[Text, _option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", "--size")]
 Dpi = Annotated[Text, _option("N", "Pixels an inch (default 200).", "--dpi")]
 Title = Annotated[Text, _option("TEXT", "Replace the title; '' removes it.", "--title")]
-View = Annotated[Text, _option("NAME", "Draw only this panel of the figure.", "--view")]
+View = Annotated[
+    Text, _option("NAME", "Only one panel; trusted greys out what --verify doubts.", "--view")
+]
 
 TableFile = Annotated[
     Text,
@@ -115,3 +132,4 @@ TableFile = Annotated[
 Rows = Annotated[
     Text, _option("DIM,DIM", "What a row stands for (default: the finest there is).", "--rows")
 ]
+Check = Annotated[bool, _flag("Compare every chunk with its checksum.", "--check")]

@@ -5,8 +5,10 @@ import hashlib
 import os
 from pathlib import Path
 
+from chaoskit.cli.console import tell
 from chaoskit.errors import InputError
 from chaoskit.folders import RESULTS, cache_folder
+from chaoskit.results.places import place_at
 from chaoskit.results.store import Store
 
 
@@ -18,9 +20,9 @@ def remember(store: Store) -> None:
 
 def or_last(path: str | None) -> Store:
     if path is not None:
-        return Store(path)
+        return Store(place_at(path))
     with contextlib.suppress(OSError):
-        return Store(os.fsdecode(_note().read_bytes()))
+        return Store(place_at(os.fsdecode(_note().read_bytes())))
     # The cache may have been emptied, or be read-only.
     roots = sorted(RESULTS.glob("*.zarr/zarr.json"), key=lambda root: root.stat().st_mtime)
     if not roots:
@@ -28,7 +30,8 @@ def or_last(path: str | None) -> Store:
             "No result has been run in this folder. Name a store, or make one with "
             "`chaoskit fliptime`."
         )
-    return Store(roots[-1].parent)
+    tell(f"There is no record of the last run here, so the newest in {RESULTS}/ is taken.")
+    return Store(place_at(roots[-1].parent))
 
 
 def _note() -> Path:

@@ -1,13 +1,18 @@
 """Prints results on stdout, as text or as JSON."""
 
+import datetime
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from chaoskit.cli.summaries import Rows, describe
 from chaoskit.numerals import spell_bytes
+from chaoskit.results.damage import Survey
 from chaoskit.results.header import Header
 from chaoskit.results.store import Store
+
+_KEYS_LISTED = 10
 
 
 def summary(header: Header, paths: Mapping[str, str], as_json: bool, seconds: float) -> None:
@@ -24,11 +29,38 @@ def files(paths: Mapping[str, Any], as_json: bool) -> None:
         _print_rows(list(paths.items()))
 
 
-def contents(store: Store, as_json: bool) -> None:
-    header, arrays, size = store.header(), store.arrays(), store.nbytes()
-    attributes = header.attributes
+def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        _print_json({**attributes, "store": str(store), "bytes": size, "arrays": arrays})
+        _print_json(facts)
+        return
+    done = f", {facts['done_fraction']:.1%} of them done already" if facts["done_fraction"] else ""
+    room = "" if facts["free_bytes"] is None else f", of {spell_bytes(facts['free_bytes'])} free"
+    rows = [("cells", f"{facts['cells']:,}{done}")]
+    if facts["seconds"] is not None:
+        duration = datetime.timedelta(seconds=math.ceil(min(facts["seconds"], 1e13)))
+        rows.append(("time", f"about {duration} (h:mm:ss) on {facts['workers']} threads"))
+    _print_rows(
+        [*rows, ("disk", f"about {spell_bytes(facts['bytes'])}{room}"), ("store", facts["store"])]
+    )
+
+
+def contents(store: Store, survey: Survey, checked: bool, as_json: bool) -> None:
+    header, size = store.header(), sum(store.place.files().values())
+    attributes = header.attributes
+    arrays = {
+        name: {
+            "sizes": dict(zip(array.get("dimension_names") or (), array["shape"], strict=True)),
+            "dtype": array["data_type"],
+            "units": array["attributes"].get("units", "1"),
+        }
+        for name, array in store.members().items()
+        if array["node_type"] == "array"
+    }
+    missing = survey.missing if header.complete else []
+    if as_json:
+        state = {"done_fraction": survey.done_fraction, "missing": missing}
+        state |= {"damaged": survey.damaged} if checked else {}
+        _print_json({**attributes, "store": str(store), "bytes": size, "arrays": arrays, **state})
         return
     rows = [
         ("store", f"{store} ({spell_bytes(size)}, format {attributes['format_version']})"),
@@ -37,7 +69,13 @@ def contents(store: Store, as_json: bool) -> None:
     if header.complete:
         rows += describe(header) + [("warning", text) for text in attributes["warnings"]]
     else:
-        rows.append(("unfinished", f"the command below, with --out {store}, goes on with it"))
+        how = f"the command below, with --out {store}, goes on with it"
+        rows.append(("unfinished", f"{survey.done_fraction:.1%} done; {how}"))
+    if checked:
+        rows.append(("checked", f"{len(survey.present):,} files are sound"))
+    for label, keys in (("missing", missing), ("damaged", survey.damaged)):
+        more = f" and {len(keys) - _KEYS_LISTED:,} more" if len(keys) > _KEYS_LISTED else ""
+        rows += [(label, ", ".join(keys[:_KEYS_LISTED]) + more)] if keys else []
     for name, array in arrays.items():
         sizes = ", ".join(f"{dim}: {size}" for dim, size in array["sizes"].items())
         units = "" if array["units"] == "1" else f", in {array['units']}"

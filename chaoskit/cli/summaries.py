@@ -20,7 +20,10 @@ def _fliptime(summary: Facts, settings: Facts) -> Rows:
     no_flip = f"no flip in {spell(settings['t_max'])} s"
     words = {"flipped": "flipped", "no_flip": no_flip, "cannot_flip": "cannot flip"}
     if "flip_time" not in summary:
-        return [*_cells(summary, settings, words), _converged(summary)]
+        rows = [*_cells(summary, settings, words), _converged(summary)]
+        if "trusted_until" in summary:
+            rows.append(("trusted", f"99% of the flips up to {summary['trusted_until']:g} s"))
+        return rows
     if summary["flipped"]:
         return [("flip time", f"{summary['flip_time']:.8g} s"), _converged(summary)]
     outcome = next(text for key, text in (words | _LEFT_OUT).items() if summary[key])

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import logging
 import os
 import shutil
@@ -17,6 +16,7 @@ from numba.core import event
 from numba.extending import intrinsic, register_jitable
 
 from chaoskit.folders import cache_folder
+from chaoskit.version import source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -73,6 +73,8 @@ class EntryPoint:
                 return self._compile(signature, folder)
             except Exception:  # an unwritable or damaged cache can raise almost anything
                 shutil.rmtree(folder, ignore_errors=True)
+                if not os.access(folder.parent, os.W_OK):
+                    log.info(f"Cannot cache the engine in {folder.parent}: set CHAOSKIT_CACHE_DIR.")
                 return self._compile(signature, None)
 
     def _compile(self, signature: tuple[Any, ...], folder: Path | None) -> Callable[..., None]:
@@ -91,7 +93,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: Any) -> None:
         if not self.announced:
-            log.info("Compiling the engine, which takes a few seconds. Later runs reuse it.")
+            log.info("Compiling the engine, which takes a few seconds.")
         self.announced = True
 
     def on_end(self, _: Any) -> None:
@@ -101,10 +103,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 @functools.cache
 def _folder_for_this_source() -> Path:
     """numba notices edits to the entry point's file only, so the folder's name covers the rest."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_bytes())
-    return cache_folder() / f"engine-{digest.hexdigest()[:16]}"
+    return cache_folder() / f"engine-{source_digest(Path(__file__).parent)}-{numba.__version__}"
 
 
 @contextlib.contextmanager

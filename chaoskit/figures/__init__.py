@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from chaoskit.errors import InputError, refuse_with, unknown
 from chaoskit.figures import cells, diverge, energy, lyapunov, maps, poincare, simulate
 from chaoskit.figures.colouring import Colouring
+from chaoskit.figures.cropping import crop
 from chaoskit.figures.files import check_destination, write_png
 from chaoskit.figures.look import Look, Sheet
 from chaoskit.folders import PathLike, replacing, user_path
 
-__all__ = ["Look", "draw", "save"]
+__all__ = ["Look", "crop", "draw", "save"]
 
 _SHEETS = {
     "diverge": diverge.sheet,

@@ -16,7 +16,7 @@ from chaoskit.results.status import FAILURES, Status
 
 Pixels = NDArray[np.uint8]
 
-DARK, PALE, ALARM, BLANK = "#101018", "#c4c8d0", "#00d68f", "#ffffff"
+DARK, GREY, PALE, ALARM, BLANK = "#101018", "#6f7d7a", "#c4c8d0", "#00d68f", "#ffffff"
 _SPARES = ("#5c6470", "#00e0ff", "#ff2fb0", "#1d3f8f", "#7a4a21", "#f5e6c4", "#ff8a00", "#0a5c36")
 _DISTINCT = 0.22  # the distance in RGB at which two colours are told apart at a glance
 _CELLS_FOR_LIMITS = 512

@@ -66,4 +66,6 @@ def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
                 text, place, (0, 5), textcoords="offset points", ha="center", size="x-small"
             )
     ax.margins(0.12)
+    low, high = ax.get_xlim()
+    ax.set_xlim(min(low, high / 30), high)  # so that there are two powers of ten to label
     ax.set(xlabel="evaluations of the right-hand side", ylabel="largest drift")

@@ -76,7 +76,8 @@ def plain_log_ticks(axis: Axis) -> None:
     """Ticks that read 0.1, 0.2, 0.5, 1, where the range is short enough for that."""
     low, high = sorted(axis.get_view_interval())
     if high / low < 1e3:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high / low > 8 else MaxNLocator(6))
+        steps = (1, 2, 5) if high / low > 10 else (1, 2, 3, 5, 7)
+        axis.set_major_locator(LogLocator(subs=steps) if high / low > 3 else MaxNLocator(6))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.14g}"))
         axis.set_minor_formatter(NullFormatter())
 

@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from chaoskit.figures.colouring import DARK, PALE, Category, Colouring
+from chaoskit.figures.colouring import DARK, GREY, PALE, Category, Colouring
 from chaoskit.figures.labels import short
 from chaoskit.figures.look import Look
 from chaoskit.results.status import Status
@@ -21,7 +21,13 @@ def _fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         Category("cannot flip", (Status.CANNOT_FLIP,), PALE),
     ]
     colouring = Colouring.fit(ds, look, "flip_time", title, "plasma", categories, True, t_max)
-    return {"flip_time": colouring}
+    if "trusted" not in ds:
+        return {"flip_time": colouring}
+    untrusted = Category("not trusted", (False,), GREY, "trusted")
+    greyed = Colouring.fit(
+        ds, look, "flip_time", title, "plasma", [*categories, untrusted], True, t_max
+    )
+    return {"flip_time": colouring, "trusted": greyed}
 
 
 def _energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:

@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 
-from chaoskit.figures.labels import caption, label_axis, name_of, typeset, with_units
+from chaoskit.figures.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.figures.look import LINES, Look, Sheet, with_dims
 from chaoskit.figures.paths import Floats, draw_arms, frame_plane, wrapped
 
@@ -42,8 +43,9 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
         for name, colour in zip(names, LINES * len(names), strict=False):
             ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=typeset(name))
     else:
-        ax.set_prop_cycle(color=look.scale("turbo")(np.linspace(0, 1, ds.sizes["member"])))
-        ax.plot(ds.time, ds[names[-1]].T, linewidth=0.6)
+        for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
+            label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"
+            ax.plot(ds.time, line, color=colour, linewidth=1 if _is_few(ds) else 0.6, label=label)
         names = names[-1:]
     ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     label_axis(ax.yaxis, names[-1], units)
@@ -83,8 +85,13 @@ def _trace(
 ) -> None:
     """Many members differ by hue. A single one changes its shade as time passes."""
     lines: Any = np.stack([x, y], axis=-1)
+    if len(lines) > 1 and _is_few(ds):
+        ax.add_collection(
+            LineCollection(list(map(shape, lines)), colors=_colours(ds, look), lw=0.6)
+        )
+        return
     if len(lines) > 1:
-        pieces, shade, cmap, width = list(lines), ds.member, "turbo", 0.4
+        pieces, shade, cmap, width = list(lines), _key(ds), "turbo", 0.4
     else:
         firsts = np.arange(0, ds.sizes["time"], length := -(-ds.sizes["time"] // _SHADES))
         pieces = [lines[0, first : first + length + 1] for first in firsts]
@@ -92,3 +99,25 @@ def _trace(
     line = LineCollection(list(map(shape, pieces)), array=shade, cmap=look.scale(cmap), lw=width)
     ax.add_collection(line)
     ax.figure.colorbar(line, ax=ax, label=name_of(shade), aspect=30, pad=0.02)
+
+
+def _is_few(ds: xr.Dataset) -> bool:
+    """Whether each member can have a line in the legend."""
+    return ds.sizes["member"] <= 4
+
+
+def _key(ds: xr.Dataset) -> xr.DataArray:
+    """What tells the members apart: the one value that is swept, or else their numbers."""
+    settings = ds.attrs["settings"]
+    swept = [settings[key].split("=")[0] for key in ("x", "y", "perturb") if key in settings]
+    return ds[f"start_{swept[0]}"] if len(swept) == 1 else ds.member
+
+
+def _key_name(ds: xr.Dataset) -> str:
+    return typeset(str(_key(ds).name).removeprefix("start_"))
+
+
+def _colours(ds: xr.Dataset, look: Look) -> list[Any]:
+    if _is_few(ds) and not look.cmap:
+        return LINES[: ds.sizes["member"]]
+    return list(look.scale("turbo")(Normalize()(_key(ds).to_numpy())))

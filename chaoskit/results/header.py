@@ -16,7 +16,7 @@ from chaoskit.version import __version__
 FORMAT_VERSION = 1
 
 _LIBRARIES = ("numpy", "numba", "llvmlite", "zarr", "dask")
-_PROVENANCE = ("format_version", "settings", "system", "versions", "command", "complete")
+_PROVENANCE = ("format_version", "settings", "system", "versions", "command", "arrays", "complete")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Header:
                 "system": definition(system),
                 "versions": versions,
                 "command": run.command,
+                "arrays": {},
                 "complete": False,
             }
         )
@@ -46,11 +47,29 @@ class Header:
             isinstance(attributes, dict)
             and all(key in attributes for key in expected)
             and "chaoskit" in str(attributes["versions"])
+            and attributes["format_version"] == FORMAT_VERSION
         )
+
+    @staticmethod
+    def is_newer(attributes: Mapping[str, Any]) -> bool:
+        """Later formats may change anything but `format_version` and `versions`."""
+        version = attributes.get("format_version")
+        made_by_us = "chaoskit" in str(attributes.get("versions"))
+        return made_by_us and isinstance(version, int) and version > FORMAT_VERSION
+
+    @property
+    def arrays(self) -> dict[str, dict[str, list[int]]]:
+        """The shape and the chunk shape of each array that the run writes."""
+        return dict(self.attributes["arrays"])
 
     @property
     def run(self) -> Run:
         return Run(self.attributes["kind"], self.attributes["settings"])
+
+    @property
+    def version(self) -> str:
+        """Of the chaoskit that began the run."""
+        return str(self.attributes["versions"]["chaoskit"])
 
     @property
     def complete(self) -> bool:
@@ -59,6 +78,9 @@ class Header:
     @property
     def summary(self) -> dict[str, Any]:
         return {key: value for key, value in self.attributes.items() if key not in _PROVENANCE}
+
+    def with_arrays(self, arrays: Mapping[str, Any]) -> "Header":
+        return Header({**self.attributes, "arrays": dict(arrays)})
 
     def finished(self, summary: Mapping[str, Any]) -> "Header":
         return Header({**self.attributes, "complete": True, **strict(summary)})

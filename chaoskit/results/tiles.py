@@ -32,6 +32,10 @@ class Tiling:
     def counts(self) -> tuple[int, ...]:
         return tuple(-(-size // side) for size, side in zip(self.shape, self.chunks, strict=True))
 
+    @property
+    def count(self) -> int:
+        return math.prod(self.counts)
+
     def tiles(self) -> list[Tile]:
         return list(np.ndindex(self.counts))
 

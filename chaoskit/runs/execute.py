@@ -1,78 +1,221 @@
 """Takes a planned analysis to a finished store."""
 
+import contextlib
 import logging
 import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from dask.system import CPU_COUNT
-
-from chaoskit.analyses.base import Analysis, MapAnalysis, Pool, SeriesAnalysis
-from chaoskit.errors import ChaoskitWarning, RunError
+from chaoskit.analyses.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
+from chaoskit.errors import ChaoskitWarning, InputError, RunError, refuse_with, refuse_without
 from chaoskit.folders import RESULTS, PathLike
-from chaoskit.numerals import Number, whole
-from chaoskit.results.header import Header
+from chaoskit.numerals import Number, positive, spell_bytes, whole
+from chaoskit.results.damage import Survey
+from chaoskit.results.header import Header, strict
+from chaoskit.results.places import Place, place_at
 from chaoskit.results.schema import Schema
-from chaoskit.results.store import Store, check_memory
-from chaoskit.runs.maps import MapRun
-from chaoskit.runs.threads import Threads
+from chaoskit.results.store import Store
+from chaoskit.results.tally import Tally
+from chaoskit.runs import estimate
+from chaoskit.runs.checking import check
+from chaoskit.runs.maps import MapRun, TilePool
+from chaoskit.runs.threads import CPU_COUNT, Threads
+from chaoskit.version import __version__
 
 log = logging.getLogger(__name__)
+
+_PATIENCE = 20.0
+_SMALLER_SERIES = "Lower --t-max, take fewer samples or follow fewer starts"
 
 
 def default_path(analysis: Analysis) -> Path:
     return RESULTS / f"{analysis.run.kind}-{analysis.size_label}-{analysis.run.digest}.zarr"
 
 
-def execute(
-    analysis: Analysis,
-    *,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    workers: Number | None = None,
-    progress: bool = False,
-) -> Store:
-    """Every check comes before the first write. A store of this same run is finished or reused."""
-    pool = Threads(CPU_COUNT if workers is None else whole(workers, "--workers"), progress)
-    store = Store(out)
-    found = store.check_for(analysis.run, overwrite)
-    if found and found.complete and store.has_every_chunk():
-        log.info(f"{store} already holds this run, so nothing was computed.")
-    else:
-        try:
+@dataclass(frozen=True)
+class Execution:
+    """Where and how to run. None of it has any effect on the result."""
+
+    out: PathLike | None = None
+    overwrite: bool = False
+    workers: Number | None = None
+    scheduler: Any = None
+    client: Any = None
+    patience: Number | None = None
+    storage_options: Mapping[str, Any] | None = None
+    progress: bool = False
+
+    def run(self, analysis: Analysis) -> Store:
+        """Checks come before the first write. A store of this same run is finished or reused."""
+        store, threads = self._open(analysis)
+        found = store.check_for(analysis.run, self.overwrite)
+        if not self._is_done(store, found, threads):
+            store.place.check_writable()
+            analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
-                _run_map(analysis, store, pool, found)
+                self._run_map(analysis, store, threads)
             else:
-                _run_series(analysis, store, pool)
-        except OSError as error:
-            raise RunError(
-                f"Cannot write {store}: {error.strerror or error}. What was finished is kept, "
-                "and the same command goes on from there."
-            ) from error
+                self._run_series(analysis, store, threads)
+        for doubt in store.header().summary["warnings"]:
+            warnings.warn(doubt, ChaoskitWarning, stacklevel=3)
+        return store
 
-    for doubt in store.header().summary["warnings"]:
-        warnings.warn(doubt, ChaoskitWarning, stacklevel=3)
-    return store
+    def estimate(self, analysis: Analysis) -> Summary:
+        """What `run` would cost. Only a map's time can be foreseen."""
+        store, threads = self._open(analysis)
+        done = (
+            Survey.of(store).done_fraction if store.check_for(analysis.run, self.overwrite) else 0
+        )
+        analysis.starts.check_reachable()
+        cells, seconds, workers = analysis.starts.size, None, threads.workers
+        if isinstance(analysis, MapAnalysis):
+            with self._tile_pool(threads) as pool:
+                job, cost = MapRun(analysis, store), estimate.measure(analysis)
+                share = 0.5 if job.mirror_axes else 1
+                workers = pool.workers
+            cores = min(workers, CPU_COUNT) if pool is threads else workers
+            busy = min(cores, max(1, share * job.tiling.count))
+            seconds, nbytes = (1 - done) * share * cells * cost.seconds / busy, cells * cost.nbytes
+        else:
+            nbytes = analysis.nbytes
+        summary = {
+            "kind": analysis.run.kind,
+            "cells": cells,
+            "done_fraction": done,
+            "workers": workers,
+        }
+        summary |= {
+            "seconds": seconds,
+            "bytes": round(nbytes),
+            "free_bytes": store.place.free_bytes(),
+        }
+        return dict(strict(summary | {"store": str(store)}))
+
+    def _open(self, analysis: Analysis) -> tuple[Store, Threads]:
+        if self._cluster is None:
+            refuse_without("--scheduler", patience=self.patience)
+        elif not isinstance(analysis, MapAnalysis):
+            raise InputError("--scheduler applies only to maps.")
+        else:
+            refuse_with("--scheduler, whose workers have their own threads", workers=self.workers)
+        workers = CPU_COUNT if self.workers is None else whole(self.workers, "--workers")
+        return Store(place_at(self.out, self.storage_options)), Threads(workers, self.progress)
+
+    @property
+    def _cluster(self) -> Any:
+        return self.scheduler if self.client is None else self.client
+
+    @contextlib.contextmanager
+    def _tile_pool(self, threads: Threads) -> Iterator[TilePool]:
+        if self._cluster is None:
+            yield threads
+            return
+        from chaoskit.runs.cluster import connected
+
+        patience = _PATIENCE if self.patience is None else positive(self.patience, "--patience")
+        with connected(self._cluster, patience, self.progress) as cluster:
+            yield cluster
+
+    def _is_done(self, store: Store, found: Header | None, threads: Threads) -> bool:
+        if not (found and found.complete and check(store, threads).is_whole):
+            return False
+        log.info(f"{store} already holds this run, so nothing was computed.")
+        return True
+
+    def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:
+        schema, job = analysis.schema, MapRun(analysis, store)
+        if schema.nbytes > store.place.free_bytes():  # only then is compression worth measuring
+            packed = estimate.measure(analysis).nbytes * analysis.starts.size
+            _check_room(
+                store.place, packed if store.place.address else schema.nbytes, "Lower --grid"
+            )
+
+        with self._tile_pool(threads) as pool, store.place.claimed(wait=not self.overwrite):
+            # Another process may have been at work until now.
+            if found := store.check_for(analysis.run, self.overwrite):
+                survey = check(store, threads)
+                if found.complete and survey.is_whole:
+                    log.info(f"{store} already holds this run, so nothing was computed.")
+                    return
+                _check_same_version(store, found)
+            else:
+                survey = Survey([], [])
+                store.clear(schema)
+            to_do, stored = job.divide(set(survey.present))
+            if found:
+                _tell_of_resuming(store, survey, sum(stored.values()), analysis.starts.size)
+
+            fresh = Header.new(analysis.run, analysis.starts.system)
+            tally = Tally()
+
+            def collect(part: Tally) -> None:
+                nonlocal tally
+                tally += part
+
+            header = store.prepare((found or fresh).unfinished(), schema)
+            with _keeping_what_is_done():
+                pool.run_tiles(job, stored, collect, "cells read back")
+                pool.run_tiles(job, to_do, collect, "cells")
+                summary = analysis.summarise(tally)
+                job.check_still_ours()
+                _finish(store, header.finished(summary))
+
+    def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
+        for place in (Place(), store.place):
+            _check_room(place, analysis.nbytes, _SMALLER_SERIES)
+        result = analysis.compute(threads)
+        schema = Schema.around(result.arrays)
+        with store.place.claimed(wait=not self.overwrite):
+            store.check_for(analysis.run, self.overwrite)
+            store.clear(schema)
+            header = store.prepare(Header.new(analysis.run, analysis.starts.system), schema)
+            store.write((), {name: values for name, (_, values) in result.arrays.items()})
+            _finish(store, header.finished(result.summary))
 
 
-def _run_map(analysis: MapAnalysis, store: Store, pool: Pool, found: Header | None) -> None:
-    store.check_room(analysis.schema.nbytes, "Lower --grid")
-    analysis.starts.check_reachable()
-    if found is None:
-        store.clear()
-    header = found.unfinished() if found else Header.new(analysis.run, analysis.starts.system)
-    store.prepare(header, analysis.schema)
-    tally = MapRun(analysis, store).fill(pool)
-    store.write_header(header.finished(analysis.summarise(tally)))
+def _finish(store: Store, header: Header) -> None:
+    if missing := Survey.of(store).missing:
+        raise RunError(f"{missing[0]} was written, but is not in {store}. Do all workers share it?")
+    store.place.sweep(list(header.arrays))
+    store.write_header(header)
 
 
-def _run_series(analysis: SeriesAnalysis, store: Store, pool: Pool) -> None:
-    analysis.starts.check_reachable()
-    mend = "Lower --t-max, take fewer samples or follow fewer starts"
-    check_memory(2 * analysis.nbytes, mend)
-    store.check_room(analysis.nbytes, mend)
-    result = analysis.compute(pool)
-    header, schema = Header.new(analysis.run, analysis.starts.system), Schema.around(result.arrays)
-    store.clear()
-    store.prepare(header, schema)
-    store.write((), {name: values for name, (_, values) in result.arrays.items()})
-    store.write_header(header.finished(result.summary))
+@contextlib.contextmanager
+def _keeping_what_is_done() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RunError) as error:
+        raise RunError(
+            f"{error} What was finished is kept, and the same run goes on from it."
+        ) from None
+
+
+def _check_room(place: Place, nbytes: float, mend: str) -> None:
+    free = place.free_bytes()
+    if nbytes > free and nbytes > free + sum(place.files().values()):
+        where = "disk" if place.address else "memory"
+        mend += ", or give out= to write it to disk" * (
+            mend != _SMALLER_SERIES and not place.address
+        )
+        raise InputError(
+            f"The result is too large for the {where}: it needs about {spell_bytes(nbytes)}, and "
+            f"there is room for {spell_bytes(free)}. {mend}."
+        )
+
+
+def _check_same_version(store: Store, found: Header) -> None:
+    if found.version != __version__:
+        raise InputError(
+            f"{store} was begun by chaoskit {found.version}, whose tiles may differ from those of "
+            f"{__version__}. Finish it with that version, or start again with --overwrite."
+        )
+
+
+def _tell_of_resuming(store: Store, survey: Survey, done: float, cells: int) -> None:
+    damage = f" Damaged files to be made again: {len(survey.damaged):,}." if survey.damaged else ""
+    log.info(
+        f"Resuming {store}: {done / cells:.1%} of its cells are done, and the other "
+        f"{cells - done:,.0f} will be computed.{damage}"
+    )

@@ -1,18 +1,38 @@
 """Fills a map's store tile by tile. A tile and its mirror image are one task."""
 
-import logging
 import math
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from chaoskit.analyses.base import MapAnalysis, Pool
+from chaoskit.analyses.base import MapAnalysis
 from chaoskit.engine.solver import Pulse
+from chaoskit.errors import RunError
+from chaoskit.results.damage import chunk_key
 from chaoskit.results.schema import Arrays
 from chaoskit.results.store import Store
 from chaoskit.results.tally import Tally
 from chaoskit.results.tiles import Tile
 
-log = logging.getLogger(__name__)
+
+class TileTask(NamedTuple):
+    tile: Tile
+    is_stored: bool
+    """If so, it is only read, to be counted."""
+
+
+class TilePool(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    def run_tiles(
+        self,
+        job: "MapRun",
+        sizes: Mapping[TileTask, float],
+        collect: Callable[[Tally], None],
+        unit: str,
+    ) -> None: ...
 
 
 class MapRun:
@@ -20,65 +40,61 @@ class MapRun:
         self.analysis, self.store, self.tiling = analysis, store, analysis.tiling
         self._names = list(analysis.variables)
         axes = analysis.mirror_axes
-        self._mirror_axes = axes if self.tiling.can_mirror(axes) else ()
+        self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
 
-    def fill(self, pool: Pool) -> Tally:
-        """Compute the tiles that the store lacks, and return the tally of them all."""
-        tally = Tally()
-
-        def collect(part: Tally) -> None:
-            nonlocal tally
-            tally += part
-
-        kept: dict[Tile, float] = {}
-        missing: dict[Tile, float] = {}
+    def divide(self, sound: Collection[str]) -> tuple[dict[TileTask, float], dict[TileTask, float]]:
+        """The tasks still to do, and those whose chunks are all `sound`, with their cells."""
+        tasks: dict[bool, dict[TileTask, float]] = {False: {}, True: {}}
         for tile in self.tiling.tiles():
             if tile == (family := self._family(tile))[0]:
-                done = all(self.store.has_tile(member, self._names) for member in family)
+                stored = all(
+                    chunk_key(name, one) in sound for one in family for name in self._names
+                )
                 cells = math.prod(span.stop - span.start for span in self.tiling.region(tile))
-                (kept if done else missing)[tile] = cells * len(family)
-        if kept:
-            share = sum(kept.values()) / self.analysis.starts.size
-            log.info(f"Resuming {self.store}: {share:.1%} of its cells are done already.")
+                tasks[stored][TileTask(tile, stored)] = cells * len(family)
+        return tasks[False], tasks[True]
 
-        pool.run(self._compute, missing, collect, "cells")
-        pool.run(self._recount, kept, collect, None)
-        return tally
+    def perform(self, task: TileTask, pulse: Pulse) -> Tally:
+        if task.is_stored:
+            family = self._family(task.tile)
+            return self.tally(
+                {one: self.store.read(self.tiling.region(one), self._names) for one in family}
+            )
+        return self.keep(self.compute(task.tile, pulse))
+
+    def compute(self, tile: Tile, pulse: Pulse) -> dict[Tile, Arrays]:
+        family, cells = self._family(tile), self.tiling.cells(tile)
+        # A tile that is its own mirror image needs only its first half.
+        needed = np.asarray(cells <= np.flip(cells, self.mirror_axes if len(family) == 1 else ()))
+        arrays = {name: v.blank(*cells.shape) for name, v in self.analysis.variables.items()}
+        for name, values in self.analysis.solve_cells(cells[needed], pulse).items():
+            arrays[name][needed] = values
+        image = self.analysis.mirrored(
+            {name: np.flip(a, self.mirror_axes) for name, a in arrays.items()}
+        )
+        if len(family) == 2:
+            return dict(zip(family, (arrays, image), strict=True))
+        return {tile: {name: np.where(needed, arrays[name], image[name]) for name in arrays}}
+
+    def keep(self, tiles: Mapping[Tile, Arrays]) -> Tally:
+        self.check_still_ours()
+        for tile, arrays in tiles.items():
+            self.store.write(self.tiling.region(tile), arrays)
+        try:
+            self.check_still_ours()
+        except RunError:
+            for key in (chunk_key(name, tile) for tile in tiles for name in self._names):
+                self.store.place.delete(key)  # better missing there than wrong
+            raise
+        return self.tally(tiles)
+
+    def check_still_ours(self) -> None:
+        """Not every place has locks, and a cluster's workers may outlive the run that held one."""
+        if self.store.header().run != self.analysis.run:
+            raise RunError(f"Another run has replaced {self.store}, so this one has stopped.")
+
+    def tally(self, tiles: Mapping[Tile, Arrays]) -> Tally:
+        return sum((self.analysis.tally(tile, arrays) for tile, arrays in tiles.items()), Tally())
 
     def _family(self, tile: Tile) -> list[Tile]:
-        return sorted({tile, self.tiling.mirror(tile, self._mirror_axes)})
-
-    def _compute(self, tile: Tile, pulse: Pulse) -> Tally:
-        family, tally = self._family(tile), Tally()
-        arrays = self._solve(tile, len(family) == 1, pulse)
-        for member in family:
-            if member != tile:
-                arrays = self._reflected(arrays)
-            self.store.write(self.tiling.region(member), arrays)
-            tally += self._tally(member, arrays)
-        return tally
-
-    def _recount(self, tile: Tile, _: Pulse) -> Tally:
-        tally = Tally()
-        for member in self._family(tile):
-            tally += self._tally(member, self.store.read(self.tiling.region(member), self._names))
-        return tally
-
-    def _solve(self, tile: Tile, is_own_mirror: bool, pulse: Pulse) -> Arrays:
-        cells = self.tiling.cells(tile)
-        needed = np.asarray(cells <= np.flip(cells, self._mirror_axes if is_own_mirror else ()))
-        solved = self.analysis.solve_cells(cells[needed], pulse)
-        arrays = {name: np.zeros(cells.shape, values.dtype) for name, values in solved.items()}
-        for name, values in solved.items():
-            arrays[name][needed] = values
-        if needed.all():
-            return arrays
-        image = self._reflected(arrays)
-        return {name: np.where(needed, arrays[name], image[name]) for name in arrays}
-
-    def _reflected(self, arrays: Arrays) -> Arrays:
-        flipped = {name: np.flip(values, self._mirror_axes) for name, values in arrays.items()}
-        return self.analysis.mirrored(flipped)
-
-    def _tally(self, tile: Tile, arrays: Arrays) -> Tally:
-        return Tally.of(tile, self.tiling.cells(tile), arrays, self.analysis.variables)
+        return sorted({tile, self.tiling.mirror(tile, self.mirror_axes)})

@@ -35,7 +35,7 @@ class Progress:
             return text
         rate = timed / elapsed
         left = datetime.timedelta(seconds=round(min(max(self._total - self._done, 0) / rate, 1e9)))
-        return f"{text}, {rate:,.{0 if rate >= 10 else 2}f} {self._unit}/s, {left} left"
+        return f"{text}, {rate:,.{0 if rate >= 10 else 2}f} a second, {left} left"
 
 
 @contextlib.contextmanager

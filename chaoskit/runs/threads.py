@@ -6,11 +6,16 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import dask.system
 import dask.threaded
 
 from chaoskit.analyses.base import Done, Task
 from chaoskit.engine.solver import Pulse
+from chaoskit.results.tally import Tally
+from chaoskit.runs.maps import MapRun, TileTask
 from chaoskit.runs.progress import Progress, progress_of
+
+CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affinity and quotas
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,15 @@ class Threads:
     ) -> None:
         with progress_of(sum(sizes.values()), unit if self.show_progress else None) as progress:
             _run(work, sizes, collect, self.workers, progress)
+
+    def run_tiles(
+        self,
+        job: MapRun,
+        sizes: Mapping[TileTask, float],
+        collect: Callable[[Tally], None],
+        unit: str,
+    ) -> None:
+        self.run(job.perform, sizes, collect, unit)
 
 
 def _run(

@@ -1,0 +1,54 @@
+"""What a map will cost, measured on a sample of its cells."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chaoskit.analyses.base import MapAnalysis
+from chaoskit.results.header import Header
+from chaoskit.results.places import Place
+from chaoskit.results.schema import Schema
+from chaoskit.results.store import Store
+
+_FEWEST_CELLS, _MOST_CELLS = 16, 2**16
+_STRETCHES = 512
+_ENOUGH_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one cell."""
+
+    seconds: float
+    nbytes: float
+
+
+def measure(analysis: MapAnalysis) -> Cost:
+    """The sample grows until it has taken long enough to time."""
+    size, count = analysis.starts.size, _FEWEST_CELLS
+    with_compiling = True
+    while True:
+        cells, began = _stretches(size, min(count, size)), time.thread_time()
+        arrays = analysis.solve_cells(cells, lambda _: None)
+        seconds = time.thread_time() - began
+        if not with_compiling and (seconds > _ENOUGH_SECONDS or count >= min(size, _MOST_CELLS)):
+            break
+        # Each batch size up to 64 may still meet a kernel that has not been compiled.
+        with_compiling, count = count < 64, count * 4
+
+    variables = {name: replace(v, dims=("cell",)) for name, v in analysis.variables.items()}
+    store = Store(Place())
+    store.prepare(Header({}), Schema(variables, {"cell": len(cells)}, {}, {}))
+    store.write((), arrays)
+    packed = sum(size for key, size in store.place.files().items() if "/c" in key)
+    return Cost(seconds / len(cells), packed / len(cells))
+
+
+def _stretches(size: int, count: int) -> np.ndarray:
+    """Runs of neighbours, which compress as tiles do, one from each equal part of the map."""
+    parts = min(count, _STRETCHES)
+    length, part = count // parts, size / parts
+    offsets = np.random.default_rng(0).random(parts) * (part - length)
+    firsts = (np.arange(parts) * part + offsets).astype(np.int64)
+    return (firsts[:, None] + np.arange(length)).reshape(-1)

@@ -1,0 +1,196 @@
+"""Against a real scheduler and workers, each in its own process, on loopback."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import distributed
+import pytest
+from helpers import launch, snapshot, tiles_done, wait_until
+
+import chaoskit
+
+QUICK = "fliptime --grid 200 --t-max 1"
+
+
+class Cluster(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.file = folder, folder / "scheduler.json"
+        loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        self.common = [*loopback, "--scheduler-file", str(self.file)]
+        self.scheduler = self._start("scheduler", "--port", "0")
+        wait_until(lambda: self.file.exists() and self.file.read_text().endswith("}"))
+        self.address = json.loads(self.file.read_text())["address"]
+        self.client = self.enter_context(distributed.Client(self.address, set_as_default=False))
+
+    def add_worker(self, **env):
+        count = len(self.client.nthreads())
+        worker = self._start("worker", "--nthreads", "1", "--no-nanny", **env)
+        self.client.wait_for_workers(count + 1, timeout=120)
+        return worker
+
+    def _start(self, role, *args, **env):
+        log = self.enter_context((self.folder / f"{role}.log").open("a"))
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", role, *self.common, *args],
+            cwd=self.folder,
+            env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)} | env,
+            stdout=log,
+            stderr=log,
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+
+@pytest.fixture
+def empty_cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.add_worker()
+        yield cluster
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{QUICK} --verify",
+        "lyapunov --random 50 --t-max 1 --classify",
+        "energy --grid 9 --dt 0.01 --t-max 1",
+    ],
+)
+def test_a_cluster_makes_the_same_store_as_threads(cli, cluster, line):
+    assert cli(f"{line} -o far.zarr --scheduler {cluster.address}").code == 0
+    cli(f"{line} -o near.zarr")
+    assert snapshot("far.zarr") == snapshot("near.zarr")
+
+
+def test_a_cluster_repairs_a_store_and_is_found_by_its_file(cli, cluster):
+    cli(f"{QUICK} -o map.zarr")
+    whole = snapshot("map.zarr")
+    Path("map.zarr/flip_arm/c/1/1").unlink()
+    assert "Resuming" in cli(f"{QUICK} -o map.zarr --scheduler {cluster.file}").err
+    assert snapshot("map.zarr") == whole
+
+
+def test_a_client_in_python_with_few_tasks_in_flight(cluster, monkeypatch):
+    client, submit, in_flight = cluster.client, cluster.client.submit, []
+    monkeypatch.setattr(
+        client,
+        "submit",
+        lambda *args, **options: in_flight.append(len(client.futures)) or submit(*args, **options),
+    )
+    assert chaoskit.fliptime(grid=512, t_max=0.2, client=client).identical(
+        chaoskit.fliptime(grid=512, t_max=0.2)
+    )
+    assert len(in_flight) == 32
+    assert max(in_flight) <= 4
+    assert client.submit(abs, -1).result() == 1
+
+
+def test_a_tile_that_fails_is_tried_again(cli, cluster):
+    def fail_once():
+        from chaoskit.results.store import Store
+
+        def broken(*_):
+            Store.write = write
+            raise OSError("a passing fault")
+
+        write, Store.write = Store.write, broken
+
+    cluster.client.run(fail_once)
+    assert cli(f"{QUICK} -o map.zarr --scheduler {cluster.address}").code == 0
+    assert "a passing fault" in (cluster.folder / "worker.log").read_text()
+
+
+def test_a_worker_is_killed_and_then_all_of_them(cli, empty_cluster):
+    line = "fliptime --grid 640 --tol 1e-11"
+    workers = [empty_cluster.add_worker() for _ in range(2)]
+    remote = f"{line} -o far.zarr --scheduler {empty_cluster.address} --patience 2"
+    with launch(remote) as process:
+        for worker, tiles in zip(workers, (4, 24), strict=True):
+            wait_until(lambda tiles=tiles: tiles_done("far.zarr") >= tiles)
+            worker.kill()
+        _, err = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert "no workers" in err
+    assert "is kept" in err
+
+    empty_cluster.add_worker()
+    assert "Resuming" in cli(remote).err
+    cli(f"{line} -o near.zarr")
+    assert snapshot("far.zarr") == snapshot("near.zarr")
+
+
+def test_a_scheduler_that_dies(empty_cluster):
+    empty_cluster.add_worker()
+    empty_cluster.client.close()
+    with launch(f"fliptime --grid 1024 -o map.zarr --scheduler {empty_cluster.address}") as process:
+        wait_until(lambda: tiles_done("map.zarr"))
+        empty_cluster.scheduler.kill()
+        _, err = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert "scheduler was lost" in err
+    assert "Traceback" not in err
+
+
+def test_no_workers_or_another_version_are_named_before_anything_is_written(
+    cli, empty_cluster, tmp_path
+):
+    line = f"{QUICK} --scheduler {empty_cluster.address} --patience 0.5"
+    assert "no workers for 0.5 s" in cli(line).err
+
+    other = empty_cluster.folder / "other" / "chaoskit"
+    shutil.copytree(Path(chaoskit.__file__).parent, other)
+    version = other / "version.py"
+    version.write_text(version.read_text().replace(chaoskit.__version__, "0.0.1"))
+    empty_cluster.add_worker(PYTHONPATH=str(other.parent))
+    reply = cli(line)
+    assert reply.code == 1
+    assert "has chaoskit 0.0.1" in reply.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(
+    not Path("/proc/self/cwd").exists(), reason="needs a path of each process's own"
+)
+def test_a_store_that_the_workers_cannot_see(cli, cluster):
+    reply = cli(f"{QUICK} -o /proc/self/cwd/map.zarr --scheduler {cluster.address}")
+    assert reply.code == 1
+    assert "no access to the store" in reply.err
+    assert not (cluster.folder / "map.zarr").exists()
+
+
+def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
+    monkeypatch.setattr("chaoskit.runs.cluster._SECONDS_TO_CONNECT", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        reply = cli(f"{QUICK} --scheduler tcp://127.0.0.1:{silent.getsockname()[1]}")
+    assert reply.code == 1
+    assert "No dask scheduler answers" in reply.err
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"{QUICK} --scheduler nothing.json", "does not exist"),
+        (f"{QUICK} --scheduler nothing.json --workers 2", "--workers does not apply"),
+        (f"{QUICK} --patience 5", "only with --scheduler"),
+        ("lyapunov --scheduler nothing.json", "only to maps"),
+    ],
+)
+def test_bad_input(cli, line, cause):
+    reply = cli(line)
+    assert reply.code == 2
+    assert cause in reply.err
