@@ -1,6 +1,6 @@
 """How memory and time grow with a map's size and its workers: the table in docs/large-runs.md.
 
-Run it on an idle machine with at least two cores. It takes about ten minutes.
+Run it on an idle machine with at least two cores. It takes a few minutes.
 """
 
 import os
@@ -31,9 +31,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         start_up = min(measure(folder, f"fliptime --overwrite {options}")[0] for _ in range(3))
         print(f"start-up: {start_up:.1f} s\n")
-        print(
-            "| Grid | Workers | Time | Time a cell, less start-up | Peak memory |\n|---|---|---|---|---|"
-        )
+        print("| Grid | Workers | Time | Time a cell, less start-up | Peak memory |")
+        print("|---|---|---|---|---|")
         for grid, workers in RUNS:
             line = f"fliptime --grid {grid} --workers {workers} --overwrite {options}"
             seconds, megabytes = measure(folder, line)

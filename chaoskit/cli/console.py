@@ -30,6 +30,8 @@ def reporting() -> Iterator[None]:
     log, notes = logging.getLogger("chaoskit"), _Notes()
     log.addHandler(notes)
     log.setLevel(logging.INFO)
+    # A cluster's client logs tracebacks for faults that end in an error of ours anyway.
+    logging.getLogger("distributed.client").disabled = True
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", ChaoskitWarning)

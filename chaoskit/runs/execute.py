@@ -9,25 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from chaoskit.analyses.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
-from chaoskit.errors import ChaoskitWarning, InputError, RunError, refuse_with, refuse_without
+from chaoskit.errors import ChaoskitWarning, InputError, refuse_with, refuse_without
 from chaoskit.folders import RESULTS, PathLike
 from chaoskit.numerals import Number, positive, spell_bytes, whole
 from chaoskit.results.damage import Survey
-from chaoskit.results.header import Header, strict
+from chaoskit.results.header import strict
 from chaoskit.results.places import Place, place_at
-from chaoskit.results.schema import Schema
 from chaoskit.results.store import Store
-from chaoskit.results.tally import Tally
 from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
+from chaoskit.runs.filling import fill_map, fill_series
 from chaoskit.runs.maps import MapRun, TilePool
 from chaoskit.runs.threads import CPU_COUNT, Threads
-from chaoskit.version import __version__
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 20.0
-_SMALLER_SERIES = "Lower --t-max, take fewer samples or follow fewer starts"
+_NOTHING_TO_DO = "{} already holds this run, so nothing was computed."
 
 
 def default_path(analysis: Analysis) -> Path:
@@ -51,7 +49,9 @@ class Execution:
         """Checks come before the first write. A store of this same run is finished or reused."""
         store, threads = self._open(analysis)
         found = store.check_for(analysis.run, self.overwrite)
-        if not self._is_done(store, found, threads):
+        if found and found.complete and check(store, threads).is_whole:
+            log.info(_NOTHING_TO_DO.format(store))
+        else:
             store.place.check_writable()
             analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
@@ -118,104 +118,36 @@ class Execution:
         with connected(self._cluster, patience, self.progress) as cluster:
             yield cluster
 
-    def _is_done(self, store: Store, found: Header | None, threads: Threads) -> bool:
-        if not (found and found.complete and check(store, threads).is_whole):
-            return False
-        log.info(f"{store} already holds this run, so nothing was computed.")
-        return True
-
     def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:
-        schema, job = analysis.schema, MapRun(analysis, store)
-        if schema.nbytes > store.place.free_bytes():  # only then is compression worth measuring
-            packed = estimate.measure(analysis).nbytes * analysis.starts.size
-            _check_room(
-                store.place, packed if store.place.address else schema.nbytes, "Lower --grid"
-            )
+        nbytes: float = analysis.schema.nbytes
+        if not store.place.address:
+            _check_room(store.place, nbytes, "Lower --grid, or give out= to write it to disk")
+        elif nbytes > store.place.free_bytes():  # only then is compression worth measuring
+            nbytes = estimate.measure(analysis).nbytes * analysis.starts.size
+            _check_room(store.place, nbytes, "Lower --grid, or choose another --out")
 
         with self._tile_pool(threads) as pool, store.place.claimed(wait=not self.overwrite):
             # Another process may have been at work until now.
-            if found := store.check_for(analysis.run, self.overwrite):
-                survey = check(store, threads)
-                if found.complete and survey.is_whole:
-                    log.info(f"{store} already holds this run, so nothing was computed.")
-                    return
-                _check_same_version(store, found)
+            found = store.check_for(analysis.run, self.overwrite)
+            survey = check(store, threads) if found else None
+            if found and found.complete and survey and survey.is_whole:
+                log.info(_NOTHING_TO_DO.format(store))
             else:
-                survey = Survey([], [])
-                store.clear(schema)
-            to_do, stored = job.divide(set(survey.present))
-            if found:
-                _tell_of_resuming(store, survey, sum(stored.values()), analysis.starts.size)
-
-            fresh = Header.new(analysis.run, analysis.starts.system)
-            tally = Tally()
-
-            def collect(part: Tally) -> None:
-                nonlocal tally
-                tally += part
-
-            header = store.prepare((found or fresh).unfinished(), schema)
-            with _keeping_what_is_done():
-                pool.run_tiles(job, stored, collect, "cells read back")
-                pool.run_tiles(job, to_do, collect, "cells")
-                summary = analysis.summarise(tally)
-                job.check_still_ours()
-                _finish(store, header.finished(summary))
+                fill_map(analysis, store, pool, survey)
 
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
         for place in (Place(), store.place):
-            _check_room(place, analysis.nbytes, _SMALLER_SERIES)
+            _check_room(place, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
         result = analysis.compute(threads)
-        schema = Schema.around(result.arrays)
         with store.place.claimed(wait=not self.overwrite):
             store.check_for(analysis.run, self.overwrite)
-            store.clear(schema)
-            header = store.prepare(Header.new(analysis.run, analysis.starts.system), schema)
-            store.write((), {name: values for name, (_, values) in result.arrays.items()})
-            _finish(store, header.finished(result.summary))
-
-
-def _finish(store: Store, header: Header) -> None:
-    if missing := Survey.of(store).missing:
-        raise RunError(f"{missing[0]} was written, but is not in {store}. Do all workers share it?")
-    store.place.sweep(list(header.arrays))
-    store.write_header(header)
-
-
-@contextlib.contextmanager
-def _keeping_what_is_done() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, RunError) as error:
-        raise RunError(
-            f"{error} What was finished is kept, and the same run goes on from it."
-        ) from None
+            fill_series(analysis, store, result)
 
 
 def _check_room(place: Place, nbytes: float, mend: str) -> None:
     free = place.free_bytes()
     if nbytes > free and nbytes > free + sum(place.files().values()):
-        where = "disk" if place.address else "memory"
-        mend += ", or give out= to write it to disk" * (
-            mend != _SMALLER_SERIES and not place.address
-        )
         raise InputError(
-            f"The result is too large for the {where}: it needs about {spell_bytes(nbytes)}, and "
-            f"there is room for {spell_bytes(free)}. {mend}."
+            f"The result is too large for the {'disk' if place.address else 'memory'}: it needs "
+            f"about {spell_bytes(nbytes)}, and there is room for {spell_bytes(free)}. {mend}."
         )
-
-
-def _check_same_version(store: Store, found: Header) -> None:
-    if found.version != __version__:
-        raise InputError(
-            f"{store} was begun by chaoskit {found.version}, whose tiles may differ from those of "
-            f"{__version__}. Finish it with that version, or start again with --overwrite."
-        )
-
-
-def _tell_of_resuming(store: Store, survey: Survey, done: float, cells: int) -> None:
-    damage = f" Damaged files to be made again: {len(survey.damaged):,}." if survey.damaged else ""
-    log.info(
-        f"Resuming {store}: {done / cells:.1%} of its cells are done, and the other "
-        f"{cells - done:,.0f} will be computed.{damage}"
-    )
