@@ -21,6 +21,8 @@ LINES = [
     "diverge --t-max 10 --sample-dt 0.1",
     "diverge --offset 1e-3 --offset -1e-5 --ensemble 20 --t-max 7 --sample-dt 0.1 --set energy=25",
     "diverge --set theta1=0.1 --set theta2=0.1 --t-max 1 --ensemble 3",
+    "diverge --x energy=10:40 --grid 3 --t-max 2 --sample-dt 0.1",
+    "energy --t-max 0.07",
     "energy --t-max 2",
     "energy --integrator dop853 --t-max 2",
     "energy --dt 0.5 --set omega2=20",
@@ -61,6 +63,7 @@ def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, line):
     [
         ("diverge --offset 1e-17", "below the start's rounding"),
         ("diverge --offset 0", "below the start's rounding"),
+        ("diverge --offset 2pi", "over half a turn"),
         ("diverge --perturb m1", "Unknown state 'm1'"),
         ("diverge --threshold 0", "--threshold must be positive"),
         ("diverge --spread 0.1", "applies only with --ensemble"),
@@ -122,6 +125,9 @@ def test_the_rows_and_columns_of_other_tables(cli):
         read(cli("export fan.zarr --rows member -o -").out).path_length, ds.path_length
     )
 
+    chaoskit.diverge(t_max=0.1, out="twins.zarr")
+    assert "joint_x2_twin1" in read(cli("export twins.zarr -o -").out)
+
     ds = chaoskit.poincare(random=4, t_max=20, out="section.zarr")
     assert len(read(cli("export section.zarr -o -").out)) == ds.attrs["crossings"]
     assert cli("export section.zarr --rows time").code == cli("export fan.zarr -o t.xlsx").code == 2
@@ -135,6 +141,13 @@ def test_the_plane_has_no_line_across_its_seams():
     )
     assert np.isnan(hops).any()
     assert np.nanmax(np.abs(hops)) < 0.2
+
+
+def test_a_selection_along_any_dimension_can_be_drawn():
+    ds = chaoskit.lyapunov(t_max=10, transient=100)
+    ax = chaoskit.plot(ds.isel(index=1)).axes[0]
+    assert np.array_equal(ax.lines[0].get_ydata(), ds.history[:, 1])
+    assert ax.get_xlim() == pytest.approx((0.01, 10))
 
 
 def test_one_panel_goes_on_given_axes():

@@ -66,7 +66,7 @@ def test_the_fit_on_known_curves():
         ({"offset": 1e-15}, "rounding drives"),
         ({"offset": 1e-12, "tol": 1e-7}, "integration error drives.*--tol 1e-14"),
         ({"offset": 1e-12, "dt": 0.01}, "integration error drives.*--integrator dop853"),
-        ({"dt": 0.05}, "integration error drives|energy drifted"),
+        ({"dt": 0.1}, "energy drifted.*Lower --dt"),
     ],
 )
 def test_a_curve_that_is_the_arithmetics_gets_a_warning(options, cause):
@@ -76,7 +76,7 @@ def test_a_curve_that_is_the_arithmetics_gets_a_warning(options, cause):
 
 def test_an_ensemble_holds_the_quantiles_of_its_pairs():
     options = {"ensemble": 21, "spread": 0.2, "t_max": 9, "sample_dt": 0.25, "tol": 1e-12}
-    ds, values = chaoskit.diverge(**options).squeeze(), diverge.plan(**options).cloud.values()
+    ds, values = chaoskit.diverge(**options).squeeze(), diverge.plan(**options).cloud(0).values()
     assert np.abs(values["theta2"] - 2.6).max() == pytest.approx(0.1, abs=0.02)
     pairs = [
         chaoskit.diverge(set=start(a, b), t_max=9, sample_dt=0.25).squeeze()
@@ -118,3 +118,23 @@ def test_twins_that_blow_up_have_no_split_time():
     ds = chaoskit.diverge(set={"omega1": 1e200}, offset=1e190, perturb="omega1")
     assert np.isnan(ds.split_time)
     assert (ds.status, ds.attrs["failed"]) == (5, 1)
+
+
+def test_an_offset_that_saturates_at_once_is_not_called_regular():
+    assert "smaller offset" in chaoskit.diverge(offset=0.01).attrs["fit_note"][0]
+
+
+def test_an_ensemble_is_judged_by_its_pairs_and_not_by_its_centre():
+    options = {"set": start(0, 0), "ensemble": 100, "spread": "2pi", "sample_dt": 0.1}
+    assert chaoskit.diverge(**options).exponent > 0.3
+    with pytest.warns(ChaoskitWarning, match="energy drifted"):
+        chaoskit.diverge(**options, dt=0.1)
+
+
+@pytest.mark.parametrize("options", [{"offset": [1e-3, 1e-6]}, {"ensemble": 9}])
+def test_a_sweep_is_each_of_its_runs(options):
+    options |= {"t_max": 10, "sample_dt": 0.1}
+    ds = chaoskit.diverge(x=("energy", [0, 25, 40]), **options)
+    assert ds.separation.dims == ("energy", "offset", "time")
+    assert (ds.status.sel(energy=0) == 4).all()
+    assert ds.sel(energy=40, drop=True).equals(chaoskit.diverge(set={"energy": 40}, **options))

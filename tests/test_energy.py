@@ -49,6 +49,15 @@ def test_the_largest_drift_does_not_depend_on_the_sampling():
     np.testing.assert_allclose(fine.max_energy_error, coarse.max_energy_error, atol=1e-12)
 
 
+@pytest.mark.parametrize("every", [0.01, 0.05, 0.14, 0.4])
+def test_a_fixed_steps_error_is_that_of_its_last_step_whatever_the_sampling(every):
+    options = {"integrator": "rk4", "dt": 0.07, "t_max": 5}
+    steps, ds = (chaoskit.energy(**options, sample_dt=dt) for dt in (0.07, every))
+    held = steps.energy_error.sel(time=ds.time, method="ffill")
+    assert np.array_equal(ds.energy_error, held)
+    assert (ds.attrs["times"], ds.attrs["runs"]) == ([1, 3, 5], steps.attrs["runs"])
+
+
 def test_drift_from_zero_energy_is_relative_to_the_scale(cli):
     line = "energy --set theta1=pi/2 --set theta2=pi/2 --integrator rk4 --dt 0.01"
     summary = cli(f"{line} --json").json

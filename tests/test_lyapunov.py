@@ -72,7 +72,7 @@ def test_a_strongly_contracting_direction_is_not_lost():
     linear = System(
         "linear", {"x": x + 3 * y, "y": -2 * y + z, "z": -40 * z}, dict.fromkeys("xyz", 0)
     )
-    stretching = Stretching(linear, np.eye(3), 0)
+    stretching = Stretching(linear, np.eye(3), 0, 50)
     events = [Event(Schedule(50), record=tuple(stretching.growths)), *stretching.events]
     _, table = recorded(stretching.system, events, TIGHT, {}, 50.0)
     assert table[0, 2:] / 50 == pytest.approx([1, -2, -40], abs=1e-6)
@@ -108,8 +108,19 @@ def test_classifying_adds_to_a_map_and_agrees_with_long_runs():
     assert ds.attrs["chaotic_fraction"] == 0.5
 
 
+@pytest.mark.parametrize("options", [{"dt": 0.15}, {"integrator": "euler", "dt": 0.01}])
+def test_a_cell_whose_energy_drifts_gets_no_verdict(options):
+    with pytest.warns(ChaoskitWarning) as caught:
+        ds = chaoskit.lyapunov(
+            x=("theta1", [1, 2.5]), set={"theta2": 1}, classify=True, t_max=0.3, **options
+        )
+    assert "without a verdict: 2" in str(caught[-1].message)
+    assert ds.verdict.values.tolist() == [0, 0]
+    assert ds.attrs["chaotic_fraction"] == ds.attrs["regular_fraction"] == 0
+
+
 def test_a_failed_run_has_no_exponents():
     with pytest.warns(ChaoskitWarning, match="--max-steps"):
         ds = chaoskit.lyapunov(max_steps=500)
     assert ds.attrs["exponents"] == [None] * 4
-    assert ds.attrs["verdict"] == "not yet converged"
+    assert ds.attrs["verdict"] == "no verdict"

@@ -1,20 +1,30 @@
 """Twins that start a little apart: how their distance grows, and when they part."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from chaoskit import systems
-from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
+from chaoskit.analyses.following import joint_coordinate
 from chaoskit.analyses.growth import fit_growth
 from chaoskit.analyses.twins import Pair, Twins
 from chaoskit.engine.solver import Floats, Integers, Pulse
 from chaoskit.errors import refuse_without
 from chaoskit.numerals import Number, listed, number, positive, whole
-from chaoskit.results.choice import Assignments, choose_perturbed, choose_seed, choose_starts
+from chaoskit.results.axes import AxisLike
+from chaoskit.results.choice import (
+    Assignments,
+    GridLike,
+    choose_perturbed,
+    choose_seed,
+    choose_starts,
+)
 from chaoskit.results.integration import (
     DEFAULT_TOL,
     TRAJECTORY_TOL,
@@ -24,7 +34,7 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Variable
 from chaoskit.results.settings import Run
-from chaoskit.results.starts import Cloud, Starts
+from chaoskit.results.starts import Cloud, Starts, select
 from chaoskit.results.status import (
     Status,
     count_codes,
@@ -33,13 +43,15 @@ from chaoskit.results.status import (
     status_variable,
 )
 
-Named = dict[str, tuple[Variable, Any]]
+_PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for doubts
 
 
 def plan(
     *,
     system: str = "double",
     set: Assignments | None = None,
+    x: AxisLike | None = None,
+    grid: GridLike | None = None,
     solve: str | None = None,
     offset: Number | Sequence[Number] | None = None,
     perturb: str | None = None,
@@ -61,20 +73,18 @@ def plan(
     the slope of log `phase_distance` before it saturates, or NaN if the growth is too little.
 
     `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
-    around the start. The curves and the split time are then medians.
+    around the start. The curves and the split time are then medians. `x` does it all for each value
+    of one variable, which becomes the arrays' first dimension.
     """
-    starts = choose_starts(systems.load(system), set, solve=solve)
+    starts = choose_starts(systems.load(system), set, x, None, grid, solve)
     starts.check_reachable()
-    cloud = None
+    crowd = None
     if ensemble is None:
         refuse_without("--ensemble", spread=spread, seed=seed)
     else:
         width = 0.01 if spread is None else positive(spread, "--spread")
-        count = whole(ensemble, "--ensemble")
-        cloud = Cloud(
-            starts.system, starts.fixed, (), starts.solved, count, choose_seed(seed), width
-        )
-    default_tol = DEFAULT_TOL if cloud else TRAJECTORY_TOL
+        crowd = _Crowd(whole(ensemble, "--ensemble"), choose_seed(seed), width)
+    default_tol = DEFAULT_TOL if crowd else TRAJECTORY_TOL
     integration = choose_integration(
         integrator, dt, tol, max_steps, t_max, default_t_max=20.0, default_tol=default_tol
     )
@@ -83,7 +93,23 @@ def plan(
     offsets = list(dict.fromkeys(number(each, "--offset") for each in listed(offset) or [1e-6]))
     for each in offsets:
         twins.check_offset(starts.values(), each)
-    return Divergence(twins, starts, cloud, offsets, positive(threshold, "--threshold"))
+    return Divergence(twins, starts, crowd, offsets, positive(threshold, "--threshold"))
+
+
+@dataclass(frozen=True)
+class _Crowd:
+    count: int
+    seed: int
+    spread: float
+
+
+@dataclass(frozen=True)
+class _Examined:
+    """One start and one offset, followed closely."""
+
+    pair: Pair
+    orbit_size: Floats
+    doubts: list[str]
 
 
 class Divergence(SeriesAnalysis):
@@ -91,136 +117,157 @@ class Divergence(SeriesAnalysis):
         self,
         twins: Twins,
         starts: Starts,
-        cloud: Cloud | None,
+        crowd: _Crowd | None,
         offsets: list[float],
         threshold: float,
     ) -> None:
-        self.twins, self.starts, self.cloud = twins, starts, cloud
+        self.twins, self.starts, self.crowd = twins, starts, crowd
         self.offsets, self.threshold = offsets, threshold
         options = {"offset": offsets, "perturb": twins.perturbed, "threshold": threshold}
-        if cloud:
-            options |= {"ensemble": cloud.count, "spread": cloud.spread, "seed": cloud.seed}
+        if crowd:
+            options |= {"ensemble": crowd.count, "spread": crowd.spread, "seed": crowd.seed}
         options |= twins.integration.settings | {"sample_dt": twins.sampling.every}
         self.run = Run("diverge", starts.settings | options)
 
     @property
     def size_label(self) -> str:
-        return str(self.cloud.count if self.cloud else len(self.offsets))
+        return str(self.starts.size * (self.crowd.count if self.crowd else len(self.offsets)))
 
     @property
     def nbytes(self) -> float:
-        columns = (len(self.offsets) + 3) * (16 + 4 * len(self.starts.system.joints))
-        columns += max(map(LogHistograms.bins, self.offsets)) if self.cloud else 0
+        cases = self.starts.size * len(self.offsets)
+        columns = (cases + 2) * (16 + 8 * len(self.starts.system.joints))
+        columns += max(map(LogHistograms.bins, self.offsets)) if self.crowd else 0
         return 8 * columns * self.twins.sampling.count
 
     def compute(self, pool: Pool) -> Result:
-        values, times = self.starts.values(), self.twins.sampling.times
-        followed: dict[float, tuple[Pair, list[str]]] = {}
+        starts, times = self.starts, self.twins.sampling.times
+        cases = list(itertools.product(starts.existing(starts.values()), range(len(self.offsets))))
+        examined: dict[tuple[int, int], _Examined] = {}
+        pool.run(self._examine, dict.fromkeys(cases, 1), examined.update, "pairs")
 
-        def follow(offset: float, pulse: Pulse) -> dict[float, tuple[Pair, list[str]]]:
-            pair = self.twins.follow(values, offset, lambda share: pulse(share / 2))
-            return {offset: (pair, self.twins.doubts(values, pair, lambda _: pulse(0.5)))}
-
-        pool.run(follow, dict.fromkeys(self.offsets, 1), followed.update, "offsets")
-        pairs = [followed[offset][0] for offset in self.offsets]
-        curves, split, statuses, extra = (
-            self._many(self.cloud, pool) if self.cloud else self._one(pairs)
-        )
-        fits = [
-            fit_growth(times, distance, pair.curve("orbit_size"))
-            for pair, distance in zip(pairs, curves["phase_distance"], strict=True)
-        ]
-        worst = np.max(np.where(statuses > 0, np.arange(len(Status)), 0), axis=1)
-        status = np.select(
-            [np.isnan(split), np.isinf(split)], [worst, Status.HORIZON], Status.EVENT
-        )
-
-        each, units = ("offset",), self.starts.system.units.get(self.twins.perturbed, "1")
-        arrays: Named = {
-            "offset": (Variable(each, f"offset in {self.twins.perturbed}", units), self.offsets),
-            "time": (Sampling.VARIABLE, times),
-            **{
-                name: (self._curve(name, "offset", "time"), curve) for name, curve in curves.items()
-            },
-            "split_time": (Variable(each, "first sample past the threshold", "s"), split),
-            "exponent": (Variable(each, "fitted exponent", "1/s"), [fit.exponent for fit in fits]),
-            "fit_start": (Variable(each, "start of the fit", "s"), [fit.start for fit in fits]),
-            "fit_end": (Variable(each, "end of the fit", "s"), [fit.end for fit in fits]),
-            "fit_amplitude": (Variable(each, "the fit at time 0"), [fit.amplitude for fit in fits]),
-            "status": (status_variable(each, EVENT="split", HORIZON="no_split"), status),
+        labels, variables = self._labels(), self._variables()
+        sizes = {name: len(values) for name, (_, values) in labels.items()}
+        arrays = {
+            name: v.blank(starts.size, len(self.offsets), *(sizes[dim] for dim in v.dims))
+            for name, v in variables.items()
         }
-        counts = statuses.sum(axis=0)
+        arrays["status"][:] = Status.NO_SUCH_START
+        notes = np.full(arrays["status"].shape, "no such start", dtype=object)
+        counts = count_codes(np.full(notes.size - len(cases), Status.NO_SUCH_START))
+        for case in cases:
+            one = examined[case]
+            found, statuses = self._many(case, pool) if self.crowd else self._one(one.pair)
+            fit = fit_growth(times, found["phase_distance"], one.orbit_size)
+            found |= {"exponent": fit.exponent, "fit_amplitude": fit.amplitude}
+            found |= {"fit_start": fit.start, "fit_end": fit.end, **self.twins.joints(one.pair)}
+            found["status"] = _status(found["split_time"], statuses)
+            for name, value in found.items():
+                arrays[name][case] = value
+            notes[case], counts = fit.objection, counts + statuses
+
+        lead, shape = (*starts.dims, "offset"), (*starts.shape, len(self.offsets))
+        arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
+        doubts = dict.fromkeys(doubt for case in cases for doubt in examined[case].doubts)
         summary = {
+            **({"x": starts.axes[0].centres} if starts.axes else {}),
             "offset": self.offsets,
-            "split_time": split,
-            "exponent": [fit.exponent for fit in fits],
-            "fit_window": [None if fit.objection else [fit.start, fit.end] for fit in fits],
-            "fit_note": [fit.objection for fit in fits],
+            "status": np.array(list(variables["status"].flags.values()))[arrays["status"]],
+            "split_time": arrays["split_time"],
+            "exponent": arrays["exponent"],
+            "fit_window": np.stack([arrays["fit_start"], arrays["fit_end"]], axis=-1),
+            "fit_note": notes.reshape(shape),
             "pairs": counts.sum(),
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
-            "warnings": describe_failures(counts)
-            + [d for o in self.offsets for d in followed[o][1]],
+            "warnings": [*describe_failures(counts), *doubts],
         }
-        return Result(arrays | extra | self._joints(pairs), summary)
+        named = {n: (replace(v, dims=(*lead, *v.dims)), arrays[n]) for n, v in variables.items()}
+        return Result(named | labels, summary)
 
-    def _one(self, pairs: Sequence[Pair]) -> tuple[dict[str, Floats], Floats, Integers, Named]:
-        """Each offset's curves, its split time, its count of each status, and further arrays."""
-        curves = {
-            name: np.array([pair.curve(name) for pair in pairs]) for name in self.twins.distances
+    def cloud(self, cell: int) -> Cloud:
+        starts, crowd = self.starts, self.crowd
+        assert crowd is not None
+        fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
+        return Cloud(starts.system, fixed, (), starts.solved, crowd.count, crowd.seed, crowd.spread)
+
+    def _examine(self, case: tuple[int, int], pulse: Pulse) -> dict[tuple[int, int], _Examined]:
+        """An ensemble is judged by a few of its own pairs: its centre may be nothing like them."""
+        centre, offset = self.starts.values(np.array(case[:1])), self.offsets[case[1]]
+        first, rest = in_two_parts(pulse, 0.5)
+        pair, others = self.twins.follow(centre, offset, first), []
+        if self.crowd:
+            cloud = self.cloud(case[0])
+            values = cloud.values(np.arange(min(cloud.size, _PAIRS_EXAMINED)))
+            starts = (select(values, [member]) for member in cloud.existing(values))
+            others = [self.twins.follow(start, offset, lambda _: rest(0)) for start in starts]
+        pairs = others or [pair]
+        doubts = [self.twins.doubts(each, lambda _: rest(0)) for each in pairs]
+        orbit_size = np.fmax.reduce([each.curve("orbit_size") for each in pairs])
+        return {case: _Examined(pair, orbit_size, sorted(doubts, key=len)[len(doubts) // 2])}
+
+    def _one(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
+        """Arrays by name, and how many pairs have each status."""
+        apart = pair.curve("separation") > self.threshold
+        never = math.inf if pair.status == Status.HORIZON else math.nan
+        split = self.twins.sampling.times[apart.argmax()] if apart.any() else never
+        curves = {name: pair.curve(name) for name in self.twins.distances}
+        return {**curves, "split_time": split}, count_codes(np.array(pair.status))
+
+    def _many(self, case: tuple[int, int], pool: Pool) -> tuple[dict[str, Any], Integers]:
+        """The same, as medians over an ensemble, with their quantiles."""
+        ensemble = Ensemble(self.twins, self.cloud(case[0]), self.offsets[case[1]], self.threshold)
+        ensemble.fill(pool)
+        splits, ends = ensemble.splits, np.append(self.twins.sampling.times, math.inf)
+        bands = {name: histograms.quantiles() for name, histograms in ensemble.histograms.items()}
+        bands["split_time"] = np.where(splits.any(), ends[quantile_bins(splits)], math.nan)
+        found: dict[str, Any] = {"split_count": splits[:-1], "no_split_count": splits[-1]}
+        for name, band in bands.items():
+            found |= {name: band[QUANTILES.index(0.5)], f"{name}_quantiles": band}
+        return found, ensemble.statuses
+
+    def _variables(self) -> dict[str, Variable]:
+        """What there is for each start and offset, with its further dimensions."""
+        medians = {
+            "separation": Variable(("time",), "distance between the tips", "m"),
+            "phase_distance": Variable(("time",), "distance in phase space"),
+            "split_time": Variable((), "split time", "s"),
         }
-        status = np.array([pair.status for pair in pairs], dtype=np.uint8)
-        apart = curves["separation"] > self.threshold
-        unsplit = np.where(status == Status.HORIZON, math.inf, math.nan)
-        split = np.where(
-            apart.any(axis=1), self.twins.sampling.times[apart.argmax(axis=1)], unsplit
-        )
-        return curves, split, np.array([count_codes(code) for code in status]), {}
-
-    def _many(self, cloud: Cloud, pool: Pool) -> tuple[dict[str, Floats], Floats, Integers, Named]:
-        """The same, as medians over an ensemble."""
-        bands: dict[str, list[Floats]] = {name: [] for name in self.twins.distances}
-        splits, statuses = [], []
-        for offset in self.offsets:
-            ensemble = Ensemble(self.twins, cloud, offset, self.threshold)
-            ensemble.fill(pool)
-            splits.append(ensemble.splits)
-            statuses.append(ensemble.statuses)
-            for name, histograms in ensemble.histograms.items():
-                bands[name].append(histograms.quantiles())
-        ends, middle = np.append(self.twins.sampling.times, math.inf), QUANTILES.index(0.5)
-        when = np.array([np.where(row.any(), ends[quantile_bins(row)], math.nan) for row in splits])
-        counts, by_share = np.array(splits), ("offset", "quantile")
-        extra: Named = {
-            "quantile": (Variable(("quantile",), "share of the pairs"), QUANTILES),
-            **{f"{n}_quantiles": (self._curve(n, *by_share, "time"), b) for n, b in bands.items()},
-            "split_time_quantiles": (Variable(by_share, "split time", "s"), when),
-            "split_count": (
-                Variable(("offset", "time"), "pairs that split at this sample", dtype="int64"),
-                counts[:, :-1],
-            ),
-            "no_split_count": (
-                Variable(("offset",), "pairs that never split", dtype="int64"),
-                counts[:, -1],
-            ),
+        variables = medians | {
+            "exponent": Variable((), "fitted exponent", "1/s"),
+            "fit_start": Variable((), "start of the fit", "s"),
+            "fit_end": Variable((), "end of the fit", "s"),
+            "fit_amplitude": Variable((), "the fit at time 0"),
+            "joint_x": Variable(("twin", "time", "joint"), "x of the joint", "m"),
+            "joint_y": Variable(("twin", "time", "joint"), "y of the joint", "m"),
+            "status": status_variable((), EVENT="split", HORIZON="no_split"),
         }
-        medians = {name: np.array(band)[:, middle] for name, band in bands.items()}
-        return medians, when[:, middle], np.array(statuses), extra
+        if not self.crowd:
+            return variables
+        return variables | {
+            **{
+                f"{n}_quantiles": replace(v, dims=("quantile", *v.dims)) for n, v in medians.items()
+            },
+            "split_count": Variable(("time",), "pairs that split at this sample", dtype="int64"),
+            "no_split_count": Variable((), "pairs that never split", dtype="int64"),
+        }
 
-    def _curve(self, name: str, *dims: str) -> Variable:
-        if name == "separation" and self.starts.system.joints:
-            return Variable(dims, "distance between the tips", "m")
-        return Variable(dims, "distance in phase space")
-
-    def _joints(self, pairs: Sequence[Pair]) -> Named:
-        """Of the pair at the start itself, in an ensemble too."""
-        joints = range(len(self.starts.system.joints))
-        arrays: Named = {
+    def _labels(self) -> dict[str, tuple[Variable, Any]]:
+        system, perturbed = self.starts.system, self.twins.perturbed
+        offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
+        swept, values = self.starts.coordinates()
+        quantile = Variable(("quantile",), "share of the pairs"), QUANTILES
+        return {
+            **{name: (variable, values[name]) for name, variable in swept.items()},
+            "offset": (offset, self.offsets),
+            "time": (Sampling.VARIABLE, self.twins.sampling.times),
             "twin": (Variable(("twin",), "1 for the one that is offset", dtype="int64"), [0, 1]),
-            "joint": (Variable(("joint",), "end of this arm", dtype="int64"), np.add(joints, 1)),
+            "joint": joint_coordinate(system),
+            **({"quantile": quantile} if self.crowd else {}),
         }
-        for axis in "xy":
-            places = [[[p.curve(f"@{axis}{t}.{i}") for i in joints] for t in (0, 1)] for p in pairs]
-            variable = Variable(("offset", "twin", "time", "joint"), f"{axis} of the joint", "m")
-            arrays[f"joint_{axis}"] = variable, np.swapaxes(places, 2, 3)
-        return arrays
+
+
+def _status(split_time: float, counts: Integers) -> int:
+    if math.isnan(split_time):
+        return int(np.flatnonzero(counts)[-1])
+    return Status.HORIZON if math.isinf(split_time) else Status.EVENT

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
@@ -26,11 +27,26 @@ def watching_energy(system: System) -> System:
     return system.with_tallies({INITIAL: (0.0, initial), LARGEST_ERROR: (0.0, largest)})
 
 
+def _energy_and_scale(system: System, values: Values) -> Floats:
+    scale = energy_of(system) if system.energy_scale is None else system.energy_scale
+    return BatchFunction([energy_of(system), abs(scale)])(values)
+
+
 def drift_reference(system: System, values: Values) -> tuple[Floats, Floats]:
     """Each start's energy, and what drift is relative to: |E0|, or if that is near 0 a scale."""
-    scale = energy_of(system) if system.energy_scale is None else system.energy_scale
-    initial, typical = BatchFunction([energy_of(system), abs(scale)])(values)
-    return initial, np.where(np.abs(initial) < _NEAR_ZERO * typical, typical, np.abs(initial))
+    initial, scale = _energy_and_scale(system, values)
+    return initial, np.where(np.abs(initial) < _NEAR_ZERO * scale, scale, np.abs(initial))
+
+
+def has_drifted(system: System, values: Values, errors: Floats) -> NDArray[np.bool_]:
+    """Whether each member is at so different an energy that its motion may differ in kind."""
+    return np.asarray(
+        errors > _WORTH_A_WARNING * np.abs(_energy_and_scale(system, values)).max(axis=0)
+    )
+
+
+def mend_for(integrator: Integrator) -> str:
+    return "Lower --tol" if integrator.tol else "Lower --dt, or use --integrator dop853"
 
 
 def report_drift(
@@ -41,7 +57,5 @@ def report_drift(
     largest = float(np.fmax.reduce(drifts, initial=math.nan))
     if not largest > _WORTH_A_WARNING:
         return largest, []
-    mend = "Lower --tol" if integrator.tol else "Lower --dt, or use --integrator dop853"
-    return largest, [
-        f"The energy drifted by {100 * largest:.3g}%, so this is not the true motion. {mend}."
-    ]
+    finding = f"The energy drifted by {100 * largest:.3g}%, so this is not the true motion."
+    return largest, [f"{finding} {mend_for(integrator)}."]

@@ -1,5 +1,6 @@
 """How well each method keeps the energy: a table for one start, or a map for one method."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,12 +19,11 @@ from chaoskit.analyses.base import (
     status_of,
 )
 from chaoskit.analyses.drift import INITIAL, LARGEST_ERROR, drift_reference, watching_energy
-from chaoskit.analyses.following import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
-from chaoskit.engine.solver import Floats, Pulse, Solver
+from chaoskit.engine.solver import Floats, Pulse, Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
-from chaoskit.events import Event
+from chaoskit.events import Event, Schedule
 from chaoskit.numerals import Number, listed, positive, spell
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts
@@ -105,7 +105,8 @@ def _choose_runs(
         refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", dt=steps or None)
     if not adaptive:
         refuse_with(f"{fixed[0]}, whose step is fixed by --dt", tol=tol, max_steps=budget)
-    sizes = sorted({positive(step, "--dt") for step in steps or _STEPS})
+    usual = [step for step in _STEPS if step <= positive(t_max, "--t-max")] or [t_max]
+    sizes = sorted({positive(step, "--dt") for step in steps or usual})
     options: list[tuple[str, float | None, Number | None, Number | None]]
     options = [(name, size, None, None) for name in fixed for size in sizes]
     options += [(name, None, tol, budget) for name in adaptive]
@@ -115,6 +116,7 @@ def _choose_runs(
 @dataclass(frozen=True)
 class _Drift:
     errors: Floats
+    at_table_times: Floats
     largest: float
     evaluations: int
     status: int
@@ -177,14 +179,12 @@ class EnergyTable(SeriesAnalysis):
             ),
             "status": (status, [d.status for d in drifts]),
         }
-        times = self.sampling.times
-        columns = np.union1d(np.flatnonzero(np.isin(times, _TABLE_TIMES)), len(times) - 1)
         rows = [
             {
                 "integrator": each.name,
                 "dt": each.dt,
                 "tol": each.tol,
-                "drift": drift.errors[columns] / reference,
+                "drift": drift.at_table_times / reference,
                 "max_drift": drift.largest / reference,
                 "evaluations": drift.evaluations,
                 "status": status.flags[drift.status],
@@ -196,32 +196,46 @@ class EnergyTable(SeriesAnalysis):
             "initial_energy": initial,
             "relative_to": "initial_energy" if reference == abs(initial) else "energy_scale",
             "reference_energy": reference,
-            "times": times[columns],
+            "times": self._table_times,
             "runs": rows,
             "warnings": [],
         }
         return Result(arrays, summary)
 
+    @functools.cached_property
+    def _table_times(self) -> list[float]:
+        return [*(time for time in _TABLE_TIMES if time < self.t_max), self.t_max]
+
     def _drift(self, integrator: Integrator, pulse: Pulse) -> _Drift:
-        # A fixed-step method has a state only at its steps, which a finer sampling repeats.
-        own = Sampling.over(0, max(self.sampling.every, integrator.dt or 0), self.t_max)
-        samples = Samples.empty(["error"], 1, own.count)
-        error = Event(own.schedule, record=(energy_of(self.system) - symbol(INITIAL),))
-        solver = Solver(self.system, [error], integrator)
-        solution = solver.solve(self.starts.values(), self.t_max, samples.keep, pulse)
-        errors = samples["error"][0, np.searchsorted(own.times, self.sampling.times, "right") - 1]
-        errors[0] = 0  # the difference of two roundings of one formula
+        # A fixed-step method has a state only at its steps. Samples take the last one's.
+        times, every = self.sampling.times, self.sampling.every
+        if integrator.dt and integrator.ticks(every) % 1:
+            every = integrator.dt
+        wanted = np.floor(times / every * (1 + 1e-12))
+        errors, marks = np.full(len(times), math.nan), np.full(len(self._table_times), math.nan)
+
+        def keep(records: Records) -> None:
+            if records.event:
+                marks[records.event - 1] = records.values[0, 0]
+            else:
+                span = slice(*np.searchsorted(wanted, [records.count[0], records.count[-1] + 1]))
+                errors[span] = records.values[wanted[span].astype(int) - records.count[0], 0]
+
+        error = (energy_of(self.system) - symbol(INITIAL),)
+        steps = (integrator.last_step_by(time) for time in self._table_times)
+        events = [
+            Event(schedule, record=error)
+            for schedule in (Schedule(0, every), *map(Schedule, steps))
+        ]
+        solution = Solver(self.system, events, integrator).solve(
+            self.starts.values(), self.t_max, keep, pulse
+        )
+        errors[wanted == 0] = 0  # the difference of two roundings of one formula
         status = int(status_of(solution)[0])
-        largest = np.maximum(
-            np.abs(errors).max(), solution.state[self.system.states.index(LARGEST_ERROR), 0]
-        )
-        return _Drift(
-            errors,
-            largest if status == Status.HORIZON else math.nan,
-            int(solution.steps[0]) * integrator.method.evaluations,
-            status,
-            float(solution.time[0]),
-        )
+        at_steps = solution[LARGEST_ERROR][0]
+        largest = max(at_steps, np.abs(errors).max()) if status == Status.HORIZON else math.nan
+        evaluations = int(solution.steps[0]) * integrator.method.evaluations
+        return _Drift(errors, marks, largest, evaluations, status, float(solution.time[0]))
 
 
 def _label(integrator: Integrator) -> str:
@@ -252,7 +266,7 @@ class EnergyMap(MapAnalysis):
         solution = self._solver.solve(values, self.integration.t_max, pulse=pulse)
         status, largest = (
             status_of(solution),
-            solution.state[self.system.states.index(LARGEST_ERROR)],
+            solution[LARGEST_ERROR],
         )
         return {
             "max_energy_error": np.where(status == Status.HORIZON, largest, math.nan),

@@ -187,7 +187,7 @@ class FlipTime(MapAnalysis):
         solution = self._solver(integrator).solve(select(values, moving), t_max, pulse=pulse)
         status[moving], time[moving] = status_of(solution), solution.time
         for row, name in zip(angles, self.arms.values(), strict=True):
-            row[moving] = solution.state[self.system.states.index(name)]
+            row[moving] = solution[name]
 
         flipped = status == Status.EVENT
         time[~flipped] = np.where(status[~flipped] <= Status.CANNOT_FLIP, math.inf, math.nan)

@@ -11,6 +11,7 @@ from chaoskit.engine.solver import Floats, Pulse, Records, Solver
 from chaoskit.results.schema import Variable
 from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import Status
+from chaoskit.system import System
 
 _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
 
@@ -75,3 +76,7 @@ def member_arrays(
         f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names
     }
     return {"member": member, **starting}
+
+
+def joint_coordinate(system: System) -> tuple[Variable, NDArray[np.int64]]:
+    return Variable(("joint",), "end of this arm", dtype="int64"), np.arange(len(system.joints)) + 1

@@ -41,11 +41,14 @@ def fit_growth(times: Floats, distance: Floats, orbit_size: Floats) -> Fit:
     # Neighbours on regular orbits drift apart too, but in proportion to time.
     drifts = (np.log(np.hypot(delay, times)) for delay in times[-1] * np.geomspace(1e-4, 1, 25))
     linear = min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times)
-    if linear and logs.max() - logs[0] > math.log(_LEAST_GROWTH):
+    if not linear and exponent * times[-1] >= math.log(_LEAST_GROWTH):
+        return Fit(float(exponent), math.exp(intercept), float(times[0]), float(times[-1]))
+    growth = math.exp(logs.max() - logs[0])
+    if count < len(distance) and growth < _LEAST_GROWTH**2:
+        return _no_fit("it saturates too soon, so try a smaller offset")
+    if linear and growth > _LEAST_GROWTH:
         return _no_fit("it is in proportion to time, not exponential")
-    if linear or exponent * times[-1] < math.log(_LEAST_GROWTH):
-        return _no_fit(f"the trend is under {_LEAST_GROWTH}-fold before saturation or the end")
-    return Fit(float(exponent), math.exp(intercept), float(times[0]), float(times[-1]))
+    return _no_fit(f"the trend is under {_LEAST_GROWTH}-fold")
 
 
 def _no_fit(reason: str) -> Fit:

@@ -13,7 +13,7 @@ from chaoskit.analyses.following import Samples, follow, member_arrays
 from chaoskit.engine.solver import Records, Solver
 from chaoskit.errors import InputError
 from chaoskit.events import Crossing, Event, Schedule
-from chaoskit.numerals import Number, number, spell
+from chaoskit.numerals import Number, listed, number, spell
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, check_units, choose_starts, one_of
 from chaoskit.results.integration import TRAJECTORY_TOL, Integration, choose_integration
@@ -82,7 +82,7 @@ def plan(
 def _choose_plane(system: System, section: str | tuple[str, Number] | None) -> tuple[str, float]:
     if section is None:
         return system.states[0], 0.0
-    parts = section.split("=") if isinstance(section, str) else section
+    parts = section.split("=") if isinstance(section, str) else listed(section)
     if len(parts) != 2:
         raise InputError(f"--section takes NAME=VALUE, such as theta2=0, not '{section}'.")
     name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
@@ -161,7 +161,7 @@ class Section(SeriesAnalysis):
 
         counts, total = count_codes(status), np.isfinite(crossings["crossing_time"]).sum()
         drift, doubts = report_drift(system, values, errors, self.integration.integrator)
-        if not total:
+        if not total and counts[Status.HORIZON]:
             doubts.append(
                 f"No trajectory crossed {self.run.settings['section']}: try another --section."
             )

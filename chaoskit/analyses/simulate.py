@@ -9,7 +9,7 @@ import numpy as np
 from chaoskit import systems
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
-from chaoskit.analyses.following import Samples, follow, member_arrays
+from chaoskit.analyses.following import Samples, follow, joint_coordinate, member_arrays
 from chaoskit.analyses.trust import tighter
 from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
@@ -148,7 +148,7 @@ class Simulation(SeriesAnalysis):
         series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
         arrays: dict[str, tuple[Variable, Any]] = {"time": (Sampling.VARIABLE, self.sampling.times)}
         arrays |= member_arrays(self.starts, values)
-        arrays["joint"] = Variable(("joint",), "end of this arm", dtype="int64"), np.add(joints, 1)
+        arrays["joint"] = joint_coordinate(system)
         for name in (*system.states, ENERGY):
             arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
         for axis in "xy":

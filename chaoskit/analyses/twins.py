@@ -11,7 +11,7 @@ from chaoskit.analyses.following import Samples
 from chaoskit.analyses.growth import before_saturation
 from chaoskit.analyses.trust import adaptive, tighter
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Pulse, Solver
+from chaoskit.engine.solver import Floats, Pulse, Solver
 from chaoskit.errors import InputError
 from chaoskit.events import Event
 from chaoskit.numerals import spell
@@ -30,12 +30,13 @@ _TOLERANCE_TO_TRY = 1e-14
 
 @dataclass(frozen=True)
 class Pair:
+    start: Values
     offset: float
     samples: Samples
     status: int
 
-    def curve(self, name: str) -> np.ndarray:
-        row: np.ndarray = self.samples[name][0]
+    def curve(self, name: str) -> Floats:
+        row: Floats = self.samples[name][0]
         return row
 
 
@@ -82,25 +83,43 @@ class Twins:
         solution = solver.solve(
             self.paired(values, offset), self.integration.end, samples.keep, pulse
         )
-        return Pair(offset, samples, int(status_of(solution)[0]))
+        return Pair(values, offset, samples, int(status_of(solution)[0]))
+
+    def joints(self, pair: Pair) -> dict[str, Floats]:
+        """As [twin, time, joint]."""
+        joints = range(len(self.system.joints))
+        return {
+            f"joint_{axis}": np.array(
+                [[pair.curve(f"@{axis}{which}.{i}") for i in joints] for which in (0, 1)]
+            ).swapaxes(1, 2)
+            for axis in "xy"
+        }
 
     def check_offset(self, values: Values, offset: float) -> None:
-        if abs(offset) < (rounding := self._rounding(values)):
+        rounding = max(self._rounding(values), math.ulp(offset))
+        if abs(offset) < rounding:
             raise InputError(
                 f"--offset {spell(offset)} is below the start's rounding of {rounding:.1e}, so the "
                 f"twins would be the same. Use {_CLEAR_OF_ROUNDING * rounding:.0e} or more."
             )
+        if self.perturbed in self.system.angles and abs(offset) > math.pi:
+            raise InputError(
+                f"--offset {spell(offset)} is over half a turn. Angles are in radians."
+            )
 
-    def doubts(self, values: Values, pair: Pair, pulse: Pulse) -> list[str]:
+    def doubts(self, pair: Pair, pulse: Pulse) -> list[str]:
         """A warning if the curve is the arithmetic's more than the system's."""
+        values, integrator, energy = pair.start, self.integration.integrator, pair.curve(ENERGY)
         subject = f"With --offset {spell(pair.offset)},"
         if abs(pair.offset) < _CLEAR_OF_ROUNDING * self._rounding(values):
             return [f"{subject} rounding drives the curve: the offset is too small for float64."]
+        with np.errstate(invalid="ignore"):
+            error = np.fmax.reduce(np.abs(energy - energy[0]), keepdims=True)
+        if drifted := report_drift(self.system, values, error, integrator)[1]:
+            return drifted
         truth = self.follow(values, pair.offset, pulse, tighter(self.integration))
         if (time := self._disagreement(pair, truth)) is None:
-            energy = pair.curve(ENERGY)
-            error = np.fmax.reduce(np.abs(energy - energy[0]), keepdims=True)
-            return report_drift(self.system, values, error, self.integration.integrator)[1]
+            return []
         tight, tightest = (
             self.follow(values, pair.offset, pulse, adaptive(self.integration, tol))
             for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)
@@ -108,8 +127,8 @@ class Twins:
         finding = f"drives the curve from {time:g} s on, where a tighter run gives another."
         if self._disagreement(tight, tightest) is not None:
             return [f"{subject} rounding {finding} The offset is too small for float64."]
-        method = "--integrator dop853 " if self.integration.integrator.dt else ""
-        mend = f"Use a larger offset, or {method}--tol {spell(_TOLERANCE_TO_TRY)}."
+        method = "--integrator dop853 " if integrator.dt else ""
+        mend = f"Use {method}--tol {spell(_TOLERANCE_TO_TRY)}, or a larger offset."
         return [f"{subject} integration error {finding} {mend}"]
 
     def _disagreement(self, pair: Pair, truth: Pair) -> float | None:
@@ -123,7 +142,7 @@ class Twins:
 
     def _rounding(self, values: Values) -> float:
         """A small start value is no help: the states soon mix, and are of order 1."""
-        return math.ulp(max(1, *(np.abs(values[name]).max() for name in self.system.states)))
+        return math.ulp(max(1, *(np.nanmax(np.abs(values[name])) for name in self.system.states)))
 
     def _length(self, vector: list[Expr]) -> Expr:
         pairs = zip(self.system.states, vector, strict=True)

@@ -108,6 +108,8 @@ def diverge(
     context: typer.Context,
     system: o.System = "double",
     set: o.Set = None,
+    x: o.X = None,
+    grid: o.Grid = None,
     solve: o.Solve = None,
     offset: o.Offset = None,
     perturb: o.Perturb = None,
@@ -131,7 +133,8 @@ def diverge(
     """Follow twins that start a little apart.
 
     Reports when their tips split, and the exponent of their distance before it saturates.
-    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --tol 1e-12 (ensembles: 1e-9).
+    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --grid 16, --tol 1e-12 (ensembles:
+    1e-9).
     """
     _act(context)
 

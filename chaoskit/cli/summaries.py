@@ -32,16 +32,19 @@ def _fliptime(summary: Facts, settings: Facts) -> Rows:
 
 def _diverge(summary: Facts, settings: Facts) -> Rows:
     median = "median " if "ensemble" in settings else ""
-    rows = _count(summary, "pairs") if median else []
-    columns = [
-        summary[key] for key in ("offset", "split_time", "exponent", "fit_window", "fit_note")
-    ]
-    lines = [["offset", f"{median}split time", "exponent"]]
-    for offset, split, exponent, window, note in zip(*columns, strict=True):
-        never = "unknown" if summary["failed"] else f"none in {spell(settings['t_max'])} s"
-        fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
-        lines.append([spell(offset), never if split is None else f"{split:g} s", fit])
-    return rows + _table(lines, "<")
+    keys = "status", "split_time", "exponent", "fit_window", "fit_note"
+    swept = [settings["x"].split("=")[0]] if "x" in settings else []
+    lines = [[*swept, "offset", f"{median}split time", "exponent"]]
+    for i, x in enumerate(summary.get("x", [None])):
+        columns = (summary[key][i] if swept else summary[key] for key in keys)
+        for offset, status, split, exponent, window, note in zip(
+            summary["offset"], *columns, strict=True
+        ):
+            never = f"none in {spell(settings['t_max'])} s" if status == "no_split" else "unknown"
+            fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
+            when = never if split is None else f"{split:g} s"
+            lines.append([*(f"{x:.6g}" for _ in swept), spell(offset), when, fit])
+    return (_count(summary, "pairs") if median else []) + _table(lines, "<")
 
 
 def _energy(summary: Facts, settings: Facts) -> Rows:
@@ -78,12 +81,13 @@ def _energy(summary: Facts, settings: Facts) -> Rows:
 def _lyapunov(summary: Facts, settings: Facts) -> Rows:
     if "cells" in summary:
         span = f"{_number(summary['min_exponent'])} to {_number(summary['max_exponent'], ' /s')}"
-        kinds = ("chaotic", "regular") if "classify" in settings else ()
-        shares = [(kind, f"{summary[f'{kind}_fraction']:.1%}") for kind in kinds]
+        kinds = ("chaotic", "regular", "undecided") if "classify" in settings else ()
+        after = f" after {spell(settings.get('classify_time', 0))} s"
+        shares = [(kind, f"{summary[f'{kind}_fraction']:.1%}{after}") for kind in kinds]
         return [*_cells(summary, settings, {}), ("exponent", span), *shares, _converged(summary)]
     pairs = enumerate(zip(summary["exponents"], summary["exponents_error"], strict=True), 1)
     verdict = summary["verdict"] + (
-        ": raise --t-max" if summary["verdict"].startswith("not") else ""
+        ": raise --t-max" if summary["verdict"].startswith("not ") else ""
     )
     sali = "below 1e-308" if summary["sali"] == 0 else _number(summary["sali"])
     return [

@@ -29,3 +29,7 @@ class Integrator:
         ticks = time / self.tick
         whole = self.dt is not None and math.isclose(ticks, round(ticks), rel_tol=1e-12)
         return float(round(ticks)) if whole else ticks
+
+    def last_step_by(self, time: float) -> float:
+        """When the last whole fixed step by `time` ends. An adaptive method can stop anywhere."""
+        return math.floor(self.ticks(time)) * self.dt if self.dt else time

@@ -53,6 +53,12 @@ class Solution:
     steps: Integers
     last_event: Integers  # -1 if none happened
     counts: Integers  # [event, member]
+    names: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Floats:
+        """One state, at each member's end."""
+        row: Floats = self.state[self.names.index(name)]
+        return row
 
 
 Pulse = Callable[[float], None]
@@ -114,6 +120,7 @@ class Solver:
             steps=finals[:, at.FINAL_STEPS].astype(np.int64),
             last_event=finals[:, at.FINAL_EVENT].astype(np.int64),
             counts=finals[:, at.FINAL_STATE + size :].T.astype(np.int64),
+            names=program.system.states,
         )
 
     def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:

@@ -37,7 +37,8 @@ def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sh
     else:
         draw, size = _draw_line, (_WIDTH, 4.0)
     panels = {name: functools.partial(draw, ds, each) for name, each in colourings.items()}
-    title = colourings.get(look.view or "", next(iter(colourings.values()))).title
+    shown = [each for name, each in colourings.items() if look.view in (None, name)]
+    title = ", and ".join(dict.fromkeys(each.title for each in shown)).capitalize()
     whole = size[0] * (1 + 0.85 * (len(panels) - 1)), size[1]
     return Sheet(caption(title, ds), panels, [list(panels)], whole, size)
 

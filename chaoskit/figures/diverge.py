@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from chaoskit.figures import spans
 from chaoskit.figures.labels import caption, name_of, short
 from chaoskit.figures.look import BLUE, RED, Look, Sheet, with_dims
 from chaoskit.figures.paths import draw_arms, frame_plane
@@ -16,9 +17,14 @@ _AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    ds = with_dims(ds, "offset").load()
+    ds = with_dims(ds, "offset")
     count, many = ds.sizes["offset"], "split_count" in ds
     colours = [BLUE] if count == 1 and not look.cmap else look.colours(count, "viridis", 0.85)
+    if swept := [dim for dim in ds["status"].dims if dim != "offset"]:
+        names = "split_time", "exponent"
+        panels = {n: functools.partial(_along, ds[swept[0]], ds[n].load(), colours) for n in names}
+        return Sheet(caption("Twins", ds), panels, [list(names)], (10.5, 4.2))
+    ds = ds.load()
     panels = {
         "curves": functools.partial(_curves, ds, colours),
         "paths": functools.partial(_paths, ds.isel(offset=0)),
@@ -106,3 +112,13 @@ def _splits(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
         ax.legend()
     ax.set(xscale="log", xlim=(offsets.min() / 3, offsets.max() * 3))
     ax.set(xlabel=name_of(ds.offset), ylabel="split time (s)")
+
+
+def _along(x: xr.DataArray, values: xr.DataArray, colours: list[Any], ax: Axes) -> None:
+    for offset, colour in zip(values.offset.values, colours, strict=True):
+        label = f"offset {spell(offset)}"
+        ax.plot(spans.places(x), values.sel(offset=offset), "o-", color=colour, ms=4, label=label)
+    spans.lay_along(ax.xaxis, x)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel(name_of(values))
+    ax.legend()

@@ -13,7 +13,12 @@ _FLOOR, _ALIGNED = 1e-17, 1e-8
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    ds = with_dims(ds, "index").load()
+    sali, ds = ds.sali, with_dims(ds, "index")
+    # On a logarithmic axis, a long transient would squeeze the rest into a sliver.
+    wait = ds.attrs["settings"].get("transient", 0)
+    name = "time after the transient" if wait else "time"
+    elapsed = "time", ds.time.to_numpy() - wait, {"long_name": name, "units": "s"}
+    ds = ds.assign(sali=sali).assign_coords(time=elapsed).load()
     panels = {
         "history": functools.partial(_history, ds, look),
         "sali": functools.partial(_sali, ds),
@@ -31,6 +36,7 @@ def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
         label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:.3f} ± {error:.3f}".replace(
             "-", "−"
         )
+        label = label if np.isfinite(value) else "failed"
         ax.plot(ds.time, one.history, color=colour, linewidth=1.2, label=label)
         if np.isfinite(value):
             ax.axhspan(value - error, value + error, color=colour, alpha=0.2, linewidth=0)

@@ -39,12 +39,13 @@ def _lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     title = f"Stretching over {short(ds.attrs['settings']['t_max'])} s"
     views = {"exponent": Colouring.fit(ds, look, "exponent", title, "inferno")}
     if "verdict" in ds:
+        time = short(ds.attrs["settings"]["classify_time"])
         verdicts = [
             Category("chaotic", (2,), "#e4572e", "verdict"),
             Category("regular", (1,), "#22467c", "verdict"),
-            Category("not yet converged", (0,), "#f3d36b", "verdict"),
+            Category("not yet converged", (3,), "#f3d36b", "verdict"),
         ]
-        views["verdict"] = Colouring.plain(ds, "verdict", "Kind of motion", verdicts)
+        views["verdict"] = Colouring.plain(ds, "verdict", f"Kind of motion in {time} s", verdicts)
     return views
 
 

@@ -60,8 +60,11 @@ def _columns(ds: "xr.Dataset", rows: Sequence[str]) -> dict[str, "xr.DataArray"]
         if set(rest) <= set(_SPREAD) and (len(rest) < array.ndim or not rows):
             for place in np.ndindex(*(array.sizes[dim] for dim in rest)):
                 column = array.isel(dict(zip(rest, place, strict=True)))
-                suffix = "".join(f"_{dim}{column[dim].item():g}" for dim in rest)
-                columns[f"{name}{suffix}".replace("_joint", "")] = column
+                labels = {dim: f"{column[dim].item():g}" for dim in rest}
+                joint = labels.pop("joint", "")
+                columns["_".join([f"{name}{joint}", *(f"{d}{v}" for d, v in labels.items())])] = (
+                    column
+                )
     return columns
 
 

@@ -40,7 +40,7 @@ def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
     return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
 
 
-def count_codes(status: NDArray[np.uint8]) -> NDArray[np.int64]:
+def count_codes(status: NDArray[np.integer]) -> NDArray[np.int64]:
     return np.bincount(np.ravel(status), minlength=len(Status))
 
 
