@@ -105,7 +105,8 @@ def _choose_runs(
         refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", dt=steps or None)
     if not adaptive:
         refuse_with(f"{fixed[0]}, whose step is fixed by --dt", tol=tol, max_steps=budget)
-    usual = [step for step in _STEPS if step <= positive(t_max, "--t-max")] or [t_max]
+    horizon = positive(t_max, "--t-max")
+    usual = [step for step in _STEPS if step <= horizon] or [horizon]
     sizes = sorted({positive(step, "--dt") for step in steps or usual})
     options: list[tuple[str, float | None, Number | None, Number | None]]
     options = [(name, size, None, None) for name in fixed for size in sizes]
