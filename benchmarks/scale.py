@@ -9,7 +9,8 @@ import sys
 import tempfile
 import time
 
-RUNS = [(2048, 1), (2048, 2), (8192, 2)]
+# The small run comes both before and after the large one, to show how steady the machine is.
+RUNS = [(2048, 1), (2048, 2), (8192, 2), (2048, 2)]
 
 
 def measure(folder: str, line: str) -> tuple[float, float]:

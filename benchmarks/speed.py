@@ -1,6 +1,6 @@
 """Times chaoskit and its peers side by side, and prints the table in docs/performance.md.
 
-Run it on an idle machine: `pip install --only-binary heyoka heyoka`, `python benchmarks/speed.py`.
+Run it on an idle machine: `pip install --only-binary heyoka heyoka pynamicalsys`, then this.
 """
 
 import compileall
@@ -21,6 +21,7 @@ from chaoskit.analyses import fliptime, lyapunov
 from chaoskit.kernels.target import target
 
 GRID, REPEATS = 128, 5
+FILE = str(Path(__file__).parents[1] / "examples" / "double.toml")
 
 Timed = tuple[np.ndarray, float]
 Row = tuple[str, str, str, str]
@@ -74,6 +75,42 @@ def engine_rows() -> list[Row]:
     ]
 
 
+def file_rows() -> list[Row]:
+    (_, built_in), (_, from_file) = race(
+        ours(fliptime, "flip_time"), ours(fliptime, "flip_time", system=FILE)
+    )
+    own, peer = (f"{seconds / GRID**2 * 1e6:.1f} µs a cell" for seconds in (from_file, built_in))
+    return [
+        (
+            "flip map of `examples/double.toml`",
+            own,
+            f"`double`: {peer}",
+            f"{built_in / from_file:.0%} of its speed",
+        )
+    ]
+
+
+def spectrum_rows() -> list[Row]:
+    starts, dt, t_max = np.random.default_rng(0).uniform(1, 2, (512, 3)), 0.01, 200.0
+    table = dict(zip("xyz", starts.T, strict=True))
+    analysis = lyapunov.plan(system="lorenz", starts=table, count=3, dt=dt, t_max=t_max)
+
+    def batch() -> Timed:
+        began = time.process_time()
+        return analysis.solve(analysis.starts.values())["exponent"][
+            :, None
+        ], time.process_time() - began
+
+    results = race(batch, lambda: peers.pynamicalsys_spectra(starts[:4], dt, t_max))
+    times = [seconds / len(spectra) for spectra, seconds in results]
+    own, peer = (
+        f"{each * 1e3:.3g} ms each, mean λ₁ {spectra[:, 0].mean():.2f}"
+        for each, (spectra, _) in zip(times, results, strict=True)
+    )
+    work = "Lorenz spectra, RK4 at 0.01 for 200"
+    return [(work, own, f"pynamicalsys: {peer}", f"{times[1] / times[0]:.0f}× as fast")]
+
+
 def start_up_rows() -> list[Row]:
     compileall.compile_dir(Path(chaoskit.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
@@ -87,14 +124,16 @@ def start_up_rows() -> list[Row]:
 
             return run
 
-        command = python("-m", "chaoskit", "fliptime", "--grid", "48", "--overwrite")
-        _, first = command()
-        (_, warm), (_, floor) = race(
-            command, python("-c", "import numba, zarr, dask.threaded, typer")
+        run = "-m", "chaoskit", "fliptime", "--grid", "48", "--overwrite"
+        _, first = python(*run)()
+        libraries = python("-c", "import numba, zarr, dask.threaded, typer")
+        (_, warm), (_, floor), (_, own) = race(
+            python(*run), libraries, python(*run, "--system", FILE)
         )
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
         ("`fliptime --grid 48`, warm", f"{warm:.2f} s", imports, f"{warm / floor:.1f}× as long"),
+        ("the same, of `examples/double.toml`", f"{own:.2f} s", "", f"{own - warm:+.2f} s"),
         ("the same, the very first time", f"{first:.1f} s", "", ""),
     ]
 
@@ -102,5 +141,5 @@ def start_up_rows() -> list[Row]:
 if __name__ == "__main__":
     print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
     print("| Work | chaoskit | Peer | Ratio |\n|---|---|---|---|")
-    for row in engine_rows() + start_up_rows():
+    for row in engine_rows() + file_rows() + spectrum_rows() + start_up_rows():
         print(f"| {' | '.join(row)} |")

@@ -7,16 +7,31 @@ from chaoskit.errors import ChaoskitWarning, InputError, RunError
 from chaoskit.version import __version__
 
 if TYPE_CHECKING:
-    from chaoskit.api import diverge, energy, fliptime, lyapunov, open, plot, poincare, simulate
+    from chaoskit.api import (
+        System,
+        bifurcation,
+        diverge,
+        energy,
+        fliptime,
+        fractal,
+        lyapunov,
+        open,
+        plot,
+        poincare,
+        simulate,
+    )
 
 __all__ = [
     "ChaoskitWarning",
     "InputError",
     "RunError",
+    "System",
     "__version__",
+    "bifurcation",
     "diverge",
     "energy",
     "fliptime",
+    "fractal",
     "lyapunov",
     "open",
     "plot",

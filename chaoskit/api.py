@@ -1,19 +1,23 @@
 """The public functions."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import xarray as xr
 
 from chaoskit.analyses import planner
-from chaoskit.errors import unknown
+from chaoskit.analyses.fractal import measure
+from chaoskit.errors import ChaoskitWarning, unknown
 from chaoskit.folders import PathLike
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.dataset import open_dataset
 from chaoskit.results.places import place_at
 from chaoskit.results.store import Store
 from chaoskit.runs.execute import Execution
+from chaoskit.systems.python import System as System
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,6 +67,28 @@ energy = _command("energy")
 lyapunov = _command("lyapunov")
 simulate = _command("simulate")
 poincare = _command("poincare")
+bifurcation = _command("bifurcation")
+
+
+def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
+    """Measure the boundary between the outcomes of a map, given as a store or a Dataset.
+
+    The `attrs` hold the box-counting `dimension`, the `uncertainty_exponent` and the
+    `basin_entropy`, each with its interval.
+    """
+    ds = (
+        store
+        if isinstance(store, xr.Dataset)
+        else open_dataset(Store(place_at(store)), chunked=False)
+    )
+    summary = measure(ds)
+    for doubt in summary["warnings"]:
+        warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
+    counts = {
+        name: ("scale", np.array(summary[name], dtype=float))
+        for name in ("boundary_boxes", "uncertain_fraction")
+    }
+    return xr.Dataset(counts, {"scale": summary["scales"]}, summary)
 
 
 def open(store: PathLike, storage_options: Mapping[str, Any] | None = None) -> xr.Dataset:

@@ -23,7 +23,11 @@ def number(given: object, what: str) -> float:
     """The finite number that `given` is or spells. `what` names it in an error."""
     if isinstance(given, str):
         value = _parse(given, what)
-    elif getattr(given, "ndim", 0) == 0 and hasattr(given, "__float__") and given is not True:
+    elif (
+        getattr(given, "ndim", 0) == 0
+        and hasattr(given, "__float__")
+        and not isinstance(given, bool)
+    ):
         value = float(given)
     else:
         raise InputError(f"{what} must be a number, not {given!r}.")

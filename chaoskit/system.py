@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from chaoskit.events import Event
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import ZERO, Expr, symbol
+from chaoskit.trace.graph import substitute, symbols_in, walk
 from chaoskit.trace.parity import ODD, have_parity
 
 TIME = symbol("t")
@@ -28,6 +30,8 @@ class System:
     units: Mapping[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
     """Events that are part of the motion, such as impacts."""
+    definition: Mapping[str, Any] | None = None
+    """What a user's system was built from. A built-in one goes by its name."""
     joints: tuple[tuple[Expr, Expr], ...] = ()
     """Where each joint is in the plane. The last is the tip."""
 
@@ -41,7 +45,7 @@ class System:
     to_canonical: Mapping[str, Expr] = field(default_factory=dict)
     """For each velocity, its canonical momentum."""
     from_canonical: Mapping[str, Expr] = field(default_factory=dict)
-    """Each velocity again, if the velocities' symbols stand for those momenta."""
+    """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
 
     leeway: Mapping[str, float] = field(default_factory=dict)
     """How many times the tolerance a state may err by. With inf, it has no say in the step."""
@@ -69,6 +73,22 @@ class System:
     def is_odd(self) -> bool:
         """Whether negating every state is proven to turn one motion into another."""
         return not self.events and have_parity(ODD, list(self.slopes.values()), self.state_symbols)
+
+    @property
+    def driving_period(self) -> Expr | None:
+        """Known if time appears only in sines and cosines, all of one frequency."""
+        slopes = list(self.slopes.values())
+        waves = [x for x in walk(slopes) if x.op in ("sin", "cos") and TIME in symbols_in([x])]
+        rates = set(derivative_along([wave.args[0] for wave in waves], {TIME: 1}))
+        leftovers = symbols_in(
+            substitute(slopes, {wave: symbol(f"@wave{id(wave)}") for wave in waves})
+        )
+        steady = {TIME, *self.state_symbols}.isdisjoint(symbols_in(rates))
+        return (
+            math.tau / abs(rates.pop())
+            if len(rates) == 1 and steady and TIME not in leftovers
+            else None
+        )
 
     def rates(self, quantities: Sequence[Expr]) -> list[Expr]:
         """The time derivatives of `quantities` along the motion."""

@@ -37,6 +37,13 @@ PICTURES = [
     ("spectrum", "A Lyapunov spectrum converges", "lyapunov --t-max 5000", ""),
     ("lyapunov", "Where the chaos is", "lyapunov --grid 384 --classify", ""),
     ("poincare", "Islands in a chaotic sea", "poincare --set energy=-15 --random 120", ""),
+    (
+        "bifurcation",
+        "Period doubling",
+        "bifurcation --system rossler --x c=2:6.5 --grid 900 --lyapunov",
+        "",
+    ),
+    ("lorenz", "The Lorenz attractor", "simulate --system lorenz --t-max 50", ""),
 ]
 
 

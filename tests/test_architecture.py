@@ -11,6 +11,7 @@ LAYERS = [
         "errors",
         "numerals",
         "folders",
+        "texts",
         "trace",
         "events",
         "system",

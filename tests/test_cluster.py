@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import distributed
+import numpy as np
 import pytest
 from helpers import launch, snapshot, tiles_done, wait_until
 
@@ -73,6 +74,14 @@ def cluster(tmp_path_factory):
 def test_a_cluster_makes_the_same_store_as_threads(cli, cluster, line):
     assert cli(f"{line} -o far.zarr --scheduler {cluster.address}").code == 0
     cli(f"{line} -o near.zarr")
+    assert snapshot("far.zarr") == snapshot("near.zarr")
+
+
+def test_a_notebooks_system_and_its_starts_reach_the_workers(cluster):
+    swing = chaoskit.System(lambda a, w, k=2: (w, -k * np.sin(a)), {"a": 1, "w": 0}, angles=["a"])
+    options = {"system": swing, "starts": {"w": np.linspace(0, 5, 5000), "tag": ["x"] * 5000}}
+    chaoskit.fliptime(**options, out="far.zarr", client=cluster.client)
+    chaoskit.fliptime(**options, out="near.zarr")
     assert snapshot("far.zarr") == snapshot("near.zarr")
 
 

@@ -138,3 +138,9 @@ def test_a_sweep_is_each_of_its_runs(options):
     assert ds.separation.dims == ("energy", "offset", "time")
     assert (ds.status.sel(energy=0) == 4).all()
     assert ds.sel(energy=40, drop=True).equals(chaoskit.diverge(set={"energy": 40}, **options))
+
+
+def test_the_fit_skips_a_long_calm():
+    ds = chaoskit.diverge(system="lorenz", t_max=40)
+    assert ds.fit_start > 10
+    assert ds.exponent.item() == pytest.approx(0.906, abs=0.1)

@@ -28,6 +28,7 @@ def test_every_kind_has_a_store_in_the_current_format():
     commands = {name for name in chaoskit.__all__ if name.islower() and name[0] != "_"} - {
         "open",
         "plot",
+        "fractal",
     }
     assert {attrs["kind"] for attrs in current} == commands
 
@@ -49,5 +50,8 @@ def test_an_old_store_is_checked_drawn_exported_and_reused(cli, path):
     for line in ("info old.zarr --check", "plot old.zarr", "export old.zarr"):
         assert cli(line).code == 0
     ds = chaoskit.open("old.zarr")
-    assert getattr(chaoskit, ds.attrs["kind"])(**ds.attrs["settings"], out="old.zarr").identical(ds)
+    settings = ds.attrs["settings"] | (
+        {"starts": "old.zarr"} if "starts" in ds.attrs["settings"] else {}
+    )
+    assert getattr(chaoskit, ds.attrs["kind"])(**settings, out="old.zarr").identical(ds)
     assert snapshot("old.zarr") == snapshot(path)

@@ -9,7 +9,8 @@ from helpers import ROOT, TIGHT, python
 from chaoskit import systems
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.trace.expr import cos, log, on_circle, sin, symbol
+from chaoskit.systems.expressions import parse
+from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol
 
 X = symbol("x")
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 code")
@@ -37,23 +38,83 @@ def test_logarithm():
     np.testing.assert_array_equal(special, [-np.inf, -np.inf, np.inf, np.nan, np.nan])
 
 
+def spread(rng, low, high):
+    """Magnitudes evenly in their logarithm, with both signs."""
+    return rng.choice([-1, 1], 400) * 10 ** rng.uniform(low, high, 400)
+
+
+@pytest.mark.parametrize(
+    ("name", "exact", "ranges", "bound"),
+    [
+        ("tan", mpmath.tan, [(-300, 8)], 1e-15),
+        ("tan", mpmath.tan, [(0.19611, 0.19612)], 1e-15),  # next to the pole
+        ("exp", mpmath.exp, [(-20, 2.85)], 3e-16),
+        ("exp", mpmath.exp, [(0, 2.85)], 3e-16),
+        ("tanh", mpmath.tanh, [(-300, 3)], 6e-16),
+        ("tanh", mpmath.tanh, [(-2, 1.5)], 6e-16),
+        ("atan2", mpmath.atan2, [(-150, 150), (-150, 150)], 6e-16),
+        ("atan2", mpmath.atan2, [(-1, 1), (-1, 1)], 6e-16),
+    ],
+)
+def test_relative_error_over_the_whole_range(name, exact, ranges, bound):
+    rng = np.random.default_rng(7)
+    points = {key: spread(rng, *span) for key, span in zip("xy", ranges, strict=False)}
+    results = BatchFunction([apply(name, *map(symbol, points))])(points)[0]
+    with mpmath.workdps(40):
+        truth = [exact(*map(mpmath.mpf, point)) for point in zip(*points.values(), strict=True)]
+        assert max(abs(ours / true - 1) for ours, true in zip(results, truth, strict=True)) < bound
+
+
+def test_powers():
+    rng = np.random.default_rng(8)
+    x, y = abs(spread(rng, -30, 30)), rng.uniform(-9, 9, 400)
+    error = BatchFunction([X ** symbol("y")])({"x": x, "y": y})[0] / x**y - 1
+    assert (abs(error) < 5e-16 * (1 + abs(y * np.log(x)))).all()
+    for known in (-3, -1.5, 0, 0.5, 2, 7):
+        assert BatchFunction([X**known, X])({"x": x})[0] == pytest.approx(
+            x**known, rel=2e-15, abs=0
+        )
+
+
+@pytest.mark.parametrize(
+    ("formula", "exact"),
+    [
+        ("exp(x) + 0*y", lambda x, y: np.exp(x)),
+        ("tanh(x)", lambda x, y: np.tanh(x)),
+        ("sqrt(x)", lambda x, y: np.sqrt(x)),
+        ("atan2(x, y)", np.arctan2),
+        ("x^y", np.power),
+        ("min(x, y)", np.minimum),
+        ("max(x, y)", np.maximum),
+    ],
+)
+def test_special_values(formula, exact):
+    values = np.array([0, 1, -1, 2, -2, 3, 0.5, 720, -740, -800, np.inf, np.nan])
+    x, y = np.meshgrid(values, values)
+    result = BatchFunction([parse(formula, {"x": X, "y": symbol("y")}, "f"), symbol("y")])(
+        {"x": x, "y": y}
+    )[0]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(result, exact(x, y), rtol=2e-13, atol=1e-323)
+
+
 def test_angles_on_the_circle():
     x = np.random.default_rng(5).uniform(-100, 100, 100)
     assert BatchFunction([on_circle(X)])({"x": x})[0] == pytest.approx(np.angle(np.exp(1j * x)))
 
 
-def test_sine_of_what_is_not_finite_is_nan():
-    assert np.isnan(BatchFunction([sin(X), cos(X)])({"x": [np.inf, -np.inf, np.nan]})).all()
+def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():
+    assert np.isnan(BatchFunction([sin(X), cos(X)])({"x": [1e15, -1e300, np.inf, np.nan]})).all()
 
 
 def test_results_are_right_on_a_cpu_without_fused_multiply_add():
-    chosen = "test_sine_and_cosine or test_grazing or test_classic_map"
+    chosen = "test_sine_and_cosine or test_grazing or test_classic_map or test_relative_error"
     run = python(
         *("-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", chosen, str(ROOT / "tests")),
         NUMBA_CPU_NAME="generic",
     )
     assert run.returncode == 0, run.stdout
-    assert "7 passed" in run.stdout
+    assert "15 passed" in run.stdout
 
 
 def test_batches_broadcast():

@@ -6,6 +6,7 @@ import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.stretching import Stretching, kaplan_yorke
 from chaoskit.events import Event, Schedule
+from chaoskit.results.integration import Integration
 from chaoskit.system import System
 from chaoskit.trace.expr import symbol
 
@@ -72,7 +73,7 @@ def test_a_strongly_contracting_direction_is_not_lost():
     linear = System(
         "linear", {"x": x + 3 * y, "y": -2 * y + z, "z": -40 * z}, dict.fromkeys("xyz", 0)
     )
-    stretching = Stretching(linear, np.eye(3), 0, 50)
+    stretching = Stretching(linear, np.eye(3), Integration(TIGHT, 50), judged=False)
     events = [Event(Schedule(50), record=tuple(stretching.growths)), *stretching.events]
     _, table = recorded(stretching.system, events, TIGHT, {}, 50.0)
     assert table[0, 2:] / 50 == pytest.approx([1, -2, -40], abs=1e-6)
@@ -90,6 +91,14 @@ def test_a_map_is_converged_and_its_mirror_exact():
     right = (abs(ds.exponent - tight.exponent) <= 0.01).mean().item()
     assert right >= 0.99
     assert ds.attrs["converged_fraction"] == pytest.approx(right, abs=0.003)
+
+
+@pytest.mark.parametrize("options", [{}, {"dt": 0.002}])
+def test_a_map_of_whole_spectra(options):
+    ds = chaoskit.lyapunov(system="lorenz", x=("rho", [0.5, 28]), count=3, t_max=8, **options)
+    assert (ds.exponent + ds.exponent_2 + ds.exponent_3).values == pytest.approx(-41 / 3, abs=1e-4)
+    alone = chaoskit.lyapunov(system="lorenz", x=("rho", [0.5, 28]), t_max=8, **options)
+    assert ds.exponent.values == pytest.approx(alone.exponent.values, abs=1e-4)
 
 
 def test_a_map_with_too_long_a_step_says_so():

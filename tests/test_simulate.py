@@ -11,9 +11,10 @@ CASES = [c for c in reference("trajectories")["trajectories"] if c["system"] in 
 
 @pytest.mark.parametrize("case", CASES)
 def test_true_states(case):
-    values = start(*case["start"], **case["parameters"])
+    system = systems.load(case["system"])
+    values = dict(zip(system.angles, case["start"], strict=True)) | case["parameters"]
     ds = chaoskit.simulate(system=case["system"], set=values, t_max=10, tol=1e-13).squeeze()
-    states = ds[STATES].sel(time=case["times"]).to_array().T
+    states = ds[list(system.states)].sel(time=case["times"]).to_array().T
     np.testing.assert_allclose(states, case["states"], atol=1e-6, rtol=0)
     assert np.ptp(ds.energy.values) < 1e-9
 

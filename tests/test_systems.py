@@ -43,7 +43,7 @@ def test_accelerations_and_energy(name, centre, gyration):
     np.testing.assert_allclose(results, expected, rtol=1e-10, atol=1e-10)
 
 
-@pytest.mark.parametrize("name", systems.BUILT_IN)
+@pytest.mark.parametrize("name", ["double", "compound"])
 def test_a_barrier_is_the_least_energy_with_that_arm_upright(name):
     system = systems.load(name)
     values = {**system.defaults, "m1": 0.3, "m2": 2.0, "l1": 1.4, "l2": 0.6}

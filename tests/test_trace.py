@@ -30,6 +30,11 @@ OPERATIONS = {
     "sin": lambda maths, a, b: maths.sin(a),
     "cos": lambda maths, a, b: maths.cos(a),
     "log": lambda maths, a, b: maths.log(1 + a**2),
+    "tan": lambda maths, a, b: maths.tan(maths.sin(a)),
+    "tanh": lambda maths, a, b: maths.tanh(a),
+    "exp": lambda maths, a, b: maths.exp(-a * a),
+    "atan2": lambda maths, a, b: maths.atan2(a, 1 + b * b),
+    "pow": lambda maths, a, b: (2 + a * a) ** maths.cos(b),
     "sqrt": lambda maths, a, b: maths.sqrt(1 + a**2),
 }
 formulas = st.recursive(

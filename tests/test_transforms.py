@@ -45,7 +45,10 @@ def test_true_flow_jacobians(case):
 @pytest.mark.parametrize("integrator", [TIGHT, GAUSS], ids=["dop853", "gauss"])
 @pytest.mark.parametrize("system", [*map(systems.load, systems.BUILT_IN)], ids=systems.BUILT_IN)
 def test_each_tangent_against_differences(system, integrator):
-    solver, start = Solver(system, [], integrator), np.array([1, -2, 0.5, 3])
+    solver, start = (
+        Solver(system, [], integrator),
+        np.resize([0.3, -0.4, 0.5, 0.2], len(system.states)),
+    )
 
     def flow(state):
         return solver.solve(dict(zip(system.states, state, strict=True)), 1.0).state[:, 0]
@@ -93,7 +96,7 @@ def test_a_gauss_step_is_symplectic(name, symplectic):
     assert (np.abs(jacobian.T @ form @ jacobian - form).max() < 1e-8) == symplectic
 
 
-@pytest.mark.parametrize("name", systems.BUILT_IN)
+@pytest.mark.parametrize("name", ["double", "compound"])
 def test_the_canonical_maps_undo_each_other(name):
     system = systems.load(name)
     values = {**system.defaults, "omega1": 0.7, "omega2": -3.0, "m2": 2.5, "l1": 0.4}

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit import systems
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.following import joint_coordinate
@@ -34,6 +33,7 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Variable
 from chaoskit.results.settings import Run
+from chaoskit.results.sources import find_system
 from chaoskit.results.starts import Cloud, Starts, select
 from chaoskit.results.status import (
     Status,
@@ -42,13 +42,14 @@ from chaoskit.results.status import (
     describe_failures,
     status_variable,
 )
+from chaoskit.systems import SystemLike
 
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for doubts
 
 
 def plan(
     *,
-    system: str = "double",
+    system: SystemLike = "double",
     set: Assignments | None = None,
     x: AxisLike | None = None,
     grid: GridLike | None = None,
@@ -76,7 +77,7 @@ def plan(
     around the start. The curves and the split time are then medians. `x` does it all for each value
     of one variable, which becomes the arrays' first dimension.
     """
-    starts = choose_starts(systems.load(system), set, x, None, grid, solve)
+    starts = choose_starts(find_system(system), set, x, None, grid, solve)
     starts.check_reachable()
     crowd = None
     if ensemble is None:
@@ -228,8 +229,12 @@ class Divergence(SeriesAnalysis):
 
     def _variables(self) -> dict[str, Variable]:
         """What there is for each start and offset, with its further dimensions."""
+        has_tip = bool(self.starts.system.joints)
+        apart = (
+            ("distance between the tips", "m") if has_tip else ("distance between the states", "1")
+        )
         medians = {
-            "separation": Variable(("time",), "distance between the tips", "m"),
+            "separation": Variable(("time",), apart[0], apart[1]),
             "phase_distance": Variable(("time",), "distance in phase space"),
             "split_time": Variable((), "split time", "s"),
         }
@@ -238,8 +243,10 @@ class Divergence(SeriesAnalysis):
             "fit_start": Variable((), "start of the fit", "s"),
             "fit_end": Variable((), "end of the fit", "s"),
             "fit_amplitude": Variable((), "the fit at time 0"),
-            "joint_x": Variable(("twin", "time", "joint"), "x of the joint", "m"),
-            "joint_y": Variable(("twin", "time", "joint"), "y of the joint", "m"),
+            **{
+                f"joint_{axis}": Variable(("twin", "time", "joint"), f"{axis} of the joint", "m")
+                for axis in ("xy" if has_tip else "")
+            },
             "status": status_variable((), EVENT="split", HORIZON="no_split"),
         }
         if not self.crowd:
@@ -256,13 +263,13 @@ class Divergence(SeriesAnalysis):
         system, perturbed = self.starts.system, self.twins.perturbed
         offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
         swept, values = self.starts.coordinates()
+        twin = Variable(("twin",), "1 for the one that is offset", dtype="int64"), [0, 1]
         quantile = Variable(("quantile",), "share of the pairs"), QUANTILES
         return {
             **{name: (variable, values[name]) for name, variable in swept.items()},
             "offset": (offset, self.offsets),
             "time": (Sampling.VARIABLE, self.twins.sampling.times),
-            "twin": (Variable(("twin",), "1 for the one that is offset", dtype="int64"), [0, 1]),
-            "joint": joint_coordinate(system),
+            **({"twin": twin, "joint": joint_coordinate(system)} if system.joints else {}),
             **({"quantile": quantile} if self.crowd else {}),
         }
 

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.results.starts import Values
+from chaoskit.results.starts import Values, select
 from chaoskit.results.surface import energy_of
 from chaoskit.system import TIME, System
-from chaoskit.trace.expr import maximum, symbol, where
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import ZERO, maximum, symbol, total, where
 
 INITIAL, LARGEST_ERROR = "@initial energy", "@largest energy error"
 
@@ -21,15 +22,36 @@ _WORTH_A_WARNING = 0.01
 
 def watching_energy(system: System) -> System:
     """`system`, with the tallies INITIAL and LARGEST_ERROR. The second looks at every step."""
-    energy = energy_of(system)
+    energy = ZERO if system.energy is None else system.energy
     initial = where(TIME > 0, symbol(INITIAL), energy)
     largest = maximum(abs(energy - initial), symbol(LARGEST_ERROR))
     return system.with_tallies({INITIAL: (0.0, initial), LARGEST_ERROR: (0.0, largest)})
 
 
+def conserves_energy(system: System, values: Values) -> bool:
+    """Whether the energy's rate is only rounding, near some of these starts and at any time."""
+    if system.energy is None:
+        return False
+    count, rng = len(values[system.states[0]]), np.random.default_rng(0)
+    points = select(values, np.linspace(0, count - 1, 16 * bool(count)).astype(int))
+    size = len(points[system.states[0]])
+    points |= {s: points[s] + 0.1 * rng.random(size) for s in system.states} | {
+        "t": 9 * rng.random(size)
+    }
+    terms = [partial(system.energy, symbol(s)) * slope for s, slope in system.slopes.items()]
+    terms.append(partial(system.energy, TIME))
+    rate, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
+    return not (np.abs(rate) > 1e-9 * bulk).any()
+
+
 def _energy_and_scale(system: System, values: Values) -> Floats:
-    scale = energy_of(system) if system.energy_scale is None else system.energy_scale
-    return BatchFunction([energy_of(system), abs(scale)])(values)
+    """For want of a scale, how much the energy changes as each state changes by its own size."""
+    energy = energy_of(system)
+    changes = (
+        partial(energy, symbol(s)) * (1 if s in system.angles else symbol(s)) for s in system.states
+    )
+    scale = total(map(abs, changes)) if system.energy_scale is None else abs(system.energy_scale)
+    return BatchFunction([energy, where(scale > 0, scale, 1), *system.state_symbols])(values)[:2]
 
 
 def drift_reference(system: System, values: Values) -> tuple[Floats, Floats]:
@@ -40,6 +62,8 @@ def drift_reference(system: System, values: Values) -> tuple[Floats, Floats]:
 
 def has_drifted(system: System, values: Values, errors: Floats) -> NDArray[np.bool_]:
     """Whether each member is at so different an energy that its motion may differ in kind."""
+    if not conserves_energy(system, values):
+        return np.zeros(len(errors), dtype=bool)
     return np.asarray(
         errors > _WORTH_A_WARNING * np.abs(_energy_and_scale(system, values)).max(axis=0)
     )
@@ -53,6 +77,8 @@ def report_drift(
     system: System, values: Values, errors: Floats, integrator: Integrator
 ) -> tuple[float, list[str]]:
     """The largest relative drift, given each member's largest error, and a warning if it is big."""
+    if not conserves_energy(system, values):
+        return math.nan, []
     drifts = errors / drift_reference(system, values)[1]
     largest = float(np.fmax.reduce(drifts, initial=math.nan))
     if not largest > _WORTH_A_WARNING:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit import systems
 from chaoskit.analyses.base import (
     Analysis,
     MapAnalysis,
@@ -18,7 +17,13 @@ from chaoskit.analyses.base import (
     Summary,
     status_of,
 )
-from chaoskit.analyses.drift import INITIAL, LARGEST_ERROR, drift_reference, watching_energy
+from chaoskit.analyses.drift import (
+    INITIAL,
+    LARGEST_ERROR,
+    conserves_energy,
+    drift_reference,
+    watching_energy,
+)
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Floats, Pulse, Records, Solver
@@ -36,10 +41,12 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
+from chaoskit.results.sources import find_system
 from chaoskit.results.starts import Starts, Values
 from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.surface import energy_of
 from chaoskit.results.tally import Tally
+from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.parity import EVEN, have_parity
 
@@ -50,7 +57,7 @@ _TABLE_TIMES = (1, 3, 5, 10, 20)
 
 def plan(
     *,
-    system: str = "double",
+    system: SystemLike = "double",
     set: Assignments | None = None,
     x: AxisLike | None = None,
     y: AxisLike | None = None,
@@ -72,9 +79,13 @@ def plan(
     `y` or `random`, map `max_energy_error` for one method instead.
     """
     as_map = any(option is not None for option in (x, y, grid, random))
-    starts = choose_starts(
-        systems.load(system), set, x, y, grid, solve, random, seed, as_map=as_map
-    )
+    starts = choose_starts(find_system(system), set, x, y, grid, solve, random, seed, as_map=as_map)
+    energy_of(starts.system)
+    if not conserves_energy(starts.system, starts.some(16)):
+        raise InputError(
+            f"The energy of {starts.system.name} is not conserved, so its change is no drift. "
+            "simulate stores it."
+        )
     names, steps = listed(integrator), listed(dt)
     if not as_map:
         refuse_without("--grid", no_shortcuts=no_shortcuts)
@@ -148,7 +159,7 @@ class EnergyTable(SeriesAnalysis):
         sizes = dict.fromkeys(self.integrators, 1)
         pool.run(lambda each, pulse: {each: self._drift(each, pulse)}, sizes, done.update, "runs")
         drifts = [done[each] for each in self.integrators]
-        (initial,), (reference,) = drift_reference(self.system, self.starts.values())
+        (initial,), (reference,) = drift_reference(self.starts.system, self.starts.values())
         joules, per_run = self.system.units.get("energy", "1"), ("run",)
         status = status_variable(per_run)
         arrays: dict[str, tuple[Variable, Any]] = {

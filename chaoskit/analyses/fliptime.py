@@ -7,7 +7,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit import systems
 from chaoskit.analyses.base import MapAnalysis, Summary, in_two_parts, status_of
 from chaoskit.analyses.trust import ENOUGH, Check, tighter
 from chaoskit.engine.integrator import Integrator
@@ -21,11 +20,13 @@ from chaoskit.results.choice import Assignments, GridLike, choose_starts
 from chaoskit.results.integration import Integration, choose_integration
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
+from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.tally import Tally
 from chaoskit.results.tiles import Tile
 from chaoskit.system import System
+from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
 _UPRIGHT = 1e-12
@@ -35,12 +36,13 @@ _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a ski
 
 def plan(
     *,
-    system: str = "double",
+    system: SystemLike = "double",
     set: Assignments | None = None,
     x: AxisLike | None = None,
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
     arm: int | str | None = None,
@@ -61,9 +63,11 @@ def plan(
 
     >>> chaoskit.fliptime(grid=(640, 360), set={"m2": 2}, x=("theta1", 1.5, 3), t_max=20)
     """
-    model = systems.load(system)
+    model = find_system(system)
+    if not model.angles:
+        raise InputError(f"{model.name} has no angles, so nothing in it can flip.")
     return FlipTime(
-        choose_starts(model, set, x, y, grid, solve, random, seed, as_map=True),
+        choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=True),
         choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0),
         _choose_arm(model, arm),
         shortcuts=not no_shortcuts,
@@ -73,6 +77,7 @@ def plan(
 
 def _choose_arm(system: System, arm: int | str | None) -> str:
     numbers = [str(i + 1) for i in range(len(system.angles))]
+    arm = system.angles.index(str(arm)) + 1 if arm in system.angles else arm
     choice = numbers[-1] if arm is None else str(arm).strip().lower()
     if choice not in (*numbers, "any"):
         raise InputError(f"--arm must be {', '.join(numbers)} or any, not '{arm}'.")

@@ -71,11 +71,14 @@ def member_arrays(
 ) -> dict[str, tuple[Variable, NDArray[np.generic]]]:
     """The `member` coordinate, and as `start_NAME` whatever differs from one member to the next."""
     names = (*(axis.name for axis in starts.axes), *starts.derived)
-    member = Variable(("member",), "member", dtype="int64"), np.arange(starts.size)
-    starting = {
-        f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names
+    arrays = {f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names}
+    variables, columns = starts.coordinates() if not starts.axes else ({}, {})
+    for name, variable in variables.items():
+        arrays[name if variable.dtype == "str" else f"start_{name}"] = variable, columns[name]
+    return {
+        "member": (Variable(("member",), "member", dtype="int64"), np.arange(starts.size)),
+        **arrays,
     }
-    return {"member": member, **starting}
 
 
 def joint_coordinate(system: System) -> tuple[Variable, NDArray[np.int64]]:

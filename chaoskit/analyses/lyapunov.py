@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit import systems
 from chaoskit.analyses.base import (
     Analysis,
     MapAnalysis,
@@ -15,7 +14,14 @@ from chaoskit.analyses.base import (
     in_two_parts,
     status_of,
 )
-from chaoskit.analyses.drift import LARGEST_ERROR, has_drifted, mend_for, watching_energy
+from chaoskit.analyses.directions import doubt_jumps, generic_basis
+from chaoskit.analyses.drift import (
+    LARGEST_ERROR,
+    conserves_energy,
+    has_drifted,
+    mend_for,
+    watching_energy,
+)
 from chaoskit.analyses.spectrum import Spectrum
 from chaoskit.analyses.stretching import Stretching, Verdict, judge
 from chaoskit.analyses.trust import Check
@@ -34,6 +40,7 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
+from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values
 from chaoskit.results.status import (
     Status,
@@ -42,20 +49,22 @@ from chaoskit.results.status import (
     status_variable,
 )
 from chaoskit.results.tally import Tally
+from chaoskit.systems import SystemLike
 
 _HISTORY_SAMPLES = 1000
-_CLASSIFY_TIME = 200.0
+_CLASSIFY_TIME = 200.0  # for a pendulum; other systems are often slower, and get ten times that
 _AGREEMENT = 0.01  # per second
 
 
 def plan(
     *,
-    system: str = "double",
+    system: SystemLike = "double",
     set: Assignments | None = None,
     x: AxisLike | None = None,
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
     count: Number | None = None,
@@ -72,46 +81,56 @@ def plan(
 ) -> Analysis:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
 
-    With `grid`, `x`, `y` or `random`, map the largest finite-time `exponent` over 10 s instead.
-    `classify` then adds each cell's `sali` and `verdict`, from up to `classify_time` (200 s).
+    With `grid`, `x`, `y`, `starts` or `random`, map the largest finite-time `exponent` over 10 s.
+    `count` then adds `exponent_2` and so on.
+    `classify` adds each cell's `sali` and `verdict`, from up to `classify_time` (200 s).
     """
-    as_map = any(option is not None for option in (x, y, grid, random))
-    starts = choose_starts(
-        systems.load(system), set, x, y, grid, solve, random, seed, as_map=as_map
+    as_map = any(option is not None for option in (x, y, grid, random, starts))
+    cells = choose_starts(
+        find_system(system), set, x, y, grid, solve, random, seed, starts=starts, as_map=as_map
     )
     integration = choose_integration(
         integrator, dt, tol, max_steps, t_max, transient, default_t_max=10.0 if as_map else 1000.0
     )
     if not classify:
         refuse_without("--classify", classify_time=classify_time)
+    states = len(cells.system.states)
+    if (wanted := (1 if as_map else states) if count is None else whole(count, "--count")) > states:
+        raise InputError(f"--count is {count}, but {cells.system.name} has {states} exponents.")
     if as_map:
-        refuse_with("a map, which holds the largest exponent", count=count, sample_dt=sample_dt)
-        patience = max(_CLASSIFY_TIME, integration.t_max)
+        refuse_with("a map, which has no history", sample_dt=sample_dt)
+        patience = max(_CLASSIFY_TIME * (1 if cells.system.joints else 10), integration.t_max)
         patience = patience if classify_time is None else positive(classify_time, "--classify-time")
-        return LyapunovMap(starts, integration, patience if classify else None, not no_shortcuts)
+        return LyapunovMap(
+            cells, integration, wanted, patience if classify else None, not no_shortcuts
+        )
 
     refuse_without("--grid", classify=classify, no_shortcuts=no_shortcuts)
-    states = len(starts.system.states)
-    if (wanted := states if count is None else whole(count, "--count")) > states:
-        raise InputError(f"--count is {count}, but {starts.system.name} has {states} exponents.")
     sampling = choose_sampling(sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
-    return Spectrum(starts, integration, sampling, wanted)
+    return Spectrum(cells, integration, sampling, wanted)
 
 
 class LyapunovMap(MapAnalysis):
     def __init__(
-        self, starts: Starts, integration: Integration, classify_time: float | None, shortcuts: bool
+        self,
+        starts: Starts,
+        integration: Integration,
+        count: int,
+        classify_time: float | None,
+        shortcuts: bool,
     ) -> None:
         self.starts, self.integration = starts, integration
         self.classify_time, self.shortcuts = classify_time, shortcuts
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
+        options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
         self.run = Run("lyapunov", starts.settings | options)
-        size = len(starts.system.states)
-        self.vector = [1 / math.sqrt(size)] * size
+        basis = generic_basis(starts.system)
+        self.vector = basis[0].tolist()
         self._stretching = Stretching(
-            starts.system, [self.vector], integration.transient, integration.t_max
+            starts.system, basis[:count].tolist(), integration, judged=False
         )
+        self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
         self._solver = functools.cache(
             lambda integrator: Solver(self._stretching.system, self._stretching.events, integrator)
         )
@@ -120,6 +139,7 @@ class LyapunovMap(MapAnalysis):
     def results(self) -> Mapping[str, Variable]:
         dims, notes = self.starts.dims, {"start_vector": self.vector}
         results = {"exponent": Variable(dims, "largest finite-time exponent", "1/s", notes=notes)}
+        results |= {name: Variable(dims, name.replace("_", " "), "1/s") for name in self._names[1:]}
         if self.classify_time:
             flags = {verdict.value: verdict.name.lower() for verdict in Verdict}
             results["sali"] = Variable(dims, "smaller alignment index")
@@ -147,8 +167,9 @@ class LyapunovMap(MapAnalysis):
             self.starts.system, values, errors
         )
         sali, verdict = judge(
-            *np.where(spoilt, math.nan, stretching.measure(stretching.evidence, solution))
+            *np.where(spoilt, math.nan, stretching.measure(stretching.evidence, solution, values))
         )
+        verdict[~spoilt & (status_of(solution) == Status.EVENT)] = Verdict.CHAOTIC
         return arrays | {"sali": sali, "verdict": verdict}
 
     def summarise(self, tally: Tally) -> Summary:
@@ -180,20 +201,32 @@ class LyapunovMap(MapAnalysis):
                     f"Cells without a verdict: {spoilt:,}. While they were being classified, their "
                     f"energy drifted or they failed. {mend_for(self.integration.integrator)}."
                 )
-        return summary | {"warnings": describe_failures(counts) + doubts}
+        return summary | {
+            "warnings": describe_failures(counts) + doubts + doubt_jumps(self.starts.system)
+        }
 
     def _exponents(self, values: Values, integrator: Integrator, pulse: Pulse | None) -> Arrays:
         solution = self._solver(integrator).solve(values, self.integration.end, pulse=pulse)
-        (growth,) = self._stretching.measure(self._stretching.growths, solution)
-        return {"exponent": growth / self.integration.t_max, "status": status_of(solution)}
+        rates = (
+            self._stretching.measure(self._stretching.growths, solution, values)
+            / self.integration.t_max
+        )
+        return dict(zip(self._names, rates, strict=True)) | {"status": status_of(solution)}
+
+    @functools.cached_property
+    def _is_conservative(self) -> bool:
+        return conserves_energy(self.starts.system, self.starts.some(16))
 
     @functools.cached_property
     def _classifier(self) -> tuple[Stretching, Solver]:
-        """Two vectors, followed until the motion is known to be chaotic."""
+        """Two vectors. Where energy is conserved chaos cannot die out, so they stop at its sign."""
         system, integration = self.starts.system, self.integration
-        pair = np.eye(len(system.states))[:2].tolist()
-        stretching = Stretching(system, pair, integration.transient, self.classify_time or 0)
-        events = [Event(StepEnd(), stretching.is_chaotic, limit=1), *stretching.events]
+        pair = generic_basis(system)[:2].tolist()
+        stretching = Stretching(
+            system, pair, replace(integration, t_max=self.classify_time or 0), judged=True
+        )
+        events = [Event(StepEnd(), stretching.is_chaotic, limit=1)] if self._is_conservative else []
+        events += stretching.events
         integrator = integration.integrator
         if integrator.max_steps:
             budget = step_budget(integration.transient + (self.classify_time or 0))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit import systems
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow, joint_coordinate, member_arrays
@@ -26,6 +25,7 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Variable
 from chaoskit.results.settings import Run
+from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import (
     Status,
@@ -34,8 +34,9 @@ from chaoskit.results.status import (
     describe_failures,
     status_variable,
 )
-from chaoskit.results.surface import ENERGY, energy_of
+from chaoskit.results.surface import ENERGY
 from chaoskit.system import TIME
+from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import sqrt, symbol
 from chaoskit.trace.linalg import dot
 
@@ -47,12 +48,13 @@ _PATH = "@path"
 
 def plan(
     *,
-    system: str = "double",
+    system: SystemLike = "double",
     set: Assignments | None = None,
     x: AxisLike | None = None,
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
     fan: Number | None = None,
@@ -71,7 +73,9 @@ def plan(
     `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
     `spread` around its value. Angles are stored as they wind, not wrapped.
     """
-    starts = choose_starts(systems.load(system), set, x, y, grid, solve, random, seed)
+    members = choose_starts(
+        find_system(system), set, x, y, grid, solve, random, seed, starts=starts
+    )
     integration = choose_integration(
         integrator,
         dt,
@@ -82,16 +86,16 @@ def plan(
         default_t_max=20.0,
         default_tol=TRAJECTORY_TOL,
     )
-    settings = starts.settings
+    settings = members.settings
     if fan is None:
         refuse_without("--fan", spread=spread, perturb=perturb)
     else:
-        refuse_with("--fan", x=x, y=y, random=random)
-        count, name = whole(fan, "--fan", least=2), choose_perturbed(starts.system, perturb)
+        refuse_with("--fan", x=x, y=y, random=random, starts=starts)
+        count, name = whole(fan, "--fan", least=2), choose_perturbed(members.system, perturb)
         width = _SPREAD if spread is None else positive(spread, "--spread")
-        starts = _fanned(starts, name, count, width)
+        members = _fanned(members, name, count, width)
         settings |= {"fan": count, "spread": width, "perturb": name}
-    return Simulation(starts, settings, integration, choose_sampling(sample_dt, integration, 0.01))
+    return Simulation(members, settings, integration, choose_sampling(sample_dt, integration, 0.01))
 
 
 def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
@@ -110,14 +114,14 @@ class Simulation(SeriesAnalysis):
         self.starts, self.integration, self.sampling = starts, integration, sampling
         self.run = Run("simulate", settings | integration.settings | {"sample_dt": sampling.every})
         system = starts.system
-        tip_velocity = system.rates(system.joints[-1])
+        tip_velocity = system.rates(system.joints[-1] if system.joints else [])
+        tip = dot(tip_velocity, tip_velocity)
         self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
-        self._squared_speeds["tip"] = dot(tip_velocity, tip_velocity)
-        self._system = watching_energy(system).with_integrals(
-            {_PATH: sqrt(self._squared_speeds["tip"])}
-        )
-        self._sampled = {name: symbol(name) for name in system.states}
-        self._sampled[ENERGY] = energy_of(system)
+        self._squared_speeds |= {"tip": tip} if system.joints else {}
+        self._system = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
+        self._series = {name: symbol(name) for name in system.states}
+        self._series |= {} if system.energy is None else {ENERGY: system.energy}
+        self._sampled = dict(self._series)
         for i, joint in enumerate(system.joints):
             self._sampled |= {f"@x{i}": joint[0], f"@y{i}": joint[1]}
 
@@ -148,10 +152,9 @@ class Simulation(SeriesAnalysis):
         series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
         arrays: dict[str, tuple[Variable, Any]] = {"time": (Sampling.VARIABLE, self.sampling.times)}
         arrays |= member_arrays(self.starts, values)
-        arrays["joint"] = joint_coordinate(system)
-        for name in (*system.states, ENERGY):
+        for name in self._series:
             arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
-        for axis in "xy":
+        for axis in "xy" if system.joints else "":
             positions = np.stack([samples[f"@{axis}{i}"] for i in joints], axis=-1)
             arrays[f"joint_{axis}"] = (
                 Variable((*series, "joint"), f"{axis} of the joint", "m"),
@@ -159,10 +162,14 @@ class Simulation(SeriesAnalysis):
             )
         for name, peak in zip(self._squared_speeds, peaks.T, strict=True):
             key, units = (
-                ("peak_tip_speed", "m/s") if name == "tip" else (f"peak_{name}", system.units[name])
+                ("peak_tip_speed", "m/s")
+                if name == "tip"
+                else (f"peak_{name}", system.units.get(name, "1"))
             )
             arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
-        arrays["path_length"] = Variable(each, "length of the tip's path", "m"), path
+        if system.joints:
+            arrays["joint"] = joint_coordinate(system)
+            arrays["path_length"] = Variable(each, "length of the tip's path", "m"), path
         arrays["status"] = status_variable(each), status
 
         counts = count_codes(status)
@@ -172,7 +179,7 @@ class Simulation(SeriesAnalysis):
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
             "peak_speed": dict(zip(self._squared_speeds, np.fmax.reduce(peaks), strict=True)),
-            "path_length": np.fmax.reduce(path),
+            "path_length": np.fmax.reduce(path) if system.joints else None,
             "max_energy_drift": drift,
             "trusted_until": self._trusted_until(values, samples),
             "warnings": describe_failures(counts) + doubts,

@@ -10,10 +10,11 @@ from chaoskit.analyses.base import (
     Result,
     SeriesAnalysis,
 )
+from chaoskit.analyses.directions import doubt_jumps, generic_basis, is_coupled
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow
 from chaoskit.analyses.stretching import Stretching, Verdict, judge, kaplan_yorke
-from chaoskit.engine.solver import Solver
+from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.events import Event
 from chaoskit.results.integration import (
     Integration,
@@ -49,35 +50,46 @@ class Spectrum(SeriesAnalysis):
     def nbytes(self) -> float:
         return 8 * (2 * self.count + 8) * self.sampling.count
 
-    def compute(self, pool: Pool) -> Result:
-        system, integration, values = self.starts.system, self.integration, self.starts.values()
-        identity = np.eye(len(system.states))[: max(self.count, 2)]  # SALI takes two vectors
-        stretching = Stretching(system, identity.tolist(), integration.transient, integration.t_max)
-        record = (*stretching.growths[: self.count], *stretching.evidence, symbol(LARGEST_ERROR))
+    def _follow(self, pool: Pool, vectors: Floats) -> tuple[int, Floats, Floats]:
+        """The status, and at each sample and each block's end: growths, evidence, energy error."""
+        integration = self.integration
+        stretching = Stretching(self.starts.system, vectors.tolist(), integration, judged=True)
+        record = (*stretching.growths, *stretching.evidence, symbol(LARGEST_ERROR))
         blocks = Sampling(integration.transient, integration.t_max / _BLOCKS, _BLOCKS + 1)
         samples = [
             Samples.empty(list(map(str, record)), 1, s.count) for s in (self.sampling, blocks)
         ]
-        recorders = [
-            Event(sampling.schedule, record=record) for sampling in (self.sampling, blocks)
-        ]
         # The resets come first, so that a sample at the transient's end sees the fresh start.
-        events = [*stretching.events, *recorders]
+        events = [
+            *stretching.events,
+            *(Event(s.schedule, record=record) for s in (self.sampling, blocks)),
+        ]
         solver = Solver(watching_energy(stretching.system), events, integration.integrator)
-        (status,) = follow(
-            pool,
-            solver,
-            self.starts,
-            values,
-            integration.end,
-            lambda r: samples[r.event - len(events)].keep(r),
-        )
 
-        history, by_block = (kept.table[:, 0] for kept in samples)
-        growths, (*evidence, energy_error) = by_block[: self.count], by_block[self.count :, -1:]
+        def keep(records: Records) -> None:
+            samples[records.event - len(stretching.events)].keep(records)
+
+        (status,) = follow(pool, solver, self.starts, self.starts.values(), integration.end, keep)
+        return status, samples[0].table[:, 0], samples[1].table[:, 0]
+
+    def compute(self, pool: Pool) -> Result:
+        system, integration, values = self.starts.system, self.integration, self.starts.values()
+        size, generic = len(system.states), generic_basis(system)
+        # The identity serves for all the exponents, but its first axes may miss the largest.
+        coupled = is_coupled(system)
+        vectors = (np.eye(size) if coupled or self.count == size else generic)[: max(self.count, 2)]
+        status, history, by_block = self._follow(pool, vectors)
+        growths, energy_error = by_block[: self.count], by_block[-1, -1:]
+        so_far, evidence = history[len(vectors) : -1, 1:], by_block[len(vectors) : -1, -1:]
+        if not coupled and self.count == size:
+            _, other_history, other_blocks = self._follow(pool, generic[:2])
+            so_far, evidence = other_history[2:-1, 1:], other_blocks[2:-1, -1:]
+
         order = np.argsort(-growths[:, -1], kind="stable")
         exponents = growths[order, -1] / integration.t_max
-        errors = np.diff(growths[order]).std(axis=1, ddof=1) / blocks.every / math.sqrt(_BLOCKS)
+        errors = (
+            np.diff(growths[order]).std(axis=1, ddof=1) * math.sqrt(_BLOCKS) / integration.t_max
+        )
         (sali,), (verdict,) = judge(*evidence)
         drift, doubts = report_drift(system, values, energy_error, integration.integrator)
 
@@ -94,17 +106,20 @@ class Spectrum(SeriesAnalysis):
             "history": (Variable(("time", "index"), "estimate of the exponent", "1/s"), estimates),
             "sali": (
                 Variable(("time",), "smaller alignment index"),
-                judge(*history[self.count : -1, 1:])[0],
+                judge(*so_far)[0],
             ),
             "status": (status_variable(()), status),
         }
+        # A flow has a zero exponent, and the sign of its noise must not change the dimension.
+        nearest = np.abs(exponents) == np.abs(exponents).min()
+        settled = np.where(nearest & (np.abs(exponents) < 2 * errors), 0, exponents)
         summary = {
             "exponents": exponents,
             "exponents_error": errors,
-            "kaplan_yorke_dimension": kaplan_yorke(exponents, len(system.states)),
+            "kaplan_yorke_dimension": kaplan_yorke(settled, size),
             "sali": sali,
             "verdict": Verdict(verdict).name.lower().replace("_", " "),
             "max_energy_drift": drift,
-            "warnings": describe_failures(count_codes(status)) + doubts,
+            "warnings": describe_failures(count_codes(np.array(status))) + doubts + doubt_jumps(system),
         }
         return Result(arrays, summary)

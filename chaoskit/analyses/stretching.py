@@ -15,18 +15,25 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.base import status_of
 from chaoskit.engine.solver import Floats, Solution
+from chaoskit.errors import InputError
 from chaoskit.events import Event, Schedule, StepEnd
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.results.integration import Integration
+from chaoskit.results.starts import Values
 from chaoskit.results.status import Status
 from chaoskit.system import TIME, System
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, log, maximum, symbol, where
-from chaoskit.trace.linalg import gram_schmidt, norm
+from chaoskit.trace.graph import walk
+from chaoskit.trace.linalg import dot, gram_schmidt, norm
 from chaoskit.transforms import tangent, tangent_name
 
 _DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
-_ALIGNED = 1e-8
+_DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
+_ALIGNED, _AT_REST = 1e-8, 1e-12
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
+_MOST_OPERATIONS = 100_000
+_SUSTAINED = math.log(100)  # in the second half of a run: a transient alone is no chaos
 _LATE = math.log(4)  # in the second half of a run, growth in proportion to time is twofold
 
 
@@ -41,8 +48,15 @@ class Stretching:
     """`system` with tangent vectors, the events that renormalise them, and what can be measured."""
 
     def __init__(
-        self, system: System, vectors: Sequence[Sequence[float]], transient: float, duration: float
+        self,
+        system: System,
+        vectors: Sequence[Sequence[float]],
+        integration: Integration,
+        judged: bool,
     ) -> None:
+        """`judged` also keeps the evidence for a verdict."""
+        transient, duration = integration.transient, integration.t_max
+        most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
         basis, parts = gram_schmidt(displacements)
@@ -54,36 +68,37 @@ class Stretching:
         fresh: dict[str, Expr] = dict.fromkeys(sums, ZERO)
         running = dict(zip(sums, self.growths, strict=True))
         extended = tangent(system, vectors)
+        if (work := sum(1 for _ in walk(extended.slopes.values()))) > _MOST_OPERATIONS:
+            raise InputError(
+                f"{len(vectors)} tangent vectors of {system.name} take {work:,} operations, and "
+                f"{_MOST_OPERATIONS:,} is the most that compiles in good time. Lower --count."
+            )
         tallies = {}
 
-        if len(vectors) > 1:
-            # The second vector's parts across and along the first, over the first's length.
-            across, along = symbol("@across"), symbol("@along")
+        # With one vector there is nothing to align, and SALI stays √2.
+        across, along = symbol("@across"), symbol("@along")
+        turns, peak, early = symbol("@turns"), symbol("@peak"), symbol("@early peak")
+        if judged:
             fresh |= {
                 "@across": ONE,
-                "@along": ZERO,
-                "@turns": ZERO,
-                "@peak": ZERO,
-                "@early peak": ZERO,
+                **dict.fromkeys(("@along", "@turns", "@peak", "@early peak"), ZERO),
             }
-            running["@across"] = across * parts[1][1] / parts[0][0]
-            running["@along"] = along + across * parts[1][0] / parts[0][0]
-            rate, turns = extended.slopes[names[0][0]], symbol("@turns")
+            rate = extended.slopes[names[0][0]]
             tallies["@rate"] = 0.0, rate
             tallies["@turns"] = 0.0, where(rate * symbol("@rate") < 0, turns + 1, turns)
-            peak, early = symbol("@peak"), symbol("@early peak")
             tallies["@peak"] = 0.0, maximum(self.growths[0], peak)
             tallies["@early peak"] = 0.0, where(transient + duration / 2 >= TIME, peak, early)
-            self.evidence = (
-                self.growths[0],
-                running["@across"],
-                running["@along"],
-                turns,
-                peak - early,
-            )
-            """What `judge` takes."""
-            aligned = running["@across"] < _ALIGNED * abs(running["@along"])
-            self.is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        if judged and len(vectors) > 1:
+            # The second vector's parts across and along the first, over the first's length.
+            along = running["@along"] = along + across * parts[1][0] / parts[0][0]
+            across = running["@across"] = across * parts[1][1] / parts[0][0]
+        # Sitting on an unstable point, or running away, stretches too, and is no chaos.
+        size = log(1 + norm([symbol(s) for s in system.states if s not in system.angles]))
+        wanders = (size < self.growths[0] / 2) & (norm(list(system.slopes.values())) > _AT_REST)
+        aligned = across < _ALIGNED * abs(along)
+        self.is_chaotic = aligned & wanders & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        self.evidence = self.growths[0], across, along, turns, peak - early, self.is_chaotic
+        """What `judge` takes."""
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
         self.system = extended.with_tallies(kept | tallies)
@@ -93,36 +108,41 @@ class Stretching:
             for name, unit in zip(row, units, strict=True)
         }
         distorted = any_of(
-            (norm(vector) > _DISTORTION) | (part[-1] < 1 / _DISTORTION)
+            (dot(vector, vector) > most**2) | (part[-1] < 1 / most)
             for vector, part in zip(displacements, parts, strict=True)
         )
         self.events = [Event(StepEnd(), distorted, reset=upright | running)]
         if transient:
             self.events.append(Event(Schedule(transient), reset=upright | fresh))
 
-    def measure(self, quantities: Sequence[Expr], solution: Solution) -> Floats:
+    def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
         """At each trajectory's end, or NaN where it failed."""
-        ends = {name: solution[name] for name in solution.names}
+        ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
         return np.where(
             status_of(solution) <= Status.HORIZON, BatchFunction(quantities)(ends), math.nan
         )
 
 
 def judge(
-    growth: Floats, across: Floats, along: Floats, turns: Floats, late_growth: Floats
+    growth: Floats,
+    across: Floats,
+    along: Floats,
+    turns: Floats,
+    late_growth: Floats,
+    chaotic: Floats,
 ) -> tuple[Floats, NDArray[np.uint8]]:
     """SALI and a Verdict.
 
-    Chaos needs both signs: the vectors have aligned, and they have grown a millionfold. Regular
-    motion stretches at most in proportion to time, which takes many oscillations to be sure of.
+    Chaos needs both signs: the vectors have aligned, and they have grown a millionfold and go on
+    growing. Regular motion stretches at most in proportion to time, which takes many oscillations
+    to be sure of.
     """
     sali = 2 * np.sin(np.arctan2(across, np.abs(along)) / 2)
-    chaotic = (sali < _ALIGNED) & (growth > _EXPONENTIAL)
     linear = (turns >= _ENOUGH_TURNS) & (growth < np.log(100 * turns + 1)) & (late_growth < _LATE)
     regular = linear | (growth < -_EXPONENTIAL)
     verdicts = {
         Verdict.NO_VERDICT: np.isnan(growth),
-        Verdict.CHAOTIC: chaotic,
+        Verdict.CHAOTIC: (chaotic > 0) & (late_growth > _SUSTAINED),
         Verdict.REGULAR: regular,
     }
     return sali, np.select(

@@ -17,9 +17,9 @@ from chaoskit.events import Event
 from chaoskit.numerals import spell
 from chaoskit.results.integration import Integration, Sampling
 from chaoskit.results.starts import Values
-from chaoskit.results.surface import ENERGY, energy_of
+from chaoskit.results.surface import ENERGY
 from chaoskit.system import System
-from chaoskit.trace.expr import Expr, on_circle, symbol
+from chaoskit.trace.expr import ZERO, Expr, on_circle, symbol
 from chaoskit.trace.linalg import norm
 from chaoskit.transforms import of_twin, twin, twin_name
 
@@ -74,7 +74,7 @@ class Twins:
         """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
         system = self.system
         recorded = self.distances | {"orbit_size": self._length(system.state_symbols)}
-        recorded[ENERGY] = energy_of(system)
+        recorded[ENERGY] = ZERO if system.energy is None else system.energy
         for i, joint in enumerate(system.joints):
             for which, (x, y) in enumerate((joint, of_twin(system, joint))):
                 recorded |= {f"@x{which}.{i}": x, f"@y{which}.{i}": y}
@@ -92,7 +92,7 @@ class Twins:
             f"joint_{axis}": np.array(
                 [[pair.curve(f"@{axis}{which}.{i}") for i in joints] for which in (0, 1)]
             ).swapaxes(1, 2)
-            for axis in "xy"
+            for axis in ("xy" if joints else "")
         }
 
     def check_offset(self, values: Values, offset: float) -> None:

@@ -23,7 +23,13 @@ if TYPE_CHECKING:
 
 
 def perform(command: str, options: dict[str, Any]) -> None:
-    readers: dict[str, Callable[..., None]] = {"plot": plot, "info": info, "export": export}
+    readers: dict[str, Callable[..., None]] = {
+        "plot": plot,
+        "info": info,
+        "export": export,
+        "fractal": fractal,
+        "systems": systems,
+    }
     readers.get(command, functools.partial(compute, command))(**options)
 
 
@@ -61,6 +67,30 @@ def info(store: str | None, check: bool, json: bool) -> None:
     )
     report.contents(source, survey, check, json)
     _raise_if_damaged(source, survey)
+
+
+def systems(name: str | None, json: bool) -> None:
+    from chaoskit.results.sources import find_system
+    from chaoskit.systems import BUILT_IN
+
+    report.systems(
+        [find_system(each) for each in ([name] if name else [*BUILT_IN, "chain:4"])], json
+    )
+
+
+def fractal(store: str | None, out: str | None, plot: bool, json: bool) -> None:
+    from chaoskit import api
+
+    source = recent.or_last(store)
+    with _reading(source) as ds:
+        measures = api.fractal(ds)
+    paths = {"store": str(source)}
+    if out or plot:
+        from chaoskit import figures
+
+        paths["figure"] = out or str(_beside(source, "-fractal.png"))
+        figures.save(measures, figures.Look(), paths["figure"])
+    report.fractal(measures.attrs, paths, json)
 
 
 def export(store: str | None, out: str | None, rows: str | None, json: bool) -> None:

@@ -69,6 +69,7 @@ def fliptime(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,
     arm: o.Arm = None,
@@ -196,6 +197,7 @@ def lyapunov(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,
     count: o.Count = None,
@@ -242,6 +244,7 @@ def simulate(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,
     fan: o.Fan = None,
@@ -285,7 +288,8 @@ def poincare(
     random: o.Random = None,
     seed: o.Seed = None,
     section: o.Section = None,
-    direction: o.Direction = "up",
+    direction: o.Direction = None,
+    period: o.Period = None,
     t_max: o.TMax = None,
     transient: o.Transient = None,
     integrator: o.Integrator = None,
@@ -301,8 +305,67 @@ def poincare(
 ) -> None:
     """Record where trajectories cross a plane.
 
-    A plane in an angle is periodic. Defaults: --t-max 1000, --grid 16, --tol 1e-12.
+    A plane in an angle is periodic. A driven system is sampled once a period instead.
+    Defaults: --t-max 1000, --grid 16, --tol 1e-12.
     """
+    _act(context)
+
+
+@app.command(
+    epilog=_examples(
+        "bifurcation --system driven --x drive=1:1.5 --plot",
+        "bifurcation --system rossler --x c=2:6 --maxima x --lyapunov --plot",
+    )
+)
+def bifurcation(
+    context: typer.Context,
+    system: o.System = "double",
+    set: o.Set = None,
+    x: o.X = None,
+    grid: o.Grid = None,
+    solve: o.Solve = None,
+    section: o.Section = None,
+    direction: o.Direction = None,
+    maxima: o.Maxima = None,
+    period: o.Period = None,
+    lyapunov: o.Lyapunov = False,
+    t_max: o.TMax = None,
+    transient: o.Transient = "1000",
+    integrator: o.Integrator = None,
+    dt: o.Dt = None,
+    tol: o.Tol = None,
+    max_steps: o.MaxSteps = None,
+    workers: o.Workers = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    dry_run: o.DryRun = False,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Record where the motion settles, along a parameter.
+
+    A driven system is sampled once a period, and any other at its first state's maxima, unless
+    --section, --maxima or --period says otherwise. Defaults: --grid 600, --transient 1000,
+    --t-max 4000, --tol 1e-9.
+    """
+    _act(context)
+
+
+@app.command(epilog=_examples("fractal results/map.zarr --plot"))
+def fractal(
+    context: typer.Context,
+    store: o.StorePath = None,
+    out: o.LogLogFile = None,
+    plot: o.Plot = False,
+    json: o.Json = False,
+) -> None:
+    """Measure the boundary between a map's outcomes."""
+    _act(context)
+
+
+@app.command(epilog=_examples("systems", "systems mine.toml"))
+def systems(context: typer.Context, name: o.SystemName = None, json: o.Json = False) -> None:
+    """List the systems, with their states, parameters and defaults."""
     _act(context)
 
 

@@ -16,7 +16,12 @@ def _flag(text: str, name: str) -> Any:
 Text = str | None
 
 System = Annotated[
-    str, _option("NAME", "double (default; two point masses) or compound (two rods).", "--system")
+    str,
+    _option(
+        "NAME|FILE",
+        "One of `chaoskit systems` (default double), a .toml or .py, or a store.",
+        "--system",
+    ),
 ]
 Set = Annotated[
     list[str] | None,
@@ -33,9 +38,14 @@ Solve = Annotated[
 Random = Annotated[
     Text, _option("N", "Starts spread uniformly over the energy surface.", "--random")
 ]
+Starts = Annotated[
+    Text, _option("FILE", "A table with one start a row: CSV, TSV or .npy.", "--starts")
+]
 Seed = Annotated[Text, _option("S", "For the random starts (default 0).", "--seed")]
 
-Arm = Annotated[Text, _option("1|2|any", "Whose flip counts (default: the last arm's).", "--arm")]
+Arm = Annotated[
+    Text, _option("1|2|...|any", "Whose flip counts (default: the last arm's).", "--arm")
+]
 Offset = Annotated[
     list[str] | None,
     _option("SIZE", "Between the twins' starts (default 1e-6). Repeatable.", "--offset"),
@@ -51,15 +61,30 @@ Ensemble = Annotated[
 ]
 Fan = Annotated[Text, _option("N", "Starts in a row, evenly spaced.", "--fan")]
 Spread = Annotated[Text, _option("SPAN", "The whole width that those starts cover.", "--spread")]
-Count = Annotated[Text, _option("N", "Only the N largest exponents.", "--count")]
+Count = Annotated[
+    Text, _option("N", "The N largest exponents (default: all; in a map, 1).", "--count")
+]
 Classify = Annotated[bool, _flag("Add SALI and a verdict to each cell of a map.", "--classify")]
 ClassifyTime = Annotated[
-    Text, _option("SECONDS", "How long to wait for a verdict (default 200).", "--classify-time")
+    Text,
+    _option(
+        "SECONDS",
+        "How long to wait for a verdict (default 200 for pendulums, else 2000).",
+        "--classify-time",
+    ),
 ]
 Section = Annotated[
-    Text, _option("NAME=VALUE", "A plane in a state or a momentum (default theta1=0).", "--section")
+    Text,
+    _option(
+        "NAME=VALUE",
+        "A plane in a state or a momentum (default: the first state at 0).",
+        "--section",
+    ),
 ]
-Direction = Annotated[str, _option("up|down|both", "Which crossings (default up).", "--direction")]
+Maxima = Annotated[Text, _option("STATE", "Record at this state's maxima.", "--maxima")]
+Period = Annotated[Text, _option("SECONDS", "Record once in each such period.", "--period")]
+Lyapunov = Annotated[bool, _flag("Also find the largest exponent.", "--lyapunov")]
+Direction = Annotated[Text, _option("up|down|both", "Which crossings (default up).", "--direction")]
 
 TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t-max")]
 Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]
@@ -119,7 +144,9 @@ Cmap = Annotated[Text, _option("NAME", "A matplotlib colour map.", "--cmap")]
 Clim = Annotated[Text, _option("LOW:HIGH", "The ends of the colour scale.", "--clim")]
 Levels = Annotated[Text, _option("N", "Cut the colour scale into N bands.", "--levels")]
 Size = Annotated[Text, _option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", "--size")]
-Dpi = Annotated[Text, _option("N", "Pixels an inch (default 200).", "--dpi")]
+Dpi = Annotated[
+    Text, _option("N", "Pixels an inch (default 200 for pendulums, else 2000).", "--dpi")
+]
 Title = Annotated[Text, _option("TEXT", "Replace the title; '' removes it.", "--title")]
 View = Annotated[
     Text, _option("NAME", "Only one panel; trusted greys out what --verify doubts.", "--view")
@@ -133,3 +160,9 @@ Rows = Annotated[
     Text, _option("DIM,DIM", "What a row stands for (default: the finest there is).", "--rows")
 ]
 Check = Annotated[bool, _flag("Compare every chunk with its checksum.", "--check")]
+LogLogFile = Annotated[
+    Text, _option("FILE", "Draw the log-log figure to this file.", "--out", "-o")
+]
+SystemName = Annotated[
+    Text, typer.Argument(metavar="[NAME|FILE]", help="Only this one.", show_default=False)
+]

@@ -3,7 +3,7 @@
 import datetime
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.cli.summaries import Rows, describe
@@ -11,6 +11,7 @@ from chaoskit.numerals import spell_bytes
 from chaoskit.results.damage import Survey
 from chaoskit.results.header import Header
 from chaoskit.results.store import Store
+from chaoskit.system import System
 
 _KEYS_LISTED = 10
 
@@ -27,6 +28,44 @@ def files(paths: Mapping[str, Any], as_json: bool) -> None:
         _print_json(paths)
     else:
         _print_rows(list(paths.items()))
+
+
+def fractal(facts: Mapping[str, Any], paths: Mapping[str, str], as_json: bool) -> None:
+    if as_json:
+        _print_json({**facts, **paths})
+        return
+    rows = []
+    for key in ("dimension", "uncertainty_exponent", "basin_entropy"):
+        value, (low, high) = facts[key], facts[f"{key}_interval"]
+        text = "none" if value is None else f"{value:.3f} ({low:.3f} to {high:.3f})"
+        rows.append((key.replace("_", " "), text))
+    scales = ", ".join(map(str, facts["scales_used"]))
+    _print_rows([*rows, ("scales used", f"{scales} cells"), *paths.items()])
+
+
+def systems(found: Sequence[System], as_json: bool) -> None:
+    listing = {
+        system.name: {
+            "states": {name: system.defaults[name] for name in system.states},
+            "parameters": {name: system.defaults[name] for name in system.parameters},
+            "angles": list(system.angles),
+        }
+        for system in found
+    }
+    if as_json:
+        _print_json(listing)
+        return
+    from chaoskit.systems import about
+
+    rows = []
+    for system in found:
+        rows.append((system.name, about(system.name) if system.definition is None else ""))
+        for part in ("states", "parameters"):
+            values: Any = listing[system.name][part]
+            rows.append(
+                (f"  {part}", " ".join(f"{name}={value:g}" for name, value in values.items()))
+            )
+    _print_rows(rows)
 
 
 def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
@@ -81,7 +120,7 @@ def contents(store: Store, survey: Survey, checked: bool, as_json: bool) -> None
         units = "" if array["units"] == "1" else f", in {array['units']}"
         rows.append(("array", f"{name} ({sizes}) {array['dtype']}{units}"))
     versions = ", ".join(f"{name} {version}" for name, version in attributes["versions"].items())
-    _print_rows([*rows, ("made with", versions), ("command", attributes["command"])])
+    _print_rows([*rows, ("made with", versions), ("command", store.command())])
 
 
 def _print_json(content: Mapping[str, Any]) -> None:

@@ -13,7 +13,9 @@ _LEFT_OUT = {"no_such_start": "energy out of reach", "failed": "failed"}
 
 
 def describe(header: Header) -> Rows:
-    return _BY_KIND[header.run.kind](header.summary, header.run.settings)
+    """A row with nothing to say, as of the energy of a system that has none, is left out."""
+    facts = header.summary | {"units": header.attributes["system"]["units"]}
+    return [row for row in _BY_KIND[header.run.kind](facts, header.run.settings) if row[1]]
 
 
 def _fliptime(summary: Facts, settings: Facts) -> Rows:
@@ -48,10 +50,11 @@ def _diverge(summary: Facts, settings: Facts) -> Rows:
 
 
 def _energy(summary: Facts, settings: Facts) -> Rows:
+    joules = f" {summary['units'].get('energy', '')}".rstrip()
     if "cells" in summary:
         return [
             *_cells(summary, settings, {}),
-            ("largest error", _number(summary["max_energy_error"], " J")),
+            ("largest error", _number(summary["max_energy_error"], joules)),
         ]
     lines = [
         ["method", "step", *(f"{time:g} s" for time in summary["times"]), "largest", "evaluations"]
@@ -70,10 +73,10 @@ def _energy(summary: Facts, settings: Facts) -> Rows:
             )
     initial, reference = summary["initial_energy"], summary["reference_energy"]
     if summary["relative_to"] == "initial_energy":
-        meaning = f"(E - E0) / |E0|, where E0 = {_number(initial, ' J')}"
+        meaning = f"(E - E0) / |E0|, where E0 = {_number(initial, joules)}"
     else:
         meaning = (
-            f"(E - E0) over the energy scale of {_number(reference, ' J')}, since E0 is near 0"
+            f"(E - E0) over the energy scale of {_number(reference, joules)}, since E0 is near 0"
         )
     return [*_table(lines, ">"), ("drift", meaning), *notes]
 
@@ -103,24 +106,28 @@ def _lyapunov(summary: Facts, settings: Facts) -> Rows:
 
 
 def _simulate(summary: Facts, settings: Facts) -> Rows:
-    speeds = summary["peak_speed"].items()
-    peaks = (
-        f"{name} {_number(peak, ' m/s' if name == 'tip' else ' rad/s')}" for name, peak in speeds
-    )
+    speeds, units = summary["peak_speed"].items(), {"tip": "m/s", **summary["units"]}
+    peaks = (f"{name} {_number(peak)} {units.get(name, '')}" for name, peak in speeds)
     longest = " (the longest)" if summary["members"] > 1 else ""
     trusted = _number(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
     return [
         *_count(summary, "members"),
         ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
-        ("peak speed", ", ".join(peaks)),
-        ("tip's path", _number(summary["path_length"], f" m{longest}")),
+        ("peak speed", ", ".join(map(str.strip, peaks))),
+        (
+            "tip's path",
+            ""
+            if summary["path_length"] is None
+            else _number(summary["path_length"], f" m{longest}"),
+        ),
         _energy_drift(summary),
-        ("trusted until", trusted),
+        ("trusted until", "" if summary["failed"] == summary["members"] else trusted),
     ]
 
 
 def _poincare(summary: Facts, settings: Facts) -> Rows:
-    where = f"of {settings['section']}, {settings['direction']}"
+    where = f"at maxima of {settings['maxima']}" if "maxima" in settings else "one a period"
+    where = f"of {settings['section']}, {settings['direction']}" if "section" in settings else where
     crossings = "crossings", f"{summary['crossings']:,} {where}"
     return [*_count(summary, "members"), crossings, _energy_drift(summary)]
 
@@ -134,7 +141,12 @@ def _cells(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
     cells, width = summary["cells"], len(f"{summary['cells']:,}")
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
     shown = {**words, **{k: text for k, text in _LEFT_OUT.items() if summary[k] or k == "failed"}}
-    return [("cells", f"{cells:,}  {'random starts' if 'random' in settings else axes}")] + [
+    return [
+        (
+            "cells",
+            f"{cells:,}  {'random starts' if 'random' in settings else axes or 'from a table'}",
+        )
+    ] + [
         (text, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}")
         for key, text in shown.items()
     ]
@@ -151,7 +163,7 @@ def _converged(summary: Facts) -> tuple[str, str]:
 
 def _energy_drift(summary: Facts) -> tuple[str, str]:
     drift = summary["max_energy_drift"]
-    return "energy drift", "unknown" if drift is None else f"{_drift(drift)} at most"
+    return "energy drift", "" if drift is None else f"{_drift(drift)} at most"
 
 
 def _drift(share: float, sign: str = "") -> str:
@@ -180,4 +192,5 @@ _BY_KIND = {
     "lyapunov": _lyapunov,
     "simulate": _simulate,
     "poincare": _poincare,
+    "bifurcation": _poincare,
 }

@@ -60,7 +60,11 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     moving = [name for name in system.states if name not in system.tallies]
     here = dict(zip(system.states, rows(program.here, count), strict=True))
     slopes = dict(zip(system.states, rows(program.here + count, count), strict=True))
-    into, back = (system.to_canonical, system.from_canonical) if method.symplectic else ({}, {})
+    into, back = (
+        (system.to_canonical, system.from_canonical)
+        if method.symplectic and system.from_canonical
+        else ({}, {})
+    )
 
     def mapped(exprs: Mapping[str, Expr], time: Expr, state: dict[str, Expr]) -> dict[str, Expr]:
         new = program.evaluate(list(exprs.values()), time, list(state.values()))

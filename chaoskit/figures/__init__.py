@@ -8,7 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chaoskit.errors import InputError, refuse_with, unknown
-from chaoskit.figures import cells, diverge, energy, lyapunov, maps, poincare, simulate
+from chaoskit.figures import (
+    bifurcation,
+    cells,
+    diverge,
+    energy,
+    fractal,
+    lyapunov,
+    maps,
+    poincare,
+    simulate,
+)
 from chaoskit.figures.colouring import Colouring
 from chaoskit.figures.cropping import crop
 from chaoskit.figures.files import check_destination, write_png
@@ -23,6 +33,8 @@ _SHEETS = {
     "lyapunov": lyapunov.sheet,
     "simulate": simulate.sheet,
     "poincare": poincare.sheet,
+    "bifurcation": bifurcation.sheet,
+    "fractal": fractal.sheet,
 }
 
 
@@ -85,14 +97,17 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """One for each view of a map, and none if this is no map."""
-    if not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds:
+    is_measure = isinstance(ds, xr.Dataset) and ds.attrs.get("kind") == "fractal"
+    if not is_measure and (
+        not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds
+    ):
         raise InputError(
             "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
             "as from chaoskit.open."
         )
-    if not ds["status"].size:
+    if not is_measure and not ds["status"].size:
         raise InputError("There is nothing to plot: the selection is empty.")
-    if "time" not in ds.coords and "crossing" not in ds.coords:
+    if not is_measure and "time" not in ds.coords and "crossing" not in ds.coords:
         return maps.colourings(ds, look)
     why = f"a {ds.attrs['kind']} figure, which is no map"
     refuse_with(why, bare=look.bare, clim=look.clim, levels=look.levels)

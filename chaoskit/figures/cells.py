@@ -101,13 +101,18 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
 
 
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
-    """Each start as a dot, at its first two states."""
+    """Each start as a dot, at the first two of its values that vary."""
     ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS)))
-    x, y = (ds[name] for name in ds.attrs["system"]["states"][:2])
+    varied = [
+        name
+        for name in ds.attrs["system"]["states"] + ds.attrs["system"]["parameters"]
+        if name in ds
+    ]
+    x, y = [*(ds[name] for name in varied), ds["member"], ds["member"]][:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
     ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, linewidths=0, rasterized=True)
     for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
-        label_axis(axis, str(values.name), values.attrs["units"])
+        label_axis(axis, str(values.name), values.attrs.get("units", ""))
     ax.set_box_aspect(1)
     _add_bar(ax, ds, colouring, 1)
     _add_legend(ax, colouring)

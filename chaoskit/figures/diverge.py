@@ -25,15 +25,14 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         panels = {n: functools.partial(_along, ds[swept[0]], ds[n].load(), colours) for n in names}
         return Sheet(caption("Twins", ds), panels, [list(names)], (10.5, 4.2))
     ds = ds.load()
-    panels = {
-        "curves": functools.partial(_curves, ds, colours),
-        "paths": functools.partial(_paths, ds.isel(offset=0)),
-    }
+    panels = {"curves": functools.partial(_curves, ds, colours)}
+    if "joint_x" in ds:
+        panels["paths"] = functools.partial(_paths, ds.isel(offset=0))
     if many:
         panels["histogram"] = functools.partial(_histogram, ds, colours)
     if count > 1:
         panels["splits"] = functools.partial(_splits, ds, colours)
-    mosaic = [["curves", "curves", name] for name in list(panels)[1:]]
+    mosaic = [["curves", "curves", name] for name in list(panels)[1:]] or [["curves"]]
     pairs = f"{ds.attrs['settings']['ensemble']:,} pairs of twins" if many else "Twins"
     return Sheet(caption(pairs, ds), panels, mosaic, (10.5, 2.2 + 2 * len(mosaic)))
 
@@ -44,7 +43,7 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
         one = ds.isel(offset=i)
         exponent, offset = float(one.exponent), spell(float(one.offset))
         fitted = f"{exponent:.2f} /s" if np.isfinite(exponent) else "too little growth to fit"
-        label = f"{median}distance between the tips" if alone else f"offset {offset}: {fitted}"
+        label = median + ds.separation.attrs["long_name"] if alone else f"offset {offset}: {fitted}"
         ax.plot(ds.time, one.separation, color=colour, linewidth=1.2, label=label)
         for low, high in ((0.05, 0.95), (0.25, 0.75)) if median else ():
             band = one.separation_quantiles.sel(quantile=[low, high])
@@ -62,7 +61,9 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     threshold, splits = ds.attrs["settings"]["threshold"], ds.split_time.to_numpy()
     ax.axhline(threshold, color="0.2", linewidth=0.6, linestyle=":")
     if np.isfinite(splits).any():
-        label = f"past {short(threshold)} m" + (f" at {splits[0]:g} s" if alone else "")
+        label = f"past {short(threshold)}{' m' * ('joint_x' in ds)}" + (
+            f" at {splits[0]:g} s" if alone else ""
+        )
         ax.plot(splits, np.full(len(splits), threshold), "ko", markersize=4, label=label)
     ax.set(yscale="log", xlabel=name_of(ds.time), ylabel="distance", xlim=ds.time[[0, -1]])
     ax.legend(loc="lower right")

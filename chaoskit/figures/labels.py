@@ -20,6 +20,7 @@ from chaoskit.numerals import spell
 _GREEK = (
     "alpha",
     "beta",
+    "psi",
     "gamma",
     "delta",
     "theta",
@@ -36,6 +37,8 @@ _DEEP_ZOOM = 1e-3
 
 def typeset(name: str) -> str:
     """`theta1` as θ₁. A name that is no single letter is left as it is."""
+    if name.endswith("_dot") and (inner := typeset(name.removesuffix("_dot"))).startswith("$"):
+        return rf"$\dot{{{inner.strip('$')}}}$"
     match = re.fullmatch(r"([A-Za-z]+)(\d*)", name)
     if not match or (len(match[1]) > 1 and match[1] not in _GREEK):
         return name
@@ -109,4 +112,4 @@ def caption(subject: str, ds: xr.Dataset) -> str:
     settings = ds.attrs["settings"]
     option = "dt" if "dt" in settings else "tol"
     method = f"{settings['integrator']}, {option} {spell(settings[option])}"
-    return f"{subject}: {ds.attrs['system']['name']} ({method})"
+    return f"{subject}: {ds.attrs['system']['name'].replace('$', '')} ({method})"

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
-def wrapped(points: Floats) -> Floats:
-    """A line of angles [point, 2] in [-π, π]², cut where it crosses a seam.
+def wrapped(points: Floats, periodic: list[bool]) -> Floats:
+    """A line [point, 2] with its `periodic` coordinates in [-π, π], cut where it crosses a seam.
 
     Both ends of a cut run on past the edge, so that the line meets it.
     """
-    turns = np.round(points / math.tau)
+    turns = np.round(points / math.tau) * periodic
     inside, hops = points - math.tau * turns, np.diff(points, axis=0)
     cuts = np.flatnonzero((np.abs(np.diff(turns, axis=0)) > 0).any(axis=1))
     ends = inside[cuts] + hops[cuts], np.full((len(cuts), 2), np.nan), inside[cuts + 1] - hops[cuts]

@@ -6,6 +6,8 @@ velocity do not: that picture folds over itself.
 
 import functools
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,23 +23,26 @@ _GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighb
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     ds, settings = with_dims(ds, "member"), ds.attrs["settings"]
     ds = ds.isel(member=slice(None, None, max(1, ds.crossing_time.size // _MOST_POINTS))).load()
-    name, level = settings["section"].split("=")
-    directions = ["up", "down"] if settings["direction"] == "both" else [settings["direction"]]
-    plane = _coordinates(ds.attrs["system"]["states"], name)
+    name, _, level = settings.get("section", "").partition("=")
+    way = settings.get("direction", "up")
+    directions = ["up", "down"] if way == "both" else [way]
+    plane = _coordinates(ds.attrs["system"], name)
     panels = {way: functools.partial(_points, ds, look, plane, way) for way in directions}
-    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}"
+    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else "Once a period"
     if "energy" in settings["set"]:
-        title += f" at energy {short(settings['set']['energy'])} J"
+        units = ds.attrs["system"]["units"].get("energy", "")
+        title += f" at energy {short(settings['set']['energy'])} {units}".rstrip()
     size = 0.4 + 6 * len(panels), 5.8
     return Sheet(caption(title, ds), panels, [directions], size, (6.4, 5.8))
 
 
-def _coordinates(states: list[str], section: str) -> tuple[str, str]:
-    """The first coordinate that the section leaves alone, and its momentum."""
-    freedoms = len(states) // 2
-    pairs = [(states[i], states[freedoms + i], f"p{i + 1}") for i in range(freedoms)]
-    coordinate, _, momentum = next(names for names in pairs if section not in names)
-    return coordinate, momentum
+def _coordinates(system: Mapping[str, Any], section: str) -> tuple[str, str]:
+    """The first coordinate that the section leaves alone and its momentum, or any two states."""
+    for i, (coordinate, velocity) in enumerate(system.get("velocities", {}).items(), 1):
+        if section not in (coordinate, velocity, f"p{i}"):
+            return coordinate, f"p{i}"
+    free = [name for name in system["states"] if name != section]
+    return (free[0], free[1]) if len(free) > 1 else ("crossing_time", (*free, section)[0])
 
 
 def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Axes) -> None:
@@ -52,5 +57,9 @@ def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Ax
         ax.set_xlim(-math.pi, math.pi)
     for axis, name in zip((ax.xaxis, ax.yaxis), plane, strict=True):
         label_axis(axis, name, ds[name].attrs["units"])
-    note = f"{len(x):,} crossings, {way}ward"
+    note = (
+        f"{len(x):,} crossings, {way}ward"
+        if "section" in ds.attrs["settings"]
+        else f"{len(x):,} points"
+    )
     ax.text(0.01, 0.99, note, transform=ax.transAxes, va="top", size="small", color="0.3")

@@ -23,25 +23,38 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     ds, angles = with_dims(ds, "member"), ds.attrs["system"]["angles"]
     total = ds.sizes["member"]
     ds = ds.isel(member=slice(None, None, -(-total // _MOST_MEMBERS))).load()
-    others = [name for name in ds.attrs["system"]["states"] if name not in angles]
-    panels = {
-        "series": functools.partial(_series, ds, look, angles),
-        "speeds": functools.partial(_series, ds, look, others),
-        "path": functools.partial(_path, ds, look),
-        "plane": functools.partial(_plane, ds, look, angles[:2]),
-    }
+    states, velocities = ds.attrs["system"]["states"], ds.attrs["system"].get("velocities", {})
+    first = list(velocities) or angles or states[:1]
+    others = [name for name in states if name not in first]
+    plane = first[:2] if len(first) > 1 else [first[0], *others[-1:]]
+    panels = {"series": functools.partial(_series, ds, look, first)}
+    panels |= {"speeds": functools.partial(_series, ds, look, others)} if others else {}
+    rows, sides = list(panels), []
+    if "joint_x" in ds:
+        sides.append("path")
+        panels["path"] = functools.partial(_path, ds, look)
+    if others:
+        sides.append("plane")
+        panels["plane"] = functools.partial(_plane, ds, look, plane)
     shown = f"{ds.sizes['member']} of " if ds.sizes["member"] < total else ""
     title = caption("One trajectory" if total == 1 else f"{shown}{total:,} trajectories", ds)
-    mosaic = [["series", "series", "path"], ["speeds", "speeds", "plane"]]
-    return Sheet(title, panels, mosaic, (10.5, 6.8), (6.4, 5.6))
+    wide = 2 if len(sides) > 1 else 1
+    mosaic = [[*[name] * wide, *(sides * 2)[i : i + 1]] for i, name in enumerate(rows)]
+    return Sheet(title, panels, mosaic, (10.5, 6.8 if len(sides) > 1 else 5), (6.4, 5.6))
 
 
 def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     """Every state of a single member, or the last state of many."""
-    units = ds[names[-1]].attrs["units"]
+    units = ds[names[-1]].attrs["units"] if len({ds[n].attrs["units"] for n in names}) == 1 else ""
     if ds.sizes["member"] == 1:
         for name, colour in zip(names, LINES * len(names), strict=False):
-            ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=typeset(name))
+            ax.plot(
+                ds.time,
+                ds[name][0],
+                color=colour,
+                linewidth=1,
+                label=typeset(name) if len(names) < 7 else "_",
+            )
     else:
         for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
             label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"
@@ -49,7 +62,10 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
         names = names[-1:]
     ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     label_axis(ax.yaxis, names[-1], units)
-    ax.set_ylabel(with_units(", ".join(map(typeset, names)), units))
+    listing = list(map(typeset, names))
+    ax.set_ylabel(
+        with_units(", ".join(listing if len(names) < 5 else [listing[0], "…", listing[-1]]), units)
+    )
 
     trusted, end = ds.attrs["trusted_until"] or float(ds.time[0]), float(ds.time[-1])
     if trusted < end:
@@ -65,14 +81,20 @@ def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     frame_plane(ax)
 
 
-def _plane(ds: xr.Dataset, look: Look, angles: Sequence[str], ax: Axes) -> None:
-    x, y = (ds[name] for name in angles)
-    _trace(ax, ds, look, x, y, wrapped)
-    farthest = np.fmax.reduce(np.abs([x, y]), axis=None, initial=0)
-    edge = min(math.pi, 1.08 * farthest) or math.pi
-    ax.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
-    label_axis(ax.xaxis, angles[0], "rad")
-    label_axis(ax.yaxis, angles[1], "rad")
+def _plane(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
+    x, y = (ds[name] for name in names)
+    periodic = [name in ds.attrs["system"]["angles"] for name in names]
+    _trace(ax, ds, look, x, y, functools.partial(wrapped, periodic=periodic))
+    ax.autoscale()
+    angles = np.abs([x, y])[periodic]
+    edge = min(math.pi, 1.08 * np.fmax.reduce(angles, axis=None, initial=0)) or math.pi
+    for letter, axis, values, is_angle in zip(
+        "xy", (ax.xaxis, ax.yaxis), (x, y), periodic, strict=True
+    ):
+        if is_angle:
+            ax.set(**{f"{letter}lim": (-edge, edge)})
+        label_axis(axis, str(values.name), values.attrs["units"])
+    ax.set_box_aspect(1 if "joint_x" in ds else None)
 
 
 def _trace(

@@ -27,6 +27,7 @@ class BatchFunction:
 
     def __call__(self, values: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
         """One row for each output, in the shape of the values that the graph uses."""
+        values = {"t": 0.0, **values}  # unless told otherwise, this is the start
         inputs = [np.asarray(values[name], dtype=np.float64) for name in self._names]
         shape = np.broadcast_shapes(*(x.shape for x in inputs))
         size, width = math.prod(shape), self._width

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import logging
 import math
 import threading
 from collections.abc import Mapping
@@ -14,7 +15,10 @@ from chaoskit.kernels.lowering import lower
 from chaoskit.kernels.target import target
 from chaoskit.trace.expr import FALSE, Expr
 
+log = logging.getLogger(__name__)
+
 _CACHE_LINE = 64
+_MANY_INSTRUCTIONS = 30_000
 _SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _compile_lock = threading.Lock()
 
@@ -24,7 +28,10 @@ class Kernel:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), _machine())
+        if is_large := source.count("\n") > _MANY_INSTRUCTIONS:
+            log.info("Compiling a large system, which can take a minute or more.")
+        machine = _machine(effort=1 if is_large else 2)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
         self._engine.finalize_object()
         self._sweep = _SWEEP(self._engine.get_function_address("sweep"))
         self.address: int = self._engine.get_function_address("kernel")
@@ -35,7 +42,7 @@ class Kernel:
             self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0])
 
     def assembly(self) -> str:
-        return str(_machine().emit_assembly(llvm.parse_assembly(self._source)))
+        return str(_machine(effort=2).emit_assembly(llvm.parse_assembly(self._source)))
 
 
 def compile_kernel(
@@ -56,10 +63,10 @@ def _compile(
     return Kernel(lower(dict(reads), dict(writes), flag, width))
 
 
-def _machine() -> llvm.TargetMachine:
+def _machine(effort: int) -> llvm.TargetMachine:
     cpu = target()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        cpu=cpu.cpu, features=cpu.features, opt=2, jit=True
+        cpu=cpu.cpu, features=cpu.features, opt=effort, jit=True
     )
 
 

@@ -5,10 +5,15 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from chaoskit.kernels.target import target
-from chaoskit.trace.expr import Expr, Scalar, as_expr, node, where
+from chaoskit.trace.expr import Expr, Scalar, as_expr, maximum, minimum, node, where
 from chaoskit.trace.graph import rewrite
 
 _PI = Fraction("3.1415926535897932384626433832795028841971693993751")
+
+_LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
+
+# Past this, float64 holds an angle no better than to a tenth of a radian: its sine is NaN.
+_LARGEST_ANGLE = 1e15
 
 # Adding this rounds to a whole number, which is left in the sum's lowest bits.
 _ROUNDER = 1.5 * 2.0**52
@@ -45,13 +50,78 @@ def in_primitives(outputs: Sequence[Expr]) -> list[Expr]:
 
 
 def _sin(x: Expr) -> Expr:
-    r, half_turns = _reduce_by_pi(x)
-    return _negate_if_odd(_fma(r * (r * r), _polynomial(_SINE, r * r), r), half_turns)
+    r, half_turns = _reduce(x, _PI)
+    return _negate_if_odd(_small_sine(r), half_turns)
 
 
 def _cos(x: Expr) -> Expr:
-    r, half_turns = _reduce_by_pi(x)
-    return _negate_if_odd(_polynomial((1.0, *_COSINE), r * r), half_turns)
+    r, half_turns = _reduce(x, _PI)
+    return _negate_if_odd(_small_cosine(r), half_turns)
+
+
+def _tan(x: Expr) -> Expr:
+    r, quarter_turns = _reduce(x, _PI / 2)
+    odd, sine, cosine = (
+        _negate_if_odd(as_expr(1), quarter_turns) < 0,
+        _small_sine(r),
+        _small_cosine(r),
+    )
+    return where(odd, -cosine, sine) / where(odd, sine, cosine)
+
+
+def _small_sine(r: Expr) -> Expr:
+    return _fma(r * (r * r), _polynomial(_SINE, r * r), r)
+
+
+def _small_cosine(r: Expr) -> Expr:
+    return _polynomial((1.0, *_COSINE), r * r)
+
+
+def _exp(x: Expr) -> Expr:
+    k, small = _exp_parts(minimum(710, maximum(-746, x)))
+    half = _round(0.5 * k)  # in two factors, so that overflow and underflow come out right
+    return (1 + small) * _two_to(half) * _two_to(k - half)
+
+
+def _tanh(x: Expr) -> Expr:
+    k, small = _exp_parts(-2 * minimum(20, abs(x)))
+    less_one = _fma(_two_to(k), small, _two_to(k) - 1)  # exp - 1, with no cancellation near 0
+    return _with_sign_of(x, abs(less_one / (less_one + 2)))
+
+
+def _exp_parts(x: Expr) -> tuple[Expr, Expr]:
+    """k and s, where exp x = 2ᵏ (1 + s)."""
+    r, shifted = _reduce(x, _LOG_2)
+    series = _polynomial([1 / math.factorial(n) for n in range(2, 14)], r)
+    return shifted - _ROUNDER, _fma(r * r, series, r)
+
+
+def _two_to(k: Expr) -> Expr:
+    return node("bits_shl", k + (_ROUNDER + 1023), value=52)
+
+
+def _pow(x: Expr, y: Expr) -> Expr:
+    is_one = (abs(y) <= 0) | (abs(x - 1) <= 0) | ((abs(x + 1) <= 0) & (abs(y) >= 0))
+    size = where(is_one, 1, _exp(y * _log(abs(x))))
+    whole, even = (~(abs(z - _round(z)) > 0) for z in (y, 0.5 * y))  # as infinity is
+    return where(x < 0, where(whole, where(even, size, -size), _NAN), size)
+
+
+def _atan2(y: Expr, x: Expr) -> Expr:
+    """Folds the plane into angles under π/8, where the Taylor series will do."""
+    steep = abs(y) > abs(x)
+    low, high = where(steep, abs(x), abs(y)), where(steep, abs(y), abs(x))
+    ratio = where(low >= high, high > 0, low / high)  # 0 / 0 and inf / inf have answers here
+    wide = ratio > math.sqrt(2) - 1
+    s = where(wide, (ratio - 1) / (ratio + 1), ratio)
+    series = _polynomial([(-1) ** k / (2 * k + 1) for k in range(1, 21)], s * s)
+    angle = _fma(s * (s * s), series, s) + where(wide, math.pi / 4, 0)
+    angle = where(steep, math.pi / 2 - angle, angle)
+    return _with_sign_of(y, where(_with_sign_of(x, as_expr(1)) < 0, math.pi - angle, angle))
+
+
+def _with_sign_of(x: Expr, size: Expr) -> Expr:
+    return node("bits_or", size, node("bits_and", x, value=-(2**63)))
 
 
 def _log(x: Expr) -> Expr:
@@ -75,19 +145,24 @@ def _round(x: Expr) -> Expr:
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "sin": _sin,
     "cos": _cos,
+    "tan": _tan,
+    "exp": _exp,
     "log": _log,
+    "tanh": _tanh,
+    "atan2": _atan2,
+    "pow": _pow,
     "round": _round,
 }
 
 
-def _reduce_by_pi(x: Expr) -> tuple[Expr, Expr]:
-    """r and k + _ROUNDER, where x = r + kπ and |r| ≤ π/2."""
-    shifted = _fma(x, 1 / math.pi, _ROUNDER)
-    k = shifted - _ROUNDER
-    # Without a fused multiply-add, k times each part of π must be exact: so it is for |k| < 2²⁷.
-    for part in _split(_PI, bits=53, count=2) if target().has_fma else _split(_PI, 26, 4):
-        x = _fma(k, -part, x)
-    return x, shifted
+def _reduce(x: Expr, period: Fraction) -> tuple[Expr, Expr]:
+    """r and k + _ROUNDER, where x = r + k · period and |r| ≤ period / 2."""
+    shifted = _fma(x, float(1 / period), _ROUNDER)
+    k, r = shifted - _ROUNDER, where(abs(x) < _LARGEST_ANGLE, x, _NAN)
+    # Without a fused multiply-add, k times each part must be exact: so it is for |k| < 2²⁷.
+    for part in _split(period, bits=53, count=2) if target().has_fma else _split(period, 26, 4):
+        r = _fma(k, -part, r)
+    return r, shifted
 
 
 def _split(number: Fraction, bits: int, count: int) -> list[float]:

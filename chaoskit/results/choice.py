@@ -13,8 +13,10 @@ from chaoskit.errors import ChaoskitWarning, InputError, refuse_with, refuse_wit
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import Number, number, spell, states_its_unit, whole
 from chaoskit.results.axes import Axis, AxisLike, Sweep
-from chaoskit.results.starts import RandomStarts, Starts
+from chaoskit.results.sources import StartsLike, digest, find_table
+from chaoskit.results.starts import RandomStarts, Starts, TableStarts
 from chaoskit.results.surface import ENERGY, energy_of
+from chaoskit.results.tables import Table
 from chaoskit.system import System
 
 Assignments = Mapping[str, Number] | Sequence[str]
@@ -36,10 +38,14 @@ def choose_starts(
     random: Number | None = None,
     seed: Number | None = None,
     *,
+    starts: StartsLike = None,
     as_map: bool = False,
 ) -> Starts:
     """`as_map` sweeps the first two angles, unless the options take them."""
     given = _read_assignments(system, assignments)
+    if starts is not None:
+        refuse_with("--starts", x=x, y=y, grid=grid, random=random, seed=seed)
+        return _choose_table(system, given, find_table(system, starts), solve)
     if random is not None:
         refuse_with("--random", x=x, y=y, grid=grid, solve=solve)
         return _choose_random(system, given, whole(random, "--random"), seed)
@@ -58,6 +64,8 @@ def choose_starts(
         if slot not in sweeps and angle not in (*named, solved):
             sweeps[slot] = Sweep(angle, "linear", ("-pi", "pi"))
 
+    if grid is not None and as_map and not system.angles and not sweeps:
+        raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
     sizes = _read_grid(grid, sweeps, _MAP_CELLS if as_map else _LINE_CELLS)
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
     for sweep in sweeps.values():
@@ -94,6 +102,18 @@ def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> s
     if solved in named:
         raise InputError(f"{solved} follows from the energy, so it cannot be set or swept too.")
     return solved
+
+
+def _choose_table(
+    system: System, given: Mapping[str, Number], table: Table, solve: str | None
+) -> Starts:
+    if twice := given.keys() & table.numbers.keys():
+        raise InputError(f"{min(twice)} is a column of the starts, so it cannot be set too.")
+    solved = _choose_solved(system, solve, [*given, *table.numbers])
+    fixed = {
+        k: v for k, v in _filled_in(system, given).items() if k != solved and k not in table.numbers
+    }
+    return TableStarts(system, fixed, (), solved, len(table), table=table, digest=digest(table))
 
 
 def _choose_random(

@@ -1,6 +1,7 @@
 """A result as a CSV table, written a block at a time."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _ROWS_AT_ONCE = 2**18
+_FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]")
 
 # Short dimensions, which make columns unless they are asked for as rows.
 _SPREAD = ("joint", "twin", "index", "quantile")
@@ -43,14 +45,21 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
         for name, column in ({dim: ds[dim] for dim in rows} | columns).items():
             values = column.variable.isel(region, missing_dims="ignore").set_dims(sizes)
             table[name] = values.to_numpy().reshape(-1)
+            if table[name].dtype.kind in "OTU":
+                table[name] = _as_text(table[name].tolist())
             if meanings := column.attrs.get("flag_meanings"):
                 table[f"{name}_meaning"] = np.array(meanings.split(), dtype=object)[table[name]]
-        frame = pd.DataFrame(table)
+        frame = pd.DataFrame(dict(zip(_as_text(list(table)), table.values(), strict=True)))
         if "crossing_time" in frame:  # short rows are only padding
             frame = frame[frame["crossing_time"].notna()]
         frame.to_csv(file, sep=separator, index=False, header=not number, lineterminator="\n")
         written += len(frame)
     return written
+
+
+def _as_text(cells: list[str]) -> list[str]:
+    """A spreadsheet would run a cell such as =A1 as a formula, unless it starts with '."""
+    return [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
 
 
 def _columns(ds: "xr.Dataset", rows: Sequence[str]) -> dict[str, "xr.DataArray"]:

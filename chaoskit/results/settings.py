@@ -10,6 +10,9 @@ from typing import Any
 from chaoskit.numerals import spell
 from chaoskit.system import System
 
+STORE = "STORE"
+"""In a command, the path of the store itself, which holds a user's system and starts."""
+
 
 @dataclass(frozen=True)
 class Run:
@@ -19,12 +22,18 @@ class Run:
     @property
     def digest(self) -> str:
         text = json.dumps([self.kind, self.settings], sort_keys=True)
+        if isinstance(system := self.settings["system"], Mapping):
+            text += json.dumps(system)  # the order of its states matters too
         return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self.digest == other.digest
 
     @property
     def command(self) -> str:
         words = ["chaoskit", self.kind]
         for option, value in _options(self.settings):
+            value = STORE if value and value.startswith("sha256:") else value
             words += [option] if value is None else [option, value]
         return shlex.join(words)
 
@@ -40,7 +49,9 @@ class Run:
 def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     for key, value in settings.items():
         option = "--" + key.replace("_", "-")
-        if isinstance(value, Mapping):
+        if key == "system" and isinstance(value, Mapping):
+            yield option, f"sha256:{hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]}"
+        elif isinstance(value, Mapping):
             yield from ((option, f"{name}={spell(number)}") for name, number in value.items())
         elif value is True:
             yield option, None
@@ -56,5 +67,6 @@ def definition(system: System) -> dict[str, Any]:
         "states": list(system.states),
         "parameters": list(system.parameters),
         "angles": list(system.angles),
+        "velocities": dict(system.velocities),
         "units": dict(system.units),
     }

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from chaoskit.errors import InputError
 from chaoskit.results.axes import Axis
 from chaoskit.results.randomness import Streams
+from chaoskit.results.sampler import SurfaceSampler
 from chaoskit.results.schema import Arrays, Variable
-from chaoskit.results.surface import EnergySolver, SurfaceSampler
+from chaoskit.results.surface import EnergySolver
+from chaoskit.results.tables import Table
 from chaoskit.system import System
 
 Values = dict[str, Any]
@@ -60,7 +62,10 @@ class Starts:
     @property
     def settings(self) -> dict[str, Any]:
         """The options that give these starts, whatever the defaults may be."""
-        settings: dict[str, Any] = {"system": self.system.name, "set": dict(self.fixed)}
+        settings: dict[str, Any] = {
+            "system": self.system.definition or self.system.name,
+            "set": dict(self.fixed),
+        }
         settings |= {key: str(axis) for key, axis in zip("xy", reversed(self.axes), strict=False)}
         if any(axis.spacing != "list" for axis in self.axes):
             settings["grid"] = "x".join(map(str, reversed(self.shape)))
@@ -84,6 +89,10 @@ class Starts:
         if self.solved:
             values[self.solved] = self._solver.solve(values)
         return values | {s: np.broadcast_to(values[s], cells.shape) for s in self.system.states}
+
+    def some(self, count: int) -> Values:
+        """Up to `count` starts, spread evenly over them all."""
+        return self.values(np.arange(0, self.size, -(-self.size // count)))
 
     def existing(self, values: Values) -> Cells:
         """The positions in `values` of the starts that exist."""
@@ -155,6 +164,30 @@ class RandomStarts(_Members):
     @functools.cached_property
     def _sampler(self) -> SurfaceSampler:
         return SurfaceSampler(self.system, self.fixed)
+
+
+@dataclass(frozen=True)
+class TableStarts(_Members):
+    """One start for each row of a table, which the store keeps."""
+
+    table: Table = field(kw_only=True)
+    digest: str = ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"starts": self.digest}
+
+    def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
+        numbers, labels = self.table.numbers, self.table.labels
+        variables = {name: self.describe(name, self.dims, column=name) for name in numbers}
+        variables |= {n: Variable(self.dims, n, dtype="str", notes={"column": n}) for n in labels}
+        return variables, numbers | labels
+
+    def _given(self, cells: Cells) -> Values:
+        return {
+            **self.fixed,
+            **{name: column[cells] for name, column in self.table.numbers.items()},
+        }
 
 
 @dataclass(frozen=True)

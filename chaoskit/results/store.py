@@ -19,7 +19,7 @@ from chaoskit.errors import InputError
 from chaoskit.results.header import FORMAT_VERSION, Header
 from chaoskit.results.places import Place
 from chaoskit.results.schema import Arrays, Schema
-from chaoskit.results.settings import Run
+from chaoskit.results.settings import STORE, Run
 from chaoskit.version import __version__
 
 DOCUMENT = "zarr.json"
@@ -61,7 +61,12 @@ class Store:
         return all(_layout(members.get(name)) == own for name, own in self.header().arrays.items())
 
     def how_to_finish(self) -> str:
-        return f"{self.header().run.command} --out {shlex.quote(str(self))}"
+        return f"{self.command()} --out {shlex.quote(str(self))}"
+
+    def command(self) -> str:
+        """The one that makes this run again."""
+        words = shlex.split(self.header().run.command)
+        return shlex.join(str(self) if word == STORE else word for word in words)
 
     def check_for(self, run: Run, overwrite: bool) -> Header | None:
         """The header if this store is to be reused for `run`. Raises if it must be left alone."""

@@ -172,7 +172,10 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
         if share < 1 and state.state == "cancelled":
             raise CancelledError
 
-    job = MapRun(_plan(kind, json.dumps(settings)), Store(place_at(address, options)))
+    job = MapRun(
+        _plan(kind, json.dumps(settings), address, json.dumps(options, default=str)),
+        Store(place_at(address, options)),
+    )
     if address is None:
         return job.compute(tile, pulse)
     try:
@@ -187,8 +190,11 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
 
 
 @functools.lru_cache(maxsize=2)
-def _plan(kind: str, settings: str) -> MapAnalysis:
-    analysis = planner(kind)(**json.loads(settings))
+def _plan(kind: str, settings: str, address: str | None, options: str) -> MapAnalysis:
+    keywords = json.loads(settings)
+    if "starts" in keywords:
+        keywords["starts"] = Store(place_at(address, json.loads(options)))
+    analysis = planner(kind)(**keywords)
     assert isinstance(analysis, MapAnalysis)
     return analysis
 

@@ -99,6 +99,8 @@ class Execution:
         elif not isinstance(analysis, MapAnalysis):
             raise InputError("--scheduler applies only to maps.")
         else:
+            if "starts" in analysis.run.settings and self.out is None:
+                raise InputError("Workers read the starts from the store, so give out= too.")
             refuse_with("--scheduler, whose workers have their own threads", workers=self.workers)
         workers = CPU_COUNT if self.workers is None else whole(self.workers, "--workers")
         return Store(place_at(self.out, self.storage_options)), Threads(workers, self.progress)

@@ -1,16 +1,108 @@
-"""The systems that can be asked for by name."""
+"""Finds a system: by name, in a file, in a Python object, or in a definition that was stored."""
 
 import functools
+import json
+import re
+import runpy
+import tomllib
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from chaoskit.errors import unknown
+from chaoskit.errors import InputError, unknown
+from chaoskit.folders import PathLike, user_path
 from chaoskit.system import System
-from chaoskit.systems import pendulums
+from chaoskit.systems import definitions, flows, pendulums, python
+from chaoskit.texts import read_text
 
-BUILT_IN = {"double": pendulums.double, "compound": pendulums.compound}
+SystemLike = PathLike | python.System | Mapping[str, Any]
+
+BUILT_IN = {
+    "double": pendulums.double,
+    "compound": pendulums.compound,
+    "triple": pendulums.triple,
+    "driven": flows.driven,
+    "duffing": flows.duffing,
+    "lorenz": flows.lorenz,
+    "rossler": flows.rossler,
+    "henon-heiles": flows.henon_heiles,
+}
+
+MOST_LINKS, MOST_FILE_BYTES = 32, 1_000_000
+
+
+def load(system: SystemLike) -> System:
+    if isinstance(system, python.System):
+        system = system._definition
+    if isinstance(system, Mapping):
+        return _defined(json.dumps(system, default=str))
+    if callable(system):
+        raise InputError(
+            "Make the function a system first: chaoskit.System(function, start={...})."
+        )
+    if str(system).lower().endswith((".toml", ".py")):
+        path = user_path(system)
+        definition = _run_file(path) if path.suffix.lower() == ".py" else _read_file(path)
+        try:
+            return load({"name": path.stem, **definition})
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    return _named(str(system).lower())
+
+
+def about(name: str) -> str:
+    """A built-in system in a line."""
+    return str(BUILT_IN.get(name, pendulums.chain).__doc__)
+
+
+@functools.lru_cache(maxsize=16)
+def _defined(definition: str) -> System:
+    return definitions.build(json.loads(definition))
 
 
 @functools.cache
-def load(name: str) -> System:
-    if (key := str(name).lower()) not in BUILT_IN:
-        raise unknown("system", str(name), BUILT_IN)
-    return BUILT_IN[key]()
+def _named(name: str) -> System:
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    if not name.startswith("chain"):
+        raise unknown("system", name, [*BUILT_IN, "chain:N", "FILE.toml", "FILE.py"])
+    if (
+        not (match := re.fullmatch(r"chain:([0-9]{1,3})", name))
+        or not 1 <= int(match[1]) <= MOST_LINKS
+    ):
+        raise InputError(f"A chain is named chain:N, with N from 1 to {MOST_LINKS}, not '{name}'.")
+    return pendulums.chain(int(match[1]))
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    text = read_text(path, MOST_FILE_BYTES)
+    # TOML wants quotes around a key such as θ, which nobody would expect.
+    text = re.sub(r"(?m)^([ \t]*)(\w*[^\W\x00-\x7f]\w*)(?=[ \t]*=)", r'\1"\2"', text)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Formulas and pi/2 need quotes."
+        ) from None
+
+
+def _run_file(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"Cannot read {path}: there is no such file.")
+    try:
+        found = runpy.run_path(str(path))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((f", line {f.lineno}" for f in reversed(frames) if f.filename == str(path)), "")
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{path}{line}: {kind}{error}") from error
+    systems = {name: value for name, value in found.items() if isinstance(value, python.System)}
+    if len(systems) != 1 and "system" not in systems:
+        raise InputError(
+            f"{path} must make one chaoskit.System, or name one of several `system`, as in "
+            "system = chaoskit.System(function, start={...})."
+        )
+    return systems.get("system", next(iter(systems.values())))._definition

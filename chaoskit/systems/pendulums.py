@@ -8,6 +8,7 @@ in which only the constants A and B depend on how the mass lies along the links.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from chaoskit.system import System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
@@ -22,6 +23,16 @@ def double() -> System:
 def compound() -> System:
     """Two uniform rods."""
     return _chain("compound", (2.2, 2.6), first_moment=1 / 2, second_moment=1 / 3)
+
+
+def triple() -> System:
+    """Three point masses on massless arms."""
+    return replace(chain(3), name="triple")
+
+
+def chain(links: int) -> System:
+    """chain:N is N point masses on massless arms."""
+    return _chain(f"chain:{links}", (2.2, *[2.6] * (links - 1)), first_moment=1, second_moment=1)
 
 
 def _chain(name: str, start: Sequence[float], first_moment: float, second_moment: float) -> System:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, cos, sin, where
+from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, cos, log, sin, where
 from chaoskit.trace.graph import walk
 
 
@@ -37,11 +37,21 @@ def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
         case "abs":
             return where(a < 0, -da, da)
         case "sqrt":
-            return da * (0.5 / result)
+            return da * where(result <= 0, 0, 0.5 / result)  # finite at rest, as for v·√(v²)
         case "sin":
             return cos(a) * da
         case "cos":
             return -sin(a) * da
+        case "tan":
+            return (1 + result**2) * da
+        case "tanh":
+            return (1 - result**2) * da
+        case "atan2":
+            return (b * da - a * db) * (1 / (a**2 + b**2))
+        case "exp":
+            return result * da
+        case "pow":
+            return b * a ** (b - 1) * da + result * log(a) * db
         case "log":
             return da * (1 / a)
         case "where":

@@ -50,7 +50,14 @@ class Expr:
     def __rtruediv__(self, other: float) -> Expr:
         return apply("div", other, self)
 
-    def __pow__(self, power: int) -> Expr:
+    def __pow__(self, exponent: Scalar) -> Expr:
+        known = as_expr(exponent)
+        if known.op != "constant" or self.op == "constant" or not abs(known.value) <= 64:
+            return apply("pow", self, known)
+        if known.value % 1:
+            halves = 2 * known.value
+            return apply("pow", self, known) if halves % 1 else sqrt(self) ** halves
+        power = int(known.value)
         if power < 0:
             return 1 / self**-power
         if power == 0:
@@ -126,7 +133,12 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "sin": np.sin,
     "cos": np.cos,
+    "tan": np.tan,
+    "exp": np.exp,
     "log": np.log,
+    "tanh": np.tanh,
+    "atan2": np.arctan2,
+    "pow": np.power,
     "round": np.rint,
     "less": np.less,
     "less_equal": np.less_equal,
@@ -167,6 +179,8 @@ def _without_identity(op: str, operands: tuple[Expr, ...]) -> Expr | None:
             return b
         case "mul" | "div" | "and" if b is ONE:
             return a
+        case "div" if b.op == "constant" and abs(math.frexp(b.value)[0]) == 0.5:
+            return a * (1 / b)  # exact for a power of two, and far quicker
         case "mul" if a is MINUS_ONE:
             return -b
         case "mul" if b is MINUS_ONE:
@@ -211,6 +225,22 @@ def cos(x: Scalar) -> Expr:
 
 def sqrt(x: Scalar) -> Expr:
     return apply("sqrt", x)
+
+
+def tan(x: Scalar) -> Expr:
+    return apply("tan", x)
+
+
+def tanh(x: Scalar) -> Expr:
+    return apply("tanh", x)
+
+
+def atan2(y: Scalar, x: Scalar) -> Expr:
+    return apply("atan2", y, x)
+
+
+def exp(x: Scalar) -> Expr:
+    return apply("exp", x)
 
 
 def log(x: Scalar) -> Expr:

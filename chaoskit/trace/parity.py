@@ -26,7 +26,7 @@ def _parity(op: str, operands: list[int]) -> int:
             return a
         case "mul" | "div":
             return a * b
-        case "neg" | "sin" | "round":
+        case "neg" | "sin" | "tan" | "tanh" | "round":
             return a
         case "abs" | "cos":
             return abs(a)

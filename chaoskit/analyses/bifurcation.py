@@ -1,0 +1,105 @@
+"""Bifurcation diagrams: where the motion settles, for each value of a parameter."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.crossings import Collector, Plane, Recurrence, choose_recurrence, peaks
+from chaoskit.analyses.directions import doubt_jumps
+from chaoskit.analyses.following import batches
+from chaoskit.analyses.lyapunov import LyapunovMap
+from chaoskit.engine.solver import Pulse
+from chaoskit.errors import InputError, refuse_without
+from chaoskit.numerals import Number
+from chaoskit.results.axes import AxisLike, Sweep
+from chaoskit.results.choice import Assignments, GridLike, choose_starts
+from chaoskit.results.integration import Integration, choose_integration
+from chaoskit.results.schema import Variable
+from chaoskit.results.settings import Run
+from chaoskit.results.sources import find_system
+from chaoskit.results.starts import Starts
+from chaoskit.results.status import status_variable
+from chaoskit.systems import SystemLike
+
+_COLUMNS = 600
+
+
+def plan(
+    *,
+    system: SystemLike = "double",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    grid: GridLike | None = None,
+    solve: str | None = None,
+    section: Plane | None = None,
+    direction: str | None = None,
+    maxima: str | None = None,
+    period: Number | None = None,
+    lyapunov: bool = False,
+    t_max: Number | None = None,
+    transient: Number = 1000,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Bifurcation":
+    """Sweep `x`, drop the `transient`, and record the states for `t_max` (4,000 s).
+
+    They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
+    a driven system's own period, and otherwise the first state's maxima. `lyapunov` adds the
+    largest `exponent`. Every value begins from the same start.
+
+    >>> chaoskit.bifurcation(system="rossler", x=("c", 2, 6), lyapunov=True)
+    """
+    model = find_system(system)
+    if x is None:
+        example = (*model.parameters, *model.states)[0]
+        raise InputError(f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH.")
+    if grid is None and Sweep.parse(x, "--x").spacing != "list":
+        grid = _COLUMNS
+    if (recurrence := choose_recurrence(model, section, direction, period, maxima)) is None:
+        refuse_without("--section", direction=direction)
+    return Bifurcation(
+        choose_starts(model, set, x, None, grid, solve),
+        choose_integration(integrator, dt, tol, max_steps, t_max, transient, default_t_max=4000.0),
+        recurrence or peaks(model, model.states[0]),
+        bool(lyapunov),
+    )
+
+
+class Bifurcation(SeriesAnalysis):
+    def __init__(
+        self, starts: Starts, integration: Integration, recurrence: Recurrence, lyapunov: bool
+    ) -> None:
+        self.starts, self.integration, self.lyapunov = starts, integration, lyapunov
+        options = recurrence.settings | {"lyapunov": lyapunov, "transient": integration.transient}
+        self.run = Run("bifurcation", starts.settings | options | integration.settings)
+        self._collector = Collector(starts, integration, recurrence)
+
+    @property
+    def nbytes(self) -> float:
+        return self._collector.nbytes()
+
+    def compute(self, pool: Pool) -> Result:
+        (axis,), system = self.starts.axes, self.starts.system
+        dim = f"start_{axis.name}" if axis.name in system.states else axis.name
+        found = self._collector.collect(pool, self.starts.values(), dim)
+        arrays: dict[str, tuple[Variable, Any]] = dict(found.arrays)
+        arrays[dim] = self.starts.describe(axis.name, (dim,), spacing=axis.spacing), axis.centres
+        arrays["status"] = status_variable((dim,)), found.status
+        if self.lyapunov:
+            stretching = LyapunovMap(self.starts, self.integration, 1, None, shortcuts=False)
+            exponents = np.empty(axis.size)
+
+            def work(span: range, pulse: Pulse) -> None:
+                exponents[span] = stretching.solve_cells(np.array(span), pulse)["exponent"]
+
+            pool.run(work, batches(axis.size, pool), lambda _: None, "exponents")
+            variable = replace(
+                stretching.results["exponent"], dims=(dim,), long_name="largest exponent"
+            )
+            arrays["exponent"] = variable, exponents
+        doubts = doubt_jumps(system) if self.lyapunov else []
+        return Result(arrays, found.summary | {"warnings": found.warnings + doubts})

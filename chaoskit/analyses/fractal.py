@@ -1,0 +1,175 @@
+"""Measures of the boundary between a map's outcomes, gathered block by block.
+
+- The box-counting dimension: how the number of boxes that hold some boundary grows as they shrink.
+- The uncertainty exponent (Grebogi, McDonald, Ott and Yorke, 1983): how the share of cells whose
+  outcome changes under a shift of ε falls with ε. In the limit it is 2 less the dimension.
+- The basin entropy (Daza and others, 2016): the mean Gibbs entropy of the outcomes in a small box.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.engine.solver import Floats
+from chaoskit.errors import InputError
+from chaoskit.results.header import strict
+from chaoskit.results.status import Status
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Classes = NDArray[np.int16]
+
+_UNKNOWN = np.iinfo(np.int16).min
+_ENTROPY_BOX, _LARGEST_SCALE = 5, 128
+_BLOCK = 2 * _ENTROPY_BOX * _LARGEST_SCALE  # so that no box straddles two blocks
+_FEWEST_CELLS = 32
+# Student's t for a 95% interval, by the number of scales in the fit.
+_STUDENT = {3: 12.706, 4: 4.303, 5: 3.182, 6: 2.776}
+
+
+@dataclass
+class _Sums:
+    scales: list[int]
+    boxes: Floats = field(init=False)
+    uncertain: Floats = field(init=False)
+    tested: Floats = field(init=False)
+    entropy: Floats = field(default_factory=lambda: np.zeros(4))
+    """The number of boxes, of mixed ones, and the sums of their entropy and its square."""
+
+    def __post_init__(self) -> None:
+        self.boxes = np.zeros((2, len(self.scales)))
+        self.uncertain, self.tested = np.zeros((2, len(self.scales)))
+
+    def add(self, framed: Classes, rows: int, columns: int) -> None:
+        """`framed` reaches one cell below and left of the block, and a whole scale past its end."""
+        shores, classes = _shores(framed[: rows + 2, : columns + 2]), framed[1:, 1:]
+        for i, scale in enumerate(self.scales):
+            for side, shore in enumerate(shores):
+                padded = np.pad(shore, ((0, -rows % scale), (0, -columns % scale)))
+                self.boxes[side, i] += _in_boxes(padded, scale).any(axis=(1, 3)).sum()
+            own = classes[:rows, :columns]
+            above, right = (
+                classes[scale : rows + scale, :columns],
+                classes[:rows, scale : columns + scale],
+            )
+            tested = (own != _UNKNOWN) & (above != _UNKNOWN) & (right != _UNKNOWN)
+            self.uncertain[i] += (tested & ((own != above) | (own != right))).sum()
+            self.tested[i] += tested.sum()
+
+        boxes = _in_boxes(classes[:rows, :columns], _ENTROPY_BOX)
+        whole = (boxes != _UNKNOWN).all(axis=(1, 3))
+        shares = [(boxes == kind).mean(axis=(1, 3))[whole] for kind in np.unique(boxes)]
+        entropy = -sum((p * np.log(np.where(p > 0, p, 1)) for p in shares), np.zeros(whole.sum()))
+        self.entropy += whole.sum(), (entropy > 0).sum(), entropy.sum(), (entropy**2).sum()
+
+
+def measure(ds: "xr.Dataset") -> dict[str, Any]:
+    """The summary. Cells without an answer belong to no outcome, and make no boundary."""
+    name = _outcome_array(ds)
+    shape = ds["status"].shape
+    # The finest scales show the cells and not the boundary, and the coarsest the map's frame.
+    scales = [2**k for k in range(8) if 2**k <= min(shape) / 8]
+    used = slice(1, len(scales) - 1) if len(scales) > 4 else slice(0, 3)
+    sums = _Sums(scales)
+    for top in range(0, shape[0], _BLOCK):
+        for left in range(0, shape[1], _BLOCK):
+            rows, columns = min(_BLOCK, shape[0] - top), min(_BLOCK, shape[1] - left)
+            sums.add(_read(ds, name, (top - 1, left - 1), 1 + _BLOCK + scales[-1]), rows, columns)
+
+    boxes = sums.boxes.min(axis=0)  # either shore covers the boundary
+    with np.errstate(invalid="ignore", divide="ignore"):
+        uncertain = sums.uncertain / sums.tested
+        count, mixed, total, squares = sums.entropy
+        mean, error = total / count, 1.96 * np.sqrt(max(0, squares - total**2 / count)) / count
+        boundary_entropy = total / mixed
+    dimension, dimension_error = _slope(1 / np.array(scales)[used], boxes[used])
+    exponent, exponent_error = _slope(np.array(scales)[used], uncertain[used])
+    doubts = [] if boxes[0] else ["The map has only one outcome, so it has no boundary."]
+    if abs(dimension + exponent - 2) > 0.2:
+        doubts.append(
+            "The dimension and the exponent do not add up to 2, so the map may be too coarse."
+        )
+    if (ds.attrs.get("converged_fraction") or 1) < 0.99:
+        doubts.append("The map is not converged, and integration error can roughen its boundary.")
+    summary = {
+        "kind": "fractal",
+        "outcomes": name,
+        "dimension": dimension,
+        "dimension_interval": [dimension - dimension_error, dimension + dimension_error],
+        "uncertainty_exponent": exponent,
+        "uncertainty_exponent_interval": [exponent - exponent_error, exponent + exponent_error],
+        "basin_entropy": mean,
+        "basin_entropy_interval": [mean - error, mean + error],
+        "boundary_basin_entropy": boundary_entropy,
+        "entropy_box": _ENTROPY_BOX,
+        "scales_used": scales[used],
+        "scales": scales,
+        "boundary_boxes": boxes,
+        "uncertain_fraction": uncertain,
+        "warnings": doubts,
+    }
+    return dict(strict(summary))
+
+
+def _outcome_array(ds: "xr.Dataset") -> str:
+    name = next((name for name in ("flip_arm", "verdict") if name in ds and "status" in ds), None)
+    if name is None:
+        raise InputError(
+            "This result has no outcomes to tell apart. fliptime has, and lyapunov with --classify."
+        )
+    status = ds["status"]
+    if status.ndim != 2 or any(ds[dim].attrs.get("spacing") == "list" for dim in status.dims):
+        raise InputError("A boundary can be measured only on a map of two ranges.")
+    if min(status.shape) < _FEWEST_CELLS:
+        raise InputError(f"The map is too small to measure: it needs {_FEWEST_CELLS} cells a side.")
+    return name
+
+
+def _read(ds: "xr.Dataset", name: str, corner: tuple[int, int], side: int) -> Classes:
+    """A square of outcomes, which are unknown beyond the map's edges."""
+    region = tuple(slice(max(first, 0), first + side) for first in corner)
+    status, codes = (
+        ds[a].transpose(*ds["status"].dims)[region].to_numpy() for a in ("status", name)
+    )
+    if (status == Status.PENDING).any():
+        raise InputError("This map has pending cells: finish or repair it first.")
+    known = (status <= Status.CANNOT_FLIP) & ((codes > 0) | (name != "verdict"))
+    classes = np.where(known, np.nan_to_num(codes).astype(np.int16), np.int16(_UNKNOWN))
+    return np.pad(
+        classes,
+        [(int(first < 0), _LARGEST_SCALE + 1) for first in corner],
+        constant_values=_UNKNOWN,
+    )
+
+
+def _shores(framed: Classes) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The cells that touch a higher outcome, and those that touch a lower, inside the frame.
+
+    A boundary runs between cells. Boxes that only compared their own cells would miss one that lies
+    along their sides, and boxes that counted both shores would make a thin one look thick.
+    """
+    own = framed[1:-1, 1:-1]
+    below_another, above_another = np.zeros((2, *own.shape), dtype=bool)
+    for i, j in np.ndindex(3, 3):
+        other = framed[i : i + own.shape[0], j : j + own.shape[1]]
+        below_another |= (own < other) & (own != _UNKNOWN)
+        above_another |= (own > other) & (other != _UNKNOWN)
+    return below_another, above_another
+
+
+def _in_boxes(cells: NDArray[Any], side: int) -> NDArray[Any]:
+    """[row of boxes, row in it, column of boxes, column in it], less any ragged edge."""
+    rows, columns = (size // side for size in cells.shape)
+    return cells[: rows * side, : columns * side].reshape(rows, side, columns, side)
+
+
+def _slope(x: Floats, y: Floats) -> tuple[float, float]:
+    """Of log y against log x, and half its 95% interval."""
+    if not (y > 0).all():
+        return math.nan, math.nan
+    (slope, _), covariance = np.polyfit(np.log(x), np.log(y), 1, cov=True)
+    return float(slope), _STUDENT[len(x)] * math.sqrt(max(covariance[0, 0], 0))

@@ -1,0 +1,67 @@
+"""A bifurcation diagram as a density, with the largest exponent under it."""
+
+import functools
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.errors import InputError
+from chaoskit.figures import spans
+from chaoskit.figures.labels import caption, label_axis, name_of, typeset
+from chaoskit.figures.look import BLUE, Look, Sheet
+
+_ROWS = 450
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    if not ds["status"].dims:
+        raise InputError("A bifurcation diagram needs more than one value of its sweep.")
+    ds, settings, system = ds.load(), ds.attrs["settings"], ds.attrs["system"]
+    plane = settings.get("section", "").split("=")[0]
+    # An angle jumps at its seam, and a section's own state is constant.
+    names = sorted(
+        system["states"],
+        key=lambda s: (s == plane, s != settings.get("maxima"), s in system["angles"]),
+    )
+    panels = {name: functools.partial(_density, ds, look, name) for name in names}
+    mosaic = [[names[0]]] * 3
+    if "exponent" in ds:
+        panels["exponent"] = functools.partial(_exponent, ds)
+        mosaic.append(["exponent"])
+    if "maxima" in settings:
+        title = f"Maxima of {typeset(settings['maxima'])}"
+    else:
+        title = f"Section {settings['section']}" if plane else "Once a period"
+    return Sheet(caption(title, ds), panels, mosaic, (8.5, 1.7 * len(mosaic)), (8.5, 5.1))
+
+
+def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
+    values = ds[name].to_numpy()
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (-1, 1)
+    margin = max(0.03 * (high - low), 1e-6 * max(abs(high), 1))
+    limits = low - margin, high + margin
+    counts = np.array(
+        [np.histogram(column[np.isfinite(column)], _ROWS, limits)[0] for column in values]
+    ).T
+    # Each column on its own scale, and a lone point still plain to see.
+    shade = np.where(counts > 0, 0.3 + 0.7 * np.sqrt(counts / np.maximum(counts.max(axis=0), 1)), 0)
+    placing = {
+        "extent": (0, 1, 0, 1),
+        "transform": ax.transAxes,
+        "aspect": "auto",
+        "origin": "lower",
+    }
+    ax.imshow(shade, look.scale("bone_r"), vmin=0, vmax=1, **placing)  # type: ignore[arg-type]
+    ax.set_ylim(limits)
+    label_axis(ax.yaxis, name, ds[name].attrs["units"])
+    spans.lay_along(ax.xaxis, ds[ds["status"].dims[0]])
+
+
+def _exponent(ds: xr.Dataset, ax: Axes) -> None:
+    swept = ds[ds["status"].dims[0]]
+    ax.axhline(0, color="0.2", linewidth=0.5)
+    ax.plot(spans.places(swept), ds["exponent"], color=BLUE, linewidth=0.8)
+    ax.set_ylabel(name_of(ds["exponent"]).replace("largest ", ""))
+    spans.lay_along(ax.xaxis, swept)

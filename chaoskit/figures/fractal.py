@@ -1,0 +1,48 @@
+"""The log-log plots behind a dimension and an uncertainty exponent."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.figures.look import BLUE, RED, Look, Sheet
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    facts = ds.attrs
+    panels = {
+        "boxes": functools.partial(
+            _fit, facts, "boundary_boxes", "dimension", -1, "boxes that hold boundary"
+        ),
+        "uncertainty": functools.partial(
+            _fit, facts, "uncertain_fraction", "uncertainty_exponent", 1, "share of uncertain cells"
+        ),
+    }
+    return Sheet(
+        f"The boundary between values of {facts['outcomes']}", panels, [list(panels)], (9.5, 4.2)
+    )
+
+
+def _fit(facts: Mapping[str, Any], counted: str, key: str, sign: int, label: str, ax: Axes) -> None:
+    scales, values = np.array(facts["scales"]), np.array(facts[counted], dtype=float)
+    ax.set(xlabel="scale (cells)", ylabel=label)
+    if facts[key] is None:
+        ax.text(0.5, 0.5, "nothing to fit", transform=ax.transAxes, ha="center")
+        return
+    used = np.isin(scales, facts["scales_used"])
+    ax.loglog(scales[used], values[used], "o", color=BLUE, label="fitted")
+    ax.loglog(
+        scales[~used], values[~used], "o", color=BLUE, markerfacecolor="none", label="left out"
+    )
+    line = scales ** (sign * facts[key])
+    line *= np.exp(np.log(values[used] / line[used]).mean())
+    text = (
+        f"{key.replace('_', ' ')} {facts[key]:.3f} ± {facts[f'{key}_interval'][1] - facts[key]:.3f}"
+    )
+    ax.loglog(scales, line, "--", color=RED, linewidth=1, label=text)
+    ax.set_xticks(scales, list(map(str, scales)))
+    ax.set_xticks([], minor=True)
+    ax.legend()

@@ -1,0 +1,169 @@
+"""Builds a system from its definition: the tables of a system file, as plain data."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.errors import InputError, unknown
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.numerals import number
+from chaoskit.system import TIME, System
+from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, normal, parse
+from chaoskit.systems.lagrangian import from_lagrangian, rate_name
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.graph import walk
+
+MOST_STATES, MOST_OPERATIONS = 128, 20_000
+_MOST_DERIVATION = 2_000_000  # a Lagrangian's operations, times its coordinates
+
+_KEYS = (
+    "name",
+    "angles",
+    "lagrangian",
+    "energy",
+    "parameters",
+    "start",
+    "definitions",
+    "equations",
+)
+
+# Arrays and dimensions that results have beside a system's own.
+STORE_NAMES = (
+    *("time", "status", "member", "energy", "crossing", "crossing_time", "direction", "offset"),
+    *("twin", "quantile", "separation", "phase_distance", "split_time", "exponent", "sali"),
+    *("verdict", "flip_time", "flip_arm", "trusted", "max_energy_error"),
+)
+
+
+def build(given: Mapping[str, Any]) -> System:
+    definition = _tidied(given)
+    start, parameters = definition["start"], definition["parameters"]
+    is_mechanical = "lagrangian" in definition
+    if is_mechanical:
+        coordinates = [name for name in start if not name.endswith("_dot")]
+        states = [*coordinates, *map(rate_name, coordinates)]
+    else:
+        states = list(definition["equations"])
+    _check_names(definition, states)
+
+    names = {name: symbol(name) for name in (*states, *parameters)} | {"t": TIME}
+    for name, text in definition["definitions"].items():
+        names[name] = parse(text, names, f"definitions.{name}")
+    if is_mechanical:
+        lagrangian = parse(definition["lagrangian"], names, "lagrangian")
+        _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
+        system = from_lagrangian(definition["name"], lagrangian, coordinates, start | parameters)
+    else:
+        slopes = {
+            s: parse(text, names, f"equations.{s}") for s, text in definition["equations"].items()
+        }
+        energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
+        defaults = {name: start[name] for name in states} | parameters
+        system = System(definition["name"], slopes, defaults, energy=energy)
+    _check_size(list(system.slopes.values()), MOST_OPERATIONS)
+
+    angles = tuple(definition["angles"])
+    units = dict.fromkeys(angles, "rad")
+    units |= {rate: "rad/s" for name, rate in system.velocities.items() if name in angles}
+    system = replace(system, angles=angles, units=units, definition=definition)
+    _check_periodic(system)
+    return system
+
+
+def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With every table present, numbers read, and each value of its proper type."""
+    for key in given:
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+    for table in ("parameters", "start", "definitions", "equations"):
+        if not isinstance(given.get(table, {}), Mapping):
+            raise InputError(f"{table} must be a table, which begins with the line [{table}].")
+        for key in {"lagrangian", "energy", "angles"} & given.get(table, {}).keys():
+            raise InputError(f"{key} must come above the first table, not under [{table}].")
+    if ("lagrangian" in given) == bool(given.get("equations")):
+        raise InputError("A system needs either a lagrangian or a table [equations], and not both.")
+    if "lagrangian" in given and "energy" in given:
+        raise InputError("The energy follows from the lagrangian, so it cannot be given too.")
+    angles = given.get("angles", [])
+    if not isinstance(angles, list | tuple) or not all(isinstance(name, str) for name in angles):
+        raise InputError('angles must be a list of names, such as ["theta"].')
+
+    def formula(value: Any, key: str) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
+            raise InputError(f'{key} must be a formula in quotes, such as "-x".')
+        return str(value)
+
+    tidy: dict[str, Any] = {"name": str(given.get("name", "system"))}
+    tidy["angles"] = list(dict.fromkeys(map(normal, angles)))
+    tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
+    for table, read in (
+        ("parameters", number),
+        ("start", number),
+        ("definitions", formula),
+        ("equations", formula),
+    ):
+        tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
+    return dict(json.loads(json.dumps(tidy)))
+
+
+def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
+    if not states:
+        raise InputError("The table [start] must give each coordinate of the Lagrangian a value.")
+    if len(states) > MOST_STATES:
+        raise InputError(f"The system has {len(states):,} states, and {MOST_STATES} is the most.")
+    momenta = [f"p{i + 1}" for i in range(len(states) // 2)] if "lagrangian" in definition else []
+    stored = {
+        *STORE_NAMES,
+        *momenta,
+        *(f"{part}_{s}" for s in states for part in ("start", "peak")),
+    }
+    stored |= {f"exponent_{rank}" for rank in range(2, len(states) + 1)}
+    seen: set[str] = set()
+    for name in (*states, *definition["parameters"], *definition["definitions"]):
+        if not re.fullmatch(NAME, name) or name.startswith("__") or len(name) > 60:
+            raise InputError(f"'{name[:60]}' is no name: use a letter, then letters, digits or _.")
+        if name in ("t", *CONSTANTS, *FUNCTIONS):
+            raise InputError(f"The name {name} already has a meaning in formulas: choose another.")
+        if name in stored and name not in definition["definitions"]:
+            raise InputError(
+                f"The name {name} is one that a store needs for itself: choose another."
+            )
+        if name in seen:
+            raise InputError(f"The name {name} is used for two things.")
+        seen.add(name)
+    for name in (*definition["start"], *definition["angles"]):
+        if name not in states:
+            raise unknown(
+                f"state under {'[start]' if name in definition['start'] else 'angles'}",
+                name,
+                states,
+            )
+    if missing := [s for s in definition["equations"] if s not in definition["start"]]:
+        raise InputError(f"The table [start] gives no value for {missing[0]}.")
+
+
+def _check_size(outputs: list[Expr], most: int) -> None:
+    if (size := sum(1 for _ in walk(outputs))) > most:
+        raise InputError(f"The system takes {size:,} operations, and {most:,} is the most.")
+
+
+def _check_periodic(system: System) -> None:
+    """Starts and sections wrap their angles, which would go wrong without a word otherwise."""
+    if not system.angles:
+        return
+    slopes, rng = BatchFunction(list(system.slopes.values())), np.random.default_rng(0)
+    points: dict[str, Any] = {**system.defaults, "t": rng.random(8)}
+    points |= {name: points[name] + 0.1 * rng.random(8) for name in system.states}
+    for angle in system.angles:
+        here, turned = slopes(points), slopes(points | {angle: points[angle] + math.tau})
+        if not np.allclose(
+            here, turned, rtol=1e-6, atol=1e-9 * np.nanmax(np.abs(here), initial=0), equal_nan=True
+        ):
+            raise InputError(
+                f"{angle} is listed under angles, but a whole turn of it changes the equations."
+            )

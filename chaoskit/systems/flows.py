@@ -1,0 +1,62 @@
+"""The classic flows, each with parameters at which it is chaotic."""
+
+from dataclasses import replace
+
+from chaoskit.system import TIME, System
+from chaoskit.systems.lagrangian import from_lagrangian
+from chaoskit.trace.expr import Expr, cos, sin, symbol
+
+
+def _symbols(names: str) -> list[Expr]:
+    return [symbol(name) for name in names.split()]
+
+
+def driven() -> System:
+    """A damped pendulum, driven by a periodic torque."""
+    theta, omega, damping, drive, frequency = _symbols("theta omega damping drive frequency")
+    return System(
+        "driven",
+        {"theta": omega, "omega": drive * cos(frequency * TIME) - damping * omega - sin(theta)},
+        {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": 2 / 3},
+        angles=("theta",),
+        units={"theta": "rad", "omega": "rad/s"},
+    )
+
+
+def duffing() -> System:
+    """A damped mass in a double well, driven by a periodic force."""
+    x, v, delta, alpha, beta, gamma, omega = _symbols("x v delta alpha beta gamma omega")
+    return System(
+        "duffing",
+        {"x": v, "v": gamma * cos(omega * TIME) - delta * v - alpha * x - beta * x**3},
+        {"x": 1.0, "v": 0.0, "delta": 0.3, "alpha": -1.0, "beta": 1.0, "gamma": 0.5, "omega": 1.2},
+    )
+
+
+def lorenz() -> System:
+    """Lorenz's model of convection (1963)."""
+    x, y, z, sigma, rho, beta = _symbols("x y z sigma rho beta")
+    return System(
+        "lorenz",
+        {"x": sigma * (y - x), "y": x * (rho - z) - y, "z": x * y - beta * z},
+        {"x": 1.0, "y": 1.0, "z": 1.0, "sigma": 10.0, "rho": 28.0, "beta": 8 / 3},
+    )
+
+
+def rossler() -> System:
+    """Rössler's folded band (1976)."""
+    x, y, z, a, b, c = _symbols("x y z a b c")
+    return System(
+        "rossler",
+        {"x": -y - z, "y": x + a * y, "z": b + z * (x - c)},
+        {"x": 1.0, "y": 1.0, "z": 0.0, "a": 0.2, "b": 0.2, "c": 5.7},
+    )
+
+
+def henon_heiles() -> System:
+    """Hénon and Heiles's star in a galaxy (1964), at about the energy 1/8."""
+    x, y, x_dot, y_dot, coupling = _symbols("x y x_dot y_dot lambda")
+    potential = (x**2 + y**2) / 2 + coupling * (x**2 * y - y**3 / 3)
+    defaults = {"x": 0.0, "y": -0.25, "x_dot": 0.42, "lambda": 1.0}
+    system = from_lagrangian("henon-heiles", (x_dot**2 + y_dot**2) / 2 - potential, "xy", defaults)
+    return replace(system, energy_scale=1 / (6 * coupling**2))  # the energy of escape

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import xarray as xr
+from helpers import doubts_allowed
+
+import chaoskit
+from chaoskit import ChaoskitWarning, InputError
+
+
+def as_map(classes, status=1):
+    arrays = {"flip_arm": classes.astype("i1"), "status": np.broadcast_to(status, classes.shape)}
+    return xr.Dataset({name: (("y", "x"), values) for name, values in arrays.items()})
+
+
+def sierpinski(x, y, n):
+    return (x & y) == 0
+
+
+@doubts_allowed
+@pytest.mark.parametrize(
+    ("shape", "dimension"),
+    [
+        (lambda x, y, n: np.hypot(x - n / 2, y - n / 2) < 0.4 * n, 1),
+        (lambda x, y, n: x < n // 2, 1),
+        (lambda x, y, n: y < n // 2, 1),
+        (lambda x, y, n: x + 2 * y < n, 1),
+        (sierpinski, 1.585),
+        (lambda x, y, n: ~sierpinski(x, y, n), 1.585),
+        (lambda x, y, n: np.random.default_rng(0).random((n, n)) < 0.5, 2),
+    ],
+)
+@pytest.mark.parametrize("n", [256, 512, 1024])
+def test_known_dimensions(shape, dimension, n):
+    facts = chaoskit.fractal(as_map(shape(*np.indices((n, n))[::-1], n))).attrs
+    assert facts["dimension"] == pytest.approx(dimension, abs=0.05)
+    assert facts["dimension_interval"][0] <= facts["dimension"] <= facts["dimension_interval"][1]
+    if dimension != 1.585:  # a Sierpinski triangle is all boundary, with no area to be uncertain of
+        assert facts["uncertainty_exponent"] == pytest.approx(2 - dimension, abs=0.06)
+
+
+def test_a_grid_that_is_no_power_of_two():
+    y, x = np.indices((700, 1000))
+    assert chaoskit.fractal(as_map(np.hypot(x - 480, y - 360) < 300)).attrs[
+        "dimension"
+    ] == pytest.approx(1, abs=0.05)
+
+
+@doubts_allowed
+def test_basin_entropy():
+    stripes = np.indices((100, 100))[1] % 5 < 2
+    assert chaoskit.fractal(as_map(stripes)).attrs["basin_entropy"] == pytest.approx(
+        -0.4 * np.log(0.4) - 0.6 * np.log(0.6)
+    )
+
+
+@doubts_allowed
+def test_blocks_change_nothing(monkeypatch):
+    ds = chaoskit.fliptime(grid=(170, 125), t_max=4)
+    whole = chaoskit.fractal(ds).attrs
+    monkeypatch.setattr("chaoskit.analyses.fractal._BLOCK", 40)
+    parts = chaoskit.fractal(ds).attrs
+    for key in ("boundary_boxes", "uncertain_fraction", "basin_entropy", "basin_entropy_interval"):
+        assert parts[key] == pytest.approx(whole[key])
+
+
+def test_cells_without_an_answer_make_no_boundary():
+    failed = np.indices((64, 64))[0] < 20
+    with pytest.warns(ChaoskitWarning, match="no boundary"):
+        assert chaoskit.fractal(as_map(~failed, np.where(failed, 5, 1))).attrs["dimension"] is None
+    with pytest.raises(InputError, match="pending"):
+        chaoskit.fractal(as_map(~failed, np.where(failed, 0, 1)))
+
+
+def test_the_command(cli):
+    cli("fliptime --grid 256")
+    facts = cli("fractal --json --plot").json
+    assert 1.5 < facts["dimension"] < 2
+    assert facts["figure"].endswith("-fractal.png")
+    assert f"{facts['dimension']:.3f}" in cli("fractal").out
+    for line, cause in (("fliptime --grid 8", "too small"), ("simulate --t-max 1", "no outcomes")):
+        cli(line)
+        assert cause in cli("fractal").err

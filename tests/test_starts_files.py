@@ -1,0 +1,147 @@
+import io
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import doubts_allowed, snapshot
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import chaoskit
+from chaoskit import ChaoskitWarning, InputError, systems
+from chaoskit.results.sources import find_table
+
+DOUBLE = systems.load("double")
+PLAIN = "theta1,theta2\n2,2.5\n-0.5,0\n"
+
+
+def read(content):
+    Path("starts.csv").write_bytes(
+        content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+    )
+    return find_table(DOUBLE, "starts.csv")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        *(
+            PLAIN.replace("\n", "\r\n").encode(code)
+            for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+        ),
+        PLAIN.replace("\n", "\r").strip(),
+        "theta1;theta2\n2;2,5\n-0,5;0\n",
+        "sep=;\ntheta1;theta2;;\n2;2,500;;\n;;;\n-0,500;0;;\n",
+        "THETA2\t Theta1 \n\n2,5\t2\n 0 \t−0,5\n\n",
+        '"theta1","theta2"\n"2","2,5"\n"-0,5","0"\n',
+        "Starts for theta1 and theta2\ntheta1, a sweep,\n\ntheta1, theta2\n2, 25e-1\n-1/2, +0\n",
+        "# theta1 theta2\n 2   2.5\n-0.5  0 \n# the end\n",
+        "θ₁ [rad],theta_2\n2,2.5\n-0.5,0\n",
+        f"theta1 (deg),theta2\n{np.degrees(2)},{np.degrees(2.5)}°\n-0.5rad,0\n".encode("cp1252"),
+    ],
+)
+def test_a_table_as_people_save_it(content):
+    table = read(content)
+    assert not table.labels
+    np.testing.assert_allclose(
+        [table.numbers["theta1"], table.numbers["theta2"]], [[2, -0.5], [2.5, 0]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("theta1,theta2\n", "no starts"),
+        ("1,2\n3,4\n", "no header"),
+        ("title\ntheta1,theta2\n1,2\n\n1,two\n", "row 5, column 'theta2'.*'two'"),
+        ("theta1,theta2\n1,\n", "row 2, column 'theta2': it is empty"),
+        ("theta1,theta2\n1\n", "row 2, column 'theta2': it is empty"),
+        ("theta1,theta2\n1,nan\n", "row 2, column 'theta2'.*finite"),
+        ("theta1,theta2\n1,1_0\n", "row 2, column 'theta2'"),
+        ("theta1,theta2\n1,5,2,5\n", "row 2.*decimal commas"),
+        ("theta1;theta2\n1,5;1.234\n", "row 2, column 'theta2'.*one decimal mark"),
+        ("g\tm1\n1,234\t1\n", "row 2, column 'g'.*thousands"),
+        ("theta1\n120°\n2\n", "row 3.*deg or in rad"),
+        ("theta1,Theta1\n1,2\n", "two columns"),
+        ("l1 (cm)\n1\n", "must be given in m"),
+        ("m1\n1\n0\n", "row 3, column 'm1'.*positive"),
+        ("m1\n5deg\n", "no angle"),
+        ('theta1,label\n1,"open\n2,b\n', "quote is left open"),
+    ],
+)
+def test_what_is_ambiguous_or_broken_is_placed(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "hint"),
+    [("theta1,thetta2\n1,2\n", "meant to be theta2"), ("theta1\n120\n", r"theta1 \(deg\)")],
+)
+def test_likely_slips_get_a_warning(content, hint):
+    with pytest.warns(ChaoskitWarning, match=hint):
+        read(content)
+
+
+@doubts_allowed
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.sampled_from([*',;\t \n\n"#-.019°', "theta1", "m2", "(deg)", "pi"]) | st.characters()
+    )
+)
+def test_any_text_is_read_or_refused(pieces):
+    try:
+        table = read("theta1" + "".join(pieces))
+    except InputError as error:
+        assert "starts.csv" in str(error)
+    else:
+        assert all(
+            np.isfinite(column).all() and len(column) == len(table)
+            for column in table.numbers.values()
+        )
+
+
+def test_arrays_and_data_frames_are_the_same_starts():
+    frame = pd.DataFrame({"theta1": [2, 2.5], "theta2": [2, 0]})
+    np.save("plain.npy", frame.to_numpy())
+    np.save("named.npy", frame.to_records(index=False))
+    results = [
+        chaoskit.fliptime(starts=s)
+        for s in (frame, frame.to_dict("list"), "plain.npy", Path("named.npy"))
+    ]
+    assert results[0].flip_time.values == pytest.approx([4.8249855, 2.5564186], abs=1e-6)
+    assert all(ds.identical(results[0]) for ds in results)
+    for bad, cause in ((np.ones((2, 3)), "shape"), (np.array([{}]), "not a plain")):
+        np.save("bad.npy", bad)
+        with pytest.raises(InputError, match=cause):
+            chaoskit.fliptime(starts="bad.npy")
+
+
+@pytest.mark.parametrize("command", ["fliptime", "lyapunov", "simulate"])
+def test_labels_are_carried_to_the_table_and_the_store_reruns_without_the_file(cli, command):
+    Path("starts.csv").write_text(
+        'theta1,l2,name,status\n2,1,=1+1,-3\n2.5,0.5,"Zoë, B",@ok\n', "utf-8"
+    )
+    store = cli(f"{command} --starts starts.csv --set theta2=2 --t-max 5 --json --plot").json[
+        "store"
+    ]
+    table = pd.read_csv(io.StringIO(cli("export --rows member -o -").out), dtype=str)
+    assert table["name"].tolist() == ["'=1+1", "Zoë, B"]
+    assert table["input_status"].tolist() == ["-3", "'@ok"]
+
+    Path("starts.csv").unlink()
+    cli(command, *shlex.split(cli("info").out.split(f"chaoskit {command}")[1]), "-o", "again.zarr")
+    assert snapshot("again.zarr") == snapshot(store)
+
+
+def test_many_rows():
+    angles = np.random.default_rng(0).uniform(-3, 3, (100_000, 2))
+    np.savetxt("many.csv", angles, delimiter=",", header="theta1,theta2")
+    ds = chaoskit.fliptime(starts="many.csv", t_max=0.3, out="many.zarr")
+    assert np.array_equal(ds.theta2, angles[:, 1])
+    assert ds.flip_time[-99:].equals(chaoskit.fliptime(starts=angles[-99:], t_max=0.3).flip_time)
