@@ -110,7 +110,7 @@ def test_invariants_are_the_largest_parts_without_a_variable():
 
 def test_a_subroutine_computes_what_its_graph_does():
     routine = Subroutine.of([X], [expr.sin(X) * Y, X])
-    first, second = routine(routine(X + 1)[0])
+    first, second = routine.called(routine.inlined(routine.called(X + 1)[1])[0])
     inner = np.sin(POINTS["x"] + 1) * POINTS["y"]
     results = BatchFunction([first, second, Y])(POINTS)
     np.testing.assert_allclose(results[:2], [np.sin(inner) * POINTS["y"], inner], atol=1e-14)

@@ -120,6 +120,8 @@ class Spectrum(SeriesAnalysis):
             "sali": sali,
             "verdict": Verdict(verdict).name.lower().replace("_", " "),
             "max_energy_drift": drift,
-            "warnings": describe_failures(count_codes(np.array(status))) + doubts + doubt_jumps(system),
+            "warnings": describe_failures(count_codes(np.array(status)))
+            + doubts
+            + doubt_jumps(system),
         }
         return Result(arrays, summary)

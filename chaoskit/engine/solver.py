@@ -25,6 +25,7 @@ Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
 _LANES = 16  # several registers abreast, which hides the latency of long chains of operations
+_FEW_STATES = 12
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
 
@@ -89,7 +90,7 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        width = _width_for(members)
+        width = _width_for(members, len(program.system.states))
         step, actions = self.kernels(width)
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
         block = aligned_zeros(program.height, width)
@@ -169,10 +170,10 @@ class Solver:
                 on_records(Records(index, member, count, times, values))
 
 
-def _width_for(members: int) -> int:
-    """The lanes of a block. A few trajectories get a single register, and pay for no more."""
+def _width_for(members: int, states: int) -> int:
+    """The lanes of a block: one register for a few trajectories, or where many states fill them."""
     lanes = target().register_lanes
-    return lanes if members <= lanes else _LANES
+    return lanes if members <= lanes else max(lanes, _LANES // (1 if states <= _FEW_STATES else 2))
 
 
 def _share_done(plan: np.void, block: Floats, members: int) -> float:

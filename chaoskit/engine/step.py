@@ -10,7 +10,7 @@ from chaoskit.engine.methods import Attempt, Method, Step, Vector
 from chaoskit.engine.program import Program, Writes, row, rows
 from chaoskit.system import TIME
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
-from chaoskit.trace.graph import Subroutine, substitute
+from chaoskit.trace.graph import Subroutine, substitute, walk
 
 _CLOCK, _TARGET, _TICK = row(at.CLOCK), row(at.TARGET), row(at.TICK)
 _BEGINS, _ENDS, _SIZE = _CLOCK * _TICK, _TARGET * _TICK, (_TARGET - _CLOCK) * _TICK
@@ -18,6 +18,8 @@ _STEERED = row(at.MODE) > 0
 
 # A step this small, relative to the time, hardly moves the clock.
 _SMALLEST_STEP = 2.0**-48
+
+_MOST_TO_INLINE = 300  # operations in all stages. Past that, a call is as fast and compiles sooner
 
 
 def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
@@ -72,7 +74,9 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
 
     rates = system.rates([into.get(name, symbol(name)) for name in moving])
     rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
-    field = Subroutine.of([TIME, *map(symbol, moving)], program.hoisted(rates))
+    routine = Subroutine.of([TIME, *map(symbol, moving)], program.hoisted(rates))
+    is_tiny = method.evaluations * sum(1 for _ in walk(routine.outputs)) <= _MOST_TO_INLINE
+    field = routine.inlined if is_tiny else routine.called
     start = mapped(into, _BEGINS, here)
 
     def allowed_errors(end: Vector) -> dict[int, Expr]:

@@ -71,7 +71,10 @@ class Subroutine:
         own = tuple(symbol(f"@argument{i}") for i in range(len(inputs)))
         return cls(own, tuple(substitute(outputs, dict(zip(inputs, own, strict=True)))))
 
-    def __call__(self, *args: Expr) -> list[Expr]:
+    def inlined(self, *args: Expr) -> list[Expr]:
+        return substitute(self.outputs, dict(zip(self.inputs, args, strict=True)))
+
+    def called(self, *args: Expr) -> list[Expr]:
         used = set(symbols_in(self.outputs))
         passed = [x if name in used else 0 for name, x in zip(self.inputs, args, strict=True)]
         call = node("call", *passed, value=self)
