@@ -115,7 +115,9 @@ def test_bad_input_is_named_before_anything_is_written(cli, tmp_path, line, caus
 
 
 def read(text, **options):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip", **options)
+    table = pd.read_csv(io.StringIO(text), dtype=str, **options)
+    # Python's own parsing is exact, where that of pandas can miss the last digit.
+    return table.apply(lambda cells: cells if "meaning" in cells.name else cells.map(float))
 
 
 def test_a_maps_table_holds_every_digit_in_blocks_of_any_size(cli, monkeypatch):

@@ -105,6 +105,16 @@ def test_random_starts_need_an_energy_that_is_periodic_in_the_angles():
         chaoskit.poincare(system=tilted, set={"energy": 2}, random=5)
 
 
+def test_a_store_cannot_name_a_file_to_run():
+    chaoskit.simulate(t_max=0.1, out="shared.zarr")
+    root = Path("shared.zarr/zarr.json")
+    root.write_text(root.read_text().replace('"system": "double"', '"system": "mine.py"'))
+    Path("mine.py").write_text("open('ran', 'w').close()")
+    with pytest.raises(InputError, match="Unknown system"):
+        chaoskit.simulate(system="shared.zarr")
+    assert not Path("ran").exists()
+
+
 def test_the_store_reruns_and_plots_without_the_file(cli):
     Path("mine.toml").write_text(ELASTIC.read_text())
     first = cli("fliptime --system mine.toml --y theta_dot=-9:9 --grid 6 --t-max 2 --json").json[

@@ -90,6 +90,7 @@ def test_verify_changes_no_flip_and_greys_out_what_it_doubts():
     assert len(np.unique(greyed[~ds.trusted.values], axis=0)) == 1
 
 
+@doubts_allowed  # a few cells blow up, too
 def test_a_coarse_step_is_named_even_past_float64():
     with pytest.warns(ChaoskitWarning, match="--dt 0.1 is far too large.*But.*float64"):
         chaoskit.fliptime(grid=20, dt=0.1, t_max=100, set={"g": 100})

@@ -4,9 +4,12 @@ import atexit
 import gc
 import sys
 
-from chaoskit.cli import interrupts
-from chaoskit.cli.commands import app
+from chaoskit.cli import computing, interrupts, reading
+from chaoskit.cli.app import app
 from chaoskit.cli.console import reporting
+
+# Importing those two modules is what adds their subcommands.
+__all__ = ["app", "computing", "main", "reading"]
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
 
 from chaoskit.figures.labels import name_of
 from chaoskit.figures.look import LINES, Look, Sheet, with_dims
@@ -66,6 +67,7 @@ def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
                 text, place, (0, 5), textcoords="offset points", ha="center", size="x-small"
             )
     ax.margins(0.12)
-    low, high = ax.get_xlim()
-    ax.set_xlim(min(low, high / 30), high)  # so that there are two powers of ten to label
+    low, high = np.log10(np.maximum(ax.get_xlim(), 1))
+    ax.set_xlim(10 ** np.floor(low), 10 ** (np.floor(high) + 1))  # powers of ten to label
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set(xlabel="evaluations of the right-hand side", ylabel="largest drift")

@@ -26,7 +26,11 @@ _OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "path_length", "zarr.json")
 
 def find_system(given: SystemLike) -> System:
     store = _as_store(given) if str(given).lower() not in systems.BUILT_IN else None
-    return systems.load(store.header().run.settings["system"] if store else given)
+    if store is None:
+        return systems.load(given)
+    stored = store.header().run.settings["system"]
+    # A name in a store is never taken for a file, which could be code.
+    return systems.load(stored) if isinstance(stored, Mapping) else systems.named(str(stored))
 
 
 def find_table(system: System, given: StartsLike) -> Table:

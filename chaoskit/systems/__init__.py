@@ -48,7 +48,7 @@ def load(system: SystemLike) -> System:
             return load({"name": path.stem, **definition})
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    return _named(str(system).lower())
+    return named(str(system).lower())
 
 
 def about(name: str) -> str:
@@ -62,7 +62,7 @@ def _defined(definition: str) -> System:
 
 
 @functools.cache
-def _named(name: str) -> System:
+def named(name: str) -> System:
     if name in BUILT_IN:
         return BUILT_IN[name]()
     if not name.startswith("chain"):

@@ -1,59 +1,13 @@
-"""The subcommands. Their parameters reach `actions` through the context, under the same names."""
-
-from typing import Annotated
+"""The subcommands that run an analysis."""
 
 import typer
 
 from chaoskit.cli import options as o
-from chaoskit.version import __version__
-
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
-def _examples(*lines: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  chaoskit {line}" for line in lines)
-
-
-def _act(context: typer.Context) -> None:
-    from chaoskit.cli import actions
-
-    actions.perform(str(context.command.name), context.params)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"chaoskit {__version__}")
-        raise typer.Exit
-
-
-@app.callback(
-    epilog=_examples(
-        "fliptime --grid 512 --plot",
-        "fliptime --set theta1=120deg --set theta2=-10deg",
-        "diverge --offset 1e-6 --plot",
-        "plot -o figure.pdf",
-        "fliptime --help",
-    )
-)
-def chaoskit(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Batch chaos analysis: millions of double pendulums at once, and how far to trust them.
-
-    Angles are in radians, 0 hanging down. Numbers may be written 1e-6, pi/2, 2pi or 120deg.
-    """
+from chaoskit.cli.app import act, app, examples
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "fliptime --grid 512 --plot",
         "fliptime --grid 640x360 --x theta1=1.5:3 --y theta2=2:2.8 --t-max 15",
         "fliptime --system compound --set m2=2 --arm any",
@@ -95,11 +49,11 @@ def fliptime(
     start values are omega1 and omega2 (0); the parameters are m1, m2, l1, l2 (1) and g (9.81).
     Defaults: --grid 48, --t-max 10, --tol 1e-9.
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "diverge --offset 1e-6 --plot",
         "diverge --offset 1e-3 --offset 1e-6 --offset 1e-9 --plot",
         "diverge --ensemble 2000 --plot",
@@ -137,11 +91,11 @@ def diverge(
     Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --grid 16, --tol 1e-12 (ensembles:
     1e-9).
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "energy",
         "energy --integrator rk4 --integrator gauss --dt 0.05 --t-max 1000 --plot",
         "energy --grid 128 --integrator rk4 --dt 0.02 --plot",
@@ -179,11 +133,11 @@ def energy(
     or --random it maps the largest error instead. Defaults: --t-max 20, --sample-dt 0.01,
     --tol 1e-9.
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "lyapunov --plot",
         "lyapunov --set theta1=0.5 --set theta2=0.3 --count 2",
         "lyapunov --grid 128 --classify --plot",
@@ -226,11 +180,11 @@ def lyapunov(
     it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a history
     of 1,000 samples, --tol 1e-9.
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "simulate --plot",
         "simulate --fan 16 --spread 0.06 --t-max 8 --plot",
         "simulate --set energy=0 --set theta1=0 --set theta2=0",
@@ -268,11 +222,11 @@ def simulate(
 
     Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "poincare --set energy=-15 --random 60 --plot",
         "poincare --section theta2=0 --direction both --plot",
     )
@@ -308,11 +262,11 @@ def poincare(
     A plane in an angle is periodic. A driven system is sampled once a period instead.
     Defaults: --t-max 1000, --grid 16, --tol 1e-12.
     """
-    _act(context)
+    act(context)
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "bifurcation --system driven --x drive=1:1.5 --plot",
         "bifurcation --system rossler --x c=2:6 --maxima x --lyapunov --plot",
     )
@@ -348,71 +302,4 @@ def bifurcation(
     --section, --maxima or --period says otherwise. Defaults: --grid 600, --transient 1000,
     --t-max 4000, --tol 1e-9.
     """
-    _act(context)
-
-
-@app.command(epilog=_examples("fractal results/map.zarr --plot"))
-def fractal(
-    context: typer.Context,
-    store: o.StorePath = None,
-    out: o.LogLogFile = None,
-    plot: o.Plot = False,
-    json: o.Json = False,
-) -> None:
-    """Measure the boundary between a map's outcomes."""
-    _act(context)
-
-
-@app.command(epilog=_examples("systems", "systems mine.toml"))
-def systems(context: typer.Context, name: o.SystemName = None, json: o.Json = False) -> None:
-    """List the systems, with their states, parameters and defaults."""
-    _act(context)
-
-
-@app.command(
-    epilog=_examples(
-        "plot",
-        "plot results/map.zarr -o map.pdf --size 12x11cm --title ''",
-        "plot --bare --cmap magma --clim 0.2:10 -o poster.png",
-    )
-)
-def plot(
-    context: typer.Context,
-    store: o.StorePath = None,
-    out: o.FigureFile = None,
-    x: o.CropX = None,
-    y: o.CropY = None,
-    bare: o.Bare = False,
-    cmap: o.Cmap = None,
-    clim: o.Clim = None,
-    levels: o.Levels = None,
-    size: o.Size = None,
-    dpi: o.Dpi = None,
-    title: o.Title = None,
-    view: o.View = None,
-    json: o.Json = False,
-) -> None:
-    """Draw a stored result."""
-    _act(context)
-
-
-@app.command()
-def info(
-    context: typer.Context, store: o.StorePath = None, check: o.Check = False, json: o.Json = False
-) -> None:
-    """Say what a store holds, and how to make it again."""
-    _act(context)
-
-
-@app.command(
-    epilog=_examples("export -o table.csv", "export results/twins.zarr --rows offset -o -")
-)
-def export(
-    context: typer.Context,
-    store: o.StorePath = None,
-    out: o.TableFile = None,
-    rows: o.Rows = None,
-    json: o.Json = False,
-) -> None:
-    """Write a stored result as a CSV table."""
-    _act(context)
+    act(context)
