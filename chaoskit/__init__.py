@@ -8,6 +8,7 @@ from chaoskit.version import __version__
 
 if TYPE_CHECKING:
     from chaoskit.api import (
+        Robot,
         System,
         bifurcation,
         diverge,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ChaoskitWarning",
     "InputError",
+    "Robot",
     "RunError",
     "System",
     "__version__",

@@ -12,6 +12,7 @@ from chaoskit.analyses import planner
 from chaoskit.analyses.fractal import measure
 from chaoskit.errors import ChaoskitWarning, unknown
 from chaoskit.folders import PathLike
+from chaoskit.mechanics.robot import Robot as Robot
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.dataset import open_dataset
 from chaoskit.results.places import place_at

@@ -25,6 +25,8 @@ class System:
     """A value for every state (the usual start) and every parameter."""
     angles: tuple[str, ...] = ()
     """States in which the equations have period 2π. In order, they are the arms that can flip."""
+    hanging: Mapping[str, float] = field(default_factory=dict)
+    """Where an angle hangs down, if not at 0. It is upright half a turn from there."""
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
     units: Mapping[str, str] = field(default_factory=dict)
@@ -32,10 +34,14 @@ class System:
     """Events that are part of the motion, such as impacts."""
     definition: Mapping[str, Any] | None = None
     """What a user's system was built from. A built-in one goes by its name."""
-    joints: tuple[tuple[Expr, Expr], ...] = ()
-    """Where each joint is in the plane. The last is the tip."""
+    joints: tuple[tuple[Expr, ...], ...] = ()
+    """Where each joint is, in the plane or in space. The last is the tip."""
+    parents: tuple[int, ...] = ()
+    """The joint that each hangs from, or -1 for the origin. By default, they are a chain."""
 
     energy: Expr | None = None
+    power: Expr | None = None
+    """The rate at which known forces, such as damping, change the energy."""
     energy_scale: Expr | None = None
     """A typical energy, to measure drift against where the energy itself is near zero."""
     barriers: Mapping[str, Expr] = field(default_factory=dict)
@@ -63,6 +69,11 @@ class System:
     @property
     def state_symbols(self) -> list[Expr]:
         return [symbol(name) for name in self.slopes]
+
+    @property
+    def space(self) -> str:
+        """The letters of the joints' coordinates."""
+        return "xyz"[: len(self.joints[0]) if self.joints else 0]
 
     @property
     def momenta(self) -> dict[str, Expr]:

@@ -18,6 +18,7 @@ LAYERS = [
         "transforms",
         "kernels",
         "engine",
+        "mechanics",
     ),
     *("systems", "results", "analyses", "runs", "figures", "api", "cli", "__init__", "__main__"),
 ]

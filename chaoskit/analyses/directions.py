@@ -15,7 +15,7 @@ def generic_basis(system: System) -> Floats:
     """
     size = len(system.states)
     columns = np.sin(np.arange(1.0, size * size + 1) ** 2).reshape(size, size)
-    if system.joints:
+    if system.barriers:
         columns[:, 0] = 1
     basis: Floats = np.linalg.qr(columns)[0].T
     basis[0] = columns[:, 0] / np.linalg.norm(columns[:, 0])  # exactly, and with its own sign

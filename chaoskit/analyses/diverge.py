@@ -137,7 +137,7 @@ class Divergence(SeriesAnalysis):
     @property
     def nbytes(self) -> float:
         cases = self.starts.size * len(self.offsets)
-        columns = (cases + 2) * (16 + 8 * len(self.starts.system.joints))
+        columns = (cases + 2) * (16 + 12 * len(self.starts.system.joints))
         columns += max(map(LogHistograms.bins, self.offsets)) if self.crowd else 0
         return 8 * columns * self.twins.sampling.count
 
@@ -245,7 +245,7 @@ class Divergence(SeriesAnalysis):
             "fit_amplitude": Variable((), "the fit at time 0"),
             **{
                 f"joint_{axis}": Variable(("twin", "time", "joint"), f"{axis} of the joint", "m")
-                for axis in ("xy" if has_tip else "")
+                for axis in self.starts.system.space
             },
             "status": status_variable((), EVENT="split", HORIZON="no_split"),
         }

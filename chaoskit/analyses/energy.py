@@ -22,6 +22,7 @@ from chaoskit.analyses.drift import (
     LARGEST_ERROR,
     conserves_energy,
     drift_reference,
+    shows_drift,
     watching_energy,
 )
 from chaoskit.engine.integrator import Integrator
@@ -81,7 +82,7 @@ def plan(
     as_map = any(option is not None for option in (x, y, grid, random))
     starts = choose_starts(find_system(system), set, x, y, grid, solve, random, seed, as_map=as_map)
     energy_of(starts.system)
-    if not conserves_energy(starts.system, starts.some(16)):
+    if not shows_drift(starts.system, starts.some(16)):
         raise InputError(
             f"The energy of {starts.system.name} is not conserved, so its change is no drift. "
             "simulate stores it."
@@ -208,6 +209,7 @@ class EnergyTable(SeriesAnalysis):
             "initial_energy": initial,
             "relative_to": "initial_energy" if reference == abs(initial) else "energy_scale",
             "reference_energy": reference,
+            "less_work": not conserves_energy(self.starts.system, self.starts.values()),
             "times": self._table_times,
             "runs": rows,
             "warnings": [],

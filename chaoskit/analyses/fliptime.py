@@ -57,6 +57,7 @@ def plan(
     """Map the time until an arm first passes upright.
 
     An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
+    A robot's joint is measured from where it hangs down.
     `flip_time` is inf where there is no flip by `t_max` (10 s), and NaN where there is no answer.
     `flip_arm` says which arm flipped, positive for counter-clockwise. `verify` solves every cell
     again far more tightly, and stores as `trusted` whether the two agree.
@@ -80,7 +81,9 @@ def _choose_arm(system: System, arm: int | str | None) -> str:
     arm = system.angles.index(str(arm)) + 1 if arm in system.angles else arm
     choice = numbers[-1] if arm is None else str(arm).strip().lower()
     if choice not in (*numbers, "any"):
-        raise InputError(f"--arm must be {', '.join(numbers)} or any, not '{arm}'.")
+        raise InputError(
+            f"--arm must be {', '.join(numbers)}, an angle's name or any, not '{arm}'."
+        )
     return choice
 
 
@@ -182,8 +185,10 @@ class FlipTime(MapAnalysis):
     def _flips(
         self, values: Values, integrator: Integrator, t_max: float, pulse: Pulse | None
     ) -> Arrays:
-        values = values | {name: _wrapped(values[name]) for name in self.system.angles}
-        angles = np.array([values[name] for name in self.arms.values()])
+        down = {name: self.system.hanging.get(name, 0.0) for name in self.system.angles}
+        raised = {name: _wrapped(values[name] - zero) for name, zero in down.items()}
+        values = values | {name: raised[name] + zero for name, zero in down.items()}
+        angles = np.array([raised[name] for name in self.arms.values()])
         upright = (np.abs(angles) >= math.pi - _UPRIGHT).any(axis=0)
         status = np.where(upright, Status.EVENT, Status.CANNOT_FLIP).astype(np.uint8)
         time = np.zeros(len(status))
@@ -192,7 +197,7 @@ class FlipTime(MapAnalysis):
         solution = self._solver(integrator).solve(select(values, moving), t_max, pulse=pulse)
         status[moving], time[moving] = status_of(solution), solution.time
         for row, name in zip(angles, self.arms.values(), strict=True):
-            row[moving] = solution[name]
+            row[moving] = solution[name] - down[name]
 
         flipped = status == Status.EVENT
         time[~flipped] = np.where(status[~flipped] <= Status.CANNOT_FLIP, math.inf, math.nan)
@@ -203,7 +208,7 @@ class FlipTime(MapAnalysis):
         return {"flip_time": time, "flip_arm": arm.astype(np.int8), "status": status}
 
     def _build_solver(self, integrator: Integrator) -> Solver:
-        angles = [symbol(name) for name in self.arms.values()]
+        angles = [symbol(name) - self.system.hanging.get(name, 0) for name in self.arms.values()]
         if integrator.method.adaptive:
             flips = [Event(Crossing(angle**2 - math.pi**2), limit=1) for angle in angles]
         else:

@@ -123,7 +123,7 @@ class Simulation(SeriesAnalysis):
         self._series |= {} if system.energy is None else {ENERGY: system.energy}
         self._sampled = dict(self._series)
         for i, joint in enumerate(system.joints):
-            self._sampled |= {f"@x{i}": joint[0], f"@y{i}": joint[1]}
+            self._sampled |= {f"@{a}{i}": x for a, x in zip(system.space, joint, strict=True)}
 
     @property
     def nbytes(self) -> float:
@@ -154,7 +154,7 @@ class Simulation(SeriesAnalysis):
         arrays |= member_arrays(self.starts, values)
         for name in self._series:
             arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
-        for axis in "xy" if system.joints else "":
+        for axis in system.space:
             positions = np.stack([samples[f"@{axis}{i}"] for i in joints], axis=-1)
             arrays[f"joint_{axis}"] = (
                 Variable((*series, "joint"), f"{axis} of the joint", "m"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaoskit.analyses.base import status_of
-from chaoskit.analyses.drift import report_drift
+from chaoskit.analyses.drift import conserves_energy, report_drift
 from chaoskit.analyses.following import Samples
 from chaoskit.analyses.growth import before_saturation
 from chaoskit.analyses.trust import adaptive, tighter
@@ -76,8 +76,8 @@ class Twins:
         recorded = self.distances | {"orbit_size": self._length(system.state_symbols)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
         for i, joint in enumerate(system.joints):
-            for which, (x, y) in enumerate((joint, of_twin(system, joint))):
-                recorded |= {f"@x{which}.{i}": x, f"@y{which}.{i}": y}
+            for which, point in enumerate((joint, of_twin(system, joint))):
+                recorded |= {f"@{a}{which}.{i}": x for a, x in zip("xyz", point, strict=False)}
         samples = Samples.empty(list(recorded), 1, self.sampling.count)
         solver = self.solver(tuple(recorded.values()), integrator)
         solution = solver.solve(
@@ -92,7 +92,7 @@ class Twins:
             f"joint_{axis}": np.array(
                 [[pair.curve(f"@{axis}{which}.{i}") for i in joints] for which in (0, 1)]
             ).swapaxes(1, 2)
-            for axis in ("xy" if joints else "")
+            for axis in self.system.space
         }
 
     def check_offset(self, values: Values, offset: float) -> None:
@@ -115,7 +115,8 @@ class Twins:
             return [f"{subject} rounding drives the curve: the offset is too small for float64."]
         with np.errstate(invalid="ignore"):
             error = np.fmax.reduce(np.abs(energy - energy[0]), keepdims=True)
-        if drifted := report_drift(self.system, values, error, integrator)[1]:
+        drifted = report_drift(self.system, values, error, integrator)[1]
+        if drifted and conserves_energy(self.system, values):
             return drifted
         truth = self.follow(values, pair.offset, pulse, tighter(self.integration))
         if (time := self._disagreement(pair, truth)) is None:

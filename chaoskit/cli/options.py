@@ -19,7 +19,7 @@ System = Annotated[
     str,
     _option(
         "NAME|FILE",
-        "One of `chaoskit systems` (default double), a .toml or .py, or a store.",
+        "One of `chaoskit systems` (default double), a .toml, .py or .urdf, or a store.",
         "--system",
     ),
 ]
@@ -144,9 +144,7 @@ Cmap = Annotated[Text, _option("NAME", "A matplotlib colour map.", "--cmap")]
 Clim = Annotated[Text, _option("LOW:HIGH", "The ends of the colour scale.", "--clim")]
 Levels = Annotated[Text, _option("N", "Cut the colour scale into N bands.", "--levels")]
 Size = Annotated[Text, _option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", "--size")]
-Dpi = Annotated[
-    Text, _option("N", "Pixels an inch (default 200 for pendulums, else 2000).", "--dpi")
-]
+Dpi = Annotated[Text, _option("N", "Pixels an inch (default 200).", "--dpi")]
 Title = Annotated[Text, _option("TEXT", "Replace the title; '' removes it.", "--title")]
 View = Annotated[
     Text, _option("NAME", "Only one panel; trusted greys out what --verify doubts.", "--view")

@@ -49,6 +49,7 @@ def systems(found: Sequence[System], as_json: bool) -> None:
             "states": {name: system.defaults[name] for name in system.states},
             "parameters": {name: system.defaults[name] for name in system.parameters},
             "angles": list(system.angles),
+            "hanging": {name: system.hanging.get(name, 0.0) for name in system.angles},
         }
         for system in found
     }
@@ -60,7 +61,7 @@ def systems(found: Sequence[System], as_json: bool) -> None:
     rows = []
     for system in found:
         rows.append((system.name, about(system.name) if system.definition is None else ""))
-        for part in ("states", "parameters"):
+        for part in ("states", "parameters", *(["hanging"] if system.hanging else [])):
             values: Any = listing[system.name][part]
             rows.append(
                 (f"  {part}", " ".join(f"{name}={value:g}" for name, value in values.items()))

@@ -72,11 +72,12 @@ def _energy(summary: Facts, settings: Facts) -> Rows:
                 (word, f"{run['integrator']} at {step}, after {run['end_time']:.4g} s: {why}")
             )
     initial, reference = summary["initial_energy"], summary["reference_energy"]
+    change = "(E - E0 - work of damping and torques)" if summary.get("less_work") else "(E - E0)"
     if summary["relative_to"] == "initial_energy":
-        meaning = f"(E - E0) / |E0|, where E0 = {_number(initial, joules)}"
+        meaning = f"{change} / |E0|, where E0 = {_number(initial, joules)}"
     else:
         meaning = (
-            f"(E - E0) over the energy scale of {_number(reference, joules)}, since E0 is near 0"
+            f"{change} over the energy scale of {_number(reference, joules)}, since E0 is near 0"
         )
     return [*_table(lines, ">"), ("drift", meaning), *notes]
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from chaoskit.figures import spans
 from chaoskit.figures.labels import caption, name_of, short
 from chaoskit.figures.look import BLUE, RED, Look, Sheet, with_dims
-from chaoskit.figures.paths import draw_arms, frame_plane
+from chaoskit.figures.paths import draw_arms, frame_plane, side_view
 from chaoskit.numerals import spell
 
 _AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
@@ -71,13 +71,14 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
 
 def _paths(one: xr.Dataset, ax: Axes) -> None:
     shown = one.sel(time=slice(None, _AFTER_THE_SPLIT * np.fmin(float(one.split_time), np.inf)))
+    view = side_view(shown)
     labels = "the start", f"offset by {spell(float(one.offset))}"
     for twin, colour in enumerate((BLUE, RED)):
-        x, y = (shown[name].isel(twin=twin).to_numpy() for name in ("joint_x", "joint_y"))
+        x, y = (axis.isel(twin=twin).to_numpy() for axis in view)
         width, label = 1.3 - 0.7 * twin, labels[twin]
         ax.plot(x[:, -1], y[:, -1], color=colour, linewidth=width, alpha=0.8, label=label)
-        draw_arms(ax, x[-1], y[-1], colour)
-    frame_plane(ax)
+        draw_arms(ax, one, x[-1], y[-1], colour)
+    frame_plane(ax, *view)
     ax.legend(
         title=f"tips, up to {float(shown.time[-1]):g} s",
         loc="upper center",

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
@@ -22,11 +23,31 @@ def wrapped(points: Floats, periodic: list[bool]) -> Floats:
     return np.insert(inside, np.repeat(cuts + 1, 3), np.stack(ends, axis=1).reshape(-1, 2), axis=0)
 
 
-def draw_arms(ax: Axes, x: Floats, y: Floats, colour: Any) -> None:
-    """One pose, from the pivot through each joint."""
-    ax.plot([0, *x], [0, *y], "-o", color=colour, linewidth=1.4, markersize=4, zorder=3)
+def side_view(ds: xr.Dataset, prefix: str = "joint") -> tuple[xr.DataArray, xr.DataArray]:
+    """Two coordinates of the joints: x and y, or in space the two in which they vary most."""
+    axes = [ds[name] for letter in "xyz" if (name := f"{prefix}_{letter}") in ds]
+    if len(axes) == 3:
+        spreads = [float(axis.max() - axis.min()) for axis in axes]
+        # Up stays up, unless the motion is nearly level.
+        level = spreads[2] < 0.2 * min(spreads[:2])
+        del axes[2 if level else int(spreads[1] <= spreads[0])]
+    return axes[0], axes[1]
 
 
-def frame_plane(ax: Axes) -> None:
+def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
+    """One pose as [point, 2]: a line to each joint from the one that it hangs from."""
+    points = np.column_stack([[*x, 0, np.nan], [*y, 0, np.nan]])
+    order: list[int] = []
+    for joint, parent in enumerate(ds.attrs["system"].get("parents") or range(-1, len(x) - 1)):
+        start = parent if parent >= 0 else -2
+        order += [joint] if order[-1:] == [start] else [-1, start, joint]
+    return points[order]
+
+
+def draw_arms(ax: Axes, ds: xr.Dataset, x: Floats, y: Floats, colour: Any) -> None:
+    ax.plot(*arm_lines(ds, x, y).T, "-o", color=colour, linewidth=1.4, markersize=4, zorder=3)
+
+
+def frame_plane(ax: Axes, x: xr.DataArray, y: xr.DataArray) -> None:
     ax.set_aspect("equal", adjustable="datalim")
-    ax.set(xlabel="$x$ (m)", ylabel="$y$ (m)")
+    ax.set(xlabel=f"${str(x.name)[-1]}$ (m)", ylabel=f"${str(y.name)[-1]}$ (m)")

@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 
 from chaoskit.figures.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.figures.look import LINES, Look, Sheet, with_dims
-from chaoskit.figures.paths import Floats, draw_arms, frame_plane, wrapped
+from chaoskit.figures.paths import Floats, draw_arms, frame_plane, side_view, wrapped
 
 _MOST_MEMBERS = 64
 _SHADES = 200  # along a single trajectory
@@ -75,10 +75,11 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
 
 
 def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:
-    _trace(ax, ds, look, ds.joint_x[..., -1], ds.joint_y[..., -1], lambda points: points)
-    draw_arms(ax, ds.joint_x[0, 0].to_numpy(), ds.joint_y[0, 0].to_numpy(), "0.15")
+    x, y = side_view(ds)
+    _trace(ax, ds, look, x[..., -1], y[..., -1], lambda points: points)
+    draw_arms(ax, ds, x[0, 0].to_numpy(), y[0, 0].to_numpy(), "0.15")
     ax.autoscale()
-    frame_plane(ax)
+    frame_plane(ax, x, y)
 
 
 def _plane(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:

@@ -1,17 +1,20 @@
 """Evaluates a graph on arrays."""
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chaoskit.kernels.jit import aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
-from chaoskit.trace.expr import Expr
+from chaoskit.trace.expr import Expr, as_expr, symbol
 from chaoskit.trace.graph import symbols_in
 
 _POINTS_AT_ONCE = 4096  # few enough to stay in the cache between packing and unpacking
+_VALUES_AT_ONCE = 2**15
 
 
 class BatchFunction:
@@ -46,3 +49,40 @@ class BatchFunction:
             for row, result in enumerate(results, len(inputs)):
                 result[part] = blocks[:, row].reshape(-1)[:points]
         return results.reshape(self._outputs, *shape)
+
+
+class ArrayFunction:
+    """A `formula` of vectors with the given `sizes`, compiled. It may return any nest of lists."""
+
+    def __init__(self, formula: Callable[..., Any], sizes: Sequence[int]) -> None:
+        inputs = [[symbol(f"@{k}[{i}]") for i in range(size)] for k, size in enumerate(sizes)]
+        outputs = np.array(formula(*inputs), dtype=object)
+        self._shape, self._width = outputs.shape, target().register_lanes
+        reads = {x: row for row, x in enumerate(itertools.chain(*inputs))}
+        writes = dict(enumerate(map(as_expr, outputs.flat), len(reads)))
+        self._kernel, self._inputs = compile_kernel(reads, writes, self._width), len(reads)
+
+    def __call__(self, *vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each vector lies along its last axis. The leading axes broadcast, and lead the result."""
+        batch = np.broadcast_shapes(*(v.shape[:-1] for v in vectors))
+        size, width, outputs = math.prod(batch), self._width, math.prod(self._shape)
+        tables = [
+            np.broadcast_to(v, (*batch, v.shape[-1])).reshape(size, v.shape[-1]) for v in vectors
+        ]
+        results = np.empty((-(-size // width), width, outputs))
+        at_once = max(1, _VALUES_AT_ONCE // (width * (self._inputs + outputs) + 1))
+        room = aligned_zeros(min(at_once, len(results)), self._inputs + outputs, width)
+        for first in range(0, len(results), at_once):
+            blocks = room[: len(results) - first]
+            lanes, row = blocks.transpose(0, 2, 1), 0
+            for table in tables:
+                part = table[first * width : (first + len(blocks)) * width]
+                if spare := -len(part) % width:
+                    part = np.concatenate([part, np.zeros((spare, part.shape[1]))])
+                columns = lanes[..., row : (row := row + part.shape[1])]
+                columns[...] = part.reshape(columns.shape)
+            self._kernel.sweep(blocks)
+            results[first : first + at_once] = lanes[..., row:]
+        return results.reshape(len(results) * width, outputs)[:size].reshape(
+            (*batch, *self._shape)
+        )[()]

@@ -22,7 +22,7 @@ class Run:
     @property
     def digest(self) -> str:
         text = json.dumps([self.kind, self.settings], sort_keys=True)
-        if isinstance(system := self.settings["system"], Mapping):
+        if isinstance(system := self.settings.get("system"), Mapping):
             text += json.dumps(system)  # the order of its states matters too
         return hashlib.sha256(text.encode()).hexdigest()[:10]
 
@@ -69,4 +69,6 @@ def definition(system: System) -> dict[str, Any]:
         "angles": list(system.angles),
         "velocities": dict(system.velocities),
         "units": dict(system.units),
+        **({"parents": list(system.parents)} if system.parents else {}),
+        **({"hanging": dict(system.hanging)} if system.hanging else {}),
     }

@@ -21,7 +21,7 @@ from chaoskit.systems.definitions import STORE_NAMES
 StartsLike = Any
 """A file, a store, a mapping of arrays or a data frame."""
 
-_OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "path_length", "zarr.json")
+_OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "joint_z", "path_length", "zarr.json")
 
 
 def find_system(given: SystemLike) -> System:

@@ -1,22 +1,26 @@
 """Finds a system: by name, in a file, in a Python object, or in a definition that was stored."""
 
+import contextlib
 import functools
 import json
+import os
 import re
 import runpy
 import tomllib
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.folders import PathLike, user_path
+from chaoskit.mechanics import urdf_text
+from chaoskit.mechanics.robot import Robot
 from chaoskit.system import System
-from chaoskit.systems import definitions, flows, pendulums, python
+from chaoskit.systems import definitions, flows, pendulums, python, robots
 from chaoskit.texts import read_text
 
-SystemLike = PathLike | python.System | Mapping[str, Any]
+SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
 
 BUILT_IN = {
     "double": pendulums.double,
@@ -33,22 +37,42 @@ MOST_LINKS, MOST_FILE_BYTES = 32, 1_000_000
 
 
 def load(system: SystemLike) -> System:
+    if (definition := definition_of(system)) is None:
+        return named(str(system).lower())
+    with blaming(system):
+        return _defined(json.dumps(definition, default=str))
+
+
+def definition_of(system: SystemLike) -> Mapping[str, Any] | None:
+    """What a user's system is built from. A built-in one has none."""
     if isinstance(system, python.System):
-        system = system._definition
+        return system._definition
+    if isinstance(system, Robot):
+        return {"urdf": system._urdf}
     if isinstance(system, Mapping):
-        return _defined(json.dumps(system, default=str))
+        return system
     if callable(system):
         raise InputError(
             "Make the function a system first: chaoskit.System(function, start={...})."
         )
+    if str(system).lower().endswith((".urdf", ".xacro")):
+        return {"urdf": urdf_text.read(user_path(system))}
     if str(system).lower().endswith((".toml", ".py")):
         path = user_path(system)
-        definition = _run_file(path) if path.suffix.lower() == ".py" else _read_file(path)
-        try:
-            return load({"name": path.stem, **definition})
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-    return named(str(system).lower())
+        read = _run_file if path.suffix.lower() == ".py" else _read_file
+        return {"name": path.stem, **read(path)}
+    return None
+
+
+@contextlib.contextmanager
+def blaming(system: SystemLike) -> Iterator[None]:
+    """Name the file in an error about its contents."""
+    try:
+        yield
+    except InputError as error:
+        if not isinstance(system, str | os.PathLike):
+            raise
+        raise InputError(f"{system}: {error}") from None
 
 
 def about(name: str) -> str:
@@ -58,7 +82,8 @@ def about(name: str) -> str:
 
 @functools.lru_cache(maxsize=16)
 def _defined(definition: str) -> System:
-    return definitions.build(json.loads(definition))
+    tables = json.loads(definition)
+    return robots.build(tables) if list(tables) == ["urdf"] else definitions.build(tables)
 
 
 @functools.cache
@@ -66,7 +91,7 @@ def named(name: str) -> System:
     if name in BUILT_IN:
         return BUILT_IN[name]()
     if not name.startswith("chain"):
-        raise unknown("system", name, [*BUILT_IN, "chain:N", "FILE.toml", "FILE.py"])
+        raise unknown("system", name, [*BUILT_IN, "chain:N", "FILE.toml", "FILE.py", "FILE.urdf"])
     if (
         not (match := re.fullmatch(r"chain:([0-9]{1,3})", name))
         or not 1 <= int(match[1]) <= MOST_LINKS

@@ -1,0 +1,1 @@
+"""Rigid-body trees, after Featherstone's *Rigid Body Dynamics Algorithms* (2008)."""
