@@ -45,6 +45,8 @@ class Program:
         self.here, self.ahead = self.allocate(2 * size), self.allocate(2 * size)
         self.counts = self.allocate(len(events))
         self.results = self.allocate(size + self.most_recorded)
+        guards = [event.trigger.guard for event in events if isinstance(event.trigger, Crossing)]
+        self._rates = dict(zip(guards, system.rates(guards), strict=True))
         self.triggers = [t for i, event in enumerate(events) for t in self._watch(i, event)]
         self.actions = [self._trace_action(event) for event in events]
 
@@ -87,8 +89,8 @@ class Program:
 
         match event.trigger:
             case Crossing(guard, direction):
-                guards = {"up": [guard], "down": [-guard], "both": [guard, -guard]}[direction]
-                return [new(Kind.CROSSING, g, *self.system.rates([g])) for g in guards]
+                signs = {"up": [1], "down": [-1], "both": [1, -1]}[direction]
+                return [new(Kind.CROSSING, s * guard, s * self._rates[guard]) for s in signs]
             case Schedule(first, every):
                 trigger = new(Kind.SCHEDULE)
                 self.constants[trigger.row + at.FIRST] = as_expr(first)

@@ -29,8 +29,11 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     on_commit = {at.CLOCK: _TARGET, **dict(enumerate(ahead, program.here))}
 
     noteworthy = row(at.DUE) <= _TARGET
+    # All at once, since guards may share a large graph.
+    everything = [expr for trigger in program.triggers for expr in trigger.watched]
+    at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
     for trigger in program.triggers:
-        watched = program.evaluate(trigger.watched, _ENDS, ahead[: len(program.system.states)])
+        watched = [next(at_end) for _ in trigger.watched]
         if trigger.kind is Kind.CROSSING:
             near = trigger.row + at.GUARD_NEAR
             (a, a_rate), (b, b_rate) = rows(near, 2), watched

@@ -31,6 +31,8 @@ def rewrite(outputs: Sequence[Expr], rule: Callable[[Expr, list[Expr]], Expr | N
         operands = [new[operand] for operand in expr.args]
         if (replacement := rule(expr, operands)) is not None:
             new[expr] = replacement
+        elif tuple(operands) == expr.args:
+            new[expr] = expr
         elif expr.value is None:
             new[expr] = apply(expr.op, *operands)
         else:
