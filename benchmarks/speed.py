@@ -1,9 +1,10 @@
 """Times chaoskit and its peers side by side, and prints the table in docs/performance.md.
 
-Run it on an idle machine: `pip install --only-binary heyoka heyoka pynamicalsys`, then this.
+Run it on an idle machine: `pip install --only-binary heyoka heyoka pin pynamicalsys`, then this.
 """
 
 import compileall
+import functools
 import os
 import subprocess
 import sys
@@ -21,7 +22,8 @@ from chaoskit.analyses import fliptime, lyapunov
 from chaoskit.kernels.target import target
 
 GRID, REPEATS = 128, 5
-FILE = str(Path(__file__).parents[1] / "examples" / "double.toml")
+ROOT = Path(__file__).parents[1]
+FILE, ARM6 = str(ROOT / "examples/double.toml"), str(ROOT / "tests/reference/robots/arm6.urdf")
 
 Timed = tuple[np.ndarray, float]
 Row = tuple[str, str, str, str]
@@ -34,11 +36,7 @@ CAN_FLIP = 2 * np.cos(ANGLES[0]) + np.cos(ANGLES[1]) <= 1
 def ours(kind: ModuleType, array: str, **options: object) -> Callable[[], Timed]:
     analysis = kind.plan(grid=GRID, no_shortcuts=True, **options)
 
-    def run() -> Timed:
-        began = time.process_time()
-        return analysis.solve(STARTS)[array], time.process_time() - began
-
-    return run
+    return lambda: timed(lambda: analysis.solve(STARTS)[array])
 
 
 def race(*runners: Callable[[], Timed]) -> list[Timed]:
@@ -96,10 +94,7 @@ def spectrum_rows() -> list[Row]:
     analysis = lyapunov.plan(system="lorenz", starts=table, count=3, dt=dt, t_max=t_max)
 
     def batch() -> Timed:
-        began = time.process_time()
-        return analysis.solve(analysis.starts.values())["exponent"][
-            :, None
-        ], time.process_time() - began
+        return timed(lambda: analysis.solve(analysis.starts.values())["exponent"][:, None])
 
     results = race(batch, lambda: peers.pynamicalsys_spectra(starts[:4], dt, t_max))
     times = [seconds / len(spectra) for spectra, seconds in results]
@@ -109,6 +104,36 @@ def spectrum_rows() -> list[Row]:
     )
     work = "Lorenz spectra, RK4 at 0.01 for 200"
     return [(work, own, f"pynamicalsys: {peer}", f"{times[1] / times[0]:.0f}× as fast")]
+
+
+def timed(function: Callable[..., np.ndarray], *args: object) -> Timed:
+    began = time.process_time()
+    return function(*args), time.process_time() - began
+
+
+def robot_rows() -> list[Row]:
+    robot, rows = chaoskit.Robot.from_urdf(ARM6), []
+    states = np.random.default_rng(0).uniform(-2, 2, (3, 100_000, 6))
+    for name, algorithm in (("forward", "aba"), ("inverse", "rnea")):
+        (values, own), (truth, theirs) = race(
+            functools.partial(timed, getattr(robot, f"{name}_dynamics"), *states),
+            functools.partial(peers.pinocchio, algorithm, ARM6, states),
+        )
+        np.testing.assert_allclose(values, truth, rtol=1e-9, atol=1e-9)
+        peer = f"Pinocchio's `{algorithm}InParallel`: {theirs * 1e4:.0f} ns"
+        work = f"{name} dynamics of a 6-joint arm"
+        rows.append((work, f"{own * 1e4:.0f} ns a state", peer, f"{theirs / own:.0f}× as fast"))
+    return rows
+
+
+def seven_joints() -> str:
+    """The 6-joint arm, with one more on its end."""
+    last, mass = chaoskit.Robot.from_urdf(ARM6).links[-1], '<mass value="0.4"/>'
+    more = f"""<link name="l7"><inertial><origin xyz="0.02 0.01 0.05" rpy="0.1 0.2 0.3"/>{mass}
+        <inertia ixx="0.002" iyy="0.003" izz="0.001"/></inertial></link>
+        <joint name="j7" type="continuous"><parent link="{last}"/><child link="l7"/>
+        <origin xyz="0.01 0.02 0.1" rpy="0.3 0.2 0.1"/><axis xyz="1 2 3"/></joint></robot>"""
+    return Path(ARM6).read_text(encoding="utf-8").replace("</robot>", more)
 
 
 def start_up_rows() -> list[Row]:
@@ -127,19 +152,25 @@ def start_up_rows() -> list[Row]:
         run = "-m", "chaoskit", "fliptime", "--grid", "48", "--overwrite"
         _, first = python(*run)()
         libraries = python("-c", "import numba, zarr, dask.threaded, typer")
-        (_, warm), (_, floor), (_, own) = race(
-            python(*run), libraries, python(*run, "--system", FILE)
+        Path(folder, "arm7.urdf").write_text(seven_joints(), encoding="utf-8")
+        simulate = "-m", "chaoskit", "simulate", "--t-max", "0.1", "--overwrite"
+        (_, warm), (_, floor), (_, own), (_, arm) = race(
+            python(*run),
+            libraries,
+            python(*run, "--system", FILE),
+            python(*simulate, "--system", "arm7.urdf"),
         )
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
         ("`fliptime --grid 48`, warm", f"{warm:.2f} s", imports, f"{warm / floor:.1f}× as long"),
         ("the same, of `examples/double.toml`", f"{own:.2f} s", "", f"{own - warm:+.2f} s"),
         ("the same, the very first time", f"{first:.1f} s", "", ""),
+        ("`simulate --t-max 0.1` of a 7-joint arm", f"{arm:.1f} s", "", ""),
     ]
 
 
 if __name__ == "__main__":
     print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
     print("| Work | chaoskit | Peer | Ratio |\n|---|---|---|---|")
-    for row in engine_rows() + file_rows() + spectrum_rows() + start_up_rows():
+    for row in engine_rows() + file_rows() + spectrum_rows() + robot_rows() + start_up_rows():
         print(f"| {' | '.join(row)} |")

@@ -29,6 +29,8 @@ def compare(path: str) -> str:
         robot = chaoskit.Robot.from_urdf(path)
     except chaoskit.InputError as error:
         return f"refused: {str(error).removeprefix(f'{path}: ')}"
+    if not robot.joints:
+        return "read, and has no moving joint"
     try:
         model = pin.buildModelFromUrdf(path)
     except ValueError:

@@ -69,6 +69,7 @@ lyapunov = _command("lyapunov")
 simulate = _command("simulate")
 poincare = _command("poincare")
 bifurcation = _command("bifurcation")
+ik = _command("ik")
 
 
 def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:

@@ -56,6 +56,14 @@ def listed(given: Any) -> list[Any]:
     return list(given) if getattr(given, "ndim", 1) else [given]
 
 
+def numbers_in(given: Any, what: str) -> list[float]:
+    """Of a sequence, or of text with commas between them."""
+    parts = given.strip("()[] ").split(",") if isinstance(given, str) else listed(given)
+    if not parts:
+        raise InputError(f"{what} is empty.")
+    return [number(part, f"Each value of {what}") for part in parts]
+
+
 def states_its_unit(given: object) -> bool:
     """Whether an angle was typed in a way that shows what its author meant."""
     return isinstance(given, str) and bool(re.search("pi|π|deg|°|rad", given.lower()))
@@ -70,6 +78,10 @@ def spell(value: float) -> str:
         if _parse(text, "") == value:
             return text
     return re.sub(r"e(-?)\+?0*", r"e\1", repr(float(value)).removesuffix(".0"))
+
+
+def spell_list(values: Iterable[float]) -> str:
+    return ",".join(map(spell, values))
 
 
 def spell_bytes(size: float) -> str:

@@ -27,6 +27,8 @@ class System:
     """States in which the equations have period 2π. In order, they are the arms that can flip."""
     hanging: Mapping[str, float] = field(default_factory=dict)
     """Where an angle hangs down, if not at 0. It is upright half a turn from there."""
+    map_axes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The states that a map sweeps unless told otherwise, if not the angles over a whole turn."""
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
     units: Mapping[str, str] = field(default_factory=dict)

@@ -44,6 +44,13 @@ PICTURES = [
         "",
     ),
     ("lorenz", "The Lorenz attractor", "simulate --system lorenz --t-max 50", ""),
+    ("ik", "Four ways to a target", "ik --lengths 1,0.7 --target 1.1,0.6", ""),
+    (
+        "ik-basins",
+        "Which elbow does the pseudoinverse reach?",
+        "ik --lengths 1,0.7 --target 1.1,0.6 --method pinv --grid 768",
+        "--view solution",
+    ),
 ]
 
 
@@ -55,18 +62,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results/gallery")
     parser.add_argument("--quick", action="store_true", help="tiny runs, to test this script")
+    parser.add_argument("names", nargs="*", help="only these, leaving the other files as they are")
     options = parser.parse_args()
 
     page = ["# Gallery", "`python examples/gallery.py` makes this folder."]
     with tempfile.TemporaryDirectory() as stores:
         for name, subject, run, look in PICTURES:
+            page += [f"## {subject}", f"`chaoskit {run} --plot`", f"![{subject}]({name}.png)"]
+            if options.names and name not in options.names:
+                continue
             store, picture = f"{stores}/{name}.zarr", str(options.out / f"{name}.png")
             words = shlex.split(quicker(run) if options.quick else run)
             app([*words, "--out", store], standalone_mode=False)
             app(
                 ["plot", store, "--dpi", "110", *look.split(), "-o", picture], standalone_mode=False
             )
-            page += [f"## {subject}", f"`chaoskit {run} --plot`", f"![{subject}]({name}.png)"]
     (options.out / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")
 
 

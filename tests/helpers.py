@@ -12,6 +12,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 
 ROOT = Path(__file__).parent.parent
+ROBOTS = ROOT / "tests" / "reference" / "robots"
 TIGHT = Integrator("dop853", tol=1e-13)
 
 doubts_allowed = pytest.mark.filterwarnings("ignore::chaoskit.ChaoskitWarning")

@@ -1,3 +1,4 @@
+import math
 import platform
 import re
 
@@ -8,6 +9,7 @@ from helpers import ROOT, TIGHT, python
 
 from chaoskit import systems
 from chaoskit.engine.solver import Solver
+from chaoskit.kernels import jit
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.systems.expressions import parse
 from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol
@@ -132,3 +134,18 @@ def test_the_step_is_vector_code():
     arithmetic = r"\bv?(?:add|sub|mul|div|fn?m(?:add|sub)\d+)"
     assert len(re.findall(arithmetic + r"pd\b", code)) > 500
     assert not re.findall(arithmetic + r"sd\b", code)
+
+
+def test_a_draft_kernel_gives_the_bits_of_the_optimised_one(monkeypatch):
+    def run():
+        jit._compile.cache_clear()
+        solver = Solver(systems.load("triple"), [], TIGHT)
+        return solver.solve({"theta1": np.linspace(1, 3, 20)}, 5).state
+
+    monkeypatch.setattr(jit, "_WORTH_A_DRAFT", math.inf)
+    optimised = run()
+    monkeypatch.setattr(jit, "_WORTH_A_DRAFT", 0)
+    for use in (lambda *_: None, lambda self, _, real=jit.Kernel.was_used: real(self, 1e9)):
+        monkeypatch.setattr(jit.Kernel, "was_used", use)
+        assert np.array_equal(run(), optimised)
+    jit._compile.cache_clear()

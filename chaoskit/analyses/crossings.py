@@ -133,7 +133,7 @@ class Collector:
         solver = Solver(
             watching_energy(starts.system), [crossing, last_look], integration.integrator
         )
-        status = follow(pool, solver, starts, values, integration.end, keep)
+        status = follow(pool, solver, starts, values, integration.end, keep).status
         longest = max((records.count.max() + 1 for records in found), default=0)
         crossings = Samples.empty(list(self._recorded), starts.size, longest)
         while found:

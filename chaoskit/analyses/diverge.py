@@ -42,6 +42,7 @@ from chaoskit.results.status import (
     describe_failures,
     status_variable,
 )
+from chaoskit.results.tips import TipLike, released_from
 from chaoskit.systems import SystemLike
 
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for doubts
@@ -54,6 +55,8 @@ def plan(
     x: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    tip: TipLike | None = None,
+    elbow: str | None = None,
     offset: Number | Sequence[Number] | None = None,
     perturb: str | None = None,
     threshold: Number = 0.1,
@@ -78,6 +81,7 @@ def plan(
     of one variable, which becomes the arrays' first dimension.
     """
     starts = choose_starts(find_system(system), set, x, None, grid, solve)
+    starts = released_from(starts, set, tip, elbow)
     starts.check_reachable()
     crowd = None
     if ensemble is None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.base import Pool, status_of
-from chaoskit.engine.solver import Floats, Pulse, Records, Solver
+from chaoskit.engine.solver import Floats, Integers, Pulse, Records, Solver
 from chaoskit.results.schema import Variable
 from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import Status
@@ -22,6 +22,15 @@ def batches(members: int, pool: Pool) -> dict[range, float]:
     return {span: len(span) for span in spans}
 
 
+@dataclass(frozen=True)
+class Ends:
+    """How and when each member ended."""
+
+    status: NDArray[np.uint8]
+    time: Floats
+    steps: Integers
+
+
 def follow(
     pool: Pool,
     solver: Solver,
@@ -29,9 +38,10 @@ def follow(
     values: Values,
     end: float,
     on_records: Callable[[Records], None],
-) -> NDArray[np.uint8]:
-    """Each member's status. `on_records` is called from many threads, each with its own members."""
+) -> Ends:
+    """`on_records` is called from many threads, each with its own members."""
     status = np.full(len(values[starts.system.states[0]]), Status.NO_SUCH_START, dtype=np.uint8)
+    ends = Ends(status, np.full(len(status), np.nan), np.zeros(len(status), dtype=np.int64))
     existing = starts.existing(values)
 
     def work(span: range, pulse: Pulse) -> None:
@@ -40,10 +50,12 @@ def follow(
         def renumbered(records: Records) -> None:
             on_records(replace(records, member=members[records.member]))
 
-        status[members] = status_of(solver.solve(select(values, members), end, renumbered, pulse))
+        solution = solver.solve(select(values, members), end, renumbered, pulse)
+        status[members] = status_of(solution)
+        ends.time[members], ends.steps[members] = solution.time, solution.steps
 
     pool.run(work, batches(len(existing), pool), lambda _: None, "trajectories")
-    return status
+    return ends
 
 
 @dataclass(frozen=True)

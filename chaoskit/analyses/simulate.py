@@ -9,7 +9,8 @@ import numpy as np
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow, joint_coordinate, member_arrays
-from chaoskit.analyses.trust import tighter
+from chaoskit.analyses.trust import references
+from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
 from chaoskit.events import Crossing, Event, Schedule
@@ -35,6 +36,7 @@ from chaoskit.results.status import (
     status_variable,
 )
 from chaoskit.results.surface import ENERGY
+from chaoskit.results.tips import TipLike, released_from
 from chaoskit.system import TIME
 from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import sqrt, symbol
@@ -54,6 +56,8 @@ def plan(
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    tip: TipLike | None = None,
+    elbow: str | None = None,
     starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
@@ -72,10 +76,12 @@ def plan(
 
     `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
     `spread` around its value. Angles are stored as they wind, not wrapped.
+    `tip` releases a pendulum with its tip at (x, y), and its `elbow` down, up, left or right.
     """
     members = choose_starts(
         find_system(system), set, x, y, grid, solve, random, seed, starts=starts
     )
+    members = released_from(members, set, tip, elbow)
     integration = choose_integration(
         integrator,
         dt,
@@ -142,7 +148,8 @@ class Simulation(SeriesAnalysis):
                 np.fmax.at(peaks, records.member, records.values)
 
         solver = Solver(self._system, self._events(), self.integration.integrator)
-        status = follow(pool, solver, self.starts, values, self.integration.end, keep)
+        ended = follow(pool, solver, self.starts, values, self.integration.end, keep)
+        status = ended.status
         peaks = np.where((status == Status.HORIZON)[:, None], np.sqrt(peaks), np.nan)
         path = ends[_PATH][:, 1] - ends[_PATH][:, 0]
         drift, doubts = report_drift(
@@ -181,7 +188,7 @@ class Simulation(SeriesAnalysis):
             "peak_speed": dict(zip(self._squared_speeds, np.fmax.reduce(peaks), strict=True)),
             "path_length": np.fmax.reduce(path) if system.joints else None,
             "max_energy_drift": drift,
-            "trusted_until": self._trusted_until(values, samples),
+            "trusted_until": self._trusted_until(solver, values, samples, ended.steps.max()),
             "warnings": describe_failures(counts) + doubts,
         }
         return Result(arrays, summary)
@@ -198,14 +205,21 @@ class Simulation(SeriesAnalysis):
             *(Event(turn, integration.transient <= TIME, squares) for turn in turns),
         ]
 
-    def _trusted_until(self, values: Values, samples: Samples) -> float:
+    def _trusted_until(self, solver: Solver, values: Values, samples: Samples, steps: int) -> float:
         """The last sample up to which some members, spread over them all, match a tighter run."""
         existing, states = self.starts.existing(values), self.starts.system.states
         chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
-        truth = Samples.empty(states, len(chosen), self.sampling.count)
-        sampler = Event(self.sampling.schedule, record=tuple(map(symbol, states)))
-        solver = Solver(self.starts.system, [sampler], tighter(self.integration))
-        solver.solve(select(values, chosen), self.integration.end, truth.keep)
-        gaps: Floats = np.abs(samples.table[: len(states), chosen] - truth.table).max(axis=(0, 1))
+        truth = Samples.empty(samples.names, len(chosen), self.sampling.count)
+        for reference in references(self.integration, steps):
+            solution = solver.using(reference).solve(
+                select(values, chosen),
+                self.integration.end,
+                lambda records: None if records.event else truth.keep(records),
+            )
+            if (solution.outcome != Outcome.STEP_BUDGET).all():
+                break
+        gaps: Floats = np.abs(samples.table[:, chosen] - truth.table)[: len(states)].max(
+            axis=(0, 1)
+        )
         agreeing = int(np.logical_and.accumulate(gaps <= _AGREEMENT).sum())
         return float(self.sampling.times[agreeing - 1]) if agreeing else math.nan

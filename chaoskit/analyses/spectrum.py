@@ -69,8 +69,8 @@ class Spectrum(SeriesAnalysis):
         def keep(records: Records) -> None:
             samples[records.event - len(stretching.events)].keep(records)
 
-        (status,) = follow(pool, solver, self.starts, self.starts.values(), integration.end, keep)
-        return status, samples[0].table[:, 0], samples[1].table[:, 0]
+        ends = follow(pool, solver, self.starts, self.starts.values(), integration.end, keep)
+        return ends.status[0], samples[0].table[:, 0], samples[1].table[:, 0]
 
     def compute(self, pool: Pool) -> Result:
         system, integration, values = self.starts.system, self.integration, self.starts.values()

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,21 @@ def reference_tolerance(integrator: Integrator) -> float:
 
 def tighter(integration: Integration) -> Integrator:
     return adaptive(integration, reference_tolerance(integration.integrator))
+
+
+def references(integration: Integration, steps: int) -> list[Integrator]:
+    """`tighter`, then what to try if that runs out of steps, given those that the run took.
+
+    Below the rounding of a system's own equations, steps shrink without end.
+    """
+    tightest, own = tighter(integration), integration.integrator.tol
+    if own is None:
+        return [tightest]
+    tolerances = [
+        float(f"{reference_tolerance(integration.integrator) * n:.3g}") for n in (1, 10, 100)
+    ]
+    tolerances = [tol for tol in tolerances if tol <= own / 9]
+    return [replace(tightest, tol=tol, max_steps=16 * steps + 10_000) for tol in tolerances]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A pair of twins as one system, the distances between them, and whether those can be believed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from chaoskit.analyses.base import status_of
 from chaoskit.analyses.drift import conserves_energy, report_drift
 from chaoskit.analyses.following import Samples
 from chaoskit.analyses.growth import before_saturation
-from chaoskit.analyses.trust import adaptive, tighter
+from chaoskit.analyses.trust import references
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Pulse, Solver
 from chaoskit.errors import InputError
@@ -17,6 +17,7 @@ from chaoskit.events import Event
 from chaoskit.numerals import spell
 from chaoskit.results.integration import Integration, Sampling
 from chaoskit.results.starts import Values
+from chaoskit.results.status import Status
 from chaoskit.results.surface import ENERGY
 from chaoskit.system import System
 from chaoskit.trace.expr import ZERO, Expr, on_circle, symbol
@@ -34,6 +35,7 @@ class Pair:
     offset: float
     samples: Samples
     status: int
+    steps: int
 
     def curve(self, name: str) -> Floats:
         row: Floats = self.samples[name][0]
@@ -46,6 +48,7 @@ class Twins:
     perturbed: str
     integration: Integration
     sampling: Sampling
+    _solvers: dict[tuple[Expr, ...], Solver] = field(default_factory=dict)
 
     @property
     def distances(self) -> dict[str, Expr]:
@@ -57,8 +60,12 @@ class Twins:
         return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
 
     def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
-        sampler = Event(self.sampling.schedule, record=record)
-        return Solver(twin(self.system), [sampler], integrator or self.integration.integrator)
+        if record not in self._solvers:
+            sampler = Event(self.sampling.schedule, record=record)
+            self._solvers[record] = Solver(
+                twin(self.system), [sampler], self.integration.integrator
+            )
+        return self._solvers[record].using(integrator or self.integration.integrator)
 
     def paired(self, values: Values, offset: float) -> Values:
         copies = {twin_name(name): values[name] for name in self.system.states}
@@ -83,7 +90,7 @@ class Twins:
         solution = solver.solve(
             self.paired(values, offset), self.integration.end, samples.keep, pulse
         )
-        return Pair(values, offset, samples, int(status_of(solution)[0]))
+        return Pair(values, offset, samples, int(status_of(solution)[0]), int(solution.steps[0]))
 
     def joints(self, pair: Pair) -> dict[str, Floats]:
         """As [twin, time, joint]."""
@@ -118,11 +125,15 @@ class Twins:
         drifted = report_drift(self.system, values, error, integrator)[1]
         if drifted and conserves_energy(self.system, values):
             return drifted
-        truth = self.follow(values, pair.offset, pulse, tighter(self.integration))
+        for reference in references(self.integration, pair.steps):
+            if (
+                truth := self.follow(values, pair.offset, pulse, reference)
+            ).status != Status.STEP_BUDGET:
+                break
         if (time := self._disagreement(pair, truth)) is None:
             return []
         tight, tightest = (
-            self.follow(values, pair.offset, pulse, adaptive(self.integration, tol))
+            self.follow(values, pair.offset, pulse, replace(reference, tol=tol))
             for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)
         )
         finding = f"drives the curve from {time:g} s on, where a tighter run gives another."

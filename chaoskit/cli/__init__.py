@@ -4,12 +4,12 @@ import atexit
 import gc
 import sys
 
-from chaoskit.cli import computing, interrupts, reading
+from chaoskit.cli import computing, interrupts, mechanisms, reading
 from chaoskit.cli.app import app
 from chaoskit.cli.console import reporting
 
-# Importing those two modules is what adds their subcommands.
-__all__ = ["app", "computing", "main", "reading"]
+# Importing those three modules is what adds their subcommands.
+__all__ = ["app", "computing", "main", "mechanisms", "reading"]
 
 
 def main() -> None:

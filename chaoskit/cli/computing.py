@@ -66,6 +66,8 @@ def diverge(
     x: o.X = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    tip: o.Tip = None,
+    elbow: o.Elbow = None,
     offset: o.Offset = None,
     perturb: o.Perturb = None,
     threshold: o.Threshold = "0.1",
@@ -187,6 +189,7 @@ def lyapunov(
     epilog=examples(
         "simulate --plot",
         "simulate --fan 16 --spread 0.06 --t-max 8 --plot",
+        "simulate --tip 1.2,0.9 --elbow up",
         "simulate --set energy=0 --set theta1=0 --set theta2=0",
     )
 )
@@ -198,6 +201,8 @@ def simulate(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    tip: o.Tip = None,
+    elbow: o.Elbow = None,
     starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,

@@ -41,6 +41,10 @@ Random = Annotated[
 Starts = Annotated[
     Text, _option("FILE", "A table with one start a row: CSV, TSV or .npy.", "--starts")
 ]
+Tip = Annotated[Text, _option("X,Y", "Release a pendulum with its tip here; y is upward.", "--tip")]
+Elbow = Annotated[
+    Text, _option("down|up|left|right", "Which of the two such poses (default down).", "--elbow")
+]
 Seed = Annotated[Text, _option("S", "For the random starts (default 0).", "--seed")]
 
 Arm = Annotated[
@@ -85,6 +89,32 @@ Maxima = Annotated[Text, _option("STATE", "Record at this state's maxima.", "--m
 Period = Annotated[Text, _option("SECONDS", "Record once in each such period.", "--period")]
 Lyapunov = Annotated[bool, _flag("Also find the largest exponent.", "--lyapunov")]
 Direction = Annotated[Text, _option("up|down|both", "Which crossings (default up).", "--direction")]
+
+Lengths = Annotated[Text, _option("A,B,...", "The links of an arm in the plane.", "--lengths")]
+Robot = Annotated[Text, _option("FILE.urdf", "A robot, in place of --lengths.", "--system")]
+Link = Annotated[
+    list[str] | None,
+    _option("NAME", "The robot's link that is to be placed. Repeatable.", "--link"),
+]
+Target = Annotated[
+    list[str] | None,
+    _option("X,Y[,Z]", "Where to; once for each --link. More make a batch.", "--target"),
+]
+Method = Annotated[
+    str, _option("NAME", "dls (default), pinv, svd, transpose or analytic.", "--method")
+]
+FirstPose = Annotated[
+    list[str] | None, _option("JOINT=VALUE", "Where the search starts. Repeatable.", "--set")
+]
+Damping = Annotated[Text, _option("METRES", "For dls and svd (default 0.1).", "--damping")]
+Rest = Annotated[
+    Text, _option("Q1,Q2,...", "For pinv: a pose that spare joints are pulled to.", "--rest")
+]
+MaxStep = Annotated[Text, _option("SIZE", "The most that a joint moves in a step.", "--max-step")]
+Closeness = Annotated[
+    Text, _option("METRES", "How near is there (default 1e-12 of the arm's length).", "--tol")
+]
+MaxIterations = Annotated[Text, _option("N", "From one start (default 1000).", "--max-iterations")]
 
 TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t-max")]
 Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]

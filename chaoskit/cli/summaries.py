@@ -9,6 +9,7 @@ from chaoskit.results.header import Header
 Rows = list[tuple[str, str]]
 Facts = Mapping[str, Any]
 
+_MOST_POSES = 10
 _LEFT_OUT = {"no_such_start": "energy out of reach", "failed": "failed"}
 
 
@@ -133,6 +134,40 @@ def _poincare(summary: Facts, settings: Facts) -> Rows:
     return [*_count(summary, "members"), crossings, _energy_drift(summary)]
 
 
+def _ik(summary: Facts, settings: Facts) -> Rows:
+    def pose(values: Sequence[float]) -> str:
+        return " ".join(f"{n}={x:.10g}" for n, x in zip(summary["joints"], values, strict=True))
+
+    if "cells" in summary:
+        poses = map(pose, summary["solutions"] or [])
+        shares = (
+            (name.replace("_", " "), f"{count / summary['cells']:6.1%}  {next(poses, '')}")
+            for name, count in summary["solution_cells"].items()
+            if count or name != "other"
+        )
+        most = f"median {summary['median_iterations']}, at most {summary['iterations']}"
+        return [
+            *_cells(summary, settings, {"not_reached": "not reached"}),
+            *shares,
+            ("iterations", most),
+        ]
+    if summary["targets"] > 1 or isinstance(settings["target"], str):
+        return [
+            ("reached", f"{summary['reached']:,} of {summary['targets']:,} targets"),
+            *((f"pose {i}", pose(q)) for i, q in enumerate(summary.get("q", [])[:_MOST_POSES], 1)),
+            ("residual", f"{summary['residual']:.3g} m at most"),
+            ("iterations", f"{summary['iterations']:,} at most"),
+        ]
+    help = summary["newton_steps"] and f", of which Newton's method took {summary['newton_steps']}"
+    return [
+        ("pose", pose(summary["q"])),
+        ("other elbow", pose(summary["solutions"][1]) if "solutions" in summary else ""),
+        ("residual", f"{summary['residual']:.6g} m"),
+        ("iterations", f"{summary['iterations']} of {settings['method']}{help or ''}"),
+        ("converged", "yes" if summary["converged"] else "no: this is the nearest pose found"),
+    ]
+
+
 def _count(summary: Facts, key: str) -> Rows:
     left_out = [(text, f"{summary[name]:,}") for name, text in _LEFT_OUT.items() if summary[name]]
     return [(key, f"{summary[key]:,}"), *left_out]
@@ -141,7 +176,8 @@ def _count(summary: Facts, key: str) -> Rows:
 def _cells(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
     cells, width = summary["cells"], len(f"{summary['cells']:,}")
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
-    shown = {**words, **{k: text for k, text in _LEFT_OUT.items() if summary[k] or k == "failed"}}
+    left_out = (k for k in _LEFT_OUT if k in summary and (summary[k] or k == "failed"))
+    shown = {**words, **{key: _LEFT_OUT[key] for key in left_out}}
     return [
         (
             "cells",
@@ -194,4 +230,5 @@ _BY_KIND = {
     "simulate": _simulate,
     "poincare": _poincare,
     "bifurcation": _poincare,
+    "ik": _ik,
 }

@@ -1,5 +1,6 @@
 """The engine's front door: many starts in, a status for each out."""
 
+import copy
 import functools
 import math
 import time
@@ -70,11 +71,19 @@ class Solver:
     """Integrates `system` with `events`, which are numbered from 0, and then its own."""
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
-        self._integrator = integrator
+        self._integrator, self._events = integrator, events
         self._program = Program(system, [*events, *system.events])
         self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
         self.kernels = functools.cache(self._compile)
+
+    def using(self, integrator: Integrator) -> "Solver":
+        """With another step or tolerance, nothing needs tracing again."""
+        if integrator.name != self._integrator.name:
+            return Solver(self._program.system, self._events, integrator)
+        other = copy.copy(self)
+        other._integrator = integrator
+        return other
 
     def solve(
         self,
@@ -105,8 +114,9 @@ class Solver:
         while plan["finished"] < members:
             began = time.perf_counter()
             drive(plans, triggers, block, inputs, input_rows, finals, records, rounds)
+            step.was_used(elapsed := time.perf_counter() - began)
+            plan["step"] = step.address
             if plan["records"] < _RECORDS_AT_ONCE:
-                elapsed = time.perf_counter() - began
                 rounds = math.ceil(rounds * min(4, _SECONDS_BETWEEN_PULSES / (elapsed + 1e-9)))
             if on_records:
                 self._deliver(records[: plan["records"]], on_records)
@@ -127,7 +137,7 @@ class Solver:
     def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:
         program, reads = self._program, self._program.reads
         actions = [compile_kernel(reads, a, width) if a else None for a in program.actions]
-        return compile_kernel(reads, self._step, width, self._flag), actions
+        return compile_kernel(reads, self._step, width, self._flag, hasty=True), actions
 
     def _fill(
         self, block: Floats, values: Mapping[str, ArrayLike], members: int

@@ -14,6 +14,7 @@ from chaoskit.figures import (
     diverge,
     energy,
     fractal,
+    ik,
     lyapunov,
     maps,
     poincare,
@@ -35,6 +36,7 @@ _SHEETS = {
     "poincare": poincare.sheet,
     "bifurcation": bifurcation.sheet,
     "fractal": fractal.sheet,
+    "ik": ik.sheet,
 }
 
 
@@ -107,7 +109,7 @@ def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         )
     if not is_measure and not ds["status"].size:
         raise InputError("There is nothing to plot: the selection is empty.")
-    if not is_measure and "time" not in ds.coords and "crossing" not in ds.coords:
+    if maps.is_map(ds):
         return maps.colourings(ds, look)
     why = f"a {ds.attrs['kind']} figure, which is no map"
     refuse_with(why, bare=look.bare, clim=look.clim, levels=look.levels)

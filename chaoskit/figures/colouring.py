@@ -20,6 +20,7 @@ DARK, GREY, PALE, ALARM, BLANK = "#101018", "#6f7d7a", "#c4c8d0", "#00d68f", "#f
 _SPARES = ("#5c6470", "#00e0ff", "#ff2fb0", "#1d3f8f", "#7a4a21", "#f5e6c4", "#ff8a00", "#0a5c36")
 _DISTINCT = 0.22  # the distance in RGB at which two colours are told apart at a glance
 _CELLS_FOR_LIMITS = 512
+_DEEPEST_SHADE = 0.7
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class Scale:
     def is_log(self) -> bool:
         return isinstance(self.norm, LogNorm)
 
+    def places(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """From 0 to 1."""
+        return np.asarray(self.norm(np.clip(values, self.norm.vmin, self.norm.vmax)))
+
 
 @dataclass(frozen=True)
 class Colouring:
@@ -51,6 +56,8 @@ class Colouring:
     scale: Scale | None
     categories: Sequence[Category]
     """A later one paints over an earlier. The last is for cells that have no answer."""
+    shading: "Colouring | None" = None
+    """Cells are darker, the higher they are on this one's scale."""
 
     @classmethod
     def fit(
@@ -97,11 +104,14 @@ class Colouring:
         pixels = np.empty((*values.shape, 3), dtype=np.uint8)
         pixels[:] = _rgb(self.categories[-1].colour)
         if self.scale:
-            norm, known = self.scale.norm, np.isfinite(values)
-            places = np.asarray(norm(np.clip(values[known], norm.vmin, norm.vmax)))
-            pixels[known] = self.scale.cmap(places, bytes=True)[:, :3]
+            known = np.isfinite(values)
+            pixels[known] = self.scale.cmap(self.scale.places(values[known]), bytes=True)[:, :3]
         for category in self.categories:
             pixels[np.isin(arrays[category.variable], category.codes)] = _rgb(category.colour)
+        if self.shading and (scale := self.shading.scale):
+            shaded = arrays["status"] == Status.EVENT
+            heights = np.atleast_2d(block[self.shading.variable].transpose(*dims))[shaded]
+            pixels[shaded] = pixels[shaded] * (1 - _DEEPEST_SHADE * scale.places(heights)[:, None])
         pixels[np.isnan(arrays["status"])] = _rgb(BLANK)  # masked by the user, as with `where`
         return pixels
 

@@ -108,8 +108,10 @@ def short(value: float) -> str:
 
 
 def caption(subject: str, ds: xr.Dataset) -> str:
-    """The subject, the system, and how it was integrated."""
+    """The subject, the system, and the method."""
     settings = ds.attrs["settings"]
     option = "dt" if "dt" in settings else "tol"
-    method = f"{settings['integrator']}, {option} {spell(settings[option])}"
+    method = (
+        f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"
+    )
     return f"{subject}: {ds.attrs['system']['name'].replace('$', '')} ({method})"

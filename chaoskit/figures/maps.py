@@ -1,11 +1,29 @@
 """The colours of each kind of map."""
 
+from dataclasses import replace
+from itertools import cycle
+
 import xarray as xr
 
 from chaoskit.figures.colouring import DARK, GREY, PALE, Category, Colouring
 from chaoskit.figures.labels import short
 from chaoskit.figures.look import Look
 from chaoskit.results.status import Status
+
+_SOLUTIONS = (
+    "#f2a541",
+    "#4da3e8",
+    "#e4576e",
+    "#8fd16a",
+    "#b58be0",
+    "#f3e37c",
+    "#63d2c6",
+    "#c9a88a",
+)
+
+
+def is_map(ds: xr.Dataset) -> bool:
+    return ds.attrs["kind"] in _BY_KIND and not {"time", "joint"} & set(ds.coords)
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
@@ -49,4 +67,26 @@ def _lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     return views
 
 
-_BY_KIND = {"fliptime": _fliptime, "energy": _energy, "lyapunov": _lyapunov}
+def _ik(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    missed, counts = (
+        Category("not reached", (Status.HORIZON,), DARK),
+        ds.attrs.get("solution_cells"),
+    )
+    speed = Colouring.fit(ds, look, "iterations", "Iterations", "viridis", [missed], log=True)
+    solutions = [
+        Category(
+            name.replace("_", " ").replace("-", "−").replace("bends", "bends "),
+            (code,),
+            colour,
+            "solution",
+        )
+        for code, (name, colour) in enumerate(
+            zip(ds.solution.attrs["flag_meanings"].split()[1:], cycle(_SOLUTIONS)), 1
+        )
+        if not counts or counts[name]
+    ]
+    which = Colouring.plain(ds, "solution", "Solution reached", [*solutions, missed])
+    return {"solution": replace(which, shading=speed), "iterations": speed}
+
+
+_BY_KIND = {"fliptime": _fliptime, "energy": _energy, "lyapunov": _lyapunov, "ik": _ik}

@@ -1,6 +1,7 @@
 """Lines in a plane: where the tip went, and angles on their torus."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,13 @@ def side_view(ds: xr.Dataset, prefix: str = "joint") -> tuple[xr.DataArray, xr.D
 
 def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
     """One pose as [point, 2]: a line to each joint from the one that it hangs from."""
-    points = np.column_stack([[*x, 0, np.nan], [*y, 0, np.nan]])
-    order: list[int] = []
-    for joint, parent in enumerate(ds.attrs["system"].get("parents") or range(-1, len(x) - 1)):
+    parents = ds.attrs["system"].get("parents") or range(-1, len(x) - 1)
+    return links_between(np.column_stack([x, y]), parents)
+
+
+def links_between(joints: Floats, parents: Sequence[int]) -> Floats:
+    points, order = np.concatenate([joints, [[0, 0], [np.nan, np.nan]]]), list[int]()
+    for joint, parent in enumerate(parents):
         start = parent if parent >= 0 else -2
         order += [joint] if order[-1:] == [start] else [-1, start, joint]
     return points[order]

@@ -5,6 +5,7 @@ import functools
 import logging
 import math
 import threading
+import time
 from collections.abc import Mapping
 
 import llvmlite.binding as llvm
@@ -18,23 +19,42 @@ from chaoskit.trace.expr import FALSE, Expr
 log = logging.getLogger(__name__)
 
 _CACHE_LINE = 64
-_MANY_INSTRUCTIONS = 30_000
+_WORTH_A_DRAFT, _MANY_INSTRUCTIONS = 6_000, 30_000
 _SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _compile_lock = threading.Lock()
 
 
 class Kernel:
-    """Machine code for one block. Its `address` is valid for as long as this object lives."""
+    """Machine code for one block. Any `address` it has had is valid while this object lives.
 
-    def __init__(self, source: str) -> None:
-        self._source = source
-        if is_large := source.count("\n") > _MANY_INSTRUCTIONS:
+    LLVM takes far longer to optimise a large kernel than a short run lasts. So a `hasty` one starts
+    as a draft, and is optimised only once it has been used enough. Both give the same bits.
+    """
+
+    def __init__(self, source: str, hasty: bool = False) -> None:
+        self._source, self._engines = source, list[llvm.ExecutionEngine]()
+        self._size, began = source.count("\n"), time.perf_counter()
+        is_draft = hasty and self._size > _WORTH_A_DRAFT
+        self._build(is_draft)
+        self._credit = time.perf_counter() - began if is_draft else math.inf
+
+    def was_used(self, seconds: float) -> None:
+        self._credit -= seconds
+        if self._credit < 0:
+            with _compile_lock:
+                if self._credit < 0:
+                    self._build(is_draft=False)
+                    self._credit = math.inf
+
+    def _build(self, is_draft: bool) -> None:
+        if (is_large := self._size > _MANY_INSTRUCTIONS) and not is_draft:
             log.info("Compiling a large system, which can take a minute or more.")
-        machine = _machine(effort=1 if is_large else 2)
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
-        self._engine.finalize_object()
-        self._sweep = _SWEEP(self._engine.get_function_address("sweep"))
-        self.address: int = self._engine.get_function_address("kernel")
+        machine = _machine(effort=0 if is_draft else 1 if is_large else 2)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(self._source), machine)
+        engine.finalize_object()
+        self._engines.append(engine)
+        self._sweep = _SWEEP(engine.get_function_address("sweep"))
+        self.address: int = engine.get_function_address("kernel")
 
     def sweep(self, blocks: NDArray[np.float64]) -> None:
         """Run on each of `blocks[block, row, lane]`, in place and without the GIL."""
@@ -46,10 +66,14 @@ class Kernel:
 
 
 def compile_kernel(
-    reads: Mapping[Expr, int], writes: Mapping[int, Expr], width: int, flag: Expr = FALSE
+    reads: Mapping[Expr, int],
+    writes: Mapping[int, Expr],
+    width: int,
+    flag: Expr = FALSE,
+    hasty: bool = False,
 ) -> Kernel:
     with _compile_lock:
-        return _compile(tuple(reads.items()), tuple(writes.items()), flag, width)
+        return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, hasty)
 
 
 @functools.lru_cache(maxsize=64)
@@ -58,9 +82,10 @@ def _compile(
     writes: tuple[tuple[int, Expr], ...],
     flag: Expr,
     width: int,
+    hasty: bool,
 ) -> Kernel:
     """Equal graphs are the same objects, so tracing a model again finds its code here."""
-    return Kernel(lower(dict(reads), dict(writes), flag, width))
+    return Kernel(lower(dict(reads), dict(writes), flag, width), hasty)
 
 
 def _machine(effort: int) -> llvm.TargetMachine:

@@ -68,7 +68,7 @@ def lower(reads: Mapping[Expr, int], writes: Mapping[int, Expr], flag: Expr, wid
 
 
 def _fuse(expr: Expr, args: list[Expr]) -> Expr | None:
-    match expr.op, *(arg.op for arg in args):
+    match expr.op, *[arg.op for arg in args]:
         case "add", _, "mul":
             return node("fma", *args[1].args, args[0])
         case "add", "mul", _:

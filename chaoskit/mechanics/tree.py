@@ -58,13 +58,15 @@ class Tree:
     bodies: Sequence[Body]
     """In the order of every joint vector, which need not put parents first."""
     links: Mapping[str, Link]
+    ends: Sequence[str]
+    """The moving links from which no other hangs."""
 
     @classmethod
     def planar_arm(cls, lengths: Sequence[float]) -> "Tree":
         """In the x-y plane, along +x at zero, and ending in the link `tip`."""
         reaches = [IDENTITY, *(Transform.shift(length, 0.0, 0.0) for length in lengths)]
         bodies = [Body(f"q{i + 1}", i - 1, reaches[i]) for i in range(len(lengths))]
-        return cls("planar arm", bodies, {"tip": Link(len(lengths) - 1, reaches[-1])})
+        return cls("planar arm", bodies, {"tip": Link(len(lengths) - 1, reaches[-1])}, ["tip"])
 
     @property
     def joints(self) -> list[str]:

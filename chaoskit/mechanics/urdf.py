@@ -44,7 +44,9 @@ def build(text: str) -> Tree:
         doubt = f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}."
         warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
     in_order = {name: frames[name] for name in links}
-    return Tree(robot.get("name") or "robot", [bodies[i] for i in sorted(bodies)], in_order)
+    inner = {_end(joint, "parent") for joint in outward}
+    ends = [name for name in links if name not in inner and frames[name].body != BASE]
+    return Tree(robot.get("name") or "robot", [bodies[i] for i in sorted(bodies)], in_order, ends)
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:

@@ -41,8 +41,8 @@ def choose_starts(
     starts: StartsLike = None,
     as_map: bool = False,
 ) -> Starts:
-    """`as_map` sweeps the first two angles, unless the options take them."""
-    given = _read_assignments(system, assignments)
+    """`as_map` sweeps the system's usual axes, unless the options take them."""
+    given = read_assignments(system, assignments)
     if starts is not None:
         refuse_with("--starts", x=x, y=y, grid=grid, random=random, seed=seed)
         return _choose_table(system, given, find_table(system, starts), solve)
@@ -60,15 +60,17 @@ def choose_starts(
     if twice := [name for name in named if named.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice: use only one of --set, --x and --y for it.")
     solved = _choose_solved(system, solve, named)
-    for slot, angle in zip("xy", system.angles if as_map else (), strict=False):
-        if slot not in sweeps and angle not in (*named, solved):
-            sweeps[slot] = Sweep(angle, "linear", ("-pi", "pi"))
+    given_sweeps = list(sweeps.values())
+    usual = system.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
+    for slot, name in zip("xy", usual if as_map else (), strict=False):
+        if slot not in sweeps and name not in (*named, solved):
+            sweeps[slot] = Sweep(name, "linear", usual[name])
 
-    if grid is not None and as_map and not system.angles and not sweeps:
+    if grid is not None and as_map and not usual and not sweeps:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
     sizes = _read_grid(grid, sweeps, _MAP_CELLS if as_map else _LINE_CELLS)
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
-    for sweep in sweeps.values():
+    for sweep in given_sweeps:
         check_units(system, sweep.name, sweep.given)
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
@@ -148,7 +150,7 @@ def _check_sign(system: System, name: str, least: float) -> None:
         raise InputError(f"{name} must be positive, not {spell(least)}.")
 
 
-def _read_assignments(system: System, assignments: Assignments | None) -> dict[str, Number]:
+def read_assignments(system: System, assignments: Assignments | None) -> dict[str, Number]:
     pairs: Iterable[tuple[str, Number]]
     if isinstance(assignments, Mapping):
         pairs = assignments.items()

@@ -16,13 +16,17 @@ _ROWS_AT_ONCE = 2**18
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]")
 
 # Short dimensions, which make columns unless they are asked for as rows.
-_SPREAD = ("joint", "twin", "index", "quantile")
+_SPREAD = ("joint", "twin", "index", "quantile", "link", "axis", "elbow")
+
+# Where one of these is empty, the row is only padding.
+_PRESENCE = {"crossing_time", "residual_history"}
 
 
 def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
     """The dimensions that a row stands for. By default, those of the largest array."""
     if rows is None:
-        long = ([str(dim) for dim in v.dims if dim not in _SPREAD] for v in ds.data_vars.values())
+        spread = set(_SPREAD) - set(ds["status"].dims)  # a swept variable may have such a name
+        long = ([str(dim) for dim in v.dims if dim not in spread] for v in ds.data_vars.values())
         return max(long, key=len)
     chosen = list(dict.fromkeys(name.strip() for name in rows.split(",")))
     for name in chosen:
@@ -50,8 +54,7 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
             if meanings := column.attrs.get("flag_meanings"):
                 table[f"{name}_meaning"] = np.array(meanings.split(), dtype=object)[table[name]]
         frame = pd.DataFrame(dict(zip(_as_text(list(table)), table.values(), strict=True)))
-        if "crossing_time" in frame:  # short rows are only padding
-            frame = frame[frame["crossing_time"].notna()]
+        frame = frame.dropna(subset=list(_PRESENCE & table.keys()))
         frame.to_csv(file, sep=separator, index=False, header=not number, lineterminator="\n")
         written += len(frame)
     return written
@@ -69,12 +72,15 @@ def _columns(ds: "xr.Dataset", rows: Sequence[str]) -> dict[str, "xr.DataArray"]
         if set(rest) <= set(_SPREAD) and (len(rest) < array.ndim or not rows):
             for place in np.ndindex(*(array.sizes[dim] for dim in rest)):
                 column = array.isel(dict(zip(rest, place, strict=True)))
-                labels = {dim: f"{column[dim].item():g}" for dim in rest}
-                joint = labels.pop("joint", "")
-                columns["_".join([f"{name}{joint}", *(f"{d}{v}" for d, v in labels.items())])] = (
-                    column
-                )
+                order = sorted(rest, key=lambda dim: dim != "joint")
+                columns[f"{name}{''.join(_suffix(column[dim]) for dim in order)}"] = column
     return columns
+
+
+def _suffix(label: "xr.DataArray") -> str:
+    if isinstance(value := label.item(), str):
+        return f"_{value}"
+    return f"{value:g}" if label.name == "joint" else f"_{label.name}{value:g}"
 
 
 def _blocks(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:

@@ -25,16 +25,17 @@ _OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "joint_z", "path_length", "zarr.
 
 
 def find_system(given: SystemLike) -> System:
-    store = _as_store(given) if str(given).lower() not in systems.BUILT_IN else None
+    store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
     if store is None:
         return systems.load(given)
-    stored = store.header().run.settings["system"]
+    if (stored := store.header().run.settings.get("system")) is None:
+        raise InputError(f"{store} holds an arm that has only lengths, and so no motion.")
     # A name in a store is never taken for a file, which could be code.
     return systems.load(stored) if isinstance(stored, Mapping) else systems.named(str(stored))
 
 
 def find_table(system: System, given: StartsLike) -> Table:
-    if store := _as_store(given):
+    if store := as_store(given):
         table = _stored_table(store)
     elif isinstance(given, str) and given.startswith("sha256:"):
         raise InputError(
@@ -66,7 +67,7 @@ def digest(table: Table) -> str:
     return f"sha256:{total.hexdigest()[:16]}"
 
 
-def _as_store(given: Any) -> Store | None:
+def as_store(given: Any) -> Store | None:
     if isinstance(given, Store):
         return given
     if not isinstance(given, str) and not hasattr(given, "__fspath__"):

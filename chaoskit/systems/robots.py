@@ -11,6 +11,7 @@ import numpy as np
 from chaoskit.errors import ChaoskitWarning, InputError
 from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, kinematics, urdf
+from chaoskit.mechanics.spatial import mass_and_moment
 from chaoskit.mechanics.tree import GRAVITY, Tree
 from chaoskit.system import System
 from chaoskit.systems.definitions import STORE_NAMES
@@ -22,7 +23,7 @@ _SUFFIXES = ("", "_dot", "_damping", "_torque")
 _UNITS = {False: ("rad", "rad/s", "N m s", "N m"), True: ("m", "m/s", "N s/m", "N")}
 _TAKEN = (
     *(*STORE_NAMES, "t", "g", "any", "joint", "joint_x", "joint_y", "joint_z", "path_length"),
-    *("solution", "iterations", "residual"),
+    *("solution", "iterations", "newton_steps", "residual"),
 )
 _MOST_SWEEPS, _SETTLED = 1000, 1e-12
 
@@ -41,6 +42,7 @@ def build(definition: Mapping[str, Any]) -> System:
     g, still, rates = symbol("g"), [0.0] * len(q), list(map(rate_name, names))
 
     accelerations = dynamics.forward_dynamics(tree, q, qd, forces, g)
+    kinetic = dynamics.kinetic_energy(tree, q, qd)
     points, parents = kinematics.skeleton(tree, q)
     units = {"g": "m/s^2", "energy": "J"}
     for i, (name, body) in enumerate(zip(names, tree.bodies, strict=True), 1):
@@ -61,7 +63,8 @@ def build(definition: Mapping[str, Any]) -> System:
         definition=definition,
         joints=tuple(tuple(map(as_expr, point)) for point in points),
         parents=tuple(parents),
-        energy=dynamics.kinetic_energy(tree, q, qd) + dynamics.potential_energy(tree, q, g),
+        energy=kinetic + dynamics.potential_energy(tree, q, g),
+        energy_scale=kinetic + abs(g) * _stretched_moment(tree),
         power=dot(forces, qd),
         velocities=dict(zip(names, rates, strict=True)),
         # H v, and H⁻¹ p, are the dynamics of a tree at rest without gravity.
@@ -79,7 +82,7 @@ def coordinate_names(tree: Tree) -> list[str]:
     taken, names = set(_TAKEN), []
     for joint in tree.joints:
         name = re.sub(r"[^\w.-]", "_", joint)[:100]
-        while re.match(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_", name) or any(
+        while re.match(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_|final_", name) or any(
             name + end in taken for end in _SUFFIXES
         ):
             name = f"q_{name}"
@@ -89,6 +92,16 @@ def coordinate_names(tree: Tree) -> list[str]:
         doubt = f"Some joints go by other names, which a store can hold: {', '.join(renamed)}."
         warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
     return names
+
+
+def _stretched_moment(tree: Tree) -> float:
+    """Mass times depth, if every body hung straight down from the base's origin."""
+    moments = []
+    for i, body in tree.outward:
+        mass, moment = mass_and_moment(body.inertia)
+        depth = sum(math.hypot(*tree.bodies[j].placement.origin) for j in tree.support(i))
+        moments.append(mass * depth + math.hypot(*moment))
+    return sum(moments)
 
 
 def _hanging_pose(tree: Tree) -> Sequence[float]:

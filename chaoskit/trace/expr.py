@@ -105,10 +105,12 @@ _nodes_lock = threading.Lock()
 
 def node(op: str, *args: Scalar, value: Any = None) -> Expr:
     """The one node with this operation and these operands, left unsimplified."""
-    operands = tuple(map(as_expr, args))
-    key = (op, value, *map(id, operands))
+    return _node(op, tuple(map(as_expr, args)), value)
+
+
+def _node(op: str, operands: tuple[Expr, ...], value: Any) -> Expr:
     with _nodes_lock:
-        return _nodes.setdefault(key, Expr(op, operands, value))
+        return _nodes.setdefault((op, value, *map(id, operands)), Expr(op, operands, value))
 
 
 def symbol(name: str) -> Expr:
@@ -117,12 +119,13 @@ def symbol(name: str) -> Expr:
 
 def as_expr(x: Scalar) -> Expr:
     # Adding 0.0 turns -0.0, which would share a key with 0.0, into it.
-    return x if isinstance(x, Expr) else node("constant", value=float(x) + 0.0)
+    return x if isinstance(x, Expr) else _node("constant", (), float(x) + 0.0)
 
 
 ZERO, ONE, MINUS_ONE = as_expr(0), as_expr(1), as_expr(-1)
 FALSE, TRUE = ZERO, ONE
 
+_SIMPLIFIABLE = ("constant", "neg")
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -151,13 +154,16 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
 def apply(op: str, *args: Scalar) -> Expr:
     """`op` of `args`, with constants folded and identities removed."""
     operands = tuple(map(as_expr, args))
-    if op in _ON_NUMBERS and all(x.op == "constant" for x in operands):
+    a, b = operands[0], operands[-1]
+    if a.op == b.op == "constant" and op in _ON_NUMBERS:
         with np.errstate(all="ignore"):
             return as_expr(_ON_NUMBERS[op](*(x.value for x in operands)))
-    for simplify in (_without_identity, _with_sign_outside):
-        if (simpler := simplify(op, operands)) is not None:
-            return simpler
-    return node(op, *operands)
+    # Tracing a robot comes here 100,000 times, and most of them can skip both tables.
+    if a.op in _SIMPLIFIABLE or b.op in _SIMPLIFIABLE or a is b or op == "where":
+        for simplify in (_without_identity, _with_sign_outside):
+            if (simpler := simplify(op, operands)) is not None:
+                return simpler
+    return _node(op, operands, None)
 
 
 def _without_identity(op: str, operands: tuple[Expr, ...]) -> Expr | None:

@@ -9,15 +9,16 @@ from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, node, symbol
 def walk(outputs: Iterable[Expr]) -> Iterator[Expr]:
     """Every node that `outputs` need, once, operands first."""
     seen: set[Expr] = set()
-    stack = [(output, False) for output in reversed(list(outputs))]
+    stack: list[tuple[Expr | None, Iterator[Expr]]] = [(None, iter(list(outputs)))]
     while stack:
-        expr, operands_done = stack.pop()
-        if operands_done:
-            yield expr
-        elif expr not in seen:
-            seen.add(expr)
-            stack.append((expr, True))
-            stack.extend((operand, False) for operand in reversed(expr.args))
+        for operand in stack[-1][1]:
+            if operand not in seen:
+                seen.add(operand)
+                stack.append((operand, iter(operand.args)))
+                break
+        else:
+            if (expr := stack.pop()[0]) is not None:
+                yield expr
 
 
 def symbols_in(outputs: Iterable[Expr]) -> list[Expr]:

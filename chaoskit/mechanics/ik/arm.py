@@ -1,0 +1,95 @@
+"""A tree with the links that are to be placed, as functions of a batch of poses."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.kernels.batch import ArrayFunction
+from chaoskit.mechanics import kinematics
+from chaoskit.mechanics.tree import Tree
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import Expr, as_expr
+from chaoskit.trace.linalg import dot
+
+Floats = NDArray[Any]
+
+
+class Arm:
+    """Positions are those of all the links, end to end, each with the coordinates in `space`."""
+
+    def __init__(self, tree: Tree, links: Sequence[str], space: str = "xyz") -> None:
+        self.tree, self.links, self.space = tree, list(links), space
+        self._frames = [tree.link(name) for name in links]
+        self.lower, self.upper = np.array([body.limits for body in tree.bodies]).T
+        self.turns = np.array([not body.slides for body in tree.bodies])
+        self.active = sorted({i for link in self._frames for i in tree.support(link.body)})
+        """The joints that move any of the links."""
+        placements = [b.placement for b in tree.bodies] + [f.placement for f in self._frames]
+        self.size = sum(math.hypot(*placement.origin) for placement in placements) or 1.0
+        """A length that is typical of it."""
+        self._measure = ArrayFunction(self._position_and_jacobian, [len(tree.bodies)])
+
+    def measure(self, q: Floats) -> tuple[Floats, Floats]:
+        """The positions, and their Jacobian J."""
+        both = self._measure(q)
+        return both[..., 0], both[..., 1:]
+
+    def curvature(self, q: Floats, error: Floats) -> Floats:
+        """The derivative of Jᵀ `error`, with `error` held still."""
+        return self._curvature(q, error)
+
+    def settle(self, q: Floats, near: Floats) -> Floats:
+        """Within the limits. Whole turns are taken off, towards `near` if the limits allow many."""
+        with np.errstate(invalid="ignore"):
+            middle = np.where(
+                self.upper - self.lower > math.tau,
+                np.clip(near, self.lower + math.pi, self.upper - math.pi),
+                self.lower / 2 + self.upper / 2,
+            )
+        middle = np.where(np.isinf(self.lower) & np.isinf(self.upper), 0, middle)
+        laps = np.where(self.turns, np.ceil((q - middle) / math.tau - 0.5), 0)
+        return np.clip(q - math.tau * laps, self.lower, self.upper)
+
+    def way(self, q: Floats, to: Floats) -> Floats:
+        """The shortest move between poses. Only a joint without limits can go round the back."""
+        free = self.turns & np.isinf(self.lower) & np.isinf(self.upper)
+        return np.asarray(to - q - free * math.tau * np.round((to - q) / math.tau))
+
+    @property
+    def has_hollows(self) -> bool:
+        """Whether the residual may have false minima. That of a planar chain has none."""
+        return self.space != "xy"
+
+    @property
+    def spans(self) -> tuple[Floats, Floats]:
+        """Finite ends for each joint, between which it takes every pose that matters."""
+        half = np.where(self.turns, math.pi, self.size)
+        low = np.where(np.isinf(self.lower), np.minimum(self.upper, half) - 2 * half, self.lower)
+        return low, np.where(np.isinf(self.upper), low + 2 * half, self.upper)
+
+    def scattered(self, count: int, start: Floats) -> Floats:
+        """[count, ..., joint]: each `start`, with the active joints anywhere. Always the same."""
+        draws = np.random.default_rng(0).uniform(*self.spans, (count, len(self.turns)))
+        draws = draws.reshape(count, *[1] * (start.ndim - 1), -1)
+        return np.where(np.isin(np.arange(len(self.turns)), self.active), draws, start)
+
+    def _position_and_jacobian(self, q: list[Expr]) -> list[list[Any]]:
+        rows = []
+        for link in self._frames:
+            origin = kinematics.pose(self.tree, q, link).origin
+            jacobian = kinematics.jacobian(self.tree, q, link)
+            rows += [[origin[i], *jacobian[i]] for i in range(len(self.space))]
+        return rows
+
+    @functools.cached_property
+    def _curvature(self) -> ArrayFunction:
+        def formula(q: list[Expr], error: list[Expr]) -> list[list[Expr]]:
+            _, *columns = zip(*self._position_and_jacobian(q), strict=True)
+            pull = [dot(list(map(as_expr, column)), error) for column in columns]
+            return [derivative_along(pull, {joint: 1}) for joint in q]
+
+        return ArrayFunction(formula, [len(self.turns), len(self.links) * len(self.space)])

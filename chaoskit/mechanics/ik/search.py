@@ -1,0 +1,186 @@
+"""Repeats a method's step until the links are at their targets, or can get no nearer.
+
+Every method stalls at a singular pose, and some never settle if the target is out of reach. So once
+a method stops halving the residual, Newton's method on ½|e|² takes over from the best pose so far,
+until the residual has halved again. It knows the curvature, so it rolls off a saddle.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.mechanics.ik.arm import Arm, Floats
+from chaoskit.mechanics.ik.steps import STEPS, in_null_space, length, times
+
+Pulse = Callable[[float], None]
+
+_PATIENCE = 16  # steps in which a method must halve the residual
+_ROUNDING = 4e-16
+_PULL, _AT_REST = 0.5, 1e-7  # the share of the way to the rest pose in a step, and its last step
+_HALVINGS = 40
+_RESTARTS, _RESTARTS_AT_ONCE = 48, 8
+
+
+@dataclass(frozen=True)
+class Found:
+    q: Floats
+    residual: Floats
+    iterations: NDArray[np.int64]
+    newton_steps: NDArray[np.int64]
+    path: list[Floats]
+    """If it is kept, each member's poses from its start to `q`."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        *arrays, paths = zip(*(vars(part).values() for part in parts), strict=True)
+        q, residual, iterations, newton_steps = map(np.concatenate, arrays)
+        return cls(q, residual, iterations, newton_steps, [p for each in paths for p in each])
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    arm: Arm
+    method: str
+    tol: float
+    max_iterations: int
+    damping: float
+    """λ is this, or the residual once that is smaller, so that the last steps are Newton's own."""
+    max_step: float | None = None
+    rest: Floats | None = None
+
+    def solve(self, starts: Floats, targets: Floats, keep_path: bool, pulse: Pulse) -> Found:
+        """As `follow`, but a pose that is only the nearest of its neighbours is not the end."""
+        found = self.follow(starts, targets, keep_path, lambda done: pulse(done / 2))
+        best, seeds = found.residual.copy(), np.full_like(starts, np.nan)
+        for batch in range(0, _RESTARTS if self.arm.has_hollows else 0, _RESTARTS_AT_ONCE):
+            left = np.flatnonzero((best > self.tol) & (found.iterations < self.max_iterations))
+            if not len(left):
+                break
+            tries = self.arm.scattered(batch + _RESTARTS_AT_ONCE, starts[left])[batch:]
+            scouts = np.concatenate(tries), np.tile(targets[left], (len(tries), 1))
+            ends = replace(self, rest=None).follow(*scouts, pulse=lambda _: pulse(0.5))
+            if self.rest is not None:  # the pull might lead elsewhere from the same start
+                tries = ends.q.reshape(tries.shape)
+            residuals = np.maximum(ends.residual.reshape(len(tries), -1), self.tol)
+            winners = residuals.argmin(axis=0), np.arange(len(left))
+            better = residuals[winners] < best[left] * (1 - 1e-6)
+            best[left[better]] = residuals[winners][better]
+            seeds[left[better]] = tries[winners][better]
+
+        moved = np.flatnonzero(~np.isnan(seeds[:, 0]))
+        again = self.follow(seeds[moved], targets[moved], keep_path)
+        found.q[moved], found.residual[moved] = again.q, again.residual
+        found.iterations[moved] += 1 + again.iterations
+        found.newton_steps[moved] += again.newton_steps
+        for member, path in zip(moved, again.path, strict=False):
+            found.path[member] = np.concatenate([found.path[member], path])
+        return found
+
+    def follow(
+        self,
+        starts: Floats,
+        targets: Floats,
+        keep_path: bool = False,
+        pulse: Pulse | None = None,
+    ) -> Found:
+        """Both are [member, ...]."""
+        count = len(starts)
+        q, best_q, best = starts.copy(), starts.copy(), np.full(count, math.inf)
+        goal, gain, last_pull = best.copy(), np.full(count, _PULL), np.zeros_like(q)
+        iterations, newton_steps, waited = np.zeros((3, count), dtype=np.int64)
+        poses, live = [starts], np.arange(count)
+        for taken in range(self.max_iterations + 1):
+            position, J = self.arm.measure(q[live])
+            residual = length(error := targets[live] - position)
+            better = residual <= np.maximum(best[live], self.tol)
+            best_q[live[better]], best[live[better]] = q[live[better]], residual[better]
+            halved = residual <= np.maximum(goal[live], self.tol)
+            goal[live[halved]], waited[live[halved]] = residual[halved] / 2, 0
+
+            step, pull = self._step(q[live], J, error, gain[live])
+            # The pull dies away if it overshoots, and in any case in time to reach the target.
+            fading = ((pull * last_pull[live]).sum(axis=1) < 0) | (2 * taken > self.max_iterations)
+            gain[live[fading]] /= 2
+            last_pull[live], pulled = pull, length(pull) > _AT_REST
+            waited[live] += ~pulled
+            going = (residual > self.tol) | pulled
+            live, step = live[going], step[going]
+            if not len(live) or taken == self.max_iterations:
+                break
+
+            ahead = self.arm.settle(q[live] + step, starts[live])
+            waited[live[length(ahead - q[live]) <= _ROUNDING]] = _PATIENCE + 1
+            q[live], going = ahead, waited[live] <= _PATIENCE
+            if len(stalled := live[~going]):
+                own = best_q[stalled], targets[stalled], starts[stalled]
+                q[stalled], best[stalled], going[~going] = self._newton(*own)
+                best_q[stalled] = q[stalled]
+                newton_steps[stalled] += 1
+            iterations[live] += 1
+            poses += [q.copy()] if keep_path else []
+            live = live[going]
+            if pulse:
+                pulse(1 - len(live) / count)
+
+        history = np.array(poses)
+        path = [history[: n + 1, i] for i, n in enumerate(iterations)] if keep_path else []
+        return Found(best_q, best, iterations, newton_steps, path)
+
+    def _free(self, q: Floats, push: Floats) -> NDArray[np.bool_]:
+        """The joints that are not being pushed against a limit."""
+        blocked = ((q <= self.arm.lower) & (push < 0)) | ((q >= self.arm.upper) & (push > 0))
+        return np.asarray(~blocked)
+
+    def _step(self, q: Floats, J: Floats, error: Floats, gain: Floats) -> tuple[Floats, Floats]:
+        """The method's own step, and the part of it that is the pull to the rest pose."""
+        free, damping = np.ones(q.shape, dtype=bool), np.minimum(self.damping, length(error))
+        step, pull, again = np.zeros_like(q), np.zeros_like(q), np.arange(len(q))
+        while len(again):  # a joint that would pass its limit is held, and the others make up
+            held = J[again] * free[again, None, :]
+            if self.rest is not None:
+                wish = self.arm.way(q[again], self.rest) * free[again]
+                pull[again] = gain[again, None] * in_null_space(held, wish)
+            step[again] = STEPS[self.method](held, error[again], damping[again]) + pull[again]
+            step *= free
+            blocked = ~self._free(q[again], step[again])
+            free[again] &= ~blocked
+            again = again[blocked.any(axis=1)]
+        return self._shortened(step), pull
+
+    def _shortened(self, step: Floats) -> Floats:
+        if self.max_step is None:
+            return step
+        longest = np.abs(step).max(axis=-1, keepdims=True)
+        return np.asarray(step * (self.max_step / np.maximum(longest, self.max_step)))
+
+    def _newton(
+        self, q: Floats, targets: Floats, near: Floats
+    ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """A pose that is no worse, its residual, and whether it is better by more than rounding."""
+        position, J = self.arm.measure(q)
+        residual = length(error := targets - position)
+        free = self._free(q, downhill := times(J.mT, error))
+        hessian = (J.mT @ J - self.arm.curvature(q, error)) * free[:, None, :] * free[:, :, None]
+        values, vectors = np.linalg.eigh(hessian)
+        flat = 1e-12 * np.abs(values).max(axis=1, keepdims=True) + 1e-300
+        slopes = times(vectors.mT, downhill * free)
+        step = times(vectors, slopes / (np.abs(values) + length(slopes)[:, None] + flat))
+        kick = 0.5 * vectors[..., 0] * (values[:, :1] < -flat)
+
+        noise = _ROUNDING * (self.arm.size + length(targets))
+        ahead, after, left = q.copy(), residual.copy(), np.arange(len(q))
+        for halving in range(_HALVINGS):
+            moves = self._shortened(step[left] + np.multiply.outer([0, 1, -1], kick[left]))
+            tries = self.arm.settle(q[left] + moves * 0.5**halving, near[left])
+            misses = length(targets[left] - self.arm.measure(tries)[0])
+            winners = misses.argmin(axis=0), np.arange(len(left))
+            # Off a saddle, the step that stays on it must not pass for the last one.
+            enough = np.where(kick[left].any(axis=1), noise[left], -noise[left])
+            taken = misses[winners] <= residual[left] - enough
+            ahead[left[taken]], after[left[taken]] = tries[winners][taken], misses[winners][taken]
+            if not len(left := left[~taken]):
+                break
+        return ahead, after, after < residual - noise

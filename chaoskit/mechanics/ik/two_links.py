@@ -1,0 +1,22 @@
+"""The closed form for two links in a plane."""
+
+import math
+
+import numpy as np
+
+from chaoskit.mechanics.ik.arm import Floats
+
+
+def both_elbows(first: float, second: float, target: Floats) -> Floats:
+    """[..., elbow, joint], with q2 ≥ 0 first. For a target out of reach, the nearest pose."""
+    x, y = target[..., 0, None], target[..., 1, None]
+    distance, outer, inner = np.hypot(x, y), first + second, abs(first - second)
+    # The law of cosines in half angles, which loses no digits at either rim.
+    bend = 2 * np.arctan2(
+        np.sqrt(np.maximum(outer - distance, 0) * (outer + distance)),
+        np.sqrt(np.maximum(distance - inner, 0) * (distance + inner)),
+    )
+    q2 = bend * np.array([1, -1])
+    q1 = np.arctan2(y, x) - np.arctan2(second * np.sin(q2), first + second * np.cos(q2))
+    q = np.stack([q1, q2], axis=-1)
+    return np.asarray(q - math.tau * np.ceil(q / math.tau - 0.5))
