@@ -16,9 +16,10 @@ from types import ModuleType
 
 import numpy as np
 import peers
+import walker_peer
 
 import chaoskit
-from chaoskit.analyses import fliptime, lyapunov
+from chaoskit.analyses import basin, fliptime, lyapunov
 from chaoskit.kernels.target import target
 
 GRID, REPEATS = 128, 5
@@ -126,6 +127,38 @@ def robot_rows() -> list[Row]:
     return rows
 
 
+def basin_rows() -> list[Row]:
+    return [
+        basin_row("walker", walker_peer.compass),
+        basin_row("simplest-walker", walker_peer.simplest),
+    ]
+
+
+def basin_row(system: str, equations: Callable[[dict], tuple]) -> Row:
+    """scipy takes a sample of the default map, with a fair share of each number of steps."""
+    analysis = basin.plan(system=system)
+    values, model = analysis.starts.values(), equations(analysis.starts.fixed)
+    sample = np.argsort(analysis.solve(values)["steps"], kind="stable")[64::128]
+    starts = np.column_stack([values[name][sample] for name in analysis.starts.system.states])
+
+    def scipy() -> np.ndarray:
+        return np.array([len(walker_peer.walk(model, start, 50, 1e-9)) for start in starts])
+
+    (ours, own), (truth, theirs) = race(
+        lambda: timed(lambda: analysis.solve(values)["steps"]), lambda: timed(scipy)
+    )
+    own, theirs = own / len(ours), theirs / len(truth)
+    peer = (
+        f"scipy's `solve_ivp`: {theirs * 1e6:,.0f} µs, {np.mean(ours[sample] == truth):.1%} equal"
+    )
+    return (
+        f"basin of `{system}`",
+        f"{own * 1e6:.1f} µs a cell",
+        peer,
+        f"{theirs / own:.0f}× as fast",
+    )
+
+
 def seven_joints() -> str:
     """The 6-joint arm, with one more on its end."""
     last, mass = chaoskit.Robot.from_urdf(ARM6).links[-1], '<mass value="0.4"/>'
@@ -172,5 +205,12 @@ def start_up_rows() -> list[Row]:
 if __name__ == "__main__":
     print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
     print("| Work | chaoskit | Peer | Ratio |\n|---|---|---|---|")
-    for row in engine_rows() + file_rows() + spectrum_rows() + robot_rows() + start_up_rows():
+    for row in (
+        engine_rows()
+        + file_rows()
+        + spectrum_rows()
+        + robot_rows()
+        + basin_rows()
+        + start_up_rows()
+    ):
         print(f"| {' | '.join(row)} |")

@@ -70,6 +70,8 @@ simulate = _command("simulate")
 poincare = _command("poincare")
 bifurcation = _command("bifurcation")
 ik = _command("ik")
+gait = _command("gait")
+basin = _command("basin")
 
 
 def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:

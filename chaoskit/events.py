@@ -11,8 +11,8 @@ from chaoskit.trace.expr import TRUE, Expr, Scalar
 class Crossing:
     """The instant at which `guard` passes through zero, located inside the step.
 
-    A guard that passes zero and comes back within one step is found too, provided that it turns
-    only once in that step. Starting on the surface is no crossing.
+    A guard that passes zero and comes back within one step is found too, provided that a cubic
+    through both ends of that step shows it turning. Starting on the surface is no crossing.
     """
 
     guard: Expr

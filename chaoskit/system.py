@@ -15,6 +15,20 @@ TIME = symbol("t")
 
 
 @dataclass(frozen=True, eq=False)
+class Walking:
+    """What a walker has beyond its equations. Its states begin with the stance angle and rate."""
+
+    foothold: Expr
+    """How far down the ramp its stance foot is."""
+    beat: Expr
+    """Its own unit of time."""
+    patience: Expr
+    """The longest that a step can take."""
+    after_a_strike: Mapping[str, Expr]
+    """The states that then follow from those first two."""
+
+
+@dataclass(frozen=True, eq=False)
 class System:
     """Equations of motion, written in the symbols of its states, its parameters and `TIME`."""
 
@@ -31,9 +45,13 @@ class System:
     """The states that a map sweeps unless told otherwise, if not the angles over a whole turn."""
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
+    not_negative: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
-    """Events that are part of the motion, such as impacts."""
+    """Events that are part of the motion, such as impacts. One with a limit is a fall."""
+    memory: tuple[str, ...] = ()
+    """What its events keep between them, from zero. These are no states, and do not move it."""
+    walking: Walking | None = None
     definition: Mapping[str, Any] | None = None
     """What a user's system was built from. A built-in one goes by its name."""
     joints: tuple[tuple[Expr, ...], ...] = ()
@@ -80,7 +98,12 @@ class System:
     @property
     def momenta(self) -> dict[str, Expr]:
         """The canonical momenta, named p1, p2, ... in the order of the coordinates."""
-        return {f"p{i}": self.to_canonical[v] for i, v in enumerate(self.velocities.values(), 1)}
+        rates = self.velocities.values() if self.to_canonical else ()
+        return {f"p{i}": self.to_canonical[v] for i, v in enumerate(rates, 1)}
+
+    @property
+    def strikes(self) -> list[Event]:
+        return [event for event in self.events if event.reset]
 
     @property
     def is_odd(self) -> bool:

@@ -19,7 +19,8 @@ def twin_name(state: str) -> str:
 
 def of_twin(system: System, exprs: Sequence[Expr]) -> list[Expr]:
     """The same quantities, for the second copy in `twin(system)`."""
-    return substitute(exprs, {symbol(name): symbol(twin_name(name)) for name in system.states})
+    names = (*system.states, *system.memory)
+    return substitute(exprs, {symbol(name): symbol(twin_name(name)) for name in names})
 
 
 def twin(system: System) -> System:
@@ -40,6 +41,7 @@ def twin(system: System) -> System:
         slopes={**system.slopes, **copied(system.slopes)},
         defaults={**system.defaults, **{twin_name(s): system.defaults[s] for s in system.states}},
         angles=(*system.angles, *map(twin_name, system.angles)),
+        memory=(*system.memory, *map(twin_name, system.memory)),
         events=(*system.events, *map(copy, system.events)),
         to_canonical={**system.to_canonical, **copied(system.to_canonical)},
         from_canonical={**system.from_canonical, **copied(system.from_canonical)},
@@ -50,8 +52,11 @@ def tangent_name(state: str, vector: int) -> str:
     return f"d{vector}({state})"
 
 
-def tangent(system: System, vectors: Sequence[Sequence[float]]) -> System:
-    """A system together with small displacements of its state, which start as `vectors`."""
+def tangent(system: System, vectors: Sequence[Sequence[float]], at_events: bool = False) -> System:
+    """A system together with small displacements of its state, which start as `vectors`.
+
+    They compare two motions at equal times, or with `at_events` each at its own latest reset.
+    """
     directions = [
         {symbol(name): symbol(tangent_name(name, k)) for name in system.states}
         for k in range(len(vectors))
@@ -68,7 +73,7 @@ def tangent(system: System, vectors: Sequence[Sequence[float]]) -> System:
         if not event.reset:
             return event
         after = {name: event.reset.get(name, symbol(name)) for name in system.states}
-        reset = extended(after)
+        reset = {**event.reset, **extended(after)}
         if isinstance(event.trigger, Crossing):
             # A displaced state meets the surface at another time, and makes up for it on the new
             # side. With this term, the derivative of the reset becomes the saltation matrix.
@@ -78,7 +83,7 @@ def tangent(system: System, vectors: Sequence[Sequence[float]]) -> System:
             for k, direction in enumerate(directions):
                 lead = derivative_along([guard], direction)[0] / speed
                 for name, new, old in zip(after, slopes, carried, strict=True):
-                    reset[tangent_name(name, k)] += (new - old) * lead
+                    reset[tangent_name(name, k)] += (-old if at_events else new - old) * lead
         return replace(event, reset=reset)
 
     starts = {

@@ -44,6 +44,19 @@ PICTURES = [
         "",
     ),
     ("lorenz", "The Lorenz attractor", "simulate --system lorenz --t-max 50", ""),
+    ("gait", "A walker's limit cycle and multipliers", "gait --set gamma=0.05", ""),
+    (
+        "basin",
+        "Where it keeps walking",
+        "basin --x theta1=0.08:0.45 --y omega1=-0.55:-0.14 --grid 900",
+        "",
+    ),
+    (
+        "cascade",
+        "Its road to chaos",
+        "bifurcation --system walker --x gamma=0.05:0.072 --grid 900",
+        "",
+    ),
     ("ik", "Four ways to a target", "ik --lengths 1,0.7 --target 1.1,0.6", ""),
     (
         "ik-basins",

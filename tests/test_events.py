@@ -172,3 +172,11 @@ def test_sampling_never_changes_the_bounces(integrator):
     assert np.array_equal(plain.state, sampled.state)
     assert len(table) == 231
     assert table[:, 2].min() >= 0
+
+
+def test_a_guard_that_turns_twice_within_a_step_is_seen():
+    x = symbol("x")
+    wave = Crossing((x - 2) ** 3 - (x - 2) + 0.3, "down")  # above zero at 1 and at 3
+    steady = System("steady", {"x": x * 0 + 1}, {"x": 1.0})
+    _, rows = recorded(steady, [Event(wave, record=(x,))], Integrator("rk4", dt=2), {}, 2)
+    assert rows[:, 2] == pytest.approx([2 + sorted(np.roots([1, 0, -1, 0.3]))[1]])

@@ -9,17 +9,21 @@ from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.crossings import Collector, Plane, Recurrence, choose_recurrence, peaks
 from chaoskit.analyses.directions import doubt_jumps
 from chaoskit.analyses.following import batches
+from chaoskit.analyses.gaits.finding import Family, nudged
+from chaoskit.analyses.gaits.step_map import StepMap
 from chaoskit.analyses.lyapunov import LyapunovMap
+from chaoskit.analyses.strikes import fall_wording
+from chaoskit.analyses.trust import adaptive
 from chaoskit.engine.solver import Pulse
 from chaoskit.errors import InputError, refuse_without
 from chaoskit.numerals import Number
 from chaoskit.results.axes import AxisLike, Sweep
-from chaoskit.results.choice import Assignments, GridLike, choose_starts
+from chaoskit.results.choice import Assignments, GridLike, choose_starts, sets_a_state
 from chaoskit.results.integration import Integration, choose_integration
 from chaoskit.results.schema import Variable
 from chaoskit.results.settings import Run
 from chaoskit.results.sources import find_system
-from chaoskit.results.starts import Starts
+from chaoskit.results.starts import Starts, Values, select
 from chaoskit.results.status import status_variable
 from chaoskit.systems import SystemLike
 
@@ -49,7 +53,8 @@ def plan(
 
     They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
     a driven system's own period, and otherwise the first state's maxima. `lyapunov` adds the
-    largest `exponent`. Every value begins from the same start.
+    largest `exponent`. Every value begins from the same start. A system with impacts is recorded
+    after each, and a walker that is given no start begins beside its gait.
 
     >>> chaoskit.bifurcation(system="rossler", x=("c", 2, 6), lyapunov=True)
     """
@@ -61,21 +66,31 @@ def plan(
         grid = _COLUMNS
     if (recurrence := choose_recurrence(model, section, direction, period, maxima)) is None:
         refuse_without("--section", direction=direction)
+    starts = choose_starts(model, set, x, None, grid, solve)
+    is_free = not (starts.solved or sets_a_state(model, set) or starts.axes[0].name in model.states)
     return Bifurcation(
-        choose_starts(model, set, x, None, grid, solve),
+        starts,
         choose_integration(integrator, dt, tol, max_steps, t_max, transient, default_t_max=4000.0),
         recurrence or peaks(model, model.states[0]),
         bool(lyapunov),
+        from_gait=bool(model.walking) and is_free,
     )
 
 
 class Bifurcation(SeriesAnalysis):
     def __init__(
-        self, starts: Starts, integration: Integration, recurrence: Recurrence, lyapunov: bool
+        self,
+        starts: Starts,
+        integration: Integration,
+        recurrence: Recurrence,
+        lyapunov: bool,
+        from_gait: bool,
     ) -> None:
         self.starts, self.integration, self.lyapunov = starts, integration, lyapunov
         options = recurrence.settings | {"lyapunov": lyapunov, "transient": integration.transient}
-        self.run = Run("bifurcation", starts.settings | options | integration.settings)
+        self.from_gait = from_gait
+        settings = starts.settings_without_a_start if from_gait else starts.settings
+        self.run = Run("bifurcation", settings | options | integration.settings)
         self._collector = Collector(starts, integration, recurrence)
 
     @property
@@ -85,21 +100,31 @@ class Bifurcation(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         (axis,), system = self.starts.axes, self.starts.system
         dim = f"start_{axis.name}" if axis.name in system.states else axis.name
-        found = self._collector.collect(pool, self.starts.values(), dim)
+        values = self._beside_the_gait() if self.from_gait else self.starts.values()
+        found = self._collector.collect(pool, values, dim, only_lasting=True)
         arrays: dict[str, tuple[Variable, Any]] = dict(found.arrays)
         arrays[dim] = self.starts.describe(axis.name, (dim,), spacing=axis.spacing), axis.centres
-        arrays["status"] = status_variable((dim,)), found.status
+        arrays["status"] = status_variable((dim,), **fall_wording(system)), found.status
         if self.lyapunov:
             stretching = LyapunovMap(self.starts, self.integration, 1, None, shortcuts=False)
-            exponents = np.empty(axis.size)
+            exponents, existing = np.full(axis.size, np.nan), self.starts.existing(values)
 
             def work(span: range, pulse: Pulse) -> None:
-                exponents[span] = stretching.solve_cells(np.array(span), pulse)["exponent"]
+                own = existing[span]
+                exponents[own] = stretching.solve(select(values, own), pulse)["exponent"]
 
-            pool.run(work, batches(axis.size, pool), lambda _: None, "exponents")
+            pool.run(work, batches(len(existing), pool), lambda _: None, "exponents")
             variable = replace(
                 stretching.results["exponent"], dims=(dim,), long_name="largest exponent"
             )
             arrays["exponent"] = variable, exponents
         doubts = doubt_jumps(system) if self.lyapunov else []
         return Result(arrays, found.summary | {"warnings": found.warnings + doubts})
+
+    def _beside_the_gait(self) -> Values:
+        """Where the gait does not reach, the default start is as good as any."""
+        (axis,), system, values = self.starts.axes, self.starts.system, self.starts.values()
+        steps = StepMap(system, adaptive(self.integration, 1e-11))
+        gaits = Family(steps, self.starts.fixed, axis.name, axis.centres, 1, None).at(axis.centres)
+        firsts = zip(system.states, nudged(gaits).T, strict=True)
+        return values | {name: np.where(gaits.exists, x, values[name]) for name, x in firsts}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.base import Pool
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow
+from chaoskit.analyses.strikes import COUNT, as_walk, by_strike, counting
 from chaoskit.engine.solver import Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
 from chaoskit.events import Crossing, Event, Schedule
@@ -23,13 +24,14 @@ from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, on_circle, sin, s
 
 Plane = str | tuple[str, Number]
 
-_TRIAL_MEMBERS, _TRIAL_TIME = 16, 100.0
+_TRIAL_MEMBERS, _TRIAL_TIME, _TRIAL_COUNT = 16, 100.0, 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Recurrence:
     settings: dict[str, object]
-    trigger: Crossing | Schedule
+    trigger: Crossing | Schedule | None
+    """None for just after each of the system's strikes."""
     enabled: Expr = TRUE
     direction: Expr = ONE
 
@@ -41,18 +43,19 @@ def choose_recurrence(
     period: Number | None,
     maxima: str | None = None,
 ) -> Recurrence | None:
-    """What the options ask for, or else a driven system's period, or else None."""
+    """What the options ask for, or else a driven system's period, its strikes, or None."""
     if section is not None:
         refuse_with("--section", period=period, maxima=maxima)
         return plane(system, section, direction)
     if maxima is not None:
         refuse_with("--maxima", period=period, direction=direction)
         return peaks(system, maxima)
-    if period is None and system.driving_period is None:
+    if period is None and system.driving_period is None and not system.strikes:
         return None
     refuse_without("--section", direction=direction)
     if period is None:
-        return Recurrence({}, Schedule(0, cast(Expr, system.driving_period)))
+        driving = system.driving_period
+        return Recurrence({}, None if driving is None else Schedule(0, driving))
     every = positive(period, "--period")
     return Recurrence({"period": every}, Schedule(0, as_expr(every)))
 
@@ -109,35 +112,42 @@ class Collector:
         starts, integration, trigger = self._starts, self._integration, self._recurrence.trigger
         values = starts.some(_TRIAL_MEMBERS)
         duration = min(integration.t_max, _TRIAL_TIME)
-        trial = Solver(starts.system, [Event(trigger, limit=100_000)], integration.integrator)
+        if trigger is None:
+            trial = Solver(*counting(starts.system, most=_TRIAL_COUNT), integration.integrator)
+        else:
+            events = [Event(trigger, limit=_TRIAL_COUNT)]
+            trial = Solver(starts.system, events, integration.integrator)
         ends = trial.solve(select(values, starts.existing(values)), duration)
-        rates = ends.counts[0] / np.where(ends.counts[0] == 100_000, ends.time + 1e-300, duration)
+        counts = ends[COUNT] if trigger is None else ends.counts[0]
+        rates = counts / np.where(counts == _TRIAL_COUNT, ends.time + 1e-300, duration)
         crossings = 1 + rates.max(initial=0) * integration.t_max
         return float(8 * (len(self._recorded) + 2) * crossings * starts.size)
 
-    def collect(self, pool: Pool, values: Values, members: str) -> Collected:
-        """`members` names the arrays' first dimension."""
+    def collect(
+        self, pool: Pool, values: Values, members: str, only_lasting: bool = False
+    ) -> Collected:
+        """`members` names the first dimension. `only_lasting` leaves NaN for any that falls."""
         starts, integration, recurrence = self._starts, self._integration, self._recurrence
         found: list[Records] = []
-        errors = np.full(starts.size, np.nan)
 
         def keep(records: Records) -> None:
-            if records.event == 0:
-                found.append(replace(records, values=records.values.copy()))
-            else:
-                errors[records.member] = records.values[:, 0]
+            own = by_strike(records) if recurrence.trigger is None else records
+            found.append(replace(own, values=own.values.copy()))
 
-        enabled = recurrence.enabled & (integration.transient <= TIME)
-        crossing = Event(recurrence.trigger, enabled, tuple(self._recorded.values()))
-        last_look = Event(Schedule(integration.end), record=(symbol(LARGEST_ERROR),))
-        solver = Solver(
-            watching_energy(starts.system), [crossing, last_look], integration.integrator
-        )
-        status = follow(pool, solver, starts, values, integration.end, keep).status
-        longest = max((records.count.max() + 1 for records in found), default=0)
-        crossings = Samples.empty(list(self._recorded), starts.size, longest)
-        while found:
-            crossings.keep(found.pop())
+        system, recorded = watching_energy(starts.system), tuple(self._recorded.values())
+        if recurrence.trigger is None:
+            system, events = counting(system, recorded, since=integration.transient)
+        else:
+            enabled = recurrence.enabled & (integration.transient <= TIME)
+            events = [Event(recurrence.trigger, enabled, recorded)]
+        solver = Solver(system, events, integration.integrator)
+        ends = follow(pool, solver, starts, values, integration.end, keep, [LARGEST_ERROR])
+        status = as_walk(ends.status)
+        errors = np.where(status == Status.HORIZON, ends.state[LARGEST_ERROR], np.nan)
+        crossings = Samples.gathered(list(self._recorded), starts.size, found)
+        if only_lasting:
+            crossings.table[:, status == Status.EVENT] = np.nan
+        longest = crossings.table.shape[2]
 
         dims, units = (members, "crossing"), {**starts.system.units, "crossing_time": "s"}
         names = {"crossing_time": "time of the crossing", "direction": "-1 if downward, else 1"}
@@ -155,13 +165,17 @@ class Collector:
                 f"Trajectories without a maximum, as when they come to rest: {empty.sum():,}."
             )
         elif empty.any() and not total:
-            what = recurrence.settings.get("section", "the end of a period")
+            what = recurrence.settings.get(
+                "section", "the end of a period" if recurrence.trigger else "a guard"
+            )
             doubts.append(
                 f"No trajectory crossed {what}: try another --section, or a longer --t-max."
             )
         summary = {
             "members": starts.size,
             "crossings": total,
+            **({"fell": counts[Status.EVENT]} if starts.system.events else {}),
+            **({"at_strikes": True} if recurrence.trigger is None else {}),
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
             "max_energy_drift": drift,

@@ -29,6 +29,8 @@ class Ends:
     status: NDArray[np.uint8]
     time: Floats
     steps: Integers
+    state: Values
+    """Those that were asked for."""
 
 
 def follow(
@@ -38,10 +40,13 @@ def follow(
     values: Values,
     end: float,
     on_records: Callable[[Records], None],
+    final: Sequence[str] = (),
 ) -> Ends:
     """`on_records` is called from many threads, each with its own members."""
     status = np.full(len(values[starts.system.states[0]]), Status.NO_SUCH_START, dtype=np.uint8)
-    ends = Ends(status, np.full(len(status), np.nan), np.zeros(len(status), dtype=np.int64))
+    time, *rows = np.full((1 + len(final), len(status)), np.nan)
+    steps = np.zeros(len(status), dtype=np.int64)
+    ends = Ends(status, time, steps, dict(zip(final, rows, strict=True)))
     existing = starts.existing(values)
 
     def work(span: range, pulse: Pulse) -> None:
@@ -53,6 +58,8 @@ def follow(
         solution = solver.solve(select(values, members), end, renumbered, pulse)
         status[members] = status_of(solution)
         ends.time[members], ends.steps[members] = solution.time, solution.steps
+        for name, row in ends.state.items():
+            row[members] = solution[name]
 
     pool.run(work, batches(len(existing), pool), lambda _: None, "trajectories")
     return ends
@@ -68,6 +75,17 @@ class Samples:
     @classmethod
     def empty(cls, names: Sequence[str], members: int, count: int) -> "Samples":
         return cls(list(names), np.full((len(names), members, count), np.nan))
+
+    @classmethod
+    def gathered(cls, names: Sequence[str], members: int, found: list[Records]) -> "Samples":
+        """As long as the longest row. `found` is emptied on the way, to spare memory."""
+        longest = max(
+            (records.count.max() + 1 for records in found if len(records.count)), default=0
+        )
+        samples = cls.empty(names, members, longest)
+        while found:
+            samples.keep(found.pop())
+        return samples
 
     def keep(self, records: Records) -> None:
         wanted = records.count < self.table.shape[2]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Classes = NDArray[np.int16]
 
-_OUTCOMES = {"fliptime": "flip_arm", "lyapunov": "verdict", "ik": "solution"}
+_OUTCOMES = {"fliptime": "flip_arm", "lyapunov": "verdict", "ik": "solution", "basin": "status"}
 _UNKNOWN = np.iinfo(np.int16).min
 _ENTROPY_BOX, _LARGEST_SCALE = 5, 128
 _BLOCK = 2 * _ENTROPY_BOX * _LARGEST_SCALE  # so that no box straddles two blocks
@@ -117,12 +117,11 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
 
 
 def _outcome_array(ds: "xr.Dataset") -> str:
-    found = next((name for name in _OUTCOMES.values() if name in ds), "")
-    name = _OUTCOMES.get(ds.attrs.get("kind", ""), found)
+    name = _OUTCOMES.get(ds.attrs.get("kind", "fliptime"), "")
     if name not in ds or "status" not in ds:
         raise InputError(
-            "This result has no outcomes to tell apart. The maps of fliptime and ik have, and of "
-            "lyapunov with --classify."
+            "This result has no outcomes to tell apart. The maps of fliptime, basin and ik have, "
+            "and of lyapunov with --classify."
         )
     status = ds["status"]
     if status.ndim != 2 or any(ds[dim].attrs.get("spacing") == "list" for dim in status.dims):

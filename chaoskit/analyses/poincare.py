@@ -3,6 +3,7 @@
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.crossings import Collector, Plane, Recurrence, choose_recurrence, plane
 from chaoskit.analyses.following import member_arrays
+from chaoskit.analyses.strikes import fall_wording
 from chaoskit.numerals import Number
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts
@@ -40,7 +41,8 @@ def plan(
 
     A plane in an angle is periodic, and angles are stored wrapped into [-π, π]. A start that lies
     in the plane is no crossing. Rows with fewer crossings than the longest end in NaN. A driven
-    system is sampled once a period instead, as any is with `period`.
+    system is sampled once a period instead, as any is with `period`, and one with impacts just
+    after each.
 
     >>> chaoskit.poincare(set={"energy": -15}, random=60)
     """
@@ -74,6 +76,6 @@ class Section(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         values = self.starts.values()
         found = self._collector.collect(pool, values, "member")
-        status = status_variable(("member",)), found.status
+        status = status_variable(("member",), **fall_wording(self.starts.system)), found.status
         arrays = {**member_arrays(self.starts, values), **found.arrays, "status": status}
         return Result(arrays, found.summary | {"warnings": found.warnings})

@@ -9,11 +9,14 @@ import numpy as np
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow, joint_coordinate, member_arrays
+from chaoskit.analyses.strikes import as_walk, fall_wording, need_strikes, time_for
 from chaoskit.analyses.trust import references
+from chaoskit.analyses.walks import StrikeLog
 from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
 from chaoskit.events import Crossing, Event, Schedule
+from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import Number, positive, whole
 from chaoskit.results.axes import Axis, AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_perturbed, choose_starts
@@ -46,6 +49,7 @@ _SPREAD = 0.06
 _MOST_IN_A_FAN = 10**7
 _MEMBERS_CHECKED, _AGREEMENT = 16, 1e-3
 _PATH = "@path"
+_ENDINGS = Outcome.EVENT, Outcome.FELL
 
 
 def plan(
@@ -64,6 +68,7 @@ def plan(
     fan: Number | None = None,
     spread: Number | None = None,
     perturb: str | None = None,
+    steps: Number | None = None,
     t_max: Number | None = None,
     transient: Number | None = None,
     sample_dt: Number | None = None,
@@ -77,11 +82,16 @@ def plan(
     `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
     `spread` around its value. Angles are stored as they wind, not wrapped.
     `tip` releases a pendulum with its tip at (x, y), and its `elbow` down, up, left or right.
+    With impacts, the strikes are stored too, and `steps` ends the run after so many.
     """
     members = choose_starts(
         find_system(system), set, x, y, grid, solve, random, seed, starts=starts
     )
     members = released_from(members, set, tip, elbow)
+    most = None if steps is None else whole(steps, "--steps")
+    if most:
+        need_strikes(members.system, "--steps")
+        refuse_with("--steps", transient=transient)
     integration = choose_integration(
         integrator,
         dt,
@@ -89,10 +99,10 @@ def plan(
         max_steps,
         t_max,
         transient,
-        default_t_max=20.0,
+        default_t_max=time_for(members, most) if most else 20.0,
         default_tol=TRAJECTORY_TOL,
     )
-    settings = members.settings
+    settings = members.settings | ({"steps": most} if most else {})
     if fan is None:
         refuse_without("--fan", spread=spread, perturb=perturb)
     else:
@@ -124,19 +134,33 @@ class Simulation(SeriesAnalysis):
         tip = dot(tip_velocity, tip_velocity)
         self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
         self._squared_speeds |= {"tip": tip} if system.joints else {}
-        self._system = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
+        self._strikes = StrikeLog(
+            system, list(self._squared_speeds.values()), settings.get("steps")
+        )
+        watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
+        self._system, self._lasts = self._strikes.watching(watched)
         self._series = {name: symbol(name) for name in system.states}
         self._series |= {} if system.energy is None else {ENERGY: system.energy}
+        if system.walking:
+            self._series |= dict(zip(("hip_x", "hip_y"), system.joints[-1], strict=True))
         self._sampled = dict(self._series)
         for i, joint in enumerate(system.joints):
             self._sampled |= {f"@{a}{i}": x for a, x in zip(system.space, joint, strict=True)}
 
     @property
     def nbytes(self) -> float:
-        return 8 * len(self._sampled) * self.sampling.count * self.starts.size
+        count = self._sampling_for(self.starts.some(_MEMBERS_CHECKED)).count
+        return 8 * len(self._sampled) * count * self.starts.size
+
+    def _sampling_for(self, values: Values) -> Sampling:
+        if not self._lasts:
+            return self.sampling
+        duration = self._strikes.duration(self.starts, values, self.integration)
+        return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
 
     def compute(self, pool: Pool) -> Result:
         system, values, members = self.starts.system, self.starts.values(), self.starts.size
+        self.sampling, own = self._sampling_for(values), self._events()
         samples = Samples.empty(list(self._sampled), members, self.sampling.count)
         peaks = np.full((members, len(self._squared_speeds)), np.nan)
         ends = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
@@ -145,13 +169,24 @@ class Simulation(SeriesAnalysis):
             if records.event < 2:
                 (samples, ends)[records.event].keep(records)
             else:
-                np.fmax.at(peaks, records.member, records.values)
+                squares = (
+                    records.values if records.event < len(own) else self._strikes.keep(records)
+                )
+                counted = records.time >= self.integration.transient
+                np.fmax.at(peaks, records.member[counted], squares[counted])
 
-        solver = Solver(self._system, self._events(), self.integration.integrator)
-        ended = follow(pool, solver, self.starts, values, self.integration.end, keep)
-        status = ended.status
-        peaks = np.where((status == Status.HORIZON)[:, None], np.sqrt(peaks), np.nan)
-        path = ends[_PATH][:, 1] - ends[_PATH][:, 0]
+        solver = Solver(self._system, own + self._lasts, self.integration.integrator)
+        final = [_PATH, *system.states, *system.memory]
+        ended = follow(pool, solver, self.starts, values, self.integration.end, keep, final)
+        status = as_walk(ended.status)
+        if (fallen := status == Status.EVENT).any():
+            last = BatchFunction([*self._squared_speeds.values(), TIME])
+            peaks[fallen] = np.fmax(peaks, last({**values, **ended.state, "t": ended.time})[:-1].T)[
+                fallen
+            ]
+        sound = (status == Status.HORIZON) | fallen
+        peaks = np.where(sound[:, None], np.sqrt(peaks), np.nan)
+        path = np.where(sound, ended.state[_PATH] - ends[_PATH][:, 0], np.nan)
         drift, doubts = report_drift(
             system, values, ends[LARGEST_ERROR][:, 1], self.integration.integrator
         )
@@ -177,7 +212,8 @@ class Simulation(SeriesAnalysis):
         if system.joints:
             arrays["joint"] = joint_coordinate(system)
             arrays["path_length"] = Variable(each, "length of the tip's path", "m"), path
-        arrays["status"] = status_variable(each), status
+        arrays |= self._strikes.arrays(members)
+        arrays["status"] = status_variable(each, **fall_wording(system)), status
 
         counts = count_codes(status)
         summary = {
@@ -185,6 +221,9 @@ class Simulation(SeriesAnalysis):
             "samples": self.sampling.count,
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
+            **({"fell": fallen.sum()} if system.events else {}),
+            **({"steps": arrays["steps"][1].max()} if system.strikes else {}),
+            "end_time": np.fmax.reduce(ended.time),
             "peak_speed": dict(zip(self._squared_speeds, np.fmax.reduce(peaks), strict=True)),
             "path_length": np.fmax.reduce(path) if system.joints else None,
             "max_energy_drift": drift,
@@ -202,7 +241,7 @@ class Simulation(SeriesAnalysis):
             Event(self.sampling.schedule, record=tuple(self._sampled.values())),
             Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
             Event(ends, record=squares),
-            *(Event(turn, integration.transient <= TIME, squares) for turn in turns),
+            *(Event(turn, record=squares) for turn in turns),
         ]
 
     def _trusted_until(self, solver: Solver, values: Values, samples: Samples, steps: int) -> float:
@@ -218,8 +257,8 @@ class Simulation(SeriesAnalysis):
             )
             if (solution.outcome != Outcome.STEP_BUDGET).all():
                 break
-        gaps: Floats = np.abs(samples.table[:, chosen] - truth.table)[: len(states)].max(
-            axis=(0, 1)
-        )
+        ours, theirs = samples.table[: len(states), chosen], truth.table[: len(states)]
+        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.outcome, _ENDINGS)[:, None]
+        gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
         agreeing = int(np.logical_and.accumulate(gaps <= _AGREEMENT).sum())
         return float(self.sampling.times[agreeing - 1]) if agreeing else math.nan

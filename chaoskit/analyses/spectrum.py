@@ -76,7 +76,7 @@ class Spectrum(SeriesAnalysis):
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)
         # The identity serves for all the exponents, but its first axes may miss the largest.
-        coupled = is_coupled(system)
+        coupled = is_coupled(system) and not system.strikes
         vectors = (np.eye(size) if coupled or self.count == size else generic)[: max(self.count, 2)]
         status, history, by_block = self._follow(pool, vectors)
         growths, energy_error = by_block[: self.count], by_block[-1, -1:]
@@ -87,9 +87,8 @@ class Spectrum(SeriesAnalysis):
 
         order = np.argsort(-growths[:, -1], kind="stable")
         exponents = growths[order, -1] / integration.t_max
-        errors = (
-            np.diff(growths[order]).std(axis=1, ddof=1) * math.sqrt(_BLOCKS) / integration.t_max
-        )
+        spans = np.diff(np.where(np.isneginf(exponents)[:, None], 0, growths[order]))
+        errors = spans.std(axis=1, ddof=1) * math.sqrt(_BLOCKS) / integration.t_max
         (sali,), (verdict,) = judge(*evidence)
         drift, doubts = report_drift(system, values, energy_error, integration.integrator)
 
@@ -116,6 +115,7 @@ class Spectrum(SeriesAnalysis):
         summary = {
             "exponents": exponents,
             "exponents_error": errors,
+            **({"collapsed": np.isneginf(exponents).sum()} if system.strikes else {}),
             "kaplan_yorke_dimension": kaplan_yorke(settled, size),
             "sali": sali,
             "verdict": Verdict(verdict).name.lower().replace("_", " "),

@@ -22,13 +22,14 @@ from chaoskit.results.integration import Integration
 from chaoskit.results.starts import Values
 from chaoskit.results.status import Status
 from chaoskit.system import TIME, System
-from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, log, maximum, symbol, where
+from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
 from chaoskit.transforms import tangent, tangent_name
 
 _DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
+_COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
 _ALIGNED, _AT_REST = 1e-8, 1e-12
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
@@ -59,7 +60,7 @@ class Stretching:
         most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
-        basis, parts = gram_schmidt(displacements)
+        basis, parts = gram_schmidt(displacements, _COLLAPSED if system.strikes else 0)
         sums = [f"@growth{k}" for k in range(len(vectors))]
         self.growths = [
             symbol(name) + log(part[-1]) for name, part in zip(sums, parts, strict=True)
@@ -107,8 +108,12 @@ class Stretching:
             for row, units in zip(names, basis, strict=True)
             for name, unit in zip(row, units, strict=True)
         }
+
+        def is_alive(vector: list[Expr]) -> Expr:
+            return dot(vector, vector) > 0 if system.strikes else TRUE
+
         distorted = any_of(
-            (dot(vector, vector) > most**2) | (part[-1] < 1 / most)
+            (dot(vector, vector) > most**2) | ((part[-1] < 1 / most) & is_alive(vector))
             for vector, part in zip(displacements, parts, strict=True)
         )
         self.events = [Event(StepEnd(), distorted, reset=upright | running)]

@@ -58,6 +58,8 @@ class Check:
     """Given an integrator's answers, the reference's, and that integrator."""
     predictable_until: Callable[[Floats, Floats, NDArray[np.bool_]], float] | None = None
     """Given both answers and where they agree, the longest horizon at which enough would."""
+    horizon: str | None = None
+    """The option that sets it, if that is not --t-max."""
 
     def run(
         self, answers: Floats, unanswered: int, known: float | None = None
@@ -100,7 +102,8 @@ class Check:
             if agreed.mean() >= ENOUGH:
                 return _name_the_mend(used, tol, before, gain)
 
-        limit = f"--t-max {spell(self.integration.t_max)} is past what float64 can predict here"
+        horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
+        limit = f"{horizon} is past what float64 can predict here"
         if self.predictable_until and (time := self.predictable_until(answers, reference, agreed)):
             limit += (
                 f": even --tol {spell(_TOLERANCES_TO_TRY[-1])} holds only to about {time:.3g} s"

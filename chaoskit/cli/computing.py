@@ -190,6 +190,7 @@ def lyapunov(
         "simulate --plot",
         "simulate --fan 16 --spread 0.06 --t-max 8 --plot",
         "simulate --tip 1.2,0.9 --elbow up",
+        "simulate --system walker --steps 8 --plot",
         "simulate --set energy=0 --set theta1=0 --set theta2=0",
     )
 )
@@ -209,6 +210,7 @@ def simulate(
     fan: o.Fan = None,
     spread: o.Spread = None,
     perturb: o.Perturb = None,
+    steps: o.Steps = None,
     t_max: o.TMax = None,
     transient: o.Transient = None,
     sample_dt: o.SampleDt = None,
@@ -274,6 +276,7 @@ def poincare(
     epilog=examples(
         "bifurcation --system driven --x drive=1:1.5 --plot",
         "bifurcation --system rossler --x c=2:6 --maxima x --lyapunov --plot",
+        "bifurcation --system walker --x gamma=0.05:0.072 --plot",
     )
 )
 def bifurcation(
@@ -303,8 +306,8 @@ def bifurcation(
 ) -> None:
     """Record where the motion settles, along a parameter.
 
-    A driven system is sampled once a period, and any other at its first state's maxima, unless
-    --section, --maxima or --period says otherwise. Defaults: --grid 600, --transient 1000,
-    --t-max 4000, --tol 1e-9.
+    A driven system is sampled once a period, a walker after each strike, and any other at its first
+    state's maxima, unless --section, --maxima or --period says otherwise. Defaults: --grid 600,
+    --transient 1000, --t-max 4000, --tol 1e-9.
     """
     act(context)

@@ -116,6 +116,14 @@ Closeness = Annotated[
 ]
 MaxIterations = Annotated[Text, _option("N", "From one start (default 1000).", "--max-iterations")]
 
+Walker = Annotated[
+    str,
+    _option("NAME|FILE", "walker (default), simplest-walker, or a system with events.", "--system"),
+]
+Steps = Annotated[Text, _option("N", "End after this many strikes.", "--steps")]
+MostSteps = Annotated[str, _option("N", "The most to follow (default 50).", "--steps")]
+Repeat = Annotated[str, _option("N", "Steps until the gait repeats (default 1).", "--period")]
+
 TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t-max")]
 Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]
 SampleDt = Annotated[Text, _option("SECONDS", "Time between samples.", "--sample-dt")]

@@ -94,10 +94,11 @@ def _lyapunov(summary: Facts, settings: Facts) -> Rows:
     verdict = summary["verdict"] + (
         ": raise --t-max" if summary["verdict"].startswith("not ") else ""
     )
+    nothing = "-inf: each strike collapses this direction" if summary.get("collapsed") else "none"
     sali = "below 1e-308" if summary["sali"] == 0 else _number(summary["sali"])
     return [
         *(
-            (f"exponent {i}", "none" if value is None else f"{value:+.4f} ± {error:.4f} /s")
+            (f"exponent {i}", nothing if value is None else f"{value:+.4f} ± {error:.4f} /s")
             for i, (value, error) in pairs
         ),
         ("Kaplan-Yorke", _number(summary["kaplan_yorke_dimension"])),
@@ -114,6 +115,10 @@ def _simulate(summary: Facts, settings: Facts) -> Rows:
     trusted = _number(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
     return [
         *_count(summary, "members"),
+        (
+            "strikes",
+            f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else "",
+        ),
         ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
         ("peak speed", ", ".join(map(str.strip, peaks))),
         (
@@ -129,6 +134,7 @@ def _simulate(summary: Facts, settings: Facts) -> Rows:
 
 def _poincare(summary: Facts, settings: Facts) -> Rows:
     where = f"at maxima of {settings['maxima']}" if "maxima" in settings else "one a period"
+    where = "at strikes" if "at_strikes" in summary else where
     where = f"of {settings['section']}, {settings['direction']}" if "section" in settings else where
     crossings = "crossings", f"{summary['crossings']:,} {where}"
     return [*_count(summary, "members"), crossings, _energy_drift(summary)]
@@ -168,8 +174,53 @@ def _ik(summary: Facts, settings: Facts) -> Rows:
     ]
 
 
+def _basin(summary: Facts, settings: Facts) -> Rows:
+    if "steps" in summary:
+        end = (
+            "then it fell"
+            if summary["fell"]
+            else "failed"
+            if summary["failed"]
+            else "still walking"
+        )
+        return [("steps", f"{summary['steps']}, {end}"), _converged(summary)]
+    words = {"fell": "fell", "still_walking": "still walking"}
+    return [*_cells(summary, settings, words), _converged(summary)]
+
+
+def _gait(summary: Facts, settings: Facts) -> Rows:
+    if "x" in summary:
+        name, stable = settings["x"].split("=")[0], sum(summary["stable"])
+        found = sum(time is not None for time in summary["step_time"])
+        sides = {True: "stable below", False: "stable above"}
+        changes = [
+            (each["kind"], f"{name}={each['value']:.10g}, {sides[each['stable_below']]}")
+            for each in summary["bifurcations"]
+        ]
+        counts = f"{found:,} at {len(summary['x']):,} values of {name}, {stable:,} of them stable"
+        return [("gaits", counts), *(changes or [("stability", "does not change in this range")])]
+
+    def complex_number(real: float, imag: float) -> str:
+        return f"{round(real, 6) + 0.0:.6g}" + (f"{imag:+.6g}i" if abs(imag) >= 1e-6 else "")
+
+    names, verdict = summary["fixed_point"], "stable" if summary["stable"] else "unstable"
+    points = (
+        " ".join(f"{n}={x:.10g}" for n, x in zip(names, p, strict=True)) for p in summary["points"]
+    )
+    length, speed = summary["step_length"], summary["speed"]
+    return [
+        *(("then" if i else "fixed point", text) for i, text in enumerate(points)),
+        ("step time", ", ".join(f"{time:.10g}" for time in summary["step_times"]) + " s"),
+        ("step length", "" if length is None else f"{length:.8g} m, at {speed:.8g} m/s"),
+        ("multipliers", ", ".join(complex_number(*pair) for pair in summary["multipliers"])),
+        ("verdict", f"{verdict}: the largest modulus is {summary['spectral_radius']:.6g}"),
+        ("error", "" if summary["error"] is None else f"{summary['error']:.0e}, by a tighter run"),
+    ]
+
+
 def _count(summary: Facts, key: str) -> Rows:
-    left_out = [(text, f"{summary[name]:,}") for name, text in _LEFT_OUT.items() if summary[name]]
+    words = {"fell": "fell or stopped", **_LEFT_OUT}
+    left_out = [(text, f"{summary[name]:,}") for name, text in words.items() if summary.get(name)]
     return [(key, f"{summary[key]:,}"), *left_out]
 
 
@@ -231,4 +282,6 @@ _BY_KIND = {
     "poincare": _poincare,
     "bifurcation": _poincare,
     "ik": _ik,
+    "gait": _gait,
+    "basin": _basin,
 }

@@ -19,15 +19,26 @@ def may_hide_crossing(start: Any, start_rate: Any, end: Any, end_rate: Any) -> A
 
     The step asks this of traced values, and the driver of numbers.
     """
-    reach = abs(start_rate - end_rate)
+    reach, one_side = (
+        abs(start_rate) + abs(end_rate),
+        ((start < 0) & (end < 0)) | ((start >= 0) & (end >= 0)),
+    )
     peak = (start < 0) & (end < 0) & (start_rate > 0) & (end_rate < 0)
     dip = (start >= 0) & (end >= 0) & (start_rate < 0) & (end_rate > 0)
-    return (peak | dip) & ((abs(start) <= reach) | (abs(end) <= reach))
+    # It heads one way at both ends, yet gains so little that it may have turned twice.
+    twice = (
+        one_side
+        & (start_rate * end_rate > 0)
+        & (3 * (end - start) * start_rate < reach * abs(start_rate))
+    )
+    return (peak | dip | twice) & ((abs(start) <= reach) | (abs(end) <= reach))
 
 
 @helper
 def turning_fraction(start_rate: float, end_rate: float) -> float:
     """Roughly where the rate is zero, kept off the ends so that the span shrinks from both."""
+    if start_rate * end_rate > 0:
+        return 0.5
     return min(max(start_rate / (start_rate - end_rate), 0.1), 0.9)
 
 

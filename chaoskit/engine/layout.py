@@ -20,6 +20,7 @@ class Outcome(IntEnum):
     STEP_BUDGET = 5
     CHATTER = 6
     NO_CONVERGENCE = 7
+    FELL = 8  # an EVENT that is the system's own
 
 
 class Mode(IntEnum):

@@ -5,7 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
 from chaoskit.system import System
+from chaoskit.trace.expr import symbol
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -72,6 +73,8 @@ class Solver:
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
         self._integrator, self._events = integrator, events
+        kept = {name: (0.0, symbol(name)) for name in system.memory}
+        system = replace(system.with_tallies(kept), memory=())
         self._program = Program(system, [*events, *system.events])
         self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
@@ -124,12 +127,14 @@ class Solver:
             if pulse:
                 pulse(_share_done(plan, block, members))
 
+        outcome, last_event = finals[:, [at.FINAL_OUTCOME, at.FINAL_EVENT]].T.astype(np.int64)
+        outcome[(outcome == at.Outcome.EVENT) & (last_event >= len(self._events))] = at.Outcome.FELL
         return Solution(
-            outcome=finals[:, at.FINAL_OUTCOME].astype(np.int64),
+            outcome=outcome,
             time=finals[:, at.FINAL_CLOCK] * self._integrator.tick,
             state=finals[:, at.FINAL_STATE : at.FINAL_STATE + size].T,
             steps=finals[:, at.FINAL_STEPS].astype(np.int64),
-            last_event=finals[:, at.FINAL_EVENT].astype(np.int64),
+            last_event=last_event,
             counts=finals[:, at.FINAL_STATE + size :].T.astype(np.int64),
             names=program.system.states,
         )

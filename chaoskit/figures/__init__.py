@@ -14,6 +14,7 @@ from chaoskit.figures import (
     diverge,
     energy,
     fractal,
+    gait,
     ik,
     lyapunov,
     maps,
@@ -37,6 +38,7 @@ _SHEETS = {
     "bifurcation": bifurcation.sheet,
     "fractal": fractal.sheet,
     "ik": ik.sheet,
+    "gait": gait.sheet,
 }
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from chaoskit.errors import InputError
 from chaoskit.figures import spans
-from chaoskit.figures.labels import caption, label_axis, name_of, typeset
+from chaoskit.figures.labels import caption, label_axis, name_of, recurrence, typeset
 from chaoskit.figures.look import BLUE, Look, Sheet
 
 _ROWS = 450
@@ -32,7 +32,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     if "maxima" in settings:
         title = f"Maxima of {typeset(settings['maxima'])}"
     else:
-        title = f"Section {settings['section']}" if plane else "Once a period"
+        title = f"Section {settings['section']}" if plane else recurrence(ds)
     return Sheet(caption(title, ds), panels, mosaic, (8.5, 1.7 * len(mosaic)), (8.5, 5.1))
 
 

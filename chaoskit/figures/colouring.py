@@ -66,7 +66,7 @@ class Colouring:
         look: Look,
         variable: str,
         title: str,
-        cmap: str,
+        cmap: str | Colormap,
         categories: Sequence[Category] = (),
         log: bool = False,
         ceiling: float | None = None,
@@ -81,7 +81,7 @@ class Colouring:
         low, high = look.clim or _limits(values[values > 0] if log else values, log, ceiling)
         if log and low <= 0:
             raise InputError("--clim must be positive, because this colour scale is logarithmic.")
-        colours = look.cmap or mpl.colormaps[cmap]
+        colours = look.cmap or mpl.colormaps.get_cmap(cmap)
         scale = Scale(
             colours.resampled(look.levels) if look.levels else colours,
             LogNorm(low, high) if log else Normalize(low, high),

@@ -107,6 +107,10 @@ def short(value: float) -> str:
     return (text.replace("pi", "π") if "pi" in text else f"{value:.6g}").replace("-", "−")
 
 
+def recurrence(ds: xr.Dataset) -> str:
+    return "Just after each strike" if "at_strikes" in ds.attrs else "Once a period"
+
+
 def caption(subject: str, ds: xr.Dataset) -> str:
     """The subject, the system, and the method."""
     settings = ds.attrs["settings"]

@@ -36,7 +36,7 @@ def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
         label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:.3f} ± {error:.3f}".replace(
             "-", "−"
         )
-        label = label if np.isfinite(value) else "failed"
+        label = label if np.isfinite(value) else "−∞: collapsed" if value < 0 else "failed"
         ax.plot(ds.time, one.history, color=colour, linewidth=1.2, label=label)
         if np.isfinite(value):
             ax.axhspan(value - error, value + error, color=colour, alpha=0.2, linewidth=0)
@@ -51,7 +51,7 @@ def _sali(ds: xr.Dataset, ax: Axes) -> None:
     ax.text(
         0.03,
         _ALIGNED / 2,
-        "aligned: chaos",
+        "aligned",
         transform=ax.get_yaxis_transform(),
         va="top",
         size="small",

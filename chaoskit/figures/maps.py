@@ -4,12 +4,14 @@ from dataclasses import replace
 from itertools import cycle
 
 import xarray as xr
+from matplotlib.colors import LinearSegmentedColormap
 
 from chaoskit.figures.colouring import DARK, GREY, PALE, Category, Colouring
 from chaoskit.figures.labels import short
 from chaoskit.figures.look import Look
 from chaoskit.results.status import Status
 
+_STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
 _SOLUTIONS = (
     "#f2a541",
     "#4da3e8",
@@ -89,4 +91,22 @@ def _ik(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     return {"solution": replace(which, shading=speed), "iterations": speed}
 
 
-_BY_KIND = {"fliptime": _fliptime, "energy": _energy, "lyapunov": _lyapunov, "ik": _ik}
+def _basin(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    most = ds.attrs["settings"]["steps"]
+    categories = [
+        Category("no step", (0,), DARK, "steps"),
+        Category(f"still walking after {most:,}", (Status.HORIZON,), "#fff6d8"),
+    ]
+    look = look if look.clim else replace(look, clim=(1, max(2, min(most, 20))))
+    return {
+        "steps": Colouring.fit(ds, look, "steps", "Steps until a fall", _STEPS, categories, True)
+    }
+
+
+_BY_KIND = {
+    "basin": _basin,
+    "fliptime": _fliptime,
+    "energy": _energy,
+    "lyapunov": _lyapunov,
+    "ik": _ik,
+}

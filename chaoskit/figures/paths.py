@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+_FLATTEST = 8
+
 
 def wrapped(points: Floats, periodic: list[bool]) -> Floats:
     """A line [point, 2] with its `periodic` coordinates in [-π, π], cut where it crosses a seam.
@@ -54,5 +56,6 @@ def draw_arms(ax: Axes, ds: xr.Dataset, x: Floats, y: Floats, colour: Any) -> No
 
 
 def frame_plane(ax: Axes, x: xr.DataArray, y: xr.DataArray) -> None:
-    ax.set_aspect("equal", adjustable="datalim")
+    if ax.dataLim.width < _FLATTEST * ax.dataLim.height:  # a long walk would be one thin line
+        ax.set_aspect("equal", adjustable="datalim")
     ax.set(xlabel=f"${str(x.name)[-1]}$ (m)", ylabel=f"${str(y.name)[-1]}$ (m)")

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.labels import caption, label_axis, short, typeset
+from chaoskit.figures.labels import caption, label_axis, recurrence, short, typeset
 from chaoskit.figures.look import BLUE, Look, Sheet, with_dims
 
 _MOST_POINTS = 2_000_000
@@ -26,9 +26,9 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     name, _, level = settings.get("section", "").partition("=")
     way = settings.get("direction", "up")
     directions = ["up", "down"] if way == "both" else [way]
-    plane = _coordinates(ds.attrs["system"], name)
+    plane = _coordinates(ds.attrs["system"], name, "p1" in ds)
     panels = {way: functools.partial(_points, ds, look, plane, way) for way in directions}
-    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else "Once a period"
+    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else recurrence(ds)
     if "energy" in settings["set"]:
         units = ds.attrs["system"]["units"].get("energy", "")
         title += f" at energy {short(settings['set']['energy'])} {units}".rstrip()
@@ -36,11 +36,11 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     return Sheet(caption(title, ds), panels, [directions], size, (6.4, 5.8))
 
 
-def _coordinates(system: Mapping[str, Any], section: str) -> tuple[str, str]:
+def _coordinates(system: Mapping[str, Any], section: str, has_momenta: bool) -> tuple[str, str]:
     """The first coordinate that the section leaves alone and its momentum, or any two states."""
     for i, (coordinate, velocity) in enumerate(system.get("velocities", {}).items(), 1):
         if section not in (coordinate, velocity, f"p{i}"):
-            return coordinate, f"p{i}"
+            return coordinate, f"p{i}" if has_momenta else velocity
     free = [name for name in system["states"] if name != section]
     return (free[0], free[1]) if len(free) > 1 else ("crossing_time", (*free, section)[0])
 

@@ -27,6 +27,8 @@ class Sweep:
     name: str
     spacing: Spacing
     given: Sequence[Any]
+    is_usual: bool = False
+    """Whether the system chose it, and not the user."""
 
     @classmethod
     def parse(cls, spec: AxisLike, option: str) -> "Sweep":
@@ -54,6 +56,7 @@ class Axis:
     numbers: tuple[float, ...]
     """The two outer edges, or every value of a list, ascending."""
     size: int
+    is_usual: bool = False
 
     @classmethod
     def of(cls, sweep: Sweep, size: int) -> "Axis":
@@ -65,7 +68,7 @@ class Axis:
                 raise InputError(f"The list for {name} holds a value twice.")
             return cls(name, "list", tuple(sorted(numbers)), len(numbers))
 
-        axis = cls(name, sweep.spacing, numbers, size)
+        axis = cls(name, sweep.spacing, numbers, size, sweep.is_usual)
         low, high = numbers
         if low >= high:
             raise InputError(f"The range {axis} is empty: LOW must be below HIGH.")

@@ -40,8 +40,12 @@ def choose_starts(
     *,
     starts: StartsLike = None,
     as_map: bool = False,
+    cells: int | None = None,
 ) -> Starts:
-    """`as_map` sweeps the system's usual axes, unless the options take them."""
+    """`as_map` sweeps the system's usual axes, unless the options take them.
+
+    `cells` is the default for `grid`.
+    """
     given = read_assignments(system, assignments)
     if starts is not None:
         refuse_with("--starts", x=x, y=y, grid=grid, random=random, seed=seed)
@@ -60,23 +64,37 @@ def choose_starts(
     if twice := [name for name in named if named.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice: use only one of --set, --x and --y for it.")
     solved = _choose_solved(system, solve, named)
-    given_sweeps = list(sweeps.values())
     usual = system.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
     for slot, name in zip("xy", usual if as_map else (), strict=False):
         if slot not in sweeps and name not in (*named, solved):
-            sweeps[slot] = Sweep(name, "linear", usual[name])
+            sweeps[slot] = Sweep(name, "linear", usual[name], is_usual=True)
 
     if grid is not None and as_map and not usual and not sweeps:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
-    sizes = _read_grid(grid, sweeps, _MAP_CELLS if as_map else _LINE_CELLS)
+    sizes = _read_grid(grid, sweeps, cells or (_MAP_CELLS if as_map else _LINE_CELLS))
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
-    for sweep in given_sweeps:
-        check_units(system, sweep.name, sweep.given)
+    for sweep in sweeps.values():
+        check_units(system, sweep.name, () if sweep.is_usual else sweep.given)
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
     taken = (solved, *(axis.name for axis in axes))
     fixed = {name: value for name, value in _filled_in(system, given).items() if name not in taken}
     return Starts(system, fixed, axes, solved)
+
+
+def sets_a_state(system: System, assignments: Assignments | None) -> bool:
+    return not read_assignments(system, assignments).keys().isdisjoint(system.states)
+
+
+def just_after_a_strike(starts: Starts, assignments: Assignments | None) -> Starts:
+    """What the options leave open of a walker's swing leg follows from its stance leg."""
+    if (walking := starts.system.walking) is None or starts.solved:
+        return starts
+    left = starts.fixed.keys() - read_assignments(starts.system, assignments).keys()
+    tied = {name: value for name, value in walking.after_a_strike.items() if name in left}
+    return replace(
+        starts, tied=tied, fixed={k: v for k, v in starts.fixed.items() if k not in tied}
+    )
 
 
 def variable(system: System, name: str) -> str:
@@ -148,6 +166,8 @@ def _filled_in(system: System, given: Mapping[str, Number]) -> dict[str, float]:
 def _check_sign(system: System, name: str, least: float) -> None:
     if name in system.positive and least <= 0:
         raise InputError(f"{name} must be positive, not {spell(least)}.")
+    if name in system.not_negative and least < 0:
+        raise InputError(f"{name} must not be negative, but is {spell(least)}.")
 
 
 def read_assignments(system: System, assignments: Assignments | None) -> dict[str, Number]:

@@ -16,10 +16,21 @@ _ROWS_AT_ONCE = 2**18
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]")
 
 # Short dimensions, which make columns unless they are asked for as rows.
-_SPREAD = ("joint", "twin", "index", "quantile", "link", "axis", "elbow")
+_SPREAD = (
+    "joint",
+    "twin",
+    "index",
+    "quantile",
+    "link",
+    "axis",
+    "elbow",
+    "state",
+    "by_state",
+    "step",
+)
 
 # Where one of these is empty, the row is only padding.
-_PRESENCE = {"crossing_time", "residual_history"}
+_PRESENCE = {"crossing_time", "residual_history", "strike_time"}
 
 
 def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:

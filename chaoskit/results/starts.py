@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
 from chaoskit.results.axes import Axis
 from chaoskit.results.randomness import Streams
 from chaoskit.results.sampler import SurfaceSampler
@@ -17,6 +18,7 @@ from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.surface import EnergySolver
 from chaoskit.results.tables import Table
 from chaoskit.system import System
+from chaoskit.trace.expr import Expr
 
 Values = dict[str, Any]
 """Every start value and parameter: a number, or an array with one for each cell."""
@@ -37,6 +39,8 @@ class Starts:
     """As in the arrays: y, then x."""
     solved: str | None = None
     """The state that is chosen to give each start its `energy`."""
+    tied: Mapping[str, Expr] = field(default_factory=dict, kw_only=True)
+    """States that follow from the others."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -57,7 +61,7 @@ class Starts:
     @property
     def derived(self) -> tuple[str, ...]:
         """The states whose starts are in neither the settings nor the coordinates."""
-        return (self.solved,) if self.solved else ()
+        return (self.solved,) if self.solved else tuple(self.tied)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -70,6 +74,12 @@ class Starts:
         if any(axis.spacing != "list" for axis in self.axes):
             settings["grid"] = "x".join(map(str, reversed(self.shape)))
         return settings | ({"solve": self.solved} if self.solved else {})
+
+    @property
+    def settings_without_a_start(self) -> dict[str, Any]:
+        """For an analysis that finds its own."""
+        fixed = {name: x for name, x in self.fixed.items() if name not in self.system.states}
+        return self.settings | {"set": fixed}
 
     def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
         variables = {
@@ -86,6 +96,8 @@ class Starts:
         """Every state comes as an array. Where the energy is out of reach, `solved` is NaN."""
         cells = np.arange(self.size) if cells is None else cells
         values = self._given(cells)
+        if self.tied:
+            values |= zip(self.tied, BatchFunction(list(self.tied.values()))(values), strict=True)
         if self.solved:
             values[self.solved] = self._solver.solve(values)
         return values | {s: np.broadcast_to(values[s], cells.shape) for s in self.system.states}

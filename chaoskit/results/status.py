@@ -19,6 +19,7 @@ class Status(IntEnum):
     STEP_BUDGET = 7
     CHATTER = 8
     NO_CONVERGENCE = 9
+    FELL = 10
 
 
 FAILURES = {
@@ -27,6 +28,7 @@ FAILURES = {
     Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
     Status.CHATTER: "met endless impacts",
     Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
+    Status.FELL: "fell, or met an event that stops it",
 }
 
 

@@ -124,6 +124,8 @@ class Reader:
             values = self._one_by_one(heading, cells, scale if unit else None, "rad" in own)
         faults = [(~np.isfinite(values), "there is no finite number.")]
         faults.append(((values <= 0) & (name in self.system.positive), f"{name} must be positive."))
+        below = (values < 0) & (name in self.system.not_negative)
+        faults.append((below, f"{name} must not be negative."))
         for bad, problem in faults:
             if bad.any():
                 raise self.error(int(bad.argmax()), heading, problem)

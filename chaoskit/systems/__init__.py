@@ -17,7 +17,7 @@ from chaoskit.folders import PathLike, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
 from chaoskit.system import System
-from chaoskit.systems import definitions, flows, pendulums, python, robots
+from chaoskit.systems import definitions, flows, pendulums, python, robots, walkers
 from chaoskit.texts import read_text
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
@@ -31,6 +31,8 @@ BUILT_IN = {
     "lorenz": flows.lorenz,
     "rossler": flows.rossler,
     "henon-heiles": flows.henon_heiles,
+    "walker": walkers.compass,
+    "simplest-walker": walkers.simplest,
 }
 
 MOST_LINKS, MOST_FILE_BYTES = 32, 1_000_000

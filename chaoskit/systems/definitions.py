@@ -13,7 +13,8 @@ from chaoskit.errors import InputError, unknown
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import number
 from chaoskit.system import TIME, System
-from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, normal, parse
+from chaoskit.systems import impacts
+from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, formula, normal, parse
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import walk
@@ -30,6 +31,7 @@ _KEYS = (
     "start",
     "definitions",
     "equations",
+    "events",
 )
 
 # Arrays and dimensions that results have beside a system's own.
@@ -37,6 +39,7 @@ STORE_NAMES = (
     *("time", "status", "member", "energy", "crossing", "crossing_time", "direction", "offset"),
     *("twin", "quantile", "separation", "phase_distance", "split_time", "exponent", "sali"),
     *("verdict", "flip_time", "flip_arm", "trusted", "max_energy_error"),
+    *("steps", "strike", "strike_time"),
 )
 
 
@@ -46,7 +49,8 @@ def build(given: Mapping[str, Any]) -> System:
     is_mechanical = "lagrangian" in definition
     if is_mechanical:
         coordinates = [name for name in start if not name.endswith("_dot")]
-        states = [*coordinates, *map(rate_name, coordinates)]
+        velocities = {name: rate_name(name) for name in coordinates}
+        states = [*coordinates, *velocities.values()]
     else:
         states = list(definition["equations"])
     _check_names(definition, states)
@@ -57,7 +61,7 @@ def build(given: Mapping[str, Any]) -> System:
     if is_mechanical:
         lagrangian = parse(definition["lagrangian"], names, "lagrangian")
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
-        system = from_lagrangian(definition["name"], lagrangian, coordinates, start | parameters)
+        system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
     else:
         slopes = {
             s: parse(text, names, f"equations.{s}") for s, text in definition["equations"].items()
@@ -70,7 +74,8 @@ def build(given: Mapping[str, Any]) -> System:
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
     units |= {rate: "rad/s" for name, rate in system.velocities.items() if name in angles}
-    system = replace(system, angles=angles, units=units, definition=definition)
+    events = impacts.build(definition.get("events", []), names, states)
+    system = replace(system, angles=angles, units=units, events=events, definition=definition)
     _check_periodic(system)
     return system
 
@@ -93,11 +98,6 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(angles, list | tuple) or not all(isinstance(name, str) for name in angles):
         raise InputError('angles must be a list of names, such as ["theta"].')
 
-    def formula(value: Any, key: str) -> str:
-        if isinstance(value, bool) or not isinstance(value, str | int | float):
-            raise InputError(f'{key} must be a formula in quotes, such as "-x".')
-        return str(value)
-
     tidy: dict[str, Any] = {"name": str(given.get("name", "system"))}
     tidy["angles"] = list(dict.fromkeys(map(normal, angles)))
     tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
@@ -108,6 +108,7 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
         ("equations", formula),
     ):
         tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
+    tidy |= {"events": impacts.tidied(given["events"])} if given.get("events") else {}
     return dict(json.loads(json.dumps(tidy)))
 
 
@@ -120,7 +121,7 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
     stored = {
         *STORE_NAMES,
         *momenta,
-        *(f"{part}_{s}" for s in states for part in ("start", "peak")),
+        *(f"{part}_{s}" for s in states for part in ("start", "peak", "strike")),
     }
     stored |= {f"exponent_{rank}" for rank in range(2, len(states) + 1)}
     seen: set[str] = set()

@@ -62,6 +62,12 @@ def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def formula(value: object, key: str) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise InputError(f'{key} must be a formula in quotes, such as "-x".')
+    return str(value)
+
+
 def parse(text: str, names: Mapping[str, Expr], key: str) -> Expr:
     """`key` says in an error which formula this is."""
     return _Parser(normal(text).translate(_LOOK_ALIKES), names, key).whole()

@@ -4,16 +4,12 @@ from dataclasses import replace
 
 from chaoskit.system import TIME, System
 from chaoskit.systems.lagrangian import from_lagrangian
-from chaoskit.trace.expr import Expr, cos, sin, symbol
-
-
-def _symbols(names: str) -> list[Expr]:
-    return [symbol(name) for name in names.split()]
+from chaoskit.trace.expr import cos, sin, symbols
 
 
 def driven() -> System:
     """A damped pendulum, driven by a periodic torque."""
-    theta, omega, damping, drive, frequency = _symbols("theta omega damping drive frequency")
+    theta, omega, damping, drive, frequency = symbols("theta omega damping drive frequency")
     return System(
         "driven",
         {"theta": omega, "omega": drive * cos(frequency * TIME) - damping * omega - sin(theta)},
@@ -25,7 +21,7 @@ def driven() -> System:
 
 def duffing() -> System:
     """A damped mass in a double well, driven by a periodic force."""
-    x, v, delta, alpha, beta, gamma, omega = _symbols("x v delta alpha beta gamma omega")
+    x, v, delta, alpha, beta, gamma, omega = symbols("x v delta alpha beta gamma omega")
     return System(
         "duffing",
         {"x": v, "v": gamma * cos(omega * TIME) - delta * v - alpha * x - beta * x**3},
@@ -35,7 +31,7 @@ def duffing() -> System:
 
 def lorenz() -> System:
     """Lorenz's model of convection (1963)."""
-    x, y, z, sigma, rho, beta = _symbols("x y z sigma rho beta")
+    x, y, z, sigma, rho, beta = symbols("x y z sigma rho beta")
     return System(
         "lorenz",
         {"x": sigma * (y - x), "y": x * (rho - z) - y, "z": x * y - beta * z},
@@ -45,7 +41,7 @@ def lorenz() -> System:
 
 def rossler() -> System:
     """Rössler's folded band (1976)."""
-    x, y, z, a, b, c = _symbols("x y z a b c")
+    x, y, z, a, b, c = symbols("x y z a b c")
     return System(
         "rossler",
         {"x": -y - z, "y": x + a * y, "z": b + z * (x - c)},
@@ -55,8 +51,9 @@ def rossler() -> System:
 
 def henon_heiles() -> System:
     """Hénon and Heiles's star in a galaxy (1964), at about the energy 1/8."""
-    x, y, x_dot, y_dot, coupling = _symbols("x y x_dot y_dot lambda")
+    x, y, x_dot, y_dot, coupling = symbols("x y x_dot y_dot lambda")
     potential = (x**2 + y**2) / 2 + coupling * (x**2 * y - y**3 / 3)
     defaults = {"x": 0.0, "y": -0.25, "x_dot": 0.42, "lambda": 1.0}
-    system = from_lagrangian("henon-heiles", (x_dot**2 + y_dot**2) / 2 - potential, "xy", defaults)
+    lagrangian = (x_dot**2 + y_dot**2) / 2 - potential
+    system = from_lagrangian("henon-heiles", lagrangian, {"x": "x_dot", "y": "y_dot"}, defaults)
     return replace(system, energy_scale=1 / (6 * coupling**2))  # the energy of escape

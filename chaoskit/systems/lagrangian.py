@@ -1,6 +1,6 @@
 """Equations of motion, energy and momenta, derived from a Lagrangian."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from chaoskit.errors import InputError
 from chaoskit.system import TIME, System
@@ -15,10 +15,10 @@ def rate_name(coordinate: str) -> str:
 
 
 def from_lagrangian(
-    name: str, lagrangian: Expr, coordinates: Sequence[str], defaults: Mapping[str, float]
+    name: str, lagrangian: Expr, velocities: Mapping[str, str], defaults: Mapping[str, float]
 ) -> System:
     """Solves d/dt ∂L/∂v = ∂L/∂q for the accelerations. `defaults` may leave out velocities."""
-    rates = [rate_name(coordinate) for coordinate in coordinates]
+    coordinates, rates = list(velocities), list(velocities.values())
     q, v = [symbol(each) for each in coordinates], [symbol(each) for each in rates]
     momenta = [partial(lagrangian, speed) for speed in v]
     inertia = [derivative_along(momenta, {speed: 1}) for speed in v]
@@ -42,7 +42,7 @@ def from_lagrangian(
         slopes=dict(zip(states, v + solve_positive_definite(inertia, forces), strict=True)),
         defaults={**dict.fromkeys(states, 0.0), **defaults},
         energy=dot(momenta, v) - lagrangian,
-        velocities=dict(zip(coordinates, rates, strict=True)),
+        velocities=velocities,
         to_canonical=to_canonical,
         from_canonical=from_canonical,
     )

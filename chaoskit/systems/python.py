@@ -127,7 +127,9 @@ class System:
     Its arguments are matched by name: those in `start` are the states, `t` is the time, and the
     rest are parameters, with their defaults or their values in `parameters`. It returns one rate
     for each state, in the order of its arguments, or a dict of them. `angles` names states with
-    period 2π, and `energy` is a function with arguments like its own.
+    period 2π, and `energy` is a function with arguments like its own. Each of `events` is a dict
+    as in a system file, with such functions for its formulas:
+    `{"guard": lambda y: y, "reset": lambda v, e: {"v": -e * v}}`.
 
     >>> def lorenz(x, y, z, sigma=10, rho=28, beta=8 / 3):
     ...     return sigma * (y - x), x * (rho - z) - y, x * y - beta * z
@@ -142,6 +144,7 @@ class System:
         parameters: Mapping[str, Number] | None = None,
         angles: Sequence[str] = (),
         energy: Callable[..., Any] | None = None,
+        events: Sequence[Mapping[str, Any]] = (),
         name: str | None = None,
     ) -> None:
         tracer = _Tracer(function, list(start), parameters or {})
@@ -159,7 +162,7 @@ class System:
         formulas: dict[str, Any] = {"equations": {s: _formula(rate) for s, rate in rates.items()}}
         if energy:
             formulas["energy"] = _formula(tracer.call(energy))
-        self._definition = tracer.definition(formulas, start, angles, name)
+        self._definition = tracer.definition(formulas, start, angles, events, name)
 
     @classmethod
     def from_lagrangian(
@@ -169,13 +172,14 @@ class System:
         *,
         parameters: Mapping[str, Number] | None = None,
         angles: Sequence[str] = (),
+        events: Sequence[Mapping[str, Any]] = (),
         name: str | None = None,
     ) -> "System":
         """From a function that returns L. The velocity of a coordinate NAME is NAME_dot."""
         tracer = _Tracer(function, [*start, *map(rate_name, start)], parameters or {})
         system = cls.__new__(cls)
         formulas = {"lagrangian": _formula(tracer.call(function))}
-        system._definition = tracer.definition(formulas, start, angles, name)
+        system._definition = tracer.definition(formulas, start, angles, events, name)
         return system
 
     def __repr__(self) -> str:
@@ -201,14 +205,24 @@ class _Tracer:
                 self._parameters[name] = argument.default
         return function(**{name: _Traced(name, self._steps) for name in arguments})
 
+    def _written(self, value: Any) -> Any:
+        """With each function in it replaced by the formulas that it returns."""
+        value = self.call(value) if callable(value) else value
+        if isinstance(value, Mapping):
+            return {key: self._written(item) for key, item in value.items()}
+        return value.name if isinstance(value, _Traced) else value
+
     def definition(
         self,
         formulas: Mapping[str, Any],
         start: Mapping[str, Number],
         angles: Sequence[str],
+        events: Sequence[Mapping[str, Any]],
         name: str | None,
     ) -> dict[str, Any]:
+        tables = [events] if isinstance(events, Mapping) else events
+        formulas = {**formulas, "events": [self._written(table) for table in tables]}
         steps = {step: formula for formula, step in self._steps.items()}
-        tables = {"parameters": self._parameters, "start": start, "definitions": steps}
-        system = build({"name": name or self._name, "angles": angles, **tables, **formulas})
+        values = {"parameters": self._parameters, "start": start, "definitions": steps}
+        system = build({"name": name or self._name, "angles": angles, **values, **formulas})
         return dict(system.definition or {})

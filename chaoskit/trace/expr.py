@@ -117,6 +117,10 @@ def symbol(name: str) -> Expr:
     return node("symbol", value=name)
 
 
+def symbols(names: str) -> list[Expr]:
+    return [symbol(name) for name in names.split()]
+
+
 def as_expr(x: Scalar) -> Expr:
     # Adding 0.0 turns -0.0, which would share a key with 0.0, into it.
     return x if isinstance(x, Expr) else _node("constant", (), float(x) + 0.0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaoskit.trace.expr import Expr, Scalar, sqrt, total
+from chaoskit.trace.expr import FALSE, Expr, Scalar, sqrt, total, where
 
 
 def dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Expr:
@@ -42,8 +42,13 @@ def norm(vector: Sequence[Scalar]) -> Expr:
     return sqrt(dot(vector, vector))
 
 
-def gram_schmidt(vectors: Sequence[Sequence[Expr]]) -> tuple[list[list[Expr]], list[list[Expr]]]:
-    """Q and R, by the modified method: `vectors[k]` is the sum over j ≤ k of `R[k][j] * Q[j]`."""
+def gram_schmidt(
+    vectors: Sequence[Sequence[Expr]], least: float = 0
+) -> tuple[list[list[Expr]], list[list[Expr]]]:
+    """Q and R, by the modified method: `vectors[k]` is the sum over j ≤ k of `R[k][j] * Q[j]`.
+
+    A vector that adds less than `least` to those before it counts as zero.
+    """
     basis: list[list[Expr]] = []
     parts: list[list[Expr]] = []
     for vector in vectors:
@@ -51,7 +56,8 @@ def gram_schmidt(vectors: Sequence[Sequence[Expr]]) -> tuple[list[list[Expr]], l
         for unit in basis:
             along.append(dot(unit, rest))
             rest = [x - along[-1] * u for x, u in zip(rest, unit, strict=True)]
-        length = norm(rest)
-        basis.append([x * (1 / length) for x in rest])
+        lost = norm(rest) < least if least else FALSE
+        length = where(lost, 0, norm(rest))
+        basis.append([x * where(lost, 0, 1 / length) for x in rest])
         parts.append([*along, length])
     return basis, parts

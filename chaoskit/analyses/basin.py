@@ -1,0 +1,149 @@
+"""How many steps a walker takes before it falls."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from chaoskit.analyses.base import MapAnalysis, Summary, status_of
+from chaoskit.analyses.strikes import COUNT, as_walk, counting, fall_wording, need_strikes, time_for
+from chaoskit.analyses.trust import Check
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, Pulse, Solver
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.numerals import Number, whole
+from chaoskit.results.axes import Axis, AxisLike
+from chaoskit.results.choice import Assignments, GridLike, choose_starts, just_after_a_strike
+from chaoskit.results.integration import Integration, choose_integration
+from chaoskit.results.schema import Arrays, Variable
+from chaoskit.results.settings import Run
+from chaoskit.results.sources import StartsLike, find_system
+from chaoskit.results.starts import Starts, Values
+from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
+from chaoskit.results.tally import Tally
+from chaoskit.systems import SystemLike
+
+_CELLS, _MOST_STEPS = 256, 10**9
+_SCOUTS, _SCOUTED_STEPS = 192, 8  # along each axis; steps that only the basin's neighbours take
+
+
+def plan(
+    *,
+    system: SystemLike = "walker",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
+    grid: GridLike | None = None,
+    starts: StartsLike = None,
+    steps: Number = 50,
+    t_max: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Basin":
+    """Map the `steps` that a walker takes before it falls, up to 50.
+
+    The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
+    it is set or swept, the swing leg starts as just after a strike, with its foot on the ramp.
+
+    >>> chaoskit.basin(set={"gamma": 0.03}, grid=512)
+    """
+    model = find_system(system)
+    need_strikes(model, "basin")
+    if (most := whole(steps, "--steps")) > _MOST_STEPS:
+        raise InputError(f"--steps can be at most {_MOST_STEPS:,}.")
+    cells = choose_starts(model, set, x, y, grid, starts=starts, as_map=True, cells=_CELLS)
+    if not cells.dims and not model.walking:
+        raise InputError(f"{model.name} has no usual axes for a map: give --x and --y.")
+    cells = just_after_a_strike(cells, set)
+    if model.walking:
+        cells = _framed(cells)
+    horizon = time_for(cells, most)
+    return Basin(
+        cells,
+        choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=horizon),
+        most,
+    )
+
+
+def _framed(cells: Starts) -> Starts:
+    """Fits the axes that were not given round the cells of a coarse map that walk furthest."""
+    assert cells.system.walking is not None
+    if not any(axis.is_usual for axis in cells.axes):
+        return cells
+    beat = float(BatchFunction([cells.system.walking.beat])(cells.some(1)).min())
+    scouts = []
+    for axis in cells.axes:
+        scale = 1 / beat if axis.is_usual and axis.name == cells.system.states[1] else 1
+        ends = tuple(scale * end for end in axis.numbers)
+        scouts.append(axis if axis.spacing == "list" else replace(axis, numbers=ends, size=_SCOUTS))
+    coarse = replace(cells, axes=tuple(scouts))
+    rough = choose_integration(
+        None, None, 1e-6, None, None, default_t_max=time_for(coarse, _SCOUTED_STEPS)
+    )
+    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values := coarse.values())["steps"]
+    best = walked >= max(walked.max() - 4, min(walked.max(), 1))
+
+    def fitted(axis: Axis, scout: Axis) -> Axis:
+        if not axis.is_usual:
+            return axis
+        (least, most), inside = scout.numbers, values[axis.name][best]
+        margin = 0.05 * np.ptp(inside) + 2 * (most - least) / _SCOUTS
+        unit = 10 ** math.floor(math.log10((most - least) / 20))
+        low, high = max(least, inside.min() - margin), min(most, inside.max() + margin)
+        ends = math.floor(low / unit) * unit, math.ceil(high / unit) * unit
+        return replace(axis, numbers=tuple(float(f"{end:.12g}") for end in ends))
+
+    return replace(cells, axes=tuple(map(fitted, cells.axes, scouts)))
+
+
+class Basin(MapAnalysis):
+    def __init__(self, starts: Starts, integration: Integration, steps: int) -> None:
+        self.starts, self.integration, self.steps = starts, integration, steps
+        self.run = Run("basin", starts.settings | {"steps": steps} | integration.settings)
+        self._solver = Solver(*counting(starts.system, most=steps), integration.integrator)
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims = self.starts.dims
+        return {
+            "steps": Variable(dims, "steps taken", dtype="int32"),
+            "status": status_variable(
+                dims, **fall_wording(self.starts.system), HORIZON="still_walking"
+            ),
+        }
+
+    def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
+        return self._walk(values, self.integration.integrator, pulse)
+
+    def summarise(self, tally: Tally) -> Summary:
+        counts, sample = tally.counts["status"], tally.sample
+        known = sample["status"] <= Status.HORIZON
+        values = self.starts.values(sample["cell"][known])
+
+        def steps(integrator: Integrator) -> Floats:
+            arrays = self._walk(values, integrator, None)
+            return np.where(arrays["status"] <= Status.HORIZON, arrays["steps"], math.nan)
+
+        check = Check(
+            self.integration, steps, lambda a, b, _: a == b, horizon=f"--steps {self.steps}"
+        )
+        fraction, doubts = check.run(sample["steps"][known], int((~known).sum()))
+        return {
+            "cells": self.starts.size,
+            "fell": counts[Status.EVENT],
+            "still_walking": counts[Status.HORIZON],
+            "no_such_start": counts[Status.NO_SUCH_START],
+            "failed": count_failed(counts),
+            "converged_fraction": fraction,
+            "checked": len(known),
+            **({} if self.starts.dims else {"steps": sample["steps"][0]}),
+            "warnings": describe_failures(counts) + doubts,
+        }
+
+    def _walk(self, values: Values, integrator: Integrator, pulse: Pulse | None) -> Arrays:
+        solution = self._solver.using(integrator).solve(values, self.integration.t_max, pulse=pulse)
+        return {"steps": solution[COUNT].astype(np.int32), "status": as_walk(status_of(solution))}

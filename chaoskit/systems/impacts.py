@@ -1,0 +1,58 @@
+"""The events that a user's system declares: a guard, and a reset or a stop."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from chaoskit.errors import InputError, unknown
+from chaoskit.events import Crossing, Event
+from chaoskit.systems.expressions import formula, normal, parse
+from chaoskit.trace.expr import TRUE, Expr
+
+_KEYS, _DIRECTIONS = ("guard", "direction", "when", "reset", "stop"), ("down", "up", "both")
+_MOST_EVENTS = 32
+
+
+def tidied(given: Any) -> list[dict[str, Any]]:
+    tables = [given] if isinstance(given, Mapping) else given
+    if not isinstance(tables, list | tuple) or not all(isinstance(t, Mapping) for t in tables):
+        raise InputError("Each event is a table, which begins with the line [[events]].")
+    if len(tables) > _MOST_EVENTS:
+        raise InputError(f"The system has {len(tables):,} events, and {_MOST_EVENTS} is the most.")
+    return [_tidy(table, f"events.{number}") for number, table in enumerate(tables, 1)]
+
+
+def _tidy(table: Mapping[str, Any], place: str) -> dict[str, Any]:
+    for key in table.keys() - set(_KEYS):
+        raise unknown(f"key in {place}", str(key), _KEYS)
+    reset, stop = table.get("reset", {}), table.get("stop", False)
+    if "guard" not in table or not isinstance(reset, Mapping) or stop is not (not reset):
+        raise InputError(
+            f'{place} needs a guard, and either a reset such as {{ v = "-v" }} or stop = true.'
+        )
+    if (direction := table.get("direction", "down")) not in _DIRECTIONS:
+        raise unknown(f"direction in {place}", str(direction), _DIRECTIONS)
+    tidy = {key: formula(table[key], f"{place}.{key}") for key in ("guard", "when") if key in table}
+    values = {normal(name): formula(text, f"{place}.reset.{name}") for name, text in reset.items()}
+    return tidy | {"direction": direction, "reset": values, "stop": stop}
+
+
+def build(
+    tables: Sequence[Mapping[str, Any]], names: Mapping[str, Expr], states: Sequence[str]
+) -> tuple[Event, ...]:
+    events = []
+    for number, table in enumerate(tables, 1):
+        place = f"events.{number}"
+        for name in table["reset"].keys() - set(states):
+            raise unknown(f"state in {place}.reset", name, states)
+        guard = parse(table["guard"], names, f"{place}.guard")
+        if guard.op in ("constant", "less", "less_equal"):
+            raise InputError(f'{place}.guard must pass through zero: write "y", not "y < 0".')
+        events.append(
+            Event(
+                Crossing(guard, table["direction"]),
+                parse(table["when"], names, f"{place}.when") > 0 if "when" in table else TRUE,
+                reset={s: parse(x, names, f"{place}.reset.{s}") for s, x in table["reset"].items()},
+                limit=1 if table["stop"] else None,
+            )
+        )
+    return tuple(events)
