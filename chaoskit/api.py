@@ -129,3 +129,43 @@ def plot(
     if out is not None:
         figures.save(ds, look, out, figure)
     return figure
+
+
+def animate(
+    ds: xr.Dataset,
+    out: PathLike,
+    *,
+    scene: str | None = None,
+    at: float | None = None,
+    speed: float | None = None,
+    fps: float | None = None,
+    size: str | tuple[int, int] | None = None,
+    t_max: float | None = None,
+    member: int | None = None,
+    fan: int | None = None,
+    to: str | tuple[float, float] | None = None,
+    factor: float | None = None,
+    cmap: str | None = None,
+    clim: str | tuple[float, float] | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Write a scene of a result to a .gif or an .mp4, or its moment `at` to a .png.
+
+    The keywords are the options of `chaoskit animate`. Returns what its `--json` prints.
+    """
+    options = dict(locals())
+    from chaoskit import scenes
+
+    return scenes.animate(**options)
+
+
+def explore(ds: xr.Dataset | None = None) -> "Figure":
+    """Open a flip map, by default the double pendulum's, beside a live pendulum.
+
+    In a notebook, run `%matplotlib widget` first, which needs ipympl.
+    """
+    from chaoskit import explorer
+
+    if ds is None:
+        explorer.check_for_a_window()
+    return explorer.explore(fliptime(grid=96) if ds is None else ds)

@@ -58,6 +58,8 @@ class System:
     """Where each joint is, in the plane or in space. The last is the tip."""
     parents: tuple[int, ...] = ()
     """The joint that each hangs from, or -1 for the origin. By default, they are a chain."""
+    bobs: tuple[Expr, ...] = ()
+    """The mass at each joint, if that is where all the mass is."""
 
     energy: Expr | None = None
     power: Expr | None = None

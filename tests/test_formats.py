@@ -26,6 +26,8 @@ def test_every_kind_has_a_store_in_the_current_format():
         if path.parent.name == f"format-{FORMAT_VERSION}"
     ]
     commands = {name for name in chaoskit.__all__ if name.islower() and name[0] != "_"} - {
+        "animate",
+        "explore",
         "open",
         "plot",
         "fractal",

@@ -146,7 +146,7 @@ def test_a_map_is_newtons_method_from_each_cell_and_its_basins_are_fractal():
     poses = [solution["q"] for solution in REFERENCE["targets"][0]["solutions"]]
     assert np.array(ds.attrs["solutions"]) == pytest.approx(np.array(poses), abs=1e-10)
     with pytest.warns(ChaoskitWarning, match="too coarse"):
-        assert 1.5 < chaoskit.fractal(ds).attrs["dimension"] < 2
+        assert chaoskit.fractal(ds).attrs["uncertainty_exponent"] < 0.3  # a smooth one has 1
 
 
 def test_a_map_of_a_target_out_of_reach_has_no_solution():

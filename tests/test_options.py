@@ -154,7 +154,7 @@ def test_usual_grids_can_be_mirrored(shape):
         ("--x theta1", "NAME=LOW:HIGH"),
         ("--x theta1=1,1", "a value twice"),
         ("--x theta1=1:1.000000000000001", "float64 cannot hold"),
-        ("--arm 3", "--arm must be 1, 2 or any"),
+        ("--arm 3", "--arm must be 1, 2, an angle's name or any"),
         ("--workers 0", "--workers must be"),
         ("--out map.png", "names the store"),
     ],

@@ -27,7 +27,7 @@ GAUSS = Integrator("gauss", dt=0.05)
 def flow_jacobian(system, integrator, values, time):
     size = len(system.states)
     solution = Solver(tangent(system, np.eye(size)), [], integrator).solve(values, time)
-    return solution.state[size:, 0].reshape(size, size).T
+    return solution.state[size : size + size**2, 0].reshape(size, size).T
 
 
 def by_differences(function, point, step):
@@ -51,7 +51,9 @@ def test_each_tangent_against_differences(system, integrator):
     )
 
     def flow(state):
-        return solver.solve(dict(zip(system.states, state, strict=True)), 1.0).state[:, 0]
+        return solver.solve(dict(zip(system.states, state, strict=True)), 1.0).state[
+            : len(state), 0
+        ]
 
     exact = flow_jacobian(system, integrator, dict(zip(system.states, start, strict=True)), 1.0)
     np.testing.assert_allclose(exact, by_differences(flow, start, 1e-6), atol=1e-6)

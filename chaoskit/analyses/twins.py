@@ -52,12 +52,7 @@ class Twins:
 
     @property
     def distances(self) -> dict[str, Expr]:
-        system = self.system
-        gaps = [symbol(twin_name(name)) - symbol(name) for name in system.states]
-        phase = self._length(gaps)
-        tip = system.joints[-1] if system.joints else ()
-        apart = [theirs - own for own, theirs in zip(tip, of_twin(system, tip), strict=True)]
-        return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
+        return distances(self.system)
 
     def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
         if record not in self._solvers:
@@ -68,8 +63,7 @@ class Twins:
         return self._solvers[record].using(integrator or self.integration.integrator)
 
     def paired(self, values: Values, offset: float) -> Values:
-        copies = {twin_name(name): values[name] for name in self.system.states}
-        return values | copies | {twin_name(self.perturbed): values[self.perturbed] + offset}
+        return paired(self.system, values, self.perturbed, offset)
 
     def follow(
         self,
@@ -80,7 +74,7 @@ class Twins:
     ) -> Pair:
         """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
         system = self.system
-        recorded = self.distances | {"orbit_size": self._length(system.state_symbols)}
+        recorded = self.distances | {"orbit_size": _length(system, system.state_symbols)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
         for i, joint in enumerate(system.joints):
             for which, point in enumerate((joint, of_twin(system, joint))):
@@ -156,6 +150,19 @@ class Twins:
         """A small start value is no help: the states soon mix, and are of order 1."""
         return math.ulp(max(1, *(np.nanmax(np.abs(values[name])) for name in self.system.states)))
 
-    def _length(self, vector: list[Expr]) -> Expr:
-        pairs = zip(self.system.states, vector, strict=True)
-        return norm([on_circle(x) if name in self.system.angles else x for name, x in pairs])
+
+def paired(system: System, values: Values, perturbed: str, offset: float) -> Values:
+    copies = {twin_name(name): values[name] for name in system.states}
+    return values | copies | {twin_name(perturbed): values[perturbed] + offset}
+
+
+def distances(system: System) -> dict[str, Expr]:
+    phase = _length(system, [symbol(twin_name(name)) - symbol(name) for name in system.states])
+    tip = system.joints[-1] if system.joints else ()
+    apart = [theirs - own for own, theirs in zip(tip, of_twin(system, tip), strict=True)]
+    return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
+
+
+def _length(system: System, vector: list[Expr]) -> Expr:
+    pairs = zip(system.states, vector, strict=True)
+    return norm([on_circle(x) if name in system.angles else x for name, x in pairs])

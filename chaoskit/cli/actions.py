@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 def perform(command: str, options: dict[str, Any]) -> None:
     readers: dict[str, Callable[..., None]] = {
         "plot": plot,
+        "animate": animate,
+        "explore": explore,
         "info": info,
         "export": export,
         "fractal": fractal,
@@ -56,6 +58,28 @@ def compute(kind: str, json: bool, plot: bool, dry_run: bool, **options: Any) ->
 def plot(store: str | None, out: str | None, json: bool, **look: Any) -> None:
     source = recent.or_last(store)
     report.files({"store": str(source), "figure": _draw(source, out, **look)}, json)
+
+
+def animate(store: str | None, out: str | None, json: bool, **options: Any) -> None:
+    from chaoskit import scenes
+
+    source = recent.or_last(store)
+    with _reading(source) as ds:
+        name = scenes.choose_scene(ds, options["scene"], options["fan"], options["factor"])
+        usual = _beside(source, f"-{name}.{'gif' if options['at'] is None else 'png'}")
+        facts = scenes.animate(ds, usual if out is None else out, **options, progress=True)
+    report.files({"store": str(source), **facts}, json)
+
+
+def explore(store: str | None) -> None:
+    from chaoskit import api, explorer
+
+    ds = None if store is None else api.open(store)
+    if ds is None:
+        with contextlib.suppress(InputError):
+            last = api.open(str(recent.or_last(None)))
+            ds = last if explorer.is_explorable(last) else None
+    api.explore(ds)
 
 
 def info(store: str | None, check: bool, json: bool) -> None:

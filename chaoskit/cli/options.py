@@ -188,6 +188,22 @@ View = Annotated[
     Text, _option("NAME", "Only one panel; trusted greys out what --verify doubts.", "--view")
 ]
 
+FilmFile = Annotated[
+    Text, _option("FILE", "A .gif, .mp4 or .png (default: a GIF beside the store).", "--out", "-o")
+]
+Scene = Annotated[
+    Text,
+    _option("NAME", "arms, ink, twins, phase, energy, fan, map, zoom, brass or walker.", "--scene"),
+]
+At = Annotated[Text, _option("SECONDS", "The moment of a still (default: the end).", "--at")]
+Speed = Annotated[Text, _option("FACTOR", "Of the playback (default 1: real time).", "--speed")]
+Fps = Annotated[Text, _option("N", "Frames a second (default 30; GIF: 25).", "--fps")]
+Pixels = Annotated[Text, _option("WxH", "Pixels (default 1280x720; GIF: 640x360).", "--size")]
+Length = Annotated[Text, _option("SECONDS", "How much of the motion to show.", "--t-max")]
+Member = Annotated[Text, _option("N", "Show only this member, counted from 0.", "--member")]
+To = Annotated[Text, _option("X,Y", "On a map: where to dive, or which start to show.", "--to")]
+Factor = Annotated[Text, _option("N", "How far zoom magnifies (default 100).", "--factor")]
+
 TableFile = Annotated[
     Text,
     _option("FILE", "A .csv or .tsv, or - for stdout (default: beside the store).", "--out", "-o"),

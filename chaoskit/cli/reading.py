@@ -51,6 +51,50 @@ def plot(
     act(context)
 
 
+@app.command(
+    epilog=examples(
+        "animate -o pendulum.gif",
+        "animate --scene brass -o toy.mp4 --speed 0.5",
+        "animate --scene ink -o ink.png --at 12 --size 2000x2000",
+        "animate results/map.zarr --scene zoom --to 2.05,2.3 --factor 1000 -o dive.mp4",
+    )
+)
+def animate(
+    context: typer.Context,
+    store: o.StorePath = None,
+    out: o.FilmFile = None,
+    scene: o.Scene = None,
+    at: o.At = None,
+    speed: o.Speed = None,
+    fps: o.Fps = None,
+    size: o.Pixels = None,
+    t_max: o.Length = None,
+    member: o.Member = None,
+    fan: o.Fan = None,
+    to: o.To = None,
+    factor: o.Factor = None,
+    cmap: o.Cmap = None,
+    clim: o.Clim = None,
+    json: o.Json = False,
+) -> None:
+    """Make a GIF, an MP4 or a still of a stored result.
+
+    The scene follows from the result, unless --scene names one. An MP4 needs ffmpeg.
+    """
+    act(context)
+
+
+@app.command()
+def explore(context: typer.Context, store: o.StorePath = None) -> None:
+    """Open a flip map beside a live pendulum.
+
+    Click a cell to release it, drag to pan and scroll to zoom; c prints the view's command. Drag a
+    bob or use the arrow keys to set the start; space releases and holds. Without a flip map to
+    open, it shows the double pendulum's.
+    """
+    act(context)
+
+
 @app.command()
 def info(
     context: typer.Context, store: o.StorePath = None, check: o.Check = False, json: o.Json = False

@@ -93,6 +93,7 @@ PLAN = np.dtype(
         ("counts", np.int64),  # first row of how often each event has happened
         ("results", np.int64),  # first row of an action's new state, and then what it records
         ("fixed", np.bool_),
+        ("begin", np.float64),
         ("horizon", np.float64),
         ("first_step", np.float64),
         # The driver's own progress:

@@ -46,7 +46,7 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
         elif trigger.kind == Kind.SCHEDULE:
             lane[trigger.row + at.TURN] = 0
     _schedule(lane, plan, triggers)
-    _prime(lane, plan, 0.0)
+    _prime(lane, plan, plan.begin)
 
 
 @helper

@@ -94,8 +94,9 @@ class Solver:
         t_max: float,
         on_records: Callable[[Records], None] | None = None,
         pulse: Pulse | None = None,
+        since: float = 0.0,
     ) -> Solution:
-        """Run from time 0. Each start value and parameter is a number, or one for each member.
+        """Each start value and parameter is a number, or one for each member.
 
         A member's result does not depend, even in its last bit, on what it is run with.
         """
@@ -108,6 +109,7 @@ class Solver:
         block = aligned_zeros(program.height, width)
         inputs, input_rows = self._fill(block, values, members)
         plans = self._plans(step.address, block, t_max)
+        plans["begin"] = self._integrator.ticks(since)
         size = len(program.system.states)
         finals = np.empty((members, at.FINAL_STATE + size + len(program.events)))
         room = _RECORDS_AT_ONCE + width * len(triggers)

@@ -27,7 +27,7 @@ from chaoskit.figures.files import check_destination, write_png
 from chaoskit.figures.look import Look, Sheet
 from chaoskit.folders import PathLike, replacing, user_path
 
-__all__ = ["Look", "crop", "draw", "save"]
+__all__ = ["Look", "check_is_result", "crop", "draw", "save"]
 
 _SHEETS = {
     "diverge": diverge.sheet,
@@ -88,6 +88,16 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
         write_png(file, width, height, cells.strips(ds, colourings[_view(look, list(colourings))]))
 
 
+def check_is_result(ds: xr.Dataset) -> None:
+    if not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds:
+        raise InputError(
+            "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
+            "as from chaoskit.open."
+        )
+    if not ds["status"].size:
+        raise InputError("There is nothing to plot: the selection is empty.")
+
+
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     try:
         if colourings := _colourings(ds, look):
@@ -101,16 +111,8 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """One for each view of a map, and none if this is no map."""
-    is_measure = isinstance(ds, xr.Dataset) and ds.attrs.get("kind") == "fractal"
-    if not is_measure and (
-        not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds
-    ):
-        raise InputError(
-            "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
-            "as from chaoskit.open."
-        )
-    if not is_measure and not ds["status"].size:
-        raise InputError("There is nothing to plot: the selection is empty.")
+    if not isinstance(ds, xr.Dataset) or ds.attrs.get("kind") != "fractal":
+        check_is_result(ds)
     if maps.is_map(ds):
         return maps.colourings(ds, look)
     why = f"a {ds.attrs['kind']} figure, which is no map"

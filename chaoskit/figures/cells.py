@@ -33,7 +33,7 @@ def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sh
     elif dims == ("member",):
         draw, size = _draw_members, (_WIDTH, 5.95)
     elif len(dims) == 2:
-        draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * _aspect(ds))
+        draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
     else:
         draw, size = _draw_line, (_WIDTH, 4.0)
     panels = {name: functools.partial(draw, ds, each) for name, each in colourings.items()}
@@ -95,8 +95,8 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     ax.imshow(picture, origin="lower", extent=(0, 1, 0, 1), transform=ax.transAxes, aspect="auto")
     for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
         spans.lay_along(axis, ds[dim])
-    ax.set_box_aspect(_aspect(ds))
-    _add_bar(ax, ds, colouring, _aspect(ds))
+    ax.set_box_aspect(aspect(ds))
+    _add_bar(ax, ds, colouring, aspect(ds))
     _add_legend(ax, colouring)
 
 
@@ -182,7 +182,7 @@ def _add_legend(ax: Axes, colouring: Colouring) -> None:
     )
 
 
-def _aspect(ds: xr.Dataset) -> float:
+def aspect(ds: xr.Dataset) -> float:
     """Height over width. Cells are square, unless that would leave a sliver."""
     rows, columns = shape(ds)
     listed = any(spans.is_list(ds[dim]) for dim in ds["status"].dims)

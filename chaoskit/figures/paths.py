@@ -29,12 +29,15 @@ def wrapped(points: Floats, periodic: list[bool]) -> Floats:
 def side_view(ds: xr.Dataset, prefix: str = "joint") -> tuple[xr.DataArray, xr.DataArray]:
     """Two coordinates of the joints: x and y, or in space the two in which they vary most."""
     axes = [ds[name] for letter in "xyz" if (name := f"{prefix}_{letter}") in ds]
-    if len(axes) == 3:
-        spreads = [float(axis.max() - axis.min()) for axis in axes]
-        # Up stays up, unless the motion is nearly level.
-        level = spreads[2] < 0.2 * min(spreads[:2])
-        del axes[2 if level else int(spreads[1] <= spreads[0])]
-    return axes[0], axes[1]
+    across, up = two_axes([float(axis.max() - axis.min()) for axis in axes])
+    return axes[across], axes[up]
+
+
+def two_axes(spreads: Sequence[float]) -> list[int]:
+    """In space, up stays up, unless the motion is nearly level."""
+    if len(spreads) == 2 or spreads[2] < 0.2 * min(spreads[:2]):
+        return [0, 1]
+    return [int(spreads[1] > spreads[0]), 2]
 
 
 def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
@@ -44,11 +47,16 @@ def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
 
 
 def links_between(joints: Floats, parents: Sequence[int]) -> Floats:
-    points, order = np.concatenate([joints, [[0, 0], [np.nan, np.nan]]]), list[int]()
+    return np.concatenate([joints, [[0, 0], [np.nan, np.nan]]])[link_order(parents)]
+
+
+def link_order(parents: Sequence[int]) -> list[int]:
+    """The joints along one line through every link. -2 is the origin, and -1 a break."""
+    order: list[int] = []
     for joint, parent in enumerate(parents):
         start = parent if parent >= 0 else -2
         order += [joint] if order[-1:] == [start] else [-1, start, joint]
-    return points[order]
+    return order
 
 
 def draw_arms(ax: Axes, ds: xr.Dataset, x: Floats, y: Floats, colour: Any) -> None:

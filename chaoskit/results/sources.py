@@ -28,8 +28,12 @@ def find_system(given: SystemLike) -> System:
     store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
     if store is None:
         return systems.load(given)
-    if (stored := store.header().run.settings.get("system")) is None:
-        raise InputError(f"{store} holds an arm that has only lengths, and so no motion.")
+    return stored_system(store.header().run.settings)
+
+
+def stored_system(settings: Mapping[str, Any]) -> System:
+    if (stored := settings.get("system")) is None:
+        raise InputError("That result is of an arm that has only lengths, and so no motion.")
     # A name in a store is never taken for a file, which could be code.
     return systems.load(stored) if isinstance(stored, Mapping) else systems.named(str(stored))
 

@@ -86,6 +86,7 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
             (dot(length[:n], sines[:n]), -dot(length[:n], cosines[:n]))
             for n in range(1, len(start) + 1)
         ),
+        bobs=tuple(mass) if first_moment == 1 else (),
         energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
         energy_scale=total(weight),
         barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},

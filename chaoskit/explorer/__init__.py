@@ -1,0 +1,195 @@
+"""A window with a flip map on one side, and a live pendulum on the other."""
+
+import math
+import time
+from typing import Any
+
+import matplotlib as mpl
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent, key_press_handler
+from matplotlib.backends.registry import BackendFilter, backend_registry
+from matplotlib.figure import Figure
+
+from chaoskit.errors import InputError
+from chaoskit.explorer.chart import Chart
+from chaoskit.explorer.live import LivePendulum
+from chaoskit.figures import check_is_result
+from chaoskit.runs.views import Atlas, Window
+from chaoskit.scenes.stage import DIM, STYLE
+
+LOOK: dict[Any, Any] = STYLE | {"font.size": 10}
+
+_HELP = (
+    "Map: click to release, drag to pan, scroll to zoom, h for home, c for its command.     "
+    "Pendulum: drag a bob or use the arrows; space releases and holds."
+)
+_ARROWS = {"left": (-1, 0), "right": (1, 0), "down": (0, -1), "up": (0, 1)}
+_NUDGES, _WHEEL, _CLICK = 180, 1.5, 4  # across the view; zoom for a notch; pixels that are no drag
+_MILLISECONDS, _LONGEST_FRAME = 12, 0.25
+
+
+class Explorer:
+    def __init__(self, figure: Figure, ds: xr.Dataset) -> None:
+        self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
+        self._moving: list[Artist] = []
+        self._backdrop: Any = None
+        self.chart = Chart(figure.add_axes((0.075, 0.15, 0.4, 0.75)), self._keep, ds)
+        atlas, flips = self.chart.atlas, self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
+        usual = (flips.starts.system.defaults.get(name, math.nan) for name in atlas.names)
+        spans = zip(atlas.names, usual, (atlas.home.x, atlas.home.y), strict=True)
+        place = {name: x if low < x < high else (low + high) / 2 for name, x, (low, high) in spans}
+        side = figure.add_axes((0.57, 0.2, 0.41, 0.7))
+        self.pendulum = LivePendulum(side, self._keep, ds, flips, place)
+        self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
+
+        self._grip: tuple[int, str] | None = None
+        self._pressed: tuple[float, float, Window] | None = None
+        self._has_panned, self._then, self._frame_time = False, time.monotonic(), 1 / 60
+        if manager := self._canvas.manager:  # its own keys would take the arrows and c
+            self._canvas.mpl_disconnect(manager.key_press_handler_id or 0)
+        for name, handler in {
+            "button_press_event": self._press,
+            "motion_notify_event": self._move,
+            "button_release_event": self._let_go,
+            "scroll_event": self._scroll,
+            "key_press_event": self._key,
+            "draw_event": self._drawn,
+            "close_event": self._close,
+        }.items():
+            # matplotlib holds a method only weakly, and nothing else may hold the explorer.
+            self._canvas.mpl_connect(name, lambda event, act=handler: act(event))  # type: ignore[call-overload]
+        self.timer = self._canvas.new_timer(_MILLISECONDS)
+        self.timer.add_callback(self.tick)
+        self.timer.start()
+
+    def tick(self, seconds: float | None = None) -> None:
+        """One frame, so long after the last."""
+        now = time.monotonic()
+        seconds, self._then = now - self._then if seconds is None else seconds, now
+        self._frame_time += 0.1 * (seconds - self._frame_time)
+        self.pendulum.advance(min(seconds, _LONGEST_FRAME))
+        self.pendulum.rate.set_text(f"{1 / max(self._frame_time, 1e-3):.0f} frames/s")
+        self.chart.mark(self.pendulum.place)
+        with mpl.rc_context(LOOK):
+            if self.chart.update() or self._backdrop is None:
+                self._canvas.draw()
+                self._canvas.draw_idle() if self._backdrop is None else self._canvas.blit()
+                return
+        self._canvas.restore_region(self._backdrop)  # type: ignore[attr-defined]
+        self._draw_moving()
+        self._canvas.blit(self.figure.bbox)
+
+    def _keep(self, artist: Artist) -> Artist:
+        artist.set_animated(self._canvas.supports_blit)
+        self._moving.append(artist)
+        return artist
+
+    def _drawn(self, _: Any) -> None:
+        if self._canvas.supports_blit and not self._canvas.is_saving():
+            self._backdrop = self._canvas.copy_from_bbox(self.figure.bbox)  # type: ignore[attr-defined]
+            self._draw_moving()
+
+    def _draw_moving(self) -> None:
+        for artist in sorted(self._moving, key=Artist.get_zorder):
+            self.figure.draw_artist(artist)
+
+    def _press(self, event: MouseEvent) -> None:
+        if event.button != MouseButton.LEFT or self._canvas.widgetlock.locked():
+            return
+        if event.inaxes is self.chart.ax:
+            self._pressed, self._has_panned = (event.x, event.y, self.chart.window), False
+        elif grip := self.pendulum.grip(event.x, event.y):
+            self._grip = grip
+            self._move(event)
+
+    def _move(self, event: MouseEvent) -> None:
+        if self._grip:
+            x, y = self.pendulum.ax.transData.inverted().transform((event.x, event.y))
+            self.pendulum.drag(*self._grip, x, y)
+        elif self._pressed:
+            x, y, window = self._pressed
+            self._has_panned |= math.hypot(event.x - x, event.y - y) > _CLICK
+            if self._has_panned:
+                rows, columns = self.chart.shape
+                self.chart.look_at(window.shifted((x - event.x) / columns, (y - event.y) / rows))
+
+    def _let_go(self, event: MouseEvent) -> None:
+        if self._pressed and not self._has_panned:
+            x, y = self.chart.under(event.x, event.y)
+            self.pendulum.hold(self.chart.cell_at(x, y))
+            self.pendulum.is_running = True
+        self._grip = self._pressed = None
+
+    def _scroll(self, event: MouseEvent) -> None:
+        if event.inaxes is self.chart.ax:
+            self.chart.zoom(
+                *self.chart.under(event.x, event.y), _WHEEL ** max(-3, min(event.step, 3))
+            )
+
+    def _key(self, event: KeyEvent) -> None:
+        pendulum, chart = self.pendulum, self.chart
+        if event.key == " ":
+            was_running = pendulum.is_running
+            pendulum.hold(pendulum.place)
+            pendulum.is_running = not was_running
+        elif event.key in _ARROWS:
+            moves = zip(
+                chart.atlas.names, _ARROWS[event.key], (chart.window.x, chart.window.y), strict=True
+            )
+            pendulum.hold(
+                {n: pendulum.place[n] + way * (b - a) / _NUDGES for n, way, (a, b) in moves}
+            )
+        elif event.key in ("h", "home"):
+            chart.look_at(chart.atlas.home)
+        elif event.key == "c":
+            print(
+                command := chart.atlas.command(chart.window, chart.shape, self._store), flush=True
+            )
+            self.footer.set_text(
+                command.replace("$", r"\$")
+            )  # a notebook shows nothing printed here
+            self._backdrop = None
+        elif event.key not in ("k", "l", "L"):  # those would make an axis logarithmic
+            key_press_handler(event, self._canvas)
+
+    def _close(self, _: Any) -> None:
+        self.timer.stop()
+        self.chart.refiner.stop()
+
+
+def check_for_a_window() -> None:
+    backend = mpl.get_backend().lower()
+    if "inline" in backend:
+        raise InputError("In a notebook, install ipympl and run `%matplotlib widget` first.")
+    if backend in backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE):
+        raise InputError(
+            "There is no display to open a window on, or no toolkit for one. Run this on a desktop "
+            "or over `ssh -X`, with Tk or `pip install PySide6`; or in Jupyter, call "
+            "chaoskit.explore() after `%matplotlib widget`. `chaoskit animate` needs no display."
+        )
+
+
+def is_explorable(ds: xr.Dataset) -> bool:
+    return (
+        "flip_time" in ds
+        and all(ds[d].attrs.get("spacing") == "linear" for d in ds.status.dims)
+        and ds.status.ndim == 2
+    )
+
+
+def explore(ds: xr.Dataset) -> Figure:
+    from matplotlib import pyplot
+
+    check_is_result(ds)
+    if "flip_time" not in ds:
+        raise InputError("explore needs a map of flip times, as from `chaoskit fliptime`.")
+    Atlas.of(ds, "explore")
+    check_for_a_window()
+    with mpl.rc_context(LOOK):
+        figure = pyplot.figure(figsize=(12, 6.4))
+        Explorer(figure, ds)
+    if figure.canvas.manager:
+        figure.canvas.manager.set_window_title("chaoskit explore")
+    pyplot.show()
+    return figure

@@ -1,0 +1,191 @@
+"""Scenes of a map: `map` fills it in as time passes, and `zoom` dives into it."""
+
+import math
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgb
+from PIL import Image
+
+from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.figures import cells, maps, spans
+from chaoskit.figures.colouring import Colouring
+from chaoskit.figures.labels import name_of, plain_log_ticks, typeset
+from chaoskit.results.status import Status
+from chaoskit.runs.threads import CPU_COUNT, Threads
+from chaoskit.runs.views import Atlas, View, Window
+from chaoskit.scenes.stage import DIM, INK, Scene, Script, Stage, seconds
+
+_WAITING, _NEVER = "#1a1e2b", "#232838"
+
+
+class _Screen:
+    """A map's axes with its colour bar, and a picture that is set pixel for pixel."""
+
+    def __init__(self, stage: Stage, script: Script, margins: tuple[float, float]) -> None:
+        ds = script.ds
+        if not maps.is_map(ds) or ds.status.ndim != 2:
+            raise InputError("This scene needs a map of two axes, as from `chaoskit fliptime`.")
+        self.colouring: Colouring = next(iter(maps.colourings(ds, script.look).values()))
+        wide = stage.box[2] - stage.box[3] * 0.85 / cells.aspect(ds) > 6
+        self.ax: Axes = stage.axes(stage.box, (*margins, 1.3, 0.3 if wide else 1), cells.aspect(ds))
+        left, bottom, right, top = map(round, self.ax.bbox.extents)
+        self.size = right - left, top - bottom
+        blank = np.zeros((*self.size[::-1], 3), dtype=np.uint8)
+        self._image = stage.move(stage.figure.figimage(blank, left, bottom, origin="lower"))
+        self.key = None
+        if scale := self.colouring.scale:
+            dpi = stage.figure.dpi
+            self.key = stage.axes((right / dpi + 0.18, bottom / dpi, 0.16, self.size[1] / dpi))
+            stage.figure.colorbar(ScalarMappable(scale.norm, scale.cmap), self.key)
+            self.key.set_ylabel(name_of(ds[self.colouring.variable]))
+            if scale.is_log:
+                plain_log_ticks(self.key.yaxis)
+
+    def show(self, picture: Image.Image) -> None:
+        self._image.set_data(np.asarray(picture))
+
+
+class Filling(Scene):
+    _GLOW = 0.12  # seconds for which a cell that has just flipped stays bright
+
+    def __init__(self, stage: Stage, script: Script) -> None:
+        if "flip_time" not in (ds := script.ds):
+            raise InputError("The scene map needs flip times, as from `chaoskit fliptime`.")
+        self._screen = screen = _Screen(stage, script, (1.15, 0.9))
+        for axis, dim in zip((screen.ax.yaxis, screen.ax.xaxis), ds.status.dims, strict=True):
+            spans.lay_along(axis, ds[dim])
+        sides = zip(ds.status.dims, screen.size[::-1], strict=True)
+        ds = ds.isel(
+            {dim: slice(None, None, -(-ds.sizes[dim] // (2 * n))) for dim, n in sides}
+        ).load()
+        self.first, self.last = 0.0, script.t_max or ds.attrs["settings"]["t_max"]
+        self._times, status = ds.flip_time.to_numpy().astype(np.float32), ds.status.to_numpy()
+        self._colours = screen.colouring.paint(ds)
+        self._before = self._colours.copy()
+        for codes, colour in (
+            ((Status.EVENT, Status.HORIZON), _WAITING),
+            (Status.CANNOT_FLIP, _NEVER),
+        ):
+            self._before[np.isin(status, codes)] = np.multiply(255, to_rgb(colour)).round()
+        self._clock = stage.clock()
+        self._share = stage.write(0.35, stage.box[3] - 0.8, va="top", color=DIM, size=14)
+        assert screen.key is not None
+        self._level = stage.move(screen.key.axhline(screen.key.get_ylim()[0], color=INK, lw=3))
+
+    def show(self, time: float) -> None:
+        flipped = self._times <= time
+        pixels = np.where(flipped[..., None], self._colours, self._before)
+        fresh = flipped & (self._times > time - self._GLOW) & (time < self.last - self._GLOW)
+        glow = 0.75 * (1 - (time - self._times[fresh]) / self._GLOW)[:, None]
+        pixels[fresh] = pixels[fresh] + glow * (255 - pixels[fresh])
+        coarse = pixels.shape[1] < self._screen.size[0] / 2
+        method = Image.Resampling.NEAREST if coarse else Image.Resampling.BILINEAR
+        self._screen.show(Image.fromarray(pixels).resize(self._screen.size, method))
+        self._clock.set_text(seconds(time))
+        self._share.set_text(f"{flipped.mean():.0%} have flipped")
+        self._level.set_ydata([time, time])
+
+
+class Zoom(Scene):
+    """A picture is computed each time the scale doubles. Between two, the finer fades in."""
+
+    _FACTOR, _SECONDS = 100.0, 10.0
+
+    def __init__(self, stage: Stage, script: Script) -> None:
+        self._atlas = atlas = Atlas.of(script.ds, "The scene zoom")
+        self._screen = screen = _Screen(stage, script, (0.3, 0.3))
+        screen.ax.set(xticks=[], yticks=[])
+        self.first, self.last = 0.0, script.t_max or self._SECONDS
+        self._home = np.array([atlas.home.x, atlas.home.y])
+        self._depth = math.log2(script.factor or self._FACTOR)
+        self._threads = Threads(CPU_COUNT, show_progress=False)
+        self._to = np.array(script.to) if script.to else self._somewhere_rich()
+        if ((self._to < self._home[:, 0]) | (self._to > self._home[:, 1])).any():
+            (left, right), (low, high) = self._home
+            raise InputError(
+                f"--to must lie on the map: {left:g} to {right:g}, and {low:g} to {high:g}."
+            )
+        if not Window(*map(tuple, self._view(self._depth))).is_resolved(screen.size[::-1]):
+            raise InputError(
+                "float64 cannot tell the pixels of so deep a zoom apart: lower --factor."
+            )
+        self._keys: dict[int, tuple[np.ndarray, Image.Image]] = {}
+        self._has_warned, self._clock = False, stage.clock()
+        place = (
+            f"{typeset(name)} = {x:.8g}".replace("-", "−")
+            for name, x in zip(atlas.names, self._to, strict=True)
+        )
+        wide = screen.ax.bbox.x0 / stage.figure.dpi > 2.5
+        corner = (0.35, stage.box[3] - 0.85) if wide else (stage.box[2] - 0.35, stage.box[3] - 0.3)
+        stage.write(
+            *corner, "\n".join(place), color=DIM, size=14, va="top", ha="left" if wide else "right"
+        )
+
+    def show(self, time: float) -> None:
+        depth = self._depth * min(time / self.last, 1)
+        level, view = math.floor(depth), self._view(depth)
+        self._keys = {k: key for k, key in self._keys.items() if k in (level, level + 1)}
+        picture = self._seen(level, view).convert("RGB")
+        if depth > level:
+            finer = self._seen(level + 1, view)
+            picture.paste(
+                finer, mask=finer.getchannel("A").point(lambda a: round(a * (depth - level)))
+            )
+        self._screen.show(picture)
+        self._clock.set_text(
+            f"× {2**depth:,.{int(depth < 4)}f}" if depth < 23 else f"× {2**depth:.1e}"
+        )
+
+    def _view(self, depth: float) -> np.ndarray:
+        """[axis, end]. The target drifts to the middle, and each view lies within the last."""
+        middle, half = self._home.mean(axis=1), np.diff(self._home) / 2 * 2**-depth
+        centre = self._to + (middle - self._to) * 2**-depth * self._lag(depth)
+        return np.asarray(centre[:, None] + half * [-1, 1])
+
+    def _lag(self, depth: float) -> np.ndarray:
+        off = np.abs(self._home.mean(axis=1) - self._to) / (np.diff(self._home)[:, 0] / 2) + 1e-12
+        return np.asarray(np.maximum(0, 1 - (1 - off) * (2**depth - 1) / 2 / off))
+
+    def _seen(self, level: int, view: np.ndarray) -> Image.Image:
+        if level not in self._keys:
+            own = self._view(min(level, self._depth))
+            self._keys[level] = own, self._compute(own)
+        (own, picture), size = self._keys[level], np.array(self._screen.size)
+        scale, shift = (
+            np.diff(view)[:, 0] / np.diff(own)[:, 0],
+            (view - own)[:, 0] / np.diff(own)[:, 0] * size,
+        )
+        affine = scale[0], 0, shift[0], 0, scale[1], shift[1]
+        return picture.transform(
+            self._screen.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
+        )
+
+    def _compute(self, view: np.ndarray) -> Image.Image:
+        analysis = self._atlas.analysis(Window(*map(tuple, view)), self._screen.size[::-1])
+        computed = View(analysis, self._threads)
+        if not self._has_warned and (doubts := computed.summary()["warnings"]):
+            self._has_warned, scale = True, float(np.diff(self._home)[0, 0] / np.diff(view)[0, 0])
+            warnings.warn(f"At × {scale:,.0f}: {doubts[0]}", ChaoskitWarning, stacklevel=2)
+        return Image.fromarray(self._screen.colouring.paint(computed.ds)).convert("RGBA")
+
+    def _somewhere_rich(self) -> np.ndarray:
+        """Again and again, the part of the view that best mixes smooth colour with sharp edges."""
+        window, parts, side = self._atlas.home, 6, 16
+        for _ in range(math.ceil(self._depth / math.log2(parts))):
+            if not window.is_resolved(shape := (parts * side, parts * side)):
+                break
+            view = View(self._atlas.analysis(window, shape), self._threads)
+            colours = self._screen.colouring.paint(view.ds).astype(int)
+            jumps = np.abs(np.diff(colours, axis=1, append=colours[:, -1:])).sum(axis=2)
+            shares = (
+                kind.reshape(parts, side, parts, side).mean(axis=(1, 3))[1:-1, 1:-1]
+                for kind in ((jumps > 0) & (jumps < 25), jumps > 60)
+            )
+            richness = next(shares) ** 2 * next(shares)
+            row, column = np.add(np.unravel_index(richness.argmax(), richness.shape), 1)
+            x, y = (np.linspace(*span, parts + 1) for span in (window.x, window.y))
+            window = Window((x[column], x[column + 1]), (y[row], y[row + 1]))
+        return np.asarray(np.mean([window.x, window.y], axis=1))
