@@ -66,9 +66,23 @@ PICTURES = [
     ),
 ]
 
+# Name with its format, what it shows, the run, and the options of `animate`.
+SCENES = [
+    ("brass.gif", "A desk toy", "simulate --t-max 6", "--scene brass --size 512x288"),
+    ("twins.gif", "Twins part", "diverge --t-max 12", "--speed 1.5 --fps 20"),
+    (
+        "walker.gif",
+        "Down the ramp",
+        "gait --set gamma=0.05",
+        "--t-max 5.16 --size 480x270 --fps 20",
+    ),
+    ("ink.png", "Ink", "simulate --t-max 15", "--scene ink --size 960x540"),
+    ("fan-10000.png", "Ten thousand", "simulate --t-max 6", "--fan 10000 --at 4.8 --size 960x540"),
+]
+
 
 def quicker(run: str) -> str:
-    return re.sub(r"--(grid|ensemble|random) \S+", r"--\1 12", run)
+    return re.sub(r"--(grid|ensemble|random|fan) \S+", r"--\1 12", run)
 
 
 def main() -> None:
@@ -90,6 +104,16 @@ def main() -> None:
             app(
                 ["plot", store, "--dpi", "110", *look.split(), "-o", picture], standalone_mode=False
             )
+        for file, subject, run, look in SCENES:
+            page += [f"## {subject}", f"`chaoskit {run}`, then `chaoskit animate {look} -o {file}`"]
+            page += [f"![{subject}]({file})"]
+            if not options.names or file in options.names:
+                store, hurry = f"{stores}/{file}.zarr", " --speed 20" * file.endswith("gif")
+                app([*run.split(), "--out", store], standalone_mode=False)
+                words = (quicker(look) + hurry if options.quick else look).split()
+                app(
+                    ["animate", store, *words, "-o", str(options.out / file)], standalone_mode=False
+                )
     (options.out / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")
 
 

@@ -8,8 +8,8 @@ from helpers import ROOT, python
 def test_the_gallery_script_makes_the_gallery():
     run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery")
     assert run.returncode == 0, run.stderr
-    committed = {path.name for path in (ROOT / "results" / "gallery").glob("*.png")}
-    assert {path.name for path in Path("gallery").glob("*.png")} == committed
+    committed = {path.name for path in (ROOT / "results" / "gallery").iterdir()}
+    assert {path.name for path in Path("gallery").iterdir()} == committed
 
 
 def test_the_notebook_runs(monkeypatch):

@@ -165,3 +165,8 @@ def test_a_pendulum_is_released_from_its_tip(system):
         elbows[elbow] = x[0], y[0]
     assert elbows["down"][1] < elbows["up"][1] and elbows["left"][0] < elbows["right"][0]
     assert chaoskit.diverge(tip="0,-2", t_max=1).attrs["settings"]["set"]["theta2"] == 0
+
+
+def test_a_chain_curls_up_to_a_tip_near_its_pivot():
+    ds = chaoskit.simulate(system="triple", tip=(0.3, 0.5), t_max=0.1)
+    assert (ds.joint_x[0, 0, -1], ds.joint_y[0, 0, -1]) == pytest.approx((0.3, 0.5), abs=1e-12)

@@ -75,3 +75,51 @@ def test_a_fault_in_an_event_is_named(old, new, cause):
     Path("ball.toml").write_text(BALL.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         chaoskit.simulate(system="ball.toml")
+
+
+@pytest.mark.parametrize("kick", [0.5, 10])
+def test_a_kicked_rotor_has_the_exponents_of_the_standard_map(kick):
+    event = {
+        "guard": "sin(pi*(t + 0.5))",
+        "direction": "both",
+        "reset": {"p": f"p + {kick}*sin(a)"},
+    }
+    rotor = {"equations": {"a": "p", "p": 0}, "start": {"a": 1, "p": 0}, "events": [event]}
+    a, p, vector, growth = 1.0, 0.0, np.array([1.0, 0]), 0
+    for _ in range(1000):
+        vector = [[1, 1], [0, 1]] @ np.array([[1, 0], [kick * np.cos(a), 1]]) @ vector
+        growth, vector = growth + np.log(np.hypot(*vector)), vector / np.hypot(*vector)
+        a += (p := p + kick * np.sin(a))
+    exponents = chaoskit.lyapunov(system=rotor).exponents.values
+    assert exponents[0] == pytest.approx(growth / 1000, abs=2e-3 if kick < 1 else 0.12)
+    assert exponents.sum() == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("w", [10, 200])
+def test_a_ball_never_sinks_through_a_moving_table(w):
+    event = {"guard": f"y - A*10/{w}*sin({w}*t)", "reset": {"v": f"1.5*A*10*cos({w}*t) - 0.5*v"}}
+    table = {
+        "equations": {"y": "v", "v": -9.81},
+        "start": {"y": 1, "v": 0},
+        "parameters": {"A": 0.1},
+    }
+    with pytest.warns(ChaoskitWarning, match="endless impacts"):
+        ds = chaoskit.simulate(
+            system=table | {"events": [event]}, x="A=0.001:0.2", grid=200, t_max=30
+        )
+    assert (ds.y - ds.start_A * 10 / w * np.sin(w * ds.time)).min() > -1e-9
+
+
+def test_a_rebound_is_no_crossing_the_other_way():
+    Path("both.toml").write_text(BALL.read_text() + 'direction = "both"\n')
+    for start in ({}, {"y": 0, "v": 3}):
+        both, down = (chaoskit.simulate(system=s, set=start, steps=9) for s in ("both.toml", BALL))
+        assert both.strike_time.values == pytest.approx(down.strike_time.values, abs=1e-12)
+
+
+def test_a_neuron_that_fires_and_resets_is_neutral():
+    neuron = {"equations": {"u": "2 - u"}, "start": {"u": 0}}
+    fires = {"guard": "1 - u", "reset": {"u": 0}}
+    assert chaoskit.lyapunov(system=neuron | {"events": [fires]}).exponents == pytest.approx(
+        0, abs=1e-3
+    )

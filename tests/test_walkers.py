@@ -99,7 +99,7 @@ def test_the_period_doublings_are_located(system, parameters, model):
     ds = chaoskit.gait(system=system, x=("gamma", first / 3, first * 1.01), grid=5)
     assert ds.attrs["loses_stability_at"] == close(first, 1e-9)
     assert ds.attrs["bifurcations"][0]["kind"] == "period doubling"
-    with pytest.warns(ChaoskitWarning, match="does not reach 1 value"):
+    with pytest.warns(ChaoskitWarning, match="does not reach: 1"):
         ds = chaoskit.gait(
             system=system, x=("gamma", [first * 0.99, first * 1.1, second * 1.01]), period=2
         )
@@ -178,7 +178,8 @@ def test_the_exponents_are_those_of_the_multipliers(system, parameters, model):
 def test_a_fall_gives_no_exponent_and_no_split():
     with pytest.warns(ChaoskitWarning, match="fell"):
         assert chaoskit.lyapunov(system="walker", set=COURSE_START).exponents.isnull().all()
-        assert chaoskit.diverge(system="walker", set=COURSE_START).split_time.isnull().all()
+        twins = chaoskit.diverge(system="walker", set={"gamma": 0.07})
+        assert twins.split_time.isnull().all() and twins.exponent.isnull().all()
         assert (
             chaoskit.lyapunov(
                 system="walker", x="gamma=0.01,0.1", y="m=0.5", set=COURSE_START, t_max=30

@@ -26,6 +26,7 @@ from chaoskit.results.tally import Tally
 from chaoskit.systems import SystemLike
 
 _CELLS, _MOST_STEPS = 256, 10**9
+_WIDEST = (0, math.pi / 2), (-2.5, 0)  # the stance angle, and its rate in the walker's own time
 _SCOUTS, _SCOUTED_STEPS = 192, 8  # along each axis; steps that only the basin's neighbours take
 
 
@@ -55,6 +56,8 @@ def plan(
     need_strikes(model, "basin")
     if (most := whole(steps, "--steps")) > _MOST_STEPS:
         raise InputError(f"--steps can be at most {_MOST_STEPS:,}.")
+    if model.walking:
+        model = replace(model, map_axes=dict(zip(model.states, _WIDEST, strict=False)))
     cells = choose_starts(model, set, x, y, grid, starts=starts, as_map=True, cells=_CELLS)
     if not cells.dims and not model.walking:
         raise InputError(f"{model.name} has no usual axes for a map: give --x and --y.")

@@ -168,8 +168,12 @@ class Collector:
             what = recurrence.settings.get(
                 "section", "the end of a period" if recurrence.trigger else "a guard"
             )
+            way = {"up": " upward", "down": " downward"}.get(
+                str(recurrence.settings.get("direction")), ""
+            )
             doubts.append(
-                f"No trajectory crossed {what}: try another --section, or a longer --t-max."
+                f"No trajectory crossed {what}{way}: try another --section or --direction, or a "
+                "longer --t-max."
             )
         summary = {
             "members": starts.size,

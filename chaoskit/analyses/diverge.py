@@ -11,7 +11,7 @@ import numpy as np
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.following import joint_coordinate
-from chaoskit.analyses.growth import fit_growth
+from chaoskit.analyses.growth import Fit, fit_growth
 from chaoskit.analyses.twins import Pair, Twins
 from chaoskit.engine.solver import Floats, Integers, Pulse
 from chaoskit.errors import refuse_without
@@ -164,6 +164,8 @@ class Divergence(SeriesAnalysis):
             one = examined[case]
             found, statuses = self._many(case, pool) if self.crowd else self._one(one.pair)
             fit = fit_growth(times, found["phase_distance"], one.orbit_size)
+            if statuses[Status.FELL] == statuses.sum():
+                fit = Fit(objection="none, since they fell")
             found |= {"exponent": fit.exponent, "fit_amplitude": fit.amplitude}
             found |= {"fit_start": fit.start, "fit_end": fit.end, **self.twins.joints(one.pair)}
             found["status"] = _status(found["split_time"], statuses)

@@ -177,7 +177,8 @@ class Gait(SeriesAnalysis):
             "x": axis.centres,
             "bifurcations": changes,
             "loses_stability_at": next((each["value"] for each in changes), math.nan),
-            "warnings": [f"The gait does not reach {lost:,} values of {axis.name}."] * bool(lost),
+            "warnings": [f"Values of {axis.name} that the gait does not reach: {lost:,}."]
+            * bool(lost),
         }
         return gaits, {axis.name: (variables[axis.name], centres[axis.name])}, summary
 

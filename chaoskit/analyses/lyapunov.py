@@ -89,8 +89,9 @@ def plan(
     cells = choose_starts(
         find_system(system), set, x, y, grid, solve, random, seed, starts=starts, as_map=as_map
     )
+    is_brief = as_map and not cells.system.walking  # ten seconds are only a few steps
     integration = choose_integration(
-        integrator, dt, tol, max_steps, t_max, transient, default_t_max=10.0 if as_map else 1000.0
+        integrator, dt, tol, max_steps, t_max, transient, default_t_max=10.0 if is_brief else 1000.0
     )
     if not classify:
         refuse_without("--classify", classify_time=classify_time)

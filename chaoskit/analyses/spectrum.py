@@ -81,7 +81,7 @@ class Spectrum(SeriesAnalysis):
         status, history, by_block = self._follow(pool, vectors)
         growths, energy_error = by_block[: self.count], by_block[-1, -1:]
         so_far, evidence = history[len(vectors) : -1, 1:], by_block[len(vectors) : -1, -1:]
-        if not coupled and self.count == size:
+        if not coupled and self.count == size > 1:
             _, other_history, other_blocks = self._follow(pool, generic[:2])
             so_far, evidence = other_history[2:-1, 1:], other_blocks[2:-1, -1:]
 

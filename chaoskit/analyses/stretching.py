@@ -8,6 +8,7 @@ recovered from the same factors, so it has no floor at 1e-16.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
@@ -23,7 +24,7 @@ from chaoskit.results.starts import Values
 from chaoskit.results.status import Status
 from chaoskit.system import TIME, System
 from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
-from chaoskit.trace.graph import walk
+from chaoskit.trace.graph import substitute, walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
 from chaoskit.transforms import tangent, tangent_name
 
@@ -102,12 +103,22 @@ class Stretching:
         """What `judge` takes."""
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
-        self.system = extended.with_tallies(kept | tallies)
         upright = {
             name: unit
             for row, units in zip(names, basis, strict=True)
             for name, unit in zip(row, units, strict=True)
         }
+
+        def renormalising(strike: Event) -> Event:
+            """In free flight, every step may end in a strike."""
+            jump = {symbol(name): value for name, value in strike.reset.items()}
+            after = substitute(list((upright | running).values()), jump)
+            return replace(
+                strike, reset={**strike.reset, **dict(zip(upright | running, after, strict=True))}
+            )
+
+        own = tuple(renormalising(event) if event.reset else event for event in extended.events)
+        self.system = replace(extended, events=own).with_tallies(kept | tallies)
 
         def is_alive(vector: list[Expr]) -> Expr:
             return dot(vector, vector) > 0 if system.strikes else TRUE

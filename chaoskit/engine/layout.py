@@ -58,9 +58,10 @@ class Kind(IntEnum):
     PROBES,  # made since the last crossing
     RESUME,  # where to return to after sampling
     ENABLED,  # an action's verdict
+    ROUNDING,  # and how inexact its guard is
     LAST_EVENT,
     FIXED_ROWS,
-) = range(20)
+) = range(21)
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
@@ -79,6 +80,7 @@ TRIGGER = np.dtype(
         ("action", np.int64),  # the address of the event's kernel, or 0 if it needs none
         ("recorded", np.int64),  # how many values
         ("resets", np.int64),
+        ("is_wall", np.int64),  # it resets, and is crossed in one direction only
         ("limit", np.int64),  # 0 for none
     ]
 )

@@ -9,8 +9,9 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Kind
 from chaoskit.events import Crossing, Event, Schedule
 from chaoskit.system import TIME, System
-from chaoskit.trace.expr import TRUE, Expr, as_expr, symbol
-from chaoskit.trace.graph import invariants, substitute
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import TRUE, Expr, as_expr, symbol, total
+from chaoskit.trace.graph import invariants, substitute, symbols_in
 
 Writes = dict[int, Expr]
 """What a kernel puts in each row."""
@@ -63,7 +64,8 @@ class Program:
         table = []
         for trigger in self.triggers:
             event, action = self.events[trigger.event], addresses[trigger.event]
-            effects = len(event.record), bool(event.reset), event.limit or 0
+            is_wall = bool(event.reset) and getattr(event.trigger, "direction", "") != "both"
+            effects = len(event.record), bool(event.reset), is_wall, event.limit or 0
             table.append((trigger.kind, trigger.row, trigger.event, action, *effects))
         return np.array(table, dtype=at.TRIGGER)
 
@@ -105,6 +107,10 @@ class Program:
         states, exprs = self.system.states, {at.ENABLED: event.enabled}
         if event.reset:
             exprs |= dict(enumerate((event.reset.get(s, symbol(s)) for s in states), self.results))
+        if event.reset and isinstance(event.trigger, Crossing):
+            guard = event.trigger.guard
+            terms = total(abs(x * partial(guard, x)) for x in symbols_in([guard]))
+            exprs[at.ROUNDING] = terms * 2.0**-52
         exprs |= dict(enumerate(event.record, self.results + len(states)))
         time, state = row(at.TARGET) * row(at.TICK), rows(self.ahead, len(states))
         return dict(zip(exprs, self.evaluate(list(exprs.values()), time, state), strict=True))

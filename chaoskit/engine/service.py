@@ -41,7 +41,7 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
         lane[plan.counts + trigger.event] = 0
         if trigger.kind == Kind.CROSSING:
             # A start exactly on a wall must not slip through it.
-            lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.resets else 0.0
+            lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.is_wall else 0.0
             lane[trigger.row + at.LAST_RESET] = -math.inf
         elif trigger.kind == Kind.SCHEDULE:
             lane[trigger.row + at.TURN] = 0
@@ -202,14 +202,21 @@ def _happens(lane: Lane, plan: Plan, trigger: Trigger, records: Records) -> bool
 def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
     """Jump to the new state. Returns whether this reset came too soon after its last to go on."""
     now, row, chatters = lane[at.TARGET], triggers[index].row, False
+    if triggers[index].kind == Kind.CROSSING:
+        past, speed = (
+            lane[row + at.GUARD_AHEAD],
+            abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK],
+        )
+        for other in triggers:  # all that watch this same surface, from either side
+            if other.kind == Kind.CROSSING and abs(lane[other.row + at.GUARD_AHEAD]) == past:
+                lane[other.row + at.TOUCH] = 16 * (past + speed * _resolution(lane)) - _JUST_BEFORE
+        # The next bounce would be lost in the rounding of the clock, or in that of the guard.
+        flight = now - lane[row + at.LAST_RESET]
+        chatters = flight <= 1024 * _resolution(lane) or speed * flight <= 4096 * lane[at.ROUNDING]
+        lane[row + at.LAST_RESET] = now
     for later in range(index + 1, len(triggers)):
         if triggers[later].kind == Kind.CROSSING and _has_crossed(lane, triggers[later]):
             lane[triggers[later].row + at.TOUCH] = -math.inf
-    if triggers[index].kind == Kind.CROSSING:
-        drift = abs(lane[row + at.GUARD_AHEAD + 1]) * _resolution(lane) * lane[at.TICK]
-        lane[row + at.TOUCH] = 16 * (lane[row + at.GUARD_AHEAD] + drift) - _JUST_BEFORE
-        chatters = now - lane[row + at.LAST_RESET] <= 1024 * _resolution(lane)
-        lane[row + at.LAST_RESET] = now
     if now < lane[at.STEP_END]:  # a step that was cut short earns no longer successor
         lane[at.STEP] = min(lane[at.STEP], lane[at.STEP_END] - lane[at.CLOCK])
     for i in range(plan.states):

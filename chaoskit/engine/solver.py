@@ -15,12 +15,13 @@ from chaoskit.engine.driver import drive
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.program import Program
 from chaoskit.engine.step import trace_step
-from chaoskit.events import Event
+from chaoskit.events import Crossing, Event
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
 from chaoskit.system import System
 from chaoskit.trace.expr import symbol
+from chaoskit.trace.graph import walk
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -28,6 +29,7 @@ Integers = NDArray[np.int64]
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
 _LANES = 16  # several registers abreast, which hides the latency of long chains of operations
 _FEW_STATES = 12
+_WAVE_LEEWAY = 1000.0
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
 
@@ -73,9 +75,8 @@ class Solver:
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
         self._integrator, self._events = integrator, events
-        kept = {name: (0.0, symbol(name)) for name in system.memory}
-        system = replace(system.with_tallies(kept), memory=())
-        self._program = Program(system, [*events, *system.events])
+        self._system = system
+        self._program = Program(_with_hidden_states(system), [*events, *system.events])
         self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
         self.kernels = functools.cache(self._compile)
@@ -83,7 +84,7 @@ class Solver:
     def using(self, integrator: Integrator) -> "Solver":
         """With another step or tolerance, nothing needs tracing again."""
         if integrator.name != self._integrator.name:
-            return Solver(self._program.system, self._events, integrator)
+            return Solver(self._system, self._events, integrator)
         other = copy.copy(self)
         other._integrator = integrator
         return other
@@ -129,16 +130,17 @@ class Solver:
             if pulse:
                 pulse(_share_done(plan, block, members))
 
+        names = (*self._system.states, *self._system.memory)
         outcome, last_event = finals[:, [at.FINAL_OUTCOME, at.FINAL_EVENT]].T.astype(np.int64)
         outcome[(outcome == at.Outcome.EVENT) & (last_event >= len(self._events))] = at.Outcome.FELL
         return Solution(
             outcome=outcome,
             time=finals[:, at.FINAL_CLOCK] * self._integrator.tick,
-            state=finals[:, at.FINAL_STATE : at.FINAL_STATE + size].T,
+            state=finals[:, at.FINAL_STATE : at.FINAL_STATE + len(names)].T,
             steps=finals[:, at.FINAL_STEPS].astype(np.int64),
             last_event=last_event,
             counts=finals[:, at.FINAL_STATE + size :].T.astype(np.int64),
-            names=program.system.states,
+            names=names,
         )
 
     def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:
@@ -185,6 +187,16 @@ class Solver:
                 times = own[:, at.RECORD_CLOCK] * self._integrator.tick
                 values = own[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
                 on_records(Records(index, member, count, times, values))
+
+
+def _with_hidden_states(system: System) -> System:
+    """Its memory, and any guard that is a wave: steps must be short enough to follow that too."""
+    guards = (event.trigger.guard for event in system.events if isinstance(event.trigger, Crossing))
+    waves = [g for g in guards if any(part.op in ("sin", "cos") for part in walk([g]))]
+    followed = {f"@wave{i}": rate for i, rate in enumerate(system.rates(waves))}
+    system = system.with_tallies({name: (0.0, symbol(name)) for name in system.memory})
+    system = system.with_integrals(followed)
+    return replace(system, leeway={**system.leeway, **dict.fromkeys(followed, _WAVE_LEEWAY)})
 
 
 def _width_for(members: int, states: int) -> int:

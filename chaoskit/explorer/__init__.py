@@ -1,6 +1,7 @@
 """A window with a flip map on one side, and a live pendulum on the other."""
 
 import math
+import textwrap
 import time
 from typing import Any
 
@@ -10,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent, key_press_handler
 from matplotlib.backends.registry import BackendFilter, backend_registry
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from chaoskit.errors import InputError
 from chaoskit.explorer.chart import Chart
@@ -26,7 +28,7 @@ _HELP = (
 )
 _ARROWS = {"left": (-1, 0), "right": (1, 0), "down": (0, -1), "up": (0, 1)}
 _NUDGES, _WHEEL, _CLICK = 180, 1.5, 4  # across the view; zoom for a notch; pixels that are no drag
-_MILLISECONDS, _LONGEST_FRAME = 12, 0.25
+_MILLISECONDS, _LONGEST_FRAME = 8, 0.25
 
 
 class Explorer:
@@ -34,15 +36,17 @@ class Explorer:
         self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
         self._moving: list[Artist] = []
         self._backdrop: Any = None
-        self.chart = Chart(figure.add_axes((0.075, 0.15, 0.4, 0.75)), self._keep, ds)
+        self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), self._keep, ds)
         atlas, flips = self.chart.atlas, self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
         usual = (flips.starts.system.defaults.get(name, math.nan) for name in atlas.names)
         spans = zip(atlas.names, usual, (atlas.home.x, atlas.home.y), strict=True)
         place = {name: x if low < x < high else (low + high) / 2 for name, x, (low, high) in spans}
-        side = figure.add_axes((0.57, 0.2, 0.41, 0.7))
+        side = figure.add_axes((0.58, 0.21, 0.4, 0.7))
         self.pendulum = LivePendulum(side, self._keep, ds, flips, place)
         self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
 
+        self._marked: dict[str, float] = {}
+        self._right_side = TransformedBbox(Bbox.from_extents(0.56, 0.08, 1, 1), figure.transFigure)
         self._grip: tuple[int, str] | None = None
         self._pressed: tuple[float, float, Window] | None = None
         self._has_panned, self._then, self._frame_time = False, time.monotonic(), 1 / 60
@@ -72,13 +76,21 @@ class Explorer:
         self.pendulum.rate.set_text(f"{1 / max(self._frame_time, 1e-3):.0f} frames/s")
         self.chart.mark(self.pendulum.place)
         with mpl.rc_context(LOOK):
-            if self.chart.update() or self._backdrop is None:
-                self._canvas.draw()
-                self._canvas.draw_idle() if self._backdrop is None else self._canvas.blit()
-                return
+            is_stale = self.chart.update() or self._backdrop is None
+        if not self._canvas.supports_blit:
+            self._canvas.draw_idle()
+        elif is_stale:
+            self._canvas.draw()
+            self._canvas.blit()
+        else:
+            self._redraw_what_moves()
+
+    def _redraw_what_moves(self) -> None:
         self._canvas.restore_region(self._backdrop)  # type: ignore[attr-defined]
         self._draw_moving()
-        self._canvas.blit(self.figure.bbox)
+        # Copying to the screen is most of a frame's time, so the map is left out when it can be.
+        marked, self._marked = self._marked, self.pendulum.place
+        self._canvas.blit(self._right_side if marked == self._marked else self.figure.bbox)
 
     def _keep(self, artist: Artist) -> Artist:
         artist.set_animated(self._canvas.supports_blit)
@@ -147,7 +159,7 @@ class Explorer:
                 command := chart.atlas.command(chart.window, chart.shape, self._store), flush=True
             )
             self.footer.set_text(
-                command.replace("$", r"\$")
+                textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
             )  # a notebook shows nothing printed here
             self._backdrop = None
         elif event.key not in ("k", "l", "L"):  # those would make an axis logarithmic

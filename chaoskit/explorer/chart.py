@@ -30,6 +30,8 @@ class Chart:
         self._image = ax.imshow(np.zeros((1, 1, 3)), origin="lower", aspect="auto")
         self._image.set_interpolation("nearest")
         ax.set(autoscale_on=False, box_aspect=1)
+        ax.fmt_xdata = ax.fmt_ydata = "{:.16g}".format
+        self._image.set_mouseover(False)
         style: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mew": 2, "zorder": 5}
         self.marker = keep(ax.plot([], [], mec="white", **style)[0])
         self._rim = keep(ax.plot([], [], **{**style, "ms": 15, "mec": NIGHT})[0])

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import ScalarFormatter
 
-from chaoskit.figures.labels import caption, name_of
+from chaoskit.figures.labels import caption, name_of, plain_log_ticks
 from chaoskit.figures.look import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.figures.paths import Floats, frame_plane, links_between, side_view
 from chaoskit.mechanics import kinematics
@@ -106,12 +106,12 @@ def _targets(ds: xr.Dataset, look: Look, ax: Axes) -> None:
             "norm": LogNorm(1, max(2, int(counts.max()))),
         }
         dots = ax.scatter(x[reached], y[reached], area, np.maximum(counts, 1), lw=0, **shade)
-        ax.figure.colorbar(dots, ax=ax, label="iterations", format="%g", aspect=30, pad=0.02)
+        plain_log_ticks(ax.figure.colorbar(dots, ax=ax, label="iterations", aspect=30).ax.yaxis)
     else:
         ax.scatter(x[reached], y[reached], area, BLUE, lw=0)
     if not reached.all():
         ax.scatter(x[~reached], y[~reached], area, RED, marker="x", lw=0.6, label="not reached")
-        ax.legend(loc="upper right")
+        ax.legend(loc="upper left", bbox_to_anchor=(0, -0.08))
     frame_plane(ax, x, y)
     ax.set_box_aspect(1)
     ax.apply_aspect()  # before the layout measures the ticks

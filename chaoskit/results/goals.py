@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit import systems
-from chaoskit.errors import InputError, refuse_with
+from chaoskit.errors import ChaoskitWarning, InputError, refuse_with
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.tree import Tree
 from chaoskit.mechanics.urdf import MOST_JOINTS
@@ -71,11 +72,17 @@ def _reacher(text: str) -> Reacher:
     for name, low, high in zip(names, arm.lower, arm.upper, strict=True):
         if low > high:
             raise InputError(f"The lower limit of {name} is above its upper one.")
-    spans = dict(zip(names, zip(*arm.spans, strict=True), strict=True))
+    if locked := [names[i] for i in arm.active if arm.lower[i] == arm.upper[i]]:
+        doubt = f"The limits in the file leave no room to move for: {', '.join(locked)}."
+        warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
+    lows, highs = arm.spans
+    # At a limit, half of all steps would be blocked.
+    starts = np.where(np.minimum(-lows, highs) < 0.05 * (highs - lows), (lows + highs) / 2, 0)
+    spans = dict(zip(names, zip(lows, highs, strict=True), strict=True))
     system = System(
         arm.tree.name,
         dict.fromkeys(names, ZERO),
-        dict(zip(names, np.clip(0, arm.lower, arm.upper).tolist(), strict=True)),
+        dict(zip(names, starts.tolist(), strict=True)),
         angles=tuple(name for name, turns in zip(names, arm.turns, strict=True) if turns),
         units={name: "rad" if t else "m" for name, t in zip(names, arm.turns, strict=True)},
         map_axes={names[i]: spans[names[i]] for i in arm.active},

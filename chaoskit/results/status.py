@@ -28,7 +28,7 @@ FAILURES = {
     Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
     Status.CHATTER: "met endless impacts",
     Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
-    Status.FELL: "fell, or met an event that stops it",
+    Status.FELL: "fell or was stopped (`chaoskit gait` finds a start that walks)",
 }
 
 

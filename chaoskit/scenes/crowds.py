@@ -183,7 +183,7 @@ class _Method:
 
 
 class Fan(Scene):
-    _USUAL, _SPREAD, _MOST_ARMS, _BANDS = 16, 0.06, 600, 96
+    _USUAL, _SPREAD, _MOST_ARMS, _BANDS = 16, 0.06, 400, 64
 
     def __init__(self, stage: Stage, script: Script) -> None:
         crowd = script.crowd()

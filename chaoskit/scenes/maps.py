@@ -2,9 +2,12 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgb
 from PIL import Image
@@ -21,6 +24,17 @@ from chaoskit.scenes.stage import DIM, INK, Scene, Script, Stage, seconds
 _WAITING, _NEVER = "#1a1e2b", "#232838"
 
 
+class _Pasted(Artist):
+    """Pixels, from the bottom up, without the resampling that would take most of a frame's time."""
+
+    def __init__(self, left: int, bottom: int) -> None:
+        super().__init__()
+        self._corner, self.pixels = (left, bottom), np.zeros((1, 1, 4), dtype=np.uint8)
+
+    def draw(self, renderer: RendererBase) -> None:
+        renderer.draw_image(renderer.new_gc(), *self._corner, self.pixels)
+
+
 class _Screen:
     """A map's axes with its colour bar, and a picture that is set pixel for pixel."""
 
@@ -33,8 +47,7 @@ class _Screen:
         self.ax: Axes = stage.axes(stage.box, (*margins, 1.3, 0.3 if wide else 1), cells.aspect(ds))
         left, bottom, right, top = map(round, self.ax.bbox.extents)
         self.size = right - left, top - bottom
-        blank = np.zeros((*self.size[::-1], 3), dtype=np.uint8)
-        self._image = stage.move(stage.figure.figimage(blank, left, bottom, origin="lower"))
+        self._image = stage.move(_Pasted(left, bottom))
         self.key = None
         if scale := self.colouring.scale:
             dpi = stage.figure.dpi
@@ -45,7 +58,7 @@ class _Screen:
                 plain_log_ticks(self.key.yaxis)
 
     def show(self, picture: Image.Image) -> None:
-        self._image.set_data(np.asarray(picture))
+        self._image.pixels = np.array(picture.convert("RGBA"))
 
 
 class Filling(Scene):
@@ -77,7 +90,8 @@ class Filling(Scene):
 
     def show(self, time: float) -> None:
         flipped = self._times <= time
-        pixels = np.where(flipped[..., None], self._colours, self._before)
+        pixels = self._before.copy()
+        np.copyto(pixels, self._colours, where=flipped[..., None])
         fresh = flipped & (self._times > time - self._GLOW) & (time < self.last - self._GLOW)
         glow = 0.75 * (1 - (time - self._times[fresh]) / self._GLOW)[:, None]
         pixels[fresh] = pixels[fresh] + glow * (255 - pixels[fresh])
@@ -93,6 +107,7 @@ class Zoom(Scene):
     """A picture is computed each time the scale doubles. Between two, the finer fades in."""
 
     _FACTOR, _SECONDS = 100.0, 10.0
+    _IN_PASSING = 0.7  # cells to a pixel, in the pictures between the first and the last
 
     def __init__(self, stage: Stage, script: Script) -> None:
         self._atlas = atlas = Atlas.of(script.ds, "The scene zoom")
@@ -128,12 +143,11 @@ class Zoom(Scene):
         depth = self._depth * min(time / self.last, 1)
         level, view = math.floor(depth), self._view(depth)
         self._keys = {k: key for k, key in self._keys.items() if k in (level, level + 1)}
-        picture = self._seen(level, view).convert("RGB")
+        picture, _ = self._seen(level, view)
         if depth > level:
-            finer = self._seen(level + 1, view)
-            picture.paste(
-                finer, mask=finer.getchannel("A").point(lambda a: round(a * (depth - level)))
-            )
+            finer, box = self._seen(level + 1, view)
+            share = (depth - level) / min(1, self._depth - level)
+            picture.paste(Image.blend(picture.crop(box), finer, share), box)
         self._screen.show(picture)
         self._clock.set_text(
             f"× {2**depth:,.{int(depth < 4)}f}" if depth < 23 else f"× {2**depth:.1e}"
@@ -149,27 +163,30 @@ class Zoom(Scene):
         off = np.abs(self._home.mean(axis=1) - self._to) / (np.diff(self._home)[:, 0] / 2) + 1e-12
         return np.asarray(np.maximum(0, 1 - (1 - off) * (2**depth - 1) / 2 / off))
 
-    def _seen(self, level: int, view: np.ndarray) -> Image.Image:
+    def _seen(self, level: int, view: np.ndarray) -> tuple[Image.Image, Any]:
+        """The whole pixels of `view` that this level covers, and their box."""
+        size = np.array(self._screen.size)[:, None]
         if level not in self._keys:
-            own = self._view(min(level, self._depth))
-            self._keys[level] = own, self._compute(own)
-        (own, picture), size = self._keys[level], np.array(self._screen.size)
-        scale, shift = (
-            np.diff(view)[:, 0] / np.diff(own)[:, 0],
-            (view - own)[:, 0] / np.diff(own)[:, 0] * size,
+            own, is_held = self._view(min(level, self._depth)), not 0 < level < self._depth
+            columns, rows = (size[:, 0] * (1 if is_held else self._IN_PASSING)).astype(int).tolist()
+            self._keys[level] = own, self._compute(own, (rows, columns))
+        own, picture = self._keys[level]
+        edges = (own - view[:, :1]) / np.diff(view) * size
+        box = np.clip(np.round(edges), 0, size).astype(int)
+        cells = np.array(picture.size)[:, None]
+        source = np.clip((box - edges[:, :1]) / np.diff(edges), 0, 1) * cells
+        part = picture.resize(
+            np.diff(box)[:, 0].tolist(), Image.Resampling.BICUBIC, tuple(source.T.flat)
         )
-        affine = scale[0], 0, shift[0], 0, scale[1], shift[1]
-        return picture.transform(
-            self._screen.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
-        )
+        return part, tuple(box.T.ravel().tolist())
 
-    def _compute(self, view: np.ndarray) -> Image.Image:
-        analysis = self._atlas.analysis(Window(*map(tuple, view)), self._screen.size[::-1])
+    def _compute(self, view: np.ndarray, shape: tuple[int, int]) -> Image.Image:
+        analysis = self._atlas.analysis(Window(*map(tuple, view)), shape)
         computed = View(analysis, self._threads)
         if not self._has_warned and (doubts := computed.summary()["warnings"]):
             self._has_warned, scale = True, float(np.diff(self._home)[0, 0] / np.diff(view)[0, 0])
             warnings.warn(f"At × {scale:,.0f}: {doubts[0]}", ChaoskitWarning, stacklevel=2)
-        return Image.fromarray(self._screen.colouring.paint(computed.ds)).convert("RGBA")
+        return Image.fromarray(self._screen.colouring.paint(computed.ds))
 
     def _somewhere_rich(self) -> np.ndarray:
         """Again and again, the part of the view that best mixes smooth colour with sharp edges."""

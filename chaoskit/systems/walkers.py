@@ -145,6 +145,5 @@ def _on_a_ramp(
         joints=((_FOOTHOLD, 0 * length), foot, hip),
         parents=(2, 2, 2),
         units={**system.units, "hip_x": "m", "hip_y": "m"},
-        map_axes=dict(zip(system.states, [(0, math.pi / 2), (-2.5, 0)], strict=False)),
         walking=Walking(_FOOTHOLD, beat, _PATIENCE * beat, after_a_strike),
     )
