@@ -7,15 +7,15 @@ from typing import Any
 
 import matplotlib as mpl
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent, key_press_handler
 from matplotlib.backends.registry import BackendFilter, backend_registry
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox, TransformedBbox
+from matplotlib.transforms import Bbox
 
 from chaoskit.errors import InputError
 from chaoskit.explorer.chart import Chart
 from chaoskit.explorer.live import LivePendulum
+from chaoskit.explorer.screen import Screen
 from chaoskit.figures import check_is_result
 from chaoskit.runs.views import Atlas, Window
 from chaoskit.scenes.stage import DIM, STYLE
@@ -34,22 +34,19 @@ _MILLISECONDS, _LONGEST_FRAME = 8, 0.25
 class Explorer:
     def __init__(self, figure: Figure, ds: xr.Dataset) -> None:
         self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
-        self._moving: list[Artist] = []
-        self._backdrop: Any = None
-        self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), self._keep, ds)
+        self._screen = screen = Screen(figure, Bbox.from_extents(0.56, 0.08, 1, 1))
+        self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds)
         atlas, flips = self.chart.atlas, self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
         usual = (flips.starts.system.defaults.get(name, math.nan) for name in atlas.names)
         spans = zip(atlas.names, usual, (atlas.home.x, atlas.home.y), strict=True)
         place = {name: x if low < x < high else (low + high) / 2 for name, x, (low, high) in spans}
         side = figure.add_axes((0.58, 0.21, 0.4, 0.7))
-        self.pendulum = LivePendulum(side, self._keep, ds, flips, place)
+        self.pendulum = LivePendulum(side, screen, ds, flips, place)
         self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
 
-        self._marked: dict[str, float] = {}
-        self._right_side = TransformedBbox(Bbox.from_extents(0.56, 0.08, 1, 1), figure.transFigure)
         self._grip: tuple[int, str] | None = None
         self._pressed: tuple[float, float, Window] | None = None
-        self._has_panned, self._then, self._frame_time = False, time.monotonic(), 1 / 60
+        self._has_panned, self._then = False, time.monotonic()
         if manager := self._canvas.manager:  # its own keys would take the arrows and c
             self._canvas.mpl_disconnect(manager.key_press_handler_id or 0)
         for name, handler in {
@@ -58,7 +55,6 @@ class Explorer:
             "button_release_event": self._let_go,
             "scroll_event": self._scroll,
             "key_press_event": self._key,
-            "draw_event": self._drawn,
             "close_event": self._close,
         }.items():
             # matplotlib holds a method only weakly, and nothing else may hold the explorer.
@@ -71,40 +67,13 @@ class Explorer:
         """One frame, so long after the last."""
         now = time.monotonic()
         seconds, self._then = now - self._then if seconds is None else seconds, now
-        self._frame_time += 0.1 * (seconds - self._frame_time)
         self.pendulum.advance(min(seconds, _LONGEST_FRAME))
-        self.pendulum.rate.set_text(f"{1 / max(self._frame_time, 1e-3):.0f} frames/s")
+        self.pendulum.rate.set_text(f"{self._screen.frame_rate:.0f} frames/s")
         self.chart.mark(self.pendulum.place)
         with mpl.rc_context(LOOK):
-            is_stale = self.chart.update() or self._backdrop is None
-        if not self._canvas.supports_blit:
-            self._canvas.draw_idle()
-        elif is_stale:
-            self._canvas.draw()
-            self._canvas.blit()
-        else:
-            self._redraw_what_moves()
-
-    def _redraw_what_moves(self) -> None:
-        self._canvas.restore_region(self._backdrop)  # type: ignore[attr-defined]
-        self._draw_moving()
-        # Copying to the screen is most of a frame's time, so the map is left out when it can be.
-        marked, self._marked = self._marked, self.pendulum.place
-        self._canvas.blit(self._right_side if marked == self._marked else self.figure.bbox)
-
-    def _keep(self, artist: Artist) -> Artist:
-        artist.set_animated(self._canvas.supports_blit)
-        self._moving.append(artist)
-        return artist
-
-    def _drawn(self, _: Any) -> None:
-        if self._canvas.supports_blit and not self._canvas.is_saving():
-            self._backdrop = self._canvas.copy_from_bbox(self.figure.bbox)  # type: ignore[attr-defined]
-            self._draw_moving()
-
-    def _draw_moving(self) -> None:
-        for artist in sorted(self._moving, key=Artist.get_zorder):
-            self.figure.draw_artist(artist)
+            if self.chart.update():
+                self._screen.spoil()
+        self._screen.refresh(start=(self.pendulum.place, self.pendulum.is_running))
 
     def _press(self, event: MouseEvent) -> None:
         if event.button != MouseButton.LEFT or self._canvas.widgetlock.locked():
@@ -161,7 +130,7 @@ class Explorer:
             self.footer.set_text(
                 textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
             )  # a notebook shows nothing printed here
-            self._backdrop = None
+            self._screen.spoil()
         elif event.key not in ("k", "l", "L"):  # those would make an axis logarithmic
             key_press_handler(event, self._canvas)
 

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 
 from chaoskit.analyses.base import MapAnalysis
 from chaoskit.errors import InputError
+from chaoskit.explorer.screen import Screen
 from chaoskit.figures.labels import short
 from chaoskit.figures.paths import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.results.choice import choose_starts
 from chaoskit.results.status import Status
-from chaoskit.scenes.props import Body, Keep, Rig, Trail
+from chaoskit.scenes.props import Body, Rig, Trail
 from chaoskit.scenes.stage import DIM, HUES, INK
 from chaoskit.scenes.subject import Subject, exactly
 from chaoskit.trace.graph import symbols_in
@@ -26,7 +27,12 @@ _GRIP = 30  # pixels
 
 class LivePendulum:
     def __init__(
-        self, ax: Axes, keep: Keep, ds: xr.Dataset, flips: MapAnalysis, place: Mapping[str, float]
+        self,
+        ax: Axes,
+        screen: Screen,
+        ds: xr.Dataset,
+        flips: MapAnalysis,
+        place: Mapping[str, float],
     ) -> None:
         self.ax, self._flips, self._settings = ax, flips, ds.attrs["settings"]
         self._subject = subject = Subject.of(ds, None, place)
@@ -34,12 +40,13 @@ class LivePendulum:
         self._motion = subject.motion(body.quantities, _EVERY)
         self._locate = BatchFunction([*body.quantities.values(), *subject.system.state_symbols])
         ax.set_box_aspect(1)
+        keep = screen.moves
         self._rig, self._trail = Rig(ax, keep, body, scale=0.8), Trail(ax, keep, _TRAIL / _EVERY, 3)
-        self.preview = keep(ax.plot([], [], ".", color=DIM, ms=3, zorder=1)[0])
+        self.preview = screen.marks(ax.plot([], [], ".", color=DIM, ms=3, zorder=1)[0])
         words: dict[str, Any] = {"transform": ax.transAxes, "family": "monospace", "clip_on": False}
         self.clock = keep(ax.text(0, 1.02, "", size="large", **words))
         self.rate = keep(ax.text(1, 1.02, "", ha="right", color=DIM, **words))
-        self.verdict = keep(ax.text(0, -0.02, "", va="top", color=INK, **words))
+        self.verdict = screen.marks(ax.text(0, -0.02, "", va="top", color=INK, **words))
         self.hold(place)
 
     def hold(self, place: Mapping[str, float]) -> None:

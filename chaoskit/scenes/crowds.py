@@ -62,7 +62,7 @@ class Twins(Scene):
         least = max(self._gaps.min(), abs(offset) / 1e3) / 2
         graph.set(yscale="log", xlim=(self.first, self.last), xlabel="time (s)")
         graph.set(ylim=(least, 4 * max(self._gaps.max(), threshold)))
-        graph.set_ylabel("distance between the tips (m)" if body.is_solid else "distance")
+        graph.set_ylabel("separation (m)" if body.is_solid else "separation")
         graph.set_title(f"Released {spell(abs(offset))} apart", color=DIM, size=15, pad=12)
         graph.grid(color=FAINT, linewidth=0.6)
         graph.axhline(threshold, color=DIM, linewidth=1, linestyle=":")

@@ -57,7 +57,9 @@ class Arms(Scene):
         hues = [HUES[end % len(HUES)] for end in ends]
         self._bars = stage.move(strokes(meters, colors=hues, lw=size * 0.8))
         for i, (name, hue) in enumerate(zip(self._names, hues, strict=True)):
-            meters.text(-self._most, i - 0.24, typeset(name)[:24], color=hue, size=size)
+            label = typeset(name[:28])
+            fitting = size if label.startswith("$") else min(size, 260 / len(label))
+            meters.text(-self._most, i - 0.24, label, color=hue, size=fitting)
         style = {"ha": "right", "family": "monospace", "size": size}
         self._values = [
             stage.move(meters.text(self._most, i - 0.24, "", style)) for i in range(rows)

@@ -102,7 +102,7 @@ class Rig:
         alpha: float = 1.0,
     ) -> None:
         self._body, count = body, len(body.points)
-        scale *= min(1, (2.5 / count) ** 0.5)
+        scale *= min(1, (2.5 / count) ** 0.5, min(ax.bbox.size) / ax.figure.dpi / 5)
         hues = [colour or HUES[i % len(HUES)] for i in range(count)]
         self._is_wire = is_wire = bool(len(body.masses)) or not body.is_solid
         self._links = strokes(
