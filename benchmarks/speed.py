@@ -6,10 +6,12 @@ Run it on an idle machine: `pip install --only-binary heyoka heyoka pin pynamica
 import compileall
 import functools
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -19,8 +21,14 @@ import peers
 import walker_peer
 
 import chaoskit
+from chaoskit import systems
 from chaoskit.analyses import basin, fliptime, lyapunov
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Solver
+from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
+from chaoskit.runs.execute import Execution
+from chaoskit.trace.expr import symbol
 
 GRID, REPEATS = 128, 5
 ROOT = Path(__file__).parents[1]
@@ -40,9 +48,9 @@ def ours(kind: ModuleType, array: str, **options: object) -> Callable[[], Timed]
     return lambda: timed(lambda: analysis.solve(STARTS)[array])
 
 
-def race(*runners: Callable[[], Timed]) -> list[Timed]:
+def race(*runners: Callable[[], Timed], repeats: int = REPEATS) -> list[Timed]:
     """Each one's best time. They take turns, so that a slow spell falls on all alike."""
-    rounds = [[run() for run in runners] for _ in range(REPEATS)]
+    rounds = [[run() for run in runners] for _ in range(repeats)]
     return [min(results, key=lambda timed: timed[1]) for results in zip(*rounds, strict=True)]
 
 
@@ -67,9 +75,15 @@ def engine_rows() -> list[Row]:
     adaptive = race(ours(fliptime, "flip_time"), lambda: peers.heyoka_flips(*ANGLES))
     true_rates, _ = peers.heyoka_lyapunov(*ANGLES, tol=1e-16)
     rates = race(ours(lyapunov, "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
+    single = ours(fliptime, "flip_time", dt=0.02, precision="float32")
+    precisions = race(single, ours(fliptime, "flip_time", dt=0.02))
+    ninth = ours(fliptime, "flip_time", integrator="prince9", tol=1e-7)
+    methods = race(ninth, ours(fliptime, "flip_time"))
     return [
         compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
+        compare("the same, `--precision float32`", "float64", *precisions, truth, 0.03),
         compare("flip map, default method", "heyoka_flips", *adaptive, truth, 1e-3),
+        compare("the same, `prince9` at 1e-7", "dop853", *methods, truth, 1e-3),
         compare("Lyapunov map", "heyoka_lyapunov", *rates, true_rates, 0.01),
     ]
 
@@ -145,7 +159,7 @@ def basin_row(system: str, equations: Callable[[dict], tuple]) -> Row:
         return np.array([len(walker_peer.walk(model, start, 50, 1e-9)) for start in starts])
 
     (ours, own), (truth, theirs) = race(
-        lambda: timed(lambda: analysis.solve(values)["steps"]), lambda: timed(scipy)
+        lambda: timed(lambda: analysis.solve(values)["steps"]), lambda: timed(scipy), repeats=2
     )
     own, theirs = own / len(ours), theirs / len(truth)
     peer = (
@@ -167,6 +181,64 @@ def seven_joints() -> str:
         <joint name="j7" type="continuous"><parent link="{last}"/><child link="l7"/>
         <origin xyz="0.01 0.02 0.1" rpy="0.3 0.2 0.1"/><axis xyz="1 2 3"/></joint></robot>"""
     return Path(ARM6).read_text(encoding="utf-8").replace("</robot>", more)
+
+
+def single_rows() -> list[Row]:
+    """Where SIMD across trajectories is no help."""
+    solver, start = Solver(systems.load("double"), [], Integrator("dop853", tol=1e-15)), (2.2, 2.6)
+    (_, own), (_, theirs) = race(
+        lambda: timed(lambda: solver.solve({}, 1000).state), lambda: peers.heyoka_one(*start, 1000)
+    )
+    work, peer = "one pendulum for 1,000 s, at 1e-15", f"heyoka: {theirs * 1e3:.0f} ms"
+    return [(work, f"{own * 1e3:.0f} ms", peer, f"{own / theirs:.1f}× as long")]
+
+
+def peak_rows() -> list[Row]:
+    """The RK4 kernel's arithmetic instructions, against chains of nothing but multiply-adds."""
+    analysis, lanes, calls = fliptime.plan(dt=0.02), target().register_lanes, 200_000
+    solver = analysis._solver(analysis.integration.integrator)
+    step, _ = solver.kernels(2 * lanes)
+    chains = [symbol(f"x{i}") for i in range(12)]
+    reads = {x: i for i, x in enumerate(chains)}
+    for _ in range(40):
+        chains = [x * x + 0.1 for x in chains]
+    peak = compile_kernel(reads, dict(enumerate(chains)), lanes)
+
+    def rate(kernel: Kernel, width: int) -> Callable[[], Timed]:
+        count = len(re.findall(r"\tv?(?:fn?m(?:add|sub)\d*|mul|add|sub)pd", kernel.assembly()))
+        block = aligned_zeros(256, width)
+        again = np.lib.stride_tricks.as_strided(block, (calls, *block.shape), (0, *block.strides))
+        return lambda: (np.array(count), timed(kernel.sweep, again)[1] / (calls * count * lanes))
+
+    (_, own), (_, best) = race(rate(step, 2 * lanes), rate(peak, lanes))
+    ours, theirs = (f"{1e-9 / seconds:.1f} billion a second" for seconds in (own, best))
+    return [
+        (
+            "the RK4 kernel's multiplies and adds",
+            ours,
+            f"the core's peak: {theirs}",
+            f"{best / own:.0%} of it",
+        )
+    ]
+
+
+def overhead_rows() -> list[Row]:
+    analysis, solving = fliptime.plan(grid=4096, dt=0.02), []
+    solve_cells = analysis.solve_cells
+
+    def clocked(*args: object) -> dict:
+        began = time.perf_counter()
+        arrays = solve_cells(*args)
+        solving.append(time.perf_counter() - began)
+        return arrays
+
+    analysis.solve_cells = clocked
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        began = time.perf_counter()
+        Execution(f"{folder}/map.zarr", workers=1).run(analysis)
+        whole = time.perf_counter() - began
+    rest, work = whole - sum(solving), "all but solving, in `--grid 4096 --dt 0.02 --workers 1`"
+    return [(work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it")]
 
 
 def start_up_rows() -> list[Row]:
@@ -193,8 +265,17 @@ def start_up_rows() -> list[Row]:
             python(*run, "--system", FILE),
             python(*simulate, "--system", "arm7.urdf"),
         )
+        large = python(*run[:3], *["--grid", "2048", "--dt", "0.02", "--workers", "1", "--overwrite"])
+        (_, whole), (_, sample) = race(large, lambda: peers.plain_numba(*ANGLES), repeats=3)
+    plain = sample * (2048 / GRID) ** 2
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
+        (
+            "the whole command, `--grid 2048 --dt 0.02 --workers 1`, shortcuts on",
+            f"{whole:.1f} s",
+            f"`plain_numba`, from a sample: {plain:.0f} s",
+            f"{plain / whole:.0f}× as fast",
+        ),
         ("`fliptime --grid 48`, warm", f"{warm:.2f} s", imports, f"{warm / floor:.1f}× as long"),
         ("the same, of `examples/double.toml`", f"{own:.2f} s", "", f"{own - warm:+.2f} s"),
         ("the same, the very first time", f"{first:.1f} s", "", ""),
@@ -204,13 +285,8 @@ def start_up_rows() -> list[Row]:
 
 if __name__ == "__main__":
     print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
-    print("| Work | chaoskit | Peer | Ratio |\n|---|---|---|---|")
-    for row in (
-        engine_rows()
-        + file_rows()
-        + spectrum_rows()
-        + robot_rows()
-        + basin_rows()
-        + start_up_rows()
-    ):
-        print(f"| {' | '.join(row)} |")
+    print("| Work | chaoskit | Against | Ratio |\n|---|---|---|---|")
+    groups = engine_rows, peak_rows, overhead_rows, start_up_rows, file_rows, spectrum_rows
+    for rows in (*groups, robot_rows, basin_rows, single_rows):
+        for row in rows():
+            print(f"| {' | '.join(row)} |", flush=True)

@@ -34,6 +34,7 @@ from chaoskit.numerals import Number, listed, positive, spell
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts
 from chaoskit.results.integration import (
+    DEFAULT_METHOD,
     Integration,
     Sampling,
     choose_integration,
@@ -109,7 +110,7 @@ def _choose_runs(
     names = [choose_method(name) for name in names] or [
         name
         for name, method in METHODS.items()
-        if not steps or not method.adaptive or tunes_adaptive
+        if not method.adaptive or (name == DEFAULT_METHOD and (not steps or tunes_adaptive))
     ]
     fixed = [name for name in METHODS if name in names and not METHODS[name].adaptive]
     adaptive = [name for name in METHODS if name in names and METHODS[name].adaptive]

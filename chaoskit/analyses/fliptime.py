@@ -18,6 +18,7 @@ from chaoskit.numerals import Number
 from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts
 from chaoskit.results.integration import Integration, choose_integration
+from chaoskit.results.precision import in_precision
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
 from chaoskit.results.sources import StartsLike, find_system
@@ -51,6 +52,7 @@ def plan(
     dt: Number | None = None,
     tol: Number | None = None,
     max_steps: Number | None = None,
+    precision: str | None = None,
     no_shortcuts: bool = False,
     verify: bool = False,
 ) -> "FlipTime":
@@ -67,9 +69,11 @@ def plan(
     model = find_system(system)
     if not model.angles:
         raise InputError(f"{model.name} has no angles, so nothing in it can flip.")
+    cells = choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=True)
+    integration = choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0)
     return FlipTime(
-        choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=True),
-        choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0),
+        cells,
+        in_precision(integration, precision, cells, tol is not None),
         _choose_arm(model, arm),
         shortcuts=not no_shortcuts,
         verify=bool(verify),

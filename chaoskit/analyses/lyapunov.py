@@ -38,6 +38,7 @@ from chaoskit.results.integration import (
     choose_sampling,
     step_budget,
 )
+from chaoskit.results.precision import in_precision
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
 from chaoskit.results.sources import StartsLike, find_system
@@ -77,6 +78,7 @@ def plan(
     dt: Number | None = None,
     tol: Number | None = None,
     max_steps: Number | None = None,
+    precision: str | None = None,
     no_shortcuts: bool = False,
 ) -> Analysis:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
@@ -93,6 +95,9 @@ def plan(
     integration = choose_integration(
         integrator, dt, tol, max_steps, t_max, transient, default_t_max=10.0 if is_brief else 1000.0
     )
+    integration = in_precision(integration, precision, cells, tol is not None)
+    if integration.integrator.precision and (classify or not as_map):
+        raise InputError("--precision float32 is for maps, and too coarse for a verdict.")
     if not classify:
         refuse_without("--classify", classify_time=classify_time)
     states = len(cells.system.states)

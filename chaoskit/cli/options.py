@@ -127,7 +127,7 @@ Repeat = Annotated[str, _option("N", "Steps until the gait repeats (default 1)."
 TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t-max")]
 Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]
 SampleDt = Annotated[Text, _option("SECONDS", "Time between samples.", "--sample-dt")]
-_METHODS = "dop853 (adaptive), or rk4, gauss or euler (fixed steps)"
+_METHODS = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
 Integrator = Annotated[Text, _option("NAME", f"Default {_METHODS}.", "--integrator")]
 Integrators = Annotated[
     list[str] | None, _option("NAME", f"{_METHODS}. Repeatable.", "--integrator")
@@ -136,10 +136,14 @@ Dt = Annotated[
     Text, _option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", "--dt")
 ]
 Dts = Annotated[list[str] | None, _option("SECONDS", "A fixed step. Repeatable.", "--dt")]
-Tol = Annotated[Text, _option("ERROR", "dop853's error in one step.", "--tol")]
+Tol = Annotated[Text, _option("ERROR", "An adaptive method's error in one step.", "--tol")]
 MaxSteps = Annotated[
     Text,
-    _option("N", "Steps after which dop853 gives up (default 10,000 a second).", "--max-steps"),
+    _option("N", "Adaptive steps before giving up (default 10,000 a second).", "--max-steps"),
+]
+Precision = Annotated[
+    Text,
+    _option("NAME", "float64 (default), or float32 for a quick preview of a map.", "--precision"),
 ]
 NoShortcuts = Annotated[
     bool, _flag("Integrate every cell: no energy bound, no mirror symmetry.", "--no-shortcuts")

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from chaoskit.engine.methods import METHODS, Method
+from chaoskit.kernels.precision import PRECISIONS, Precision
 
 
 @dataclass(frozen=True)
@@ -14,10 +15,16 @@ class Integrator:
     dt: float | None = None
     tol: float | None = None
     max_steps: int | None = None
+    precision: str | None = None
+    """If it is not float64."""
 
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    @property
+    def floats(self) -> Precision:
+        return PRECISIONS[self.precision or "float64"]
 
     @property
     def tick(self) -> float:

@@ -41,6 +41,7 @@ class Kind(IntEnum):
 # The rows that every block starts with.
 (
     TICK,  # seconds in a tick
+    EPSILON,  # of the block's floats
     TOLERANCE,
     MAX_STEPS,
     MODE,
@@ -61,7 +62,7 @@ class Kind(IntEnum):
     ROUNDING,  # and how inexact its guard is
     LAST_EVENT,
     FIXED_ROWS,
-) = range(21)
+) = range(22)
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4

@@ -80,25 +80,24 @@ class RungeKutta(Method):
         return slopes
 
 
-class Dop853(RungeKutta):
-    """Dormand and Prince's method of order 8, in which every lane chooses its own step."""
+@dataclass(frozen=True)
+class Embedded(RungeKutta):
+    """A pair in which every lane chooses its own step, from an estimate of order 7."""
 
+    errors: tuple[Row, ...]
+    """Weights that estimate the error. Dormand and Prince's two make up that order as a ratio."""
     adaptive = True
 
     def attempt(self, step: Step) -> Attempt:
         slopes = self._slopes(step)
         state = _advance(step, self.tableau.weights, slopes)
         allowed = step.allowed_errors(state)
-        fifth, third = (
+        fine, *coarse = (
             total((errors[i] * (1 / allowed[i])) ** 2 for i in allowed)
-            for errors in (
-                _mix(tableaux.DOP853_FIFTH_ORDER_ERROR, slopes),
-                _mix(tableaux.DOP853_THIRD_ORDER_ERROR, slopes),
-            )
+            for errors in (_mix(weights, slopes) for weights in self.errors)
         )
-        # The ratio of the two estimates falls as the eighth power of the step. The 1e-300 keeps
-        # 0 / 0 out of problems that the method solves exactly.
-        error = step.size * fifth / sqrt(len(allowed) * (fifth + 0.01 * third) + 1e-300)
+        # The 1e-300 keeps 0 / 0 out of problems that the method solves exactly.
+        error = step.size * fine / sqrt(len(allowed) * (fine + 0.01 * total(coarse)) + 1e-300)
         growth = _SAFETY / sqrt(sqrt(sqrt(error)))
         return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))  # NaN gives 0.2
 
@@ -149,7 +148,7 @@ def _mix(weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
 
 def _advance(step: Step, weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
     # Taking the last weight out of the sum saves a multiplication for every state.
-    last = weights[-1]
+    last = weights[-1] or 1
     mixed = _mix(tuple(weight / last for weight in reversed(weights)), slopes[::-1])
     return [y + step.size * last * k for y, k in zip(step.state, mixed, strict=True)]
 
@@ -158,5 +157,8 @@ METHODS: dict[str, Method] = {
     "euler": RungeKutta(tableaux.EULER),
     "rk4": RungeKutta(tableaux.RK4),
     "gauss": Gauss(tableaux.GAUSS),
-    "dop853": Dop853(tableaux.DOP853),
+    "dop853": Embedded(
+        tableaux.DOP853, (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR)
+    ),
+    "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,)),
 }

@@ -57,14 +57,15 @@ class EntryPoint:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self._function = function
-        self._compiled: Callable[..., None] | None = None
+        self._compiled: dict[tuple[Any, ...], Callable[..., None]] = {}
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any) -> None:
+        kinds = tuple(getattr(arg, "itemsize", 0) for arg in args)  # quicker than numba's typeof
         with self._lock:
-            if self._compiled is None:
-                self._compiled = self._load(tuple(map(numba.typeof, args)))
-        self._compiled(*args)
+            if kinds not in self._compiled:
+                self._compiled[kinds] = self._load(tuple(map(numba.typeof, args)))
+        self._compiled[kinds](*args)
 
     def _load(self, signature: tuple[Any, ...]) -> Callable[..., None]:
         folder = _folder_for_this_source()

@@ -110,7 +110,7 @@ class Program:
         if event.reset and isinstance(event.trigger, Crossing):
             guard = event.trigger.guard
             terms = total(abs(x * partial(guard, x)) for x in symbols_in([guard]))
-            exprs[at.ROUNDING] = terms * 2.0**-52
+            exprs[at.ROUNDING] = terms * 2.0**-52  # impacts are refused in float32
         exprs |= dict(enumerate(event.record, self.results + len(states)))
         time, state = row(at.TARGET) * row(at.TICK), rows(self.ahead, len(states))
         return dict(zip(exprs, self.evaluate(list(exprs.values()), time, state), strict=True))

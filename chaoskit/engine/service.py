@@ -27,9 +27,8 @@ Trigger: TypeAlias = Any
 Triggers: TypeAlias = Any
 Records: TypeAlias = Any
 
-_EPSILON = 2.0**-52
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
-_JUST_BEFORE = -1e-300  # a guard's value that arms it
+_JUST_BEFORE = -(2.0**-120)  # a guard's value that arms it, in either precision
 _PROBES_BEFORE_BISECTING = 8
 
 
@@ -135,7 +134,7 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
 @helper
 def _resolution(lane: Lane) -> float:
     """How closely a crossing is located."""
-    return float(64 * _EPSILON * lane[at.STEP_END])
+    return float(64 * lane[at.EPSILON] * lane[at.STEP_END])
 
 
 @helper
@@ -261,11 +260,11 @@ def _schedule(lane: Lane, plan: Plan, triggers: Triggers) -> None:
     for trigger in triggers:
         if trigger.kind == Kind.SCHEDULE:
             row = trigger.row
-            time = lane[row + at.FIRST] + lane[row + at.TURN] * lane[row + at.EVERY]
+            time = np.float64(lane[row + at.FIRST] + lane[row + at.TURN] * lane[row + at.EVERY])
             time /= lane[at.TICK]
             whole = np.rint(time) if plan.fixed else time
             for landmark in (whole, plan.horizon):
-                if abs(time - landmark) <= _SAME_TIME * landmark:
+                if abs(time - landmark) <= max(_SAME_TIME, 4 * lane[at.EPSILON]) * landmark:
                     time = landmark
             lane[row + at.NEXT], lane[at.DUE] = time, min(lane[at.DUE], time)
             if trigger.resets:

@@ -18,6 +18,7 @@ from chaoskit.engine.step import trace_step
 from chaoskit.events import Crossing, Event
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
+from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.system import System
 from chaoskit.trace.expr import symbol
@@ -27,8 +28,8 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
-_LANES = 16  # several registers abreast, which hides the latency of long chains of operations
-_FEW_STATES = 12
+# Several registers abreast hide the latency of long chains of operations, until they spill.
+_MOST_ABREAST, _MOST_LANES, _FEW_STATES = 4, 16, 12
 _WAVE_LEEWAY = 1000.0
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
@@ -104,10 +105,12 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        width = _width_for(members, len(program.system.states))
-        step, actions = self.kernels(width)
+        width = _width_for(
+            members, len(program.system.states), precision := self._integrator.floats
+        )
+        step, actions = self.kernels(width, precision)
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
-        block = aligned_zeros(program.height, width)
+        block = aligned_zeros(program.height, width, precision=precision)
         inputs, input_rows = self._fill(block, values, members)
         plans = self._plans(step.address, block, t_max)
         plans["begin"] = self._integrator.ticks(since)
@@ -143,17 +146,22 @@ class Solver:
             names=names,
         )
 
-    def _compile(self, width: int) -> tuple[Kernel, list[Kernel | None]]:
+    def _compile(
+        self, width: int, precision: Precision = FLOAT64
+    ) -> tuple[Kernel, list[Kernel | None]]:
         program, reads = self._program, self._program.reads
-        actions = [compile_kernel(reads, a, width) if a else None for a in program.actions]
-        return compile_kernel(reads, self._step, width, self._flag, hasty=True), actions
+        actions = [
+            compile_kernel(reads, a, width, precision=precision) if a else None
+            for a in program.actions
+        ]
+        return compile_kernel(reads, self._step, width, self._flag, precision, hasty=True), actions
 
     def _fill(
         self, block: Floats, values: Mapping[str, ArrayLike], members: int
     ) -> tuple[Floats, Integers]:
         """Write what all members share into the block, and return the rest with its rows."""
         program, integrator = self._program, self._integrator
-        block[at.TICK] = integrator.tick
+        block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.floats.epsilon
         block[at.TOLERANCE] = integrator.tol or 0
         block[at.MAX_STEPS] = integrator.max_steps or math.inf
         rows = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
@@ -161,7 +169,7 @@ class Solver:
             if constant.ndim:
                 rows[row] = constant
             else:
-                block[row] = constant
+                block[row] = integrator.floats.nearest(float(constant))
         inputs = np.empty((len(rows), members))
         for line, value in zip(inputs, rows.values(), strict=True):
             line[:] = value
@@ -174,7 +182,8 @@ class Solver:
         plans["here"], plans["ahead"] = program.here, program.ahead
         plans["counts"], plans["results"] = program.counts, program.results
         plans["fixed"] = not self._integrator.method.adaptive
-        plans["horizon"], plans["first_step"] = self._integrator.ticks(t_max), _FIRST_STEP
+        plans["horizon"] = self._integrator.floats.nearest(self._integrator.ticks(t_max))
+        plans["first_step"] = _FIRST_STEP
         return plans
 
     def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:
@@ -199,10 +208,12 @@ def _with_hidden_states(system: System) -> System:
     return replace(system, leeway={**system.leeway, **dict.fromkeys(followed, _WAVE_LEEWAY)})
 
 
-def _width_for(members: int, states: int) -> int:
+def _width_for(members: int, states: int, precision: Precision) -> int:
     """The lanes of a block: one register for a few trajectories, or where many states fill them."""
-    lanes = target().register_lanes
-    return lanes if members <= lanes else max(lanes, _LANES // (1 if states <= _FEW_STATES else 2))
+    lanes = target().register_lanes * 64 // precision.bits
+    abreast = min(_MOST_ABREAST, _MOST_LANES // target().register_lanes)
+    abreast //= 1 if states <= _FEW_STATES else 2
+    return lanes if members <= lanes else lanes * abreast
 
 
 def _share_done(plan: np.void, block: Floats, members: int) -> float:

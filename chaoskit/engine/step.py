@@ -17,7 +17,7 @@ _BEGINS, _ENDS, _SIZE = _CLOCK * _TICK, _TARGET * _TICK, (_TARGET - _CLOCK) * _T
 _STEERED = row(at.MODE) > 0
 
 # A step this small, relative to the time, hardly moves the clock.
-_SMALLEST_STEP = 2.0**-48
+_SMALLEST_STEP = 16 * row(at.EPSILON)
 
 _MOST_TO_INLINE = 300  # operations in all stages. Past that, a call is as fast and compiles sooner
 

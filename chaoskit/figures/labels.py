@@ -118,4 +118,5 @@ def caption(subject: str, ds: xr.Dataset) -> str:
     method = (
         f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"
     )
+    method += ", float32" if "precision" in settings else ""
     return f"{subject}: {ds.attrs['system']['name'].replace('$', '')} ({method})"

@@ -7,12 +7,14 @@ import math
 import threading
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.kernels.lowering import lower
+from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.trace.expr import FALSE, Expr
 
@@ -70,10 +72,11 @@ def compile_kernel(
     writes: Mapping[int, Expr],
     width: int,
     flag: Expr = FALSE,
+    precision: Precision = FLOAT64,
     hasty: bool = False,
 ) -> Kernel:
     with _compile_lock:
-        return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, hasty)
+        return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, precision, hasty)
 
 
 @functools.lru_cache(maxsize=64)
@@ -82,10 +85,11 @@ def _compile(
     writes: tuple[tuple[int, Expr], ...],
     flag: Expr,
     width: int,
+    precision: Precision,
     hasty: bool,
 ) -> Kernel:
     """Equal graphs are the same objects, so tracing a model again finds its code here."""
-    return Kernel(lower(dict(reads), dict(writes), flag, width), hasty)
+    return Kernel(lower(dict(reads), dict(writes), flag, width, precision), hasty)
 
 
 def _machine(effort: int) -> llvm.TargetMachine:
@@ -95,9 +99,9 @@ def _machine(effort: int) -> llvm.TargetMachine:
     )
 
 
-def aligned_zeros(*shape: int) -> NDArray[np.float64]:
+def aligned_zeros(*shape: int, precision: Precision = FLOAT64) -> NDArray[Any]:
     """An array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    spare = np.zeros(size + _CACHE_LINE // 8)
-    skip = -spare.ctypes.data % _CACHE_LINE // 8
-    return spare[skip : skip + size].reshape(shape)
+    size = math.prod(shape) * precision.bits // 8
+    spare = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
+    skip = -spare.ctypes.data % _CACHE_LINE
+    return spare[skip : skip + size].view(precision.name).reshape(shape)

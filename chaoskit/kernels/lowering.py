@@ -8,6 +8,7 @@ import struct
 from collections.abc import Mapping, Sequence
 
 from chaoskit.kernels.maths import in_primitives
+from chaoskit.kernels.precision import Precision
 from chaoskit.trace.expr import Expr, node
 from chaoskit.trace.graph import Subroutine, rewrite, walk
 
@@ -45,13 +46,19 @@ define internal void @{name}(ptr %block, ptr %arguments, ptr %results) nounwind 
 """
 
 
-def lower(reads: Mapping[Expr, int], writes: Mapping[int, Expr], flag: Expr, width: int) -> str:
+def lower(
+    reads: Mapping[Expr, int],
+    writes: Mapping[int, Expr],
+    flag: Expr,
+    width: int,
+    precision: Precision,
+) -> str:
     """A module that reads symbols from their rows, writes results to theirs, and returns `flag`.
 
     All reading is done before any writing, so a row may be updated in place.
     """
     subroutines: dict[Subroutine, str] = {}
-    main = _Function(reads, width, subroutines)
+    main = _Function(reads, width, precision, subroutines)
     *results, flag = main.compute([*writes.values(), flag])
     bits = main.lane_bits(flag)
     main.store("%block", dict(zip(writes, results, strict=True)))
@@ -59,7 +66,7 @@ def lower(reads: Mapping[Expr, int], writes: Mapping[int, Expr], flag: Expr, wid
 
     parts, declarations = [_MODULE.format(body="\n".join(main.lines))], main.declarations
     for subroutine, name in subroutines.items():
-        callee = _Function(reads, width, {}, subroutine.inputs)
+        callee = _Function(reads, width, precision, {}, subroutine.inputs)
         results = callee.compute(subroutine.outputs)
         callee.store("%results", dict(enumerate(results)))
         parts.append(_SUBROUTINE.format(name=name, body="\n".join(callee.lines)))
@@ -87,13 +94,17 @@ class _Function:
         self,
         reads: Mapping[Expr, int],
         width: int,
+        precision: Precision,
         subroutines: dict[Subroutine, str],
         arguments: Sequence[Expr] = (),
     ) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self._width, self._subroutines = width, subroutines
-        self._floats, self._bits, self._mask = (f"<{width} x {t}>" for t in ("double", "i64", "i1"))
+        self._precision, self._word = precision, f"i{precision.bits}"
+        self._float = "double" if precision.bits == 64 else "float"
+        vectors = (f"<{width} x {each}>" for each in (self._float, self._word, "i1"))
+        self._floats, self._bits, self._mask = vectors
         self._places = {name: ("%block", row) for name, row in reads.items()}
         self._places |= {name: ("%arguments", row) for row, name in enumerate(arguments)}
         self._registers: dict[Expr, str] = {}
@@ -101,7 +112,7 @@ class _Function:
 
     def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
         """Emit the code for `outputs`, and return the nodes that now stand for them."""
-        lowered = rewrite(in_primitives(outputs), _fuse)
+        lowered = rewrite(in_primitives(outputs, self._precision), _fuse)
         for expr in walk(lowered):
             if expr.op == "result":
                 self._places[expr] = self._registers[expr.args[0]], expr.value
@@ -112,7 +123,7 @@ class _Function:
     def store(self, base: str, rows: Mapping[int, Expr]) -> None:
         for row, value in [(row, self._number(expr)) for row, expr in rows.items()]:
             address = self._address(base, row)
-            self.lines.append(f"  store {self._floats} {value}, ptr {address}, align 8")
+            self.lines.append(f"  store {self._floats} {value}, ptr {address}, align 4")
 
     def lane_bits(self, flag: Expr) -> str:
         bits = self._emit(f"bitcast {self._mask} {self._condition(flag)} to i{self._width}")
@@ -130,7 +141,8 @@ class _Function:
             return self._bitwise(_BITWISE[op], expr)
         match op:
             case "constant":
-                return f"splat (double 0x{struct.pack('>d', expr.value).hex()})"
+                digits = struct.pack(">d", self._precision.nearest(expr.value)).hex()
+                return f"splat ({self._float} 0x{digits})"
             case "and" | "or":
                 return self._emit(f"{op} {self._mask} {', '.join(map(self._condition, args))}")
             case "not":
@@ -142,7 +154,7 @@ class _Function:
         raise ValueError(f"'{op}' cannot be compiled.")
 
     def _intrinsic(self, name: str, args: Sequence[Expr]) -> str:
-        function = f"{self._floats} @llvm.{name}.v{self._width}f64"
+        function = f"{self._floats} @llvm.{name}.v{self._width}f{self._precision.bits}"
         self.declarations.add(f"declare {function}({', '.join([self._floats] * len(args))})")
         operands = ", ".join(f"{self._floats} {self._number(arg)}" for arg in args)
         return self._emit(f"call {function}({operands})")
@@ -154,7 +166,7 @@ class _Function:
             for arg in expr.args
         ]
         if expr.value is not None:
-            operands.append(f"splat (i64 {expr.value})")
+            operands.append(f"splat ({self._word} {expr.value})")
         bits = self._emit(f"{instruction} {self._bits} {', '.join(operands)}")
         return self._emit(f"bitcast {self._bits} {bits} to {self._floats}")
 
@@ -175,7 +187,9 @@ class _Function:
         if expr in self._places:  # read at each use: kept across a call, it would be copied
             return self._load(*self._places[expr])
         if expr.op in _CONDITIONS:
-            return self._select(self._registers[expr], "splat (double 1.0)", "zeroinitializer")
+            return self._select(
+                self._registers[expr], f"splat ({self._float} 1.0)", "zeroinitializer"
+            )
         return self._registers[expr]
 
     def _numbers(self, exprs: Sequence[Expr]) -> str:
@@ -190,10 +204,10 @@ class _Function:
         return self._emit(f"select {self._mask} {mask}, {self._floats} {a}, {self._floats} {b}")
 
     def _load(self, base: str, row: int) -> str:
-        return self._emit(f"load {self._floats}, ptr {self._address(base, row)}, align 8")
+        return self._emit(f"load {self._floats}, ptr {self._address(base, row)}, align 4")
 
     def _address(self, base: str, row: int) -> str:
-        return self._emit(f"getelementptr double, ptr {base}, i64 {row * self._width}")
+        return self._emit(f"getelementptr {self._float}, ptr {base}, i64 {row * self._width}")
 
     def _emit(self, instruction: str) -> str:
         register = f"%v{len(self.lines)}"

@@ -1,9 +1,11 @@
 """Elementary functions as branch-free arithmetic, because the C library's do not vectorise."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
+from chaoskit.kernels.precision import FLOAT32, FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.trace.expr import Expr, Scalar, as_expr, maximum, minimum, node, where
 from chaoskit.trace.graph import rewrite
@@ -11,12 +13,6 @@ from chaoskit.trace.graph import rewrite
 _PI = Fraction("3.1415926535897932384626433832795028841971693993751")
 
 _LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
-
-# Past this, float64 holds an angle no better than to a tenth of a radian: its sine is NaN.
-_LARGEST_ANGLE = 1e15
-
-# Adding this rounds to a whole number, which is left in the sum's lowest bits.
-_ROUNDER = 1.5 * 2.0**52
 
 _NAN = as_expr(math.nan)
 
@@ -42,127 +38,131 @@ _COSINE = (
 )
 
 
-def in_primitives(outputs: Sequence[Expr]) -> list[Expr]:
-    """The same graph, with only operations that a CPU has vector instructions for."""
-    return rewrite(
-        outputs, lambda expr, args: _FUNCTIONS[expr.op](*args) if expr.op in _FUNCTIONS else None
-    )
+@dataclass(frozen=True)
+class _Maths:
+    precision: Precision
+    sine: tuple[float, ...]
+    cosine: tuple[float, ...]
+    terms: tuple[int, int, int]
+    """Of the series for exp, log and atan."""
+    largest_angle: float
+    """Past this, an angle is held no better than to a tenth of a radian: its sine is NaN."""
+
+    def sin(self, x: Expr) -> Expr:
+        r, half_turns = self._reduce(x, _PI)
+        return self._negate_if_odd(self._small_sine(r), half_turns)
+
+    def cos(self, x: Expr) -> Expr:
+        r, half_turns = self._reduce(x, _PI)
+        return self._negate_if_odd(self._small_cosine(r), half_turns)
+
+    def tan(self, x: Expr) -> Expr:
+        r, quarter_turns = self._reduce(x, _PI / 2)
+        odd = self._negate_if_odd(as_expr(1), quarter_turns) < 0
+        sine, cosine = self._small_sine(r), self._small_cosine(r)
+        return where(odd, -cosine, sine) / where(odd, sine, cosine)
+
+    def exp(self, x: Expr) -> Expr:
+        bias, mantissa = self.precision.bias, self.precision.mantissa
+        least, most = (math.ceil(n * math.log(2)) for n in (bias + mantissa + 1, bias + 1))
+        k, small = self._exp_parts(minimum(most, maximum(-least, x)))
+        half = self.round(0.5 * k)  # in two factors, so that overflow and underflow come out right
+        return (1 + small) * self._two_to(half) * self._two_to(k - half)
+
+    def tanh(self, x: Expr) -> Expr:
+        k, small = self._exp_parts(-2 * minimum(20, abs(x)))
+        scale = self._two_to(k)
+        less_one = _fma(scale, small, scale - 1)  # exp - 1, with no cancellation near 0
+        return self._with_sign_of(x, abs(less_one / (less_one + 2)))
+
+    def log(self, x: Expr) -> Expr:
+        """With x = m·2ᵉ and m near 1, log m = 2 artanh s for a small s = (m - 1) / (m + 1)."""
+        bias, bits = self.precision.bias, self.precision.mantissa
+        subnormal = x < 2.0 ** (1 - bias)
+        normal = where(subnormal, x * 2.0 ** (bits + 2), x)
+        m = node("bits_or", node("bits_and", normal, value=2**bits - 1), 1.0)
+        e = node("bits_or", node("bits_lshr", normal, value=bits), 2.0**bits) - (2.0**bits + bias)
+        e = where(subnormal, e - (bits + 2), e)
+        m, e = where(m > math.sqrt(2), 0.5 * m, m), where(m > math.sqrt(2), e + 1, e)
+        s = (m - 1) / (m + 1)
+        series = _polynomial([2 / (2 * k + 3) for k in range(self.terms[1])], s * s)
+        value = _fma(e, math.log(2), _fma(s * (s * s), series, s + s))
+        return where(x > 0, where(x < math.inf, value, x), where(x >= 0, -math.inf, _NAN))
+
+    def pow(self, x: Expr, y: Expr) -> Expr:
+        is_one = (abs(y) <= 0) | (abs(x - 1) <= 0) | ((abs(x + 1) <= 0) & (abs(y) >= 0))
+        size = where(is_one, 1, self.exp(y * self.log(abs(x))))
+        whole, even = (~(abs(z - self.round(z)) > 0) for z in (y, 0.5 * y))  # as infinity is
+        return where(x < 0, where(whole, where(even, size, -size), _NAN), size)
+
+    def atan2(self, y: Expr, x: Expr) -> Expr:
+        """Folds the plane into angles under π/8, where the Taylor series will do."""
+        steep = abs(y) > abs(x)
+        low, high = where(steep, abs(x), abs(y)), where(steep, abs(y), abs(x))
+        ratio = where(low >= high, high > 0, low / high)  # 0 / 0 and inf / inf have answers here
+        wide = ratio > math.sqrt(2) - 1
+        s = where(wide, (ratio - 1) / (ratio + 1), ratio)
+        series = _polynomial([-((-1) ** k) / (2 * k + 3) for k in range(self.terms[2])], s * s)
+        angle = _fma(s * (s * s), series, s) + where(wide, math.pi / 4, 0)
+        angle = where(steep, math.pi / 2 - angle, angle)
+        leftward = self._with_sign_of(x, as_expr(1)) < 0
+        return self._with_sign_of(y, where(leftward, math.pi - angle, angle))
+
+    def round(self, x: Expr) -> Expr:
+        return where(abs(x) < self._rounder / 3, (x + self._rounder) - self._rounder, x)
+
+    @property
+    def _rounder(self) -> float:
+        """Adding this rounds to a whole number, which is left in the sum's lowest bits."""
+        return 1.5 / self.precision.epsilon
+
+    def _small_sine(self, r: Expr) -> Expr:
+        return _fma(r * (r * r), _polynomial(self.sine, r * r), r)
+
+    def _small_cosine(self, r: Expr) -> Expr:
+        return _polynomial((1.0, *self.cosine), r * r)
+
+    def _exp_parts(self, x: Expr) -> tuple[Expr, Expr]:
+        """k and s, where exp x = 2ᵏ (1 + s)."""
+        r, shifted = self._reduce(x, _LOG_2)
+        series = _polynomial([1 / math.factorial(n + 2) for n in range(self.terms[0])], r)
+        return shifted - self._rounder, _fma(r * r, series, r)
+
+    def _two_to(self, k: Expr) -> Expr:
+        biased = k + (self._rounder + self.precision.bias)
+        return node("bits_shl", biased, value=self.precision.mantissa)
+
+    def _reduce(self, x: Expr, period: Fraction) -> tuple[Expr, Expr]:
+        """r and k + the rounder, where x = r + k · period and |r| ≤ period / 2."""
+        shifted, digits = _fma(x, float(1 / period), self._rounder), self.precision.mantissa + 1
+        k, r = shifted - self._rounder, where(abs(x) < self.largest_angle, x, _NAN)
+        # Without a fused multiply-add, k times each part must be exact: each has half the digits.
+        for part in (
+            _split(period, digits, 2) if target().has_fma else _split(period, digits // 2, 4)
+        ):
+            r = _fma(k, -part, r)
+        return r, shifted
+
+    def _with_sign_of(self, x: Expr, size: Expr) -> Expr:
+        return node("bits_or", size, node("bits_and", x, value=-(2 ** (self.precision.bits - 1))))
+
+    def _negate_if_odd(self, value: Expr, shifted: Expr) -> Expr:
+        return node("bits_xor", value, node("bits_shl", shifted, value=self.precision.bits - 1))
 
 
-def _sin(x: Expr) -> Expr:
-    r, half_turns = _reduce(x, _PI)
-    return _negate_if_odd(_small_sine(r), half_turns)
-
-
-def _cos(x: Expr) -> Expr:
-    r, half_turns = _reduce(x, _PI)
-    return _negate_if_odd(_small_cosine(r), half_turns)
-
-
-def _tan(x: Expr) -> Expr:
-    r, quarter_turns = _reduce(x, _PI / 2)
-    odd, sine, cosine = (
-        _negate_if_odd(as_expr(1), quarter_turns) < 0,
-        _small_sine(r),
-        _small_cosine(r),
-    )
-    return where(odd, -cosine, sine) / where(odd, sine, cosine)
-
-
-def _small_sine(r: Expr) -> Expr:
-    return _fma(r * (r * r), _polynomial(_SINE, r * r), r)
-
-
-def _small_cosine(r: Expr) -> Expr:
-    return _polynomial((1.0, *_COSINE), r * r)
-
-
-def _exp(x: Expr) -> Expr:
-    k, small = _exp_parts(minimum(710, maximum(-746, x)))
-    half = _round(0.5 * k)  # in two factors, so that overflow and underflow come out right
-    return (1 + small) * _two_to(half) * _two_to(k - half)
-
-
-def _tanh(x: Expr) -> Expr:
-    k, small = _exp_parts(-2 * minimum(20, abs(x)))
-    less_one = _fma(_two_to(k), small, _two_to(k) - 1)  # exp - 1, with no cancellation near 0
-    return _with_sign_of(x, abs(less_one / (less_one + 2)))
-
-
-def _exp_parts(x: Expr) -> tuple[Expr, Expr]:
-    """k and s, where exp x = 2ᵏ (1 + s)."""
-    r, shifted = _reduce(x, _LOG_2)
-    series = _polynomial([1 / math.factorial(n) for n in range(2, 14)], r)
-    return shifted - _ROUNDER, _fma(r * r, series, r)
-
-
-def _two_to(k: Expr) -> Expr:
-    return node("bits_shl", k + (_ROUNDER + 1023), value=52)
-
-
-def _pow(x: Expr, y: Expr) -> Expr:
-    is_one = (abs(y) <= 0) | (abs(x - 1) <= 0) | ((abs(x + 1) <= 0) & (abs(y) >= 0))
-    size = where(is_one, 1, _exp(y * _log(abs(x))))
-    whole, even = (~(abs(z - _round(z)) > 0) for z in (y, 0.5 * y))  # as infinity is
-    return where(x < 0, where(whole, where(even, size, -size), _NAN), size)
-
-
-def _atan2(y: Expr, x: Expr) -> Expr:
-    """Folds the plane into angles under π/8, where the Taylor series will do."""
-    steep = abs(y) > abs(x)
-    low, high = where(steep, abs(x), abs(y)), where(steep, abs(y), abs(x))
-    ratio = where(low >= high, high > 0, low / high)  # 0 / 0 and inf / inf have answers here
-    wide = ratio > math.sqrt(2) - 1
-    s = where(wide, (ratio - 1) / (ratio + 1), ratio)
-    series = _polynomial([(-1) ** k / (2 * k + 1) for k in range(1, 21)], s * s)
-    angle = _fma(s * (s * s), series, s) + where(wide, math.pi / 4, 0)
-    angle = where(steep, math.pi / 2 - angle, angle)
-    return _with_sign_of(y, where(_with_sign_of(x, as_expr(1)) < 0, math.pi - angle, angle))
-
-
-def _with_sign_of(x: Expr, size: Expr) -> Expr:
-    return node("bits_or", size, node("bits_and", x, value=-(2**63)))
-
-
-def _log(x: Expr) -> Expr:
-    """With x = m·2ᵉ and m near 1, log m = 2 artanh s for a small s = (m - 1) / (m + 1)."""
-    subnormal = x < 2.0**-1022
-    normal = where(subnormal, x * 2.0**54, x)
-    m = node("bits_or", node("bits_and", normal, value=2**52 - 1), 1.0)
-    e = node("bits_or", node("bits_lshr", normal, value=52), 2.0**52) - (2.0**52 + 1023)
-    e = where(subnormal, e - 54, e)
-    m, e = where(m > math.sqrt(2), 0.5 * m, m), where(m > math.sqrt(2), e + 1, e)
-    s = (m - 1) / (m + 1)
-    series = _polynomial([2 / (2 * k + 1) for k in range(1, 11)], s * s)
-    value = _fma(e, math.log(2), _fma(s * (s * s), series, s + s))
-    return where(x > 0, where(x < math.inf, value, x), where(x >= 0, -math.inf, _NAN))
-
-
-def _round(x: Expr) -> Expr:
-    return where(abs(x) < 2.0**51, (x + _ROUNDER) - _ROUNDER, x)
-
-
-_FUNCTIONS: dict[str, Callable[..., Expr]] = {
-    "sin": _sin,
-    "cos": _cos,
-    "tan": _tan,
-    "exp": _exp,
-    "log": _log,
-    "tanh": _tanh,
-    "atan2": _atan2,
-    "pow": _pow,
-    "round": _round,
+_SHORT_SINE = (-0.16666657, 0.00833301542, -0.00019806479, 2.59975181e-06)
+_SHORT_COSINE = (-0.499999318, 0.0416639736, -0.00138557979, 2.3191269e-05)
+_MATHS = {
+    FLOAT64: _Maths(FLOAT64, _SINE, _COSINE, (12, 10, 20), 1e15),
+    FLOAT32: _Maths(FLOAT32, _SHORT_SINE, _SHORT_COSINE, (6, 4, 9), 1e6),
 }
+_FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round")
 
 
-def _reduce(x: Expr, period: Fraction) -> tuple[Expr, Expr]:
-    """r and k + _ROUNDER, where x = r + k · period and |r| ≤ period / 2."""
-    shifted = _fma(x, float(1 / period), _ROUNDER)
-    k, r = shifted - _ROUNDER, where(abs(x) < _LARGEST_ANGLE, x, _NAN)
-    # Without a fused multiply-add, k times each part must be exact: so it is for |k| < 2²⁷.
-    for part in _split(period, bits=53, count=2) if target().has_fma else _split(period, 26, 4):
-        r = _fma(k, -part, r)
-    return r, shifted
+def in_primitives(outputs: Sequence[Expr], precision: Precision) -> list[Expr]:
+    """The same graph, with only operations that a CPU has vector instructions for."""
+    functions = {name: getattr(_MATHS[precision], name) for name in _FUNCTIONS}
+    return rewrite(outputs, lambda x, args: functions[x.op](*args) if x.op in functions else None)
 
 
 def _split(number: Fraction, bits: int, count: int) -> list[float]:
@@ -180,10 +180,6 @@ def _polynomial(coefficients: Sequence[float], x: Expr) -> Expr:
     for coefficient in reversed(coefficients[:-1]):
         value = _fma(value, x, coefficient)
     return value
-
-
-def _negate_if_odd(value: Expr, shifted: Expr) -> Expr:
-    return node("bits_xor", value, node("bits_shl", shifted, value=63))
 
 
 def _fma(a: Scalar, b: Scalar, c: Scalar) -> Expr:

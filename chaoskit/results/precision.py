@@ -1,0 +1,50 @@
+"""Reads --precision, and refuses what float32 cannot hold."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.errors import InputError
+from chaoskit.kernels.precision import FLOAT32, PRECISIONS
+from chaoskit.numerals import spell
+from chaoskit.results.choice import one_of
+from chaoskit.results.integration import Integration
+from chaoskit.results.starts import Starts
+
+_USUAL_TOL, _TIGHTEST_TOL = 1e-6, 1e-7
+_MOST_STEPS, _LONGEST = 2**22, 1e4  # the clock and the count of steps are float32 too
+_SMALLEST, _LARGEST = 1e-12, 1e12  # whose cubes it holds
+
+
+def in_precision(
+    integration: Integration, precision: str | None, starts: Starts, has_tol: bool
+) -> Integration:
+    if one_of(list(PRECISIONS), precision or "float64", "precision") != FLOAT32.name:
+        return integration
+    integrator = replace(integration.integrator, precision=FLOAT32.name)
+    if integrator.method.symplectic or starts.system.events:
+        what = "systems with events" if starts.system.events else integrator.name
+        raise InputError(f"--precision float32 is too coarse for {what}.")
+    if integrator.tol:
+        if has_tol and integrator.tol < _TIGHTEST_TOL:
+            raise InputError(f"In float32, --tol can be no less than {spell(_TIGHTEST_TOL)}.")
+        tol = integrator.tol if has_tol else _USUAL_TOL
+        integrator = replace(
+            integrator, tol=tol, max_steps=min(integrator.max_steps or 0, _MOST_STEPS)
+        )
+    if integrator.ticks(integration.end) > (_MOST_STEPS if integrator.dt else _LONGEST):
+        raise InputError("That is more time than a clock in float32 can count: lower --t-max.")
+    given: dict[str, Any] = {**starts.fixed, **{axis.name: axis.centres for axis in starts.axes}}
+    for name, values in given.items():
+        if np.abs(values).max() > _LARGEST or (
+            name in starts.system.positive and np.min(values) < _SMALLEST
+        ):
+            raise InputError(f"{name} is out of the range that float32 can work in.")
+    for axis in starts.axes:
+        if not np.all(np.diff(axis.centres.astype(np.float32)) > 0):
+            raise InputError(
+                f"float32 cannot resolve {axis.size:,} cells in the range {axis}: use --precision "
+                "float64, a wider range or a coarser --grid."
+            )
+    return replace(integration, integrator=integrator)
