@@ -198,11 +198,10 @@ def peak_rows() -> list[Row]:
     analysis, lanes, calls = fliptime.plan(dt=0.02), target().register_lanes, 200_000
     solver = analysis._solver(analysis.integration.integrator)
     step, _ = solver.kernels(2 * lanes)
-    chains = [symbol(f"x{i}") for i in range(12)]
-    reads = {x: i for i, x in enumerate(chains)}
-    for _ in range(40):
-        chains = [x * x + 0.1 for x in chains]
-    peak = compile_kernel(reads, dict(enumerate(chains)), lanes)
+    chain = first = symbol("x")
+    for _ in range(100):
+        chain = chain * chain + 0.1
+    peak = compile_kernel({first: 0}, {1: chain}, 8 * lanes)  # eight abreast hide the latency
 
     def rate(kernel: Kernel, width: int) -> Callable[[], Timed]:
         count = len(re.findall(r"\tv?(?:fn?m(?:add|sub)\d*|mul|add|sub)pd", kernel.assembly()))
@@ -210,7 +209,7 @@ def peak_rows() -> list[Row]:
         again = np.lib.stride_tricks.as_strided(block, (calls, *block.shape), (0, *block.strides))
         return lambda: (np.array(count), timed(kernel.sweep, again)[1] / (calls * count * lanes))
 
-    (_, own), (_, best) = race(rate(step, 2 * lanes), rate(peak, lanes))
+    (_, own), (_, best) = race(rate(step, 2 * lanes), rate(peak, 8 * lanes))
     ours, theirs = (f"{1e-9 / seconds:.1f} billion a second" for seconds in (own, best))
     return [
         (
@@ -223,7 +222,7 @@ def peak_rows() -> list[Row]:
 
 
 def overhead_rows() -> list[Row]:
-    analysis, solving = fliptime.plan(grid=4096, dt=0.02), []
+    analysis, solving = fliptime.plan(grid=4096), []
     solve_cells = analysis.solve_cells
 
     def clocked(*args: object) -> dict:
@@ -237,7 +236,7 @@ def overhead_rows() -> list[Row]:
         began = time.perf_counter()
         Execution(f"{folder}/map.zarr", workers=1).run(analysis)
         whole = time.perf_counter() - began
-    rest, work = whole - sum(solving), "all but solving, in `--grid 4096 --dt 0.02 --workers 1`"
+    rest, work = whole - sum(solving), "all but solving, in `--grid 4096 --workers 1`"
     return [(work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it")]
 
 
@@ -265,7 +264,7 @@ def start_up_rows() -> list[Row]:
             python(*run, "--system", FILE),
             python(*simulate, "--system", "arm7.urdf"),
         )
-        large = python(*run[:3], *["--grid", "2048", "--dt", "0.02", "--workers", "1", "--overwrite"])
+        large = python(*run[:3], "--grid=2048", "--dt=0.02", "--workers=1", "--overwrite")
         (_, whole), (_, sample) = race(large, lambda: peers.plain_numba(*ANGLES), repeats=3)
     plain = sample * (2048 / GRID) ** 2
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"

@@ -82,7 +82,8 @@ SCENES = [
 
 
 def quicker(run: str) -> str:
-    return re.sub(r"--(grid|ensemble|random|fan) \S+", r"--\1 12", run)
+    run = re.sub(r"--(grid|ensemble|random|fan) \S+", r"--\1 4", run)
+    return re.sub(r"--(t-max|at) \S+", r"--\1 1", run)
 
 
 def main() -> None:
@@ -101,14 +102,14 @@ def main() -> None:
             store, picture = f"{stores}/{name}.zarr", str(options.out / f"{name}.png")
             words = shlex.split(quicker(run) if options.quick else run)
             app([*words, "--out", store], standalone_mode=False)
-            app(
-                ["plot", store, "--dpi", "110", *look.split(), "-o", picture], standalone_mode=False
-            )
+            words = ["--dpi", "110", *look.split(), *["--dpi", "25"] * options.quick]
+            app(["plot", store, *words, "-o", picture], standalone_mode=False)
         for file, subject, run, look in SCENES:
             page += [f"## {subject}", f"`chaoskit {run}`, then `chaoskit animate {look} -o {file}`"]
             page += [f"![{subject}]({file})"]
             if not options.names or file in options.names:
-                store, hurry = f"{stores}/{file}.zarr", " --speed 20" * file.endswith("gif")
+                store = f"{stores}/{file}.zarr"
+                hurry = " --size 128x72" + " --speed 50" * file.endswith("gif")
                 app([*run.split(), "--out", store], standalone_mode=False)
                 words = (quicker(look) + hurry if options.quick else look).split()
                 app(

@@ -28,6 +28,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
         pyplot.close("all")
 
 
+@pytest.fixture
+def rough_figures(monkeypatch):
+    """For tests that draw many, and look at none closely."""
+    monkeypatch.setattr("chaoskit.figures.look._DPI", 25.0)
+
+
 @dataclass
 class Reply:
     code: int

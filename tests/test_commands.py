@@ -55,7 +55,7 @@ LINES = [
 
 @doubts_allowed
 @pytest.mark.parametrize("line", LINES)
-def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, line):
+def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, rough_figures, line):
     summary = cli(f"{line} --json --plot").json
     store, figure = summary.pop("store"), summary.pop("figure")
     assert np.asarray(Image.open(figure).convert("L")).std() > 10

@@ -8,11 +8,12 @@ import pytest
 from helpers import ROOT, doubts_allowed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SMALLER = {r"--grid \S+": "--grid 32", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
+SMALLER = {r"--grid \S+": "--grid 6", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
 SHORTER = {
     "bifurcation": "--transient 20 --t-max 20",
     "poincare": "--t-max 50",
     "lyapunov": "--t-max 5",
+    "diverge": "--t-max 2",
     "animate": "--size 160x90 --t-max 0.3",
 }
 NEEDS_A_CLUSTER = "dask_jobqueue"
@@ -27,12 +28,14 @@ def blocks(page, language):
 
 @doubts_allowed
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run(cli, page):
+def test_a_pages_examples_run(cli, rough_figures, page):
     shutil.copytree(ROOT / "examples", "examples")
     lines = [line for block in blocks(page, "sh") for line in re.split(r"\n| && ", block)]
     for line in (line for line in lines if line.startswith("chaoskit ")):
         command, *words = shlex.split(line, comments=True)[1:]
         shorter = "--size 160x90" if "--at" in words else SHORTER.get(command, "")
+        if command == "fractal":
+            cli("fliptime --grid 32")  # the least that it can measure
         reply = cli(f"{command} {shorter}", *words)
         assert reply.code == 0 or (command == "explore" and "no display" in reply.err), line
     for block in blocks(page, "python"):
@@ -47,4 +50,4 @@ def test_a_pages_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
-            assert anchor in [re.sub(r"[^\w ]", "", h).replace(" ", "-") for h in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

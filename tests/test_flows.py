@@ -71,7 +71,7 @@ def test_a_long_chain_keeps_its_energy():
 @pytest.mark.parametrize(
     "name", ["driven", "lorenz", "henon-heiles", "chain:1", ROOT / "examples/elastic.toml"], ids=str
 )
-def test_every_analysis_works_or_says_why(cli, name):
+def test_every_analysis_works_or_says_why(cli, rough_figures, name):
     system = systems.load(name)
     sweep = f"--x {system.parameters[0]}=0.5:1 --grid 3"
     for line, applies in {

@@ -47,7 +47,7 @@ def test_an_old_store_opens_whole(path):
 
 @doubts_allowed
 @each_store
-def test_an_old_store_is_checked_drawn_exported_and_reused(cli, path):
+def test_an_old_store_is_checked_drawn_exported_and_reused(cli, rough_figures, path):
     shutil.copytree(path, "old.zarr")
     for line in ("info old.zarr --check", "plot old.zarr", "export old.zarr"):
         assert cli(line).code == 0

@@ -111,12 +111,26 @@ def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():
 
 def test_results_are_right_on_a_cpu_without_fused_multiply_add():
     chosen = "test_sine_and_cosine or test_grazing or test_classic_map or test_relative_error"
+    chosen += " or test_the_functions_are_right"  # in float32
     run = python(
-        *("-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", chosen, str(ROOT / "tests")),
+        *(
+            "-m",
+            "pytest",
+            "-q",
+            "-n0",
+            "-p",
+            "no:cacheprovider",
+            "-k",
+            chosen,
+            *(
+                str(ROOT / "tests" / f"test_{name}.py")
+                for name in ("kernels", "fliptime", "precision")
+            ),
+        ),
         NUMBA_CPU_NAME="generic",
     )
     assert run.returncode == 0, run.stdout
-    assert "15 passed" in run.stdout
+    assert "22 passed" in run.stdout
 
 
 def test_batches_broadcast():

@@ -144,7 +144,7 @@ def test_a_flip_is_measured_from_where_the_joint_hangs():
         "ik --target 1,0,1",
     ],
 )
-def test_every_analysis_takes_a_urdf_and_its_store_needs_no_file(cli, line):
+def test_every_analysis_takes_a_urdf_and_its_store_needs_no_file(cli, rough_figures, line):
     Path("arm.urdf").write_bytes(ACROBOT.read_bytes())
     summary = cli(f"{line} --system arm.urdf --set shoulder=1 --plot --json").json
     Path("arm.urdf").unlink()
