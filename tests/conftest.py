@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from chaoskit.cli import main
 
+gc.set_threshold(50_000)  # as the command does: collecting is a good part of a small run
 mpl.use("agg")
 settings.register_profile(
     "seeded",
@@ -31,7 +33,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def rough_figures(monkeypatch):
     """For tests that draw many, and look at none closely."""
-    monkeypatch.setattr("chaoskit.figures.look._DPI", 25.0)
+    monkeypatch.setattr("chaoskit.figures.look._DPI", 32.0)
 
 
 @dataclass

@@ -1,4 +1,7 @@
-"""The commands and the Python that the manual shows must run. Sizes are cut down, for speed."""
+"""The commands and the Python that the manual shows must run.
+
+For speed, sizes are cut down, and --plot is left to the tests of the commands.
+"""
 
 import re
 import shlex
@@ -32,7 +35,7 @@ def test_a_pages_examples_run(cli, rough_figures, page):
     shutil.copytree(ROOT / "examples", "examples")
     lines = [line for block in blocks(page, "sh") for line in re.split(r"\n| && ", block)]
     for line in (line for line in lines if line.startswith("chaoskit ")):
-        command, *words = shlex.split(line, comments=True)[1:]
+        command, *words = shlex.split(line.replace(" --plot", ""), comments=True)[1:]
         shorter = "--size 160x90" if "--at" in words else SHORTER.get(command, "")
         if command == "fractal":
             cli("fliptime --grid 32")  # the least that it can measure

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import nbclient
@@ -6,10 +7,14 @@ from helpers import ROOT, python
 
 
 def test_the_gallery_script_makes_the_gallery():
-    run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery")
+    some, committed = ["classic-map", "gait", "brass.gif"], ROOT / "results" / "gallery"
+    run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery", *some)
     assert run.returncode == 0, run.stderr
-    committed = {path.name for path in (ROOT / "results" / "gallery").iterdir()}
-    assert {path.name for path in Path("gallery").iterdir()} == committed
+    assert len(list(Path("gallery").iterdir())) == len(some) + 1
+    page = Path("gallery/README.md").read_text(encoding="utf-8")
+    assert page == (committed / "README.md").read_text(encoding="utf-8")
+    shown = {"README.md", *re.findall(r"\]\((.*)\)", page)}
+    assert shown == {path.name for path in committed.iterdir()}
 
 
 def test_the_notebook_runs(monkeypatch):

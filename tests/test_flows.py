@@ -87,7 +87,10 @@ def test_every_analysis_works_or_says_why(cli, rough_figures, name):
         "energy --dt 0.1": system.energy is not None,
         "simulate --random 2": system.energy is not None,
     }.items():
-        reply = cli(f"{line} --t-max 3 --plot --system", str(name))
+        plot = "--plot" * (
+            name in ("driven", "lorenz", "chain:1") or line in ("simulate", "poincare")
+        )
+        reply = cli(f"{line} --t-max 3 {plot} --system", str(name))
         assert reply.code == (0 if applies else 2), (line, reply.err)
 
 

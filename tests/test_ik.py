@@ -170,3 +170,12 @@ def test_a_pendulum_is_released_from_its_tip(system):
 def test_a_chain_curls_up_to_a_tip_near_its_pivot():
     ds = chaoskit.simulate(system="triple", tip=(0.3, 0.5), t_max=0.1)
     assert (ds.joint_x[0, 0, -1], ds.joint_y[0, 0, -1]) == pytest.approx((0.3, 0.5), abs=1e-12)
+
+
+def test_a_name_in_a_result_is_never_run_as_a_file(tmp_path):
+    (tmp_path / "code.py").write_text("open('ran', 'w')")
+    ds = chaoskit.ik(system=ARM6, target=[0.3, 0.2, 0.4])
+    ds.attrs["settings"]["system"] = "code.py"
+    with pytest.raises(InputError, match="needs an arm"):
+        chaoskit.plot(ds)
+    assert not (tmp_path / "ran").exists()

@@ -14,7 +14,7 @@ from chaoskit.figures.look import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.figures.paths import Floats, frame_plane, links_between, side_view
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
-from chaoskit.results.goals import choose_reacher
+from chaoskit.results.goals import stored_reacher
 from chaoskit.trace.expr import as_expr
 
 _MOST_POINTS = 100_000
@@ -22,7 +22,7 @@ _MOST_POINTS = 100_000
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     settings = ds.attrs["settings"]
-    arm = choose_reacher(*map(settings.get, ("system", "lengths", "link"))).arm
+    arm = stored_reacher(settings).arm
     if "member" in ds.dims:
         ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS))).load()
         panels = {"targets": functools.partial(_targets, ds, look)}

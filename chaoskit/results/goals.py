@@ -44,8 +44,7 @@ def choose_reacher(system: SystemLike | None, lengths: Any, link: Any) -> Reache
             )
         return _reacher(json.dumps({"lengths": spell_list(sizes)}))
     if system is not None and (store := as_store(system)):
-        stored = store.header().run.settings.get("system")
-        definition = stored if isinstance(stored, Mapping) else None
+        definition = _stored_robot(store.header().run.settings)
     else:
         definition = None if system is None else systems.definition_of(system)
     if definition is None or list(definition) != ["urdf"]:
@@ -54,6 +53,15 @@ def choose_reacher(system: SystemLike | None, lengths: Any, link: Any) -> Reache
         raise InputError("--link names a link twice.")
     with systems.blaming(system or ""):
         return _reacher(json.dumps({"system": definition, "link": links}))
+
+
+def stored_reacher(settings: Mapping[str, Any]) -> Reacher:
+    return choose_reacher(_stored_robot(settings), settings.get("lengths"), settings.get("link"))
+
+
+def _stored_robot(settings: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """A name in a store is never taken for a file, which could be code."""
+    return stored if isinstance(stored := settings.get("system"), Mapping) else None
 
 
 @functools.lru_cache(maxsize=16)

@@ -60,7 +60,7 @@ class Atlas:
         halves = [float(axis[-1] - axis[0]) / (axis.size - 1) / 2 for axis in axes]
         spans = ((float(a[0]) - h, float(a[-1]) + h) for a, h in zip(axes, halves, strict=True))
         settings = {key: value for key, value in ds.attrs["settings"].items() if key != "verify"}
-        if "system" in settings:
+        if isinstance(settings.get("system"), str):
             stored_system(settings)  # refuses a name that would be taken for a file
         return cls(
             ds.attrs["kind"], settings, (str(axes[0].name), str(axes[1].name)), Window(*spans)

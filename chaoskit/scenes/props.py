@@ -104,7 +104,7 @@ class Rig:
         self._body, count = body, len(body.points)
         scale *= min(1, (2.5 / count) ** 0.5, min(ax.bbox.size) / ax.figure.dpi / 5)
         hues = [colour or HUES[i % len(HUES)] for i in range(count)]
-        self._is_wire = is_wire = bool(len(body.masses)) or not body.is_solid
+        is_wire = bool(len(body.masses)) or not body.is_solid
         self._links = strokes(
             ax, colors=[colour or DIM] if is_wire else hues, lw=scale * (2.5 if is_wire else 15)
         )
