@@ -193,23 +193,31 @@ def single_rows() -> list[Row]:
     return [(work, f"{own * 1e3:.0f} ms", peer, f"{own / theirs:.1f}× as long")]
 
 
+def arithmetic_in(kernel: Kernel) -> int:
+    """The vector multiplies, adds and multiply-adds of one call, with those of its subroutine."""
+    main, _, subroutine = kernel.assembly().partition("\nsubroutine0:")
+    pattern = r"\tv?(?:fn?m(?:add|sub)\d*|mul|add|sub)pd|\tf(?:ml[as]|mul|add|sub)\tv"
+    calls = kernel.source.count("call void @subroutine0")
+    return len(re.findall(pattern, main)) + calls * len(re.findall(pattern, subroutine))
+
+
 def peak_rows() -> list[Row]:
     """The RK4 kernel's arithmetic instructions, against chains of nothing but multiply-adds."""
     analysis, lanes, calls = fliptime.plan(dt=0.02), target().register_lanes, 200_000
     solver = analysis._solver(analysis.integration.integrator)
-    step, _ = solver.kernels(2 * lanes)
+    step, _ = solver.kernels(width := solver.width_for(calls))
     chain = first = symbol("x")
     for _ in range(100):
         chain = chain * chain + 0.1
     peak = compile_kernel({first: 0}, {1: chain}, 8 * lanes)  # eight abreast hide the latency
 
     def rate(kernel: Kernel, width: int) -> Callable[[], Timed]:
-        count = len(re.findall(r"\tv?(?:fn?m(?:add|sub)\d*|mul|add|sub)pd", kernel.assembly()))
+        count = arithmetic_in(kernel)
         block = aligned_zeros(256, width)
         again = np.lib.stride_tricks.as_strided(block, (calls, *block.shape), (0, *block.strides))
         return lambda: (np.array(count), timed(kernel.sweep, again)[1] / (calls * count * lanes))
 
-    (_, own), (_, best) = race(rate(step, 2 * lanes), rate(peak, 8 * lanes))
+    (_, own), (_, best) = race(rate(step, width), rate(peak, 8 * lanes))
     ours, theirs = (f"{1e-9 / seconds:.1f} billion a second" for seconds in (own, best))
     return [
         (

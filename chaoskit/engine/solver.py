@@ -28,8 +28,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
-# Several registers abreast hide the latency of long chains of operations, until they spill.
-_MOST_ABREAST, _MOST_LANES, _FEW_STATES = 4, 16, 12
+_MOST_DOUBLES = 16
 _WAVE_LEEWAY = 1000.0
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
@@ -81,14 +80,22 @@ class Solver:
         self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
         self.kernels = functools.cache(self._compile)
+        self._by_method = {integrator.name: self}
 
     def using(self, integrator: Integrator) -> "Solver":
-        """With another step or tolerance, nothing needs tracing again."""
-        if integrator.name != self._integrator.name:
-            return Solver(self._system, self._events, integrator)
-        other = copy.copy(self)
+        """Each method is traced once, whatever its step or tolerance."""
+        if integrator.name not in self._by_method:
+            self._by_method[integrator.name] = Solver(self._system, self._events, integrator)
+        other = copy.copy(self._by_method[integrator.name])
         other._integrator = integrator
         return other
+
+    def width_for(self, members: int) -> int:
+        """A block's lanes. Registers abreast hide latency, until the states outgrow the cache."""
+        states, doubles = len(self._program.system.states), target().register_lanes
+        lanes = doubles * 64 // self._integrator.floats.bits
+        abreast = 4 if states <= 4 else 2 if states <= 12 else 1
+        return lanes if members <= lanes else lanes * min(abreast, _MOST_DOUBLES // doubles)
 
     def solve(
         self,
@@ -105,9 +112,7 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        width = _width_for(
-            members, len(program.system.states), precision := self._integrator.floats
-        )
+        width, precision = self.width_for(members), self._integrator.floats
         step, actions = self.kernels(width, precision)
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
         block = aligned_zeros(program.height, width, precision=precision)
@@ -206,14 +211,6 @@ def _with_hidden_states(system: System) -> System:
     system = system.with_tallies({name: (0.0, symbol(name)) for name in system.memory})
     system = system.with_integrals(followed)
     return replace(system, leeway={**system.leeway, **dict.fromkeys(followed, _WAVE_LEEWAY)})
-
-
-def _width_for(members: int, states: int, precision: Precision) -> int:
-    """The lanes of a block: one register for a few trajectories, or where many states fill them."""
-    lanes = target().register_lanes * 64 // precision.bits
-    abreast = min(_MOST_ABREAST, _MOST_LANES // target().register_lanes)
-    abreast //= 1 if states <= _FEW_STATES else 2
-    return lanes if members <= lanes else lanes * abreast
 
 
 def _share_done(plan: np.void, block: Floats, members: int) -> float:

@@ -8,6 +8,7 @@ from chaoskit.engine.crossings import crosses, may_hide_crossing
 from chaoskit.engine.layout import Kind, Outcome
 from chaoskit.engine.methods import Attempt, Method, Step, Vector
 from chaoskit.engine.program import Program, Writes, row, rows
+from chaoskit.kernels.maths import FUNCTIONS
 from chaoskit.system import TIME
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import Subroutine, substitute, walk
@@ -19,7 +20,8 @@ _STEERED = row(at.MODE) > 0
 # A step this small, relative to the time, hardly moves the clock.
 _SMALLEST_STEP = 16 * row(at.EPSILON)
 
-_MOST_TO_INLINE = 300  # operations in all stages. Past that, a call is as fast and compiles sooner
+_MOST_TO_INLINE = 300  # operations in all stages. Past that, a call is faster, and compiles sooner
+_SERIES = 15  # operations in an elementary function
 
 
 def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
@@ -78,8 +80,7 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     rates = system.rates([into.get(name, symbol(name)) for name in moving])
     rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
     routine = Subroutine.of([TIME, *map(symbol, moving)], program.hoisted(rates))
-    is_tiny = method.evaluations * sum(1 for _ in walk(routine.outputs)) <= _MOST_TO_INLINE
-    field = routine.inlined if is_tiny else routine.called
+    field = routine.inlined if _is_tiny(routine, method) else routine.called
     start = mapped(into, _BEGINS, here)
 
     def allowed_errors(end: Vector) -> dict[int, Expr]:
@@ -112,6 +113,11 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
     finite = abs(total([*attempt.state, *end_slopes.values()])) < math.inf
     return attempt, ahead, finite, dict(enumerate(attempt.memory, memory))
+
+
+def _is_tiny(routine: Subroutine, method: Method) -> bool:
+    work = sum(_SERIES if expr.op in FUNCTIONS else 1 for expr in walk(routine.outputs))
+    return method.evaluations * work <= _MOST_TO_INLINE
 
 
 def _adapt(finite: Expr, accepted: Expr, growth: Expr, steps: Expr) -> tuple[Expr, Expr]:

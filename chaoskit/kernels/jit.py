@@ -34,7 +34,7 @@ class Kernel:
     """
 
     def __init__(self, source: str, hasty: bool = False) -> None:
-        self._source, self._engines = source, list[llvm.ExecutionEngine]()
+        self.source, self._engines = source, list[llvm.ExecutionEngine]()
         self._size, began = source.count("\n"), time.perf_counter()
         is_draft = hasty and self._size > _WORTH_A_DRAFT
         self._build(is_draft)
@@ -52,7 +52,7 @@ class Kernel:
         if (is_large := self._size > _MANY_INSTRUCTIONS) and not is_draft:
             log.info("Compiling a large system, which can take a minute or more.")
         machine = _machine(effort=0 if is_draft else 1 if is_large else 2)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(self._source), machine)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(self.source), machine)
         engine.finalize_object()
         self._engines.append(engine)
         self._sweep = _SWEEP(engine.get_function_address("sweep"))
@@ -64,7 +64,7 @@ class Kernel:
             self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0])
 
     def assembly(self) -> str:
-        return str(_machine(effort=2).emit_assembly(llvm.parse_assembly(self._source)))
+        return str(_machine(effort=2).emit_assembly(llvm.parse_assembly(self.source)))
 
 
 def compile_kernel(

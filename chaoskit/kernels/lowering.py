@@ -17,6 +17,7 @@ _INTRINSICS = {"fma": "fmuladd", "abs": "fabs", "sqrt": "sqrt"}
 _COMPARISONS = {"less": "olt", "less_equal": "ole"}
 _BITWISE = {f"bits_{name}": name for name in ("and", "or", "xor", "shl", "lshr")}
 _CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
+_MOST_TO_INTERLEAVE = 1000
 
 # `kernel` returns a bit for each lane. `sweep` runs it over blocks that lie end to end.
 _MODULE = """
@@ -87,6 +88,21 @@ def _fuse(expr: Expr, args: list[Expr]) -> Expr | None:
     return None
 
 
+def _most_urgent_first(outputs: Sequence[Expr]) -> list[Expr]:
+    """Nodes in order of the longest chain that waits for them, so that chains run side by side.
+
+    In a large graph that keeps too many values alive, and each chain is better finished first.
+    """
+    nodes = list(walk(outputs))
+    if len(nodes) > _MOST_TO_INTERLEAVE:
+        return nodes
+    waiting = dict.fromkeys(nodes, 0)
+    for expr in reversed(nodes):
+        for operand in expr.args:
+            waiting[operand] = max(waiting[operand], waiting[expr] + 1)
+    return sorted(nodes, key=lambda expr: -waiting[expr])
+
+
 class _Function:
     """The straight-line body of one LLVM function."""
 
@@ -113,7 +129,7 @@ class _Function:
     def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
         """Emit the code for `outputs`, and return the nodes that now stand for them."""
         lowered = rewrite(in_primitives(outputs, self._precision), _fuse)
-        for expr in walk(lowered):
+        for expr in _most_urgent_first(lowered):
             if expr.op == "result":
                 self._places[expr] = self._registers[expr.args[0]], expr.value
             elif expr.op != "symbol":

@@ -156,12 +156,12 @@ _MATHS = {
     FLOAT64: _Maths(FLOAT64, _SINE, _COSINE, (12, 10, 20), 1e15),
     FLOAT32: _Maths(FLOAT32, _SHORT_SINE, _SHORT_COSINE, (6, 4, 9), 1e6),
 }
-_FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round")
+FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round")
 
 
 def in_primitives(outputs: Sequence[Expr], precision: Precision) -> list[Expr]:
     """The same graph, with only operations that a CPU has vector instructions for."""
-    functions = {name: getattr(_MATHS[precision], name) for name in _FUNCTIONS}
+    functions = {name: getattr(_MATHS[precision], name) for name in FUNCTIONS}
     return rewrite(outputs, lambda x, args: functions[x.op](*args) if x.op in functions else None)
 
 

@@ -165,7 +165,7 @@ def _describe(schema: Schema) -> dict[str, Any]:
             chunks=schema.chunks_of(name),
             dtype=variable.dtype,
             fill_value=variable.fill,
-            compressors=[BloscCodec(cname="zstd", clevel=3, shuffle="shuffle"), Crc32cCodec()],
+            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
             dimension_names=variable.dims,
             attributes=variable.attributes,
             zarr_format=3,
