@@ -1,10 +1,11 @@
 """Events: the one mechanism behind flips, samples, sections and impacts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from chaoskit.trace.expr import TRUE, Expr, Scalar
+from chaoskit.trace.expr import TRUE, Expr, Scalar, symbol
+from chaoskit.trace.graph import substitute
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +47,7 @@ class Event:
     record: tuple[Expr, ...] = ()
     reset: Mapping[str, Expr] = field(default_factory=dict)
     limit: int | None = None
+
+    def after(self, exprs: Sequence[Expr]) -> list[Expr]:
+        """What `exprs` will be just after the reset, in terms of the state before it."""
+        return substitute(exprs, {symbol(name): value for name, value in self.reset.items()})

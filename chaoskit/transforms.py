@@ -79,7 +79,7 @@ def tangent(system: System, vectors: Sequence[Sequence[float]], at_events: bool 
             # side. With this term, the derivative of the reset becomes the saltation matrix.
             guard = event.trigger.guard
             speed, *carried = system.rates([guard, *after.values()])
-            slopes = substitute(list(system.slopes.values()), {symbol(n): after[n] for n in after})
+            slopes = event.after(list(system.slopes.values()))
             for k, direction in enumerate(directions):
                 lead = derivative_along([guard], direction)[0] / speed
                 for name, new, old in zip(after, slopes, carried, strict=True):

@@ -193,3 +193,11 @@ def test_twins_on_a_stable_gait_stay_together():
     ds = chaoskit.diverge(system="walker", t_max=40)
     assert ds.split_time == np.inf
     assert ds.separation.max() < 1e-4 and ds.phase_distance[0, -1] < 1e-4
+
+
+def test_a_transient_discards_its_strikes_too():
+    whole = chaoskit.simulate(system="walker", t_max=20).isel(member=0)
+    late = chaoskit.simulate(system="walker", transient=5, t_max=15).isel(member=0)
+    expected = whole.strike_time.values[whole.strike_time.values >= 5]
+    assert late.strike_time.values == pytest.approx(expected, abs=1e-9)
+    assert late.steps == len(expected) > 2

@@ -24,11 +24,11 @@ Summary = dict[str, Any]
 Task = TypeVar("Task")
 Done = TypeVar("Done")
 
-_STATUS_OF_OUTCOME = np.array([Status.__members__.get(o.name, 0) for o in Outcome], dtype=np.uint8)
+STATUS_OF_OUTCOME = np.array([Status.__members__.get(o.name, 0) for o in Outcome], dtype=np.uint8)
 
 
 def status_of(solution: Solution) -> NDArray[np.uint8]:
-    return _STATUS_OF_OUTCOME[solution.outcome]
+    return STATUS_OF_OUTCOME[solution.outcome]
 
 
 def in_two_parts(pulse: Pulse | None, share: float) -> tuple[Pulse, Pulse]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
-from chaoskit.analyses.crossings import Collector, Plane, Recurrence, choose_recurrence, peaks
+from chaoskit.analyses.crossings import Collector
 from chaoskit.analyses.directions import doubt_jumps
 from chaoskit.analyses.following import batches
 from chaoskit.analyses.gaits.finding import Family, nudged
 from chaoskit.analyses.gaits.step_map import StepMap
 from chaoskit.analyses.lyapunov import LyapunovMap
+from chaoskit.analyses.recurrences import Plane, Recurrence, choose_recurrence, peaks
 from chaoskit.analyses.strikes import fall_wording
 from chaoskit.analyses.trust import adaptive
 from chaoskit.engine.solver import Pulse

@@ -12,7 +12,7 @@ from chaoskit.analyses.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.following import joint_coordinate
 from chaoskit.analyses.growth import Fit, fit_growth
-from chaoskit.analyses.twins import Pair, Twins
+from chaoskit.analyses.twins import Pair, Twins, distances
 from chaoskit.engine.solver import Floats, Integers, Pulse
 from chaoskit.errors import refuse_without
 from chaoskit.numerals import Number, listed, number, positive, whole
@@ -218,7 +218,7 @@ class Divergence(SeriesAnalysis):
         apart = pair.curve("separation") > self.threshold
         never = math.inf if pair.status == Status.HORIZON else math.nan
         split = self.twins.sampling.times[apart.argmax()] if apart.any() else never
-        curves = {name: pair.curve(name) for name in self.twins.distances}
+        curves = {name: pair.curve(name) for name in distances(self.twins.system)}
         return {**curves, "split_time": split}, count_codes(np.array(pair.status))
 
     def _many(self, case: tuple[int, int], pool: Pool) -> tuple[dict[str, Any], Integers]:

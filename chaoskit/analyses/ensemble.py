@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.base import Pool, status_of
 from chaoskit.analyses.following import batches
-from chaoskit.analyses.twins import Twins
+from chaoskit.analyses.twins import Twins, distances, paired
 from chaoskit.engine.solver import Floats, Integers, Pulse, Records
 from chaoskit.results.starts import Cloud, select
 from chaoskit.results.status import Status, count_codes
@@ -62,13 +62,13 @@ class Ensemble:
 
     def __init__(self, twins: Twins, cloud: Cloud, offset: float, threshold: float) -> None:
         self._twins, self._cloud, self._offset = twins, cloud, offset
-        samples, distances = twins.sampling.count, twins.distances
-        self.histograms = {name: LogHistograms(samples, offset) for name in distances}
+        samples, apart = twins.sampling.count, distances(twins.system)
+        self.histograms = {name: LogHistograms(samples, offset) for name in apart}
         self.splits = np.zeros(samples + 1, dtype=np.int64)
         """How many pairs split at each sample, and last, how many reached the end without."""
         self.statuses = count_codes(np.empty(0, dtype=np.uint8))
-        places = (self.histograms[name].place(distance) for name, distance in distances.items())
-        self._solver = twins.solver((distances["separation"] > threshold, *places))
+        places = (self.histograms[name].place(distance) for name, distance in apart.items())
+        self._solver = twins.solver((apart["separation"] > threshold, *places))
 
     def fill(self, pool: Pool) -> None:
         def collect(counts: tuple[Integers, Integers]) -> None:
@@ -89,7 +89,7 @@ class Ensemble:
             for histograms, place in zip(self.histograms.values(), places, strict=True):
                 histograms.add(sample, place)
 
-        starts = twins.paired(select(values, existing), self._offset)
+        starts = paired(twins.system, select(values, existing), twins.perturbed, self._offset)
         status = status_of(self._solver.solve(starts, twins.integration.end, count, pulse))
         statuses = count_codes(status)
         statuses[Status.NO_SUCH_START] = len(members) - len(existing)

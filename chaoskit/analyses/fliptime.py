@@ -101,7 +101,7 @@ class FlipTime(MapAnalysis):
         self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
         options = {"arm": arm, **integration.settings, "no_shortcuts": not shortcuts}
         self.run = Run("fliptime", starts.settings | options | {"verify": verify})
-        self._solver = functools.cache(self._build_solver)
+        self._solvers: dict[bool, Solver] = {}
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -211,13 +211,16 @@ class FlipTime(MapAnalysis):
         arm = np.where(flipped, np.array(list(self.arms))[furthest] * direction, 0)
         return {"flip_time": time, "flip_arm": arm.astype(np.int8), "status": status}
 
-    def _build_solver(self, integrator: Integrator) -> Solver:
+    def _solver(self, integrator: Integrator) -> Solver:
+        if (adaptive := integrator.method.adaptive) not in self._solvers:
+            self._solvers[adaptive] = Solver(self.system, self._flip_events(adaptive), integrator)
+        return self._solvers[adaptive].using(integrator)
+
+    def _flip_events(self, adaptive: bool) -> list[Event]:
         angles = [symbol(name) - self.system.hanging.get(name, 0) for name in self.arms.values()]
-        if integrator.method.adaptive:
-            flips = [Event(Crossing(angle**2 - math.pi**2), limit=1) for angle in angles]
-        else:
-            flips = [Event(StepEnd(), any_of(abs(angle) > math.pi for angle in angles), limit=1)]
-        return Solver(self.system, flips, integrator)
+        if adaptive:
+            return [Event(Crossing(angle**2 - math.pi**2), limit=1) for angle in angles]
+        return [Event(StepEnd(), any_of(abs(angle) > math.pi for angle in angles), limit=1)]
 
     def _cannot_flip(self, values: Values) -> NDArray[np.bool_]:
         test = self._below_barriers

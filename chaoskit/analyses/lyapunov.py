@@ -137,9 +137,6 @@ class LyapunovMap(MapAnalysis):
             starts.system, basis[:count].tolist(), integration, judged=False
         )
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
-        self._solver = functools.cache(
-            lambda integrator: Solver(self._stretching.system, self._stretching.events, integrator)
-        )
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -212,12 +209,16 @@ class LyapunovMap(MapAnalysis):
         }
 
     def _exponents(self, values: Values, integrator: Integrator, pulse: Pulse | None) -> Arrays:
-        solution = self._solver(integrator).solve(values, self.integration.end, pulse=pulse)
+        solution = self._solver.using(integrator).solve(values, self.integration.end, pulse=pulse)
         rates = (
             self._stretching.measure(self._stretching.growths, solution, values)
             / self.integration.t_max
         )
         return dict(zip(self._names, rates, strict=True)) | {"status": status_of(solution)}
+
+    @functools.cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._stretching.system, self._stretching.events, self.integration.integrator)
 
     @functools.cached_property
     def _is_conservative(self) -> bool:

@@ -1,8 +1,9 @@
 """Poincaré sections: the states at which trajectories cross a plane."""
 
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
-from chaoskit.analyses.crossings import Collector, Plane, Recurrence, choose_recurrence, plane
+from chaoskit.analyses.crossings import Collector
 from chaoskit.analyses.following import member_arrays
+from chaoskit.analyses.recurrences import Plane, Recurrence, choose_recurrence, plane
 from chaoskit.analyses.strikes import fall_wording
 from chaoskit.numerals import Number
 from chaoskit.results.axes import AxisLike

@@ -1,19 +1,21 @@
 """Trajectories: every state, the joints and the energy, sampled through time."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
-from chaoskit.analyses.following import Samples, follow, joint_coordinate, member_arrays
+from chaoskit.analyses.following import Ends, Samples, follow, joint_coordinate, member_arrays
 from chaoskit.analyses.strikes import as_walk, fall_wording, need_strikes, time_for
-from chaoskit.analyses.trust import references
+from chaoskit.analyses.trust import solve_tighter
 from chaoskit.analyses.walks import StrikeLog
+from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.layout import Outcome
-from chaoskit.engine.solver import Floats, Records, Solver
+from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
 from chaoskit.events import Crossing, Event, Schedule
 from chaoskit.kernels.batch import BatchFunction
@@ -123,6 +125,18 @@ def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
     return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
 
 
+@dataclass(frozen=True)
+class _Motion:
+    solver: Solver
+    sampling: Sampling
+    samples: Samples
+    ends: Ends
+    status: NDArray[np.uint8]
+    peaks: Floats  # [member, speed]
+    path: Floats
+    energy_errors: Floats
+
+
 class Simulation(SeriesAnalysis):
     def __init__(
         self, starts: Starts, settings: dict[str, Any], integration: Integration, sampling: Sampling
@@ -135,7 +149,10 @@ class Simulation(SeriesAnalysis):
         self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
         self._squared_speeds |= {"tip": tip} if system.joints else {}
         self._strikes = StrikeLog(
-            system, list(self._squared_speeds.values()), settings.get("steps")
+            system,
+            list(self._squared_speeds.values()),
+            settings.get("steps"),
+            integration.transient,
         )
         watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
         self._system, self._lasts = self._strikes.watching(watched)
@@ -159,106 +176,121 @@ class Simulation(SeriesAnalysis):
         return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
 
     def compute(self, pool: Pool) -> Result:
-        system, values, members = self.starts.system, self.starts.values(), self.starts.size
-        self.sampling, own = self._sampling_for(values), self._events()
-        samples = Samples.empty(list(self._sampled), members, self.sampling.count)
-        peaks = np.full((members, len(self._squared_speeds)), np.nan)
-        ends = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
-
-        def keep(records: Records) -> None:
-            if records.event < 2:
-                (samples, ends)[records.event].keep(records)
-            else:
-                squares = (
-                    records.values if records.event < len(own) else self._strikes.keep(records)
-                )
-                counted = records.time >= self.integration.transient
-                np.fmax.at(peaks, records.member[counted], squares[counted])
-
-        solver = Solver(self._system, own + self._lasts, self.integration.integrator)
-        final = [_PATH, *system.states, *system.memory]
-        ended = follow(pool, solver, self.starts, values, self.integration.end, keep, final)
-        status = as_walk(ended.status)
-        if (fallen := status == Status.EVENT).any():
-            last = BatchFunction([*self._squared_speeds.values(), TIME])
-            peaks[fallen] = np.fmax(peaks, last({**values, **ended.state, "t": ended.time})[:-1].T)[
-                fallen
-            ]
-        sound = (status == Status.HORIZON) | fallen
-        peaks = np.where(sound[:, None], np.sqrt(peaks), np.nan)
-        path = np.where(sound, ended.state[_PATH] - ends[_PATH][:, 0], np.nan)
-        drift, doubts = report_drift(
-            system, values, ends[LARGEST_ERROR][:, 1], self.integration.integrator
+        system, values, integrator = (
+            self.starts.system,
+            self.starts.values(),
+            self.integration.integrator,
         )
-
-        series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
-        arrays: dict[str, tuple[Variable, Any]] = {"time": (Sampling.VARIABLE, self.sampling.times)}
-        arrays |= member_arrays(self.starts, values)
-        for name in self._series:
-            arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
-        for axis in system.space:
-            positions = np.stack([samples[f"@{axis}{i}"] for i in joints], axis=-1)
-            arrays[f"joint_{axis}"] = (
-                Variable((*series, "joint"), f"{axis} of the joint", "m"),
-                positions,
-            )
-        for name, peak in zip(self._squared_speeds, peaks.T, strict=True):
-            key, units = (
-                ("peak_tip_speed", "m/s")
-                if name == "tip"
-                else (f"peak_{name}", system.units.get(name, "1"))
-            )
-            arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
-        if system.joints:
-            arrays["joint"] = joint_coordinate(system)
-            arrays["path_length"] = Variable(each, "length of the tip's path", "m"), path
-        arrays |= self._strikes.arrays(members)
-        arrays["status"] = status_variable(each, **fall_wording(system)), status
-
-        counts = count_codes(status)
+        motion = self._follow(pool, values)
+        arrays, counts = self._arrays(values, motion), count_codes(motion.status)
+        drift, doubts = report_drift(system, values, motion.energy_errors, integrator)
         summary = {
-            "members": members,
-            "samples": self.sampling.count,
+            "members": self.starts.size,
+            "samples": motion.sampling.count,
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
-            **({"fell": fallen.sum()} if system.events else {}),
+            **({"fell": counts[Status.EVENT]} if system.events else {}),
             **({"steps": arrays["steps"][1].max()} if system.strikes else {}),
-            "end_time": np.fmax.reduce(ended.time),
-            "peak_speed": dict(zip(self._squared_speeds, np.fmax.reduce(peaks), strict=True)),
-            "path_length": np.fmax.reduce(path) if system.joints else None,
+            "end_time": np.fmax.reduce(motion.ends.time),
+            "peak_speed": dict(
+                zip(self._squared_speeds, np.fmax.reduce(motion.peaks), strict=True)
+            ),
+            "path_length": np.fmax.reduce(motion.path) if system.joints else None,
             "max_energy_drift": drift,
-            "trusted_until": self._trusted_until(solver, values, samples, ended.steps.max()),
+            "trusted_until": self._trusted_until(values, motion),
             "warnings": describe_failures(counts) + doubts,
         }
         return Result(arrays, summary)
 
-    def _events(self) -> list[Event]:
+    def _follow(self, pool: Pool, values: Values) -> _Motion:
+        system, integration, members = self.starts.system, self.integration, self.starts.size
+        sampling = self._sampling_for(values)
+        own = self._events(sampling)
+        samples = Samples.empty(list(self._sampled), members, sampling.count)
+        totals = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
+        peaks = np.full((members, len(self._squared_speeds)), np.nan)
+
+        def keep(records: Records) -> None:
+            if records.event < 2:
+                (samples, totals)[records.event].keep(records)
+                return
+            squares = records.values if records.event < len(own) else self._strikes.keep(records)
+            counted = records.time >= integration.transient
+            np.fmax.at(peaks, records.member[counted], squares[counted])
+
+        solver = Solver(self._system, own + self._lasts, integration.integrator)
+        final = [_PATH, *system.states, *system.memory]
+        ends = follow(pool, solver, self.starts, values, integration.end, keep, final)
+        status = as_walk(ends.status)
+        if (fallen := status == Status.EVENT).any():
+            at_end = BatchFunction([*self._squared_speeds.values(), TIME])
+            last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
+            peaks[fallen] = np.fmax(peaks, last)[fallen]
+        sound = (status == Status.HORIZON) | fallen
+        return _Motion(
+            solver,
+            sampling,
+            samples,
+            ends,
+            status,
+            peaks=np.where(sound[:, None], np.sqrt(peaks), np.nan),
+            path=np.where(sound, ends.state[_PATH] - totals[_PATH][:, 0], np.nan),
+            energy_errors=totals[LARGEST_ERROR][:, 1],
+        )
+
+    def _events(self, sampling: Sampling) -> list[Event]:
         """The samples, the totals at both ends, and then each place where a speed may peak."""
         integration, squares = self.integration, tuple(self._squared_speeds.values())
         ends = Schedule(integration.transient, integration.t_max)
         turns = [Crossing(rate, "down") for rate in self._system.rates(squares)]
         return [
-            Event(self.sampling.schedule, record=tuple(self._sampled.values())),
+            Event(sampling.schedule, record=tuple(self._sampled.values())),
             Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
             Event(ends, record=squares),
             *(Event(turn, record=squares) for turn in turns),
         ]
 
-    def _trusted_until(self, solver: Solver, values: Values, samples: Samples, steps: int) -> float:
+    def _arrays(self, values: Values, motion: _Motion) -> dict[str, tuple[Variable, Any]]:
+        system, samples = self.starts.system, motion.samples
+        series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
+        arrays: dict[str, tuple[Variable, Any]] = {
+            "time": (Sampling.VARIABLE, motion.sampling.times)
+        }
+        arrays |= member_arrays(self.starts, values)
+        for name in self._series:
+            arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
+        for axis in system.space:
+            variable = Variable((*series, "joint"), f"{axis} of the joint", "m")
+            arrays[f"joint_{axis}"] = (
+                variable,
+                np.stack([samples[f"@{axis}{i}"] for i in joints], -1),
+            )
+        for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
+            key = "peak_tip_speed" if name == "tip" else f"peak_{name}"
+            units = "m/s" if name == "tip" else system.units.get(name, "1")
+            arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
+        if system.joints:
+            arrays["joint"] = joint_coordinate(system)
+            arrays["path_length"] = Variable(each, "length of the tip's path", "m"), motion.path
+        arrays |= self._strikes.arrays(self.starts.size)
+        return arrays | {"status": (status_variable(each, **fall_wording(system)), motion.status)}
+
+    def _trusted_until(self, values: Values, motion: _Motion) -> float:
         """The last sample up to which some members, spread over them all, match a tighter run."""
         existing, states = self.starts.existing(values), self.starts.system.states
         chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
-        truth = Samples.empty(samples.names, len(chosen), self.sampling.count)
-        for reference in references(self.integration, steps):
-            solution = solver.using(reference).solve(
+        truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
+
+        def again(reference: Integrator) -> Solution:
+            return motion.solver.using(reference).solve(
                 select(values, chosen),
                 self.integration.end,
                 lambda records: None if records.event else truth.keep(records),
             )
-            if (solution.outcome != Outcome.STEP_BUDGET).all():
-                break
-        ours, theirs = samples.table[: len(states), chosen], truth.table[: len(states)]
+
+        _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
+        ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
         over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.outcome, _ENDINGS)[:, None]
         gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
         agreeing = int(np.logical_and.accumulate(gaps <= _AGREEMENT).sum())
-        return float(self.sampling.times[agreeing - 1]) if agreeing else math.nan
+        return float(motion.sampling.times[agreeing - 1]) if agreeing else math.nan

@@ -24,7 +24,7 @@ from chaoskit.results.starts import Values
 from chaoskit.results.status import Status
 from chaoskit.system import TIME, System
 from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
-from chaoskit.trace.graph import substitute, walk
+from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
 from chaoskit.transforms import tangent, tangent_name
 
@@ -111,8 +111,7 @@ class Stretching:
 
         def renormalising(strike: Event) -> Event:
             """In free flight, every step may end in a strike."""
-            jump = {symbol(name): value for name, value in strike.reset.items()}
-            after = substitute(list((upright | running).values()), jump)
+            after = strike.after(list((upright | running).values()))
             return replace(
                 strike, reset={**strike.reset, **dict(zip(upright | running, after, strict=True))}
             )

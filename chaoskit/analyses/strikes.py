@@ -14,7 +14,6 @@ from chaoskit.results.starts import Starts
 from chaoskit.results.status import Status
 from chaoskit.system import TIME, System
 from chaoskit.trace.expr import Expr, symbol, where
-from chaoskit.trace.graph import substitute
 
 COUNT, MOST = "@strikes", "@most strikes"
 
@@ -54,12 +53,8 @@ def counting(
     count = symbol(COUNT)
 
     def counted(event: Event) -> Event:
-        jump = {symbol(name): value for name, value in event.reset.items()}
-        record = (
-            (where(since <= TIME, count, -1), *substitute(after, jump), *before)
-            if after or before
-            else ()
-        )
+        values = (*event.after(after), *before)
+        record = (where(since <= TIME, count, -1), *values) if values else ()
         return replace(event, record=record, reset={**event.reset, COUNT: count + (since <= TIME)})
 
     events = tuple(counted(event) if event.reset else event for event in system.events)

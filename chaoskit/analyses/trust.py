@@ -4,12 +4,14 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats
+from chaoskit.engine.layout import Outcome
+from chaoskit.engine.solver import Floats, Integers
 from chaoskit.numerals import percent, spell
 from chaoskit.results.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, step_budget
 
@@ -33,19 +35,30 @@ def tighter(integration: Integration) -> Integrator:
     return adaptive(integration, reference_tolerance(integration.integrator))
 
 
-def references(integration: Integration, steps: int) -> list[Integrator]:
-    """`tighter`, then what to try if that runs out of steps, given those that the run took.
+class _HasEnded(Protocol):
+    @property
+    def outcome(self) -> Integers: ...
+
+
+Solved = TypeVar("Solved", bound=_HasEnded)
+
+
+def solve_tighter(
+    integration: Integration, steps: int, solve: Callable[[Integrator], Solved]
+) -> tuple[Integrator, Solved]:
+    """With `tighter`, or less tightly if that takes far more than the run's own `steps`.
 
     Below the rounding of a system's own equations, steps shrink without end.
     """
-    tightest, own = tighter(integration), integration.integrator.tol
+    reference, own = tighter(integration), integration.integrator.tol
     if own is None:
-        return [tightest]
-    tolerances = [
-        float(f"{reference_tolerance(integration.integrator) * n:.3g}") for n in (1, 10, 100)
-    ]
-    tolerances = [tol for tol in tolerances if tol <= own / 9]
-    return [replace(tightest, tol=tol, max_steps=16 * steps + 10_000) for tol in tolerances]
+        return reference, solve(reference)
+    tol, reference = reference.tol or 0, replace(reference, max_steps=16 * steps + 10_000)
+    solution = solve(reference)
+    for looser in (float(f"{tol * factor:.3g}") for factor in (10, 100)):
+        if looser <= own / 9 and (solution.outcome == Outcome.STEP_BUDGET).any():
+            solution = solve(reference := replace(reference, tol=looser))
+    return reference, solution
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,23 @@
 """A pair of twins as one system, the distances between them, and whether those can be believed."""
 
+import functools
 import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from chaoskit.analyses.base import status_of
+from chaoskit.analyses.base import STATUS_OF_OUTCOME
 from chaoskit.analyses.drift import conserves_energy, report_drift
 from chaoskit.analyses.following import Samples
 from chaoskit.analyses.growth import before_saturation
-from chaoskit.analyses.trust import references
+from chaoskit.analyses.trust import solve_tighter
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Pulse, Solver
+from chaoskit.engine.solver import Floats, Integers, Pulse, Solver
 from chaoskit.errors import InputError
 from chaoskit.events import Event
 from chaoskit.numerals import spell
 from chaoskit.results.integration import Integration, Sampling
 from chaoskit.results.starts import Values
-from chaoskit.results.status import Status
 from chaoskit.results.surface import ENERGY
 from chaoskit.system import System
 from chaoskit.trace.expr import ZERO, Expr, on_circle, symbol
@@ -34,8 +34,12 @@ class Pair:
     start: Values
     offset: float
     samples: Samples
-    status: int
+    outcome: Integers
     steps: int
+
+    @property
+    def status(self) -> int:
+        return int(STATUS_OF_OUTCOME[self.outcome[0]])
 
     def curve(self, name: str) -> Floats:
         row: Floats = self.samples[name][0]
@@ -50,10 +54,6 @@ class Twins:
     sampling: Sampling
     _solvers: dict[tuple[Expr, ...], Solver] = field(default_factory=dict)
 
-    @property
-    def distances(self) -> dict[str, Expr]:
-        return distances(self.system)
-
     def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
         if record not in self._solvers:
             sampler = Event(self.sampling.schedule, record=record)
@@ -61,9 +61,6 @@ class Twins:
                 twin(self.system), [sampler], self.integration.integrator
             )
         return self._solvers[record].using(integrator or self.integration.integrator)
-
-    def paired(self, values: Values, offset: float) -> Values:
-        return paired(self.system, values, self.perturbed, offset)
 
     def follow(
         self,
@@ -74,17 +71,16 @@ class Twins:
     ) -> Pair:
         """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
         system = self.system
-        recorded = self.distances | {"orbit_size": _length(system, system.state_symbols)}
+        recorded = distances(system) | {"orbit_size": _length(system, system.state_symbols)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
         for i, joint in enumerate(system.joints):
             for which, point in enumerate((joint, of_twin(system, joint))):
                 recorded |= {f"@{a}{which}.{i}": x for a, x in zip("xyz", point, strict=False)}
         samples = Samples.empty(list(recorded), 1, self.sampling.count)
         solver = self.solver(tuple(recorded.values()), integrator)
-        solution = solver.solve(
-            self.paired(values, offset), self.integration.end, samples.keep, pulse
-        )
-        return Pair(values, offset, samples, int(status_of(solution)[0]), int(solution.steps[0]))
+        starts = paired(system, values, self.perturbed, offset)
+        solution = solver.solve(starts, self.integration.end, samples.keep, pulse)
+        return Pair(values, offset, samples, solution.outcome, int(solution.steps[0]))
 
     def joints(self, pair: Pair) -> dict[str, Floats]:
         """As [twin, time, joint]."""
@@ -119,15 +115,12 @@ class Twins:
         drifted = report_drift(self.system, values, error, integrator)[1]
         if drifted and conserves_energy(self.system, values):
             return drifted
-        for reference in references(self.integration, pair.steps):
-            if (
-                truth := self.follow(values, pair.offset, pulse, reference)
-            ).status != Status.STEP_BUDGET:
-                break
+        again = functools.partial(self.follow, values, pair.offset, pulse)
+        reference, truth = solve_tighter(self.integration, pair.steps, again)
         if (time := self._disagreement(pair, truth)) is None:
             return []
         tight, tightest = (
-            self.follow(values, pair.offset, pulse, replace(reference, tol=tol))
+            again(replace(reference, tol=tol))
             for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)
         )
         finding = f"drives the curve from {time:g} s on, where a tighter run gives another."

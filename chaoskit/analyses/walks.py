@@ -21,11 +21,17 @@ from chaoskit.trace.expr import Expr
 class StrikeLog:
     """`squares` are squared speeds, which may peak on either side of a strike."""
 
-    def __init__(self, system: System, squares: Sequence[Expr], most: int | None) -> None:
+    def __init__(
+        self, system: System, squares: Sequence[Expr], most: int | None, since: float
+    ) -> None:
         self._own, self._most, self._found = system, most, list[Records]()
         self._names = [*system.states, "time"]
         self._counted = functools.partial(
-            counting, after=[*system.state_symbols, TIME, *squares], before=squares, most=most
+            counting,
+            after=[*system.state_symbols, TIME, *squares],
+            before=squares,
+            most=most,
+            since=since,
         )
 
     def watching(self, system: System) -> tuple[System, list[Event]]:
@@ -39,9 +45,9 @@ class StrikeLog:
 
     def keep(self, records: Records) -> Floats:
         """Returns the greater squares at each of these strikes."""
-        records, size = by_strike(records), len(self._names)
-        self._found.append(replace(records, values=records.values[:, :size]))
-        return np.maximum(*np.split(records.values[:, size:], 2, axis=1))
+        counted, size = by_strike(records), len(self._names)
+        self._found.append(replace(counted, values=counted.values[:, :size]))
+        return np.maximum(*np.split(records.values[:, 1 + size :], 2, axis=1))
 
     def arrays(self, members: int) -> dict[str, tuple[Variable, Any]]:
         if not self._own.strikes:

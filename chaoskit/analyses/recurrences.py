@@ -1,0 +1,115 @@
+"""What is recorded again and again: a plane's crossing, a peak, a period's end or a strike."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.strikes import COUNT, by_strike, counting
+from chaoskit.engine.solver import Records, Solution
+from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.events import Crossing, Event, Schedule
+from chaoskit.numerals import Number, listed, number, positive, spell
+from chaoskit.results.choice import check_units, one_of
+from chaoskit.system import TIME, System
+from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
+
+Plane = str | tuple[str, Number]
+
+
+@dataclass(frozen=True, eq=False)
+class Recurring:
+    settings: dict[str, object]
+    trigger: Crossing | Schedule
+    enabled: Expr = TRUE
+    direction: Expr = ONE
+
+    def watching(
+        self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
+    ) -> tuple[System, list[Event]]:
+        return system, [Event(self.trigger, self.enabled & (since <= TIME), record, limit=most)]
+
+    def numbered(self, records: Records) -> Records:
+        return records
+
+    def counts(self, solution: Solution) -> NDArray[Any]:
+        return np.asarray(solution.counts[0])
+
+    @property
+    def name(self) -> str:
+        way = {"up": " upward", "down": " downward"}.get(str(self.settings.get("direction")), "")
+        return f"{self.settings.get('section', 'the end of a period')}{way}"
+
+
+class AfterStrikes:
+    """The system's own events serve, where `Recurring` adds one."""
+
+    settings: ClassVar[dict[str, object]] = {}
+    direction, name = ONE, "a guard"
+
+    def watching(
+        self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
+    ) -> tuple[System, list[Event]]:
+        return counting(system, record, most=most, since=since)
+
+    def numbered(self, records: Records) -> Records:
+        return by_strike(records)
+
+    def counts(self, solution: Solution) -> NDArray[Any]:
+        return solution[COUNT]
+
+
+Recurrence = Recurring | AfterStrikes
+
+
+def choose_recurrence(
+    system: System,
+    section: Plane | None,
+    direction: str | None,
+    period: Number | None,
+    maxima: str | None = None,
+) -> Recurrence | None:
+    """What the options ask for, or else a driven system's period, its strikes, or None."""
+    if section is not None:
+        refuse_with("--section", period=period, maxima=maxima)
+        return plane(system, section, direction)
+    if maxima is not None:
+        refuse_with("--maxima", period=period, direction=direction)
+        return peaks(system, maxima)
+    if period is None and system.driving_period is None and not system.strikes:
+        return None
+    refuse_without("--section", direction=direction)
+    if period is None:
+        driving = system.driving_period
+        return AfterStrikes() if driving is None else Recurring({}, Schedule(0, driving))
+    every = positive(period, "--period")
+    return Recurring({"period": every}, Schedule(0, as_expr(every)))
+
+
+def plane(system: System, section: Plane, direction: str | None) -> Recurrence:
+    parts = section.split("=") if isinstance(section, str) else listed(section)
+    if len(parts) != 2:
+        raise InputError(
+            f"--section takes NAME=VALUE, such as {system.states[0]}=0, not '{section}'."
+        )
+    name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
+    check_units(system, name, [parts[1]])
+    level, way = (
+        number(parts[1], "--section"),
+        one_of(("up", "down", "both"), direction or "up", "direction"),
+    )
+    height = system.momenta.get(name, symbol(name)) - level
+    # The sine is zero half a turn away too.
+    guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)
+    return Recurring(
+        {"section": f"{name}={spell(level)}", "direction": way},
+        Crossing(guard, cast(Literal["up", "down", "both"], way)),
+        nearby,
+        where(system.rates([height])[0] < 0, -1, 1),
+    )
+
+
+def peaks(system: System, state: str) -> Recurrence:
+    name = one_of(system.states, state, "state")
+    return Recurring({"maxima": name}, Crossing(system.slopes[name], "down"))
