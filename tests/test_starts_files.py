@@ -122,8 +122,10 @@ def test_arrays_and_data_frames_are_the_same_starts():
             chaoskit.fliptime(starts="bad.npy")
 
 
-@pytest.mark.parametrize("command", ["fliptime", "lyapunov", "simulate"])
-def test_labels_are_carried_to_the_table_and_the_store_reruns_without_the_file(cli, command):
+@pytest.mark.parametrize("command", ["fliptime", "energy", "lyapunov", "simulate", "poincare"])
+def test_labels_are_carried_to_the_table_and_the_store_reruns_without_the_file(
+    cli, rough_figures, command
+):
     Path("starts.csv").write_text(
         'theta1,l2,name,status\n2,1,=1+1,-3\n2.5,0.5,"Zoë, B",@ok\n', "utf-8"
     )
@@ -145,3 +147,8 @@ def test_many_rows():
     ds = chaoskit.fliptime(starts="many.csv", t_max=0.3, out="many.zarr")
     assert np.array_equal(ds.theta2, angles[:, 1])
     assert ds.flip_time[-99:].equals(chaoskit.fliptime(starts=angles[-99:], t_max=0.3).flip_time)
+
+
+def test_a_carried_column_is_not_lost_under_a_momentum():
+    ds = chaoskit.poincare(starts={"theta1": [1, 2], "p1": ["a", "b"]}, t_max=5)
+    assert ds.input_p1.values.tolist() == ["a", "b"]

@@ -43,7 +43,7 @@ from chaoskit.results.integration import (
 )
 from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
-from chaoskit.results.sources import find_system
+from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values
 from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.surface import energy_of
@@ -65,6 +65,7 @@ def plan(
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
     t_max: Number | None = None,
@@ -78,14 +79,15 @@ def plan(
     """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max` (20 s).
 
     `energy_error` is E - E0 in joules, at the last step that ends by each time. With `grid`, `x`,
-    `y` or `random`, map `max_energy_error` for one method instead.
+    `y`, `starts` or `random`, map `max_energy_error` for one method instead.
     """
-    as_map = any(option is not None for option in (x, y, grid, random))
-    starts = choose_starts(find_system(system), set, x, y, grid, solve, random, seed, as_map=as_map)
-    energy_of(starts.system)
-    if not shows_drift(starts.system, starts.some(16)):
+    as_map = any(option is not None for option in (x, y, grid, random, starts))
+    model = find_system(system)
+    cells = choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=as_map)
+    energy_of(model)
+    if not shows_drift(model, cells.some(16)):
         raise InputError(
-            f"The energy of {starts.system.name} is not conserved, so its change is no drift. "
+            f"The energy of {model.name} is not conserved, so its change is no drift. "
             "simulate stores it."
         )
     names, steps = listed(integrator), listed(dt)
@@ -93,14 +95,14 @@ def plan(
         refuse_without("--grid", no_shortcuts=no_shortcuts)
         runs = _choose_runs(names, steps, tol, max_steps, _T_MAX if t_max is None else t_max)
         every_step = Integration(Integrator("dop853"), runs[0].t_max)
-        return EnergyTable(starts, runs, choose_sampling(sample_dt, every_step, 0.01))
+        return EnergyTable(cells, runs, choose_sampling(sample_dt, every_step, 0.01))
 
     refuse_with("a map, which looks at every step", sample_dt=sample_dt)
     if len(names) > 1 or len(steps) > 1:
         raise InputError("A map is of one method: give --integrator and --dt at most once each.")
     name, step = next(iter(names), None), next(iter(steps), None)
     integration = choose_integration(name, step, tol, max_steps, t_max, default_t_max=_T_MAX)
-    return EnergyMap(starts, integration, shortcuts=not no_shortcuts)
+    return EnergyMap(cells, integration, shortcuts=not no_shortcuts)
 
 
 def _choose_runs(

@@ -10,7 +10,7 @@ from chaoskit.results.axes import AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts
 from chaoskit.results.integration import TRAJECTORY_TOL, Integration, choose_integration
 from chaoskit.results.settings import Run
-from chaoskit.results.sources import find_system
+from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts
 from chaoskit.results.status import (
     status_variable,
@@ -26,6 +26,7 @@ def plan(
     y: AxisLike | None = None,
     grid: GridLike | None = None,
     solve: str | None = None,
+    starts: StartsLike = None,
     random: Number | None = None,
     seed: Number | None = None,
     section: Plane | None = None,
@@ -49,7 +50,7 @@ def plan(
     """
     model = find_system(system)
     return Section(
-        choose_starts(model, set, x, y, grid, solve, random, seed),
+        choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts),
         choose_integration(
             integrator,
             dt,

@@ -112,6 +112,7 @@ def energy(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,
     t_max: o.TMax = None,
@@ -132,9 +133,9 @@ def energy(
 ) -> None:
     """Tabulate each method's energy drift, or map one's.
 
-    The table has every method, the fixed-step ones at 0.01, 0.05 and 0.1 s. With --grid, --x, --y
-    or --random it maps the largest error instead. Defaults: --t-max 20, --sample-dt 0.01,
-    --tol 1e-9.
+    The table has every method, the fixed-step ones at 0.01, 0.05 and 0.1 s. With --grid, --x,
+    --y, --starts or --random it maps the largest error instead. Defaults: --t-max 20,
+    --sample-dt 0.01, --tol 1e-9.
     """
     act(context)
 
@@ -180,9 +181,9 @@ def lyapunov(
 ) -> None:
     """Find a Lyapunov spectrum, or map the largest exponent.
 
-    One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y or --random
-    it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a history
-    of 1,000 samples, --tol 1e-9.
+    One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
+    --random it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a
+    history of 1,000 samples, --tol 1e-9.
     """
     act(context)
 
@@ -248,6 +249,7 @@ def poincare(
     y: o.Y = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
+    starts: o.Starts = None,
     random: o.Random = None,
     seed: o.Seed = None,
     section: o.Section = None,

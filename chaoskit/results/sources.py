@@ -51,7 +51,7 @@ def find_table(system: System, given: StartsLike) -> Table:
         table = given if isinstance(given, Table) else from_columns(system, given)
     if strangers := table.numbers.keys() - {*system.defaults, "energy"}:
         raise InputError(f"The starts have {min(strangers)}, which {system.name} has not.")
-    taken, labels = {*STORE_NAMES, *_OTHER_ARRAYS, *system.defaults}, {}
+    taken, labels = {*STORE_NAMES, *_OTHER_ARRAYS, *system.defaults, *system.momenta}, {}
     for heading, cells in table.labels.items():
         name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", heading)[:60]
         while name in taken or re.match(r"start_|peak_|__|\.", name):
