@@ -1,10 +1,13 @@
+import logging
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import python
 
 import chaoskit
+from chaoskit.engine import native
 from chaoskit.runs.progress import Progress
 
 HEAVY = ("numba", "zarr", "dask", "xarray", "matplotlib", "numpy")
@@ -60,17 +63,31 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     assert lines[-1] == (0.03, "  3% of 10,000 cells, 100 a second, 0:01:37 left")
 
 
-def test_the_engine_compiles_once_and_survives_a_bad_cache(tmp_path):
-    def compiles(cache):
-        line = "-m chaoskit fliptime --set theta1=2 --set theta2=2 --overwrite"
-        run = python(*line.split(), CHAOSKIT_CACHE_DIR=str(cache))
-        assert "4.8249855" in run.stdout, run.stderr
-        return "Compiling" in run.stderr
+def test_the_engine_is_compiled_once():
+    chaoskit.fliptime(grid=2)
+    run = python("-m", "chaoskit", "fliptime", "--set", "theta1=2", "--set", "theta2=2")
+    assert "4.8249855" in run.stdout
+    assert "Compiling" not in run.stderr
 
+
+def _doubled(numbers):
+    numbers[0] *= 2
+
+
+def test_a_bad_cache_only_costs_a_compilation(tmp_path, monkeypatch, caplog):
+    def compiles(cache):
+        monkeypatch.setattr(native, "_folder_for_this_source", lambda: cache)
+        caplog.clear()
+        native.EntryPoint(_doubled)(numbers := np.array([21.0]))
+        assert numbers[0] == 42
+        return "Compiling" in caplog.text
+
+    caplog.set_level(logging.INFO, "chaoskit")
     assert compiles(tmp_path / "cache")
     assert not compiles(tmp_path / "cache")
     (index,) = tmp_path.glob("cache/**/*.nbi")
     index.write_bytes(index.read_bytes()[:30])
     assert compiles(tmp_path / "cache")
     (tmp_path / "file").write_text("")
-    assert compiles(tmp_path / "file" / "unwritable")
+    assert compiles(tmp_path / "file" / "unwritable" / "engine")
+    assert "CHAOSKIT_CACHE_DIR" in caplog.text

@@ -124,10 +124,12 @@ class Solver:
         room = _RECORDS_AT_ONCE + width * len(triggers)
         records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
 
+        run = functools.partial(drive, plans, triggers, block, inputs, input_rows, finals, records)
+        run(0)  # so that loading the driver is not timed as the step's work
         plan, rounds = plans[0], 64
         while plan["finished"] < members:
             began = time.perf_counter()
-            drive(plans, triggers, block, inputs, input_rows, finals, records, rounds)
+            run(rounds)
             step.was_used(elapsed := time.perf_counter() - began)
             plan["step"] = step.address
             if plan["records"] < _RECORDS_AT_ONCE:
