@@ -1,6 +1,6 @@
 import math
-import platform
 import re
+from dataclasses import replace
 
 import mpmath
 import numpy as np
@@ -11,11 +11,12 @@ from chaoskit import systems
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels import jit
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.kernels.precision import PRECISIONS
+from chaoskit.kernels.target import target
 from chaoskit.systems.expressions import parse
 from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol
 
 X = symbol("x")
-on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 code")
 
 
 @pytest.mark.parametrize("largest", [1e-8, 2, 100, 1e5, 1e8])
@@ -112,23 +113,9 @@ def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():
 def test_results_are_right_on_a_cpu_without_fused_multiply_add():
     chosen = "test_sine_and_cosine or test_grazing or test_classic_map or test_relative_error"
     chosen += " or test_the_functions_are_right"  # in float32
-    run = python(
-        *(
-            "-m",
-            "pytest",
-            "-q",
-            "-n0",
-            "-p",
-            "no:cacheprovider",
-            "-k",
-            chosen,
-            *(
-                str(ROOT / "tests" / f"test_{name}.py")
-                for name in ("kernels", "fliptime", "precision")
-            ),
-        ),
-        NUMBA_CPU_NAME="generic",
-    )
+    files = [ROOT / "tests" / f"test_{name}.py" for name in ("kernels", "fliptime", "precision")]
+    command = "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", chosen
+    run = python(*command, *files, NUMBA_CPU_NAME="generic")
     assert run.returncode == 0, run.stdout
     assert "22 passed" in run.stdout
 
@@ -141,13 +128,18 @@ def test_batches_broadcast():
     assert function({"x": [], "y": 3}).shape == (2, 0)
 
 
-@on_x86
-def test_the_step_is_vector_code():
-    step, _ = Solver(systems.load("double"), [], TIGHT).kernels(16)
-    code = step.assembly()
-    arithmetic = r"\bv?(?:add|sub|mul|div|fn?m(?:add|sub)\d+)"
-    assert len(re.findall(arithmetic + r"pd\b", code)) > 500
-    assert not re.findall(arithmetic + r"sd\b", code)
+@pytest.mark.parametrize("precision", PRECISIONS.values(), ids=PRECISIONS)
+def test_the_step_is_vector_code_in_the_widest_registers(precision):
+    solver = Solver(systems.load("double"), [], replace(TIGHT, precision=precision.name))
+    code = solver.kernels(solver.width_for(1000), precision)[0].assembly()
+    x86, arm = (
+        r"v?(?:add|sub|mul|div|fn?m(?:add|sub)\d+)[ps][sd]",
+        "f(?:m?add|m?sub|mul|div|ml[as])",
+    )
+    widest = {8: "zmm", 4: "ymm", 2: r"p[sd]\t|\.2d|\.4s"}[target().register_lanes]
+    instructions = re.findall(rf"\t(?:{x86}|{arm})[\t.].*", code)
+    assert len(instructions) > 500
+    assert not [line for line in instructions if not re.search(widest, line)]
 
 
 def test_a_draft_kernel_gives_the_bits_of_the_optimised_one(monkeypatch):

@@ -173,12 +173,12 @@ class Gait(SeriesAnalysis):
             changes.append({"value": value, "kind": kind, "stable_below": bool(stable[i])})
         gaits = gaits[np.isin(values, axis.centres)]
         lost = int((~gaits.exists).sum())
+        doubt = f"Values of {axis.name} that the gait does not reach: {lost:,}."
         summary = {
             "x": axis.centres,
             "bifurcations": changes,
             "loses_stability_at": next((each["value"] for each in changes), math.nan),
-            "warnings": [f"Values of {axis.name} that the gait does not reach: {lost:,}."]
-            * bool(lost),
+            "warnings": [doubt] if lost else [],
         }
         return gaits, {axis.name: (variables[axis.name], centres[axis.name])}, summary
 

@@ -127,10 +127,9 @@ class Check:
 def _name_the_mend(used: Integrator, tol: float, before: float, gain: str) -> str:
     option = f"--tol {spell(tol)}"
     if used.precision:
-        own = f"--integrator {DEFAULT_METHOD} " * bool(used.dt) + (
-            f"{option} " if tol < DEFAULT_TOL else ""
-        )
-        return f"With {own}--precision float64, {gain}."
+        method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
+        tolerance = f"{option} " if tol < DEFAULT_TOL else ""
+        return f"With {method}{tolerance}--precision float64, {gain}."
     if used.dt is None:
         return f"With {option}, {gain}."
     how_large = "far too large" if before < _MOSTLY else "too large"

@@ -111,22 +111,15 @@ def _lyapunov(summary: Facts, settings: Facts) -> Rows:
 def _simulate(summary: Facts, settings: Facts) -> Rows:
     speeds, units = summary["peak_speed"].items(), {"tip": "m/s", **summary["units"]}
     peaks = (f"{name} {_number(peak)} {units.get(name, '')}" for name, peak in speeds)
-    longest = " (the longest)" if summary["members"] > 1 else ""
+    path, longest = summary["path_length"], " (the longest)" if summary["members"] > 1 else ""
+    strikes = f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else ""
     trusted = _number(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
     return [
         *_count(summary, "members"),
-        (
-            "strikes",
-            f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else "",
-        ),
+        ("strikes", strikes),
         ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
         ("peak speed", ", ".join(map(str.strip, peaks))),
-        (
-            "tip's path",
-            ""
-            if summary["path_length"] is None
-            else _number(summary["path_length"], f" m{longest}"),
-        ),
+        ("tip's path", "" if path is None else _number(path, f" m{longest}")),
         _energy_drift(summary),
         ("trusted until", "" if summary["failed"] == summary["members"] else trusted),
     ]
@@ -176,13 +169,8 @@ def _ik(summary: Facts, settings: Facts) -> Rows:
 
 def _basin(summary: Facts, settings: Facts) -> Rows:
     if "steps" in summary:
-        end = (
-            "then it fell"
-            if summary["fell"]
-            else "failed"
-            if summary["failed"]
-            else "still walking"
-        )
+        otherwise = "failed" if summary["failed"] else "still walking"
+        end = "then it fell" if summary["fell"] else otherwise
         return [("steps", f"{summary['steps']}, {end}"), _converged(summary)]
     words = {"fell": "fell", "still_walking": "still walking"}
     return [*_cells(summary, settings, words), _converged(summary)]
@@ -229,12 +217,8 @@ def _cells(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
     left_out = (k for k in _LEFT_OUT if k in summary and (summary[k] or k == "failed"))
     shown = {**words, **{key: _LEFT_OUT[key] for key in left_out}}
-    return [
-        (
-            "cells",
-            f"{cells:,}  {'random starts' if 'random' in settings else axes or 'from a table'}",
-        )
-    ] + [
+    source = "random starts" if "random" in settings else axes or "from a table"
+    return [("cells", f"{cells:,}  {source}")] + [
         (text, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}")
         for key, text in shown.items()
     ]

@@ -19,15 +19,13 @@ def may_hide_crossing(start: Any, start_rate: Any, end: Any, end_rate: Any) -> A
 
     The step asks this of traced values, and the driver of numbers.
     """
-    reach, one_side = (
-        abs(start_rate) + abs(end_rate),
-        ((start < 0) & (end < 0)) | ((start >= 0) & (end >= 0)),
-    )
-    peak = (start < 0) & (end < 0) & (start_rate > 0) & (end_rate < 0)
-    dip = (start >= 0) & (end >= 0) & (start_rate < 0) & (end_rate > 0)
+    reach = abs(start_rate) + abs(end_rate)
+    below, above = (start < 0) & (end < 0), (start >= 0) & (end >= 0)
+    peak = below & (start_rate > 0) & (end_rate < 0)
+    dip = above & (start_rate < 0) & (end_rate > 0)
     # It heads one way at both ends, yet gains so little that it may have turned twice.
     twice = (
-        one_side
+        (below | above)
         & (start_rate * end_rate > 0)
         & (3 * (end - start) * start_rate < reach * abs(start_rate))
     )

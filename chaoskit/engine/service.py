@@ -202,10 +202,8 @@ def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
     """Jump to the new state. Returns whether this reset came too soon after its last to go on."""
     now, row, chatters = lane[at.TARGET], triggers[index].row, False
     if triggers[index].kind == Kind.CROSSING:
-        past, speed = (
-            lane[row + at.GUARD_AHEAD],
-            abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK],
-        )
+        past = lane[row + at.GUARD_AHEAD]
+        speed = abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK]
         for other in triggers:  # all that watch this same surface, from either side
             if other.kind == Kind.CROSSING and abs(lane[other.row + at.GUARD_AHEAD]) == past:
                 lane[other.row + at.TOUCH] = 16 * (past + speed * _resolution(lane)) - _JUST_BEFORE

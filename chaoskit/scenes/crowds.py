@@ -199,10 +199,8 @@ class Fan(Scene):
         self._drawn = np.unique(np.linspace(0, count - 1, self._MOST_ARMS).round().astype(int))
         scale = script.look.scale("turbo")
         hues = scale(np.linspace(0.08, 0.95, count))
-        width, alpha = (
-            np.interp(math.log10(count), [1.2, 2.8], [3, 1]),
-            np.interp(math.log10(count), [1.2, 2.8], [0.9, 0.22]),
-        )
+        crowding = np.interp(math.log10(count), [1.2, 2.8], [0, 1])
+        width, alpha = 3 - 2 * crowding, 0.9 - 0.68 * crowding
         self._arms = strokes(ax, colors=hues[self._drawn], lw=width, alpha=alpha, capstyle="round")
         stage.move(self._arms).set_visible(body.is_solid)
         # Markers of one colour are stamped, which is many times faster than a scatter plot.

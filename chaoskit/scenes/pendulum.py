@@ -117,10 +117,8 @@ class Phase(Scene):
         self._body = body = Body(subject)
         self.first, self.last = subject.first, body.end
         self._motion = subject.motion(body.quantities | states, script.every, self._TRAIL)
-        self._periodic, ranges = (
-            [name in system.angles for name in self._names],
-            subject.ranges(states),
-        )
+        self._periodic = [name in system.angles for name in self._names]
+        ranges = subject.ranges(states)
 
         panel, picture = stage.split(0.62) if body.is_solid else (stage.box, None)
         ax = stage.axes(panel, (1.25, 0.95, 0.3, 0.85), aspect=1 if picture else None)

@@ -38,10 +38,8 @@ class Body:
         bounds = np.reshape(list(ranges.values()), (len(points), -1, 2))
         plane = two_axes(np.ptp(bounds, axis=(0, 2)).tolist())
         self.points = [(point[plane[0]], point[plane[1]]) for point in points]
-        self.is_solid, self.parents = (
-            bool(system.joints),
-            system.parents or range(-1, len(points) - 1),
-        )
+        self.is_solid = bool(system.joints)
+        self.parents = system.parents or range(-1, len(points) - 1)
         self.low, self.high = bounds[:, plane, 0].min(axis=0), bounds[:, plane, 1].max(axis=0)
         self.masses = (
             BatchFunction(system.bobs)(subject.values).reshape(len(system.bobs), -1)[:, 0]

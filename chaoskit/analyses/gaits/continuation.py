@@ -71,9 +71,8 @@ class Branch:
         nodes = np.array(self.shares)
         after = np.clip(np.searchsorted(nodes, shares), 0, len(nodes) - 1)
         before = np.maximum(after - 1, 0)
-        weight = ((shares - nodes[before]) / np.where(after > 0, nodes[after] - nodes[before], 1))[
-            :, None
-        ]
+        spans = np.where(after > 0, nodes[after] - nodes[before], 1)
+        weight = ((shares - nodes[before]) / spans)[:, None]
 
         def predicted(known: Floats) -> Floats:
             return np.asarray(known[before] + weight * (known[after] - known[before]))

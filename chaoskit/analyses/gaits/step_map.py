@@ -122,17 +122,10 @@ class StepMap:
             inverse = np.linalg.pinv(np.eye(guesses.shape[1]) - tried.jacobian, rtol=1e-11)
             step[own] = (inverse @ (tried.points[:, -1] - tried.start)[..., None])[..., 0]
             base[own], least[own], stride[own] = tried.start, tried.residual, 2
-            settled[own] = (
-                np.maximum(
-                    distance(base[own] + step[own], base[own]),
-                    distance(tried.points[:, -1], base[own]),
-                )
-                < close
-            )
+            moves = distance(np.stack([base[own] + step[own], tried.points[:, -1]]), base[own])
+            settled[own] = moves.max(axis=0) < close
             stride[live] /= 2
-            live = live[
-                ~settled[live] & (stride[live] >= _SHORTEST_STRIDE) & np.isfinite(least[live])
-            ]
+            live = np.flatnonzero(~settled & (stride >= _SHORTEST_STRIDE) & np.isfinite(least))
             if not len(live):
                 break
         found = self(parameters, np.where(settled[:, None], base + step, np.nan), period)
