@@ -27,11 +27,15 @@ if TYPE_CHECKING:
 _LARGEST_LOADED = 2**28  # bytes
 _DRY_RUN = inspect.Parameter("dry_run", inspect.Parameter.KEYWORD_ONLY, default=False)
 
+_NOT_KEYWORDS = {
+    "plot": "There is no plot=: pass the result to chaoskit.plot.",
+    "json": "There is no json=: the summary is in the result's attrs.",
+}
+
 _HOW_IT_RUNS = """
 The keywords are the command's options. The Dataset's `attrs` hold the summary and the settings.
 Nothing is written unless `out` names a store. A map runs on a dask cluster if given a `client`.
-Bad input raises `InputError`, and doubts about the
-result are issued as `ChaoskitWarning`.
+Bad input raises `InputError`, and doubts about the result are issued as `ChaoskitWarning`.
 """
 
 
@@ -46,7 +50,10 @@ def _command(name: str) -> Callable[..., xr.Dataset]:
 
     def command(**options: Any) -> xr.Dataset:
         for key in options.keys() - signature.parameters.keys():
-            raise TypeError(str(unknown(f"keyword of {name}()", key, signature.parameters)))
+            error = unknown(f"keyword of {name}()", key, signature.parameters)
+            raise TypeError(
+                _NOT_KEYWORDS.get(key, f"{error} A system's own values go in set={{...}}.")
+            )
         execution = Execution(**{p.name: options.pop(p.name) for p in running if p.name in options})
         if options.pop("dry_run", False):
             return xr.Dataset(attrs=execution.estimate(plan(**options)))

@@ -14,6 +14,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.precision import PRECISIONS
 from chaoskit.kernels.target import target
 from chaoskit.systems.expressions import parse
+from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol
 
 X = symbol("x")
@@ -66,6 +67,23 @@ def test_relative_error_over_the_whole_range(name, exact, ranges, bound):
     with mpmath.workdps(40):
         truth = [exact(*map(mpmath.mpf, point)) for point in zip(*points.values(), strict=True)]
         assert max(abs(ours / true - 1) for ours, true in zip(results, truth, strict=True)) < bound
+
+
+@pytest.mark.parametrize(
+    ("name", "largest"), [("sinh", 2.8), ("cosh", 2.8), ("asin", 0), ("acos", 0), ("atan", 100)]
+)
+def test_the_functions_that_are_made_of_others(name, largest):
+    x = spread(np.random.default_rng(9), -12, largest)
+    x[:200] = np.sign(x[:200]) * (1 - np.minimum(abs(x[:200]), 0.9))
+    formula, exact = parse(f"{name}(x)", {"x": X}, "f"), getattr(mpmath, name)
+    values, slopes = BatchFunction([formula, partial(formula, X)])({"x": x})
+    with mpmath.workdps(40):
+        assert (
+            max(abs(y / exact(mpmath.mpf(a)) - 1) for a, y in zip(x, values, strict=True)) < 1e-15
+        )
+        inner = np.flatnonzero(abs(x) < 0.9)[:40]
+        truth = [float(mpmath.diff(exact, a)) for a in x[inner]]
+    assert slopes[inner] == pytest.approx(truth, abs=1e-14)
 
 
 def test_powers():

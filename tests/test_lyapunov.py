@@ -133,3 +133,9 @@ def test_a_failed_run_has_no_exponents():
         ds = chaoskit.lyapunov(max_steps=500)
     assert ds.attrs["exponents"] == [None] * 4
     assert ds.attrs["verdict"] == "no verdict"
+
+
+@pytest.mark.parametrize("angle", [0, 0.1, 0.5])
+def test_regular_motion_without_friction_has_the_dimension_of_its_phase_space(angle):
+    ds = chaoskit.lyapunov(set={"theta1": angle, "theta2": angle}, t_max=300)
+    assert ds.attrs["kaplan_yorke_dimension"] == 4

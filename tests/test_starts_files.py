@@ -152,3 +152,10 @@ def test_many_rows():
 def test_a_carried_column_is_not_lost_under_a_momentum():
     ds = chaoskit.poincare(starts={"theta1": [1, 2], "p1": ["a", "b"]}, t_max=5)
     assert ds.input_p1.values.tolist() == ["a", "b"]
+
+
+def test_a_column_that_sets_nothing_is_named(cli):
+    Path("starts.csv").write_text("theta1,w1,speed\n1,3,3\n")
+    said = cli("fliptime --starts starts.csv").err
+    assert "only carried along: w1, speed" in said
+    assert "Was it meant to be omega1?" in said

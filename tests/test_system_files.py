@@ -287,7 +287,7 @@ def test_numpys_functions_in_a_python_system():
         (lambda x: 1 if x == 0 else x, "np.where"),
         (lambda x: max(x, 0), "np.where"),
         (lambda x: math.sin(x), "np.sin"),
-        (lambda x: np.sinh(x), "cannot use np.sinh"),
+        (lambda x: np.arcsinh(x), "cannot use np.arcsinh"),
         (lambda x: x % 1, "cannot use %"),
         (lambda x: np.clip(x, a_min=0, a_max=1), "no keywords"),
         (lambda x: (x, x), "2 rates for 1"),
@@ -317,3 +317,8 @@ def test_a_python_file(cli):
     reply = cli("simulate --system swing.py")
     assert reply.code == 2
     assert "swing.py, line 3" in reply.err
+
+
+def test_a_function_in_the_style_of_scipy_is_told_what_to_change():
+    with pytest.raises(chaoskit.InputError, match="one argument"):
+        chaoskit.System(lambda t, y: [y[1], -y[0]], start={"y": [1, 0]})

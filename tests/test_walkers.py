@@ -201,3 +201,18 @@ def test_a_transient_discards_its_strikes_too():
     expected = whole.strike_time.values[whole.strike_time.values >= 5]
     assert late.strike_time.values == pytest.approx(expected, abs=1e-9)
     assert late.steps == len(expected) > 2
+
+
+def test_a_basin_that_runs_out_of_time_says_so():
+    with pytest.warns(chaoskit.ChaoskitWarning, match="fewer than 50 steps when --t-max 2 ran out"):
+        ds = chaoskit.basin(x=("theta1", 0.1, 0.3), y=("omega1", -0.4, -0.1), grid=4, t_max=2)
+    assert ds.attrs["out_of_time"] == ds.attrs["still_walking"] > 0
+
+
+def test_nothing_is_trusted_or_measured_past_a_fall():
+    fell = chaoskit.simulate(system="walker", set={"gamma": 0.3})
+    assert fell.attrs["end_time"] - 0.01 < fell.attrs["trusted_until"] <= fell.attrs["end_time"] < 3
+    with pytest.warns(chaoskit.ChaoskitWarning, match="ended within --transient"):
+        unseen = chaoskit.simulate(system="walker", set={"gamma": 0.3}, transient=5)
+    assert unseen.attrs["trusted_until"] is None
+    assert set(unseen.attrs["peak_speed"].values()) == {None}

@@ -13,7 +13,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Pulse, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.numerals import Number, whole
+from chaoskit.numerals import Number, spell, whole
 from chaoskit.results.axes import Axis, AxisLike
 from chaoskit.results.choice import Assignments, GridLike, choose_starts, just_after_a_strike
 from chaoskit.results.integration import Integration, choose_integration
@@ -23,6 +23,7 @@ from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values
 from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.tally import Tally
+from chaoskit.results.tiles import Tile
 from chaoskit.systems import SystemLike
 
 _CELLS, _MOST_STEPS = 256, 10**9
@@ -122,6 +123,12 @@ class Basin(MapAnalysis):
     def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
         return self._walk(values, self.integration.integrator, pulse)
 
+    def tally(self, tile: Tile, arrays: Arrays) -> Tally:
+        tally = super().tally(tile, arrays)
+        short = (arrays["status"] == Status.HORIZON) & (arrays["steps"] < self.steps)
+        tally.counts["out of time"] = np.asarray(short.sum())
+        return tally
+
     def summarise(self, tally: Tally) -> Summary:
         counts, sample = tally.counts["status"], tally.sample
         known = sample["status"] <= Status.HORIZON
@@ -135,10 +142,16 @@ class Basin(MapAnalysis):
             self.integration, steps, lambda a, b, _: a == b, horizon=f"--steps {self.steps}"
         )
         fraction, doubts = check.run(sample["steps"][known], int((~known).sum()))
+        if late := int(tally.counts["out of time"]):
+            doubts.append(
+                f"Cells that count as still walking, but had taken fewer than {self.steps:,} steps "
+                f"when --t-max {spell(self.integration.t_max)} ran out: {late:,}."
+            )
         return {
             "cells": self.starts.size,
             "fell": counts[Status.EVENT],
             "still_walking": counts[Status.HORIZON],
+            "out_of_time": late,
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
             "converged_fraction": fraction,

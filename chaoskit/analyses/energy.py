@@ -92,7 +92,7 @@ def plan(
         )
     names, steps = listed(integrator), listed(dt)
     if not as_map:
-        refuse_without("--grid", no_shortcuts=no_shortcuts)
+        refuse_without("--grid or another kind of map", no_shortcuts=no_shortcuts)
         runs = _choose_runs(names, steps, tol, max_steps, _T_MAX if t_max is None else t_max)
         every_step = Integration(Integrator("dop853"), runs[0].t_max)
         return EnergyTable(cells, runs, choose_sampling(sample_dt, every_step, 0.01))

@@ -68,7 +68,12 @@ def plan(
     """
     model = find_system(system)
     if not model.angles:
-        raise InputError(f"{model.name} has no angles, so nothing in it can flip.")
+        why = (
+            "falls, and cannot flip: see `chaoskit basin`"
+            if model.walking
+            else "has no angles, so nothing in it can flip"
+        )
+        raise InputError(f"{model.name} {why}.")
     cells = choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=True)
     integration = choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0)
     return FlipTime(

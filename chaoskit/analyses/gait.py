@@ -74,6 +74,8 @@ def plan(
         raise InputError("A gait has a start and an energy of its own: --x can sweep a parameter.")
     if starts.size > _MOST_CELLS or (steps := whole(period, "--period")) > _LONGEST_PERIOD:
         raise InputError(f"--grid can be at most {_MOST_CELLS:,}, and --period {_LONGEST_PERIOD}.")
+    if model.walking and np.max(starts.values()["gamma"]) >= math.pi / 2:
+        raise InputError("gamma is in radians, and must be under π/2. For degrees, write 3deg.")
     integration = choose_integration(
         integrator, dt, tol, max_steps, None, default_t_max=10.0 * steps, default_tol=TOL
     )

@@ -111,7 +111,7 @@ def plan(
             cells, integration, wanted, patience if classify else None, not no_shortcuts
         )
 
-    refuse_without("--grid", classify=classify, no_shortcuts=no_shortcuts)
+    refuse_without("--grid or another kind of map", classify=classify, no_shortcuts=no_shortcuts)
     sampling = choose_sampling(sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
     return Spectrum(cells, integration, sampling, wanted)
 

@@ -184,6 +184,9 @@ class Simulation(SeriesAnalysis):
         motion = self._follow(pool, values)
         arrays, counts = self._arrays(values, motion), count_codes(motion.status)
         drift, doubts = report_drift(system, values, motion.energy_errors, integrator)
+        early = (motion.status == Status.EVENT) & (motion.ends.time < self.integration.transient)
+        if early.any():
+            doubts.append(f"Members that ended within --transient, unsampled: {early.sum():,}.")
         summary = {
             "members": self.starts.size,
             "samples": motion.sampling.count,
@@ -222,7 +225,7 @@ class Simulation(SeriesAnalysis):
         final = [_PATH, *system.states, *system.memory]
         ends = follow(pool, solver, self.starts, values, integration.end, keep, final)
         status = as_walk(ends.status)
-        if (fallen := status == Status.EVENT).any():
+        if (fallen := (status == Status.EVENT) & (ends.time >= integration.transient)).any():
             at_end = BatchFunction([*self._squared_speeds.values(), TIME])
             last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
             peaks[fallen] = np.fmax(peaks, last)[fallen]
@@ -292,5 +295,6 @@ class Simulation(SeriesAnalysis):
         ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
         over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.outcome, _ENDINGS)[:, None]
         gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
-        agreeing = int(np.logical_and.accumulate(gaps <= _AGREEMENT).sum())
+        is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
+        agreeing = int(np.logical_and.accumulate((gaps <= _AGREEMENT) & is_sampled).sum())
         return float(motion.sampling.times[agreeing - 1]) if agreeing else math.nan

@@ -5,29 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.base import (
-    Pool,
-    Result,
-    SeriesAnalysis,
-)
+from chaoskit.analyses.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.directions import doubt_jumps, generic_basis, is_coupled
 from chaoskit.analyses.drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.following import Samples, follow
 from chaoskit.analyses.stretching import Stretching, Verdict, judge, kaplan_yorke
 from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.events import Event
-from chaoskit.results.integration import (
-    Integration,
-    Sampling,
-)
+from chaoskit.results.integration import Integration, Sampling
 from chaoskit.results.schema import Variable
 from chaoskit.results.settings import Run
 from chaoskit.results.starts import Starts
-from chaoskit.results.status import (
-    count_codes,
-    describe_failures,
-    status_variable,
-)
+from chaoskit.results.status import count_codes, describe_failures, status_variable
 from chaoskit.trace.expr import symbol
 
 _BLOCKS = 20
@@ -37,12 +26,8 @@ class Spectrum(SeriesAnalysis):
     def __init__(
         self, starts: Starts, integration: Integration, sampling: Sampling, count: int
     ) -> None:
-        self.starts, self.integration, self.sampling, self.count = (
-            starts,
-            integration,
-            sampling,
-            count,
-        )
+        self.starts, self.integration = starts, integration
+        self.sampling, self.count = sampling, count
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
         self.run = Run("lyapunov", starts.settings | options)
 
@@ -109,9 +94,8 @@ class Spectrum(SeriesAnalysis):
             ),
             "status": (status_variable(()), status),
         }
-        # A flow has a zero exponent, and the sign of its noise must not change the dimension.
-        nearest = np.abs(exponents) == np.abs(exponents).min()
-        settled = np.where(nearest & (np.abs(exponents) < 2 * errors), 0, exponents)
+        # The sign of a zero exponent's noise must not change the dimension.
+        settled = np.where(np.abs(exponents) < 2 * errors, 0, exponents)
         summary = {
             "exponents": exponents,
             "exponents_error": errors,

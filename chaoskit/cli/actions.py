@@ -68,7 +68,7 @@ def animate(store: str | None, out: str | None, json: bool, **options: Any) -> N
         name = scenes.choose_scene(ds, options["scene"], options["fan"], options["factor"])
         usual = _beside(source, f"-{name}.{'gif' if options['at'] is None else 'png'}")
         facts = scenes.animate(ds, usual if out is None else out, **options, progress=True)
-    report.files({"store": str(source), **facts}, json)
+    report.film(facts, str(source), json)
 
 
 def explore(store: str | None) -> None:

@@ -290,7 +290,7 @@ def bifurcation(
     x: o.X = None,
     grid: o.Grid = None,
     solve: o.Solve = None,
-    section: o.Section = None,
+    section: o.Plane = None,
     direction: o.Direction = None,
     maxima: o.Maxima = None,
     period: o.Period = None,

@@ -85,6 +85,9 @@ Section = Annotated[
         "--section",
     ),
 ]
+Plane = Annotated[
+    Text, _option("NAME=VALUE", "Record at this plane in a state or a momentum.", "--section")
+]
 Maxima = Annotated[Text, _option("STATE", "Record at this state's maxima.", "--maxima")]
 Period = Annotated[Text, _option("SECONDS", "Record once in each such period.", "--period")]
 Lyapunov = Annotated[bool, _flag("Also find the largest exponent.", "--lyapunov")]
@@ -120,7 +123,9 @@ Walker = Annotated[
     str,
     _option("NAME|FILE", "walker (default), simplest-walker, or a system with events.", "--system"),
 ]
-Steps = Annotated[Text, _option("N", "End after this many strikes.", "--steps")]
+Steps = Annotated[
+    Text, _option("N", "End after this many strikes; not with --transient.", "--steps")
+]
 MostSteps = Annotated[str, _option("N", "The most to follow (default 50).", "--steps")]
 Repeat = Annotated[str, _option("N", "Steps until the gait repeats (default 1).", "--period")]
 
@@ -128,7 +133,7 @@ TMax = Annotated[Text, _option("SECONDS", "How long to follow each start.", "--t
 Transient = Annotated[Text, _option("SECONDS", "Time to discard first.", "--transient")]
 SampleDt = Annotated[Text, _option("SECONDS", "Time between samples.", "--sample-dt")]
 _METHODS = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
-Integrator = Annotated[Text, _option("NAME", f"Default {_METHODS}.", "--integrator")]
+Integrator = Annotated[Text, _option("NAME", f"{_METHODS}. Default dop853.", "--integrator")]
 Integrators = Annotated[
     list[str] | None, _option("NAME", f"{_METHODS}. Repeatable.", "--integrator")
 ]
@@ -161,7 +166,9 @@ Patience = Annotated[
     Text,
     _option("SECONDS", "How long a cluster may be without workers (default 20).", "--patience"),
 ]
-DryRun = Annotated[bool, _flag("Only estimate the time and the disk needed.", "--dry-run")]
+DryRun = Annotated[
+    bool, _flag("Only estimate the disk needed, and for a map the time.", "--dry-run")
+]
 Workers = Annotated[Text, _option("N", "Threads (default: all cores).", "--workers")]
 Out = Annotated[
     Text, _option("PATH|URL", "The store (default results/COMMAND-SIZE-HASH.zarr).", "--out", "-o")
@@ -177,7 +184,10 @@ StorePath = Annotated[
     ),
 ]
 FigureFile = Annotated[
-    Text, _option("FILE", "A .png, .svg or .pdf (default: a PNG beside the store).", "--out", "-o")
+    Text,
+    _option(
+        "FILE", "A .png, .svg, .pdf or the like (default: a PNG beside the store).", "--out", "-o"
+    ),
 ]
 CropX = Annotated[Text, _option("[NAME=]LOW:HIGH", "Crop a map from side to side.", "--x")]
 CropY = Annotated[Text, _option("[NAME=]LOW:HIGH", "Crop a map from bottom to top.", "--y")]

@@ -30,6 +30,19 @@ def files(paths: Mapping[str, Any], as_json: bool) -> None:
         _print_rows(list(paths.items()))
 
 
+def film(facts: Mapping[str, Any], store: str, as_json: bool) -> None:
+    if as_json:
+        _print_json({"store": store, **facts})
+        return
+    length = (
+        f"a still at {facts['at']:g} s"
+        if "at" in facts
+        else f"{facts['seconds']:.4g} s, {facts['frames']:,} frames at {facts['fps']:g} a second"
+    )
+    scene = f"{facts['scene']}, {facts['width']}x{facts['height']}: {length}"
+    _print_rows([("scene", scene), ("store", store), ("file", facts["file"])])
+
+
 def fractal(facts: Mapping[str, Any], paths: Mapping[str, str], as_json: bool) -> None:
     if as_json:
         _print_json({**facts, **paths})

@@ -86,6 +86,7 @@ def _energy(summary: Facts, settings: Facts) -> Rows:
 def _lyapunov(summary: Facts, settings: Facts) -> Rows:
     if "cells" in summary:
         span = f"{_number(summary['min_exponent'])} to {_number(summary['max_exponent'], ' /s')}"
+        span += f", over only {spell(settings['t_max'])} s: a finite-time value"
         kinds = ("chaotic", "regular", "undecided") if "classify" in settings else ()
         after = f" after {spell(settings.get('classify_time', 0))} s"
         shares = [(kind, f"{summary[f'{kind}_fraction']:.1%}{after}") for kind in kinds]
@@ -110,10 +111,13 @@ def _lyapunov(summary: Facts, settings: Facts) -> Rows:
 
 def _simulate(summary: Facts, settings: Facts) -> Rows:
     speeds, units = summary["peak_speed"].items(), {"tip": "m/s", **summary["units"]}
-    peaks = (f"{name} {_number(peak)} {units.get(name, '')}" for name, peak in speeds)
+    peaks = (f"{name} {_number(peak, ' ' + units.get(name, ''))}" for name, peak in speeds)
     path, longest = summary["path_length"], " (the longest)" if summary["members"] > 1 else ""
     strikes = f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else ""
+    strikes += " (without the transient's)" if strikes and settings.get("transient") else ""
     trusted = _number(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
+    if summary["trusted_until"] is None:
+        trusted = "never: no sample agrees with a much tighter run"
     return [
         *_count(summary, "members"),
         ("strikes", strikes),
@@ -126,7 +130,9 @@ def _simulate(summary: Facts, settings: Facts) -> Rows:
 
 
 def _poincare(summary: Facts, settings: Facts) -> Rows:
-    where = f"at maxima of {settings['maxima']}" if "maxima" in settings else "one a period"
+    where = (
+        f"at maxima of {settings['maxima']}" if "maxima" in settings else "at the ends of periods"
+    )
     where = "at strikes" if "at_strikes" in summary else where
     where = f"of {settings['section']}, {settings['direction']}" if "section" in settings else where
     crossings = "crossings", f"{summary['crossings']:,} {where}"

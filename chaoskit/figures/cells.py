@@ -110,7 +110,8 @@ def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     ]
     x, y = [*(ds[name] for name in varied), ds["member"], ds["member"]][:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
-    ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, linewidths=0, rasterized=True)
+    rim = 0.3 if area > 10 else 0  # the palest colours would be lost on white
+    ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, ec="0.3", lw=rim, rasterized=True)
     for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
         label_axis(axis, str(values.name), values.attrs.get("units", ""))
     ax.set_box_aspect(1)
@@ -135,7 +136,7 @@ def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
         colours = colouring.paint(ds.isel({x.name: every}))[0] / 255
         shown = np.isfinite(values) & ((values > 0) | (not scale.is_log))
         dots = spans.places(x)[every][shown], values[shown], float(np.clip(1500 / x.size, 1.5, 30))
-        ax.scatter(*dots, colours[shown], linewidths=0, rasterized=True)
+        ax.scatter(*dots, colours[shown], ec="0.3", lw=0.3 * (dots[2] > 10), rasterized=True)
         ax.plot([0, 1], [foot, foot], transform=ax.transAxes, color="black", linewidth=0.7)
 
         heights = scale.norm(np.append(values[shown], [scale.norm.vmin, scale.norm.vmax]))

@@ -20,7 +20,9 @@ def check_destination(path: Path, only_png: bool) -> str:
     if only_png and extension != "png":
         raise InputError(f"--bare writes pixels, so its file must end in .png, unlike {path}.")
     if extension not in _FORMATS:
-        raise InputError(f"A figure's file must end in .png, .svg or .pdf, unlike {path}.")
+        raise InputError(
+            f"A figure's file must end in one of .{', .'.join(_FORMATS)}, unlike {path}."
+        )
     return extension
 
 

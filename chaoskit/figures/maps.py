@@ -92,10 +92,11 @@ def _ik(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 
 
 def _basin(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    most = ds.attrs["settings"]["steps"]
+    most, t_max = ds.attrs["settings"]["steps"], ds.attrs["settings"]["t_max"]
+    lasted = f"{short(t_max)} s" if ds.attrs.get("out_of_time") else f"{most:,}"
     categories = [
         Category("no step", (0,), DARK, "steps"),
-        Category(f"still walking after {most:,}", (Status.HORIZON,), "#fff6d8"),
+        Category(f"still walking after {lasted}", (Status.HORIZON,), "#fff6d8"),
     ]
     look = look if look.clim else replace(look, clim=(1, max(2, min(most, 20))))
     return {

@@ -77,8 +77,11 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     trusted, end = ds.attrs["trusted_until"] or float(ds.time[0]), float(ds.time[-1])
     if trusted < end:
         ax.axvspan(trusted, end, color="0.93", zorder=0, label="a tighter run differs")
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best", ncols=3)
+    if labels := ax.get_legend_handles_labels()[1]:
+        low, high = ax.get_ylim()
+        rows = -(-len(labels) // 3)
+        ax.set_ylim(low, high + (0.08 + 0.12 * rows) * (high - low))  # room above the curves
+        ax.legend(loc="upper right", ncols=3)
 
 
 def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:

@@ -44,7 +44,13 @@ def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
         if name not in ds.dims:
             raise unknown("dimension", name, map(str, ds.dims))
     if not _columns(ds, chosen):
-        raise InputError(f"No array of this result has one value for each {' and '.join(chosen)}.")
+        wider = (v.dims for v in ds.data_vars.values() if set(chosen) < set(v.dims))
+        mend = "".join(
+            f" Try --rows {','.join(map(str, dims))}." for dims in sorted(wider, key=len)[:1]
+        )
+        raise InputError(
+            f"No array of this result has one value for each {' and '.join(chosen)}.{mend}"
+        )
     return chosen
 
 

@@ -123,7 +123,10 @@ class Starts:
             lows, highs = self._solver.reach(values)
             least, most = min(least, lows.min()), max(most, highs.max())
         span = f"{least:.6g} and up" if most == math.inf else f"{least:.6g} to {most:.6g}"
-        raise InputError(f"No start reaches that energy. Solving for {self.solved} gives {span}.")
+        raise InputError(
+            f"No start reaches that energy. Solving for {self.solved} gives {span}. Set the other "
+            "states too, or draw them all with --random N."
+        )
 
     def mirror_axes(self) -> tuple[int, ...]:
         """The axes whose reversal negates every start, or none if no reversal does."""

@@ -1,5 +1,6 @@
 """Turns named columns into starts. What is ambiguous is an error, never a guess."""
 
+import logging
 import math
 import re
 import warnings
@@ -14,6 +15,8 @@ from chaoskit.errors import ChaoskitWarning, InputError
 from chaoskit.numerals import number, states_its_unit
 from chaoskit.results.schema import Arrays
 from chaoskit.system import System
+
+log = logging.getLogger(__name__)
 
 _UNIT = re.compile(r"(.+?)\s*(?:[(\[](.*)[)\]]|(?:[/_ ]|(?=°))((?:deg|rad|°)[a-z/]*))")
 _SPELLINGS = {
@@ -83,8 +86,11 @@ class Reader:
         unused = {
             _plain(name): name for name in self.known if name not in numbers and len(name) > 1
         }
+        if labels:
+            log.info(f"Columns that set nothing, and are only carried along: {', '.join(labels)}.")
         for label in labels:
-            for near in get_close_matches(_plain(re.sub(r"[(\[].*", "", label)), unused, 1, 0.75):
+            meant = re.sub(r"^w(?=\d*$)", "omega", _plain(re.sub(r"[(\[].*", "", label)))
+            for near in get_close_matches(meant, unused, 1, 0.75):
                 doubt = f"The column '{label}' is not used. Was it meant to be {unused[near]}?"
                 warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
         return table

@@ -29,13 +29,15 @@ class Progress:
                 self._show(self._done / self._total, self._describe())
 
     def _describe(self) -> str:
-        text = f"{self._done / self._total:4.0%} of {self._total:,.0f} {self._unit}"
+        whole = "the run" if self._total == 1 else f"{self._total:,.0f} {self._unit}"
+        text = f"{self._done / self._total:4.0%} of {whole}"
         timed, elapsed = self._done - self._first, time.monotonic() - self._began
         if timed <= 0 or elapsed < _SECONDS_TO_GET_A_RATE:
             return text
         rate = timed / elapsed
         left = datetime.timedelta(seconds=round(min(max(self._total - self._done, 0) / rate, 1e9)))
-        return f"{text}, {rate:,.{0 if rate >= 10 else 2}f} a second, {left} left"
+        pace = "" if self._total == 1 else f" {rate:,.{0 if rate >= 10 else 2}f} a second,"
+        return f"{text},{pace} {left} left"
 
 
 @contextlib.contextmanager

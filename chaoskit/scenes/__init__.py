@@ -198,7 +198,8 @@ def _dividing(moment: float | None, ds: xr.Dataset) -> float:
 def _choose_moment(played: Scene, moment: float | None) -> float:
     if moment is not None and not played.first <= moment <= played.last * (1 + 1e-9):
         span = f"{spell(played.first)} to {played.last:.6g} s"
-        raise InputError(f"--at {spell(moment)} is outside this scene's {span}. Raise --t-max.")
+        mend = " Raise --t-max." if moment > played.last else ""
+        raise InputError(f"--at {spell(moment)} is outside this scene's {span}.{mend}")
     return played.last if moment is None else moment
 
 

@@ -95,7 +95,7 @@ class Subject:
             high = np.fmax(high, np.fmax.reduce(samples.table, axis=(1, 2)))
         if np.isnan(high[-1]):
             raise InputError(
-                "There is no motion to show: this start does not exist, or failed at once."
+                "There is no motion to show: this start does not exist, or ended too soon."
             )
         return dict(zip([*quantities, "time"], np.column_stack([low, high]), strict=True))
 

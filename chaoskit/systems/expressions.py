@@ -13,6 +13,17 @@ from chaoskit.trace.expr import Expr, as_expr
 MOST_NESTING = 64
 
 CONSTANTS = {"pi": math.pi, "π": math.pi}
+
+
+def _cosh(x: Expr) -> Expr:
+    return 0.5 * (maths.exp(x) + maths.exp(-x))
+
+
+def _other_side(x: Expr) -> Expr:
+    """Of a right triangle with the hypotenuse 1. As a product, it loses no digits near 1."""
+    return maths.sqrt((1 - x) * (1 + x))
+
+
 FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "sin": (1, maths.sin),
     "cos": (1, maths.cos),
@@ -21,7 +32,13 @@ FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "log": (1, maths.log),
     "sqrt": (1, maths.sqrt),
     "tanh": (1, maths.tanh),
+    "sinh": (1, lambda x: maths.tanh(x) * _cosh(x)),  # a difference would cancel near 0
+    "cosh": (1, _cosh),
     "abs": (1, abs),
+    "sign": (1, lambda x: (x > 0) - (x < 0)),
+    "asin": (1, lambda x: maths.atan2(x, _other_side(x))),
+    "acos": (1, lambda x: maths.atan2(_other_side(x), x)),
+    "atan": (1, lambda x: maths.atan2(x, 1)),
     "atan2": (2, maths.atan2),
     # With this order of operands, NaN in either is not lost.
     "min": (2, lambda a, b: maths.where(a >= b, b, maths.where(a < b, a, a + b))),

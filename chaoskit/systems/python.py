@@ -38,14 +38,14 @@ _OPERATORS = {
     "invert": ("invert", "1 - {}"),
 }
 _FUNCTIONS = {
-    **{name: name + "({})" for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh")},
+    **{name: name + "({})" for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "sign")},
+    **{name + "h": name + "h({})" for name in ("sin", "cos", "tan")},
+    **{"arc" + name: "a" + name + "({})" for name in ("sin", "cos", "tan")},
     "arctan2": "atan2({}, {})",
-    "arctan": "atan2({}, 1)",
     "minimum": "min({}, {})",
     "maximum": "max({}, {})",
     "square": "{} ^ 2",
     "hypot": "sqrt({} ^ 2 + {} ^ 2)",
-    "sign": "({0} > 0) - ({0} < 0)",
     "where": "where({}, {}, {})",
     "clip": "min(max({}, {}), {})",
 }
@@ -147,6 +147,11 @@ class System:
         events: Sequence[Mapping[str, Any]] = (),
         name: str | None = None,
     ) -> None:
+        if any(np.ndim(value) for value in start.values()):
+            raise InputError(
+                "Each state is one number and one argument, as in f(x, v, t) with "
+                'start={"x": 1, "v": 0}, and not a vector as in scipy.'
+            )
         tracer = _Tracer(function, list(start), parameters or {})
         arguments = list(inspect.signature(function).parameters)
         if absent := [state for state in start if state not in arguments]:
