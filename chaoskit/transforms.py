@@ -1,16 +1,25 @@
 """Systems made from systems."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from chaoskit.events import Crossing, Event
 from chaoskit.system import System
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import Expr, symbol
-from chaoskit.trace.graph import substitute
+from chaoskit.trace.graph import substitute, walk
 
 # Chaos multiplies the errors of the state, while those of a displacement merely add up.
 _TANGENT_LEEWAY = 1000.0
+_WAVE_LEEWAY = 1000.0  # only its shape matters
+
+
+def following_waves(system: System, guards: Iterable[Expr]) -> System:
+    """With each guard that is a wave as a hidden state, so that no step spans many of its turns."""
+    waves = [g for g in guards if any(part.op in ("sin", "cos") for part in walk([g]))]
+    followed = {f"@wave{i}": rate for i, rate in enumerate(system.rates(waves), len(system.states))}
+    system = system.with_integrals(followed)
+    return replace(system, leeway={**system.leeway, **dict.fromkeys(followed, _WAVE_LEEWAY)})
 
 
 def twin_name(state: str) -> str:

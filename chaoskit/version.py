@@ -13,6 +13,10 @@ def source_digest(folder: Path) -> str:
 
 
 @functools.cache
+def source() -> str:
+    """Installs from different commits can share a version, but not this."""
+    return source_digest(Path(__file__).parent)
+
+
 def build() -> str:
-    """The version, and the source too, since installs from different commits can share one."""
-    return f"{__version__} (source {source_digest(Path(__file__).parent)})"
+    return f"{__version__} (source {source()})"

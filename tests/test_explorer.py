@@ -4,7 +4,7 @@ import shlex
 
 import numpy as np
 import pytest
-from helpers import wait_until
+from helpers import doubts_allowed, wait_until
 from matplotlib import pyplot
 from matplotlib.backend_bases import CloseEvent, KeyEvent, MouseEvent
 
@@ -121,3 +121,22 @@ def test_a_swept_parameter_reaches_the_pendulum():
 def test_without_a_display_it_says_what_to_do(cli):
     reply = cli("explore")
     assert reply.code == 2 and "no display" in reply.err and "%matplotlib widget" in reply.err
+
+
+@doubts_allowed
+def test_a_float32_map_stops_at_its_own_limit(capsys):
+    user = Driver(precision="float32")
+    user.chart.ax.set(xlim=(2, 2 + 1e-9))
+    user.settle()
+    user.keys("c")
+    assert "limit of float32" in user.chart.note.get_text()
+    assert "--precision float32" in capsys.readouterr().out
+
+
+def test_a_start_that_is_refused_does_not_run():
+    user = Driver(x="m2=0.5:3", y="theta1=1:3")
+    user.pendulum.hold({"m2": -1.0, "theta1": 2.0})
+    user.keys(" ")
+    user.app.tick(0.1)
+    assert "must be positive" in user.pendulum.verdict.get_text()
+    assert np.isnan(user.pendulum.pose).all()

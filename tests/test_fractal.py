@@ -80,3 +80,10 @@ def test_the_command(cli):
     for line, cause in (("fliptime --grid 8", "too small"), ("simulate --t-max 1", "no outcomes")):
         cli(line)
         assert cause in cli("fractal").err
+
+
+def test_a_map_in_which_no_cell_has_converged_is_doubted():
+    ds = chaoskit.fliptime(grid=32, t_max=3).assign_attrs(converged_fraction=0.0)
+    with pytest.warns(chaoskit.ChaoskitWarning) as doubts:
+        chaoskit.fractal(ds)
+    assert "not converged" in str(doubts[-1].message)

@@ -139,3 +139,10 @@ def test_a_failed_run_has_no_exponents():
 def test_regular_motion_without_friction_has_the_dimension_of_its_phase_space(angle):
     ds = chaoskit.lyapunov(set={"theta1": angle, "theta2": angle}, t_max=300)
     assert ds.attrs["kaplan_yorke_dimension"] == 4
+
+
+def test_every_exponent_of_a_map_is_checked():
+    options = {"system": "lorenz", "x": ("rho", [2, 5]), "t_max": 100, "dt": 0.05}
+    assert chaoskit.lyapunov(**options).attrs["converged_fraction"] == 1
+    with pytest.warns(chaoskit.ChaoskitWarning, match="too large"):
+        assert chaoskit.lyapunov(**options, count=3).attrs["converged_fraction"] == 0

@@ -55,3 +55,10 @@ def test_a_plane_that_is_never_met():
         ds = chaoskit.poincare(set=start(0.1, 0.1), section="theta1=2", t_max=10, out="none.zarr")
     assert ds.sizes["crossing"] == 0
     chaoskit.plot(ds, out="none.png")
+
+
+@pytest.mark.parametrize("options", [{}, {"tol": 1e-6}, {"integrator": "prince9"}])
+def test_no_turn_is_missed_where_the_motion_itself_allows_huge_steps(options):
+    rotor = chaoskit.System(lambda a, v: (v, 0), start={"a": 0.1, "v": 1}, angles=["a"])
+    times = chaoskit.poincare(system=rotor, **options).crossing_time[0].values
+    assert times == pytest.approx(2 * np.pi * np.arange(1, 160) - 0.1)

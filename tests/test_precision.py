@@ -37,7 +37,7 @@ def test_the_functions_are_right_to_a_few_digits_in_the_last_place(
 
 
 def test_converged_fraction_reports_its_cost():
-    with pytest.warns(ChaoskitWarning, match="With --precision float64"):
+    with pytest.warns(ChaoskitWarning, match="With --tol 1e-9 --precision float64"):
         ds = chaoskit.fliptime(grid=40, precision="float32", t_max=9.7)
     truth, moving = chaoskit.fliptime(grid=40, tol=1e-13, t_max=9.7).flip_time, ds.status != 3
     right = share_within(ds.flip_time.values[moving], truth.values[moving], 1e-3)
@@ -63,6 +63,8 @@ def test_fixed_steps_and_exponents_agree_with_float64_for_a_while():
     ("options", "cause"),
     [
         ({"x": "theta1=2:2.00001", "grid": 100}, "float32 cannot resolve"),
+        ({"x": "energy=0:1e-6", "set": {"theta1": 0, "theta2": 0}}, "float32 cannot resolve"),
+        ({"starts": {"m1": [1, 1e-50]}}, "out of the range"),
         ({"tol": 1e-9}, "no less than 1e-7"),
         ({"integrator": "gauss"}, "too coarse"),
         ({"dt": 1e-6}, "lower --t-max"),

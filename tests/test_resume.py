@@ -236,3 +236,18 @@ def test_a_dry_run_writes_nothing_and_foresees_the_size(cli, tmp_path, slow_stor
     assert estimate["bytes"] == pytest.approx(sum(map(len, slow_store.values())), rel=0.25)
     assert "about" in cli("lyapunov --grid 3 --dry-run").out
     assert chaoskit.simulate(fan=1000, dry_run=True).attrs["bytes"] > 8 * 4 * 1000 * 2001
+
+
+def test_tiles_of_two_builds_are_mixed_only_with_a_warning(cli, disk):
+    disk.room = 14
+    cli(f"{QUICK} -o map.zarr")
+    disk.room, root = np.inf, Path("map.zarr/zarr.json")
+    root.write_text(root.read_text().replace('"source": "', '"source": "another '))
+    assert "Another build" in cli(f"{QUICK} -o map.zarr --json").json["warnings"][-1]
+
+
+def test_a_dry_run_counts_a_damaged_tile_as_still_to_do(cli):
+    line = "fliptime --grid 128 --t-max 0.5 --no-shortcuts -o map.zarr --json"
+    cli(line)
+    flip_a_bit(Path("map.zarr/flip_time/c/0/0"))
+    assert cli(f"{line} --dry-run").json["done_fraction"] == 0.75

@@ -13,8 +13,10 @@ from PIL import Image
 import chaoskit
 from chaoskit import InputError, scenes, systems
 from chaoskit.analyses import motion
+from chaoskit.engine.integrator import Integrator
 from chaoskit.figures.look import Look
 from chaoskit.scenes.stage import Script, Stage
+from chaoskit.scenes.subject import Subject, usual_place
 from chaoskit.trace.expr import symbol
 
 
@@ -193,3 +195,53 @@ def test_bad_input_is_named_and_nothing_is_written(monkeypatch, options, cause):
     with pytest.raises(InputError, match=cause):
         chaoskit.animate(result("simulate", t_max=40), **{"out": "a.gif", **options})
     assert not list(Path().iterdir())
+
+
+def test_fixed_steps_are_the_same_across_stretches(monkeypatch):
+    def run():
+        rk4 = Integrator("rk4", dt=0.05)
+        moving = motion.Motion(systems.load("double"), {"a": symbol("theta2")}, rk4, 1 / 30)
+        return moving.release({"theta1": np.array([2.0, 2.5])}, 6, 6).until(6, 6).table
+
+    whole = run()
+    monkeypatch.setattr(motion, "_VALUES_AT_ONCE", 28)
+    assert run() == pytest.approx(whole, abs=1e-12)
+
+
+def test_a_map_fills_no_further_than_it_was_run_and_counts_only_starts_that_exist():
+    ds = chaoskit.fliptime(grid=8, x="energy=-10:30", y="theta1=-3:3", t_max=3)
+    share = ds.attrs["flipped"] / (64 - ds.attrs["no_such_start"])
+    assert f"{share:.0%} have flipped" in played("map", ds, 3)[2]
+    with pytest.raises(InputError, match="ends at 3 s"):
+        chaoskit.animate(ds, "a.png", t_max=20)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"x": "theta1=2.5:3", "set": {"theta2": 3}},
+        {"x": "energy=-10:30", "y": "theta1=-3:3"},
+        {"set": {"energy": 15}},
+    ],
+)
+def test_the_start_that_is_shown_of_a_map_is_one_of_its_own(options):
+    ds = chaoskit.fliptime(grid=8, t_max=1, **options)
+    subject, place = Subject.of(ds, None), usual_place(ds)
+    assert ds.theta1.min() <= subject.values["theta1"][0] <= ds.theta1.max()
+    assert ds.status.sel(place, method="nearest") != 4
+    assert np.isfinite(subject.values["omega1"])
+
+
+@doubts_allowed
+def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
+    ds = chaoskit.fliptime(grid=24, t_max=20, precision="float32")
+    late = ds.isel(ds.flip_time.where(np.isfinite(ds.flip_time)).argmax(...))
+    subject = Subject.of(ds, None, {name: late[name].item() for name in ds.dims})
+    samples = subject.motion({"a": symbol("theta2")}, 0.01, 20).until(20, 20)
+    first = samples["time"][0, (abs(samples["a"][0]) > np.pi).argmax()]
+    assert 10 < first == pytest.approx(late.flip_time.item(), abs=0.011)
+
+
+def test_twins_are_watched_from_their_release_even_after_a_transient():
+    scene = played("twins", chaoskit.simulate(transient=20, t_max=10), 10)[0]
+    assert scene._split == pytest.approx(chaoskit.diverge().split_time.item(), abs=0.011)

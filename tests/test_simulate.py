@@ -85,3 +85,9 @@ def test_samples_after_a_failure_are_nan():
     assert ds.status.values.tolist() == [2, 5]
     assert ds.theta1[:, -1].isnull().values.tolist() == [False, True]
     assert ds.peak_omega1.isnull().values.tolist() == [False, True]
+
+
+def test_a_fixed_step_that_spans_countless_turns_has_blown_up():
+    with pytest.warns(chaoskit.ChaoskitWarning) as doubts:
+        ds = chaoskit.simulate(integrator="euler", dt=0.2, t_max=3)
+    assert ds.status == 5 and "blew up" in str(doubts[0].message)

@@ -176,7 +176,8 @@ class FlipTime(MapAnalysis):
             summary["trusted_until"] = self._trusted_until(tally)
         if not self.starts.dims:
             summary["flip_time"] = tally.extremes["flip_time"][0]
-        return summary | {"warnings": describe_failures(counts) + doubts}
+        failures = describe_failures(counts, self.integration.integrator.precision)
+        return summary | {"warnings": failures + doubts}
 
     def _trusted_until(self, tally: Tally) -> float:
         """The latest time such that 99% of the flips up to it are trusted."""

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.trust import ENOUGH
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.results.header import strict
@@ -94,7 +95,7 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
         doubts.append(
             "The dimension and the exponent do not add up to 2, so the map may be too coarse."
         )
-    if (ds.attrs.get("converged_fraction") or 1) < 0.99:
+    if ds.attrs.get("converged_fraction", 1) < ENOUGH:
         doubts.append("The map is not converged, and integration error can roughen its boundary.")
     summary = {
         "kind": "fractal",

@@ -6,14 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from chaoskit.analyses.base import (
-    Analysis,
-    MapAnalysis,
-    Summary,
-    in_two_parts,
-    status_of,
-)
+from chaoskit.analyses.base import Analysis, MapAnalysis, Summary, in_two_parts, status_of
 from chaoskit.analyses.directions import doubt_jumps, generic_basis
 from chaoskit.analyses.drift import (
     LARGEST_ERROR,
@@ -26,7 +21,7 @@ from chaoskit.analyses.spectrum import Spectrum
 from chaoskit.analyses.stretching import Stretching, Verdict, judge
 from chaoskit.analyses.trust import Check
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Pulse, Solver
+from chaoskit.engine.solver import Floats, Pulse, Solver
 from chaoskit.errors import InputError, refuse_with, refuse_without
 from chaoskit.events import Event, StepEnd
 from chaoskit.numerals import Number, positive, whole
@@ -43,12 +38,7 @@ from chaoskit.results.schema import Arrays, Variable
 from chaoskit.results.settings import Run
 from chaoskit.results.sources import StartsLike, find_system
 from chaoskit.results.starts import Starts, Values
-from chaoskit.results.status import (
-    Status,
-    count_failed,
-    describe_failures,
-    status_variable,
-)
+from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.results.tally import Tally
 from chaoskit.systems import SystemLike
 
@@ -116,6 +106,10 @@ def plan(
     return Spectrum(cells, integration, sampling, wanted)
 
 
+def _agree(ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
+    return np.asarray(np.isclose(ours, truth, rtol=0, atol=_AGREEMENT).all(axis=1))
+
+
 class LyapunovMap(MapAnalysis):
     def __init__(
         self,
@@ -176,14 +170,18 @@ class LyapunovMap(MapAnalysis):
         return arrays | {"sali": sali, "verdict": verdict}
 
     def summarise(self, tally: Tally) -> Summary:
-        counts, (cells, exponents, unanswered) = tally.counts["status"], tally.answered("exponent")
-        values = self.starts.values(cells)
+        counts, (cells, _, unanswered) = tally.counts["status"], tally.answered("exponent")
+        values, known = self.starts.values(cells), ~np.isnan(tally.sample["exponent"])
+
+        def spectra(arrays: Arrays) -> Floats:
+            return np.column_stack([arrays[name] for name in self._names])
+
         check = Check(
             self.integration,
-            lambda integrator: self._exponents(values, integrator, None)["exponent"],
-            lambda ours, truth, _: np.abs(ours - truth) <= _AGREEMENT,
+            lambda integrator: spectra(self._exponents(values, integrator, None)),
+            _agree,
         )
-        fraction, doubts = check.run(exponents, unanswered)
+        fraction, doubts = check.run(spectra(tally.sample)[known], unanswered)
         summary: Summary = {
             "cells": self.starts.size,
             "no_such_start": counts[Status.NO_SUCH_START],
@@ -204,9 +202,8 @@ class LyapunovMap(MapAnalysis):
                     f"Cells without a verdict: {spoilt:,}. While they were being classified, their "
                     f"energy drifted or they failed. {mend_for(self.integration.integrator)}."
                 )
-        return summary | {
-            "warnings": describe_failures(counts) + doubts + doubt_jumps(self.starts.system)
-        }
+        failures = describe_failures(counts, self.integration.integrator.precision)
+        return summary | {"warnings": failures + doubts + doubt_jumps(self.starts.system)}
 
     def _exponents(self, values: Values, integrator: Integrator, pulse: Pulse | None) -> Arrays:
         solution = self._solver.using(integrator).solve(values, self.integration.end, pulse=pulse)

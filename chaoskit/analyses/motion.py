@@ -20,8 +20,8 @@ _VALUES_AT_ONCE = 2**20
 class Motion:
     """`quantities` of each member, from the time `first` on, with a sample `every` so often.
 
-    Within the first stretch the steps are those of any other run with this integrator. A member
-    that ends early keeps its last sample.
+    The steps are those of any other run with this integrator: fixed ones always, and adaptive ones
+    within the first stretch. A member that ends early keeps its last sample.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Motion:
     ) -> None:
         self.every, self.first, self._names = every, first, [*quantities, "time"]
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
-        self._solver = Solver(system, [sampler], integrator)
+        self._solver, self._integrator = Solver(system, [sampler], integrator), integrator
 
     def release(self, values: Values, horizon: float, kept: float = 0.0) -> "Motion":
         """`horizon` is how far it will probably be watched, and `kept` how far it may look back."""
@@ -69,19 +69,19 @@ class Motion:
         self._table = np.full((len(self._names), self._members, 0), np.nan)
 
     def _advance(self) -> Floats:
-        fresh = Samples.empty(self._names, self._members, self._stretch)
-        begin, end = (
-            self.first + n * self.every for n in (self._count, self._count + self._stretch)
-        )
+        begin = max(self.first + self._count * self.every, self._time)
+        end = self._integrator.first_step_from(begin + self._stretch * self.every)
+        count = math.ceil((end - begin) / self.every - 1e-6)
+        fresh = Samples.empty(self._names, self._members, count)
         values = {**self._values, "@first": begin}
         ends = self._solver.solve(values, end, fresh.keep, since=self._time)
         going = ends.outcome == Outcome.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
-        self._time, self._count = end, self._count + self._stretch
+        self._time, self._count = end, self._count + count
 
         table = np.concatenate([self._table[..., -self._kept :], fresh.table], axis=2)
         if not going.all():
             known = np.isfinite(table[-1]) * np.arange(table.shape[2])
             table = np.take_along_axis(table, np.maximum.accumulate(known, axis=1)[None], axis=2)
         self._table = table
-        return table[..., -self._stretch :]
+        return table[..., -count:]

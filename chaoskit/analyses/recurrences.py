@@ -14,6 +14,7 @@ from chaoskit.numerals import Number, listed, number, positive, spell
 from chaoskit.results.choice import check_units, one_of
 from chaoskit.system import TIME, System
 from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
+from chaoskit.transforms import following_waves
 
 Plane = str | tuple[str, Number]
 
@@ -28,6 +29,8 @@ class Recurring:
     def watching(
         self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
     ) -> tuple[System, list[Event]]:
+        if "section" in self.settings and isinstance(self.trigger, Crossing):
+            system = following_waves(system, [self.trigger.guard])
         return system, [Event(self.trigger, self.enabled & (since <= TIME), record, limit=most)]
 
     def numbered(self, records: Records) -> Records:

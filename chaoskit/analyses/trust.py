@@ -128,8 +128,7 @@ def _name_the_mend(used: Integrator, tol: float, before: float, gain: str) -> st
     option = f"--tol {spell(tol)}"
     if used.precision:
         method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
-        tolerance = f"{option} " if tol < DEFAULT_TOL else ""
-        return f"With {method}{tolerance}--precision float64, {gain}."
+        return f"With {method}{option} --precision float64, {gain}."
     if used.dt is None:
         return f"With {option}, {gain}."
     how_large = "far too large" if before < _MOSTLY else "too large"

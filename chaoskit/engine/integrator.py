@@ -37,6 +37,10 @@ class Integrator:
         whole = self.dt is not None and math.isclose(ticks, round(ticks), rel_tol=1e-12)
         return float(round(ticks)) if whole else ticks
 
+    def first_step_from(self, time: float) -> float:
+        """When the fixed step that holds `time` ends."""
+        return math.ceil(self.ticks(time)) * self.dt if self.dt else time
+
     def last_step_by(self, time: float) -> float:
         """When the last whole fixed step by `time` ends. An adaptive method can stop anywhere."""
         return math.floor(self.ticks(time)) * self.dt if self.dt else time

@@ -57,12 +57,13 @@ class Kind(IntEnum):
     NEAR,  # every crossing up to here has been served
     FAR,  # the earliest time known to lie past a possible crossing
     PROBES,  # made since the last crossing
+    LOOKS,  # into this step
     RESUME,  # where to return to after sampling
     ENABLED,  # an action's verdict
     ROUNDING,  # and how inexact its guard is
     LAST_EVENT,
     FIXED_ROWS,
-) = range(22)
+) = range(23)
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4

@@ -30,6 +30,7 @@ Records: TypeAlias = Any
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _JUST_BEFORE = -(2.0**-120)  # a guard's value that arms it, in either precision
 _PROBES_BEFORE_BISECTING = 8
+_MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
 
 
 @helper
@@ -63,8 +64,11 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Outco
         _let_leave(lane, triggers)
     if lane[at.MODE] <= Mode.PRIMING.value:
         lane[at.NEAR], lane[at.FAR], lane[at.STEP_END] = lane[at.CLOCK], now, now
-        lane[at.PROBES] = 0
+        lane[at.PROBES] = lane[at.LOOKS] = 0
     lane[at.MODE] = Mode.SEARCHING.value
+    lane[at.LOOKS] += 1
+    if plan.fixed and lane[at.LOOKS] > _MOST_LOOKS:
+        return Outcome.NON_FINITE
 
     probe = _next_probe(lane, triggers, at.GUARD_AHEAD, now)
     if probe < now:

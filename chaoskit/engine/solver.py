@@ -5,7 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,14 +22,13 @@ from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.system import System
 from chaoskit.trace.expr import symbol
-from chaoskit.trace.graph import walk
+from chaoskit.transforms import following_waves
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
 _MOST_DOUBLES = 16
-_WAVE_LEEWAY = 1000.0
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
 
@@ -206,13 +205,10 @@ class Solver:
 
 
 def _with_hidden_states(system: System) -> System:
-    """Its memory, and any guard that is a wave: steps must be short enough to follow that too."""
+    """Its memory, and its own guards."""
     guards = (event.trigger.guard for event in system.events if isinstance(event.trigger, Crossing))
-    waves = [g for g in guards if any(part.op in ("sin", "cos") for part in walk([g]))]
-    followed = {f"@wave{i}": rate for i, rate in enumerate(system.rates(waves))}
-    system = system.with_tallies({name: (0.0, symbol(name)) for name in system.memory})
-    system = system.with_integrals(followed)
-    return replace(system, leeway={**system.leeway, **dict.fromkeys(followed, _WAVE_LEEWAY)})
+    remembering = system.with_tallies({name: (0.0, symbol(name)) for name in system.memory})
+    return following_waves(remembering, guards)
 
 
 def _share_done(plan: np.void, block: Floats, members: int) -> float:

@@ -19,6 +19,7 @@ from chaoskit.explorer.screen import Screen
 from chaoskit.figures import check_is_result
 from chaoskit.runs.views import Atlas, Window
 from chaoskit.scenes.stage import DIM, STYLE
+from chaoskit.scenes.subject import usual_place
 
 LOOK: dict[Any, Any] = STYLE | {"font.size": 10}
 
@@ -36,12 +37,9 @@ class Explorer:
         self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
         self._screen = screen = Screen(figure, Bbox.from_extents(0.56, 0.08, 1, 1))
         self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds)
-        atlas, flips = self.chart.atlas, self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
-        usual = (flips.starts.system.defaults.get(name, math.nan) for name in atlas.names)
-        spans = zip(atlas.names, usual, (atlas.home.x, atlas.home.y), strict=True)
-        place = {name: x if low < x < high else (low + high) / 2 for name, x, (low, high) in spans}
+        flips = self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
         side = figure.add_axes((0.58, 0.21, 0.4, 0.7))
-        self.pendulum = LivePendulum(side, screen, ds, flips, place)
+        self.pendulum = LivePendulum(side, screen, ds, flips, usual_place(ds))
         self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
 
         self._grip: tuple[int, str] | None = None

@@ -17,8 +17,6 @@ from chaoskit.runs.views import Atlas, Window
 from chaoskit.scenes.props import Keep
 from chaoskit.scenes.stage import DIM, NIGHT
 
-LIMIT = "This is the limit of float64: no finer cells exist."
-
 _FIRST_CELLS = 1024  # along a side, of the stored map
 
 
@@ -70,7 +68,7 @@ class Chart:
         (left, right), (low, high) = self.window.x, self.window.y
         across = x + (left - x) / factor, x + (right - x) / factor
         closer = Window(across, (y + (low - y) / factor, y + (high - y) / factor))
-        if factor < 1 or closer.is_resolved(self.shape):
+        if factor < 1 or self.atlas.resolves(closer, self.shape):
             self.look_at(closer)
             self.is_at_limit = False
         else:
@@ -104,19 +102,20 @@ class Chart:
             self._status, self.is_final = picture.note, picture.is_final
             if picture.ds is not None and self._is_better(picture.window, picture.ds):
                 self._paint(picture.window, picture.ds)
-        self.note.set_text(f"{LIMIT}\n{self._status}" if self.is_at_limit else self._status)
+        limit = f"This is the limit of {self.atlas.precision}: no finer cells exist."
+        self.note.set_text(f"{limit}\n{self._status}" if self.is_at_limit else self._status)
         return moved or self.note.get_text() != before[0] or self._shown is not before[1]
 
     def _follow(self) -> None:
-        while not self.window.is_resolved(self.shape):  # the toolbar knows no limit
+        while not self.atlas.resolves(self.window, self.shape):  # the toolbar knows no limit
             spans = (np.array(span) for span in (self.window.x, self.window.y))
             wider = (
-                s.mean() + max(np.ptp(s), 8 * np.spacing(abs(s[0]))) * np.array([-1, 1])
+                s.mean() + max(np.ptp(s), 8 * self.atlas.last_digit(s[0])) * np.array([-1, 1])
                 for s in spans
             )
             self.look_at(Window(*map(tuple, wider)))
             self.is_at_limit = True
-        if self._asked and self.window.is_resolved((4 * self.shape[0], 4 * self.shape[1])):
+        if self._asked and self.atlas.resolves(self.window, (4 * self.shape[0], 4 * self.shape[1])):
             self.is_at_limit = False
         self._asked, self._status, self.is_final = (self.window, self.shape), "refining…", False
         self.refiner.request(*self._asked)

@@ -58,6 +58,9 @@ class LivePendulum:
             starts = choose_starts(system, given, solve=self._settings.get("solve"))
         except InputError as error:
             self.verdict.set_text(str(error))
+            self.flip_time, nowhere = math.nan, dict.fromkeys(system.states, np.full(1, math.nan))
+            self._motion.release(self._subject.values | nowhere, _PREVIEW, _PREVIEW)
+            self.preview.set_data([], [])
             return
         self._values = values = starts.values()
         exists = len(starts.existing(values))

@@ -11,7 +11,7 @@ import numpy as np
 
 from chaoskit.results.settings import Run, definition
 from chaoskit.system import System
-from chaoskit.version import __version__
+from chaoskit.version import __version__, source
 
 FORMAT_VERSION = 1
 
@@ -25,7 +25,11 @@ class Header:
 
     @classmethod
     def new(cls, run: Run, system: System) -> "Header":
-        versions = {"chaoskit": __version__, "python": platform.python_version()}
+        versions = {
+            "chaoskit": __version__,
+            "source": source(),
+            "python": platform.python_version(),
+        }
         versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
         return cls(
             {
@@ -70,6 +74,10 @@ class Header:
     def version(self) -> str:
         """Of the chaoskit that began the run."""
         return str(self.attributes["versions"]["chaoskit"])
+
+    @property
+    def is_of_this_source(self) -> bool:
+        return bool(self.attributes["versions"].get("source") == source())
 
     @property
     def complete(self) -> bool:

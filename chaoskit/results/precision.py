@@ -11,6 +11,7 @@ from chaoskit.numerals import spell
 from chaoskit.results.choice import one_of
 from chaoskit.results.integration import Integration
 from chaoskit.results.starts import Starts
+from chaoskit.results.surface import ENERGY
 
 _USUAL_TOL, _TIGHTEST_TOL = 1e-6, 1e-7
 _MOST_STEPS, _LONGEST = 2**22, 1e4  # the clock and the count of steps are float32 too
@@ -35,16 +36,29 @@ def in_precision(
         )
     if integrator.ticks(integration.end) > (_MOST_STEPS if integrator.dt else _LONGEST):
         raise InputError("That is more time than a clock in float32 can count: lower --t-max.")
-    given: dict[str, Any] = {**starts.fixed, **{axis.name: axis.centres for axis in starts.axes}}
-    for name, values in given.items():
-        if np.abs(values).max() > _LARGEST or (
-            name in starts.system.positive and np.min(values) < _SMALLEST
-        ):
-            raise InputError(f"{name} is out of the range that float32 can work in.")
-    for axis in starts.axes:
-        if not np.all(np.diff(axis.centres.astype(np.float32)) > 0):
+    _check_range(starts)
+    for index, axis in enumerate(starts.axes):
+        if not _is_resolved(starts, index):
             raise InputError(
                 f"float32 cannot resolve {axis.size:,} cells in the range {axis}: use --precision "
                 "float64, a wider range or a coarser --grid."
             )
     return replace(integration, integrator=integrator)
+
+
+def _check_range(starts: Starts) -> None:
+    given: dict[str, Any] = {**starts.fixed, **starts.coordinates()[1]}
+    for name in given.keys() & {*starts.system.defaults, ENERGY}:
+        too_small = name in starts.system.positive and np.min(given[name]) < _SMALLEST
+        if too_small or np.abs(given[name]).max() > _LARGEST:
+            raise InputError(f"{name} is out of the range that float32 can work in.")
+
+
+def _is_resolved(starts: Starts, index: int) -> bool:
+    """Whether neighbours on an axis differ. The engine sees no energy, only the solved state."""
+    axis = starts.axes[index]
+    if axis.name != ENERGY:
+        return bool(np.diff(axis.centres.astype(np.float32)).all())
+    line = [np.arange(n) if i == index else n // 2 for i, n in enumerate(starts.shape)]
+    solved = starts.values(np.ravel_multi_index(line, starts.shape))[str(starts.solved)]
+    return bool(np.diff(solved.astype(np.float32)).all())

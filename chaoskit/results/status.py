@@ -23,8 +23,8 @@ class Status(IntEnum):
 
 
 FAILURES = {
-    Status.NON_FINITE: "blew up (the state left the range of float64)",
-    Status.STEP_UNDERFLOW: "needed a step too small for float64",
+    Status.NON_FINITE: "blew up (the state grew too large to follow)",
+    Status.STEP_UNDERFLOW: "needed a step too small for the precision",
     Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
     Status.CHATTER: "met endless impacts",
     Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
@@ -51,10 +51,12 @@ def count_failed(counts: NDArray[np.int64]) -> int:
     return int(counts[min(FAILURES) :].sum())
 
 
-def describe_failures(counts: NDArray[np.int64]) -> list[str]:
+def describe_failures(counts: NDArray[np.int64], precision: str | None = None) -> list[str]:
     """A warning for each reason that trajectories failed for."""
+    mend = " Try --precision float64." if precision else ""
     return [
         f"{counts[code]:,} {'trajectory' if counts[code] == 1 else 'trajectories'} failed: {why}."
+        + mend
         for code, why in FAILURES.items()
         if counts[code]
     ]

@@ -12,7 +12,6 @@ from chaoskit.analyses.base import Analysis, MapAnalysis, SeriesAnalysis, Summar
 from chaoskit.errors import ChaoskitWarning, InputError, refuse_with, refuse_without
 from chaoskit.folders import RESULTS, PathLike
 from chaoskit.numerals import Number, positive, spell_bytes, whole
-from chaoskit.results.damage import Survey
 from chaoskit.results.header import strict
 from chaoskit.results.places import Place, place_at
 from chaoskit.results.store import Store
@@ -65,14 +64,14 @@ class Execution:
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        done = (
-            Survey.of(store).done_fraction if store.check_for(analysis.run, self.overwrite) else 0
-        )
+        survey = check(store, threads) if store.check_for(analysis.run, self.overwrite) else None
+        done = float(survey is not None and survey.is_whole)
         analysis.starts.check_reachable()
         cells, seconds, workers = analysis.starts.size, None, threads.workers
         if isinstance(analysis, MapAnalysis):
             with self._tile_pool(threads) as pool:
                 job, cost = MapRun(analysis, store), estimate.measure(analysis)
+                done = job.share_done(set(survey.present if survey else ()))
                 share = 0.5 if job.mirror_axes else 1
                 workers = pool.workers
             cores = min(workers, CPU_COUNT) if pool is threads else workers

@@ -14,6 +14,11 @@ from chaoskit.version import __version__
 
 log = logging.getLogger(__name__)
 
+_MIXED = (
+    f"Another build of chaoskit {__version__} began this map, and its tiles may differ from this "
+    "one's. To make them all alike, run it again with --overwrite."
+)
+
 
 def fill_map(analysis: MapAnalysis, store: Store, pool: TilePool, found: Survey | None) -> None:
     """`found` is what an earlier try at this same run left, if that is to be kept."""
@@ -34,6 +39,7 @@ def fill_map(analysis: MapAnalysis, store: Store, pool: TilePool, found: Survey 
         pool.run_tiles(job, stored, collect, "cells read back")
         pool.run_tiles(job, to_do, collect, "cells")
         summary = analysis.summarise(tally)
+        summary["warnings"] += [] if header.is_of_this_source else [_MIXED]
         job.check_still_ours()
         _finish(store, header.finished(summary))
     except (InputError, RunError) as error:

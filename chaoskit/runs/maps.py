@@ -54,6 +54,9 @@ class MapRun:
                 tasks[stored][TileTask(tile, stored)] = cells * len(family)
         return tasks[False], tasks[True]
 
+    def share_done(self, sound: Collection[str]) -> float:
+        return sum(self.divide(sound)[1].values()) / self.analysis.starts.size
+
     def perform(self, task: TileTask, pulse: Pulse) -> Tally:
         if task.is_stored:
             family = self._family(task.tile)

@@ -1,6 +1,5 @@
 """Any window on a map, computed afresh and in memory."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -32,13 +31,6 @@ class Window:
         dx, dy = float(across) * (self.x[1] - self.x[0]), float(up) * (self.y[1] - self.y[0])
         return Window((self.x[0] + dx, self.x[1] + dx), (self.y[0] + dy, self.y[1] + dy))
 
-    def is_resolved(self, shape: tuple[int, int]) -> bool:
-        """Whether float64 can tell so many rows and columns apart."""
-        return all(
-            (high - low) / cells >= 2 * math.ulp(max(abs(low), abs(high), 1e-100))
-            for (low, high), cells in zip((self.y, self.x), shape, strict=True)
-        )
-
 
 @dataclass(frozen=True)
 class Atlas:
@@ -65,6 +57,21 @@ class Atlas:
         return cls(
             ds.attrs["kind"], settings, (str(axes[0].name), str(axes[1].name)), Window(*spans)
         )
+
+    @property
+    def precision(self) -> str:
+        return str(self.settings.get("precision", "float64"))
+
+    def resolves(self, window: Window, shape: tuple[int, int]) -> bool:
+        """Whether the map's floats can tell so many rows and columns apart."""
+        return all(
+            (high - low) / cells >= 2 * self.last_digit(max(abs(low), abs(high)))
+            for (low, high), cells in zip((window.y, window.x), shape, strict=True)
+        )
+
+    def last_digit(self, value: float) -> float:
+        least = 1e-100 if self.precision == "float64" else 1e-30
+        return float(np.spacing(np.array(max(abs(value), least), dtype=self.precision)))
 
     def analysis(self, window: Window, shape: tuple[int, int]) -> MapAnalysis:
         x, y = (self.names[0], *window.x), (self.names[1], *window.y)

@@ -28,6 +28,8 @@ class Twins(Scene):
     def __init__(self, stage: Stage, script: Script) -> None:
         alone, settings, ds = script.subject(), script.ds.attrs["settings"], script.ds
         system, is_diverge = alone.system, ds.attrs["kind"] == "diverge"
+        if not is_diverge:  # they would part unseen, during a transient
+            alone = replace(alone, first=0.0, last=alone.last - alone.first)
         offset = float(np.ravel(ds.offset)[0]) if is_diverge else 1e-6
         name = settings["perturb"] if is_diverge else system.states[0]
         pair = replace(
@@ -216,9 +218,9 @@ class Fan(Scene):
             for band in self._bands
         ]
         self._clock = stage.clock()
-        stage.write(
-            0.35, 0.35, f"{count:,} {'pendulums' if crowd.system.barriers else 'starts'}", color=DIM
-        )
+        existing = np.isfinite([crowd.values[s] for s in crowd.system.states]).all(axis=0).sum()
+        what = "pendulums" if crowd.system.barriers else "starts"
+        stage.write(0.35, 0.35, f"{existing:,} {what}", color=DIM)
 
     def show(self, time: float) -> None:
         places = self._body.places(self._motion.until(time))[:, -1]

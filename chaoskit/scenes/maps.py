@@ -16,6 +16,7 @@ from chaoskit.errors import ChaoskitWarning, InputError
 from chaoskit.figures import cells, maps, spans
 from chaoskit.figures.colouring import Colouring
 from chaoskit.figures.labels import name_of, plain_log_ticks, typeset
+from chaoskit.numerals import spell
 from chaoskit.results.status import Status
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.runs.views import Atlas, View, Window
@@ -75,7 +76,10 @@ class Filling(Scene):
             {dim: slice(None, None, -(-ds.sizes[dim] // (2 * n))) for dim, n in sides}
         ).load()
         self.first, self.last = 0.0, script.t_max or ds.attrs["settings"]["t_max"]
+        if self.last > (known := ds.attrs["settings"]["t_max"]):
+            raise InputError(f"This map ends at {spell(known)} s: run fliptime with more --t-max.")
         self._times, status = ds.flip_time.to_numpy().astype(np.float32), ds.status.to_numpy()
+        self._answered = max(1, np.count_nonzero(~np.isnan(self._times)))
         self._colours = screen.colouring.paint(ds)
         self._before = self._colours.copy()
         for codes, colour in (
@@ -99,7 +103,7 @@ class Filling(Scene):
         method = Image.Resampling.NEAREST if coarse else Image.Resampling.BILINEAR
         self._screen.show(Image.fromarray(pixels).resize(self._screen.size, method))
         self._clock.set_text(seconds(time))
-        self._share.set_text(f"{flipped.mean():.0%} have flipped")
+        self._share.set_text(f"{flipped.sum() / self._answered:.0%} have flipped")
         self._level.set_ydata([time, time])
 
 
@@ -123,9 +127,9 @@ class Zoom(Scene):
             raise InputError(
                 f"--to must lie on the map: {left:g} to {right:g}, and {low:g} to {high:g}."
             )
-        if not Window(*map(tuple, self._view(self._depth))).is_resolved(screen.size[::-1]):
+        if not atlas.resolves(Window(*map(tuple, self._view(self._depth))), screen.size[::-1]):
             raise InputError(
-                "float64 cannot tell the pixels of so deep a zoom apart: lower --factor."
+                f"{atlas.precision} cannot tell the pixels of so deep a zoom apart: lower --factor."
             )
         self._keys: dict[int, tuple[np.ndarray, Image.Image]] = {}
         self._has_warned, self._clock = False, stage.clock()
@@ -192,7 +196,7 @@ class Zoom(Scene):
         """Again and again, the part of the view that best mixes smooth colour with sharp edges."""
         window, parts, side = self._atlas.home, 6, 16
         for _ in range(math.ceil(self._depth / math.log2(parts))):
-            if not window.is_resolved(shape := (parts * side, parts * side)):
+            if not self._atlas.resolves(window, shape := (parts * side, parts * side)):
                 break
             view = View(self._atlas.analysis(window, shape), self._threads)
             colours = self._screen.colouring.paint(view.ds).astype(int)

@@ -1,6 +1,7 @@
 """What a result was about: its system, its starts and its method, ready to be set in motion."""
 
 import functools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,16 +13,20 @@ from chaoskit.analyses.motion import Motion
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
+from chaoskit.figures.maps import is_map
+from chaoskit.figures.spans import is_list
 from chaoskit.results.choice import choose_starts, just_after_a_strike
 from chaoskit.results.integration import DEFAULT_METHOD, TRAJECTORY_TOL, step_budget
 from chaoskit.results.sources import stored_system
 from chaoskit.results.starts import Values, select
+from chaoskit.results.status import Status
 from chaoskit.results.surface import ENERGY
 from chaoskit.system import System
 from chaoskit.trace.expr import Expr, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own
 _MOST_MEMBERS, _MEMBERS_MEASURED = 100_000, 64
+_CELLS_SEARCHED = 256  # along each side
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,12 @@ class Subject:
     def of(
         cls, ds: xr.Dataset, t_max: float | None, point: Mapping[str, float] | None = None
     ) -> "Subject":
-        """`point` is a place on a map. Without one, a map's axes take the system's defaults."""
+        """`point` is a place on a map. Without one, it is the `usual_place`."""
         settings, kind = ds.attrs["settings"], ds.attrs["kind"]
         if kind in ("ik", "bifurcation"):
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
         system = stored_system(settings)
-        varied = _varied(ds, system) | dict(point or {})
+        varied = _varied(ds, system) | dict(point or usual_place(ds))
         given = {**settings["set"], **{name: np.ravel(x)[0] for name, x in varied.items()}}
         solve = settings.get("solve") if settings.get("solve") not in varied else None
         given = exactly(system, {k: x for k, x in given.items() if solve or k != ENERGY})
@@ -63,7 +68,9 @@ class Subject:
         if isinstance(name := settings["integrator"], list):
             integrator = Integrator(DEFAULT_METHOD, tol=TRAJECTORY_TOL)
         else:
-            integrator = Integrator(name, settings.get("dt"), settings.get("tol"))
+            integrator = Integrator(
+                name, settings.get("dt"), settings.get("tol"), None, settings.get("precision")
+            )
         budget = max(settings.get("max_steps", 0), step_budget(last))
         return cls(
             system,
@@ -112,6 +119,27 @@ class Subject:
     def points(self) -> tuple[tuple[Expr, ...], ...]:
         """Its joints, or for want of any, its place in that plane."""
         return self.system.joints or (tuple(map(symbol, self.plane)),)
+
+
+def usual_place(ds: xr.Dataset) -> dict[str, float]:
+    """On a map: the system's default start if it is there, or else a cell near the middle."""
+    dims = [str(dim) for dim in ds.status.dims]
+    if not is_map(ds) or not dims or "member" in dims:
+        return {}
+    defaults, place = stored_system(ds.attrs["settings"]).defaults, {}
+    for dim in reversed(dims):
+        centres, usual = ds[dim].to_numpy(), defaults.get(dim, math.nan)
+        is_there = usual in centres if is_list(ds[dim]) else centres[0] <= usual <= centres[-1]
+        place[dim] = float(usual if is_there else centres[len(centres) // 2])
+    if ds.status.sel(place, method="nearest") != Status.NO_SUCH_START:
+        return place
+    coarse = ds.status.isel(
+        {d: slice(None, None, -(-ds.sizes[d] // _CELLS_SEARCHED)) for d in dims}
+    )
+    off_centre = np.abs(np.indices(coarse.shape).T - np.divide(coarse.shape, 2)).sum(axis=-1).T
+    best = np.where(coarse == Status.NO_SUCH_START, math.inf, off_centre).argmin()
+    cell = coarse[np.unravel_index(best, coarse.shape)]
+    return {dim: float(cell[dim]) for dim in place}
 
 
 def exactly(system: System, values: Mapping[str, Any]) -> dict[str, str]:
