@@ -28,7 +28,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
-_MOST_DOUBLES = 16
+_FEWEST_DOUBLES, _MOST_DOUBLES = 2, 16  # narrow registers are quicker for a lone trajectory
 _RECORDS_AT_ONCE = 16384
 _SECONDS_BETWEEN_PULSES = 0.05
 
@@ -92,9 +92,10 @@ class Solver:
     def width_for(self, members: int) -> int:
         """A block's lanes. Registers abreast hide latency, until the states outgrow the cache."""
         states, doubles = len(self._program.system.states), target().register_lanes
-        lanes = doubles * 64 // self._integrator.floats.bits
         abreast = 4 if states <= 4 else 2 if states <= 12 else 1
-        return lanes if members <= lanes else lanes * min(abreast, _MOST_DOUBLES // doubles)
+        choices = _FEWEST_DOUBLES, doubles, min(abreast * doubles, _MOST_DOUBLES)
+        widths = [count * 64 // self._integrator.floats.bits for count in choices]
+        return next((width for width in widths if members <= width), widths[-1])
 
     def solve(
         self,
