@@ -217,15 +217,13 @@ def peak_rows() -> list[Row]:
         again = np.lib.stride_tricks.as_strided(block, (calls, *block.shape), (0, *block.strides))
         return lambda: (np.array(count), timed(kernel.sweep, again)[1] / (calls * count * lanes))
 
-    (_, own), (_, best) = race(rate(step, width), rate(peak, 8 * lanes))
-    ours, theirs = (f"{1e-9 / seconds:.1f} billion a second" for seconds in (own, best))
+    undivided = Kernel(step.source.replace("fdiv", "fmul"))
+    *owns, (_, best) = race(rate(step, width), rate(undivided, width), rate(peak, 8 * lanes))
+    works = "the RK4 kernel's multiplies and adds", "the same, if its divisions were multiplies"
+    limit = f"the core's peak: {1e-9 / best:.1f} billion a second"
     return [
-        (
-            "the RK4 kernel's multiplies and adds",
-            ours,
-            f"the core's peak: {theirs}",
-            f"{best / own:.0%} of it",
-        )
+        (work, f"{1e-9 / own:.1f} billion a second", limit, f"{best / own:.0%} of it")
+        for work, (_, own) in zip(works, owns, strict=True)
     ]
 
 
@@ -273,8 +271,10 @@ def start_up_rows() -> list[Row]:
             python(*simulate, "--system", "arm7.urdf"),
         )
         large = python(*run[:3], "--grid=2048", "--dt=0.02", "--workers=1", "--overwrite")
-        (_, whole), (_, sample) = race(large, lambda: peers.plain_numba(*ANGLES), repeats=3)
-    plain = sample * (2048 / GRID) ** 2
+        # A sample that takes as long, or only one side could fall wholly in a quick spell.
+        many = np.tile(ANGLES, 8)
+        (_, whole), (cells, sample) = race(large, lambda: peers.plain_numba(*many))
+    plain = sample * 2048**2 / len(cells)
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
         (
