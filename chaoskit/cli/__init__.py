@@ -5,11 +5,11 @@ import gc
 import sys
 
 from chaoskit.cli import computing, interrupts, mechanisms, reading
-from chaoskit.cli.app import app
+from chaoskit.cli.app import run
 from chaoskit.cli.console import reporting
 
 # Importing those three modules is what adds their subcommands.
-__all__ = ["app", "computing", "main", "mechanisms", "reading"]
+__all__ = ["computing", "main", "mechanisms", "reading"]
 
 
 def main() -> None:
@@ -18,4 +18,4 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     with reporting(), interrupts.handled():
-        app(sys.argv[1:] or ["--help"], prog_name="chaoskit")
+        run(sys.argv[1:] or ["--help"])

@@ -1,5 +1,6 @@
 """The top-level command. A subcommand's parameters reach `actions` under the same names."""
 
+import copy
 from typing import Annotated
 
 import typer
@@ -22,6 +23,14 @@ def act(context: typer.Context) -> None:
     from chaoskit.cli import actions
 
     actions.perform(str(context.command.name), context.params)
+
+
+def run(words: list[str]) -> None:
+    """typer takes a tenth of a second to build every subcommand, so it gets only the one named."""
+    narrowed = copy.copy(app)
+    named = [c for c in app.registered_commands if c.callback and c.callback.__name__ == words[0]]
+    narrowed.registered_commands = named or app.registered_commands
+    narrowed(words, prog_name="chaoskit")
 
 
 def _print_version(asked: bool) -> None:

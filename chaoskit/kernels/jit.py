@@ -79,7 +79,7 @@ def compile_kernel(
         return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, precision, hasty)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _compile(
     reads: tuple[tuple[Expr, int], ...],
     writes: tuple[tuple[int, Expr], ...],

@@ -40,7 +40,9 @@ def write_mp4(path: Path, frames: Iterable[Pixels], size: tuple[int, int], fps: 
             assert ffmpeg.stdin is not None
             try:
                 for frame in frames:
-                    ffmpeg.stdin.write(frame.tobytes())
+                    rest = memoryview(frame.tobytes())
+                    while rest:  # a signal, such as Ctrl-Z, cuts a write short
+                        rest = rest[ffmpeg.stdin.write(rest) :]
             except BrokenPipeError:
                 pass  # its own words say why
         if ffmpeg.returncode:
