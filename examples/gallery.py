@@ -6,7 +6,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from chaoskit.cli import app
+from chaoskit.cli.app import app
 
 # Name, what it shows, the run, and options for its figure.
 PICTURES = [
