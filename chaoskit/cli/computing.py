@@ -133,7 +133,7 @@ def energy(
 ) -> None:
     """Tabulate each method's energy drift, or map one's.
 
-    The table has every method, the fixed-step ones at 0.01, 0.05 and 0.1 s. With --grid, --x,
+    The table has dop853, and each fixed-step method at 0.01, 0.05 and 0.1 s. With --grid, --x,
     --y, --starts or --random it maps the largest error instead. Defaults: --t-max 20,
     --sample-dt 0.01, --tol 1e-9.
     """
