@@ -32,7 +32,7 @@ def test_the_distances_are_those_between_two_simulations():
     ds = chaoskit.diverge(set={"l2": 0.7}, offset=0.3, perturb="omega2", **options).squeeze()
     both = chaoskit.simulate(set={"l2": 0.7}, x=("omega2", [0, 0.3]), **options)
     gap = both.diff("member").squeeze().sel(time=slice(0, 6))
-    assert abs(gap[["theta1", "theta2"]].to_array()).max() > 2 * np.pi
+    assert abs(gap[["theta1", "theta2"]].to_dataarray()).max() > 2 * np.pi
     angles = [np.angle(np.exp(1j * gap[name])) for name in ("theta1", "theta2")]
     phase = np.linalg.norm([*angles, gap.omega1, gap.omega2], axis=0)
     tips = np.hypot(gap.joint_x, gap.joint_y).sel(joint=2)

@@ -9,7 +9,7 @@ from chaoskit import ChaoskitWarning
 def test_true_crossings():
     (case,) = reference("trajectories")["sections"]
     ds = chaoskit.poincare(set=start(*case["start"]), t_max=26, tol=1e-13).squeeze()
-    table = ds[["crossing_time", *case["columns"][1:]]].to_array().T
+    table = ds[["crossing_time", *case["columns"][1:]]].to_dataarray().T
     np.testing.assert_allclose(table, case["crossings"], atol=1e-7, rtol=0)
     coupling = np.cos(ds.theta1 - ds.theta2)
     np.testing.assert_allclose(ds.p1, 2 * ds.omega1 + coupling * ds.omega2)

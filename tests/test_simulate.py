@@ -14,7 +14,7 @@ def test_true_states(case):
     system = systems.load(case["system"])
     values = dict(zip(system.angles, case["start"], strict=True)) | case["parameters"]
     ds = chaoskit.simulate(system=case["system"], set=values, t_max=10, tol=1e-13).squeeze()
-    states = ds[list(system.states)].sel(time=case["times"]).to_array().T
+    states = ds[list(system.states)].sel(time=case["times"]).to_dataarray().T
     np.testing.assert_allclose(states, case["states"], atol=1e-6, rtol=0)
     assert np.ptp(ds.energy.values) < 1e-9
 
@@ -63,7 +63,7 @@ def test_a_fan():
 
 def test_trusted_until_is_where_the_truth_departs():
     ds, truth = chaoskit.simulate(tol=1e-7), chaoskit.simulate(tol=1e-15)
-    gap = abs(ds[STATES] - truth[STATES]).to_array().max(["variable", "member"])
+    gap = abs(ds[STATES] - truth[STATES]).to_dataarray().max(["variable", "member"])
     assert 2 < ds.attrs["trusted_until"] < 15
     assert ds.attrs["trusted_until"] == pytest.approx(ds.time[gap > 1e-3][0].item(), abs=0.02)
 

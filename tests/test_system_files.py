@@ -254,7 +254,7 @@ def test_a_python_function_is_the_same_system():
     mine = chaoskit.System(lorenz, start={"z": 1, "y": 1, "x": 1})
     ours, theirs = (chaoskit.simulate(system=s, set={"rho": 20}, t_max=3) for s in (mine, "lorenz"))
     np.testing.assert_allclose(
-        ours[["x", "y", "z"]].to_array(), theirs[["x", "y", "z"]].to_array(), atol=1e-8
+        ours[["x", "y", "z"]].to_dataarray(), theirs[["x", "y", "z"]].to_dataarray(), atol=1e-8
     )
 
 
