@@ -30,7 +30,7 @@ from chaoskit.kernels.target import target
 from chaoskit.runs.execute import Execution
 from chaoskit.trace.expr import symbol
 
-GRID, REPEATS = 128, 5
+GRID, REPEATS = 128, 12
 ROOT = Path(__file__).parents[1]
 FILE, ARM6 = str(ROOT / "examples/double.toml"), str(ROOT / "tests/reference/robots/arm6.urdf")
 
@@ -228,7 +228,14 @@ def peak_rows() -> list[Row]:
 
 
 def overhead_rows() -> list[Row]:
-    analysis, solving = fliptime.plan(grid=4096), []
+    return [
+        overhead_row("all but solving, in `--grid 4096 --workers 1`"),
+        overhead_row("the same, with `--dt 0.02`", dt=0.02),
+    ]
+
+
+def overhead_row(work: str, **options: object) -> Row:
+    analysis, solving = fliptime.plan(grid=4096, **options), []
     solve_cells = analysis.solve_cells
 
     def clocked(*args: object) -> dict:
@@ -242,8 +249,8 @@ def overhead_rows() -> list[Row]:
         began = time.perf_counter()
         Execution(f"{folder}/map.zarr", workers=1).run(analysis)
         whole = time.perf_counter() - began
-    rest, work = whole - sum(solving), "all but solving, in `--grid 4096 --workers 1`"
-    return [(work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it")]
+    rest = whole - sum(solving)
+    return work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it"
 
 
 def start_up_rows() -> list[Row]:
@@ -273,7 +280,7 @@ def start_up_rows() -> list[Row]:
         large = python(*run[:3], "--grid=2048", "--dt=0.02", "--workers=1", "--overwrite")
         # A sample that takes as long, or only one side could fall wholly in a quick spell.
         many = np.tile(ANGLES, 8)
-        (_, whole), (cells, sample) = race(large, lambda: peers.plain_numba(*many))
+        (_, whole), (cells, sample) = race(large, lambda: peers.plain_numba(*many), repeats=5)
     plain = sample * 2048**2 / len(cells)
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
