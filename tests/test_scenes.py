@@ -242,6 +242,11 @@ def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     assert 10 < first == pytest.approx(late.flip_time.item(), abs=0.011)
 
 
-def test_twins_are_watched_from_their_release_even_after_a_transient():
-    scene = played("twins", chaoskit.simulate(transient=20, t_max=10), 10)[0]
-    assert scene._split == pytest.approx(chaoskit.diverge().split_time.item(), abs=0.011)
+@doubts_allowed
+def test_twins_split_on_time_after_a_transient_and_from_a_float32_map():
+    truth = chaoskit.diverge().split_time.item()
+    for ds in (
+        chaoskit.simulate(transient=20, t_max=10),
+        chaoskit.fliptime(grid=8, precision="float32", tol=1e-7),
+    ):
+        assert played("twins", ds, 10)[0]._split == pytest.approx(truth, abs=0.011)

@@ -79,6 +79,7 @@ def explore(store: str | None) -> None:
         with contextlib.suppress(InputError):
             last = api.open(str(recent.or_last(None)))
             ds = last if explorer.is_explorable(last) else None
+    interrupts.advise("", unwind=False)  # a toolkit would catch the interrupt, and print it
     api.explore(ds)
 
 

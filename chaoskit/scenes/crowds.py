@@ -28,8 +28,9 @@ class Twins(Scene):
     def __init__(self, stage: Stage, script: Script) -> None:
         alone, settings, ds = script.subject(), script.ds.attrs["settings"], script.ds
         system, is_diverge = alone.system, ds.attrs["kind"] == "diverge"
-        if not is_diverge:  # they would part unseen, during a transient
-            alone = replace(alone, first=0.0, last=alone.last - alone.first)
+        if not is_diverge:  # they would part unseen in a transient, and by rounding in float32
+            finer = replace(alone.integrator, precision=None)
+            alone = replace(alone, integrator=finer, first=0.0, last=alone.last - alone.first)
         offset = float(np.ravel(ds.offset)[0]) if is_diverge else 1e-6
         name = settings["perturb"] if is_diverge else system.states[0]
         pair = replace(
