@@ -34,6 +34,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def rough_figures(monkeypatch):
     """For tests that draw many, and look at none closely."""
     monkeypatch.setattr("chaoskit.figures.look._DPI", 32.0)
+    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
 
 
 @dataclass
