@@ -126,7 +126,7 @@ def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
 
 
 @dataclass(frozen=True)
-class _Motion:
+class _Followed:
     solver: Solver
     sampling: Sampling
     samples: Samples
@@ -176,14 +176,12 @@ class Simulation(SeriesAnalysis):
         return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
 
     def compute(self, pool: Pool) -> Result:
-        system, values, integrator = (
-            self.starts.system,
-            self.starts.values(),
-            self.integration.integrator,
-        )
+        system, values = self.starts.system, self.starts.values()
         motion = self._follow(pool, values)
         arrays, counts = self._arrays(values, motion), count_codes(motion.status)
-        drift, doubts = report_drift(system, values, motion.energy_errors, integrator)
+        drift, doubts = report_drift(
+            system, values, motion.energy_errors, self.integration.integrator
+        )
         early = (motion.status == Status.EVENT) & (motion.ends.time < self.integration.transient)
         if early.any():
             doubts.append(f"Members that ended within --transient, unsampled: {early.sum():,}.")
@@ -205,7 +203,7 @@ class Simulation(SeriesAnalysis):
         }
         return Result(arrays, summary)
 
-    def _follow(self, pool: Pool, values: Values) -> _Motion:
+    def _follow(self, pool: Pool, values: Values) -> _Followed:
         system, integration, members = self.starts.system, self.integration, self.starts.size
         sampling = self._sampling_for(values)
         own = self._events(sampling)
@@ -230,7 +228,7 @@ class Simulation(SeriesAnalysis):
             last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
             peaks[fallen] = np.fmax(peaks, last)[fallen]
         sound = (status == Status.HORIZON) | fallen
-        return _Motion(
+        return _Followed(
             solver,
             sampling,
             samples,
@@ -253,7 +251,7 @@ class Simulation(SeriesAnalysis):
             *(Event(turn, record=squares) for turn in turns),
         ]
 
-    def _arrays(self, values: Values, motion: _Motion) -> dict[str, tuple[Variable, Any]]:
+    def _arrays(self, values: Values, motion: _Followed) -> dict[str, tuple[Variable, Any]]:
         system, samples = self.starts.system, motion.samples
         series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
         arrays: dict[str, tuple[Variable, Any]] = {
@@ -278,7 +276,7 @@ class Simulation(SeriesAnalysis):
         arrays |= self._strikes.arrays(self.starts.size)
         return arrays | {"status": (status_variable(each, **fall_wording(system)), motion.status)}
 
-    def _trusted_until(self, values: Values, motion: _Motion) -> float:
+    def _trusted_until(self, values: Values, motion: _Followed) -> float:
         """The last sample up to which some members, spread over them all, match a tighter run."""
         existing, states = self.starts.existing(values), self.starts.system.states
         chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]

@@ -53,7 +53,8 @@ def solve_tighter(
     reference, own = tighter(integration), integration.integrator.tol
     if own is None:
         return reference, solve(reference)
-    tol, reference = reference.tol or 0, replace(reference, max_steps=16 * steps + 10_000)
+    tol = reference_tolerance(integration.integrator)
+    reference = replace(reference, max_steps=16 * steps + 10_000)
     solution = solve(reference)
     for looser in (float(f"{tol * factor:.3g}") for factor in (10, 100)):
         if looser <= own / 9 and (solution.outcome == Outcome.STEP_BUDGET).any():

@@ -44,10 +44,9 @@ def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
         if name not in ds.dims:
             raise unknown("dimension", name, map(str, ds.dims))
     if not _columns(ds, chosen):
-        wider = (v.dims for v in ds.data_vars.values() if set(chosen) < set(v.dims))
-        mend = "".join(
-            f" Try --rows {','.join(map(str, dims))}." for dims in sorted(wider, key=len)[:1]
-        )
+        wider = [v.dims for v in ds.data_vars.values() if set(chosen) < set(v.dims)]
+        fewest = min(wider, key=len, default=())
+        mend = f" Try --rows {','.join(map(str, fewest))}." if fewest else ""
         raise InputError(
             f"No array of this result has one value for each {' and '.join(chosen)}.{mend}"
         )

@@ -42,11 +42,8 @@ def released_from(
         raise InputError(f"--tip takes X,Y, with y upward from the pivot, not '{tip}'.")
 
     lengths = np.array([starts.fixed[name] for name in names])
-    least, most, distance = (
-        max(0, 2 * lengths.max() - lengths.sum()),
-        lengths.sum(),
-        math.hypot(*point),
-    )
+    most, distance = lengths.sum(), math.hypot(*point)
+    least = max(0, 2 * lengths.max() - most)
     if not least - 1e-12 * most <= distance <= most * (1 + 1e-12):
         raise InputError(
             f"--tip {spell_list(point)} is out of reach: it is {distance:.6g} from the pivot, and "
