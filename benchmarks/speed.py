@@ -22,7 +22,9 @@ import walker_peer
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.analyses import basin, fliptime, lyapunov
+from chaoskit.analyses import fliptime
+from chaoskit.analyses.indicators import lyapunov
+from chaoskit.analyses.walkers import basin
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel

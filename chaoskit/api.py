@@ -11,13 +11,13 @@ import xarray as xr
 from chaoskit.analyses import planner
 from chaoskit.analyses.fractal import measure
 from chaoskit.errors import ChaoskitWarning, unknown
-from chaoskit.folders import PathLike
+from chaoskit.files import PathLike
 from chaoskit.mechanics.robot import Robot as Robot
-from chaoskit.results.axes import AxisLike
-from chaoskit.results.dataset import open_dataset
-from chaoskit.results.places import place_at
-from chaoskit.results.store import Store
 from chaoskit.runs.execute import Execution
+from chaoskit.starts.axes import AxisLike
+from chaoskit.store.backends import backend_at
+from chaoskit.store.dataset import open_dataset
+from chaoskit.store.store import Store
 from chaoskit.systems.python import System as System
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _NOT_KEYWORDS = {
 _HOW_IT_RUNS = """
 The keywords are the command's options. The Dataset's `attrs` hold the summary and the settings.
 Nothing is written unless `out` names a store. A map runs on a dask cluster if given a `client`.
-Bad input raises `InputError`, and doubts about the result are issued as `ChaoskitWarning`.
+Bad input raises `InputError`, and warnings about the result are issued as `ChaoskitWarning`.
 """
 
 
@@ -60,7 +60,7 @@ def _command(name: str) -> Callable[..., xr.Dataset]:
         store = execution.run(plan(**options))
         ds = open_dataset(store, chunked=False)
         # What is in memory cannot change if a later run overwrites the store.
-        small = ds.nbytes <= _LARGEST_LOADED or not store.place.address
+        small = ds.nbytes <= _LARGEST_LOADED or not store.backend.address
         return ds.load() if small else open_dataset(store)
 
     command.__name__ = command.__qualname__ = name
@@ -90,11 +90,11 @@ def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
     ds = (
         store
         if isinstance(store, xr.Dataset)
-        else open_dataset(Store(place_at(store)), chunked=False)
+        else open_dataset(Store(backend_at(store)), chunked=False)
     )
     summary = measure(ds)
-    for doubt in summary["warnings"]:
-        warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
+    for warning in summary["warnings"]:
+        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
     counts = {
         name: ("scale", np.array(summary[name], dtype=float))
         for name in ("boundary_boxes", "uncertain_fraction")
@@ -104,7 +104,7 @@ def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
 
 def open(store: PathLike, storage_options: Mapping[str, Any] | None = None) -> xr.Dataset:
     """Open a stored result lazily, by path or URL. Warns if it is unfinished, or lacks a chunk."""
-    return open_dataset(Store(place_at(store, storage_options)))
+    return open_dataset(Store(backend_at(store, storage_options)))
 
 
 def plot(

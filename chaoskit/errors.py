@@ -1,7 +1,7 @@
 """What chaoskit raises and warns of. A trajectory that fails gets a status, never an exception."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -13,7 +13,7 @@ class RunError(RuntimeError):
 
 
 class ChaoskitWarning(UserWarning):
-    """A result exists, with a doubt that its reader should know of."""
+    """A result exists, but its reader should know of something that may spoil it."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
@@ -23,6 +23,14 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f" Choose from: {', '.join(choices)}." if len(choices) <= 20 else ""
     return InputError(f"Unknown {what} '{name}'.{hint}{listing}")
+
+
+def one_of(known: Sequence[str], name: str, what: str) -> str:
+    """Letter case is forgiven where it cannot mislead."""
+    matches = [choice for choice in known if choice.lower() == str(name).strip().lower()]
+    if name not in known and len(matches) != 1:
+        raise unknown(what, str(name), known)
+    return name if name in known else matches[0]
 
 
 def refuse_with(reason: str, **options: object) -> None:

@@ -5,39 +5,14 @@ import ast
 import pytest
 from helpers import ROOT
 
-LAYERS = [
-    *(
-        "version",
-        "errors",
-        "numerals",
-        "folders",
-        "texts",
-        "trace",
-        "events",
-        "system",
-        "transforms",
-        "kernels",
-        "engine",
-        "mechanics",
-    ),
-    *(
-        "systems",
-        "results",
-        "analyses",
-        "runs",
-        "figures",
-        "scenes",
-        "explorer",
-        "api",
-        "cli",
-        "__init__",
-        "__main__",
-    ),
-]
+LAYERS = """
+    version errors numerals files trace model kernels engine mechanics store systems options kinds
+    starts analyses runs replay summaries figures scenes explorer api cli __init__ __main__
+""".split()  # noqa: SIM905
 OWNERS = {
     "numba": {"kernels", "engine"},
     "llvmlite": {"kernels", "engine"},
-    "zarr": {"results"},
+    "zarr": {"store"},
     "dask": {"runs"},
     "matplotlib": {"figures", "scenes", "explorer", "api"},
     "distributed": {"runs"},

@@ -7,7 +7,7 @@ import pytest
 from helpers import python
 
 import chaoskit
-from chaoskit.engine import native
+from chaoskit.engine import numba_support
 from chaoskit.runs.progress import Progress
 
 HEAVY = ("numba", "zarr", "dask", "xarray", "matplotlib", "numpy")
@@ -76,9 +76,9 @@ def _doubled(numbers):
 
 def test_a_bad_cache_only_costs_a_compilation(tmp_path, monkeypatch, caplog):
     def compiles(cache):
-        monkeypatch.setattr(native, "_folder_for_this_source", lambda: cache)
+        monkeypatch.setattr(numba_support, "_folder_for_this_source", lambda: cache)
         caplog.clear()
-        native.EntryPoint(_doubled)(numbers := np.array([21.0]))
+        numba_support.EntryPoint(_doubled)(numbers := np.array([21.0]))
         assert numbers[0] == 42
         return "Compiling" in caplog.text
 

@@ -110,7 +110,7 @@ def test_a_client_in_python_with_few_tasks_in_flight(cluster, monkeypatch):
 
 def test_a_tile_that_fails_is_tried_again(cli, cluster):
     def fail_once():
-        from chaoskit.results.store import Store
+        from chaoskit.store.store import Store
 
         def broken(*_):
             Store.write = write

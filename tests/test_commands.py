@@ -162,7 +162,7 @@ def test_a_maps_table_holds_every_digit_in_blocks_of_any_size(cli, monkeypatch):
     assert table.set_index(["theta2", "theta1"]).to_xarray().flip_time.equals(ds.flip_time)
     assert set(table.status_meaning[table.status == 3]) == {"cannot_flip"}
     for rows in (3, 15):
-        monkeypatch.setattr("chaoskit.results.export._ROWS_AT_ONCE", rows)
+        monkeypatch.setattr("chaoskit.store.export._ROWS_AT_ONCE", rows)
         assert cli("export map.zarr -o -").out == whole
 
 

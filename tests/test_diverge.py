@@ -6,8 +6,8 @@ from helpers import doubts_allowed, start
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses import diverge
-from chaoskit.analyses.growth import fit_growth
+from chaoskit.analyses.divergence import diverge
+from chaoskit.analyses.divergence.growth_fit import fit_growth
 
 
 def test_classic_figures():

@@ -10,8 +10,8 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.layout import Outcome
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
-from chaoskit.events import Crossing, Event, Schedule
-from chaoskit.system import TIME, System
+from chaoskit.model.events import Crossing, Event, Schedule
+from chaoskit.model.system import TIME, System
 from chaoskit.trace.expr import cos, sin, sqrt, symbol
 
 X, V = symbol("x"), symbol("v")
@@ -130,11 +130,11 @@ def test_no_members():
 def test_a_pulse_reports_progress_and_can_stop_the_work():
     shares = []
 
-    def pulse(share):
+    def progress(share):
         shares.append(share)
         if len(shares) == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Solver(DOUBLE, [], TIGHT).solve({}, 1e9, pulse=pulse)
+        Solver(DOUBLE, [], TIGHT).solve({}, 1e9, progress=progress)
     assert 0 < shares[0] < shares[1] < shares[2] < 1

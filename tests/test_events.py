@@ -13,8 +13,8 @@ from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Solver
-from chaoskit.events import Crossing, Event, Schedule, StepEnd
-from chaoskit.system import TIME, System
+from chaoskit.model.events import Crossing, Event, Schedule, StepEnd
+from chaoskit.model.system import TIME, System
 from chaoskit.trace.expr import ZERO, as_expr, sin, symbol
 
 G = 9.81

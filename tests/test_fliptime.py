@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.fliptime import plan
-from chaoskit.results.status import Status
+from chaoskit.store.status import Status
 
 EXACT = reference("flip_exact")
 

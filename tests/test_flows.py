@@ -8,7 +8,7 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.results.choice import choose_starts
+from chaoskit.starts.choice import choose_starts
 
 TEXTBOOK = {
     "driven": lambda t, a, w, drive=1.2: (w, -w / 2 - np.sin(a) + drive * np.cos(2 * t / 3)),

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, doubts_allowed, snapshot
 
 import chaoskit
-from chaoskit.results.header import FORMAT_VERSION
+from chaoskit.store.header import FORMAT_VERSION
 
 STORES = sorted((ROOT / "tests" / "stores").glob("format-*/*.zarr"))
 each_store = pytest.mark.parametrize(

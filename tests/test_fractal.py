@@ -84,6 +84,6 @@ def test_the_command(cli):
 
 def test_a_map_in_which_no_cell_has_converged_is_doubted():
     ds = chaoskit.fliptime(grid=32, t_max=3).assign_attrs(converged_fraction=0.0)
-    with pytest.warns(chaoskit.ChaoskitWarning) as doubts:
+    with pytest.warns(chaoskit.ChaoskitWarning) as warnings:
         chaoskit.fractal(ds)
-    assert "not converged" in str(doubts[-1].message)
+    assert "not converged" in str(warnings[-1].message)

@@ -4,10 +4,10 @@ from helpers import TIGHT, recorded, reference, start
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses.stretching import Stretching, kaplan_yorke
-from chaoskit.events import Event, Schedule
-from chaoskit.results.integration import Integration
-from chaoskit.system import System
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.indicators.benettin import TangentQR, kaplan_yorke
+from chaoskit.model.events import Event, Schedule
+from chaoskit.model.system import System
 from chaoskit.trace.expr import symbol
 
 STRETCHING = reference("trajectories")["stretching"]
@@ -73,7 +73,7 @@ def test_a_strongly_contracting_direction_is_not_lost():
     linear = System(
         "linear", {"x": x + 3 * y, "y": -2 * y + z, "z": -40 * z}, dict.fromkeys("xyz", 0)
     )
-    stretching = Stretching(linear, np.eye(3), Integration(TIGHT, 50), judged=False)
+    stretching = TangentQR(linear, np.eye(3), Integration(TIGHT, 50), judged=False)
     events = [Event(Schedule(50), record=tuple(stretching.growths)), *stretching.events]
     _, table = recorded(stretching.system, events, TIGHT, {}, 50.0)
     assert table[0, 2:] / 50 == pytest.approx([1, -2, -40], abs=1e-6)

@@ -103,7 +103,7 @@ def test_workers_write_to_the_bucket_and_no_credential_is_kept_or_logged(
     run = {"grid": 128, "t_max": 0.5, "storage_options": options}
 
     def break_writing():
-        from chaoskit.results.store import Store
+        from chaoskit.store.store import Store
 
         Store.write = None
 

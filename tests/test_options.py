@@ -9,7 +9,7 @@ import chaoskit
 from chaoskit import ChaoskitWarning, InputError
 from chaoskit.analyses.fliptime import plan
 from chaoskit.numerals import number, spell
-from chaoskit.results.tiles import Tiling
+from chaoskit.store.tiles import Tiling
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from PIL import Image
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses.base import MapAnalysis
-from chaoskit.results.places import place_at
+from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.store.backends import backend_at
 
 QUICK = "fliptime --grid 128 --t-max 0.5"
 SLOW = "fliptime --grid 512 --workers 1"
@@ -36,7 +36,7 @@ def cells_solved(monkeypatch):
     monkeypatch.setattr(
         MapAnalysis,
         "solve_cells",
-        lambda self, cells, pulse: counts.append(len(cells)) or solve(self, cells, pulse),
+        lambda self, cells, progress: counts.append(len(cells)) or solve(self, cells, progress),
     )
     return counts
 
@@ -143,7 +143,7 @@ def test_two_processes_on_one_store(slow_store):
 def test_a_store_that_is_being_written_is_not_overwritten(cli):
     cli(f"{QUICK} -o map.zarr")
     before = snapshot("map.zarr")
-    with place_at("map.zarr").claimed(wait=False):
+    with backend_at("map.zarr").claimed(wait=False):
         reply = cli(f"{QUICK} --set m2=3 -o map.zarr --overwrite")
     assert reply.code == 2
     assert "Another process" in reply.err

@@ -12,11 +12,11 @@ from PIL import Image
 
 import chaoskit
 from chaoskit import InputError, scenes, systems
-from chaoskit.analyses import motion
 from chaoskit.engine.integrator import Integrator
-from chaoskit.figures.look import Look
-from chaoskit.scenes.stage import Script, Stage
-from chaoskit.scenes.subject import Subject, usual_place
+from chaoskit.figures.core.style import Look
+from chaoskit.replay import motion
+from chaoskit.replay.subject import Subject, usual_place
+from chaoskit.scenes.core.stage import Script, Stage
 from chaoskit.trace.expr import symbol
 
 

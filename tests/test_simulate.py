@@ -88,6 +88,6 @@ def test_samples_after_a_failure_are_nan():
 
 
 def test_a_fixed_step_that_spans_countless_turns_has_blown_up():
-    with pytest.warns(chaoskit.ChaoskitWarning) as doubts:
+    with pytest.warns(chaoskit.ChaoskitWarning) as warnings:
         ds = chaoskit.simulate(integrator="euler", dt=0.2, t_max=3)
-    assert ds.status == 5 and "blew up" in str(doubts[0].message)
+    assert ds.status == 5 and "blew up" in str(warnings[0].message)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError, systems
-from chaoskit.results.sources import find_table
+from chaoskit.starts.sources import find_table
 
 DOUBLE = systems.load("double")
 PLAIN = "theta1,theta2\n2,2.5\n-0.5,0\n"

@@ -9,7 +9,7 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import InputError, systems
-from chaoskit.results.choice import choose_starts
+from chaoskit.starts.choice import choose_starts
 
 DOUBLE = systems.load("double")
 STATES = DOUBLE.states

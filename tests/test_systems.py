@@ -37,7 +37,7 @@ def from_cartesian_coordinates(centre, gyration):
 def test_accelerations_and_energy(name, centre, gyration):
     rng, system = np.random.default_rng(2), systems.load(name)
     rows = [*rng.uniform(-7, 7, (4, 50)), *rng.uniform(0.2, 5, (5, 50))]
-    exprs = [system.slopes["omega1"], system.slopes["omega2"], system.energy]
+    exprs = [system.rhs["omega1"], system.rhs["omega2"], system.energy]
     results = BatchFunction(exprs)(dict(zip(NAMES, rows, strict=True)))
     expected = from_cartesian_coordinates(centre, gyration)(*rows)
     np.testing.assert_allclose(results, expected, rtol=1e-10, atol=1e-10)

@@ -8,11 +8,11 @@ from helpers import TIGHT, reference
 from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
-from chaoskit.events import Crossing, Event
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.system import TIME, System
+from chaoskit.model.events import Crossing, Event
+from chaoskit.model.system import TIME, System
+from chaoskit.model.transforms import tangent, twin
 from chaoskit.trace.expr import sin, symbol
-from chaoskit.transforms import tangent, twin
 
 Y, V = symbol("y"), symbol("v")
 ON_A_SHAKING_TABLE = System(

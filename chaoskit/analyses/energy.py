@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.base import (
+from chaoskit.analyses.core.base import (
     Analysis,
     MapAnalysis,
     Pool,
@@ -17,7 +17,7 @@ from chaoskit.analyses.base import (
     Summary,
     status_of,
 )
-from chaoskit.analyses.drift import (
+from chaoskit.analyses.core.energy_drift import (
     INITIAL,
     LARGEST_ERROR,
     conserves_energy,
@@ -25,15 +25,7 @@ from chaoskit.analyses.drift import (
     shows_drift,
     watching_energy,
 )
-from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.methods import METHODS
-from chaoskit.engine.solver import Floats, Pulse, Records, Solver
-from chaoskit.errors import InputError, refuse_with, refuse_without
-from chaoskit.events import Event, Schedule
-from chaoskit.numerals import Number, listed, positive, spell
-from chaoskit.results.axes import AxisLike
-from chaoskit.results.choice import Assignments, GridLike, choose_starts
-from chaoskit.results.integration import (
+from chaoskit.analyses.core.integration import (
     DEFAULT_METHOD,
     Integration,
     Sampling,
@@ -41,13 +33,21 @@ from chaoskit.results.integration import (
     choose_method,
     choose_sampling,
 )
-from chaoskit.results.schema import Arrays, Variable
-from chaoskit.results.settings import Run
-from chaoskit.results.sources import StartsLike, find_system
-from chaoskit.results.starts import Starts, Values
-from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
-from chaoskit.results.surface import energy_of
-from chaoskit.results.tally import Tally
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.methods import METHODS
+from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solver
+from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.model.events import Event, Schedule
+from chaoskit.numerals import Number, listed, positive, spell
+from chaoskit.starts.axes import AxisLike
+from chaoskit.starts.choice import Assignments, GridLike, choose_starts
+from chaoskit.starts.energy_surface import energy_of
+from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.starts.starts import Starts, Values
+from chaoskit.store.schema import Arrays, Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
 from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.parity import EVEN, have_parity
@@ -161,7 +161,9 @@ class EnergyTable(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         done: dict[Integrator, _Drift] = {}
         sizes = dict.fromkeys(self.integrators, 1)
-        pool.run(lambda each, pulse: {each: self._drift(each, pulse)}, sizes, done.update, "runs")
+        pool.run(
+            lambda each, progress: {each: self._drift(each, progress)}, sizes, done.update, "runs"
+        )
         drifts = [done[each] for each in self.integrators]
         (initial,), (reference,) = drift_reference(self.starts.system, self.starts.values())
         joules, per_run = self.system.units.get("energy", "1"), ("run",)
@@ -223,7 +225,7 @@ class EnergyTable(SeriesAnalysis):
     def _table_times(self) -> list[float]:
         return [*(time for time in _TABLE_TIMES if time < self.t_max), self.t_max]
 
-    def _drift(self, integrator: Integrator, pulse: Pulse) -> _Drift:
+    def _drift(self, integrator: Integrator, progress: ProgressCallback) -> _Drift:
         # A fixed-step method has a state only at its steps. Samples take the last one's.
         times, every = self.sampling.times, self.sampling.every
         if integrator.dt and integrator.ticks(every) % 1:
@@ -245,7 +247,7 @@ class EnergyTable(SeriesAnalysis):
             for schedule in (Schedule(0, every), *map(Schedule, steps))
         ]
         solution = Solver(self.system, events, integrator).solve(
-            self.starts.values(), self.t_max, keep, pulse
+            self.starts.values(), self.t_max, keep, progress
         )
         errors[wanted == 0] = 0  # the difference of two roundings of one formula
         status = int(status_of(solution)[0])
@@ -279,8 +281,8 @@ class EnergyMap(MapAnalysis):
         holds = system.is_odd and have_parity(EVEN, [energy_of(system)], system.state_symbols)
         return self.starts.mirror_axes() if self.shortcuts and holds else ()
 
-    def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
-        solution = self._solver.solve(values, self.integration.t_max, pulse=pulse)
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        solution = self._solver.solve(values, self.integration.t_max, progress=progress)
         status, largest = (
             status_of(solution),
             solution[LARGEST_ERROR],
@@ -290,12 +292,12 @@ class EnergyMap(MapAnalysis):
             "status": status,
         }
 
-    def summarise(self, tally: Tally) -> Summary:
-        counts = tally.counts["status"]
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts = statistics.counts["status"]
         return {
             "cells": self.starts.size,
             "no_such_start": counts[Status.NO_SUCH_START],
             "failed": count_failed(counts),
-            "max_energy_error": tally.extremes["max_energy_error"][1],
+            "max_energy_error": statistics.extremes["max_energy_error"][1],
             "warnings": describe_failures(counts),
         }

@@ -7,26 +7,26 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.base import MapAnalysis, Summary, in_two_parts, status_of
-from chaoskit.analyses.trust import ENOUGH, Check, tighter
+from chaoskit.analyses.core.base import MapAnalysis, Summary, in_two_parts, status_of
+from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter
+from chaoskit.analyses.core.integration import Integration, choose_integration
+from chaoskit.analyses.core.precision import in_precision
+from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Pulse, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
-from chaoskit.events import Crossing, Event, StepEnd
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.events import Crossing, Event, StepEnd
+from chaoskit.model.system import System
 from chaoskit.numerals import Number
-from chaoskit.results.axes import AxisLike
-from chaoskit.results.choice import Assignments, GridLike, choose_starts
-from chaoskit.results.integration import Integration, choose_integration
-from chaoskit.results.precision import in_precision
-from chaoskit.results.schema import Arrays, Variable
-from chaoskit.results.settings import Run
-from chaoskit.results.sources import StartsLike, find_system
-from chaoskit.results.starts import Starts, Values, select
-from chaoskit.results.status import Status, count_failed, describe_failures, status_variable
-from chaoskit.results.tally import Tally
-from chaoskit.results.tiles import Tile
-from chaoskit.system import System
+from chaoskit.starts.axes import AxisLike
+from chaoskit.starts.choice import Assignments, GridLike, choose_starts
+from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.store.schema import Arrays, Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
+from chaoskit.store.tiles import Tile
 from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
@@ -128,40 +128,43 @@ class FlipTime(MapAnalysis):
     def mirrored(self, arrays: Arrays) -> Arrays:
         return arrays | {"flip_arm": -arrays["flip_arm"]}
 
-    def solve(self, values: Values, pulse: Pulse | None = None) -> Arrays:
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         integrator, t_max = self.integration.integrator, self.integration.t_max
         if not self.verify:
-            return self._flips(values, integrator, t_max, pulse)
-        first, second = in_two_parts(pulse, 0.25)
+            return self._flips(values, integrator, t_max, progress)
+        first, second = in_two_parts(progress, 0.25)
         arrays = self._flips(values, integrator, t_max, first)
         truth = self._times_for_checking(values, tighter(self.integration), second)
         return arrays | {"trusted": self._agree(arrays["flip_time"], truth, integrator)}
 
-    def tally(self, tile: Tile, arrays: Arrays) -> Tally:
-        tally = super().tally(tile, arrays)
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics = super().statistics(tile, arrays)
         if self.verify:
             flipped, trusted = arrays["status"] == Status.EVENT, arrays["trusted"]
             bins = np.ceil(
                 arrays["flip_time"][flipped] * (_TIME_BINS / self.integration.t_max) - 1e-6
             )
             bins = np.minimum(bins, _TIME_BINS).astype(np.int64)
-            tally.counts["flips"] = np.bincount(bins, minlength=_TIME_BINS + 1)
-            tally.counts["trusted flips"] = np.bincount(
+            statistics.counts["flips"] = np.bincount(bins, minlength=_TIME_BINS + 1)
+            statistics.counts["trusted flips"] = np.bincount(
                 bins[trusted[flipped]], minlength=_TIME_BINS + 1
             )
-            tally.counts["trusted"] = np.asarray(trusted.sum())
-        return tally
+            statistics.counts["trusted"] = np.asarray(trusted.sum())
+        return statistics
 
-    def summarise(self, tally: Tally) -> Summary:
-        counts, (cells, times, unanswered) = tally.counts["status"], tally.answered("flip_time")
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, (cells, times, unanswered) = (
+            statistics.counts["status"],
+            statistics.answered("flip_time"),
+        )
         solve = functools.partial(self._times_for_checking, self.starts.values(cells))
         check = Check(self.integration, solve, self._agree, _predictable_until)
         checked, known = len(cells) + unanswered, None
         if self.verify and checked:
             skipped = counts[Status.CANNOT_FLIP]
             checked = self.starts.size - skipped - counts[Status.NO_SUCH_START]
-            known = float((tally.counts["trusted"] - skipped) / checked)
-        fraction, doubts = check.run(times, unanswered, known)
+            known = float((statistics.counts["trusted"] - skipped) / checked)
+        fraction, warnings = check.run(times, unanswered, known)
         summary: Summary = {
             "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
@@ -173,27 +176,31 @@ class FlipTime(MapAnalysis):
             "checked": checked,
         }
         if self.verify:
-            summary["trusted_until"] = self._trusted_until(tally)
+            summary["trusted_until"] = self._trusted_until(statistics)
         if not self.starts.dims:
-            summary["flip_time"] = tally.extremes["flip_time"][0]
+            summary["flip_time"] = statistics.extremes["flip_time"][0]
         failures = describe_failures(counts, self.integration.integrator.precision)
-        return summary | {"warnings": failures + doubts}
+        return summary | {"warnings": failures + warnings}
 
-    def _trusted_until(self, tally: Tally) -> float:
+    def _trusted_until(self, statistics: TileStatistics) -> float:
         """The latest time such that 99% of the flips up to it are trusted."""
-        flips, trusted = (np.cumsum(tally.counts[name]) for name in ("flips", "trusted flips"))
+        flips, trusted = (np.cumsum(statistics.counts[name]) for name in ("flips", "trusted flips"))
         last = np.flatnonzero(trusted >= ENOUGH * flips).max(initial=0)
         return float(f"{last * self.integration.t_max / _TIME_BINS:.12g}")
 
     def _times_for_checking(
-        self, values: Values, integrator: Integrator, pulse: Pulse | None = None
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
     ) -> Floats:
         # A flip at the very end must be found by the tighter run too.
         horizon = self.integration.t_max + _window(self.integration.integrator)
-        return self._flips(values, integrator, horizon, pulse)["flip_time"]
+        return self._flips(values, integrator, horizon, progress)["flip_time"]
 
     def _flips(
-        self, values: Values, integrator: Integrator, t_max: float, pulse: Pulse | None
+        self,
+        values: Values,
+        integrator: Integrator,
+        t_max: float,
+        progress: ProgressCallback | None,
     ) -> Arrays:
         down = {name: self.system.hanging.get(name, 0.0) for name in self.system.angles}
         raised = {name: _wrapped(values[name] - zero) for name, zero in down.items()}
@@ -204,7 +211,7 @@ class FlipTime(MapAnalysis):
         time = np.zeros(len(status))
 
         moving = np.flatnonzero(~upright & ~self._cannot_flip(values))
-        solution = self._solver(integrator).solve(select(values, moving), t_max, pulse=pulse)
+        solution = self._solver(integrator).solve(select(values, moving), t_max, progress=progress)
         status[moving], time[moving] = status_of(solution), solution.time
         for row, name in zip(angles, self.arms.values(), strict=True):
             row[moving] = solution[name] - down[name]

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.trust import ENOUGH
+from chaoskit.analyses.core.convergence import ENOUGH
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
-from chaoskit.results.header import strict
-from chaoskit.results.status import Status
+from chaoskit.store.header import strict
+from chaoskit.store.status import Status
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -90,13 +90,13 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
         boundary_entropy = total / mixed
     dimension, dimension_error = _slope(1 / np.array(scales)[used], boxes[used])
     exponent, exponent_error = _slope(np.array(scales)[used], uncertain[used])
-    doubts = [] if boxes[0] else ["The map has only one outcome, so it has no boundary."]
+    warnings = [] if boxes[0] else ["The map has only one outcome, so it has no boundary."]
     if abs(dimension + exponent - 2) > 0.2:
-        doubts.append(
+        warnings.append(
             "The dimension and the exponent do not add up to 2, so the map may be too coarse."
         )
     if ds.attrs.get("converged_fraction", 1) < ENOUGH:
-        doubts.append("The map is not converged, and integration error can roughen its boundary.")
+        warnings.append("The map is not converged, and integration error can roughen its boundary.")
     summary = {
         "kind": "fractal",
         "outcomes": name,
@@ -112,7 +112,7 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
         "scales": scales,
         "boundary_boxes": boxes,
         "uncertain_fraction": uncertain,
-        "warnings": doubts,
+        "warnings": warnings,
     }
     return dict(strict(summary))
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from chaoskit.analyses import planner
 from chaoskit.cli import interrupts, recent, report
 from chaoskit.errors import InputError, RunError, refuse_with
-from chaoskit.folders import replacing, user_path
-from chaoskit.results.damage import Survey
-from chaoskit.results.export import choose_rows, write_table
-from chaoskit.results.places import Folder
-from chaoskit.results.store import Store
+from chaoskit.files import replacing, user_path
+from chaoskit.store.backends import Folder
+from chaoskit.store.export import choose_rows, write_table
+from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.store import Store
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -87,15 +87,19 @@ def info(store: str | None, check: bool, json: bool) -> None:
     source = recent.or_last(store)
     if check and not source.is_as_written():
         raise InputError(f"{source} cannot be checked: it is not as chaoskit wrote it.")
-    survey = (
-        _check(source) if check else Survey.of(source) if source.is_as_written() else Survey([], [])
+    integrity = (
+        _check(source)
+        if check
+        else IntegrityReport.of(source)
+        if source.is_as_written()
+        else IntegrityReport([], [])
     )
-    report.contents(source, survey, check, json)
-    _raise_if_damaged(source, survey)
+    report.contents(source, integrity, check, json)
+    _raise_if_damaged(source, integrity)
 
 
 def systems(name: str | None, json: bool) -> None:
-    from chaoskit.results.sources import find_system
+    from chaoskit.starts.sources import find_system
     from chaoskit.systems import BUILT_IN
 
     report.systems(
@@ -151,7 +155,7 @@ def _draw(
 @contextlib.contextmanager
 def _reading(store: Store) -> Iterator["xr.Dataset"]:
     """zarr's error for a bad checksum names no chunk, so on any surprise, look for one."""
-    from chaoskit.results.dataset import open_dataset
+    from chaoskit.store.dataset import open_dataset
 
     try:
         yield open_dataset(store, chunked=False)
@@ -162,15 +166,15 @@ def _reading(store: Store) -> Iterator["xr.Dataset"]:
         raise
 
 
-def _check(store: Store) -> Survey:
+def _check(store: Store) -> IntegrityReport:
     from chaoskit.runs.checking import check
     from chaoskit.runs.threads import CPU_COUNT, Threads
 
     return check(store, Threads(CPU_COUNT, show_progress=True))
 
 
-def _raise_if_damaged(store: Store, survey: Survey) -> None:
-    if bad := survey.damaged + (survey.missing if store.header().complete else []):
+def _raise_if_damaged(store: Store, integrity: IntegrityReport) -> None:
+    if bad := integrity.damaged + (integrity.missing if store.header().complete else []):
         which = bad[0] + (f" and {len(bad) - 1:,} more" if len(bad) > 1 else "")
         raise RunError(f"{store} is damaged, at {which}. To repair it: {store.how_to_finish()}")
 
@@ -178,7 +182,7 @@ def _raise_if_damaged(store: Store, survey: Survey) -> None:
 def _beside(store: Store, ending: str) -> Path:
     """For a store at a URL, in the working folder."""
     folder = (
-        store.place.path if isinstance(store.place, Folder) else Path(str(store).split("/")[-1])
+        store.backend.path if isinstance(store.backend, Folder) else Path(str(store).split("/")[-1])
     )
     folder = folder.resolve() if folder.name in ("", "..") else folder
     return folder.with_name(folder.name.removesuffix(".zarr") + ending)

@@ -199,7 +199,7 @@ Size = Annotated[Text, _option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.
 Dpi = Annotated[Text, _option("N", "Pixels an inch (default 200).", "--dpi")]
 Title = Annotated[Text, _option("TEXT", "Replace the title; '' removes it.", "--title")]
 View = Annotated[
-    Text, _option("NAME", "Only one panel; trusted greys out what --verify doubts.", "--view")
+    Text, _option("NAME", "Only one panel; trusted greys out what --verify warnings.", "--view")
 ]
 
 FilmFile = Annotated[

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from chaoskit.cli.console import tell
 from chaoskit.errors import InputError
-from chaoskit.folders import RESULTS, cache_folder
-from chaoskit.results.places import place_at
-from chaoskit.results.store import Store
+from chaoskit.files import RESULTS, cache_folder
+from chaoskit.store.backends import backend_at
+from chaoskit.store.store import Store
 
 
 def remember(store: Store) -> None:
@@ -20,9 +20,9 @@ def remember(store: Store) -> None:
 
 def or_last(path: str | None) -> Store:
     if path is not None:
-        return Store(place_at(path))
+        return Store(backend_at(path))
     with contextlib.suppress(OSError):
-        return Store(place_at(os.fsdecode(_note().read_bytes())))
+        return Store(backend_at(os.fsdecode(_note().read_bytes())))
     # The cache may have been emptied, or be read-only.
     roots = sorted(RESULTS.glob("*.zarr/zarr.json"), key=lambda root: root.stat().st_mtime)
     if not roots:
@@ -31,7 +31,7 @@ def or_last(path: str | None) -> Store:
             "`chaoskit fliptime`."
         )
     tell(f"There is no record of the last run here, so the newest in {RESULTS}/ is taken.")
-    return Store(place_at(roots[-1].parent))
+    return Store(backend_at(roots[-1].parent))
 
 
 def _note() -> Path:

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.cli.summaries import Rows, describe
+from chaoskit.model.system import System
 from chaoskit.numerals import spell_bytes
-from chaoskit.results.damage import Survey
-from chaoskit.results.header import Header
-from chaoskit.results.store import Store
-from chaoskit.system import System
+from chaoskit.store.header import Header
+from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.store import Store
 
 _KEYS_LISTED = 10
 
@@ -97,8 +97,8 @@ def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
     )
 
 
-def contents(store: Store, survey: Survey, checked: bool, as_json: bool) -> None:
-    header, size = store.header(), sum(store.place.files().values())
+def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: bool) -> None:
+    header, size = store.header(), sum(store.backend.files().values())
     attributes = header.attributes
     arrays = {
         name: {
@@ -109,10 +109,10 @@ def contents(store: Store, survey: Survey, checked: bool, as_json: bool) -> None
         for name, array in store.members().items()
         if array["node_type"] == "array"
     }
-    missing = survey.missing if header.complete else []
+    missing = integrity.missing if header.complete else []
     if as_json:
-        state = {"done_fraction": survey.done_fraction, "missing": missing}
-        state |= {"damaged": survey.damaged} if checked else {}
+        state = {"done_fraction": integrity.done_fraction, "missing": missing}
+        state |= {"damaged": integrity.damaged} if checked else {}
         _print_json({**attributes, "store": str(store), "bytes": size, "arrays": arrays, **state})
         return
     rows = [
@@ -123,10 +123,10 @@ def contents(store: Store, survey: Survey, checked: bool, as_json: bool) -> None
         rows += describe(header) + [("warning", text) for text in attributes["warnings"]]
     else:
         how = f"the command below, with --out {store}, goes on with it"
-        rows.append(("unfinished", f"{survey.done_fraction:.1%} done; {how}"))
+        rows.append(("unfinished", f"{integrity.done_fraction:.1%} done; {how}"))
     if checked:
-        rows.append(("checked", f"{len(survey.present):,} files are sound"))
-    for label, keys in (("missing", missing), ("damaged", survey.damaged)):
+        rows.append(("checked", f"{len(integrity.present):,} files are sound"))
+    for label, keys in (("missing", missing), ("damaged", integrity.damaged)):
         more = f" and {len(keys) - _KEYS_LISTED:,} more" if len(keys) > _KEYS_LISTED else ""
         rows += [(label, ", ".join(keys[:_KEYS_LISTED]) + more)] if keys else []
     for name, array in arrays.items():

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.numerals import percent, spell
-from chaoskit.results.header import Header
+from chaoskit.store.header import Header
 
 Rows = list[tuple[str, str]]
 Facts = Mapping[str, Any]

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.engine import layout as at
+from chaoskit.engine.event_handling import Lane, Plan, Triggers, serve, start
 from chaoskit.engine.layout import Outcome
-from chaoskit.engine.native import EntryPoint, call_kernel, helper, lowest_bit
-from chaoskit.engine.service import Lane, Plan, Triggers, serve, start
+from chaoskit.engine.numba_support import EntryPoint, call_kernel, helper, lowest_bit
 
 Table = NDArray[np.float64]
 

@@ -15,14 +15,14 @@ from chaoskit.engine.driver import drive
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.program import Program
 from chaoskit.engine.step import trace_step
-from chaoskit.events import Crossing, Event
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
-from chaoskit.system import System
+from chaoskit.model.events import Crossing, Event
+from chaoskit.model.system import System
+from chaoskit.model.transforms import following_waves
 from chaoskit.trace.expr import symbol
-from chaoskit.transforms import following_waves
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -30,7 +30,7 @@ Integers = NDArray[np.int64]
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
 _FEWEST_DOUBLES, _MOST_DOUBLES = 2, 16  # narrow registers are quicker for a lone trajectory
 _RECORDS_AT_ONCE = 16384
-_SECONDS_BETWEEN_PULSES = 0.05
+_SECONDS_BETWEEN_REPORTS = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Solution:
         return row
 
 
-Pulse = Callable[[float], None]
+ProgressCallback = Callable[[float], None]
 """Told the share of the work that is done, many times a second. It may raise, to stop the work."""
 
 
@@ -102,7 +102,7 @@ class Solver:
         values: Mapping[str, ArrayLike],
         t_max: float,
         on_records: Callable[[Records], None] | None = None,
-        pulse: Pulse | None = None,
+        progress: ProgressCallback | None = None,
         since: float = 0.0,
     ) -> Solution:
         """Each start value and parameter is a number, or one for each member.
@@ -133,12 +133,12 @@ class Solver:
             step.was_used(elapsed := time.perf_counter() - began)
             plan["step"] = step.address
             if plan["records"] < _RECORDS_AT_ONCE:
-                rounds = math.ceil(rounds * min(4, _SECONDS_BETWEEN_PULSES / (elapsed + 1e-9)))
+                rounds = math.ceil(rounds * min(4, _SECONDS_BETWEEN_REPORTS / (elapsed + 1e-9)))
             if on_records:
                 self._deliver(records[: plan["records"]], on_records)
             plan["records"] = 0
-            if pulse:
-                pulse(_share_done(plan, block, members))
+            if progress:
+                progress(_share_done(plan, block, members))
 
         names = (*self._system.states, *self._system.memory)
         outcome, last_event = finals[:, [at.FINAL_OUTCOME, at.FINAL_EVENT]].T.astype(np.int64)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.crossings import crosses, may_hide_crossing
 from chaoskit.engine.layout import Kind, Outcome
 from chaoskit.engine.methods import Attempt, Method, Step, Vector
 from chaoskit.engine.program import Program, Writes, row, rows
+from chaoskit.engine.root_finding import crosses, may_hide_crossing
 from chaoskit.kernels.maths import FUNCTIONS
-from chaoskit.system import TIME
+from chaoskit.model.system import TIME
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import Subroutine, substitute, walk
 
@@ -87,10 +87,10 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
         # An angle is no less exact for having made many turns.
         return {
             i: row(at.TOLERANCE)
-            * system.leeway.get(name, 1)
+            * system.tolerance_scale.get(name, 1)
             * (1 if name in system.angles else 1 + maximum(abs(start[name]), abs(end[i])))
             for i, name in enumerate(moving)
-            if system.leeway.get(name) != math.inf
+            if system.tolerance_scale.get(name) != math.inf
         }
 
     remembered = method.memory_size(len(moving))

@@ -17,9 +17,9 @@ from chaoskit.explorer.chart import Chart
 from chaoskit.explorer.live import LivePendulum
 from chaoskit.explorer.screen import Screen
 from chaoskit.figures import check_is_result
-from chaoskit.runs.views import Atlas, Window
-from chaoskit.scenes.stage import DIM, STYLE
-from chaoskit.scenes.subject import usual_place
+from chaoskit.replay.subject import usual_place
+from chaoskit.replay.viewport import MapSource, Window
+from chaoskit.scenes.core.stage import DIM, STYLE
 
 LOOK: dict[Any, Any] = STYLE | {"font.size": 10}
 
@@ -37,7 +37,7 @@ class Explorer:
         self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
         self._screen = screen = Screen(figure, Bbox.from_extents(0.56, 0.08, 1, 1))
         self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds)
-        flips = self.chart.atlas.analysis(self.chart.atlas.home, (2, 2))
+        flips = self.chart.source.analysis(self.chart.source.home, (2, 2))
         side = figure.add_axes((0.58, 0.21, 0.4, 0.7))
         self.pendulum = LivePendulum(side, screen, ds, flips, usual_place(ds))
         self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
@@ -114,16 +114,19 @@ class Explorer:
             pendulum.is_running = not was_running
         elif event.key in _ARROWS:
             moves = zip(
-                chart.atlas.names, _ARROWS[event.key], (chart.window.x, chart.window.y), strict=True
+                chart.source.names,
+                _ARROWS[event.key],
+                (chart.window.x, chart.window.y),
+                strict=True,
             )
             pendulum.hold(
                 {n: pendulum.place[n] + way * (b - a) / _NUDGES for n, way, (a, b) in moves}
             )
         elif event.key in ("h", "home"):
-            chart.look_at(chart.atlas.home)
+            chart.look_at(chart.source.home)
         elif event.key == "c":
             print(
-                command := chart.atlas.command(chart.window, chart.shape, self._store), flush=True
+                command := chart.source.command(chart.window, chart.shape, self._store), flush=True
             )
             self.footer.set_text(
                 textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
@@ -163,7 +166,7 @@ def explore(ds: xr.Dataset) -> Figure:
     check_is_result(ds)
     if "flip_time" not in ds:
         raise InputError("explore needs a map of flip times, as from `chaoskit fliptime`.")
-    Atlas.of(ds, "explore")
+    MapSource.of(ds, "explore")
     check_for_a_window()
     with mpl.rc_context(LOOK):
         figure = pyplot.figure(figsize=(12, 6.4))

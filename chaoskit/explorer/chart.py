@@ -11,20 +11,20 @@ from matplotlib.ticker import AutoLocator, ScalarFormatter
 
 from chaoskit.explorer.refining import Refiner
 from chaoskit.figures import maps
-from chaoskit.figures.labels import label_axis, name_of, plain_log_ticks
-from chaoskit.figures.look import Look
-from chaoskit.runs.views import Atlas, Window
-from chaoskit.scenes.props import Keep
-from chaoskit.scenes.stage import DIM, NIGHT
+from chaoskit.figures.core.labels import label_axis, name_of, plain_log_ticks
+from chaoskit.figures.core.style import Look
+from chaoskit.replay.viewport import MapSource, Window
+from chaoskit.scenes.core.artists import Keep
+from chaoskit.scenes.core.stage import DIM, NIGHT
 
 _FIRST_CELLS = 1024  # along a side, of the stored map
 
 
 class Chart:
     def __init__(self, ax: Axes, keep: Keep, ds: xr.Dataset) -> None:
-        self.ax, self.atlas = ax, Atlas.of(ds, "explore")
+        self.ax, self.source = ax, MapSource.of(ds, "explore")
         self._colouring = maps.colourings(ds, Look())["flip_time"]
-        self._units, self.refiner = ds.attrs["system"]["units"], Refiner(self.atlas)
+        self._units, self.refiner = ds.attrs["system"]["units"], Refiner(self.source)
         self._image = ax.imshow(np.zeros((1, 1, 3)), origin="lower", aspect="auto")
         self._image.set_interpolation("nearest")
         ax.set(autoscale_on=False, box_aspect=1)
@@ -44,8 +44,8 @@ class Chart:
         strides = {
             dim: slice(None, None, -(-n // _FIRST_CELLS)) for dim, n in ds.status.sizes.items()
         }
-        self._paint(self.atlas.home, ds.isel(strides))
-        self.look_at(self.atlas.home)
+        self._paint(self.source.home, ds.isel(strides))
+        self.look_at(self.source.home)
         self._asked: tuple[Window, tuple[int, int]] | None = None
         self.is_at_limit = self.is_final = False
 
@@ -68,7 +68,7 @@ class Chart:
         (left, right), (low, high) = self.window.x, self.window.y
         across = x + (left - x) / factor, x + (right - x) / factor
         closer = Window(across, (y + (low - y) / factor, y + (high - y) / factor))
-        if factor < 1 or self.atlas.resolves(closer, self.shape):
+        if factor < 1 or self.source.resolves(closer, self.shape):
             self.look_at(closer)
             self.is_at_limit = False
         else:
@@ -81,8 +81,8 @@ class Chart:
 
     def cell_at(self, x: float, y: float) -> dict[str, float]:
         """The centre of the cell that is shown there."""
-        centres = (self._shown[name].to_numpy() for name in self.atlas.names)
-        place = zip(self.atlas.names, centres, (x, y), strict=True)
+        centres = (self._shown[name].to_numpy() for name in self.source.names)
+        place = zip(self.source.names, centres, (x, y), strict=True)
         nearest = ((name, c, c[np.abs(c - at).argmin()], at) for name, c, at in place)
         return {
             name: float(cell if abs(cell - at) <= c[1] - c[0] else at)
@@ -91,7 +91,7 @@ class Chart:
 
     def mark(self, place: Mapping[str, float]) -> None:
         for ring in (self.marker, self._rim):
-            ring.set_data(*([place[name]] for name in self.atlas.names))
+            ring.set_data(*([place[name]] for name in self.source.names))
 
     def update(self) -> bool:
         """Asks for what is in view, and shows what has come. Returns whether anything changed."""
@@ -102,24 +102,26 @@ class Chart:
             self._status, self.is_final = picture.note, picture.is_final
             if picture.ds is not None and self._is_better(picture.window, picture.ds):
                 self._paint(picture.window, picture.ds)
-        limit = f"This is the limit of {self.atlas.precision}: no finer cells exist."
+        limit = f"This is the limit of {self.source.precision}: no finer cells exist."
         self.note.set_text(f"{limit}\n{self._status}" if self.is_at_limit else self._status)
         return moved or self.note.get_text() != before[0] or self._shown is not before[1]
 
     def _follow(self) -> None:
-        while not self.atlas.resolves(self.window, self.shape):  # the toolbar knows no limit
+        while not self.source.resolves(self.window, self.shape):  # the toolbar knows no limit
             spans = (np.array(span) for span in (self.window.x, self.window.y))
             wider = (
-                s.mean() + max(np.ptp(s), 8 * self.atlas.last_digit(s[0])) * np.array([-1, 1])
+                s.mean() + max(np.ptp(s), 8 * self.source.last_digit(s[0])) * np.array([-1, 1])
                 for s in spans
             )
             self.look_at(Window(*map(tuple, wider)))
             self.is_at_limit = True
-        if self._asked and self.atlas.resolves(self.window, (4 * self.shape[0], 4 * self.shape[1])):
+        if self._asked and self.source.resolves(
+            self.window, (4 * self.shape[0], 4 * self.shape[1])
+        ):
             self.is_at_limit = False
         self._asked, self._status, self.is_final = (self.window, self.shape), "refining…", False
         self.refiner.request(*self._asked)
-        for axis, name in zip((self.ax.xaxis, self.ax.yaxis), self.atlas.names, strict=True):
+        for axis, name in zip((self.ax.xaxis, self.ax.yaxis), self.source.names, strict=True):
             axis.set(major_locator=AutoLocator(), major_formatter=ScalarFormatter())
             label_axis(axis, name, self._units.get(name, ""))
 

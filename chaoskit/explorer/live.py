@@ -8,17 +8,17 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.analyses.base import MapAnalysis
+from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.errors import InputError
 from chaoskit.explorer.screen import Screen
-from chaoskit.figures.labels import short
-from chaoskit.figures.paths import Floats
+from chaoskit.figures.core.labels import short
+from chaoskit.figures.core.paths import Floats
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.results.choice import choose_starts
-from chaoskit.results.status import Status
-from chaoskit.scenes.props import Body, Rig, Trail
-from chaoskit.scenes.stage import DIM, HUES, INK
-from chaoskit.scenes.subject import Subject, exactly
+from chaoskit.replay.subject import Subject, exactly
+from chaoskit.scenes.core.artists import Body, Rig, Trail
+from chaoskit.scenes.core.stage import DIM, HUES, INK
+from chaoskit.starts.choice import choose_starts
+from chaoskit.store.status import Status
 from chaoskit.trace.graph import symbols_in
 
 _EVERY, _TRAIL, _PREVIEW = 1 / 200, 1.5, 3.0

@@ -9,8 +9,8 @@ import xarray as xr
 
 from chaoskit.errors import InputError
 from chaoskit.numerals import percent
+from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
-from chaoskit.runs.views import Atlas, View, Window
 
 _COARSENINGS = (12, 4, 1)
 
@@ -24,8 +24,8 @@ class Picture:
 
 
 class Refiner:
-    def __init__(self, atlas: Atlas) -> None:
-        self._atlas, self._done = atlas, queue.SimpleQueue[tuple[threading.Event, Picture]]()
+    def __init__(self, source: MapSource) -> None:
+        self._source, self._done = source, queue.SimpleQueue[tuple[threading.Event, Picture]]()
         self._threads = Threads(max(1, CPU_COUNT - 1), show_progress=False)  # one is the window's
         self._dropped = threading.Event()
 
@@ -49,7 +49,7 @@ class Refiner:
         try:
             for factor in _COARSENINGS:
                 rows, columns = (max(2, side // factor) for side in shape)
-                view = View(self._atlas.analysis(window, (rows, columns)), self._threads, check)
+                view = View(self._source.analysis(window, (rows, columns)), self._threads, check)
                 self._done.put((dropped, Picture(window, view.ds, "refining…", False)))
             note = f"{percent(view.summary()['converged_fraction'])} agree with a tighter run"
             self._done.put(

@@ -10,22 +10,22 @@ from matplotlib.figure import Figure
 from chaoskit.errors import InputError, refuse_with, unknown
 from chaoskit.figures import (
     bifurcation,
-    cells,
     diverge,
     energy,
     fractal,
-    gait,
     ik,
     lyapunov,
     maps,
     poincare,
     simulate,
+    walkers,
 )
-from chaoskit.figures.colouring import Colouring
-from chaoskit.figures.cropping import crop
-from chaoskit.figures.files import check_destination, write_png
-from chaoskit.figures.look import Look, Sheet
-from chaoskit.folders import PathLike, replacing, user_path
+from chaoskit.figures.core import map_panel
+from chaoskit.figures.core.colouring import Colouring
+from chaoskit.figures.core.cropping import crop
+from chaoskit.figures.core.files import check_destination, write_png
+from chaoskit.figures.core.style import Look, Sheet
+from chaoskit.files import PathLike, replacing, user_path
 
 __all__ = ["Look", "check_is_result", "crop", "draw", "save"]
 
@@ -38,7 +38,7 @@ _SHEETS = {
     "bifurcation": bifurcation.sheet,
     "fractal": fractal.sheet,
     "ik": ik.sheet,
-    "gait": gait.sheet,
+    "gait": walkers.sheet,
 }
 
 
@@ -83,9 +83,11 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
     colourings = _colourings(ds, look)
     if ds["status"].dims == ("member",):
         raise InputError("--bare is one pixel a cell, and these starts lie on no grid.")
-    height, width = cells.shape(ds)
+    height, width = map_panel.shape(ds)
     with replacing(path) as file:
-        write_png(file, width, height, cells.strips(ds, colourings[_view(look, list(colourings))]))
+        write_png(
+            file, width, height, map_panel.strips(ds, colourings[_view(look, list(colourings))])
+        )
 
 
 def check_is_result(ds: xr.Dataset) -> None:
@@ -101,7 +103,7 @@ def check_is_result(ds: xr.Dataset) -> None:
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     try:
         if colourings := _colourings(ds, look):
-            return cells.sheet(ds, look, colourings)
+            return map_panel.sheet(ds, look, colourings)
         return _SHEETS[ds.attrs["kind"]](ds, look)
     except KeyError as error:
         raise InputError(

@@ -7,9 +7,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from chaoskit.errors import InputError
-from chaoskit.figures import spans
-from chaoskit.figures.labels import caption, label_axis, name_of, recurrence, typeset
-from chaoskit.figures.look import BLUE, Look, Sheet
+from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core.labels import caption, label_axis, name_of, recurrence, typeset
+from chaoskit.figures.core.style import BLUE, Look, Sheet
 
 _ROWS = 450
 
@@ -56,12 +56,12 @@ def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
     ax.imshow(shade, look.scale("bone_r"), vmin=0, vmax=1, **placing)  # type: ignore[arg-type]
     ax.set_ylim(limits)
     label_axis(ax.yaxis, name, ds[name].attrs["units"])
-    spans.lay_along(ax.xaxis, ds[ds["status"].dims[0]])
+    sweep_axes.lay_along(ax.xaxis, ds[ds["status"].dims[0]])
 
 
 def _exponent(ds: xr.Dataset, ax: Axes) -> None:
     swept = ds[ds["status"].dims[0]]
     ax.axhline(0, color="0.2", linewidth=0.5)
-    ax.plot(spans.places(swept), ds["exponent"], color=BLUE, linewidth=0.8)
+    ax.plot(sweep_axes.places(swept), ds["exponent"], color=BLUE, linewidth=0.8)
     ax.set_ylabel(name_of(ds["exponent"]).replace("largest ", ""))
-    spans.lay_along(ax.xaxis, swept)
+    sweep_axes.lay_along(ax.xaxis, swept)

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures import spans
-from chaoskit.figures.labels import caption, name_of, short
-from chaoskit.figures.look import BLUE, RED, Look, Sheet, with_dims
-from chaoskit.figures.paths import draw_arms, frame_plane, side_view
+from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core.labels import caption, name_of, short
+from chaoskit.figures.core.paths import draw_arms, frame_plane, side_view
+from chaoskit.figures.core.style import BLUE, RED, Look, Sheet, with_dims
 from chaoskit.numerals import spell
 
 _AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
@@ -119,8 +119,10 @@ def _splits(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
 def _along(x: xr.DataArray, values: xr.DataArray, colours: list[Any], ax: Axes) -> None:
     for offset, colour in zip(values.offset.values, colours, strict=True):
         label = f"offset {spell(offset)}"
-        ax.plot(spans.places(x), values.sel(offset=offset), "o-", color=colour, ms=4, label=label)
-    spans.lay_along(ax.xaxis, x)
+        ax.plot(
+            sweep_axes.places(x), values.sel(offset=offset), "o-", color=colour, ms=4, label=label
+        )
+    sweep_axes.lay_along(ax.xaxis, x)
     ax.set_ylim(bottom=0)
     ax.set_ylabel(name_of(values))
     ax.legend()

@@ -9,9 +9,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from chaoskit.figures.labels import name_of
-from chaoskit.figures.look import LINES, Look, Sheet, with_dims
-from chaoskit.results.status import Status
+from chaoskit.figures.core.labels import name_of
+from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
+from chaoskit.store.status import Status
 
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "os^D"
 _MOST_POINTS = 2000

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.look import BLUE, RED, Look, Sheet
+from chaoskit.figures.core.style import BLUE, RED, Look, Sheet
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import ScalarFormatter
 
-from chaoskit.figures.labels import caption, name_of, plain_log_ticks
-from chaoskit.figures.look import BLUE, LINES, RED, Look, Sheet, with_dims
-from chaoskit.figures.paths import Floats, frame_plane, links_between, side_view
+from chaoskit.analyses.ik.goals import stored_reacher
+from chaoskit.figures.core.labels import caption, name_of, plain_log_ticks
+from chaoskit.figures.core.paths import Floats, frame_plane, links_between, side_view
+from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
-from chaoskit.results.goals import stored_reacher
 from chaoskit.trace.expr import as_expr
 
 _MOST_POINTS = 100_000

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.labels import caption, name_of
-from chaoskit.figures.look import BLUE, LINES, Look, Sheet, with_dims
+from chaoskit.figures.core.labels import caption, name_of
+from chaoskit.figures.core.style import BLUE, LINES, Look, Sheet, with_dims
 
 _FLOOR, _ALIGNED = 1e-17, 1e-8
 

@@ -6,10 +6,10 @@ from itertools import cycle
 import xarray as xr
 from matplotlib.colors import LinearSegmentedColormap
 
-from chaoskit.figures.colouring import DARK, GREY, PALE, Category, Colouring
-from chaoskit.figures.labels import short
-from chaoskit.figures.look import Look
-from chaoskit.results.status import Status
+from chaoskit.figures.core.colouring import DARK, GREY, PALE, Category, Colouring
+from chaoskit.figures.core.labels import short
+from chaoskit.figures.core.style import Look
+from chaoskit.store.status import Status
 
 _STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
 _SOLUTIONS = (

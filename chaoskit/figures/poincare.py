@@ -13,8 +13,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.labels import caption, label_axis, recurrence, short, typeset
-from chaoskit.figures.look import BLUE, Look, Sheet, with_dims
+from chaoskit.figures.core.labels import caption, label_axis, recurrence, short, typeset
+from chaoskit.figures.core.style import BLUE, Look, Sheet, with_dims
 
 _MOST_POINTS = 2_000_000
 _GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighbours differ

@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
-from chaoskit.figures.labels import caption, label_axis, name_of, short, typeset, with_units
-from chaoskit.figures.look import BLUE, LINES, RED, Look, Sheet, with_dims
-from chaoskit.figures.paths import Floats, draw_arms, frame_plane, side_view, wrapped
+from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset, with_units
+from chaoskit.figures.core.paths import Floats, draw_arms, frame_plane, side_view, wrapped
+from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 
 _MOST_MEMBERS = 64
 _POSES, _STEPS_DRAWN = 90, 12

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.folders import PathLike, user_path
+from chaoskit.files import PathLike, user_path
 from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, kinematics, urdf, urdf_text
 from chaoskit.mechanics.tree import GRAVITY

@@ -41,8 +41,8 @@ def build(text: str) -> Tree:
             bodies[frame.body] = replace(body, inertia=body.inertia + inertia)
 
     if mimics := [name for name in moving if joints[name].find("mimic") is not None]:
-        doubt = f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}."
-        warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
+        warning = f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}."
+        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
     in_order = {name: frames[name] for name in links}
     inner = {_end(joint, "parent") for joint in outward}
     ends = [name for name in links if name not in inner and frames[name].body != BASE]

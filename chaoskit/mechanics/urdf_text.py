@@ -9,7 +9,7 @@ from xml.sax import ContentHandler, SAXParseException
 from defusedxml import DefusedXmlException, sax
 
 from chaoskit.errors import InputError
-from chaoskit.texts import read_text
+from chaoskit.files import read_text
 
 XACRO = "This is a xacro file, with {} unexpanded. Run it through `xacro` first."
 

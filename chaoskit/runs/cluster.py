@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from chaoskit.analyses import planner
-from chaoskit.analyses.base import MapAnalysis
+from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.errors import InputError, RunError
-from chaoskit.results.places import place_at
-from chaoskit.results.store import Store
-from chaoskit.results.tally import Tally
-from chaoskit.runs.maps import MapRun, TileTask
 from chaoskit.runs.progress import progress_of
+from chaoskit.runs.tile_tasks import MapRun, TileTask
+from chaoskit.store.backends import backend_at
+from chaoskit.store.store import Store
 from chaoskit.version import build
 
 log = logging.getLogger(__name__)
@@ -79,10 +79,10 @@ class Cluster:
         self,
         job: MapRun,
         sizes: Mapping[TileTask, float],
-        collect: Callable[[Tally], None],
+        collect: Callable[[TileStatistics], None],
         unit: str,
     ) -> None:
-        run, place = job.analysis.run, job.store.place
+        run, place = job.analysis.run, job.store.backend
         work = _on_worker(
             json.dumps([build(), run.kind, run.settings, place.address]), place.options
         )
@@ -114,7 +114,7 @@ class Cluster:
                     flying.pop(task).release()
                     if isinstance(result, BaseException):
                         raise _as_run_error(result) from None
-                    collect(result if isinstance(result, Tally) else job.keep(result))
+                    collect(result if isinstance(result, TileStatistics) else job.keep(result))
                     progress.advance(sizes[task])
 
     def _wait_for_threads(self) -> int:
@@ -160,7 +160,7 @@ def _on_worker(order: str | None, options: Mapping[str, Any] | None = None) -> C
 
 
 def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stored: bool) -> Any:
-    """On a worker: a task's tally, or its tiles if the store is the client's memory."""
+    """On a worker: a task's statistics, or its tiles if the store is the client's memory."""
     from distributed import get_worker
 
     worker, (wanted, kind, settings, address) = get_worker(), json.loads(order)
@@ -168,32 +168,32 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
         raise RunError(_mismatch(f"The worker {worker.address} has chaoskit {build()}", wanted))
     state = worker.state.tasks[worker.get_current_task()]
 
-    def pulse(share: float) -> None:
+    def progress(share: float) -> None:
         if share < 1 and state.state == "cancelled":
             raise CancelledError
 
     job = MapRun(
         _plan(kind, json.dumps(settings), address, json.dumps(options, default=str)),
-        Store(place_at(address, options)),
+        Store(backend_at(address, options)),
     )
     if address is None:
-        return job.compute(tile, pulse)
+        return job.compute(tile, progress)
     try:
         job.check_still_ours()
-        job.store.place.check_writable()
+        job.store.backend.check_writable()
     except InputError as error:
         raise RunError(
             f"The worker {worker.address} has no access to the store: {error} Choose an --out that "
             "all workers share, such as a network folder or s3://."
         ) from None
-    return job.perform(TileTask(tile, is_stored), pulse)
+    return job.perform(TileTask(tile, is_stored), progress)
 
 
 @functools.lru_cache(maxsize=2)
 def _plan(kind: str, settings: str, address: str | None, options: str) -> MapAnalysis:
     keywords = json.loads(settings)
     if "starts" in keywords:
-        keywords["starts"] = Store(place_at(address, json.loads(options)))
+        keywords["starts"] = Store(backend_at(address, json.loads(options)))
     analysis = planner(kind)(**keywords)
     assert isinstance(analysis, MapAnalysis)
     return analysis

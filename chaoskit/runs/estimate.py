@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.base import MapAnalysis
-from chaoskit.results.header import Header
-from chaoskit.results.places import Place
-from chaoskit.results.schema import Schema
-from chaoskit.results.store import Store
+from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.store.backends import Backend
+from chaoskit.store.header import Header
+from chaoskit.store.schema import Schema
+from chaoskit.store.store import Store
 
 _FEWEST_CELLS, _MOST_CELLS = 16, 2**16
 _STRETCHES = 512
@@ -38,10 +38,10 @@ def measure(analysis: MapAnalysis) -> Cost:
         with_compiling, count = count < 64, count * 4
 
     variables = {name: replace(v, dims=("cell",)) for name, v in analysis.variables.items()}
-    store = Store(Place())
+    store = Store(Backend())
     store.prepare(Header({}), Schema(variables, {"cell": len(cells)}, {}, {}))
     store.write((), arrays)
-    packed = sum(size for key, size in store.place.files().items() if "/c" in key)
+    packed = sum(size for key, size in store.backend.files().items() if "/c" in key)
     return Cost(seconds / len(cells), packed / len(cells))
 
 

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from chaoskit.analyses.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
+from chaoskit.analyses.core.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
 from chaoskit.errors import ChaoskitWarning, InputError, refuse_with, refuse_without
-from chaoskit.folders import RESULTS, PathLike
+from chaoskit.files import RESULTS, PathLike
 from chaoskit.numerals import Number, positive, spell_bytes, whole
-from chaoskit.results.header import strict
-from chaoskit.results.places import Place, place_at
-from chaoskit.results.store import Store
 from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
-from chaoskit.runs.filling import fill_map, fill_series
-from chaoskit.runs.maps import MapRun, TilePool
 from chaoskit.runs.threads import CPU_COUNT, Threads
+from chaoskit.runs.tile_tasks import MapRun, TilePool
+from chaoskit.runs.write_order import fill_map, fill_series
+from chaoskit.store.backends import Backend, backend_at
+from chaoskit.store.header import strict
+from chaoskit.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -51,27 +51,27 @@ class Execution:
         if found and found.complete and check(store, threads).is_whole:
             log.info(_NOTHING_TO_DO.format(store))
         else:
-            store.place.check_writable()
+            store.backend.check_writable()
             analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
                 self._run_map(analysis, store, threads)
             else:
                 self._run_series(analysis, store, threads)
-        for doubt in store.header().summary["warnings"]:
-            warnings.warn(doubt, ChaoskitWarning, stacklevel=3)
+        for warning in store.header().summary["warnings"]:
+            warnings.warn(warning, ChaoskitWarning, stacklevel=3)
         return store
 
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        survey = check(store, threads) if store.check_for(analysis.run, self.overwrite) else None
-        done = float(survey is not None and survey.is_whole)
+        integrity = check(store, threads) if store.check_for(analysis.run, self.overwrite) else None
+        done = float(integrity is not None and integrity.is_whole)
         analysis.starts.check_reachable()
         cells, seconds, workers = analysis.starts.size, None, threads.workers
         if isinstance(analysis, MapAnalysis):
             with self._tile_pool(threads) as pool:
                 job, cost = MapRun(analysis, store), estimate.measure(analysis)
-                done = job.share_done(set(survey.present if survey else ()))
+                done = job.share_done(set(integrity.present if integrity else ()))
                 share = 0.5 if job.mirror_axes else 1
                 workers = pool.workers
             cores = min(workers, CPU_COUNT) if pool is threads else workers
@@ -88,7 +88,7 @@ class Execution:
         summary |= {
             "seconds": seconds,
             "bytes": round(nbytes),
-            "free_bytes": store.place.free_bytes(),
+            "free_bytes": store.backend.free_bytes(),
         }
         return dict(strict(summary | {"store": str(store)}))
 
@@ -102,7 +102,7 @@ class Execution:
                 raise InputError("Workers read the starts from the store, so give out= too.")
             refuse_with("--scheduler, whose workers have their own threads", workers=self.workers)
         workers = CPU_COUNT if self.workers is None else whole(self.workers, "--workers")
-        return Store(place_at(self.out, self.storage_options)), Threads(workers, self.progress)
+        return Store(backend_at(self.out, self.storage_options)), Threads(workers, self.progress)
 
     @property
     def _cluster(self) -> Any:
@@ -121,34 +121,34 @@ class Execution:
 
     def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:
         nbytes: float = analysis.schema.nbytes
-        if not store.place.address:
-            _check_room(store.place, nbytes, "Lower --grid, or give out= to write it to disk")
-        elif nbytes > store.place.free_bytes():  # only then is compression worth measuring
+        if not store.backend.address:
+            _check_room(store.backend, nbytes, "Lower --grid, or give out= to write it to disk")
+        elif nbytes > store.backend.free_bytes():  # only then is compression worth measuring
             nbytes = estimate.measure(analysis).nbytes * analysis.starts.size
-            _check_room(store.place, nbytes, "Lower --grid, or choose another --out")
+            _check_room(store.backend, nbytes, "Lower --grid, or choose another --out")
 
-        with self._tile_pool(threads) as pool, store.place.claimed(wait=not self.overwrite):
+        with self._tile_pool(threads) as pool, store.backend.claimed(wait=not self.overwrite):
             # Another process may have been at work until now.
             found = store.check_for(analysis.run, self.overwrite)
-            survey = check(store, threads) if found else None
-            if found and found.complete and survey and survey.is_whole:
+            integrity = check(store, threads) if found else None
+            if found and found.complete and integrity and integrity.is_whole:
                 log.info(_NOTHING_TO_DO.format(store))
             else:
-                fill_map(analysis, store, pool, survey)
+                fill_map(analysis, store, pool, integrity)
 
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
-        for place in (Place(), store.place):
+        for place in (Backend(), store.backend):
             _check_room(place, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
         result = analysis.compute(threads)
-        with store.place.claimed(wait=not self.overwrite):
+        with store.backend.claimed(wait=not self.overwrite):
             store.check_for(analysis.run, self.overwrite)
             fill_series(analysis, store, result)
 
 
-def _check_room(place: Place, nbytes: float, mend: str) -> None:
+def _check_room(place: Backend, nbytes: float, remedy: str) -> None:
     free = place.free_bytes()
     if nbytes > free and nbytes > free + sum(place.files().values()):
         raise InputError(
             f"The result is too large for the {'disk' if place.address else 'memory'}: it needs "
-            f"about {spell_bytes(nbytes)}, and there is room for {spell_bytes(free)}. {mend}."
+            f"about {spell_bytes(nbytes)}, and there is room for {spell_bytes(free)}. {remedy}."
         )

@@ -9,11 +9,11 @@ from typing import Any
 import dask.system
 import dask.threaded
 
-from chaoskit.analyses.base import Done, Task
-from chaoskit.engine.solver import Pulse
-from chaoskit.results.tally import Tally
-from chaoskit.runs.maps import MapRun, TileTask
+from chaoskit.analyses.core.base import Done, Task
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.solver import ProgressCallback
 from chaoskit.runs.progress import Progress, progress_of
+from chaoskit.runs.tile_tasks import MapRun, TileTask
 
 CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affinity and quotas
 
@@ -25,7 +25,7 @@ class Threads:
 
     def run(
         self,
-        work: Callable[[Task, Pulse], Done],
+        work: Callable[[Task, ProgressCallback], Done],
         sizes: Mapping[Task, float],
         collect: Callable[[Done], None],
         unit: str | None,
@@ -37,14 +37,14 @@ class Threads:
         self,
         job: MapRun,
         sizes: Mapping[TileTask, float],
-        collect: Callable[[Tally], None],
+        collect: Callable[[TileStatistics], None],
         unit: str,
     ) -> None:
         self.run(job.perform, sizes, collect, unit)
 
 
 def _run(
-    work: Callable[[Task, Pulse], Done],
+    work: Callable[[Task, ProgressCallback], Done],
     sizes: Mapping[Task, float],
     collect: Callable[[Done], None],
     workers: int,
@@ -55,16 +55,16 @@ def _run(
     def perform(index: int) -> None:
         task, reported = tasks[index], 0.0
 
-        def pulse(share: float) -> None:
+        def report(share: float) -> None:
             nonlocal reported
             if stopping.is_set() and share < 1:
                 raise CancelledError
             progress.advance((share - reported) * sizes[task])
             reported = share
 
-        pulse(0)
-        result = work(task, pulse)
-        pulse(1)
+        report(0)
+        result = work(task, report)
+        report(1)
         with lock:
             collect(result)
 

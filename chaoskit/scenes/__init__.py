@@ -10,23 +10,22 @@ import numpy as np
 import xarray as xr
 from PIL import Image
 
-from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.errors import InputError, one_of, refuse_with, refuse_without
 from chaoskit.figures import check_is_result
-from chaoskit.figures.colouring import Pixels
-from chaoskit.figures.look import Look, Pair
+from chaoskit.figures.core.colouring import Pixels
+from chaoskit.figures.core.style import Look, Pair
 from chaoskit.figures.maps import is_map
-from chaoskit.folders import PathLike, replacing, user_path
+from chaoskit.files import PathLike, replacing, user_path
 from chaoskit.numerals import Number, number, numbers_in, positive, spell, whole
-from chaoskit.results.choice import one_of
-from chaoskit.results.sources import stored_system
 from chaoskit.runs.progress import progress_of
-from chaoskit.scenes import films
 from chaoskit.scenes.brass import Brass
-from chaoskit.scenes.crowds import Energy, Fan, Twins
+from chaoskit.scenes.comparisons import Energy, Fan, Twins
+from chaoskit.scenes.core import video
+from chaoskit.scenes.core.stage import STYLE, Scene, Script, Stage
 from chaoskit.scenes.maps import Filling, Zoom
 from chaoskit.scenes.pendulum import Arms, Ink, Phase
-from chaoskit.scenes.stage import STYLE, Scene, Script, Stage
 from chaoskit.scenes.walker import Walker
+from chaoskit.starts.sources import stored_system
 
 SCENES: dict[str, type[Scene]] = {
     "arms": Arms,
@@ -88,7 +87,7 @@ def animate(
         refuse_without("a still, such as -o still.png", at=at)
     ds = ds if member is None else _one_member(ds, whole(member, "--member", least=0))
     name = choose_scene(ds, scene, fan, factor)
-    _refuse_strangers(name, fan=fan, factor=factor, to=to, cmap=cmap, clim=clim)
+    _reject_unused_options(name, fan=fan, factor=factor, to=to, cmap=cmap, clim=clim)
     rate = (25.0 if form == "gif" else 30.0) if fps is None else positive(fps, "--fps")
     if rate > _MOST_FPS.get(form, math.inf):
         raise InputError(f"--fps can be at most {_MOST_FPS[form]} for a .{form}.")
@@ -126,10 +125,10 @@ def animate(
         count = _count_frames(played, script.frame_time, form, pixels)
         film = frames((played.first + i * script.frame_time for i in range(count)), count)
         if form == "mp4":
-            films.write_mp4(path, film, pixels, rate)
+            video.write_mp4(path, film, pixels, rate)
         else:
             probes = frames(np.linspace(played.first, played.last, 2 * _PROBES + 1)[1::2])
-            films.write_gif(path, film, probes, rate)
+            video.write_gif(path, film, probes, rate)
         return facts | {"frames": count, "fps": rate, "seconds": count / rate}
 
 
@@ -138,7 +137,7 @@ def choose_scene(ds: xr.Dataset, scene: str | None, fan: Any, factor: Any) -> st
     return one_of(list(SCENES), scene or implied or usual_scene(ds), "scene")
 
 
-def _refuse_strangers(name: str, **options: Any) -> None:
+def _reject_unused_options(name: str, **options: Any) -> None:
     takers = {"fan": ["fan"], "factor": ["zoom"], "cmap": _COLOURED, "clim": ["map", "zoom"]}
     takers["to"] = [each for each in SCENES if each != "map"]
     refuse_with(f"the scene {name}", **{k: v for k, v in options.items() if name not in takers[k]})
@@ -148,7 +147,7 @@ def _choose_form(path: Path) -> str:
     if (form := path.suffix.lower().removeprefix(".")) not in ("gif", "mp4", "png"):
         raise InputError(f"An animation's file must end in .gif, .mp4 or .png, unlike {path}.")
     if form == "mp4":
-        films.find_ffmpeg()
+        video.find_ffmpeg()
     return form
 
 
@@ -198,16 +197,16 @@ def _dividing(moment: float | None, ds: xr.Dataset) -> float:
 def _choose_moment(played: Scene, moment: float | None) -> float:
     if moment is not None and not played.first <= moment <= played.last * (1 + 1e-9):
         span = f"{spell(played.first)} to {played.last:.6g} s"
-        mend = " Raise --t-max." if moment > played.last else ""
-        raise InputError(f"--at {spell(moment)} is outside this scene's {span}.{mend}")
+        remedy = " Raise --t-max." if moment > played.last else ""
+        raise InputError(f"--at {spell(moment)} is outside this scene's {span}.{remedy}")
     return played.last if moment is None else moment
 
 
 def _count_frames(played: Scene, frame_time: float, form: str, pixels: tuple[int, int]) -> int:
     count = max(2, round((played.last - played.first) / frame_time))
     if count > _MOST_FRAMES or (form == "gif" and count * math.prod(pixels) > _MOST_GIF_PIXELS):
-        mend = "write an .mp4, " * (form == "gif")
+        remedy = "write an .mp4, " * (form == "gif")
         raise InputError(
-            f"That is {count:,} frames, too many: {mend}raise --speed or lower --t-max."
+            f"That is {count:,} frames, too many: {remedy}raise --speed or lower --t-max."
         )
     return count

@@ -6,9 +6,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 from chaoskit.errors import InputError
-from chaoskit.figures.paths import Floats
-from chaoskit.scenes.props import Body, Trail, strokes
-from chaoskit.scenes.stage import Scene, Script, Stage
+from chaoskit.figures.core.paths import Floats
+from chaoskit.scenes.core.artists import Body, Trail, strokes
+from chaoskit.scenes.core.stage import Scene, Script, Stage
 
 _BRASS = LinearSegmentedColormap.from_list(
     "brass",

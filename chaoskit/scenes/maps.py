@@ -1,7 +1,6 @@
 """Scenes of a map: `map` fills it in as time passes, and `zoom` dives into it."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,15 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from chaoskit.errors import ChaoskitWarning, InputError
-from chaoskit.figures import cells, maps, spans
-from chaoskit.figures.colouring import Colouring
-from chaoskit.figures.labels import name_of, plain_log_ticks, typeset
+from chaoskit.figures import maps
+from chaoskit.figures.core import map_panel, sweep_axes
+from chaoskit.figures.core.colouring import Colouring
+from chaoskit.figures.core.labels import name_of, plain_log_ticks, typeset
 from chaoskit.numerals import spell
-from chaoskit.results.status import Status
+from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
-from chaoskit.runs.views import Atlas, View, Window
-from chaoskit.scenes.stage import DIM, INK, Scene, Script, Stage, seconds
+from chaoskit.scenes.core.stage import DIM, INK, Scene, Script, Stage, seconds
+from chaoskit.store.status import Status
 
 _WAITING, _NEVER = "#1a1e2b", "#232838"
 
@@ -44,8 +44,10 @@ class _Screen:
         if not maps.is_map(ds) or ds.status.ndim != 2:
             raise InputError("This scene needs a map of two axes, as from `chaoskit fliptime`.")
         self.colouring: Colouring = next(iter(maps.colourings(ds, script.look).values()))
-        wide = stage.box[2] - stage.box[3] * 0.85 / cells.aspect(ds) > 6
-        self.ax: Axes = stage.axes(stage.box, (*margins, 1.3, 0.3 if wide else 1), cells.aspect(ds))
+        wide = stage.box[2] - stage.box[3] * 0.85 / map_panel.aspect(ds) > 6
+        self.ax: Axes = stage.axes(
+            stage.box, (*margins, 1.3, 0.3 if wide else 1), map_panel.aspect(ds)
+        )
         left, bottom, right, top = map(round, self.ax.bbox.extents)
         self.size = right - left, top - bottom
         self._image = stage.move(_Pasted(left, bottom))
@@ -70,7 +72,7 @@ class Filling(Scene):
             raise InputError("The scene map needs flip times, as from `chaoskit fliptime`.")
         self._screen = screen = _Screen(stage, script, (1.15, 0.9))
         for axis, dim in zip((screen.ax.yaxis, screen.ax.xaxis), ds.status.dims, strict=True):
-            spans.lay_along(axis, ds[dim])
+            sweep_axes.lay_along(axis, ds[dim])
         sides = zip(ds.status.dims, screen.size[::-1], strict=True)
         ds = ds.isel(
             {dim: slice(None, None, -(-ds.sizes[dim] // (2 * n))) for dim, n in sides}
@@ -114,11 +116,11 @@ class Zoom(Scene):
     _IN_PASSING = 0.7  # cells to a pixel, in the pictures between the first and the last
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        self._atlas = atlas = Atlas.of(script.ds, "The scene zoom")
+        self._source = source = MapSource.of(script.ds, "The scene zoom")
         self._screen = screen = _Screen(stage, script, (0.3, 0.3))
         screen.ax.set(xticks=[], yticks=[])
         self.first, self.last = 0.0, script.t_max or self._SECONDS
-        self._home = np.array([atlas.home.x, atlas.home.y])
+        self._home = np.array([source.home.x, source.home.y])
         self._depth = math.log2(script.factor or self._FACTOR)
         self._threads = Threads(CPU_COUNT, show_progress=False)
         self._to = np.array(script.to) if script.to else self._somewhere_rich()
@@ -127,15 +129,15 @@ class Zoom(Scene):
             raise InputError(
                 f"--to must lie on the map: {left:g} to {right:g}, and {low:g} to {high:g}."
             )
-        if not atlas.resolves(Window(*map(tuple, self._view(self._depth))), screen.size[::-1]):
+        if not source.resolves(Window(*map(tuple, self._view(self._depth))), screen.size[::-1]):
             raise InputError(
-                f"{atlas.precision} cannot tell the pixels of so deep a zoom apart: lower --factor."
+                f"{source.precision} cannot resolve the pixels of so deep a zoom: lower --factor."
             )
         self._keys: dict[int, tuple[np.ndarray, Image.Image]] = {}
         self._has_warned, self._clock = False, stage.clock()
         place = (
             f"{typeset(name)} = {x:.8g}".replace("-", "−")
-            for name, x in zip(atlas.names, self._to, strict=True)
+            for name, x in zip(source.names, self._to, strict=True)
         )
         wide = screen.ax.bbox.x0 / stage.figure.dpi > 2.5
         corner = (0.35, stage.box[3] - 0.85) if wide else (stage.box[2] - 0.35, stage.box[3] - 0.3)
@@ -185,20 +187,20 @@ class Zoom(Scene):
         return part, tuple(box.T.ravel().tolist())
 
     def _compute(self, view: np.ndarray, shape: tuple[int, int]) -> Image.Image:
-        analysis = self._atlas.analysis(Window(*map(tuple, view)), shape)
+        analysis = self._source.analysis(Window(*map(tuple, view)), shape)
         computed = View(analysis, self._threads)
-        if not self._has_warned and (doubts := computed.summary()["warnings"]):
+        if not self._has_warned and (warnings := computed.summary()["warnings"]):
             self._has_warned, scale = True, float(np.diff(self._home)[0, 0] / np.diff(view)[0, 0])
-            warnings.warn(f"At × {scale:,.0f}: {doubts[0]}", ChaoskitWarning, stacklevel=2)
+            warnings.warn(f"At × {scale:,.0f}: {warnings[0]}", ChaoskitWarning, stacklevel=2)
         return Image.fromarray(self._screen.colouring.paint(computed.ds))
 
     def _somewhere_rich(self) -> np.ndarray:
         """Again and again, the part of the view that best mixes smooth colour with sharp edges."""
-        window, parts, side = self._atlas.home, 6, 16
+        window, parts, side = self._source.home, 6, 16
         for _ in range(math.ceil(self._depth / math.log2(parts))):
-            if not self._atlas.resolves(window, shape := (parts * side, parts * side)):
+            if not self._source.resolves(window, shape := (parts * side, parts * side)):
                 break
-            view = View(self._atlas.analysis(window, shape), self._threads)
+            view = View(self._source.analysis(window, shape), self._threads)
             colours = self._screen.colouring.paint(view.ds).astype(int)
             jumps = np.abs(np.diff(colours, axis=1, append=colours[:, -1:])).sum(axis=2)
             shares = (

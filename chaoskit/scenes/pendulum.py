@@ -7,10 +7,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from chaoskit.errors import InputError
-from chaoskit.figures.labels import label_axis, typeset
-from chaoskit.figures.paths import wrapped
-from chaoskit.scenes.props import Body, Rig, Trail, strokes
-from chaoskit.scenes.stage import DIM, FAINT, HUES, INK, Scene, Script, Stage, seconds
+from chaoskit.figures.core.labels import label_axis, typeset
+from chaoskit.figures.core.paths import wrapped
+from chaoskit.scenes.core.artists import Body, Rig, Trail, strokes
+from chaoskit.scenes.core.stage import DIM, FAINT, HUES, INK, Scene, Script, Stage, seconds
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.linalg import norm
 
@@ -31,7 +31,7 @@ class Arms(Scene):
         self.first, self.last = subject.first, body.end
         self._names = list(system.velocities)[:_MOST_ROWS]
         self._units = [system.units.get(name, "") for name in self._names]
-        pushes = {f"@{n}": system.slopes[system.velocities[n]] for n in self._names}
+        pushes = {f"@{n}": system.rhs[system.velocities[n]] for n in self._names}
         ranges = subject.ranges(pushes)
         self._most = max(np.abs(ranges[name]).max() for name in pushes) or 1
         shown = body.quantities | {name: symbol(name) for name in self._names} | pushes

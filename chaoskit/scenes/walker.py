@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgb
 
-from chaoskit.analyses.strikes import COUNT, counting
+from chaoskit.analyses.core.impacts import COUNT, counting
 from chaoskit.errors import InputError
-from chaoskit.figures.paths import Floats
-from chaoskit.scenes.props import Body, Trail, strokes
-from chaoskit.scenes.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage, seconds
+from chaoskit.figures.core.paths import Floats
+from chaoskit.scenes.core.artists import Body, Trail, strokes
+from chaoskit.scenes.core.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage, seconds
 from chaoskit.trace.expr import symbol
 
 _TRAIL, _MARKS_APART = 9.0, 0.25

@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.folders import PathLike, user_path
+from chaoskit.files import PathLike, read_text, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
-from chaoskit.system import System
+from chaoskit.model.system import System
 from chaoskit.systems import definitions, flows, pendulums, python, robots, walkers
-from chaoskit.texts import read_text
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.system import TIME, System
 from chaoskit.numerals import number
-from chaoskit.system import TIME, System
 from chaoskit.systems import impacts
 from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, formula, normal, parse
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
@@ -63,13 +63,13 @@ def build(given: Mapping[str, Any]) -> System:
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
     else:
-        slopes = {
+        rhs = {
             s: parse(text, names, f"equations.{s}") for s, text in definition["equations"].items()
         }
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
-        system = System(definition["name"], slopes, defaults, energy=energy)
-    _check_size(list(system.slopes.values()), MOST_OPERATIONS)
+        system = System(definition["name"], rhs, defaults, energy=energy)
+    _check_size(list(system.rhs.values()), MOST_OPERATIONS)
 
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
@@ -157,11 +157,11 @@ def _check_periodic(system: System) -> None:
     """Starts and sections wrap their angles, which would go wrong without a word otherwise."""
     if not system.angles:
         return
-    slopes, rng = BatchFunction(list(system.slopes.values())), np.random.default_rng(0)
+    rhs, rng = BatchFunction(list(system.rhs.values())), np.random.default_rng(0)
     points: dict[str, Any] = {**system.defaults, "t": rng.random(8)}
     points |= {name: points[name] + 0.1 * rng.random(8) for name in system.states}
     for angle in system.angles:
-        here, turned = slopes(points), slopes(points | {angle: points[angle] + math.tau})
+        here, turned = rhs(points), rhs(points | {angle: points[angle] + math.tau})
         if not np.allclose(
             here, turned, rtol=1e-6, atol=1e-9 * np.nanmax(np.abs(here), initial=0), equal_nan=True
         ):

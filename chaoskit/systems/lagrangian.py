@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from chaoskit.errors import InputError
-from chaoskit.system import TIME, System
+from chaoskit.model.system import TIME, System
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ZERO, Expr, symbol
 from chaoskit.trace.graph import substitute, symbols_in
@@ -39,7 +39,7 @@ def from_lagrangian(
     states = [*coordinates, *rates]
     return System(
         name=name,
-        slopes=dict(zip(states, v + solve_positive_definite(inertia, forces), strict=True)),
+        rhs=dict(zip(states, v + solve_positive_definite(inertia, forces), strict=True)),
         defaults={**dict.fromkeys(states, 0.0), **defaults},
         energy=dot(momenta, v) - lagrangian,
         velocities=velocities,

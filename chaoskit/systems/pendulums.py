@@ -10,7 +10,7 @@ in which only the constants A and B depend on how the mass lies along the links.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaoskit.system import System
+from chaoskit.model.system import System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
 from chaoskit.trace.linalg import dot, solve_positive_definite
 
@@ -64,7 +64,7 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
     momentum = [dot(row, omega) for row in inertia]
     return System(
         name=name,
-        slopes=dict(zip(angles + speeds, omega + acceleration, strict=True)),
+        rhs=dict(zip(angles + speeds, omega + acceleration, strict=True)),
         defaults={
             **dict(zip(angles, start, strict=True)),
             **dict.fromkeys(speeds, 0.0),

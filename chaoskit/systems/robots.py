@@ -13,7 +13,7 @@ from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
 from chaoskit.mechanics.tree import GRAVITY, Tree
-from chaoskit.system import System
+from chaoskit.model.system import System
 from chaoskit.systems.definitions import STORE_NAMES
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.trace.expr import as_expr, symbol
@@ -50,7 +50,7 @@ def build(definition: Mapping[str, Any]) -> System:
         units[f"p{i}"] = "kg m/s" if body.slides else "kg m^2/s"
     return System(
         name=tree.name,
-        slopes=dict(zip(names + rates, qd + accelerations, strict=True)),
+        rhs=dict(zip(names + rates, qd + accelerations, strict=True)),
         defaults={
             **dict.fromkeys(names + rates, 0.0),
             **{x.value: body.damping for x, body in zip(damping, tree.bodies, strict=True)},
@@ -89,8 +89,8 @@ def coordinate_names(tree: Tree) -> list[str]:
         taken |= {name + end for end in _SUFFIXES}
         names.append(name)
     if renamed := [f"{a} is {b}" for a, b in zip(tree.joints, names, strict=True) if a != b]:
-        doubt = f"Some joints go by other names, which a store can hold: {', '.join(renamed)}."
-        warnings.warn(doubt, ChaoskitWarning, stacklevel=2)
+        warning = f"Some joints go by other names, which a store can hold: {', '.join(renamed)}."
+        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
     return names
 
 

@@ -8,8 +8,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaoskit.events import Crossing, Event, Schedule
-from chaoskit.system import TIME, System, Walking
+from chaoskit.model.events import Crossing, Event, Schedule
+from chaoskit.model.system import TIME, System, Walking
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ONE, Expr, cos, sin, sqrt, symbol, symbols
@@ -50,7 +50,7 @@ def compass() -> System:
     units = ["rad", "rad/s"] * 2 + ["kg", "kg", "kg m^2", "m", "m", "m/s^2", "rad"]
     swinging = replace(
         swinging,
-        slopes={name: swinging.slopes[name] for name in start},
+        rhs={name: swinging.rhs[name] for name in start},
         defaults=start | parameters,
         positive=("l", "g"),
         not_negative=("M", "m", "I", "c"),
@@ -123,7 +123,7 @@ def _on_a_ramp(
     g: Expr,
 ) -> System:
     """`swing` is that leg's angle from the normal, as the first state is the stance leg's."""
-    stance, beat = symbol(system.states[0]), sqrt(length / g)
+    stance, time_scale = symbol(system.states[0]), sqrt(length / g)
     hip = _FOOTHOLD - length * sin(stance), length * cos(stance)
     foot = _down(hip, swing, length)
     # The foot is also at the ramp's height as the legs pass each other, and again as it scuffs
@@ -136,7 +136,7 @@ def _on_a_ramp(
     falls = (
         Event(Schedule(0), abs(stance) >= math.pi / 2, limit=1),
         Event(Crossing(stance**2 - (math.pi / 2) ** 2), limit=1),
-        Event(Crossing(TIME - _LANDED - _PATIENCE * beat), limit=1),
+        Event(Crossing(TIME - _LANDED - _PATIENCE * time_scale), limit=1),
     )
     return replace(
         system,
@@ -145,5 +145,5 @@ def _on_a_ramp(
         joints=((_FOOTHOLD, 0 * length), foot, hip),
         parents=(2, 2, 2),
         units={**system.units, "hip_x": "m", "hip_y": "m"},
-        walking=Walking(_FOOTHOLD, beat, _PATIENCE * beat, after_a_strike),
+        walking=Walking(_FOOTHOLD, time_scale, _PATIENCE * time_scale, after_a_strike),
     )

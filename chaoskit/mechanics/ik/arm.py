@@ -60,7 +60,7 @@ class Arm:
         return np.asarray(to - q - free * math.tau * np.round((to - q) / math.tau))
 
     @property
-    def has_hollows(self) -> bool:
+    def has_local_minima(self) -> bool:
         """Whether the residual may have false minima. That of a planar chain has none."""
         return self.space != "xy"
 

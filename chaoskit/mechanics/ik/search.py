@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.ik.steps import STEPS, in_null_space, length, times
 
-Pulse = Callable[[float], None]
+ProgressCallback = Callable[[float], None]
 
 _PATIENCE = 16  # steps in which a method must halve the residual
 _ROUNDING = 4e-16
@@ -51,17 +51,19 @@ class Search:
     max_step: float | None = None
     rest: Floats | None = None
 
-    def solve(self, starts: Floats, targets: Floats, keep_path: bool, pulse: Pulse) -> Found:
+    def solve(
+        self, starts: Floats, targets: Floats, keep_path: bool, progress: ProgressCallback
+    ) -> Found:
         """As `follow`, but a pose that is only the nearest of its neighbours is not the end."""
-        found = self.follow(starts, targets, keep_path, lambda done: pulse(done / 2))
+        found = self.follow(starts, targets, keep_path, lambda done: progress(done / 2))
         best, seeds = found.residual.copy(), np.full_like(starts, np.nan)
-        for batch in range(0, _RESTARTS if self.arm.has_hollows else 0, _RESTARTS_AT_ONCE):
+        for batch in range(0, _RESTARTS if self.arm.has_local_minima else 0, _RESTARTS_AT_ONCE):
             left = np.flatnonzero((best > self.tol) & (found.iterations < self.max_iterations))
             if not len(left):
                 break
             tries = self.arm.scattered(batch + _RESTARTS_AT_ONCE, starts[left])[batch:]
             scouts = np.concatenate(tries), np.tile(targets[left], (len(tries), 1))
-            ends = replace(self, rest=None).follow(*scouts, pulse=lambda _: pulse(0.5))
+            ends = replace(self, rest=None).follow(*scouts, progress=lambda _: progress(0.5))
             if self.rest is not None:  # the pull might lead elsewhere from the same start
                 tries = ends.q.reshape(tries.shape)
             residuals = np.maximum(ends.residual.reshape(len(tries), -1), self.tol)
@@ -84,7 +86,7 @@ class Search:
         starts: Floats,
         targets: Floats,
         keep_path: bool = False,
-        pulse: Pulse | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Found:
         """Both are [member, ...]."""
         count = len(starts)
@@ -122,8 +124,8 @@ class Search:
             iterations[live] += 1
             poses += [q.copy()] if keep_path else []
             live = live[going]
-            if pulse:
-                pulse(1 - len(live) / count)
+            if progress:
+                progress(1 - len(live) / count)
 
         history = np.array(poses)
         path = [history[: n + 1, i] for i, n in enumerate(iterations)] if keep_path else []

@@ -1,0 +1,142 @@
+"""How far a map can be trusted: a sample of its cells, solved again far more tightly."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, step_budget
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.layout import Outcome
+from chaoskit.engine.solver import Floats, Integers
+from chaoskit.numerals import percent, spell
+
+ENOUGH = 0.99
+_MOSTLY = 0.8
+_TOLERANCES_TO_TRY = (DEFAULT_TOL, 1e-11, 1e-13, 1e-14)
+
+
+def adaptive(integration: Integration, tol: float) -> Integrator:
+    """The default method at `tol`, with steps enough for whatever `integration` could solve."""
+    steps = max(integration.integrator.max_steps or 0, step_budget(integration.end))
+    return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps)
+
+
+def reference_tolerance(integrator: Integrator) -> float:
+    """Ten thousand times tighter than the run, until rounding is all the error that is left."""
+    return max(float(f"{min(integrator.tol or 1, DEFAULT_TOL) / 1e4:.3g}"), 1e-16)
+
+
+def tighter(integration: Integration) -> Integrator:
+    return adaptive(integration, reference_tolerance(integration.integrator))
+
+
+class _HasEnded(Protocol):
+    @property
+    def outcome(self) -> Integers: ...
+
+
+Solved = TypeVar("Solved", bound=_HasEnded)
+
+
+def solve_tighter(
+    integration: Integration, steps: int, solve: Callable[[Integrator], Solved]
+) -> tuple[Integrator, Solved]:
+    """With `tighter`, or less tightly if that takes far more than the run's own `steps`.
+
+    Below the rounding of a system's own equations, steps shrink without end.
+    """
+    reference, own = tighter(integration), integration.integrator.tol
+    if own is None:
+        return reference, solve(reference)
+    tol = reference_tolerance(integration.integrator)
+    reference = replace(reference, max_steps=16 * steps + 10_000)
+    solution = solve(reference)
+    for looser in (float(f"{tol * factor:.3g}") for factor in (10, 100)):
+        if looser <= own / 9 and (solution.outcome == Outcome.STEP_BUDGET).any():
+            solution = solve(reference := replace(reference, tol=looser))
+    return reference, solution
+
+
+@dataclass(frozen=True)
+class Check:
+    """A sample of cells, and what it means for two answers for them to agree."""
+
+    integration: Integration
+    solve: Callable[[Integrator], Floats]
+    agree: Callable[[Floats, Floats, Integrator], NDArray[np.bool_]]
+    """Given an integrator's answers, the reference's, and that integrator."""
+    predictable_until: Callable[[Floats, Floats, NDArray[np.bool_]], float] | None = None
+    """Given both answers and where they agree, the longest horizon at which enough would."""
+    horizon: str | None = None
+    """The option that sets it, if that is not --t-max."""
+
+    def run(
+        self, answers: Floats, unanswered: int, known: float | None = None
+    ) -> tuple[float, list[str]]:
+        """The share that agrees, and a warning if it is too low. Failed cells count against it.
+
+        `known` is that share for the whole map, where every cell has been checked.
+        """
+        if not len(answers):
+            return known or (0.0 if unanswered else 1.0), []
+        solve = functools.cache(lambda tol: self.solve(adaptive(self.integration, tol)))
+        used = self.integration.integrator
+        agreed = self.agree(answers, solve(reference_tolerance(used)), used)
+        fraction = float(agreed.sum() / (len(answers) + unanswered)) if known is None else known
+        # Failures have a warning of their own.
+        if (agreed.mean() if unanswered else fraction) >= ENOUGH:
+            return fraction, []
+
+        finding = (
+            "The result does not agree with a much tighter run."
+            if len(answers) == 1
+            else f"Only {percent(fraction)} of the cells checked agree with a much tighter run."
+        )
+        return fraction, [f"{finding} {self._advise(answers, agreed.mean(), solve)}"]
+
+    def _advise(self, answers: Floats, before: float, solve: Callable[[float], Floats]) -> str:
+        """Name a remedy only after seeing it work on these same cells."""
+        used = self.integration.integrator
+        reference = solve(reference_tolerance(used))
+        agreed, remedy = self.agree(answers, reference, used), ""
+        if np.isnan(reference).mean() > 1 - ENOUGH:
+            adaptive_with = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
+            return f"The tighter run failed on these starts: try {adaptive_with}more --max-steps."
+        for tol in (tol for tol in _TOLERANCES_TO_TRY if tol < (used.tol or math.inf)):
+            better = adaptive(self.integration, tol)
+            answers, reference = solve(tol), solve(reference_tolerance(better))
+            agreed = self.agree(answers, reference, better)
+            gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
+            remedy = (
+                _name_the_remedy(used, tol, before, gain) if agreed.mean() > before + 0.005 else ""
+            )
+            if agreed.mean() >= ENOUGH:
+                return _name_the_remedy(used, tol, before, gain)
+
+        horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
+        limit = f"{horizon} is past what float64 can predict here"
+        if self.predictable_until and (time := self.predictable_until(answers, reference, agreed)):
+            limit += (
+                f": even --tol {spell(_TOLERANCES_TO_TRY[-1])} holds only to about {time:.3g} s"
+            )
+        return f"{remedy} But {limit}." if remedy else f"{limit}."
+
+
+def _name_the_remedy(used: Integrator, tol: float, before: float, gain: str) -> str:
+    option = f"--tol {spell(tol)}"
+    if used.precision:
+        method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
+        return f"With {method}{option} --precision float64, {gain}."
+    if used.dt is None:
+        return f"With {option}, {gain}."
+    how_large = "far too large" if before < _MOSTLY else "too large"
+    option = "" if tol == DEFAULT_TOL else f" {option}"
+    return (
+        f"The step --dt {spell(used.dt)} is {how_large}. "
+        f"With --integrator {DEFAULT_METHOD}{option} in its place, {gain}."
+    )

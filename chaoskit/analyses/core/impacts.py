@@ -1,0 +1,83 @@
+"""Counts and records a system's strikes, which are its events that reset it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.engine.solver import Records
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.events import Event
+from chaoskit.model.system import TIME, System
+from chaoskit.starts.starts import Starts
+from chaoskit.store.status import Status
+from chaoskit.trace.expr import Expr, symbol, where
+
+COUNT, MOST = "@strikes", "@most strikes"
+
+_LONGEST_FLIGHT = 100.0  # between strikes, where a system sets no limit of its own
+
+
+def need_strikes(system: System, what: str) -> None:
+    if not system.strikes:
+        raise InputError(
+            f"{what} needs a system with impacts, such as walker, and {system.name} has none."
+        )
+
+
+def time_for(starts: Starts, steps: int) -> float:
+    """Enough for so many steps."""
+    if (walking := starts.system.walking) is None:
+        return steps * _LONGEST_FLIGHT
+    corners = {axis.name: axis.centres[[0, -1]] for axis in starts.axes}
+    if len(corners) == 2:
+        corners[starts.axes[0].name] = corners[starts.axes[0].name][:, None]
+    values = starts.some(1) | corners if corners else starts.values()
+    return float(f"{1.1 * steps * BatchFunction([walking.patience])(values).max():.2g}")
+
+
+def counting(
+    system: System,
+    after: Sequence[Expr] = (),
+    before: Sequence[Expr] = (),
+    most: int | None = None,
+    since: float = 0.0,
+) -> tuple[System, list[Event]]:
+    """`system` with COUNT, and the events that end it once that reaches the parameter MOST.
+
+    Each strike records its number, and then the given values from its two sides. Those before
+    the time `since` have no number.
+    """
+    count = symbol(COUNT)
+
+    def counted(event: Event) -> Event:
+        values = (*event.after(after), *before)
+        record = (where(since <= TIME, count, -1), *values) if values else ()
+        return replace(event, record=record, reset={**event.reset, COUNT: count + (since <= TIME)})
+
+    events = tuple(counted(event) if event.reset else event for event in system.events)
+    defaults = {**system.defaults, **({MOST: most} if most else {})}
+    system = replace(system, events=events, memory=(*system.memory, COUNT), defaults=defaults)
+    is_last = count + 1 >= symbol(MOST)
+    lasts = [replace(e, enabled=e.enabled & is_last, limit=1) for e in system.strikes]
+    return system, lasts if most else []
+
+
+def by_strike(records: Records) -> Records:
+    """As if one event had made them, and with only the values that were asked for."""
+    own = records.values[:, 0] >= 0
+    numbers, values = records.values[own, 0].astype(np.int64), records.values[own, 1:]
+    return Records(records.event, records.member[own], numbers, records.time[own], values)
+
+
+def as_walk(status: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Where a walk is the subject, a fall is the event, and the last step is the horizon."""
+    renamed: Mapping[int, int] = {Status.FELL: Status.EVENT, Status.EVENT: Status.HORIZON}
+    return np.array([renamed.get(code, code) for code in Status], dtype=np.uint8)[status]
+
+
+def fall_wording(system: System) -> dict[str, str]:
+    """For `status_variable`."""
+    return {"EVENT": "fell" if system.walking else "stopped"} if system.events else {}

@@ -1,0 +1,115 @@
+"""Following trajectories on several workers, and keeping their samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.base import Pool, status_of
+from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
+from chaoskit.model.system import System
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.store.schema import Variable
+from chaoskit.store.status import Status
+
+_FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
+
+
+def batches(members: int, pool: Pool) -> dict[range, float]:
+    size = int(np.clip(members / (4 * pool.workers), _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH))
+    spans = (range(first, min(first + size, members)) for first in range(0, members, size))
+    return {span: len(span) for span in spans}
+
+
+@dataclass(frozen=True)
+class Ends:
+    """How and when each member ended."""
+
+    status: NDArray[np.uint8]
+    time: Floats
+    steps: Integers
+    state: Values
+    """Those that were asked for."""
+
+
+def follow(
+    pool: Pool,
+    solver: Solver,
+    starts: Starts,
+    values: Values,
+    end: float,
+    on_records: Callable[[Records], None],
+    final: Sequence[str] = (),
+) -> Ends:
+    """`on_records` is called from many threads, each with its own members."""
+    status = np.full(len(values[starts.system.states[0]]), Status.NO_SUCH_START, dtype=np.uint8)
+    time, *rows = np.full((1 + len(final), len(status)), np.nan)
+    steps = np.zeros(len(status), dtype=np.int64)
+    ends = Ends(status, time, steps, dict(zip(final, rows, strict=True)))
+    existing = starts.existing(values)
+
+    def work(span: range, progress: ProgressCallback) -> None:
+        members = existing[span]
+
+        def renumbered(records: Records) -> None:
+            on_records(replace(records, member=members[records.member]))
+
+        solution = solver.solve(select(values, members), end, renumbered, progress)
+        status[members] = status_of(solution)
+        ends.time[members], ends.steps[members] = solution.time, solution.steps
+        for name, row in ends.state.items():
+            row[members] = solution[name]
+
+    pool.run(work, batches(len(existing), pool), lambda _: None, "trajectories")
+    return ends
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What a scheduled event records, by name, as [member, sample]. NaN after a failure."""
+
+    names: Sequence[str]
+    table: Floats
+
+    @classmethod
+    def empty(cls, names: Sequence[str], members: int, count: int) -> "Samples":
+        return cls(list(names), np.full((len(names), members, count), np.nan))
+
+    @classmethod
+    def gathered(cls, names: Sequence[str], members: int, found: list[Records]) -> "Samples":
+        """As long as the longest row. `found` is emptied on the way, to spare memory."""
+        longest = max(
+            (records.count.max() + 1 for records in found if len(records.count)), default=0
+        )
+        samples = cls.empty(names, members, longest)
+        while found:
+            samples.keep(found.pop())
+        return samples
+
+    def keep(self, records: Records) -> None:
+        wanted = records.count < self.table.shape[2]
+        self.table[:, records.member[wanted], records.count[wanted]] = records.values[wanted].T
+
+    def __getitem__(self, name: str) -> Floats:
+        row: Floats = self.table[self.names.index(name)]
+        return row
+
+
+def member_arrays(
+    starts: Starts, values: Values
+) -> dict[str, tuple[Variable, NDArray[np.generic]]]:
+    """The `member` coordinate, and as `start_NAME` whatever differs from one member to the next."""
+    names = (*(axis.name for axis in starts.axes), *starts.derived)
+    arrays = {f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names}
+    variables, columns = starts.coordinates() if not starts.axes else ({}, {})
+    for name, variable in variables.items():
+        arrays[name if variable.dtype == "str" else f"start_{name}"] = variable, columns[name]
+    return {
+        "member": (Variable(("member",), "member", dtype="int64"), np.arange(starts.size)),
+        **arrays,
+    }
+
+
+def joint_coordinate(system: System) -> tuple[Variable, NDArray[np.int64]]:
+    return Variable(("joint",), "end of this arm", dtype="int64"), np.arange(len(system.joints)) + 1

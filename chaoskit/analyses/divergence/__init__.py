@@ -1,0 +1,1 @@
+"""How twins that start a little apart diverge."""

@@ -1,0 +1,288 @@
+"""Twins that start a little apart: how their distance grows, and when they part."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, in_two_parts
+from chaoskit.analyses.core.integration import (
+    DEFAULT_TOL,
+    TRAJECTORY_TOL,
+    Sampling,
+    choose_integration,
+    choose_sampling,
+)
+from chaoskit.analyses.core.trajectories import joint_coordinate
+from chaoskit.analyses.divergence.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
+from chaoskit.analyses.divergence.growth_fit import Fit, fit_growth
+from chaoskit.analyses.divergence.twins import Pair, Twins, distances
+from chaoskit.engine.solver import Floats, Integers, ProgressCallback
+from chaoskit.errors import refuse_without
+from chaoskit.numerals import Number, listed, number, positive, whole
+from chaoskit.starts.axes import AxisLike
+from chaoskit.starts.choice import (
+    Assignments,
+    GridLike,
+    choose_perturbed,
+    choose_seed,
+    choose_starts,
+)
+from chaoskit.starts.sources import find_system
+from chaoskit.starts.starts import Cloud, Starts, select
+from chaoskit.starts.tip import TipLike, released_from
+from chaoskit.store.schema import Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import (
+    Status,
+    count_codes,
+    count_failed,
+    describe_failures,
+    status_variable,
+)
+from chaoskit.systems import SystemLike
+
+_PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnings
+
+
+def plan(
+    *,
+    system: SystemLike = "double",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    grid: GridLike | None = None,
+    solve: str | None = None,
+    tip: TipLike | None = None,
+    elbow: str | None = None,
+    offset: Number | Sequence[Number] | None = None,
+    perturb: str | None = None,
+    threshold: Number = 0.1,
+    ensemble: Number | None = None,
+    spread: Number | None = None,
+    seed: Number | None = None,
+    t_max: Number | None = None,
+    sample_dt: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Divergence":
+    """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
+
+    `separation` is the distance between their tips, and `phase_distance` the one between their
+    states. `split_time` is the first sample with the separation past `threshold`. `exponent` is
+    the slope of log `phase_distance` before it saturates, or NaN if the growth is too little.
+
+    `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
+    around the start. The curves and the split time are then medians. `x` does it all for each value
+    of one variable, which becomes the arrays' first dimension.
+    """
+    starts = choose_starts(find_system(system), set, x, None, grid, solve)
+    starts = released_from(starts, set, tip, elbow)
+    starts.check_reachable()
+    crowd = None
+    if ensemble is None:
+        refuse_without("--ensemble", spread=spread, seed=seed)
+    else:
+        width = 0.01 if spread is None else positive(spread, "--spread")
+        crowd = _Crowd(whole(ensemble, "--ensemble"), choose_seed(seed), width)
+    default_tol = DEFAULT_TOL if crowd else TRAJECTORY_TOL
+    integration = choose_integration(
+        integrator, dt, tol, max_steps, t_max, default_t_max=20.0, default_tol=default_tol
+    )
+    sampling = choose_sampling(sample_dt, integration, 0.01)
+    twins = Twins(starts.system, choose_perturbed(starts.system, perturb), integration, sampling)
+    offsets = list(dict.fromkeys(number(each, "--offset") for each in listed(offset) or [1e-6]))
+    for each in offsets:
+        twins.check_offset(starts.values(), each)
+    return Divergence(twins, starts, crowd, offsets, positive(threshold, "--threshold"))
+
+
+@dataclass(frozen=True)
+class _Crowd:
+    count: int
+    seed: int
+    spread: float
+
+
+@dataclass(frozen=True)
+class _Examined:
+    """One start and one offset, followed closely."""
+
+    pair: Pair
+    orbit_size: Floats
+    warnings: list[str]
+
+
+class Divergence(SeriesAnalysis):
+    def __init__(
+        self,
+        twins: Twins,
+        starts: Starts,
+        crowd: _Crowd | None,
+        offsets: list[float],
+        threshold: float,
+    ) -> None:
+        self.twins, self.starts, self.crowd = twins, starts, crowd
+        self.offsets, self.threshold = offsets, threshold
+        options = {"offset": offsets, "perturb": twins.perturbed, "threshold": threshold}
+        if crowd:
+            options |= {"ensemble": crowd.count, "spread": crowd.spread, "seed": crowd.seed}
+        options |= twins.integration.settings | {"sample_dt": twins.sampling.every}
+        self.run = Run("diverge", starts.settings | options)
+
+    @property
+    def size_label(self) -> str:
+        return str(self.starts.size * (self.crowd.count if self.crowd else len(self.offsets)))
+
+    @property
+    def nbytes(self) -> float:
+        cases = self.starts.size * len(self.offsets)
+        columns = (cases + 2) * (16 + 12 * len(self.starts.system.joints))
+        columns += max(map(LogHistograms.bins, self.offsets)) if self.crowd else 0
+        return 8 * columns * self.twins.sampling.count
+
+    def compute(self, pool: Pool) -> Result:
+        starts, times = self.starts, self.twins.sampling.times
+        cases = list(itertools.product(starts.existing(starts.values()), range(len(self.offsets))))
+        examined: dict[tuple[int, int], _Examined] = {}
+        pool.run(self._examine, dict.fromkeys(cases, 1), examined.update, "pairs")
+
+        labels, variables = self._labels(), self._variables()
+        sizes = {name: len(values) for name, (_, values) in labels.items()}
+        arrays = {
+            name: v.blank(starts.size, len(self.offsets), *(sizes[dim] for dim in v.dims))
+            for name, v in variables.items()
+        }
+        arrays["status"][:] = Status.NO_SUCH_START
+        notes = np.full(arrays["status"].shape, "no such start", dtype=object)
+        counts = count_codes(np.full(notes.size - len(cases), Status.NO_SUCH_START))
+        for case in cases:
+            one = examined[case]
+            found, statuses = self._many(case, pool) if self.crowd else self._one(one.pair)
+            fit = fit_growth(times, found["phase_distance"], one.orbit_size)
+            if statuses[Status.FELL] == statuses.sum():
+                fit = Fit(objection="none, since they fell")
+            found |= {"exponent": fit.exponent, "fit_amplitude": fit.amplitude}
+            found |= {"fit_start": fit.start, "fit_end": fit.end, **self.twins.joints(one.pair)}
+            found["status"] = _status(found["split_time"], statuses)
+            for name, value in found.items():
+                arrays[name][case] = value
+            notes[case], counts = fit.objection, counts + statuses
+
+        lead, shape = (*starts.dims, "offset"), (*starts.shape, len(self.offsets))
+        arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
+        warnings = dict.fromkeys(warning for case in cases for warning in examined[case].warnings)
+        summary = {
+            **({"x": starts.axes[0].centres} if starts.axes else {}),
+            "offset": self.offsets,
+            "status": np.array(list(variables["status"].flags.values()))[arrays["status"]],
+            "split_time": arrays["split_time"],
+            "exponent": arrays["exponent"],
+            "fit_window": np.stack([arrays["fit_start"], arrays["fit_end"]], axis=-1),
+            "fit_note": notes.reshape(shape),
+            "pairs": counts.sum(),
+            "no_such_start": counts[Status.NO_SUCH_START],
+            "failed": count_failed(counts),
+            "warnings": [*describe_failures(counts), *warnings],
+        }
+        named = {n: (replace(v, dims=(*lead, *v.dims)), arrays[n]) for n, v in variables.items()}
+        return Result(named | labels, summary)
+
+    def cloud(self, cell: int) -> Cloud:
+        starts, crowd = self.starts, self.crowd
+        assert crowd is not None
+        fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
+        return Cloud(starts.system, fixed, (), starts.solved, crowd.count, crowd.seed, crowd.spread)
+
+    def _examine(
+        self, case: tuple[int, int], progress: ProgressCallback
+    ) -> dict[tuple[int, int], _Examined]:
+        """An ensemble is judged by a few of its own pairs: its centre may be nothing like them."""
+        centre, offset = self.starts.values(np.array(case[:1])), self.offsets[case[1]]
+        first, rest = in_two_parts(progress, 0.5)
+        pair, others = self.twins.follow(centre, offset, first), []
+        if self.crowd:
+            cloud = self.cloud(case[0])
+            values = cloud.values(np.arange(min(cloud.size, _PAIRS_EXAMINED)))
+            starts = (select(values, [member]) for member in cloud.existing(values))
+            others = [self.twins.follow(start, offset, lambda _: rest(0)) for start in starts]
+        pairs = others or [pair]
+        warnings = [self.twins.warnings(each, lambda _: rest(0)) for each in pairs]
+        orbit_size = np.fmax.reduce([each.curve("orbit_size") for each in pairs])
+        return {case: _Examined(pair, orbit_size, sorted(warnings, key=len)[len(warnings) // 2])}
+
+    def _one(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
+        """Arrays by name, and how many pairs have each status."""
+        apart = pair.curve("separation") > self.threshold
+        never = math.inf if pair.status == Status.HORIZON else math.nan
+        split = self.twins.sampling.times[apart.argmax()] if apart.any() else never
+        curves = {name: pair.curve(name) for name in distances(self.twins.system)}
+        return {**curves, "split_time": split}, count_codes(np.array(pair.status))
+
+    def _many(self, case: tuple[int, int], pool: Pool) -> tuple[dict[str, Any], Integers]:
+        """The same, as medians over an ensemble, with their quantiles."""
+        ensemble = Ensemble(self.twins, self.cloud(case[0]), self.offsets[case[1]], self.threshold)
+        ensemble.fill(pool)
+        splits, ends = ensemble.splits, np.append(self.twins.sampling.times, math.inf)
+        bands = {name: histograms.quantiles() for name, histograms in ensemble.histograms.items()}
+        bands["split_time"] = np.where(splits.any(), ends[quantile_bins(splits)], math.nan)
+        found: dict[str, Any] = {"split_count": splits[:-1], "no_split_count": splits[-1]}
+        for name, band in bands.items():
+            found |= {name: band[QUANTILES.index(0.5)], f"{name}_quantiles": band}
+        return found, ensemble.statuses
+
+    def _variables(self) -> dict[str, Variable]:
+        """What there is for each start and offset, with its further dimensions."""
+        has_tip = bool(self.starts.system.joints)
+        apart = (
+            ("distance between the tips", "m") if has_tip else ("distance between the states", "1")
+        )
+        medians = {
+            "separation": Variable(("time",), apart[0], apart[1]),
+            "phase_distance": Variable(("time",), "distance in phase space"),
+            "split_time": Variable((), "split time", "s"),
+        }
+        variables = medians | {
+            "exponent": Variable((), "fitted exponent", "1/s"),
+            "fit_start": Variable((), "start of the fit", "s"),
+            "fit_end": Variable((), "end of the fit", "s"),
+            "fit_amplitude": Variable((), "the fit at time 0"),
+            **{
+                f"joint_{axis}": Variable(("twin", "time", "joint"), f"{axis} of the joint", "m")
+                for axis in self.starts.system.space
+            },
+            "status": status_variable((), EVENT="split", HORIZON="no_split"),
+        }
+        if not self.crowd:
+            return variables
+        return variables | {
+            **{
+                f"{n}_quantiles": replace(v, dims=("quantile", *v.dims)) for n, v in medians.items()
+            },
+            "split_count": Variable(("time",), "pairs that split at this sample", dtype="int64"),
+            "no_split_count": Variable((), "pairs that never split", dtype="int64"),
+        }
+
+    def _labels(self) -> dict[str, tuple[Variable, Any]]:
+        system, perturbed = self.starts.system, self.twins.perturbed
+        offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
+        swept, values = self.starts.coordinates()
+        twin = Variable(("twin",), "1 for the one that is offset", dtype="int64"), [0, 1]
+        quantile = Variable(("quantile",), "share of the pairs"), QUANTILES
+        return {
+            **{name: (variable, values[name]) for name, variable in swept.items()},
+            "offset": (offset, self.offsets),
+            "time": (Sampling.VARIABLE, self.twins.sampling.times),
+            **({"twin": twin, "joint": joint_coordinate(system)} if system.joints else {}),
+            **({"quantile": quantile} if self.crowd else {}),
+        }
+
+
+def _status(split_time: float, counts: Integers) -> int:
+    if math.isnan(split_time):
+        return int(np.flatnonzero(counts)[-1])
+    return Status.HORIZON if math.isinf(split_time) else Status.EVENT

@@ -1,0 +1,1 @@
+"""Inverse kinematics, and maps of where its methods converge."""

@@ -1,0 +1,125 @@
+"""Which solution an inverse-kinematics method reaches from each starting pose, and how soon."""
+
+import functools
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.base import MapAnalysis, Summary
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.solver import ProgressCallback
+from chaoskit.mechanics.ik.arm import Floats
+from chaoskit.mechanics.ik.search import Search
+from chaoskit.starts.starts import Starts, Values
+from chaoskit.store.schema import Arrays, Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import Status, status_variable
+from chaoskit.store.tiles import Tile
+
+_SCOUTS, _MOST_SOLUTIONS, _MOST_BENDS = 512, 16, 3
+_SAME_POSE = 1e-3
+
+
+class ConvergenceMap(MapAnalysis):
+    def __init__(self, run: Run, starts: Starts, search: Search, target: Floats) -> None:
+        self.run, self.starts, self.search, self.target = run, starts, search, target
+        arm, names = search.arm, starts.system.states
+        self._finals = {f"final_{names[i]}": i for i in arm.active}
+        self._bends = [i for i in arm.active[1:] if arm.turns[i]][:_MOST_BENDS]
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims, system = self.starts.dims, self.starts.system
+        flags = dict(enumerate(["none", *self._solution_names]))
+        finals = {
+            name: Variable(dims, name.replace("_", " ", 1), system.units[system.states[i]])
+            for name, i in self._finals.items()
+        }
+        return {
+            "solution": Variable(dims, "solution that is reached", dtype="u1", flags=flags),
+            "iterations": Variable(dims, "iterations", dtype="int32"),
+            "newton_steps": Variable(dims, "iterations that were Newton's", dtype="int32"),
+            "residual": Variable(dims, "distance left", "m"),
+            **finals,
+            "status": status_variable(dims, EVENT="reached", HORIZON="not_reached"),
+        }
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        starts = np.column_stack([values[name] for name in self.starts.system.states])
+        found = self.search.follow(
+            starts, np.tile(self.target, (len(starts), 1)), progress=progress
+        )
+        reached = found.residual <= self.search.tol
+        return {
+            "solution": np.where(reached, 1 + self._classify(found.q), 0),
+            "iterations": found.iterations,
+            "newton_steps": found.newton_steps,
+            "residual": found.residual,
+            **{name: found.q[:, i] for name, i in self._finals.items()},
+            "status": np.where(reached, Status.EVENT, Status.HORIZON),
+        }
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics, most = super().statistics(tile, arrays), self.search.max_iterations
+        statistics.counts["iterations"] = np.bincount(
+            arrays["iterations"].ravel(), minlength=most + 1
+        )
+        return statistics
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, so_far = statistics.counts["solution"], np.cumsum(statistics.counts["iterations"])
+        return {
+            "cells": self.starts.size,
+            "reached": counts[1:].sum(),
+            "not_reached": counts[0],
+            "joints": self.starts.system.states,
+            "solutions": self._catalogue,
+            "solution_cells": dict(zip(self._solution_names, counts[1:], strict=True)),
+            "median_iterations": np.searchsorted(so_far, so_far[-1] / 2),
+            "iterations": so_far.argmax(),
+            "residual": statistics.extremes["residual"][1],
+            "converged": not counts[0],
+            "warnings": [],
+        }
+
+    @functools.cached_property
+    def _catalogue(self) -> Floats | None:
+        """The separate solutions that scattered starts find, or None if they are a continuum."""
+        arm, system = self.search.arm, self.starts.system
+        start = np.array([self.starts.fixed.get(s, system.defaults[s]) for s in system.states])
+        scout = Search(arm, "dls", min(self.search.tol, 1e-12 * arm.size), 1000, 0.1 * arm.size)
+        found = scout.follow(arm.scattered(_SCOUTS, start), np.tile(self.target, (_SCOUTS, 1)))
+        poses = arm.settle(found.q[found.residual <= self.search.tol], start)
+        separate: list[Floats] = []
+        while len(poses):
+            if len(separate) == _MOST_SOLUTIONS:
+                return None
+            separate.append(poses[0])
+            poses = poses[self._distance(poses, poses[0]) > _SAME_POSE]
+        separate.sort(key=lambda pose: tuple(-pose[::-1].round(6)))
+        return np.reshape(separate, (-1, len(start)))
+
+    @property
+    def _solution_names(self) -> list[str]:
+        if self._catalogue is not None:
+            return [f"solution_{i + 1}" for i in range(len(self._catalogue))] + ["other"]
+        signs = itertools.product("+-", repeat=len(self._bends))
+        return [f"bends{''.join(each)}" for each in signs]
+
+    def _classify(self, q: Floats) -> NDArray[np.int64]:
+        """A place in `_solution_names`."""
+        if self._catalogue is None:
+            negative = np.sin(q[:, self._bends]) < 0
+            return np.asarray(negative @ (2 ** np.arange(len(self._bends)))[::-1])
+        # At a singular solution, the poses within `tol` of the target spread as its square root.
+        near = max(10 * _SAME_POSE, 10 * math.sqrt(self.search.tol / self.search.arm.size))
+        distances = [*(self._distance(q, pose) for pose in self._catalogue), np.full(len(q), near)]
+        return np.asarray(np.argmin(distances, axis=0))
+
+    def _distance(self, q: Floats, pose: Floats) -> Floats:
+        arm = self.search.arm
+        gaps = np.where(arm.turns, 2 * np.sin((q - pose) / 2), (q - pose) / arm.size)
+        return np.asarray(np.abs(gaps[:, arm.active]).max(axis=1))

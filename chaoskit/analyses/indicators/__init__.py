@@ -1,0 +1,1 @@
+"""Chaos indicators from the tangent dynamics: Lyapunov exponents and SALI."""

@@ -1,0 +1,174 @@
+"""How the flow stretches small displacements: the machinery behind exponents, SALI and verdicts.
+
+The exact tangent vectors are made orthonormal again whenever they have grown or sheared, and the
+logarithms of their lengths add up (Benettin, Galgani, Giorgilli and Strelcyn, 1980). SALI (Skokos,
+2001) is min |u ± v| for the first two, as unit vectors that were never made orthogonal. It is
+recovered from the same factors, so it has no floor at 1e-16.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.base import status_of
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.engine.solver import Floats, Solution
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.events import Event, Schedule, StepEnd
+from chaoskit.model.system import TIME, System
+from chaoskit.model.transforms import tangent, tangent_name
+from chaoskit.starts.starts import Values
+from chaoskit.store.status import Status
+from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
+from chaoskit.trace.graph import walk
+from chaoskit.trace.linalg import dot, gram_schmidt, norm
+
+_DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
+_DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
+_COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
+_ALIGNED, _AT_REST = 1e-8, 1e-12
+_EXPONENTIAL = math.log(1e6)
+_ENOUGH_TURNS = 50
+_MOST_OPERATIONS = 100_000
+_SUSTAINED = math.log(100)  # in the second half of a run: a transient alone is no chaos
+_LATE = math.log(4)  # in the second half of a run, growth in proportion to time is twofold
+
+
+class Verdict(IntEnum):
+    NO_VERDICT = 0  # there is no such start, or it could not be followed
+    REGULAR = 1
+    CHAOTIC = 2
+    NOT_YET_CONVERGED = 3
+
+
+class TangentQR:
+    """`system` with tangent vectors, the events that renormalise them, and what can be measured."""
+
+    def __init__(
+        self,
+        system: System,
+        vectors: Sequence[Sequence[float]],
+        integration: Integration,
+        judged: bool,
+    ) -> None:
+        """`judged` also keeps the evidence for a verdict."""
+        transient, duration = integration.transient, integration.t_max
+        most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
+        names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
+        displacements = [[symbol(name) for name in row] for row in names]
+        basis, parts = gram_schmidt(displacements, _COLLAPSED if system.strikes else 0)
+        sums = [f"@growth{k}" for k in range(len(vectors))]
+        self.growths = [
+            symbol(name) + log(part[-1]) for name, part in zip(sums, parts, strict=True)
+        ]
+        """The logarithm of each direction's stretch so far."""
+        fresh: dict[str, Expr] = dict.fromkeys(sums, ZERO)
+        running = dict(zip(sums, self.growths, strict=True))
+        extended = tangent(system, vectors)
+        if (work := sum(1 for _ in walk(extended.rhs.values()))) > _MOST_OPERATIONS:
+            raise InputError(
+                f"{len(vectors)} tangent vectors of {system.name} take {work:,} operations, and "
+                f"{_MOST_OPERATIONS:,} is the most that compiles in good time. Lower --count."
+            )
+        tallies = {}
+
+        # With one vector there is nothing to align, and SALI stays √2.
+        across, along = symbol("@across"), symbol("@along")
+        turns, peak, early = symbol("@turns"), symbol("@peak"), symbol("@early peak")
+        if judged:
+            fresh |= {
+                "@across": ONE,
+                **dict.fromkeys(("@along", "@turns", "@peak", "@early peak"), ZERO),
+            }
+            rate = extended.rhs[names[0][0]]
+            tallies["@rate"] = 0.0, rate
+            tallies["@turns"] = 0.0, where(rate * symbol("@rate") < 0, turns + 1, turns)
+            tallies["@peak"] = 0.0, maximum(self.growths[0], peak)
+            tallies["@early peak"] = 0.0, where(transient + duration / 2 >= TIME, peak, early)
+        if judged and len(vectors) > 1:
+            # The second vector's parts across and along the first, over the first's length.
+            along = running["@along"] = along + across * parts[1][0] / parts[0][0]
+            across = running["@across"] = across * parts[1][1] / parts[0][0]
+        # Sitting on an unstable point, or running away, stretches too, and is no chaos.
+        size = log(1 + norm([symbol(s) for s in system.states if s not in system.angles]))
+        wanders = (size < self.growths[0] / 2) & (norm(list(system.rhs.values())) > _AT_REST)
+        aligned = across < _ALIGNED * abs(along)
+        self.is_chaotic = aligned & wanders & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        self.evidence = self.growths[0], across, along, turns, peak - early, self.is_chaotic
+        """What `judge` takes."""
+
+        kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
+        upright = {
+            name: unit
+            for row, units in zip(names, basis, strict=True)
+            for name, unit in zip(row, units, strict=True)
+        }
+
+        def renormalising(strike: Event) -> Event:
+            """In free flight, every step may end in a strike."""
+            after = strike.after(list((upright | running).values()))
+            return replace(
+                strike, reset={**strike.reset, **dict(zip(upright | running, after, strict=True))}
+            )
+
+        own = tuple(renormalising(event) if event.reset else event for event in extended.events)
+        self.system = replace(extended, events=own).with_tallies(kept | tallies)
+
+        def is_alive(vector: list[Expr]) -> Expr:
+            return dot(vector, vector) > 0 if system.strikes else TRUE
+
+        distorted = any_of(
+            (dot(vector, vector) > most**2) | ((part[-1] < 1 / most) & is_alive(vector))
+            for vector, part in zip(displacements, parts, strict=True)
+        )
+        self.events = [Event(StepEnd(), distorted, reset=upright | running)]
+        if transient:
+            self.events.append(Event(Schedule(transient), reset=upright | fresh))
+
+    def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
+        """At each trajectory's end, or NaN where it failed."""
+        ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
+        return np.where(
+            status_of(solution) <= Status.HORIZON, BatchFunction(quantities)(ends), math.nan
+        )
+
+
+def judge(
+    growth: Floats,
+    across: Floats,
+    along: Floats,
+    turns: Floats,
+    late_growth: Floats,
+    chaotic: Floats,
+) -> tuple[Floats, NDArray[np.uint8]]:
+    """SALI and a Verdict.
+
+    Chaos needs both signs: the vectors have aligned, and they have grown a millionfold and go on
+    growing. Regular motion stretches at most in proportion to time, which takes many oscillations
+    to be sure of.
+    """
+    sali = 2 * np.sin(np.arctan2(across, np.abs(along)) / 2)
+    linear = (turns >= _ENOUGH_TURNS) & (growth < np.log(100 * turns + 1)) & (late_growth < _LATE)
+    regular = linear | (growth < -_EXPONENTIAL)
+    verdicts = {
+        Verdict.NO_VERDICT: np.isnan(growth),
+        Verdict.CHAOTIC: (chaotic > 0) & (late_growth > _SUSTAINED),
+        Verdict.REGULAR: regular,
+    }
+    return sali, np.select(
+        list(verdicts.values()), list(verdicts), Verdict.NOT_YET_CONVERGED
+    ).astype(np.uint8)
+
+
+def kaplan_yorke(exponents: Floats, dimension: int) -> float:
+    """From the largest exponents, in order. NaN if they are too few to tell."""
+    sums = np.concatenate([[0], np.cumsum(exponents)])
+    if np.isnan(sums[-1]) or sums[-1] >= 0:
+        return dimension if len(exponents) == dimension and sums[-1] >= 0 else math.nan
+    j = int(np.argmax(sums < 0)) - 1
+    return float(j + sums[j] / -exponents[j])

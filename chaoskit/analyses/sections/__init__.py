@@ -1,0 +1,1 @@
+"""Poincaré sections and bifurcation diagrams."""

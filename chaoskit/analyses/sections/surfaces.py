@@ -1,0 +1,118 @@
+"""What is recorded again and again: a plane's crossing, a peak, a period's end or a strike."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.impacts import COUNT, by_strike, counting
+from chaoskit.engine.solver import Records, Solution
+from chaoskit.errors import InputError, one_of, refuse_with, refuse_without
+from chaoskit.model.events import Crossing, Event, Schedule
+from chaoskit.model.system import TIME, System
+from chaoskit.model.transforms import following_waves
+from chaoskit.numerals import Number, listed, number, positive, spell
+from chaoskit.starts.choice import check_units
+from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
+
+Plane = str | tuple[str, Number]
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    settings: dict[str, object]
+    trigger: Crossing | Schedule
+    enabled: Expr = TRUE
+    direction: Expr = ONE
+
+    def watching(
+        self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
+    ) -> tuple[System, list[Event]]:
+        if "section" in self.settings and isinstance(self.trigger, Crossing):
+            system = following_waves(system, [self.trigger.guard])
+        return system, [Event(self.trigger, self.enabled & (since <= TIME), record, limit=most)]
+
+    def numbered(self, records: Records) -> Records:
+        return records
+
+    def counts(self, solution: Solution) -> NDArray[Any]:
+        return np.asarray(solution.counts[0])
+
+    @property
+    def name(self) -> str:
+        way = {"up": " upward", "down": " downward"}.get(str(self.settings.get("direction")), "")
+        return f"{self.settings.get('section', 'the end of a period')}{way}"
+
+
+class AfterStrikes:
+    """The system's own events serve, where `Surface` adds one."""
+
+    settings: ClassVar[dict[str, object]] = {}
+    direction, name = ONE, "a guard"
+
+    def watching(
+        self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
+    ) -> tuple[System, list[Event]]:
+        return counting(system, record, most=most, since=since)
+
+    def numbered(self, records: Records) -> Records:
+        return by_strike(records)
+
+    def counts(self, solution: Solution) -> NDArray[Any]:
+        return solution[COUNT]
+
+
+Section = Surface | AfterStrikes
+
+
+def choose_section(
+    system: System,
+    section: Plane | None,
+    direction: str | None,
+    period: Number | None,
+    maxima: str | None = None,
+) -> Section | None:
+    """What the options ask for, or else a driven system's period, its strikes, or None."""
+    if section is not None:
+        refuse_with("--section", period=period, maxima=maxima)
+        return plane(system, section, direction)
+    if maxima is not None:
+        refuse_with("--maxima", period=period, direction=direction)
+        return peaks(system, maxima)
+    if period is None and system.driving_period is None and not system.strikes:
+        return None
+    refuse_without("--section", direction=direction)
+    if period is None:
+        driving = system.driving_period
+        return AfterStrikes() if driving is None else Surface({}, Schedule(0, driving))
+    every = positive(period, "--period")
+    return Surface({"period": every}, Schedule(0, as_expr(every)))
+
+
+def plane(system: System, section: Plane, direction: str | None) -> Section:
+    parts = section.split("=") if isinstance(section, str) else listed(section)
+    if len(parts) != 2:
+        raise InputError(
+            f"--section takes NAME=VALUE, such as {system.states[0]}=0, not '{section}'."
+        )
+    name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
+    check_units(system, name, [parts[1]])
+    level, way = (
+        number(parts[1], "--section"),
+        one_of(("up", "down", "both"), direction or "up", "direction"),
+    )
+    height = system.momenta.get(name, symbol(name)) - level
+    # The sine is zero half a turn away too.
+    guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)
+    return Surface(
+        {"section": f"{name}={spell(level)}", "direction": way},
+        Crossing(guard, cast(Literal["up", "down", "both"], way)),
+        nearby,
+        where(system.rates([height])[0] < 0, -1, 1),
+    )
+
+
+def peaks(system: System, state: str) -> Section:
+    name = one_of(system.states, state, "state")
+    return Surface({"maxima": name}, Crossing(system.rhs[name], "down"))

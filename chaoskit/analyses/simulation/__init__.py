@@ -1,0 +1,1 @@
+"""Trajectories, sampled through time."""

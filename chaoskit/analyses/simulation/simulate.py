@@ -1,0 +1,304 @@
+"""Trajectories: every state, the joints and the energy, sampled through time."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.core.convergence import solve_tighter
+from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
+from chaoskit.analyses.core.impacts import as_walk, fall_wording, need_strikes, time_for
+from chaoskit.analyses.core.integration import (
+    TRAJECTORY_TOL,
+    Integration,
+    Sampling,
+    choose_integration,
+    choose_sampling,
+)
+from chaoskit.analyses.core.trajectories import (
+    Ends,
+    Samples,
+    follow,
+    joint_coordinate,
+    member_arrays,
+)
+from chaoskit.analyses.simulation.impact_log import StrikeLog
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.layout import Outcome
+from chaoskit.engine.solver import Floats, Records, Solution, Solver
+from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.events import Crossing, Event, Schedule
+from chaoskit.model.system import TIME
+from chaoskit.numerals import Number, positive, whole
+from chaoskit.starts.axes import Axis, AxisLike
+from chaoskit.starts.choice import Assignments, GridLike, choose_perturbed, choose_starts
+from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.starts.tip import TipLike, released_from
+from chaoskit.store.schema import Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import (
+    Status,
+    count_codes,
+    count_failed,
+    describe_failures,
+    status_variable,
+)
+from chaoskit.systems import SystemLike
+from chaoskit.trace.expr import sqrt, symbol
+from chaoskit.trace.linalg import dot
+
+_SPREAD = 0.06
+_MOST_IN_A_FAN = 10**7
+_MEMBERS_CHECKED, _AGREEMENT = 16, 1e-3
+_PATH = "@path"
+_ENDINGS = Outcome.EVENT, Outcome.FELL
+
+
+def plan(
+    *,
+    system: SystemLike = "double",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
+    grid: GridLike | None = None,
+    solve: str | None = None,
+    tip: TipLike | None = None,
+    elbow: str | None = None,
+    starts: StartsLike = None,
+    random: Number | None = None,
+    seed: Number | None = None,
+    fan: Number | None = None,
+    spread: Number | None = None,
+    perturb: str | None = None,
+    steps: Number | None = None,
+    t_max: Number | None = None,
+    transient: Number | None = None,
+    sample_dt: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Simulation":
+    """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
+
+    `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
+    `spread` around its value. Angles are stored as they wind, not wrapped.
+    `tip` releases a pendulum with its tip at (x, y), and its `elbow` down, up, left or right.
+    With impacts, the strikes are stored too, and `steps` ends the run after so many.
+    """
+    members = choose_starts(
+        find_system(system), set, x, y, grid, solve, random, seed, starts=starts
+    )
+    members = released_from(members, set, tip, elbow)
+    most = None if steps is None else whole(steps, "--steps")
+    if most:
+        need_strikes(members.system, "--steps")
+        refuse_with("--steps", transient=transient)
+    integration = choose_integration(
+        integrator,
+        dt,
+        tol,
+        max_steps,
+        t_max,
+        transient,
+        default_t_max=time_for(members, most) if most else 20.0,
+        default_tol=TRAJECTORY_TOL,
+    )
+    settings = members.settings | ({"steps": most} if most else {})
+    if fan is None:
+        refuse_without("--fan", spread=spread, perturb=perturb)
+    else:
+        refuse_with("--fan", x=x, y=y, random=random, starts=starts)
+        count, name = whole(fan, "--fan", least=2), choose_perturbed(members.system, perturb)
+        width = _SPREAD if spread is None else positive(spread, "--spread")
+        members = _fanned(members, name, count, width)
+        settings |= {"fan": count, "spread": width, "perturb": name}
+    return Simulation(members, settings, integration, choose_sampling(sample_dt, integration, 0.01))
+
+
+def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
+    if name == starts.solved:
+        raise InputError(f"{name} follows from the energy: fan out another state with --perturb.")
+    if count > _MOST_IN_A_FAN:
+        raise InputError(f"--fan {count} is too large: {_MOST_IN_A_FAN:,} is the most.")
+    values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
+    return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
+
+
+@dataclass(frozen=True)
+class _Followed:
+    solver: Solver
+    sampling: Sampling
+    samples: Samples
+    ends: Ends
+    status: NDArray[np.uint8]
+    peaks: Floats  # [member, speed]
+    path: Floats
+    energy_errors: Floats
+
+
+class Simulation(SeriesAnalysis):
+    def __init__(
+        self, starts: Starts, settings: dict[str, Any], integration: Integration, sampling: Sampling
+    ) -> None:
+        self.starts, self.integration, self.sampling = starts, integration, sampling
+        self.run = Run("simulate", settings | integration.settings | {"sample_dt": sampling.every})
+        system = starts.system
+        tip_velocity = system.rates(system.joints[-1] if system.joints else [])
+        tip = dot(tip_velocity, tip_velocity)
+        self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
+        self._squared_speeds |= {"tip": tip} if system.joints else {}
+        self._strikes = StrikeLog(
+            system,
+            list(self._squared_speeds.values()),
+            settings.get("steps"),
+            integration.transient,
+        )
+        watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
+        self._system, self._lasts = self._strikes.watching(watched)
+        self._series = {name: symbol(name) for name in system.states}
+        self._series |= {} if system.energy is None else {ENERGY: system.energy}
+        if system.walking:
+            self._series |= dict(zip(("hip_x", "hip_y"), system.joints[-1], strict=True))
+        self._sampled = dict(self._series)
+        for i, joint in enumerate(system.joints):
+            self._sampled |= {f"@{a}{i}": x for a, x in zip(system.space, joint, strict=True)}
+
+    @property
+    def nbytes(self) -> float:
+        count = self._sampling_for(self.starts.some(_MEMBERS_CHECKED)).count
+        return 8 * len(self._sampled) * count * self.starts.size
+
+    def _sampling_for(self, values: Values) -> Sampling:
+        if not self._lasts:
+            return self.sampling
+        duration = self._strikes.duration(self.starts, values, self.integration)
+        return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
+
+    def compute(self, pool: Pool) -> Result:
+        system, values = self.starts.system, self.starts.values()
+        motion = self._follow(pool, values)
+        arrays, counts = self._arrays(values, motion), count_codes(motion.status)
+        drift, warnings = report_drift(
+            system, values, motion.energy_errors, self.integration.integrator
+        )
+        early = (motion.status == Status.EVENT) & (motion.ends.time < self.integration.transient)
+        if early.any():
+            warnings.append(f"Members that ended within --transient, unsampled: {early.sum():,}.")
+        summary = {
+            "members": self.starts.size,
+            "samples": motion.sampling.count,
+            "no_such_start": counts[Status.NO_SUCH_START],
+            "failed": count_failed(counts),
+            **({"fell": counts[Status.EVENT]} if system.events else {}),
+            **({"steps": arrays["steps"][1].max()} if system.strikes else {}),
+            "end_time": np.fmax.reduce(motion.ends.time),
+            "peak_speed": dict(
+                zip(self._squared_speeds, np.fmax.reduce(motion.peaks), strict=True)
+            ),
+            "path_length": np.fmax.reduce(motion.path) if system.joints else None,
+            "max_energy_drift": drift,
+            "trusted_until": self._trusted_until(values, motion),
+            "warnings": describe_failures(counts) + warnings,
+        }
+        return Result(arrays, summary)
+
+    def _follow(self, pool: Pool, values: Values) -> _Followed:
+        system, integration, members = self.starts.system, self.integration, self.starts.size
+        sampling = self._sampling_for(values)
+        own = self._events(sampling)
+        samples = Samples.empty(list(self._sampled), members, sampling.count)
+        totals = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
+        peaks = np.full((members, len(self._squared_speeds)), np.nan)
+
+        def keep(records: Records) -> None:
+            if records.event < 2:
+                (samples, totals)[records.event].keep(records)
+                return
+            squares = records.values if records.event < len(own) else self._strikes.keep(records)
+            counted = records.time >= integration.transient
+            np.fmax.at(peaks, records.member[counted], squares[counted])
+
+        solver = Solver(self._system, own + self._lasts, integration.integrator)
+        final = [_PATH, *system.states, *system.memory]
+        ends = follow(pool, solver, self.starts, values, integration.end, keep, final)
+        status = as_walk(ends.status)
+        if (fallen := (status == Status.EVENT) & (ends.time >= integration.transient)).any():
+            at_end = BatchFunction([*self._squared_speeds.values(), TIME])
+            last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
+            peaks[fallen] = np.fmax(peaks, last)[fallen]
+        sound = (status == Status.HORIZON) | fallen
+        return _Followed(
+            solver,
+            sampling,
+            samples,
+            ends,
+            status,
+            peaks=np.where(sound[:, None], np.sqrt(peaks), np.nan),
+            path=np.where(sound, ends.state[_PATH] - totals[_PATH][:, 0], np.nan),
+            energy_errors=totals[LARGEST_ERROR][:, 1],
+        )
+
+    def _events(self, sampling: Sampling) -> list[Event]:
+        """The samples, the totals at both ends, and then each place where a speed may peak."""
+        integration, squares = self.integration, tuple(self._squared_speeds.values())
+        ends = Schedule(integration.transient, integration.t_max)
+        turns = [Crossing(rate, "down") for rate in self._system.rates(squares)]
+        return [
+            Event(sampling.schedule, record=tuple(self._sampled.values())),
+            Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
+            Event(ends, record=squares),
+            *(Event(turn, record=squares) for turn in turns),
+        ]
+
+    def _arrays(self, values: Values, motion: _Followed) -> dict[str, tuple[Variable, Any]]:
+        system, samples = self.starts.system, motion.samples
+        series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
+        arrays: dict[str, tuple[Variable, Any]] = {
+            "time": (Sampling.VARIABLE, motion.sampling.times)
+        }
+        arrays |= member_arrays(self.starts, values)
+        for name in self._series:
+            arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
+        for axis in system.space:
+            variable = Variable((*series, "joint"), f"{axis} of the joint", "m")
+            arrays[f"joint_{axis}"] = (
+                variable,
+                np.stack([samples[f"@{axis}{i}"] for i in joints], -1),
+            )
+        for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
+            key = "peak_tip_speed" if name == "tip" else f"peak_{name}"
+            units = "m/s" if name == "tip" else system.units.get(name, "1")
+            arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
+        if system.joints:
+            arrays["joint"] = joint_coordinate(system)
+            arrays["path_length"] = Variable(each, "length of the tip's path", "m"), motion.path
+        arrays |= self._strikes.arrays(self.starts.size)
+        return arrays | {"status": (status_variable(each, **fall_wording(system)), motion.status)}
+
+    def _trusted_until(self, values: Values, motion: _Followed) -> float:
+        """The last sample up to which some members, spread over them all, match a tighter run."""
+        existing, states = self.starts.existing(values), self.starts.system.states
+        chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
+        truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
+
+        def again(reference: Integrator) -> Solution:
+            return motion.solver.using(reference).solve(
+                select(values, chosen),
+                self.integration.end,
+                lambda records: None if records.event else truth.keep(records),
+            )
+
+        _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
+        ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
+        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.outcome, _ENDINGS)[:, None]
+        gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
+        is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
+        agreeing = int(np.logical_and.accumulate((gaps <= _AGREEMENT) & is_sampled).sum())
+        return float(motion.sampling.times[agreeing - 1]) if agreeing else math.nan

@@ -1,0 +1,1 @@
+"""Passive walkers: their periodic gaits, and the basins of those."""

@@ -1,0 +1,176 @@
+"""How many steps a walker takes before it falls."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from chaoskit.analyses.core.base import MapAnalysis, Summary, status_of
+from chaoskit.analyses.core.convergence import Check
+from chaoskit.analyses.core.impacts import (
+    COUNT,
+    as_walk,
+    counting,
+    fall_wording,
+    need_strikes,
+    time_for,
+)
+from chaoskit.analyses.core.integration import Integration, choose_integration
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, ProgressCallback, Solver
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.numerals import Number, spell, whole
+from chaoskit.starts.axes import Axis, AxisLike
+from chaoskit.starts.choice import Assignments, GridLike, choose_starts, just_after_a_strike
+from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.starts.starts import Starts, Values
+from chaoskit.store.schema import Arrays, Variable
+from chaoskit.store.settings import Run
+from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
+from chaoskit.store.tiles import Tile
+from chaoskit.systems import SystemLike
+
+_CELLS, _MOST_STEPS = 256, 10**9
+_WIDEST = (0, math.pi / 2), (-2.5, 0)  # the stance angle, and its rate in the walker's own time
+_SCOUTS, _SCOUTED_STEPS = 192, 8  # along each axis; steps that only the basin's neighbours take
+
+
+def plan(
+    *,
+    system: SystemLike = "walker",
+    set: Assignments | None = None,
+    x: AxisLike | None = None,
+    y: AxisLike | None = None,
+    grid: GridLike | None = None,
+    starts: StartsLike = None,
+    steps: Number = 50,
+    t_max: Number | None = None,
+    integrator: str | None = None,
+    dt: Number | None = None,
+    tol: Number | None = None,
+    max_steps: Number | None = None,
+) -> "Basin":
+    """Map the `steps` that a walker takes before it falls, up to 50.
+
+    The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
+    it is set or swept, the swing leg starts as just after a strike, with its foot on the ramp.
+
+    >>> chaoskit.basin(set={"gamma": 0.03}, grid=512)
+    """
+    model = find_system(system)
+    need_strikes(model, "basin")
+    if (most := whole(steps, "--steps")) > _MOST_STEPS:
+        raise InputError(f"--steps can be at most {_MOST_STEPS:,}.")
+    if model.walking:
+        model = replace(model, map_axes=dict(zip(model.states, _WIDEST, strict=False)))
+    cells = choose_starts(model, set, x, y, grid, starts=starts, as_map=True, cells=_CELLS)
+    if not cells.dims and not model.walking:
+        raise InputError(f"{model.name} has no usual axes for a map: give --x and --y.")
+    cells = just_after_a_strike(cells, set)
+    if model.walking:
+        cells = _framed(cells)
+    horizon = time_for(cells, most)
+    return Basin(
+        cells,
+        choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=horizon),
+        most,
+    )
+
+
+def _framed(cells: Starts) -> Starts:
+    """Fits the axes that were not given round the cells of a coarse map that walk furthest."""
+    assert cells.system.walking is not None
+    if not any(axis.is_usual for axis in cells.axes):
+        return cells
+    time_scale = float(BatchFunction([cells.system.walking.time_scale])(cells.some(1)).min())
+    scouts = []
+    for axis in cells.axes:
+        scale = 1 / time_scale if axis.is_usual and axis.name == cells.system.states[1] else 1
+        ends = tuple(scale * end for end in axis.numbers)
+        scouts.append(axis if axis.spacing == "list" else replace(axis, numbers=ends, size=_SCOUTS))
+    coarse = replace(cells, axes=tuple(scouts))
+    rough = choose_integration(
+        None, None, 1e-6, None, None, default_t_max=time_for(coarse, _SCOUTED_STEPS)
+    )
+    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values := coarse.values())["steps"]
+    best = walked >= max(walked.max() - 4, min(walked.max(), 1))
+
+    def fitted(axis: Axis, scout: Axis) -> Axis:
+        if not axis.is_usual:
+            return axis
+        (least, most), inside = scout.numbers, values[axis.name][best]
+        margin = 0.05 * np.ptp(inside) + 2 * (most - least) / _SCOUTS
+        unit = 10 ** math.floor(math.log10((most - least) / 20))
+        low, high = max(least, inside.min() - margin), min(most, inside.max() + margin)
+        ends = math.floor(low / unit) * unit, math.ceil(high / unit) * unit
+        return replace(axis, numbers=tuple(float(f"{end:.12g}") for end in ends))
+
+    return replace(cells, axes=tuple(map(fitted, cells.axes, scouts)))
+
+
+class Basin(MapAnalysis):
+    def __init__(self, starts: Starts, integration: Integration, steps: int) -> None:
+        self.starts, self.integration, self.steps = starts, integration, steps
+        self.run = Run("basin", starts.settings | {"steps": steps} | integration.settings)
+        self._solver = Solver(*counting(starts.system, most=steps), integration.integrator)
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims = self.starts.dims
+        return {
+            "steps": Variable(dims, "steps taken", dtype="int32"),
+            "status": status_variable(
+                dims, **fall_wording(self.starts.system), HORIZON="still_walking"
+            ),
+        }
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        return self._walk(values, self.integration.integrator, progress)
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics = super().statistics(tile, arrays)
+        short = (arrays["status"] == Status.HORIZON) & (arrays["steps"] < self.steps)
+        statistics.counts["out of time"] = np.asarray(short.sum())
+        return statistics
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, sample = statistics.counts["status"], statistics.sample
+        known = sample["status"] <= Status.HORIZON
+        values = self.starts.values(sample["cell"][known])
+
+        def steps(integrator: Integrator) -> Floats:
+            arrays = self._walk(values, integrator, None)
+            return np.where(arrays["status"] <= Status.HORIZON, arrays["steps"], math.nan)
+
+        check = Check(
+            self.integration, steps, lambda a, b, _: a == b, horizon=f"--steps {self.steps}"
+        )
+        fraction, warnings = check.run(sample["steps"][known], int((~known).sum()))
+        if late := int(statistics.counts["out of time"]):
+            warnings.append(
+                f"Cells that count as still walking, but had taken fewer than {self.steps:,} steps "
+                f"when --t-max {spell(self.integration.t_max)} ran out: {late:,}."
+            )
+        return {
+            "cells": self.starts.size,
+            "fell": counts[Status.EVENT],
+            "still_walking": counts[Status.HORIZON],
+            "out_of_time": late,
+            "no_such_start": counts[Status.NO_SUCH_START],
+            "failed": count_failed(counts),
+            "converged_fraction": fraction,
+            "checked": len(known),
+            **({} if self.starts.dims else {"steps": sample["steps"][0]}),
+            "warnings": describe_failures(counts) + warnings,
+        }
+
+    def _walk(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None
+    ) -> Arrays:
+        solution = self._solver.using(integrator).solve(
+            values, self.integration.t_max, progress=progress
+        )
+        return {"steps": solution[COUNT].astype(np.int32), "status": as_walk(status_of(solution))}

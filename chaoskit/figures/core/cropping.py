@@ -1,0 +1,38 @@
+"""Cuts a map down to a range along each axis, before any of it is read."""
+
+import numpy as np
+import xarray as xr
+
+from chaoskit.errors import InputError, one_of
+from chaoskit.numerals import number, spell
+from chaoskit.starts.axes import AxisLike, Sweep
+
+
+def crop(ds: xr.Dataset, x: AxisLike | None, y: AxisLike | None) -> xr.Dataset:
+    """Each range is `NAME=LOW:HIGH`, where the name may be left out."""
+    for slot, spec in enumerate((x, y)):
+        if spec is None:
+            continue
+        option = f"--{'xy'[slot]}"
+        axes = [str(dim) for dim in reversed(ds["status"].dims) if "spacing" in ds[dim].attrs]
+        if slot >= len(axes):
+            raise InputError(f"{option} crops a map, and this result has no such axis.")
+        if isinstance(spec, str):
+            spec = spec if "=" in spec else f"{axes[slot]}={spec}"
+        elif len(spec) == 2 and np.ndim(spec[1]) == 0:
+            spec = (axes[slot], *spec)
+        sweep = Sweep.parse(spec, option)
+        if sweep.spacing != "linear":
+            raise InputError(f"To crop, {option} takes LOW:HIGH or NAME=LOW:HIGH.")
+        name, (low, high) = (
+            one_of(axes, sweep.name, "axis"),
+            (number(v, option) for v in sweep.given),
+        )
+        centres = ds[name].to_numpy()
+        if not len(inside := np.flatnonzero((low <= centres) & (centres <= high))):
+            raise InputError(
+                f"{option} {spell(low)}:{spell(high)} holds no cell: those of {name} lie from "
+                f"{centres.min():.6g} to {centres.max():.6g}."
+            )
+        ds = ds.isel({name: slice(inside[0], inside[-1] + 1)})
+    return ds

@@ -1,0 +1,194 @@
+"""Draws any array of cells: a map, a line, or scattered starts. It is read a block at a time."""
+
+import functools
+from collections.abc import Iterator, Mapping
+
+import matplotlib as mpl
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation
+
+from chaoskit.errors import InputError
+from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core.colouring import Colouring, Pixels
+from chaoskit.figures.core.labels import caption, label_axis, name_of, plain_log_ticks
+from chaoskit.figures.core.style import Look, Sheet
+
+_BLOCK = 512  # cells along each side of what is painted at once
+_MOST_POINTS = 200_000
+_WIDTH = 6.4
+
+
+def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sheet:
+    dims = ds["status"].dims
+    if len(dims) > 2:
+        raise InputError(f"A map has two dimensions, and this has {len(dims)}: select along one.")
+    if look.bare:
+        rows, columns = shape(ds)
+        scale = min(1, 4096 / max(rows, columns)) / 100
+        draw, size = _draw_bare, (max(columns * scale, 0.01), max(rows * scale, 0.01))
+    elif dims == ("member",):
+        draw, size = _draw_members, (_WIDTH, 5.95)
+    elif len(dims) == 2:
+        draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
+    else:
+        draw, size = _draw_line, (_WIDTH, 4.0)
+    panels = {name: functools.partial(draw, ds, each) for name, each in colourings.items()}
+    shown = [each for name, each in colourings.items() if look.view in (None, name)]
+    title = ", and ".join(dict.fromkeys(each.title for each in shown)).capitalize()
+    whole = size[0] * (1 + 0.85 * (len(panels) - 1)), size[1]
+    return Sheet(caption(title, ds), panels, [list(panels)], whole, size)
+
+
+def shape(ds: xr.Dataset) -> tuple[int, int]:
+    """Rows and columns. A line is one row."""
+    rows, columns = (1, 1, *ds["status"].shape)[-2:]
+    return rows, columns
+
+
+def strips(
+    ds: xr.Dataset, colouring: Colouring, shrink: tuple[int, int] = (1, 1)
+) -> Iterator[Pixels]:
+    """The picture from the top down. Each pixel is the mean colour of `shrink` cells."""
+    rows, columns = shape(ds)
+    tall, wide = (factor * max(1, _BLOCK // factor) for factor in shrink)
+    for top in reversed(range(0, rows, tall)):
+        blocks = []
+        for left in range(0, columns, wide):
+            ranges = slice(left, left + wide), slice(top, top + tall)
+            block = ds.isel(dict(zip(reversed(ds["status"].dims), ranges, strict=False)))
+            blocks.append(_averaged(colouring.paint(block), shrink))
+        yield np.concatenate(blocks, axis=1)[::-1]
+
+
+def _picture(ax: Axes, ds: xr.Dataset, colouring: Colouring) -> Pixels:
+    """From the bottom up, and no more than about twice as fine as the figure can show."""
+    rows, columns = shape(ds)
+    pixels = max(1, round(max(ax.figure.bbox.size)))
+    shrink = max(1, rows // pixels), max(1, columns // pixels)
+    return np.concatenate(list(strips(ds, colouring, shrink)))[::-1]
+
+
+def _averaged(pixels: Pixels, shrink: tuple[int, int]) -> Pixels:
+    """Colours are averaged, not values: the mean of two flip times is no flip time."""
+    if shrink == (1, 1):
+        return pixels
+    mean = pixels.astype(np.float64)
+    for axis, factor in enumerate(shrink):
+        firsts = np.arange(0, mean.shape[axis], factor)
+        counts = np.diff(firsts, append=mean.shape[axis]).reshape(-1, *[1] * (2 - axis))
+        mean = np.add.reduceat(mean, firsts, axis=axis) / counts
+    return mean.round().astype(np.uint8)
+
+
+def _draw_bare(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
+    ax.imshow(_picture(ax, ds, colouring), origin="lower", interpolation="nearest")
+    ax.set_axis_off()
+
+
+def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
+    picture = _picture(ax, ds, colouring)
+    # Placed in the axes' own coordinates, the picture needs no warping on a logarithmic axis.
+    ax.imshow(picture, origin="lower", extent=(0, 1, 0, 1), transform=ax.transAxes, aspect="auto")
+    for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
+        sweep_axes.lay_along(axis, ds[dim])
+    ax.set_box_aspect(aspect(ds))
+    _add_bar(ax, ds, colouring, aspect(ds))
+    _add_legend(ax, colouring)
+
+
+def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
+    """Each start as a dot, at the first two of its values that vary."""
+    ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS)))
+    varied = [
+        name
+        for name in ds.attrs["system"]["states"] + ds.attrs["system"]["parameters"]
+        if name in ds
+    ]
+    x, y = [*(ds[name] for name in varied), ds["member"], ds["member"]][:2]
+    area = float(np.clip(40_000 / x.size, 1, 25))
+    rim = 0.3 if area > 10 else 0  # the palest colours would be lost on white
+    ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, ec="0.3", lw=rim, rasterized=True)
+    for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
+        label_axis(axis, str(values.name), values.attrs.get("units", ""))
+    ax.set_box_aspect(1)
+    _add_bar(ax, ds, colouring, 1)
+    _add_legend(ax, colouring)
+
+
+def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
+    """The values as dots, under a band that shows every cell's colour."""
+    if not ds["status"].dims:
+        ds = ds.expand_dims(start=[1])
+    x, scale = ds[ds["status"].dims[0]], colouring.scale
+    foot = 0.94 if scale else 0
+    ax.imshow(
+        _picture(ax, ds, colouring), extent=(0, 1, foot, 1), transform=ax.transAxes, aspect="auto"
+    )
+    if scale is None:
+        ax.set_yticks([])
+    else:
+        every = slice(None, None, -(-x.size // _MOST_POINTS))
+        values = ds[colouring.variable][every].to_numpy()
+        colours = colouring.paint(ds.isel({x.name: every}))[0] / 255
+        shown = np.isfinite(values) & ((values > 0) | (not scale.is_log))
+        dots = (
+            sweep_axes.places(x)[every][shown],
+            values[shown],
+            float(np.clip(1500 / x.size, 1.5, 30)),
+        )
+        ax.scatter(*dots, colours[shown], ec="0.3", lw=0.3 * (dots[2] > 10), rasterized=True)
+        ax.plot([0, 1], [foot, foot], transform=ax.transAxes, color="black", linewidth=0.7)
+
+        heights = scale.norm(np.append(values[shown], [scale.norm.vmin, scale.norm.vmax]))
+        margins = np.ptp(heights) * np.array([-0.04, 0.12])
+        limits = scale.norm.inverse(np.array([heights.min(), heights.max()]) + margins)
+        ax.set(yscale="log" if scale.is_log else "linear", ylim=tuple(limits))
+        ax.set_ylabel(name_of(ds[colouring.variable]))
+        if scale.is_log:
+            plain_log_ticks(ax.yaxis)
+    sweep_axes.lay_along(ax.xaxis, x)
+    _add_legend(ax, colouring)
+
+
+def _add_bar(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> None:
+    if scale := colouring.scale:
+        extend = ("neither", "min", "max", "both")[scale.clipped[0] + 2 * scale.clipped[1]]
+        shown = ScalarMappable(scale.norm, scale.cmap)
+        bar = ax.figure.colorbar(shown, ax=ax, extend=extend, pad=0.03, aspect=10 + 16 * height)
+        bar.set_label(name_of(ds[colouring.variable]))
+        if scale.is_log:
+            plain_log_ticks(bar.ax.yaxis)
+
+
+def _add_legend(ax: Axes, colouring: Colouring) -> None:
+    """Under the axis label, in as many rows as the width of the axes calls for."""
+    handles = [
+        Patch(facecolor=category.colour, edgecolor="0.3", linewidth=0.5, label=category.label)
+        for category in colouring.categories
+    ]
+    em = mpl.rcParams["font.size"] / 72
+    needed = em * sum(0.47 * len(category.label) + 3 for category in colouring.categories)
+    rows = int(np.ceil(needed / (ax.bbox.width / ax.figure.dpi)))
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes
+        + ScaledTranslation(0, -2.7 * em - 0.11, ax.figure.dpi_scale_trans),
+        ncols=-(-len(handles) // rows),
+        frameon=False,
+        borderaxespad=0,
+        handlelength=1.2,
+        columnspacing=1.4,
+    )
+
+
+def aspect(ds: xr.Dataset) -> float:
+    """Height over width. Cells are square, unless that would leave a sliver."""
+    rows, columns = shape(ds)
+    listed = any(sweep_axes.is_list(ds[dim]) for dim in ds["status"].dims)
+    return 0.75 if listed else float(np.clip(rows / columns, 0.4, 1.4))

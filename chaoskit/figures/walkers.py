@@ -1,0 +1,105 @@
+"""A gait: its limit cycle, and its multipliers on the unit circle. Or a family of gaits."""
+
+import functools
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core.labels import caption, label_axis, name_of, typeset
+from chaoskit.figures.core.style import BLUE, RED, Look, Sheet
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds, period = ds.load(), ds.attrs["period"]
+    name = "gait" if period == 1 else f"gait of period {period}"
+    if ds["status"].dims:
+        panels = {
+            "moduli": functools.partial(_moduli, ds),
+            "step_time": functools.partial(_step_times, ds),
+            "multipliers": functools.partial(_multipliers, ds, look),
+        }
+        mosaic = [["moduli", "multipliers"], ["step_time", "multipliers"]]
+        return Sheet(caption(f"The {name}", ds), panels, mosaic, (11, 5.2))
+    panels = {"cycle": functools.partial(_cycle, ds)} if "time" in ds.dims else {}
+    panels["multipliers"] = functools.partial(_multipliers, ds, look)
+    title = caption(f"{'A stable' if ds.stable else 'An unstable'} {name}", ds)
+    return Sheet(title, panels, [list(panels)], (5.2 * len(panels), 4.8), (6, 5.2))
+
+
+def _cycle(ds: xr.Dataset, ax: Axes) -> None:
+    """A walker's legs in one plane, so that each strike leads from one curve to the other."""
+    system, period = ds.attrs["system"], ds.attrs["period"]
+    first, *rest = (ds[name].to_numpy().reshape(period, -1) for name in system["states"])
+    curves = {"": (first, rest[0] if rest else ds.time.to_numpy().reshape(period, -1))}
+    if sign := {"walker": 1, "simplest-walker": -1}.get(str(ds.attrs["settings"]["system"])):
+        rate, swing, swing_rate = rest
+        curves = {
+            "stance leg": (first, rate),
+            "swing leg": (first + sign * swing, rate + sign * swing_rate),
+        }
+    lines = [np.stack(curve, axis=-1) for curve in curves.values()]
+    for label, steps, others, colour in zip(curves, lines, lines[::-1], (BLUE, RED), strict=False):
+        for i, (step, following) in enumerate(zip(steps, np.roll(others, -1, axis=0), strict=True)):
+            ax.plot(*step.T, color=colour, lw=1.3, label="_" if i or not label else label)
+            jump = "strike" if not i and colour == BLUE else "_"
+            ax.plot(*np.transpose([step[-1], following[0]]), ":", color="0.2", lw=1, label=jump)
+            ax.plot(*step[0], "o", color=colour, ms=4)
+        middle = len(steps[0]) // 2
+        arrow = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 16}
+        ax.annotate("", steps[0, middle + 1], steps[0, middle], arrowprops=arrow)
+    if len(curves) == 2:
+        ax.set(xlabel="angle from the ramp's normal (rad)", ylabel="its rate (rad/s)")
+    else:
+        for axis, name in zip((ax.xaxis, ax.yaxis), [*system["states"], "time"], strict=False):
+            label_axis(axis, name, ds[name].attrs["units"])
+    ax.legend(loc="best")
+
+
+def _multipliers(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    real, imag = ds.multipliers_real, ds.multipliers_imag
+    ax.add_patch(Circle((0, 0), 1, facecolor="#eef3f9", edgecolor="0.3", linewidth=0.8))
+    ax.axhline(0, color="0.6", linewidth=0.5)
+    ax.axvline(0, color="0.6", linewidth=0.5)
+    if dims := ds["status"].dims:
+        swept = ds[dims[0]]
+        dots = ax.scatter(
+            real, imag, 12, swept.broadcast_like(real), cmap=look.scale("viridis"), zorder=3
+        )
+        ax.figure.colorbar(dots, ax=ax, label=typeset(str(swept.name)), aspect=30, pad=0.02)
+    else:
+        colours = np.where(np.hypot(real, imag) < 1, BLUE, RED)
+        ax.scatter(real, imag, 50, list(colours), marker="x", linewidths=1.8, zorder=3)
+        note = f"largest modulus {float(ds.spectral_radius):.4f}"
+        ax.text(0.02, 0.98, note, transform=ax.transAxes, va="top", color="0.3")
+    ax.update_datalim([(-1.15, -1.15), (1.15, 1.15)])
+    ax.autoscale()
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set(xlabel="multiplier, real part", ylabel="imaginary part")
+
+
+def _moduli(ds: xr.Dataset, ax: Axes) -> None:
+    swept = ds[ds["status"].dims[0]]
+    moduli = np.hypot(ds.multipliers_real, ds.multipliers_imag)
+    ax.plot(sweep_axes.places(swept), moduli, color=BLUE, linewidth=1.2)
+    ax.axhline(1, color="0.2", linewidth=0.6, linestyle=":")
+    for change in () if sweep_axes.is_list(swept) else ds.attrs["bifurcations"]:
+        ax.plot(
+            change["value"], 1, "o", color=RED, label=f"{change['kind']} at {change['value']:.7g}"
+        )
+        ax.legend(loc="upper left")
+    ax.set_ylabel("moduli of the multipliers")
+    sweep_axes.lay_along(ax.xaxis, swept)
+
+
+def _step_times(ds: xr.Dataset, ax: Axes) -> None:
+    swept = ds[ds["status"].dims[0]]
+    for stable, label, colour in ((True, "stable", BLUE), (False, "unstable", RED)):
+        times = ds.step_times.where(ds.stable == stable)
+        if times.notnull().any():
+            ax.plot(sweep_axes.places(swept), times, ".-", ms=3, color=colour)[0].set_label(label)
+    ax.set_ylabel(name_of(ds.step_time))
+    ax.legend(loc="best")
+    sweep_axes.lay_along(ax.xaxis, swept)

@@ -1,0 +1,152 @@
+"""A dynamical system, as data: names, defaults and expression graphs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from chaoskit.model.events import Event
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import ZERO, Expr, symbol
+from chaoskit.trace.graph import substitute, symbols_in, walk
+from chaoskit.trace.parity import ODD, have_parity
+
+TIME = symbol("t")
+
+
+@dataclass(frozen=True, eq=False)
+class Walking:
+    """What a walker has beyond its equations. Its states begin with the stance angle and rate."""
+
+    foothold: Expr
+    """How far down the ramp its stance foot is."""
+    time_scale: Expr
+    """Its own unit of time."""
+    patience: Expr
+    """The longest that a step can take."""
+    after_a_strike: Mapping[str, Expr]
+    """The states that then follow from those first two."""
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Equations of motion, written in the symbols of its states, its parameters and `TIME`."""
+
+    name: str
+    rhs: Mapping[str, Expr]
+    """Each state's time derivative."""
+    defaults: Mapping[str, float]
+    """A value for every state (the usual start) and every parameter."""
+    angles: tuple[str, ...] = ()
+    """States in which the equations have period 2π. In order, they are the arms that can flip."""
+    hanging: Mapping[str, float] = field(default_factory=dict)
+    """Where an angle hangs down, if not at 0. It is upright half a turn from there."""
+    map_axes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The states that a map sweeps unless told otherwise, if not the angles over a whole turn."""
+    positive: tuple[str, ...] = ()
+    """Parameters that mean nothing unless above zero."""
+    not_negative: tuple[str, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
+    """Events that are part of the motion, such as impacts. One with a limit is a fall."""
+    memory: tuple[str, ...] = ()
+    """What its events keep between them, from zero. These are no states, and do not move it."""
+    walking: Walking | None = None
+    definition: Mapping[str, Any] | None = None
+    """What a user's system was built from. A built-in one goes by its name."""
+    joints: tuple[tuple[Expr, ...], ...] = ()
+    """Where each joint is, in the plane or in space. The last is the tip."""
+    parents: tuple[int, ...] = ()
+    """The joint that each hangs from, or -1 for the origin. By default, they are a chain."""
+    bobs: tuple[Expr, ...] = ()
+    """The mass at each joint, if that is where all the mass is."""
+
+    energy: Expr | None = None
+    power: Expr | None = None
+    """The rate at which known forces, such as damping, change the energy."""
+    energy_scale: Expr | None = None
+    """A typical energy, to measure drift against where the energy itself is near zero."""
+    barriers: Mapping[str, Expr] = field(default_factory=dict)
+    """For an angle, the least energy with it at ±π. Given only if the energy can never rise."""
+    velocities: Mapping[str, str] = field(default_factory=dict)
+    """For each coordinate of a mechanical system, the state that is its rate."""
+    to_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """For each velocity, its canonical momentum."""
+    from_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
+
+    tolerance_scale: Mapping[str, float] = field(default_factory=dict)
+    """How many times the tolerance a state may err by. With inf, it has no say in the step."""
+    tallies: Mapping[str, Expr] = field(default_factory=dict)
+    """States with no slope, and the value that each takes after every step and at the start."""
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return tuple(self.rhs)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(name for name in self.defaults if name not in self.rhs)
+
+    @property
+    def state_symbols(self) -> list[Expr]:
+        return [symbol(name) for name in self.rhs]
+
+    @property
+    def space(self) -> str:
+        """The letters of the joints' coordinates."""
+        return "xyz"[: len(self.joints[0]) if self.joints else 0]
+
+    @property
+    def momenta(self) -> dict[str, Expr]:
+        """The canonical momenta, named p1, p2, ... in the order of the coordinates."""
+        rates = self.velocities.values() if self.to_canonical else ()
+        return {f"p{i}": self.to_canonical[v] for i, v in enumerate(rates, 1)}
+
+    @property
+    def strikes(self) -> list[Event]:
+        return [event for event in self.events if event.reset]
+
+    @property
+    def is_odd(self) -> bool:
+        """Whether negating every state is proven to turn one motion into another."""
+        return not self.events and have_parity(ODD, list(self.rhs.values()), self.state_symbols)
+
+    @property
+    def driving_period(self) -> Expr | None:
+        """Known if time appears only in sines and cosines, all of one frequency."""
+        rhs = list(self.rhs.values())
+        waves = [x for x in walk(rhs) if x.op in ("sin", "cos") and TIME in symbols_in([x])]
+        rates = set(derivative_along([wave.args[0] for wave in waves], {TIME: 1}))
+        leftovers = symbols_in(
+            substitute(rhs, {wave: symbol(f"@wave{id(wave)}") for wave in waves})
+        )
+        steady = {TIME, *self.state_symbols}.isdisjoint(symbols_in(rates))
+        return (
+            math.tau / abs(rates.pop())
+            if len(rates) == 1 and steady and TIME not in leftovers
+            else None
+        )
+
+    def rates(self, quantities: Sequence[Expr]) -> list[Expr]:
+        """The time derivatives of `quantities` along the motion."""
+        flow = {symbol(name): slope for name, slope in self.rhs.items()}
+        return derivative_along(quantities, {**flow, TIME: 1})
+
+    def with_integrals(self, rates: Mapping[str, Expr]) -> "System":
+        """This system, also adding up `rates` over time, from zero."""
+        return replace(
+            self,
+            rhs={**self.rhs, **rates},
+            defaults={**self.defaults, **dict.fromkeys(rates, 0.0)},
+            tolerance_scale={**self.tolerance_scale, **dict.fromkeys(rates, math.inf)},
+        )
+
+    def with_tallies(self, tallies: Mapping[str, tuple[float, Expr]]) -> "System":
+        """This system, also keeping tallies, each given as its first value and its update."""
+        return replace(
+            self,
+            rhs={**self.rhs, **dict.fromkeys(tallies, ZERO)},
+            defaults={**self.defaults, **{name: first for name, (first, _) in tallies.items()}},
+            tallies={**self.tallies, **{name: update for name, (_, update) in tallies.items()}},
+        )

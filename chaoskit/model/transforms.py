@@ -1,0 +1,120 @@
+"""Systems made from systems."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from chaoskit.model.events import Crossing, Event
+from chaoskit.model.system import System
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.graph import substitute, walk
+
+# Chaos multiplies the errors of the state, while those of a displacement merely add up.
+_TANGENT_TOLERANCE_SCALE = 1000.0
+_WAVE_TOLERANCE_SCALE = 1000.0  # only its shape matters
+
+
+def following_waves(system: System, guards: Iterable[Expr]) -> System:
+    """With each guard that is a wave as a hidden state, so that no step spans many of its turns."""
+    waves = [g for g in guards if any(part.op in ("sin", "cos") for part in walk([g]))]
+    followed = {f"@wave{i}": rate for i, rate in enumerate(system.rates(waves), len(system.states))}
+    system = system.with_integrals(followed)
+    return replace(
+        system,
+        tolerance_scale={
+            **system.tolerance_scale,
+            **dict.fromkeys(followed, _WAVE_TOLERANCE_SCALE),
+        },
+    )
+
+
+def twin_name(state: str) -> str:
+    return f"{state}'"
+
+
+def of_twin(system: System, exprs: Sequence[Expr]) -> list[Expr]:
+    """The same quantities, for the second copy in `twin(system)`."""
+    names = (*system.states, *system.memory)
+    return substitute(exprs, {symbol(name): symbol(twin_name(name)) for name in names})
+
+
+def twin(system: System) -> System:
+    """Two copies of a system as one. They take the same steps, so their errors mostly cancel."""
+
+    def copied(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        return dict(zip(map(twin_name, exprs), of_twin(system, list(exprs.values())), strict=True))
+
+    def copy(event: Event) -> Event:
+        trigger = event.trigger
+        if isinstance(trigger, Crossing):
+            trigger = replace(trigger, guard=of_twin(system, [trigger.guard])[0])
+        enabled, *record = of_twin(system, [event.enabled, *event.record])
+        return Event(trigger, enabled, tuple(record), copied(event.reset), event.limit)
+
+    return replace(
+        system,
+        rhs={**system.rhs, **copied(system.rhs)},
+        defaults={**system.defaults, **{twin_name(s): system.defaults[s] for s in system.states}},
+        angles=(*system.angles, *map(twin_name, system.angles)),
+        memory=(*system.memory, *map(twin_name, system.memory)),
+        events=(*system.events, *map(copy, system.events)),
+        to_canonical={**system.to_canonical, **copied(system.to_canonical)},
+        from_canonical={**system.from_canonical, **copied(system.from_canonical)},
+    )
+
+
+def tangent_name(state: str, vector: int) -> str:
+    return f"d{vector}({state})"
+
+
+def tangent(system: System, vectors: Sequence[Sequence[float]], at_events: bool = False) -> System:
+    """A system together with small displacements of its state, which start as `vectors`.
+
+    They compare two motions at equal times, or with `at_events` each at its own latest reset.
+    """
+    directions = [
+        {symbol(name): symbol(tangent_name(name, k)) for name in system.states}
+        for k in range(len(vectors))
+    ]
+
+    def extended(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        result = dict(exprs)
+        for k, direction in enumerate(directions):
+            changes = derivative_along(list(exprs.values()), direction)
+            result |= {tangent_name(name, k): d for name, d in zip(exprs, changes, strict=True)}
+        return result
+
+    def across(event: Event) -> Event:
+        if not event.reset:
+            return event
+        after = {name: event.reset.get(name, symbol(name)) for name in system.states}
+        reset = {**event.reset, **extended(after)}
+        if isinstance(event.trigger, Crossing):
+            # A displaced state meets the surface at another time, and makes up for it on the new
+            # side. With this term, the derivative of the reset becomes the saltation matrix.
+            guard = event.trigger.guard
+            speed, *carried = system.rates([guard, *after.values()])
+            rhs = event.after(list(system.rhs.values()))
+            for k, direction in enumerate(directions):
+                lead = derivative_along([guard], direction)[0] / speed
+                for name, new, old in zip(after, rhs, carried, strict=True):
+                    reset[tangent_name(name, k)] += (-old if at_events else new - old) * lead
+        return replace(event, reset=reset)
+
+    starts = {
+        tangent_name(name, k): float(component)
+        for k, vector in enumerate(vectors)
+        for name, component in zip(system.states, vector, strict=True)
+    }
+    return replace(
+        system,
+        rhs=extended(system.rhs),
+        defaults={**system.defaults, **starts},
+        tolerance_scale={
+            **system.tolerance_scale,
+            **dict.fromkeys(starts, _TANGENT_TOLERANCE_SCALE),
+        },
+        events=tuple(map(across, system.events)),
+        to_canonical=extended(system.to_canonical),
+        from_canonical=extended(system.from_canonical),
+    )

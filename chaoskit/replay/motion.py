@@ -1,0 +1,87 @@
+"""Motion to be watched: computed a stretch at a time as it is asked for, in bounded memory."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.layout import Outcome
+from chaoskit.engine.solver import Floats, Solver
+from chaoskit.model.events import Event, Schedule
+from chaoskit.model.system import TIME, System
+from chaoskit.starts.starts import Values
+from chaoskit.trace.expr import Expr, symbol
+
+_VALUES_AT_ONCE = 2**20
+
+
+class Motion:
+    """`quantities` of each member, from the time `first` on, with a sample `every` so often.
+
+    The steps are those of any other run with this integrator: fixed ones always, and adaptive ones
+    within the first stretch. A member that ends early keeps its last sample.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        quantities: Mapping[str, Expr],
+        integrator: Integrator,
+        every: float,
+        first: float = 0.0,
+    ) -> None:
+        self.every, self.first, self._names = every, first, [*quantities, "time"]
+        sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
+        self._solver, self._integrator = Solver(system, [sampler], integrator), integrator
+
+    def release(self, values: Values, horizon: float, kept: float = 0.0) -> "Motion":
+        """`horizon` is how far it will probably be watched, and `kept` how far it may look back."""
+        self._start, self._kept = values, math.ceil(kept / self.every) + 2
+        self._members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        most = max(1, _VALUES_AT_ONCE // (self._members * len(self._names)))
+        self._stretch = max(1, min(most, self._index(horizon) + 1))
+        self._rewind()
+        return self
+
+    def until(self, time: float, span: float = 0.0) -> Samples:
+        """The samples of the `span` up to `time`."""
+        last = self._index(time)
+        first = max(0, last - min(round(span / self.every), self._kept - 1))
+        if first < self._count - self._table.shape[2]:
+            self._rewind()
+        while last >= self._count:
+            self._advance()
+        offset = self._count - self._table.shape[2]
+        return Samples(self._names, self._table[..., first - offset : last + 1 - offset])
+
+    def stretches(self, end: float) -> Iterator[Samples]:
+        self._rewind()
+        while (left := self._index(end) + 1 - self._count) > 0:
+            yield Samples(self._names, self._advance()[..., :left])
+
+    def _index(self, time: float) -> int:
+        return max(0, math.floor((time - self.first) / self.every + 1e-6))
+
+    def _rewind(self) -> None:
+        self._values, self._time, self._count = self._start, 0.0, 0
+        self._table = np.full((len(self._names), self._members, 0), np.nan)
+
+    def _advance(self) -> Floats:
+        begin = max(self.first + self._count * self.every, self._time)
+        end = self._integrator.first_step_from(begin + self._stretch * self.every)
+        count = math.ceil((end - begin) / self.every - 1e-6)
+        fresh = Samples.empty(self._names, self._members, count)
+        values = {**self._values, "@first": begin}
+        ends = self._solver.solve(values, end, fresh.keep, since=self._time)
+        going = ends.outcome == Outcome.HORIZON
+        self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
+        self._time, self._count = end, self._count + count
+
+        table = np.concatenate([self._table[..., -self._kept :], fresh.table], axis=2)
+        if not going.all():
+            known = np.isfinite(table[-1]) * np.arange(table.shape[2])
+            table = np.take_along_axis(table, np.maximum.accumulate(known, axis=1)[None], axis=2)
+        self._table = table
+        return table[..., -count:]

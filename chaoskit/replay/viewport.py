@@ -1,0 +1,127 @@
+"""Any window on a map, computed afresh and in memory."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from chaoskit.analyses import planner
+from chaoskit.analyses.core.base import MapAnalysis, Summary
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.solver import ProgressCallback
+from chaoskit.errors import InputError
+from chaoskit.runs.threads import Threads
+from chaoskit.starts.sources import stored_system
+from chaoskit.store.settings import Run
+
+Span = tuple[float, float]
+
+_CELLS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Window:
+    x: Span
+    y: Span
+
+    def shifted(self, across: float, up: float) -> "Window":
+        """By these shares of its own sides."""
+        dx, dy = float(across) * (self.x[1] - self.x[0]), float(up) * (self.y[1] - self.y[0])
+        return Window((self.x[0] + dx, self.x[1] + dx), (self.y[0] + dy, self.y[1] + dy))
+
+
+@dataclass(frozen=True)
+class MapSource:
+    """The map of a result, at any place and scale."""
+
+    kind: str
+    settings: Mapping[str, Any]
+    names: tuple[str, str]
+    """Of x and y."""
+    home: Window
+
+    @classmethod
+    def of(cls, ds: xr.Dataset, what: str) -> "MapSource":
+        axes = [ds[dim] for dim in reversed(ds["status"].dims)]
+        if len(axes) != 2 or any(a.attrs.get("spacing") != "linear" or a.size < 2 for a in axes):
+            raise InputError(
+                f"{what} needs a map of two linear ranges, as from `chaoskit fliptime`."
+            )
+        halves = [float(axis[-1] - axis[0]) / (axis.size - 1) / 2 for axis in axes]
+        spans = ((float(a[0]) - h, float(a[-1]) + h) for a, h in zip(axes, halves, strict=True))
+        settings = {key: value for key, value in ds.attrs["settings"].items() if key != "verify"}
+        if isinstance(settings.get("system"), str):
+            stored_system(settings)  # refuses a name that would be taken for a file
+        return cls(
+            ds.attrs["kind"], settings, (str(axes[0].name), str(axes[1].name)), Window(*spans)
+        )
+
+    @property
+    def precision(self) -> str:
+        return str(self.settings.get("precision", "float64"))
+
+    def resolves(self, window: Window, shape: tuple[int, int]) -> bool:
+        """Whether the map's floats can tell so many rows and columns apart."""
+        return all(
+            (high - low) / cells >= 2 * self.last_digit(max(abs(low), abs(high)))
+            for (low, high), cells in zip((window.y, window.x), shape, strict=True)
+        )
+
+    def last_digit(self, value: float) -> float:
+        least = 1e-100 if self.precision == "float64" else 1e-30
+        return float(np.spacing(np.array(max(abs(value), least), dtype=self.precision)))
+
+    def analysis(self, window: Window, shape: tuple[int, int]) -> MapAnalysis:
+        x, y = (self.names[0], *window.x), (self.names[1], *window.y)
+        planned = planner(self.kind)(**{**self.settings, "x": x, "y": y, "grid": shape[::-1]})
+        assert isinstance(planned, MapAnalysis)
+        return planned
+
+    def command(self, window: Window, shape: tuple[int, int], system: str | None) -> str:
+        """Without the system's default values. `system` is a store that holds a user's own."""
+        analysis = self.analysis(window, shape)
+        settings, defaults = dict(analysis.run.settings), analysis.starts.system.defaults
+        settings["set"] = {k: v for k, v in settings["set"].items() if v != defaults.get(k)} | {
+            k: v for k, v in settings["set"].items() if k in analysis.starts.system.angles
+        }
+        if system and not isinstance(settings["system"], str):
+            settings["system"] = system
+        return Run(self.kind, settings).command
+
+
+class View:
+    """`check` is called often while it is computed, and may raise to give it up."""
+
+    def __init__(
+        self, analysis: MapAnalysis, threads: Threads, check: Callable[[], None] = lambda: None
+    ) -> None:
+        self._analysis, starts = analysis, analysis.starts
+        self._arrays = {name: v.blank(starts.size) for name, v in analysis.variables.items()}
+
+        def work(first: int, progress: ProgressCallback) -> None:
+            def both(share: float) -> None:
+                check()
+                progress(share)
+
+            check()
+            cells = np.arange(first, min(first + _CELLS_AT_ONCE, starts.size))
+            for name, values in analysis.solve_cells(cells, both).items():
+                self._arrays[name][cells] = values
+
+        threads.run(
+            work, dict.fromkeys(range(0, starts.size, _CELLS_AT_ONCE), 1), lambda _: None, None
+        )
+        cells = {name: (starts.dims, a.reshape(starts.shape)) for name, a in self._arrays.items()}
+        self.ds = xr.Dataset(cells, {axis.name: axis.centres for axis in starts.axes})
+
+    def summary(self) -> Summary:
+        """With how far it can be trusted."""
+        analysis, tiling, statistics = self._analysis, self._analysis.tiling, TileStatistics()
+        for tile in tiling.tiles():
+            cells = tiling.cells(tile)
+            statistics += analysis.statistics(
+                tile, {name: a[cells] for name, a in self._arrays.items()}
+            )
+        return analysis.summarise(statistics)

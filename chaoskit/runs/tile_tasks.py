@@ -1,0 +1,106 @@
+"""Fills a map's store tile by tile. A tile and its mirror image are one task."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.solver import ProgressCallback
+from chaoskit.errors import RunError
+from chaoskit.store.integrity import chunk_key
+from chaoskit.store.schema import Arrays
+from chaoskit.store.store import Store
+from chaoskit.store.tiles import Tile
+
+
+class TileTask(NamedTuple):
+    tile: Tile
+    is_stored: bool
+    """If so, it is only read, to be counted."""
+
+
+class TilePool(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    def run_tiles(
+        self,
+        job: "MapRun",
+        sizes: Mapping[TileTask, float],
+        collect: Callable[[TileStatistics], None],
+        unit: str,
+    ) -> None: ...
+
+
+class MapRun:
+    def __init__(self, analysis: MapAnalysis, store: Store) -> None:
+        self.analysis, self.store, self.tiling = analysis, store, analysis.tiling
+        self._names = list(analysis.variables)
+        axes = analysis.mirror_axes
+        self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
+
+    def divide(self, sound: Collection[str]) -> tuple[dict[TileTask, float], dict[TileTask, float]]:
+        """The tasks still to do, and those whose chunks are all `sound`, with their cells."""
+        tasks: dict[bool, dict[TileTask, float]] = {False: {}, True: {}}
+        for tile in self.tiling.tiles():
+            if tile == (family := self._family(tile))[0]:
+                stored = all(
+                    chunk_key(name, one) in sound for one in family for name in self._names
+                )
+                cells = math.prod(span.stop - span.start for span in self.tiling.region(tile))
+                tasks[stored][TileTask(tile, stored)] = cells * len(family)
+        return tasks[False], tasks[True]
+
+    def share_done(self, sound: Collection[str]) -> float:
+        return sum(self.divide(sound)[1].values()) / self.analysis.starts.size
+
+    def perform(self, task: TileTask, progress: ProgressCallback) -> TileStatistics:
+        if task.is_stored:
+            family = self._family(task.tile)
+            return self.statistics(
+                {one: self.store.read(self.tiling.region(one), self._names) for one in family}
+            )
+        return self.keep(self.compute(task.tile, progress))
+
+    def compute(self, tile: Tile, progress: ProgressCallback) -> dict[Tile, Arrays]:
+        family, cells = self._family(tile), self.tiling.cells(tile)
+        # A tile that is its own mirror image needs only its first half.
+        needed = np.asarray(cells <= np.flip(cells, self.mirror_axes if len(family) == 1 else ()))
+        arrays = {name: v.blank(*cells.shape) for name, v in self.analysis.variables.items()}
+        for name, values in self.analysis.solve_cells(cells[needed], progress).items():
+            arrays[name][needed] = values
+        image = self.analysis.mirrored(
+            {name: np.flip(a, self.mirror_axes) for name, a in arrays.items()}
+        )
+        if len(family) == 2:
+            return dict(zip(family, (arrays, image), strict=True))
+        return {tile: {name: np.where(needed, arrays[name], image[name]) for name in arrays}}
+
+    def keep(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
+        self.check_still_ours()
+        for tile, arrays in tiles.items():
+            self.store.write(self.tiling.region(tile), arrays)
+        try:
+            self.check_still_ours()
+        except RunError:
+            for key in (chunk_key(name, tile) for tile in tiles for name in self._names):
+                self.store.backend.delete(key)  # better missing there than wrong
+            raise
+        return self.statistics(tiles)
+
+    def check_still_ours(self) -> None:
+        """Not every place has locks, and a cluster's workers may outlive the run that held one."""
+        if self.store.header().run != self.analysis.run:
+            raise RunError(f"Another run has replaced {self.store}, so this one has stopped.")
+
+    def statistics(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
+        return sum(
+            (self.analysis.statistics(tile, arrays) for tile, arrays in tiles.items()),
+            TileStatistics(),
+        )
+
+    def _family(self, tile: Tile) -> list[Tile]:
+        return sorted({tile, self.tiling.mirror(tile, self.mirror_axes)})

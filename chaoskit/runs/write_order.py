@@ -1,0 +1,77 @@
+"""The order of writes that takes a store, from whatever state it is in, to a finished run."""
+
+import logging
+
+from chaoskit.analyses.core.base import MapAnalysis, Result, SeriesAnalysis
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.errors import InputError, RunError
+from chaoskit.runs.tile_tasks import MapRun, TilePool
+from chaoskit.store.header import Header
+from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.schema import Schema
+from chaoskit.store.store import Store
+from chaoskit.version import __version__
+
+log = logging.getLogger(__name__)
+
+_MIXED = (
+    f"Another build of chaoskit {__version__} began this map, and its tiles may differ from this "
+    "one's. To make them all alike, run it again with --overwrite."
+)
+
+
+def fill_map(
+    analysis: MapAnalysis, store: Store, pool: TilePool, found: IntegrityReport | None
+) -> None:
+    """`found` is what an earlier try at this same run left, if that is to be kept."""
+    job, schema, statistics = MapRun(analysis, store), analysis.schema, TileStatistics()
+    to_do, stored = job.divide(set(found.present if found else ()))
+    if found:
+        header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
+    else:
+        header = Header.new(analysis.run, analysis.starts.system)
+        store.clear(schema)
+    header = store.prepare(header, schema)
+
+    def collect(part: TileStatistics) -> None:
+        nonlocal statistics
+        statistics += part
+
+    try:
+        pool.run_tiles(job, stored, collect, "cells read back")
+        pool.run_tiles(job, to_do, collect, "cells")
+        summary = analysis.summarise(statistics)
+        summary["warnings"] += [] if header.is_of_this_source else [_MIXED]
+        job.check_still_ours()
+        _finish(store, header.finished(summary))
+    except (InputError, RunError) as error:
+        raise RunError(f"{error} What was finished is kept, to go on from.") from None
+
+
+def fill_series(analysis: SeriesAnalysis, store: Store, result: Result) -> None:
+    schema = Schema.around(result.arrays)
+    store.clear(schema)
+    header = store.prepare(Header.new(analysis.run, analysis.starts.system), schema)
+    store.write((), {name: values for name, (_, values) in result.arrays.items()})
+    _finish(store, header.finished(result.summary))
+
+
+def _resuming(store: Store, found: IntegrityReport, done: float, left: float) -> Header:
+    if (header := store.header()).version != __version__:
+        raise InputError(
+            f"{store} was begun by chaoskit {header.version}, whose tiles may differ from those of "
+            f"{__version__}. Finish it with that version, or start again with --overwrite."
+        )
+    damage = f" Damaged files to be made again: {len(found.damaged):,}." if found.damaged else ""
+    log.info(
+        f"Resuming {store}: {done / (done + left):.1%} of its cells are done, and the other "
+        f"{left:,.0f} will be computed.{damage}"
+    )
+    return header.unfinished()
+
+
+def _finish(store: Store, header: Header) -> None:
+    if missing := IntegrityReport.of(store).missing:
+        raise RunError(f"{missing[0]} was written, but is not in {store}. Do all workers share it?")
+    store.backend.sweep(list(header.arrays))
+    store.write_header(header)

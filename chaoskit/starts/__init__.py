@@ -1,0 +1,1 @@
+"""Initial conditions: swept axes, energy surfaces, random draws and users' tables."""

@@ -1,0 +1,133 @@
+"""Draws uniformly from a surface of constant energy, in Liouville's measure δ(H - E) dq dp.
+
+Poses then have the density √det M · (E - V)^(n/2 - 1), which each member explores by its own chain
+of slice samples (Neal, 2003). Its velocity is uniform on the ellipsoid that is left. A coordinate
+that is no angle stays in the well that the default start is in.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.system import System
+from chaoskit.starts.energy_surface import ENERGY, Floats, energy_of
+from chaoskit.starts.random_streams import Streams
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import log, sqrt, symbol, total, where
+from chaoskit.trace.graph import substitute
+from chaoskit.trace.linalg import back_substitute, factorise, norm
+
+Pose = dict[str, Floats]
+
+_SWEEPS, _MOST_SHRINKS = 16, 100
+_STRIDES_TO_THE_RIM, _MOST_STRIDES = 8, 1000  # short strides, so as not to step over a barrier
+
+
+class SurfaceSampler:
+    def __init__(self, system: System, fixed: Mapping[str, float]) -> None:
+        self._coordinates, self._speeds = list(system.velocities), list(system.velocities.values())
+        if not system.from_canonical:
+            raise InputError(
+                f"--random needs a Lagrangian quadratic in the rates, and {system.name} has none."
+            )
+        self._fixed, self._angles = dict(fixed), system.angles
+        speeds = [symbol(name) for name in self._speeds]
+        potential = substitute([energy_of(system)], dict.fromkeys(speeds, 0))[0]
+        inertia = [[partial(p, speed) for speed in speeds] for p in system.momenta.values()]
+        factors, pivots = factorise(inertia)
+
+        kinetic = symbol(ENERGY) - potential
+        density = 0.5 * total(map(log, pivots)) + (len(speeds) / 2 - 1) * log(kinetic)
+        self._density = BatchFunction(
+            [where(kinetic > 0, density, -math.inf), *map(symbol, self._coordinates)]
+        )
+        self._potential = BatchFunction([potential, *map(symbol, self._coordinates)])
+        # The velocities' own symbols stand for normal deviates here.
+        scale = sqrt(2 * kinetic) / norm(speeds)
+        whitened = [scale * z / sqrt(pivot) for z, pivot in zip(speeds, pivots, strict=True)]
+        self._velocities = BatchFunction(back_substitute(factors, whitened))
+
+        self._lowest = self._descend({name: system.defaults[name] for name in self._coordinates})
+        if not fixed[ENERGY] > (least := float(self._potential(self._fixed | self._lowest)[0])):
+            raise InputError(
+                f"No start has energy {fixed[ENERGY]:.6g}: the energy must be above {least:.6g}."
+            )
+        for name in set(self._coordinates) & set(self._angles):
+            turned = self._potential(
+                {**self._fixed, **self._lowest, name: self._lowest[name] + math.tau}
+            )
+            if not math.isclose(turned[0], least, abs_tol=1e-9 * (fixed[ENERGY] - least)):
+                raise _unbounded(name)
+        self._strides = {
+            name: self._stride(name) for name in self._coordinates if name not in self._angles
+        }
+
+    def draw(self, streams: Streams, count: int) -> Pose:
+        pose = {name: np.full(count, value) for name, value in self._lowest.items()}
+        for name in self._coordinates * _SWEEPS:
+            self._slice(pose, name, streams)
+        deviates = {name: streams.normal() for name in self._speeds}
+        velocities = self._velocities({**self._fixed, **pose, **deviates})
+        return pose | dict(zip(self._speeds, velocities, strict=True))
+
+    def _slice(self, pose: Pose, name: str, streams: Streams) -> None:
+        """Redraw one coordinate, from a span that covers its slice and shrinks on each miss."""
+        level = self._density({**self._fixed, **pose})[0] + np.log(streams.uniform())
+
+        def inside(members: np.ndarray, shift: Floats) -> np.ndarray:
+            trial = {key: values[members] for key, values in pose.items()}
+            trial[name] += shift
+            return np.asarray(self._density({**self._fixed, **trial})[0] > level[members])
+
+        width = self._strides.get(name, math.tau)
+        low = -width * streams.uniform()
+        high, everyone = low + width, np.arange(len(low))
+        for end, stride in ((low, -width), (high, width)) if name in self._strides else ():
+            left = everyone
+            for _ in range(_MOST_STRIDES):
+                if not len(left := left[inside(left, end[left])]):
+                    break
+                end[left] += stride
+            else:
+                raise _unbounded(name)
+
+        left = everyone
+        for _ in range(_MOST_SHRINKS):
+            shift = low[left] + (high[left] - low[left]) * streams.uniform(left)
+            hit = inside(left, shift)
+            pose[name][left[hit]] += shift[hit]
+            low[left[shift < 0]], high[left[shift >= 0]] = shift[shift < 0], shift[shift >= 0]
+            if not len(left := left[~hit]):
+                break
+        if name in self._angles:
+            pose[name] -= math.tau * np.round(pose[name] / math.tau)
+
+    def _descend(self, pose: dict[str, float]) -> dict[str, float]:
+        """To the lowest pose: round the whole circle for an angle, and downhill for the rest."""
+        circle = np.radians(np.arange(-180.0, 180))
+        for reach in np.geomspace(0.1, 1e-7, 40) if set(pose) - set(self._angles) else range(3):
+            for name in pose:
+                nearby = pose[name] + reach * max(1, abs(pose[name])) * np.linspace(-1, 1, 21)
+                places = circle if name in self._angles else nearby
+                heights = self._potential({**self._fixed, **pose, name: places})[0]
+                pose[name] = places[np.nan_to_num(heights, nan=math.inf).argmin()]
+        return pose
+
+    def _stride(self, name: str) -> float:
+        distances = np.geomspace(1e-9, 1e9, 2000)
+        places = self._lowest[name] + np.array([distances, -distances])
+        below = (
+            self._potential({**self._fixed, **self._lowest, name: places})[0] < self._fixed[ENERGY]
+        )
+        if below.all(axis=1).any():
+            raise _unbounded(name)
+        return float(distances[below.argmin(axis=1)].mean() / _STRIDES_TO_THE_RIM)
+
+
+def _unbounded(name: str) -> InputError:
+    return InputError(
+        f"At this energy {name} has no bound, so --random cannot spread starts evenly."
+    )

@@ -1,0 +1,102 @@
+"""Finds the system and the table of starts that options name. Either may be a store's own."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from chaoskit import systems
+from chaoskit.errors import InputError
+from chaoskit.files import user_path
+from chaoskit.model.system import System
+from chaoskit.starts import table_files
+from chaoskit.starts.tables import Table, from_columns
+from chaoskit.store.backends import backend_at
+from chaoskit.store.store import Store
+from chaoskit.systems import SystemLike
+from chaoskit.systems.definitions import STORE_NAMES
+
+StartsLike = Any
+"""A file, a store, a mapping of arrays or a data frame."""
+
+_OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "joint_z", "path_length", "zarr.json")
+
+
+def find_system(given: SystemLike) -> System:
+    store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
+    if store is None:
+        return systems.load(given)
+    return stored_system(store.header().run.settings)
+
+
+def stored_system(settings: Mapping[str, Any]) -> System:
+    if (stored := settings.get("system")) is None:
+        raise InputError("That result is of an arm that has only lengths, and so no motion.")
+    # A name in a store is never taken for a file, which could be code.
+    return systems.load(stored) if isinstance(stored, Mapping) else systems.named(str(stored))
+
+
+def find_table(system: System, given: StartsLike) -> Table:
+    if store := as_store(given):
+        table = _stored_table(store)
+    elif isinstance(given, str) and given.startswith("sha256:"):
+        raise InputError(
+            "Settings hold only a digest of the starts: give their file, or the store."
+        )
+    elif isinstance(given, str) or hasattr(given, "__fspath__"):
+        table = table_files.from_file(system, user_path(given))
+    else:
+        table = given if isinstance(given, Table) else from_columns(system, given)
+    if foreign := table.numbers.keys() - {*system.defaults, "energy"}:
+        raise InputError(f"The starts have {min(foreign)}, which {system.name} has not.")
+    taken, labels = {*STORE_NAMES, *_OTHER_ARRAYS, *system.defaults, *system.momenta}, {}
+    for heading, cells in table.labels.items():
+        name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", heading)[:60]
+        while name in taken or re.match(r"start_|peak_|__|\.", name):
+            name = f"input_{name}"
+        taken.add(name)
+        labels[name] = cells
+    return Table(dict(sorted(table.numbers.items())), dict(sorted(labels.items())))
+
+
+def digest(table: Table) -> str:
+    """Of what the table holds, however it was spelt or saved."""
+    total = hashlib.sha256()
+    for name, column in table.numbers.items():
+        total.update(f"{name}\0".encode() + (column + 0.0).astype("<f8").tobytes())
+    for name, column in table.labels.items():
+        total.update("\0".join([name, *column.tolist()]).encode(errors="replace"))
+    return f"sha256:{total.hexdigest()[:16]}"
+
+
+def as_store(given: Any) -> Store | None:
+    if isinstance(given, Store):
+        return given
+    if not isinstance(given, str) and not hasattr(given, "__fspath__"):
+        return None
+    text = str(given).rstrip("/")
+    is_store = "://" in text or text.endswith(".zarr") or (user_path(given) / "zarr.json").is_file()
+    return Store(backend_at(given)) if is_store else None
+
+
+def _stored_table(store: Store) -> Table:
+    columns: Mapping[str, Any] = {
+        name: node["attributes"]["column"]
+        for name, node in store.members().items()
+        if "column" in node["attributes"]
+    }
+    if "starts" not in (settings := store.header().run.settings):
+        raise InputError(f"{store} was not made with --starts, so it holds no table of them.")
+    try:
+        arrays = {columns[name]: values for name, values in store.read((), list(columns)).items()}
+    except (ValueError, RuntimeError):
+        arrays = {}
+    numbers = {name: values for name, values in sorted(arrays.items()) if values.dtype.kind == "f"}
+    labels = {
+        name: np.asarray(values) for name, values in sorted(arrays.items()) if name not in numbers
+    }
+    if digest(table := Table(numbers, labels)) != settings["starts"]:
+        raise InputError(f"The starts in {store} are damaged or missing: give their file again.")
+    return table

@@ -1,0 +1,224 @@
+"""The cells of a run: which values are fixed, which vary, and each cell's start."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model.system import System
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.energy_surface import EnergySolver
+from chaoskit.starts.microcanonical import SurfaceSampler
+from chaoskit.starts.random_streams import Streams
+from chaoskit.starts.tables import Table
+from chaoskit.store.schema import Arrays, Variable
+from chaoskit.trace.expr import Expr
+
+Values = dict[str, Any]
+"""Every start value and parameter: a number, or an array with one for each cell."""
+
+Cells = NDArray[np.int64]
+"""Their numbers, which count row by row."""
+
+_CELLS_AT_ONCE = 2**16
+
+
+@dataclass(frozen=True)
+class Starts:
+    """A grid of starts: a map, a line or a single one."""
+
+    system: System
+    fixed: Mapping[str, float]
+    axes: tuple[Axis, ...] = ()
+    """As in the arrays: y, then x."""
+    solved: str | None = None
+    """The state that is chosen to give each start its `energy`."""
+    tied: Mapping[str, Expr] = field(default_factory=dict, kw_only=True)
+    """States that follow from the others."""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {axis.name: axis.size for axis in self.axes}
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(self.sizes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.sizes.values())
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        """The states whose starts are in neither the settings nor the coordinates."""
+        return (self.solved,) if self.solved else tuple(self.tied)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that give these starts, whatever the defaults may be."""
+        settings: dict[str, Any] = {
+            "system": self.system.definition or self.system.name,
+            "set": dict(self.fixed),
+        }
+        settings |= {key: str(axis) for key, axis in zip("xy", reversed(self.axes), strict=False)}
+        if any(axis.spacing != "list" for axis in self.axes):
+            settings["grid"] = "x".join(map(str, reversed(self.shape)))
+        return settings | ({"solve": self.solved} if self.solved else {})
+
+    @property
+    def settings_without_a_start(self) -> dict[str, Any]:
+        """For an analysis that finds its own."""
+        fixed = {name: x for name, x in self.fixed.items() if name not in self.system.states}
+        return self.settings | {"set": fixed}
+
+    def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
+        variables = {
+            axis.name: self.describe(axis.name, (axis.name,), spacing=axis.spacing)
+            for axis in self.axes
+        }
+        return variables, {axis.name: axis.centres for axis in self.axes}
+
+    def describe(self, name: str, dims: tuple[str, ...], **notes: Any) -> Variable:
+        label = f"{name} at the start" if name in self.system.states else name
+        return Variable(dims, label, self.system.units.get(name, "1"), notes=notes)
+
+    def values(self, cells: Cells | None = None) -> Values:
+        """Every state comes as an array. Where the energy is out of reach, `solved` is NaN."""
+        cells = np.arange(self.size) if cells is None else cells
+        values = self._given(cells)
+        if self.tied:
+            values |= zip(self.tied, BatchFunction(list(self.tied.values()))(values), strict=True)
+        if self.solved:
+            values[self.solved] = self._solver.solve(values)
+        return values | {s: np.broadcast_to(values[s], cells.shape) for s in self.system.states}
+
+    def some(self, count: int) -> Values:
+        """Up to `count` starts, spread evenly over them all."""
+        return self.values(np.arange(0, self.size, -(-self.size // count)))
+
+    def existing(self, values: Values) -> Cells:
+        """The positions in `values` of the starts that exist."""
+        return np.flatnonzero(~np.isnan(values[self.solved or self.system.states[0]]))
+
+    def check_reachable(self) -> None:
+        """Raise if the energy is out of every cell's reach."""
+        if not self.solved:
+            return
+        least, most = math.inf, -math.inf
+        stride = -(-self.size // _CELLS_AT_ONCE)  # so that each batch is spread over the whole map
+        for first in range(stride):
+            values = self.values(np.arange(first, self.size, stride))
+            if len(self.existing(values)):
+                return
+            lows, highs = self._solver.reach(values)
+            least, most = min(least, lows.min()), max(most, highs.max())
+        span = f"{least:.6g} and up" if most == math.inf else f"{least:.6g} to {most:.6g}"
+        raise InputError(
+            f"No start reaches that energy. Solving for {self.solved} gives {span}. Set the other "
+            "states too, or draw them all with --random N."
+        )
+
+    def mirror_axes(self) -> tuple[int, ...]:
+        """The axes whose reversal negates every start, or none if no reversal does."""
+        states = self.system.states
+        swept = tuple(i for i, axis in enumerate(self.axes) if axis.name in states)
+        at_rest = not self.solved and not any(self.fixed.get(name) for name in states)
+        return swept if at_rest and all(self.axes[i].is_symmetric for i in swept) else ()
+
+    def _given(self, cells: Cells) -> Values:
+        positions = np.unravel_index(cells, self.shape) if self.axes else ()
+        swept = zip(self.axes, positions, strict=True)
+        return {**self.fixed, **{axis.name: axis.centres[position] for axis, position in swept}}
+
+    @functools.cached_property
+    def _solver(self) -> EnergySolver:
+        return EnergySolver(self.system, str(self.solved))
+
+
+@dataclass(frozen=True)
+class _Members(Starts):
+    count: int = 1
+    seed: int = 0
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"member": self.count}
+
+    def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
+        return {}, {}
+
+
+@dataclass(frozen=True)
+class RandomStarts(_Members):
+    """Starts spread uniformly over a surface of constant energy."""
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        return self.system.states
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"random": self.count, "seed": self.seed}
+
+    def check_reachable(self) -> None:
+        self.values(np.arange(1))
+
+    def _given(self, cells: Cells) -> Values:
+        return {**self.fixed, **self._sampler.draw(Streams(self.seed, cells), len(cells))}
+
+    @functools.cached_property
+    def _sampler(self) -> SurfaceSampler:
+        return SurfaceSampler(self.system, self.fixed)
+
+
+@dataclass(frozen=True)
+class TableStarts(_Members):
+    """One start for each row of a table, which the store keeps."""
+
+    table: Table = field(kw_only=True)
+    digest: str = ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"starts": self.digest}
+
+    def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
+        numbers, labels = self.table.numbers, self.table.labels
+        variables = {name: self.describe(name, self.dims, column=name) for name in numbers}
+        variables |= {n: Variable(self.dims, n, dtype="str", notes={"column": n}) for n in labels}
+        return variables, numbers | labels
+
+    def _given(self, cells: Cells) -> Values:
+        return {
+            **self.fixed,
+            **{name: column[cells] for name, column in self.table.numbers.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Cloud(_Members):
+    """Starts around one, with each coordinate uniform over a span of `spread`."""
+
+    spread: float = 0.0
+
+    def _given(self, cells: Cells) -> Values:
+        streams, values = Streams(self.seed, cells), dict[str, Any](self.fixed)
+        for name in self.system.velocities or self.system.states:
+            if name != self.solved:
+                values[name] = values[name] + self.spread * (streams.uniform() - 0.5)
+        return values
+
+
+def select(values: Values, members: Any) -> Values:
+    """The values of some members only."""
+    return {name: value[members] if np.ndim(value) else value for name, value in values.items()}

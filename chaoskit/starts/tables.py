@@ -1,0 +1,195 @@
+"""Turns named columns into starts. What is ambiguous is an error, never a guess."""
+
+import logging
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.model.system import System
+from chaoskit.numerals import number, states_its_unit
+from chaoskit.store.schema import Arrays
+
+log = logging.getLogger(__name__)
+
+_UNIT = re.compile(r"(.+?)\s*(?:[(\[](.*)[)\]]|(?:[/_ ]|(?=°))((?:deg|rad|°)[a-z/]*))")
+_SPELLINGS = {
+    "degrees": "deg",
+    "degree": "deg",
+    "°": "deg",
+    "radians": "rad",
+    "radian": "rad",
+    "²": "^2",
+}
+_GREEK = str.maketrans(
+    {"θ": "theta", "ω": "omega", **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    numbers: Arrays
+    """By the name of a state, a parameter or the energy."""
+    labels: Arrays
+    """Every other column, as text."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.numbers.values())))
+
+
+@dataclass(frozen=True)
+class Reader:
+    system: System
+    source: str
+    rows: Sequence[int] | None = None
+    """Where in the file each start is."""
+
+    @property
+    def known(self) -> list[str]:
+        return [*self.system.defaults, *([] if self.system.energy is None else ["energy"])]
+
+    def recognise(self, heading: str) -> tuple[str | None, str | None]:
+        """The variable that a column holds, if any, and the unit that its heading gives."""
+        heading = " ".join(heading.strip().lstrip("#").split())
+        parts = _UNIT.fullmatch(heading.replace("Deg", "deg").replace("DEG", "deg"))
+        for name, unit in [(heading, None), *([(parts[1], parts[2] or parts[3])] if parts else [])]:
+            alike = [known for known in self.known if _plain(known) == _plain(name)]
+            if name in self.known or len(alike) == 1:
+                return name if name in self.known else alike[0], unit
+        return None, None
+
+    def table(self, columns: Sequence[tuple[str, Any]], decimal: str = ".") -> Table:
+        numbers, labels = {}, {}
+        for position, (heading, cells) in enumerate(columns, 1):
+            name, unit = self.recognise(heading)
+            if name in numbers:
+                raise InputError(f"{self.source} has two columns for {name}.")
+            if name:
+                numbers[name] = self._numbers(name, heading.strip(), unit, cells, decimal)
+            elif heading.strip() or any(str(cell).strip() for cell in cells):
+                label = heading.strip() or f"column {position}"
+                labels[label + f" {position}" * (label in labels)] = np.array(
+                    cells, dtype=np.dtypes.StringDType()
+                )
+        if not numbers:
+            raise InputError(f"{self.source} has none of the columns {', '.join(self.known)}.")
+        if len({len(column) for column in (*numbers.values(), *labels.values())}) > 1:
+            raise InputError(f"The columns of {self.source} differ in length.")
+        if not len(table := Table(numbers, labels)):
+            raise InputError(f"{self.source} holds no starts.")
+        unused = {
+            _plain(name): name for name in self.known if name not in numbers and len(name) > 1
+        }
+        if labels:
+            log.info(f"Columns that set nothing, and are only carried along: {', '.join(labels)}.")
+        for label in labels:
+            meant = re.sub(r"^w(?=\d*$)", "omega", _plain(re.sub(r"[(\[].*", "", label)))
+            for near in get_close_matches(meant, unused, 1, 0.75):
+                warning = f"The column '{label}' is not used. Was it meant to be {unused[near]}?"
+                warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+        return table
+
+    def error(self, index: int, heading: str, problem: str) -> InputError:
+        row = index + 1 if self.rows is None else self.rows[index]
+        return InputError(f"{self.source}, row {row}, column '{heading}': {problem}")
+
+    def _numbers(
+        self, name: str, heading: str, unit: str | None, cells: Any, decimal: str
+    ) -> np.ndarray:
+        own = self.system.units.get(name, "rad")
+        said = re.sub(
+            "|".join(_SPELLINGS), lambda m: _SPELLINGS[m[0]], (unit or own).lower().replace(" ", "")
+        )
+        if said.replace("deg", "rad") not in (own.lower(), "rad") or (
+            "rad" not in own and said != own.lower()
+        ):
+            raise InputError(f"{self.source}, column '{heading}': {name} must be given in {own}.")
+        cells = (
+            np.asarray(cells, dtype=object)
+            if isinstance(cells, list | tuple)
+            else np.asarray(cells)
+        )
+        if cells.ndim != 1 or cells.dtype.kind not in "fiuOUT":
+            raise InputError(
+                f"{self.source}, column '{heading}' must be one number for each start."
+            )
+        if decimal == ",":
+            cells = np.array([cell.replace(",", ".") for cell in cells], dtype=object)
+        scale = math.pi / 180 if "deg" in said else 1.0
+        try:
+            if cells.dtype.kind not in "fiu" and "_" in "".join(map(str, cells)):
+                raise ValueError  # Python would read 1_0 as 10
+            values = cells.astype(np.float64) * scale
+        except (ValueError, TypeError):
+            values = self._one_by_one(heading, cells, scale if unit else None, "rad" in own)
+        faults = [(~np.isfinite(values), "there is no finite number.")]
+        faults.append(((values <= 0) & (name in self.system.positive), f"{name} must be positive."))
+        below = (values < 0) & (name in self.system.not_negative)
+        faults.append((below, f"{name} must not be negative."))
+        for bad, problem in faults:
+            if bad.any():
+                raise self.error(int(bad.argmax()), heading, problem)
+        if name in self.system.angles and not unit and np.abs(values).max(initial=0) > 4 * math.pi:
+            warning = f"Angles are in radians, and {name} reaches {np.abs(values).max():.4g}."
+            warnings.warn(
+                f"{warning} For degrees, head its column '{name} (deg)'.",
+                ChaoskitWarning,
+                stacklevel=2,
+            )
+        return np.asarray(values)
+
+    def _one_by_one(
+        self, heading: str, cells: Any, scale: float | None, is_angle: bool
+    ) -> np.ndarray:
+        values, in_degrees = np.empty(len(cells)), None
+        for i, cell in enumerate(cells):
+            try:
+                values[i] = number(cell, "it")
+            except InputError as error:
+                raise self.error(
+                    i, heading, "it is empty." if not str(cell).strip() else str(error)
+                ) from None
+            if not states_its_unit(cell):
+                values[i] *= scale or 1
+            elif re.search("deg|°", cell.lower()):
+                in_degrees = i
+        if in_degrees is not None and not is_angle:
+            raise self.error(in_degrees, heading, "this is no angle.")
+        for i, cell in enumerate(cells if in_degrees is not None and scale is None else ()):
+            if values[i] and not states_its_unit(cell):
+                raise self.error(
+                    i, heading, f"others here are in degrees. Is {cell} in deg or in rad?"
+                )
+        return values
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower().translate(_GREEK))
+
+
+def from_columns(system: System, columns: Any) -> Table:
+    """From a mapping of arrays, a data frame, or an array."""
+    if isinstance(columns, np.ndarray):
+        return from_array(system, columns, "The array of starts")
+    if not hasattr(columns, "items"):
+        raise InputError("starts takes a file, a mapping of arrays or a data frame.")
+    return Reader(system, "starts").table([(str(key), cells) for key, cells in columns.items()])
+
+
+def from_array(system: System, array: np.ndarray, source: str) -> Table:
+    if array.dtype.names:
+        return Reader(system, source).table([(name, array[name]) for name in array.dtype.names])
+    for names in filter(None, (system.states, tuple(system.velocities))):
+        if array.ndim == 2 and array.shape[1] == len(names):
+            return Reader(system, source).table(list(zip(names, array.T, strict=True)))
+    raise InputError(
+        f"{source} has the shape {array.shape}. It needs named fields, or for each start "
+        f"a row of {', '.join(system.states)}"
+        + (", or of the coordinates." if system.velocities else ".")
+    )

@@ -1,0 +1,71 @@
+"""Reads --tip and --elbow: a pendulum's release angles, from where its tip is to be."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chaoskit.errors import InputError, one_of, refuse_without
+from chaoskit.mechanics.ik.arm import Arm, Floats
+from chaoskit.mechanics.ik.search import Search
+from chaoskit.mechanics.ik.two_links import both_elbows
+from chaoskit.mechanics.tree import Tree
+from chaoskit.numerals import Number, numbers_in, spell_list
+from chaoskit.starts.choice import Assignments, read_assignments
+from chaoskit.starts.starts import Starts
+
+TipLike = str | Sequence[Number]
+
+_TOWARDS = {"down": -1, "up": 1, "left": 2, "right": 0}  # in quarter turns
+
+
+def released_from(
+    starts: Starts, assignments: Assignments | None, tip: TipLike | None, elbow: str | None
+) -> Starts:
+    if tip is None:
+        refuse_without("--tip", elbow=elbow)
+        return starts
+    system, angles = starts.system, starts.system.angles
+    if not system.barriers or len(angles) < 2:
+        raise InputError(
+            "--tip is for the built-in pendulums of two arms or more. For a robot, `chaoskit ik` "
+            "finds the values to --set."
+        )
+    names = [f"l{i + 1}" for i in range(len(angles))]
+    taken = read_assignments(system, assignments).keys() & set(angles)
+    if clash := taken | {*angles, *names} - starts.fixed.keys():
+        raise InputError(
+            f"--tip fixes the angles, so it rules out setting or sweeping {min(clash)}."
+        )
+    if len(point := numbers_in(tip, "--tip")) != 2:
+        raise InputError(f"--tip takes X,Y, with y upward from the pivot, not '{tip}'.")
+
+    lengths = np.array([starts.fixed[name] for name in names])
+    most, distance = lengths.sum(), math.hypot(*point)
+    least = max(0, 2 * lengths.max() - most)
+    if not least - 1e-12 * most <= distance <= most * (1 + 1e-12):
+        raise InputError(
+            f"--tip {spell_list(point)} is out of reach: it is {distance:.6g} from the pivot, and "
+            f"the tip can be from {least:.6g} to {most:.6g}."
+        )
+    way = _TOWARDS[one_of(list(_TOWARDS), elbow or "down", "elbow")] * math.pi / 2
+    way += 1e-9  # in a tie, down is right and up is left
+    pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - way))
+    release = (math.remainder(x + math.pi / 2, math.tau) + 0.0 for x in pose)
+    return replace(starts, fixed={**starts.fixed, **dict(zip(angles, release, strict=True))})
+
+
+def _both_poses(lengths: Floats, point: Floats) -> Floats:
+    """Each arm's direction from +x. A chain bends only near its middle, if that is enough."""
+    reaches = np.cumsum(lengths)
+    joint = int(np.abs(reaches[:-1] - reaches[-1] / 2).argmin())
+    upper, lower = reaches[joint], reaches[-1] - reaches[joint]
+    if len(lengths) == 2 or math.hypot(*point) >= abs(upper - lower):
+        q1, q2 = both_elbows(upper, lower, point).T[..., None]
+        return np.asarray(q1 + q2 * (np.arange(len(lengths)) > joint))
+    arm = Arm(Tree.planar_arm(lengths.tolist()), ["tip"], "xy")
+    curled = np.full((1, len(lengths)), math.pi / len(lengths))
+    found = Search(arm, "dls", 1e-15 * arm.size, 1000, 0.1 * arm.size).follow(curled, point[None])
+    pose = np.cumsum(found.q[0])
+    return np.array([pose, 2 * math.atan2(point[1], point[0]) - pose])

@@ -1,0 +1,74 @@
+"""A run as data. Its settings are the keywords that would make it again, with no default left."""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from chaoskit.model.system import System
+from chaoskit.numerals import spell
+
+STORE = "STORE"
+"""In a command, the path of the store itself, which holds a user's system and starts."""
+
+
+@dataclass(frozen=True)
+class Run:
+    kind: str
+    settings: Mapping[str, Any]
+
+    @property
+    def digest(self) -> str:
+        text = json.dumps([self.kind, self.settings], sort_keys=True)
+        if isinstance(system := self.settings.get("system"), Mapping):
+            text += json.dumps(system)  # the order of its states matters too
+        return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self.digest == other.digest
+
+    @property
+    def command(self) -> str:
+        words = ["chaoskit", self.kind]
+        for option, value in _options(self.settings):
+            value = STORE if value and value.startswith("sha256:") else value
+            words += [option] if value is None else [option, value]
+        return shlex.join(words)
+
+    def differences(self, other: "Run") -> list[str]:
+        """The options that this run has and `other` has not."""
+        if self.kind != other.kind:
+            return [self.kind]
+        theirs = list(_options(other.settings))
+        own = (pair for pair in _options(self.settings) if pair not in theirs)
+        return [option if value is None else f"{option} {value}" for option, value in own]
+
+
+def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
+    for key, value in settings.items():
+        option = "--" + key.replace("_", "-")
+        if key == "system" and isinstance(value, Mapping):
+            yield option, f"sha256:{hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]}"
+        elif isinstance(value, Mapping):
+            yield from ((option, f"{name}={spell(number)}") for name, number in value.items())
+        elif value is True:
+            yield option, None
+        elif value is not False and value is not None:
+            for item in value if isinstance(value, list) else [value]:
+                yield option, spell(item) if isinstance(item, float) else str(item)
+
+
+def definition(system: System) -> dict[str, Any]:
+    """What a store says of its system. A built-in one's equations go by its name."""
+    return {
+        "name": system.name,
+        "states": list(system.states),
+        "parameters": list(system.parameters),
+        "angles": list(system.angles),
+        "velocities": dict(system.velocities),
+        "units": dict(system.units),
+        **({"parents": list(system.parents)} if system.parents else {}),
+        **({"hanging": dict(system.hanging)} if system.hanging else {}),
+    }
