@@ -14,7 +14,6 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 import peers
@@ -22,9 +21,7 @@ import walker_peer
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.analyses import fliptime
-from chaoskit.analyses.indicators import lyapunov
-from chaoskit.analyses.walkers import basin
+from chaoskit.analyses import plan
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
@@ -39,13 +36,13 @@ FILE, ARM6 = str(ROOT / "examples/double.toml"), str(ROOT / "tests/reference/rob
 Timed = tuple[np.ndarray, float]
 Row = tuple[str, str, str, str]
 
-STARTS = fliptime.plan(grid=GRID).starts.values(np.arange(GRID**2))
+STARTS = plan("fliptime", grid=GRID).starts.values(np.arange(GRID**2))
 ANGLES = STARTS["theta1"], STARTS["theta2"]
 CAN_FLIP = 2 * np.cos(ANGLES[0]) + np.cos(ANGLES[1]) <= 1
 
 
-def ours(kind: ModuleType, array: str, **options: object) -> Callable[[], Timed]:
-    analysis = kind.plan(grid=GRID, no_shortcuts=True, **options)
+def ours(kind: str, array: str, **options: object) -> Callable[[], Timed]:
+    analysis = plan(kind, grid=GRID, no_shortcuts=True, **options)
 
     return lambda: timed(lambda: analysis.solve(STARTS)[array])
 
@@ -73,14 +70,14 @@ def compare(
 
 def engine_rows() -> list[Row]:
     truth, _ = peers.heyoka_flips(*ANGLES, tol=1e-16)
-    fixed = race(ours(fliptime, "flip_time", dt=0.02), lambda: peers.plain_numba(*ANGLES))
-    adaptive = race(ours(fliptime, "flip_time"), lambda: peers.heyoka_flips(*ANGLES))
+    fixed = race(ours("fliptime", "flip_time", dt=0.02), lambda: peers.plain_numba(*ANGLES))
+    adaptive = race(ours("fliptime", "flip_time"), lambda: peers.heyoka_flips(*ANGLES))
     true_rates, _ = peers.heyoka_lyapunov(*ANGLES, tol=1e-16)
-    rates = race(ours(lyapunov, "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
-    single = ours(fliptime, "flip_time", dt=0.02, precision="float32")
-    precisions = race(single, ours(fliptime, "flip_time", dt=0.02))
-    ninth = ours(fliptime, "flip_time", integrator="prince9", tol=1e-7)
-    methods = race(ninth, ours(fliptime, "flip_time"))
+    rates = race(ours("lyapunov", "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
+    single = ours("fliptime", "flip_time", dt=0.02, precision="float32")
+    precisions = race(single, ours("fliptime", "flip_time", dt=0.02))
+    ninth = ours("fliptime", "flip_time", integrator="prince9", tol=1e-7)
+    methods = race(ninth, ours("fliptime", "flip_time"))
     return [
         compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
         compare("the same, `--precision float32`", "float64", *precisions, truth, 0.03),
@@ -92,7 +89,7 @@ def engine_rows() -> list[Row]:
 
 def file_rows() -> list[Row]:
     (_, built_in), (_, from_file) = race(
-        ours(fliptime, "flip_time"), ours(fliptime, "flip_time", system=FILE)
+        ours("fliptime", "flip_time"), ours("fliptime", "flip_time", system=FILE)
     )
     own, peer = (f"{seconds / GRID**2 * 1e6:.1f} µs a cell" for seconds in (from_file, built_in))
     return [
@@ -108,7 +105,7 @@ def file_rows() -> list[Row]:
 def spectrum_rows() -> list[Row]:
     starts, dt, t_max = np.random.default_rng(0).uniform(1, 2, (256, 3)), 0.01, 200.0
     table = dict(zip("xyz", starts.T, strict=True))
-    analysis = lyapunov.plan(system="lorenz", starts=table, count=3, dt=dt, t_max=t_max)
+    analysis = plan("lyapunov", system="lorenz", starts=table, count=3, dt=dt, t_max=t_max)
 
     def batch() -> Timed:
         return timed(lambda: analysis.solve(analysis.starts.values())["exponent"][:, None])
@@ -152,7 +149,7 @@ def basin_rows() -> list[Row]:
 
 def basin_row(system: str, equations: Callable[[dict], tuple]) -> Row:
     """scipy takes a sample of the default map, with a fair share of each number of steps."""
-    analysis = basin.plan(system=system)
+    analysis = plan("basin", system=system)
     values, model = analysis.starts.values(), equations(analysis.starts.fixed)
     sample = np.argsort(analysis.solve(values)["steps"], kind="stable")[64::128]
     starts = np.column_stack([values[name][sample] for name in analysis.starts.system.states])
@@ -205,7 +202,7 @@ def arithmetic_in(kernel: Kernel) -> int:
 
 def peak_rows() -> list[Row]:
     """The RK4 kernel's arithmetic instructions, against chains of nothing but multiply-adds."""
-    analysis, lanes, calls = fliptime.plan(dt=0.02), target().register_lanes, 200_000
+    analysis, lanes, calls = plan("fliptime", dt=0.02), target().register_lanes, 200_000
     solver = analysis._solver(analysis.integration.integrator)
     step, _ = solver.kernels(width := solver.width_for(calls))
     chain = first = symbol("x")
@@ -237,7 +234,7 @@ def overhead_rows() -> list[Row]:
 
 
 def overhead_row(work: str, **options: object) -> Row:
-    analysis, solving = fliptime.plan(grid=4096, **options), []
+    analysis, solving = plan("fliptime", grid=4096, **options), []
     solve_cells = analysis.solve_cells
 
     def clocked(*args: object) -> dict:
@@ -249,7 +246,7 @@ def overhead_row(work: str, **options: object) -> Row:
     analysis.solve_cells = clocked
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         began = time.perf_counter()
-        Execution(f"{folder}/map.zarr", workers=1).run(analysis)
+        Execution(out=f"{folder}/map.zarr", workers=1).run(analysis)
         whole = time.perf_counter() - began
     rest = whole - sum(solving)
     return work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it"

@@ -7,13 +7,11 @@ import numpy as np
 import peers
 from speed import ANGLES, CAN_FLIP, GRID, ROOT, ours, race, share_within
 
-from chaoskit.analyses import fliptime
-
 SCIPY_STRIDE = 67  # it takes every such cell
 
 
 def main() -> None:
-    own = functools.partial(ours, fliptime, "flip_time")
+    own = functools.partial(ours, "fliptime", "flip_time")
     truth, _ = peers.heyoka_flips(*ANGLES, tol=1e-16)
     curves = {
         "dop853": [own(tol=10.0**-n) for n in range(5, 10)],

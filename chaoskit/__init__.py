@@ -52,11 +52,13 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `chaoskit --help` does not wait for numba.
-    if name in __all__:
-        return getattr(importlib.import_module("chaoskit.api"), name)
-    raise AttributeError(f"module 'chaoskit' has no attribute '{name}'")
+if not TYPE_CHECKING:  # or a type checker would take any name at all to exist
+
+    def __getattr__(name: str) -> Any:
+        # Imported on first use, so that `chaoskit --help` does not wait for numba.
+        if name in __all__:
+            return getattr(importlib.import_module("chaoskit.api"), name)
+        raise AttributeError(f"module 'chaoskit' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

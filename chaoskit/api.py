@@ -1,20 +1,25 @@
 """The public functions."""
 
 import inspect
+import re
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
 
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import planner
+from chaoskit.analyses import plan
 from chaoskit.analyses.fractal import measure
-from chaoskit.errors import ChaoskitWarning, unknown
+from chaoskit.errors import ChaoskitWarning
 from chaoskit.files import PathLike
 from chaoskit.mechanics.robot import Robot as Robot
+from chaoskit.options import commands
+from chaoskit.options.declaration import Given, options_of, those_in
+from chaoskit.options.pictures import AnimateOptions, PlotOptions
+from chaoskit.options.shared import Running
 from chaoskit.runs.execute import Execution
-from chaoskit.starts.axes import AxisLike
 from chaoskit.store.backends import backend_at
 from chaoskit.store.dataset import open_dataset
 from chaoskit.store.store import Store
@@ -24,75 +29,218 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _LARGEST_LOADED = 2**28  # bytes
-_DRY_RUN = inspect.Parameter("dry_run", inspect.Parameter.KEYWORD_ONLY, default=False)
 
-_NOT_KEYWORDS = {
-    "plot": "There is no plot=: pass the result to chaoskit.plot.",
-    "json": "There is no json=: the summary is in the result's attrs.",
-}
-
-_HOW_IT_RUNS = """
-The keywords are the command's options. The Dataset's `attrs` hold the summary and the settings.
-Nothing is written unless `out` names a store. A map runs on a dask cluster if given a `client`.
-Bad input raises `InputError`, and warnings about the result are issued as `ChaoskitWarning`.
-"""
+_RETURNS = """\
+Returns:
+    A Dataset whose `attrs` hold the summary and the settings. Nothing is written unless `out`
+    names a store. Bad input raises `InputError`, and warnings are issued as `ChaoskitWarning`."""
 
 
-def _command(name: str) -> Callable[..., xr.Dataset]:
-    """A function that takes the keywords of the analysis's `plan`, and those of `Execution`."""
-    plan = planner(name)
-    running = [
-        p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Execution).parameters.values()
-    ]
-    parameters = [*inspect.signature(plan).parameters.values(), *running, _DRY_RUN]
-    signature = inspect.Signature(parameters, return_annotation="xarray.Dataset")
-
-    def command(**options: Any) -> xr.Dataset:
-        for key in options.keys() - signature.parameters.keys():
-            error = unknown(f"keyword of {name}()", key, signature.parameters)
-            raise TypeError(
-                _NOT_KEYWORDS.get(key, f"{error} A system's own values go in set={{...}}.")
-            )
-        execution = Execution(**{p.name: options.pop(p.name) for p in running if p.name in options})
-        if options.pop("dry_run", False):
-            return xr.Dataset(attrs=execution.estimate(plan(**options)))
-        store = execution.run(plan(**options))
-        ds = open_dataset(store, chunked=False)
-        # What is in memory cannot change if a later run overwrites the store.
-        small = ds.nbytes <= _LARGEST_LOADED or not store.backend.address
-        return ds.load() if small else open_dataset(store)
-
-    command.__name__ = command.__qualname__ = name
-    command.__doc__ = f"{inspect.getdoc(plan)}\n{_HOW_IT_RUNS}"
-    command.__signature__ = signature  # type: ignore[attr-defined]
-    return command
+def _spelt_out(function: Function) -> Function:
+    """Lists the group behind `**options` in the signature and the docstring, for `help`."""
+    signature = inspect.signature(function)
+    *parameters, options = signature.parameters.values()
+    (group,) = get_args(options.annotation)
+    lines = [inspect.getdoc(function) or "", "", "Keyword Args:"]
+    for name, option in options_of(group).items():
+        hint = get_args(group.__annotations__[name])[0]
+        hint = getattr(hint, "__forward_arg__", hint)
+        parameters.append(
+            inspect.Parameter(name, options.KEYWORD_ONLY, default=option.default, annotation=hint)
+        )
+        text = re.sub(r"--([\w-]+)", lambda m: f"`{m[1].replace('-', '_')}`", option.description)
+        lines += textwrap.wrap(f"    {name}: {text}", 96, subsequent_indent=" " * 8)
+    lines += ["", _RETURNS] if signature.return_annotation is xr.Dataset else []
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    function.__doc__ = "\n".join(lines)
+    return function
 
 
-fliptime = _command("fliptime")
-diverge = _command("diverge")
-energy = _command("energy")
-lyapunov = _command("lyapunov")
-simulate = _command("simulate")
-poincare = _command("poincare")
-bifurcation = _command("bifurcation")
-ik = _command("ik")
-gait = _command("gait")
-basin = _command("basin")
+def compute(kind: str, /, **options: Any) -> xr.Dataset:
+    """Run any kind in the registry."""
+    analysis = plan(kind, **options)
+    execution = Execution(**those_in(Running, options))
+    if options.get("dry_run"):
+        return xr.Dataset(attrs=execution.estimate(analysis))
+    store = execution.run(analysis)
+    ds = open_dataset(store, chunked=False)
+    # What is in memory cannot change if a later run overwrites the store.
+    small = ds.nbytes <= _LARGEST_LOADED or not store.backend.address
+    return ds.load() if small else open_dataset(store)
+
+
+@_spelt_out
+def fliptime(**options: Unpack[commands.FlipTimeOptions]) -> xr.Dataset:
+    """Map the time until an arm first passes upright.
+
+    An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
+    A robot's joint is measured from where it hangs down. `flip_time` is inf where there is no flip
+    by `t_max` (10 s), and NaN where there is no answer. `flip_arm` says which arm flipped,
+    positive for counter-clockwise. Cells with too little energy to flip are not integrated.
+
+    The map and its energy bound: Heyl, "The Double Pendulum Fractal" (2008).
+
+    >>> chaoskit.fliptime(grid=(640, 360), set={"m2": 2}, x=("theta1", 1.5, 3), t_max=20)
+    """
+    return compute("fliptime", **options)
+
+
+@_spelt_out
+def diverge(**options: Unpack[commands.DivergeOptions]) -> xr.Dataset:
+    """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
+
+    `separation` is the distance between their tips, and `phase_distance` the one between their
+    states. `split_time` is the first sample with the separation past `threshold`. `exponent` is
+    the slope of log `phase_distance` before it saturates, or NaN if the growth is too little.
+
+    `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
+    around the start. The curves and the split time are then medians. `x` does it all for each value
+    of one variable, which becomes the arrays' first dimension.
+
+    The experiment: Shinbrot, Grebogi, Wisdom and Yorke, "Chaos in a double pendulum" (1992).
+
+    >>> chaoskit.diverge(offset=[1e-3, 1e-6]).split_time
+    """
+    return compute("diverge", **options)
+
+
+@_spelt_out
+def energy(**options: Unpack[commands.EnergyOptions]) -> xr.Dataset:
+    """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max` (20 s).
+
+    `energy_error` is E - E0 in joules, less the work of known forces, at the last step that ends by
+    each time. With `grid`, `x`, `y`, `starts` or `random`, map `max_energy_error` for one method.
+
+    Why some methods drift: Hairer, Lubich and Wanner, "Geometric Numerical Integration" (2006).
+
+    >>> chaoskit.energy(integrator=["rk4", "gauss"], dt=0.05, t_max=1000)
+    """
+    return compute("energy", **options)
+
+
+@_spelt_out
+def lyapunov(**options: Unpack[commands.LyapunovOptions]) -> xr.Dataset:
+    """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
+
+    With `grid`, `x`, `y`, `starts` or `random`, map the largest finite-time `exponent` (FTLE) over
+    10 s. `count` then adds `exponent_2` and so on, and `classify` each cell's `sali` and `verdict`.
+
+    Exact tangent vectors are made orthonormal as they grow: Benettin, Galgani, Giorgilli and
+    Strelcyn, "Lyapunov characteristic exponents for smooth dynamical systems and for Hamiltonian
+    systems" (1980). SALI: Skokos, "Alignment indices" (2001).
+
+    >>> chaoskit.lyapunov(system="lorenz").exponents
+    """
+    return compute("lyapunov", **options)
+
+
+@_spelt_out
+def simulate(**options: Unpack[commands.SimulateOptions]) -> xr.Dataset:
+    """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
+
+    `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
+    `spread` around its value. Angles are stored as they wind, not wrapped. With impacts, the
+    strikes are stored too. `trusted_until` says how long a much tighter run agrees.
+
+    The default method is Dormand and Prince's of order 8: Hairer, Nørsett and Wanner, "Solving
+    Ordinary Differential Equations I" (1993).
+
+    >>> chaoskit.simulate(fan=16, t_max=8)
+    """
+    return compute("simulate", **options)
+
+
+@_spelt_out
+def poincare(**options: Unpack[commands.PoincareOptions]) -> xr.Dataset:
+    """Record each crossing of `section` (the first state at 0) in `direction`, for 1,000 s.
+
+    Crossings are located inside the step. A plane in an angle is periodic, and angles are stored
+    wrapped into [-π, π]. A start that lies in the plane is no crossing. Rows with fewer crossings
+    than the longest end in NaN. A driven system gives its stroboscopic map instead, as any does
+    with `period`, and one with impacts is sampled just after each.
+
+    The method: Hénon and Heiles, "The applicability of the third integral of motion" (1964).
+
+    >>> chaoskit.poincare(set={"energy": -15}, random=60)
+    """
+    return compute("poincare", **options)
+
+
+@_spelt_out
+def bifurcation(**options: Unpack[commands.BifurcationOptions]) -> xr.Dataset:
+    """Sweep `x`, drop the `transient`, and record the states for `t_max` (4,000 s).
+
+    They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
+    a driven system's own period, and otherwise the first state's maxima. Every value begins from
+    the same start. A system with impacts is recorded after each, and a walker that is given no
+    start begins beside its gait.
+
+    This is the brute-force diagram of Parker and Chua, "Practical Numerical Algorithms for Chaotic
+    Systems" (1989).
+
+    >>> chaoskit.bifurcation(system="rossler", x=("c", 2, 6), lyapunov=True)
+    """
+    return compute("bifurcation", **options)
+
+
+@_spelt_out
+def ik(**options: Unpack[commands.IkOptions]) -> xr.Dataset:
+    """Find the joint values `q` that bring a planar arm's tip, or a robot's `link`, to `target`.
+
+    `target` is a point, or one for each of several links, or a batch of such along a first axis.
+    The search begins at zero, or where `set` says. Out of reach, `q` is the nearest pose, and
+    `converged` is False. With `grid`, `x` or `y`, map the `solution` that each start leads to.
+
+    The methods: Buss, "Introduction to Inverse Kinematics with Jacobian Transpose, Pseudoinverse
+    and Damped Least Squares methods" (2004).
+
+    >>> chaoskit.ik(lengths=[1, 0.7], target=[1.1, 0.6])
+    """
+    return compute("ik", **options)
+
+
+@_spelt_out
+def gait(**options: Unpack[commands.GaitOptions]) -> xr.Dataset:
+    """Find the gait that repeats after `period` steps, and its Floquet multipliers.
+
+    Newton's method on the step-to-step map begins at the start values in `set`. Without any, the
+    gait is continued from a known one. `x` follows it along a parameter, and locates where its
+    stability changes. If there is no gait, that raises `RunError`.
+
+    The method: McGeer, "Passive Dynamic Walking" (1990).
+
+    >>> chaoskit.gait(set={"gamma": 0.063}, period=2).attrs["stable"]
+    """
+    return compute("gait", **options)
+
+
+@_spelt_out
+def basin(**options: Unpack[commands.BasinOptions]) -> xr.Dataset:
+    """Map the `steps` that a walker takes before it falls, up to 50.
+
+    The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
+    it is set or swept, the swing leg starts as just after a strike, with its foot on the ramp.
+
+    The map: Schwab and Wisse, "Basin of Attraction of the Simplest Walking Model" (2001).
+
+    >>> chaoskit.basin(set={"gamma": 0.03}, grid=512)
+    """
+    return compute("basin", **options)
 
 
 def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
-    """Measure the boundary between the outcomes of a map, given as a store or a Dataset.
+    """Measure the boundary between the outcomes of a map, given as a `store` or a Dataset.
 
-    The `attrs` hold the box-counting `dimension`, the `uncertainty_exponent` and the
-    `basin_entropy`, each with its interval.
+    The `attrs` hold the box-counting `dimension`, the `uncertainty_exponent` (Grebogi, McDonald,
+    Ott and Yorke, "Final state sensitivity", 1983) and the `basin_entropy` (Daza and others,
+    "Basin entropy", 2016), each with its interval.
     """
-    ds = (
-        store
-        if isinstance(store, xr.Dataset)
-        else open_dataset(Store(backend_at(store)), chunked=False)
-    )
-    summary = measure(ds)
+    if not isinstance(store, xr.Dataset):
+        store = open_dataset(Store(backend_at(store)), chunked=False)
+    summary = measure(store)
     for warning in summary["warnings"]:
         warnings.warn(warning, ChaoskitWarning, stacklevel=2)
     counts = {
@@ -103,71 +251,42 @@ def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
 
 
 def open(store: PathLike, storage_options: Mapping[str, Any] | None = None) -> xr.Dataset:
-    """Open a stored result lazily, by path or URL. Warns if it is unfinished, or lacks a chunk."""
+    """Open a `store` lazily. Warns if it is unfinished, or lacks a chunk.
+
+    It is a path, or a URL that fsspec opens with `storage_options`.
+    """
     return open_dataset(Store(backend_at(store, storage_options)))
 
 
-def plot(
-    ds: xr.Dataset,
-    ax: "Axes | None" = None,
-    *,
-    out: PathLike | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    bare: bool = False,
-    cmap: str | None = None,
-    clim: str | tuple[float, float] | None = None,
-    levels: int | None = None,
-    size: str | tuple[float, float] | None = None,
-    dpi: float | None = None,
-    title: str | None = None,
-    view: str | None = None,
-) -> "Figure":
-    """Draw a result, or a slice of one, on `ax` or on a new figure, and return the figure.
+@_spelt_out
+def plot(ds: xr.Dataset, ax: "Axes | None" = None, **options: Unpack[PlotOptions]) -> "Figure":
+    """Draw the result `ds`, or a slice of one, on `ax` or on a new figure, and return the figure.
 
-    The keywords are the options of `chaoskit plot`. `out` also saves it. On `ax`, a figure of
-    several panels gives its main one, or `view`.
+    On `ax`, a figure of several panels gives its main one, or `view`.
     """
     from chaoskit import figures
 
-    look = figures.Look.choose(bare, cmap, clim, levels, size, dpi, title, view)
-    ds = figures.crop(ds, x, y)
+    given = Given.read(PlotOptions, options, "plot")
+    ds, look = figures.crop(ds, given.x, given.y), figures.Look.of(given)
     figure = figures.draw(ds, look, ax, managed=True)
-    if out is not None:
-        figures.save(ds, look, out, figure)
+    if given.out is not None:
+        figures.save(ds, look, given.out, figure)
     return figure
 
 
-def animate(
-    ds: xr.Dataset,
-    out: PathLike,
-    *,
-    scene: str | None = None,
-    at: float | None = None,
-    speed: float | None = None,
-    fps: float | None = None,
-    size: str | tuple[int, int] | None = None,
-    t_max: float | None = None,
-    member: int | None = None,
-    fan: int | None = None,
-    to: str | tuple[float, float] | None = None,
-    factor: float | None = None,
-    cmap: str | None = None,
-    clim: str | tuple[float, float] | None = None,
-    progress: bool = False,
-) -> dict[str, Any]:
-    """Write a scene of a result to a .gif or an .mp4, or its moment `at` to a .png.
+@_spelt_out
+def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) -> dict[str, Any]:
+    """Write a scene of the result `ds` to `out`: a .gif, an .mp4, or its moment `at` as a .png.
 
-    The keywords are the options of `chaoskit animate`. Returns what its `--json` prints.
+    Returns what `chaoskit animate --json` prints.
     """
-    options = dict(locals())
-    from chaoskit import scenes
+    from chaoskit.scenes.animate import animate
 
-    return scenes.animate(**options)
+    return animate(ds, out, Given.read(AnimateOptions, options, "animate"))
 
 
 def explore(ds: xr.Dataset | None = None) -> "Figure":
-    """Open a flip map, by default the double pendulum's, beside a live pendulum.
+    """Open the flip map `ds`, by default the double pendulum's, beside a live pendulum.
 
     In a notebook, run `%matplotlib widget` first, which needs ipympl.
     """

@@ -6,7 +6,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from chaoskit.cli.app import app
+from chaoskit.cli import app
 
 # Name, what it shows, the run, and options for its figure.
 PICTURES = [
@@ -101,18 +101,18 @@ def main() -> None:
                 continue
             store, picture = f"{stores}/{name}.zarr", str(options.out / f"{name}.png")
             words = shlex.split(quicker(run) if options.quick else run)
-            app([*words, "--out", store], standalone_mode=False)
+            app.run([*words, "--out", store], standalone_mode=False)
             words = ["--dpi", "110", *look.split(), *["--dpi", "25"] * options.quick]
-            app(["plot", store, *words, "-o", picture], standalone_mode=False)
+            app.run(["plot", store, *words, "-o", picture], standalone_mode=False)
         for file, subject, run, look in SCENES:
             page += [f"## {subject}", f"`chaoskit {run}`, then `chaoskit animate {look} -o {file}`"]
             page += [f"![{subject}]({file})"]
             if not options.names or file in options.names:
                 store = f"{stores}/{file}.zarr"
                 hurry = " --size 128x72" + " --speed 50" * file.endswith("gif")
-                app([*run.split(), "--out", store], standalone_mode=False)
+                app.run([*run.split(), "--out", store], standalone_mode=False)
                 words = (quicker(look) + hurry if options.quick else look).split()
-                app(
+                app.run(
                     ["animate", store, *words, "-o", str(options.out / file)], standalone_mode=False
                 )
     (options.out / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT
 
 LAYERS = """
-    version errors numerals files trace model kernels engine mechanics store systems options kinds
+    version errors numerals files trace model kernels engine mechanics options kinds store systems
     starts analyses runs replay summaries figures scenes explorer api cli __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {

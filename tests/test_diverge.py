@@ -6,7 +6,7 @@ from helpers import doubts_allowed, start
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses.divergence import diverge
+from chaoskit.analyses import plan
 from chaoskit.analyses.divergence.growth_fit import fit_growth
 
 
@@ -76,7 +76,7 @@ def test_a_curve_that_is_the_arithmetics_gets_a_warning(options, cause):
 
 def test_an_ensemble_holds_the_quantiles_of_its_pairs():
     options = {"ensemble": 21, "spread": 0.2, "t_max": 9, "sample_dt": 0.25, "tol": 1e-12}
-    ds, values = chaoskit.diverge(**options).squeeze(), diverge.plan(**options).cloud(0).values()
+    ds, values = chaoskit.diverge(**options).squeeze(), plan("diverge", **options).cloud(0).values()
     assert np.abs(values["theta2"] - 2.6).max() == pytest.approx(0.1, abs=0.02)
     pairs = [
         chaoskit.diverge(set=start(a, b), t_max=9, sample_dt=0.25).squeeze()

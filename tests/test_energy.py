@@ -4,7 +4,7 @@ from helpers import start, textbook_energy
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses.energy import plan
+from chaoskit.analyses import plan
 
 
 def rows(ds):
@@ -88,7 +88,7 @@ def test_a_run_that_blows_up_shows_as_that(cli):
     ],
 )
 def test_which_runs_the_options_ask_for(options, runs):
-    assert [integrator.name for integrator in plan(**options).integrators] == runs
+    assert [integrator.name for integrator in plan("energy", **options).integrators] == runs
 
 
 @pytest.mark.parametrize("method", ["rk4", "gauss"])

@@ -129,7 +129,7 @@ def test_a_map_finer_than_the_picture_is_averaged_not_aliased(ds):
 def test_a_poster_is_written_in_less_memory_than_its_pixels(ds):
     huge = huge_map(ds, 4096)
     tracemalloc.start()
-    figures.save(huge, figures.Look.choose(bare=True), "poster.png")
+    figures.save(huge, figures.Look(bare=True), "poster.png")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert Image.open("poster.png").size == (4096, 4096)

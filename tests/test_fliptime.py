@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.analyses.fliptime import plan
+from chaoskit.analyses import plan
 from chaoskit.store.status import Status
 
 EXACT = reference("flip_exact")
@@ -157,7 +157,7 @@ def test_shortcuts_change_no_flip(system, grid, names, x, y, parameters, rest, a
     ],
 )
 def test_the_mirror_halves_the_work_only_where_it_holds(monkeypatch, options, share):
-    kind, solved = type(plan()), []
+    kind, solved = type(plan("fliptime")), []
     solve = kind.solve
     monkeypatch.setattr(
         kind, "solve", lambda self, v, p: solved.append(len(v["theta1"])) or solve(self, v, p)
@@ -185,5 +185,5 @@ def test_running_out_of_steps_names_the_option():
 
 
 def test_a_default_horizon_rounds_to_whole_steps():
-    assert plan(dt=0.03).run.settings["t_max"] == 9.99
-    assert plan(dt=0.03, t_max=10).run.settings["t_max"] == 10
+    assert plan("fliptime", dt=0.03).run.settings["t_max"] == 9.99
+    assert plan("fliptime", dt=0.03, t_max=10).run.settings["t_max"] == 10

@@ -8,6 +8,7 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import systems
+from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 
 TEXTBOOK = {
@@ -101,7 +102,9 @@ def test_the_listing(cli):
 
 
 def test_random_starts_fill_a_well_and_stay_in_it():
-    drawn = choose_starts(systems.load("henon-heiles"), {"energy": 0.16}, random=3000).values()
+    drawn = choose_starts(
+        systems.load("henon-heiles"), Given(set={"energy": 0.16}, random=3000)
+    ).values()
     x, y = np.random.default_rng(9).uniform(-1, 1, (2, 100_000))
     in_the_well = (
         (y > -0.5) & (y < 1 - 3**0.5 * abs(x)) & ((x**2 + y**2) / 2 + x**2 * y - y**3 / 3 < 0.16)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
-from chaoskit.analyses.fliptime import plan
+from chaoskit.analyses import plan
 from chaoskit.numerals import number, spell
 from chaoskit.store.tiles import Tiling
 
@@ -59,7 +59,7 @@ def test_a_spelt_number_reads_back_exactly(value):
     ],
 )
 def test_which_axes_there_are(options, sizes):
-    starts = plan(**options).starts
+    starts = plan("fliptime", **options).starts
     assert list(zip(starts.dims, starts.shape, strict=True)) == list(sizes.items())
 
 
@@ -72,7 +72,7 @@ def test_coordinates_are_cell_centres():
 @pytest.mark.parametrize("options", [{"set": {"theta1": "120"}}, {"x": "theta1=-180:180"}])
 def test_degrees_typed_as_radians_get_a_hint(options):
     with pytest.warns(ChaoskitWarning, match=r"radians.*\d0deg"):
-        plan(**options)
+        plan("fliptime", **options)
 
 
 def test_the_hash_covers_what_affects_the_result_and_nothing_else():
@@ -87,8 +87,10 @@ def test_the_hash_covers_what_affects_the_result_and_nothing_else():
         {"dt": 0.01},
     ]
     other += [{"no_shortcuts": True}, {"system": "compound"}, {"y": "theta2=0:1"}]
-    assert len({plan(**options).run.digest for options in same}) == 1
-    assert len({plan(**options).run.digest for options in same + other}) == 1 + len(other)
+    assert len({plan("fliptime", **options).run.digest for options in same}) == 1
+    assert len({plan("fliptime", **options).run.digest for options in same + other}) == 1 + len(
+        other
+    )
 
 
 def test_a_misspelt_keyword_gets_a_suggestion():

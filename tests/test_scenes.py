@@ -11,11 +11,12 @@ from helpers import ROOT, TIGHT, doubts_allowed
 from PIL import Image
 
 import chaoskit
-from chaoskit import InputError, scenes, systems
+from chaoskit import InputError, systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.figures.core.style import Look
 from chaoskit.replay import motion
 from chaoskit.replay.subject import Subject, usual_place
+from chaoskit.scenes.animate import SCENES
 from chaoskit.scenes.core.stage import Script, Stage
 from chaoskit.trace.expr import symbol
 
@@ -28,7 +29,7 @@ def result(kind, **options):
 def played(name, ds, time, size=(480, 270), **options):
     """The scene at that time, its picture, and its changing words."""
     stage = Stage(*size)
-    scene = scenes.SCENES[name](stage, Script(ds, Look(), 0.04, **options))
+    scene = SCENES[name](stage, Script(ds, Look(), 0.04, **options))
     scene.show(time)
     words = " | ".join(each.get_text() for each in stage.moving if hasattr(each, "get_text"))
     return scene, stage.frame()[..., :3].copy(), words

@@ -1,27 +1,23 @@
-"""One file for each analysis. It plans a run, solves cells in memory, and summarises them."""
+"""The analyses. Each plans a run from its options, solves it in memory, and summarises it."""
 
-import importlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from chaoskit.kinds import kind_named
+from chaoskit.options.declaration import Given, load
+from chaoskit.options.shared import Running
+from chaoskit.store.settings import Run
 
 if TYPE_CHECKING:
     from chaoskit.analyses.core.base import Analysis
 
-_FILES = {
-    "fliptime": "fliptime",
-    "energy": "energy",
-    "diverge": "divergence.diverge",
-    "lyapunov": "indicators.lyapunov",
-    "simulate": "simulation.simulate",
-    "poincare": "sections.poincare",
-    "bifurcation": "sections.bifurcation",
-    "ik": "ik.solve",
-    "gait": "walkers.gait",
-    "basin": "walkers.basin",
-}
 
-
-def planner(kind: str) -> Callable[..., "Analysis"]:
-    """The function that reads a command's options. A run's settings are valid keywords for it."""
-    plan: Callable[..., Analysis] = importlib.import_module(f"{__name__}.{_FILES[kind]}").plan
-    return plan
+def plan(name: str, /, **options: Any) -> "Analysis":
+    """The analysis that a command's options ask for. A run's settings are valid options."""
+    kind = kind_named(name)
+    assert kind.plan is not None
+    own = {key: value for key, value in options.items() if key not in Running.__annotations__}
+    given = Given.read(kind.options, own, name)
+    analysis: Analysis = load(kind.plan)(given)
+    analysis.run = Run(name, given.settings(kind.options, analysis.settings))
+    analysis.variables  # noqa: B018 (a name that collides is refused before any work is done)
+    return analysis

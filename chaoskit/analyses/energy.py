@@ -4,13 +4,12 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from chaoskit.analyses.core.base import (
     Analysis,
-    MapAnalysis,
+    FlowMap,
     Pool,
     Result,
     SeriesAnalysis,
@@ -27,28 +26,25 @@ from chaoskit.analyses.core.energy_drift import (
 )
 from chaoskit.analyses.core.integration import (
     DEFAULT_METHOD,
+    TIME_AXIS,
     Integration,
     Sampling,
     choose_integration,
-    choose_method,
     choose_sampling,
 )
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
-from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solver
-from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.engine.solver import Floats, ProgressCallback, Records
+from chaoskit.errors import InputError
 from chaoskit.model.events import Event, Schedule
-from chaoskit.numerals import Number, listed, positive, spell
-from chaoskit.starts.axes import AxisLike
-from chaoskit.starts.choice import Assignments, GridLike, choose_starts
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
-from chaoskit.starts.sources import StartsLike, find_system
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.settings import Run
-from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
-from chaoskit.systems import SystemLike
+from chaoskit.store.status import Status, count_unanswered, describe_failures, status_variable
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.parity import EVEN, have_parity
 
@@ -57,76 +53,50 @@ _STEPS = (0.01, 0.05, 0.1)
 _TABLE_TIMES = (1, 3, 5, 10, 20)
 
 
-def plan(
-    *,
-    system: SystemLike = "double",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    starts: StartsLike = None,
-    random: Number | None = None,
-    seed: Number | None = None,
-    t_max: Number | None = None,
-    sample_dt: Number | None = None,
-    integrator: str | Sequence[str] | None = None,
-    dt: Number | Sequence[Number] | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-    no_shortcuts: bool = False,
-) -> Analysis:
-    """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max` (20 s).
-
-    `energy_error` is E - E0 in joules, at the last step that ends by each time. With `grid`, `x`,
-    `y`, `starts` or `random`, map `max_energy_error` for one method instead.
-    """
-    as_map = any(option is not None for option in (x, y, grid, random, starts))
-    model = find_system(system)
-    cells = choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=as_map)
-    energy_of(model)
-    if not shows_drift(model, cells.some(16)):
+def plan(given: Given) -> Analysis:
+    system, as_map = given.system, asks_for_a_map(given)
+    starts = choose_starts(system, given, as_map=as_map)
+    energy_of(system)
+    if not shows_drift(system, starts.some(16)):
         raise InputError(
-            f"The energy of {model.name} is not conserved, so its change is no drift. "
+            f"The energy of {system.name} is not conserved, so its change is no drift. "
             "simulate stores it."
         )
-    names, steps = listed(integrator), listed(dt)
     if not as_map:
-        refuse_without("--grid or another kind of map", no_shortcuts=no_shortcuts)
-        runs = _choose_runs(names, steps, tol, max_steps, _T_MAX if t_max is None else t_max)
+        given.refuse_without("--grid or another kind of map", "no_shortcuts")
+        runs = _choose_runs(given.replace(t_max=given.t_max or _T_MAX))
         every_step = Integration(Integrator("dop853"), runs[0].t_max)
-        return EnergyTable(cells, runs, choose_sampling(sample_dt, every_step, 0.01))
+        return EnergyTable(starts, runs, choose_sampling(given.sample_dt, every_step, 0.01))
 
-    refuse_with("a map, which looks at every step", sample_dt=sample_dt)
+    given.refuse_with("a map, which looks at every step", "sample_dt")
+    names, steps = given.integrator or [None], given.dt or [None]
     if len(names) > 1 or len(steps) > 1:
         raise InputError("A map is of one method: give --integrator and --dt at most once each.")
-    name, step = next(iter(names), None), next(iter(steps), None)
-    integration = choose_integration(name, step, tol, max_steps, t_max, default_t_max=_T_MAX)
-    return EnergyMap(cells, integration, shortcuts=not no_shortcuts)
+    integration = choose_integration(given.replace(integrator=names[0], dt=steps[0]), _T_MAX)
+    return EnergyMap(starts, integration, shortcuts=not given.no_shortcuts)
 
 
-def _choose_runs(
-    names: list[str], steps: list[Number], tol: Number | None, budget: Number | None, t_max: Number
-) -> list[Integration]:
-    tunes_adaptive = tol is not None or budget is not None
-    names = [choose_method(name) for name in names] or [
+def _choose_runs(given: Given) -> list[Integration]:
+    wants_adaptive = given.tol or given.max_steps or not given.dt
+    names = given.integrator or [
         name
         for name, method in METHODS.items()
-        if not method.adaptive or (name == DEFAULT_METHOD and (not steps or tunes_adaptive))
+        if not method.adaptive or (name == DEFAULT_METHOD and wants_adaptive)
     ]
     fixed = [name for name in METHODS if name in names and not METHODS[name].adaptive]
     adaptive = [name for name in METHODS if name in names and METHODS[name].adaptive]
     if not fixed:
-        refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", dt=steps or None)
+        given.refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", "dt")
     if not adaptive:
-        refuse_with(f"{fixed[0]}, whose step is fixed by --dt", tol=tol, max_steps=budget)
-    horizon = positive(t_max, "--t-max")
-    usual = [step for step in _STEPS if step <= horizon] or [horizon]
-    sizes = sorted({positive(step, "--dt") for step in steps or usual})
-    options: list[tuple[str, float | None, Number | None, Number | None]]
-    options = [(name, size, None, None) for name in fixed for size in sizes]
-    options += [(name, None, tol, budget) for name in adaptive]
-    return [choose_integration(*option, t_max, default_t_max=_T_MAX) for option in options]
+        given.refuse_with(f"{fixed[0]}, whose step is fixed by --dt", "tol", "max_steps")
+    usual = [step for step in _STEPS if step <= given.t_max] or [given.t_max]
+    runs = [
+        given.replace(integrator=name, dt=step, tol=None, max_steps=None)
+        for name in fixed
+        for step in sorted(set(given.dt or usual))
+    ]
+    runs += [given.replace(integrator=name, dt=None) for name in adaptive]
+    return [choose_integration(run, _T_MAX) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -142,13 +112,28 @@ class _Drift:
 class EnergyTable(SeriesAnalysis):
     def __init__(self, starts: Starts, runs: Sequence[Integration], sampling: Sampling) -> None:
         self.starts, self.sampling, self.t_max = starts, sampling, runs[0].t_max
-        self.system, self.integrators = watching_energy(starts.system), [r.integrator for r in runs]
+        self.system, self.runs = watching_energy(starts.system), runs
+        self.integrators = [run.integrator for run in runs]
         options = runs[-1].settings | {
             "integrator": list(dict.fromkeys(each.name for each in self.integrators)),
             "dt": sorted({each.dt for each in self.integrators if each.dt}),
             "sample_dt": sampling.every,
         }
-        self.run = Run("energy", starts.settings | options)
+        self.settings = starts.settings | options
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        joules, per_run = self.system.units.get("energy", "1"), ("run",)
+        return TIME_AXIS | {
+            "run": Variable(per_run, "method and step", dtype="str"),
+            "integrator": Variable(per_run, "method", dtype="str"),
+            "dt": Variable(per_run, "fixed step", "s"),
+            "initial_energy": Variable((), "energy at the start", joules),
+            "energy_error": Variable(("run", "time"), "energy error", joules),
+            "max_energy_error": Variable(per_run, "largest energy error", joules),
+            "evaluations": Variable(per_run, "evaluations of the right-hand side", dtype="int64"),
+            "status": status_variable(per_run),
+        }
 
     @property
     def size_label(self) -> str:
@@ -159,43 +144,23 @@ class EnergyTable(SeriesAnalysis):
         return 8 * (len(self.integrators) + 1) * self.sampling.count
 
     def compute(self, pool: Pool) -> Result:
-        done: dict[Integrator, _Drift] = {}
-        sizes = dict.fromkeys(self.integrators, 1)
+        done: dict[Integration, _Drift] = {}
+        sizes = dict.fromkeys(self.runs, 1)
         pool.run(
-            lambda each, progress: {each: self._drift(each, progress)}, sizes, done.update, "runs"
+            lambda run, progress: {run: self._drift(run, progress)}, sizes, done.update, "runs"
         )
-        drifts = [done[each] for each in self.integrators]
+        drifts = [done[run] for run in self.runs]
         (initial,), (reference,) = drift_reference(self.starts.system, self.starts.values())
-        joules, per_run = self.system.units.get("energy", "1"), ("run",)
-        status = status_variable(per_run)
-        arrays: dict[str, tuple[Variable, Any]] = {
-            "time": (Sampling.VARIABLE, self.sampling.times),
-            "run": (
-                Variable(per_run, "method and step", dtype="str"),
-                list(map(_label, self.integrators)),
-            ),
-            "integrator": (
-                Variable(per_run, "method", dtype="str"),
-                [i.name for i in self.integrators],
-            ),
-            "dt": (
-                Variable(per_run, "fixed step", "s"),
-                [i.dt or math.nan for i in self.integrators],
-            ),
-            "initial_energy": (Variable((), "energy at the start", joules), initial),
-            "energy_error": (
-                Variable(("run", "time"), "energy error", joules),
-                [d.errors for d in drifts],
-            ),
-            "max_energy_error": (
-                Variable(per_run, "largest energy error", joules),
-                [d.largest for d in drifts],
-            ),
-            "evaluations": (
-                Variable(per_run, "evaluations of the right-hand side", dtype="int64"),
-                [d.evaluations for d in drifts],
-            ),
-            "status": (status, [d.status for d in drifts]),
+        arrays = {
+            "time": self.sampling.times,
+            "run": list(map(_label, self.integrators)),
+            "integrator": [each.name for each in self.integrators],
+            "dt": [each.dt or math.nan for each in self.integrators],
+            "initial_energy": initial,
+            "energy_error": [drift.errors for drift in drifts],
+            "max_energy_error": [drift.largest for drift in drifts],
+            "evaluations": [drift.evaluations for drift in drifts],
+            "status": [drift.status for drift in drifts],
         }
         rows = [
             {
@@ -205,7 +170,7 @@ class EnergyTable(SeriesAnalysis):
                 "drift": drift.at_table_times / reference,
                 "max_drift": drift.largest / reference,
                 "evaluations": drift.evaluations,
-                "status": status.flags[drift.status],
+                "status": self.variables["status"].flags[drift.status],
                 "end_time": drift.end,
             }
             for each, drift in zip(self.integrators, drifts, strict=True)
@@ -225,7 +190,8 @@ class EnergyTable(SeriesAnalysis):
     def _table_times(self) -> list[float]:
         return [*(time for time in _TABLE_TIMES if time < self.t_max), self.t_max]
 
-    def _drift(self, integrator: Integrator, progress: ProgressCallback) -> _Drift:
+    def _drift(self, run: Integration, progress: ProgressCallback) -> _Drift:
+        integrator = run.integrator
         # A fixed-step method has a state only at its steps. Samples take the last one's.
         times, every = self.sampling.times, self.sampling.every
         if integrator.dt and integrator.ticks(every) % 1:
@@ -246,7 +212,7 @@ class EnergyTable(SeriesAnalysis):
             Event(schedule, record=error)
             for schedule in (Schedule(0, every), *map(Schedule, steps))
         ]
-        solution = Solver(self.system, events, integrator).solve(
+        solution = run.solver(self.system, events).solve(
             self.starts.values(), self.t_max, keep, progress
         )
         errors[wanted == 0] = 0  # the difference of two roundings of one formula
@@ -261,13 +227,12 @@ def _label(integrator: Integrator) -> str:
     return f"{integrator.name} {spell(integrator.dt)}" if integrator.dt else integrator.name
 
 
-class EnergyMap(MapAnalysis):
+class EnergyMap(FlowMap):
     def __init__(self, starts: Starts, integration: Integration, shortcuts: bool) -> None:
-        self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
+        super().__init__(starts, integration, shortcuts)
+        self.settings |= {"no_shortcuts": not shortcuts}
         self.system = watching_energy(starts.system)
-        options = integration.settings | {"no_shortcuts": not shortcuts}
-        self.run = Run("energy", starts.settings | options)
-        self._solver = Solver(self.system, [], integration.integrator)
+        self._solver = integration.solver(self.system)
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -278,26 +243,20 @@ class EnergyMap(MapAnalysis):
     @property
     def mirror_axes(self) -> tuple[int, ...]:
         system = self.starts.system
-        holds = system.is_odd and have_parity(EVEN, [energy_of(system)], system.state_symbols)
-        return self.starts.mirror_axes() if self.shortcuts and holds else ()
+        is_even = have_parity(EVEN, [energy_of(system)], system.state_symbols)
+        return super().mirror_axes if is_even else ()
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         solution = self._solver.solve(values, self.integration.t_max, progress=progress)
-        status, largest = (
-            status_of(solution),
-            solution[LARGEST_ERROR],
-        )
-        return {
-            "max_energy_error": np.where(status == Status.HORIZON, largest, math.nan),
-            "status": status,
-        }
+        status = status_of(solution)
+        largest = np.where(status == Status.HORIZON, solution[LARGEST_ERROR], math.nan)
+        return {"max_energy_error": largest, "status": status}
 
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts = statistics.counts["status"]
         return {
             "cells": self.starts.size,
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "max_energy_error": statistics.extremes["max_energy_error"][1],
             "warnings": describe_failures(counts),
         }

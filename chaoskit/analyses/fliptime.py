@@ -3,11 +3,12 @@
 import functools
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import MapAnalysis, Summary, in_two_parts, status_of
+from chaoskit.analyses.core.base import FlowMap, Summary, in_two_parts, status_of
 from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter
 from chaoskit.analyses.core.integration import Integration, choose_integration
 from chaoskit.analyses.core.precision import in_precision
@@ -18,16 +19,17 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.events import Crossing, Event, StepEnd
 from chaoskit.model.system import System
-from chaoskit.numerals import Number
-from chaoskit.starts.axes import AxisLike
-from chaoskit.starts.choice import Assignments, GridLike, choose_starts
-from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.settings import Run
-from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
+from chaoskit.store.status import (
+    Status,
+    count_unanswered,
+    has_answer,
+    status_variable,
+)
 from chaoskit.store.tiles import Tile
-from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
 _UPRIGHT = 1e-12
@@ -35,38 +37,8 @@ _TIME_BINS = 2000
 _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a skip is a proof
 
 
-def plan(
-    *,
-    system: SystemLike = "double",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    starts: StartsLike = None,
-    random: Number | None = None,
-    seed: Number | None = None,
-    arm: int | str | None = None,
-    t_max: Number | None = None,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-    precision: str | None = None,
-    no_shortcuts: bool = False,
-    verify: bool = False,
-) -> "FlipTime":
-    """Map the time until an arm first passes upright.
-
-    An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
-    A robot's joint is measured from where it hangs down.
-    `flip_time` is inf where there is no flip by `t_max` (10 s), and NaN where there is no answer.
-    `flip_arm` says which arm flipped, positive for counter-clockwise. `verify` solves every cell
-    again far more tightly, and stores as `trusted` whether the two agree.
-
-    >>> chaoskit.fliptime(grid=(640, 360), set={"m2": 2}, x=("theta1", 1.5, 3), t_max=20)
-    """
-    model = find_system(system)
+def plan(given: Given) -> "FlipTime":
+    model = given.system
     if not model.angles:
         why = (
             "falls, and cannot flip: see `chaoskit basin`"
@@ -74,15 +46,10 @@ def plan(
             else "has no angles, so nothing in it can flip"
         )
         raise InputError(f"{model.name} {why}.")
-    cells = choose_starts(model, set, x, y, grid, solve, random, seed, starts=starts, as_map=True)
-    integration = choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=10.0)
-    return FlipTime(
-        cells,
-        in_precision(integration, precision, cells, tol is not None),
-        _choose_arm(model, arm),
-        shortcuts=not no_shortcuts,
-        verify=bool(verify),
-    )
+    starts = choose_starts(model, given, as_map=True)
+    integration = in_precision(choose_integration(given, t_max=10.0), given, starts)
+    arm = _choose_arm(model, given.arm)
+    return FlipTime(starts, integration, arm, shortcuts=not given.no_shortcuts, verify=given.verify)
 
 
 def _choose_arm(system: System, arm: int | str | None) -> str:
@@ -96,16 +63,16 @@ def _choose_arm(system: System, arm: int | str | None) -> str:
     return choice
 
 
-class FlipTime(MapAnalysis):
+class FlipTime(FlowMap):
     def __init__(
         self, starts: Starts, integration: Integration, arm: str, shortcuts: bool, verify: bool
     ) -> None:
-        self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
+        super().__init__(starts, integration, shortcuts)
         self.system, self.verify = starts.system, verify
         numbered = dict(enumerate(self.system.angles, 1))
         self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
         options = {"arm": arm, **integration.settings, "no_shortcuts": not shortcuts}
-        self.run = Run("fliptime", starts.settings | options | {"verify": verify})
+        self.settings = starts.settings | options | {"verify": verify}
         self._solvers: dict[bool, Solver] = {}
 
     @property
@@ -120,10 +87,6 @@ class FlipTime(MapAnalysis):
             **({"trusted": trusted} if self.verify else {}),
             "status": status_variable(dims, EVENT="flipped", HORIZON="no_flip"),
         }
-
-    @property
-    def mirror_axes(self) -> tuple[int, ...]:
-        return self.starts.mirror_axes() if self.shortcuts and self.system.is_odd else ()
 
     def mirrored(self, arrays: Arrays) -> Arrays:
         return arrays | {"flip_arm": -arrays["flip_arm"]}
@@ -153,10 +116,8 @@ class FlipTime(MapAnalysis):
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, (cells, times, unanswered) = (
-            statistics.counts["status"],
-            statistics.answered("flip_time"),
-        )
+        counts = statistics.counts["status"]
+        cells, times, unanswered = statistics.answered("flip_time")
         solve = functools.partial(self._times_for_checking, self.starts.values(cells))
         check = Check(self.integration, solve, self._agree, _predictable_until)
         checked, known = len(cells) + unanswered, None
@@ -170,8 +131,7 @@ class FlipTime(MapAnalysis):
             "flipped": counts[Status.EVENT],
             "no_flip": counts[Status.HORIZON],
             "cannot_flip": counts[Status.CANNOT_FLIP],
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "converged_fraction": fraction,
             "checked": checked,
         }
@@ -179,8 +139,7 @@ class FlipTime(MapAnalysis):
             summary["trusted_until"] = self._trusted_until(statistics)
         if not self.starts.dims:
             summary["flip_time"] = statistics.extremes["flip_time"][0]
-        failures = describe_failures(counts, self.integration.integrator.precision)
-        return summary | {"warnings": failures + warnings}
+        return summary | {"warnings": self.describe_failures(counts) + warnings}
 
     def _trusted_until(self, statistics: TileStatistics) -> float:
         """The latest time such that 99% of the flips up to it are trusted."""
@@ -217,7 +176,7 @@ class FlipTime(MapAnalysis):
             row[moving] = solution[name] - down[name]
 
         flipped = status == Status.EVENT
-        time[~flipped] = np.where(status[~flipped] <= Status.CANNOT_FLIP, math.inf, math.nan)
+        time[~flipped] = np.where(has_answer(status[~flipped]), math.inf, math.nan)
         # If two arms pass upright in one fixed step, name the one that went furthest.
         furthest = np.abs(angles).argmax(axis=0)
         direction = np.sign(angles[furthest, np.arange(len(status))])
@@ -226,7 +185,8 @@ class FlipTime(MapAnalysis):
 
     def _solver(self, integrator: Integrator) -> Solver:
         if (adaptive := integrator.method.adaptive) not in self._solvers:
-            self._solvers[adaptive] = Solver(self.system, self._flip_events(adaptive), integrator)
+            integration = replace(self.integration, integrator=integrator)
+            self._solvers[adaptive] = integration.solver(self.system, self._flip_events(adaptive))
         return self._solvers[adaptive].using(integrator)
 
     def _flip_events(self, adaptive: bool) -> list[Event]:

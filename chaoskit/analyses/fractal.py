@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.convergence import ENOUGH
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
+from chaoskit.kinds import Map, kind_named
+from chaoskit.store.contents import holds
 from chaoskit.store.header import strict
-from chaoskit.store.status import Status
+from chaoskit.store.status import Status, has_answer
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Classes = NDArray[np.int16]
 
-_OUTCOMES = {"fliptime": "flip_arm", "lyapunov": "verdict", "ik": "solution", "basin": "status"}
 _UNKNOWN = np.iinfo(np.int16).min
 _ENTROPY_BOX, _LARGEST_SCALE = 5, 128
 _BLOCK = 2 * _ENTROPY_BOX * _LARGEST_SCALE  # so that no box straddles two blocks
@@ -71,7 +72,7 @@ class _Sums:
 
 def measure(ds: "xr.Dataset") -> dict[str, Any]:
     """The summary. Cells without an answer belong to no outcome, and make no boundary."""
-    name = _outcome_array(ds)
+    form = _measurable(ds)
     shape = ds["status"].shape
     # The finest scales show the cells and not the boundary, and the coarsest the map's frame.
     scales = [2**k for k in range(8) if 2**k <= min(shape) / 8]
@@ -80,7 +81,7 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
     for top in range(0, shape[0], _BLOCK):
         for left in range(0, shape[1], _BLOCK):
             rows, columns = min(_BLOCK, shape[0] - top), min(_BLOCK, shape[1] - left)
-            sums.add(_read(ds, name, (top - 1, left - 1), 1 + _BLOCK + scales[-1]), rows, columns)
+            sums.add(_read(ds, form, (top - 1, left - 1), 1 + _BLOCK + scales[-1]), rows, columns)
 
     boxes = sums.boxes.min(axis=0)  # either shore covers the boundary
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -99,7 +100,7 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
         warnings.append("The map is not converged, and integration error can roughen its boundary.")
     summary = {
         "kind": "fractal",
-        "outcomes": name,
+        "outcomes": form.outcomes,
         "dimension": dimension,
         "dimension_interval": [dimension - dimension_error, dimension + dimension_error],
         "uncertainty_exponent": exponent,
@@ -117,9 +118,9 @@ def measure(ds: "xr.Dataset") -> dict[str, Any]:
     return dict(strict(summary))
 
 
-def _outcome_array(ds: "xr.Dataset") -> str:
-    name = _OUTCOMES.get(ds.attrs.get("kind", "fliptime"), "")
-    if name not in ds or "status" not in ds:
+def _measurable(ds: "xr.Dataset") -> Map:
+    form = kind_named(ds.attrs.get("kind", "fliptime")).map
+    if not (form and form.outcomes and holds(ds, form.outcomes) and "status" in ds):
         raise InputError(
             "This result has no outcomes to tell apart. The maps of fliptime, basin and ik have, "
             "and of lyapunov with --classify."
@@ -129,18 +130,18 @@ def _outcome_array(ds: "xr.Dataset") -> str:
         raise InputError("A boundary can be measured only on a map of two ranges.")
     if min(status.shape) < _FEWEST_CELLS:
         raise InputError(f"The map is too small to measure: it needs {_FEWEST_CELLS} cells a side.")
-    return name
+    return form
 
 
-def _read(ds: "xr.Dataset", name: str, corner: tuple[int, int], side: int) -> Classes:
+def _read(ds: "xr.Dataset", form: Map, corner: tuple[int, int], side: int) -> Classes:
     """A square of outcomes, which are unknown beyond the map's edges."""
     region = tuple(slice(max(first, 0), first + side) for first in corner)
     status, codes = (
-        ds[a].transpose(*ds["status"].dims)[region].to_numpy() for a in ("status", name)
+        ds[a].transpose(*ds["status"].dims)[region].to_numpy() for a in ("status", form.outcomes)
     )
     if (status == Status.PENDING).any():
         raise InputError("This map has pending cells: finish or repair it first.")
-    known = (status <= Status.CANNOT_FLIP) & ((codes > 0) | (name != "verdict"))
+    known = has_answer(status) & (codes != form.no_outcome)
     classes = np.where(known, np.nan_to_num(codes).astype(np.int16), np.int16(_UNKNOWN))
     return np.pad(
         classes,

@@ -4,12 +4,9 @@ import atexit
 import gc
 import sys
 
-from chaoskit.cli import computing, interrupts, mechanisms, reading
+from chaoskit.cli import interrupts
 from chaoskit.cli.app import run
 from chaoskit.cli.console import reporting
-
-# Importing those three modules is what adds their subcommands.
-__all__ = ["computing", "main", "mechanisms", "reading"]
 
 
 def main() -> None:

@@ -1,18 +1,19 @@
 """What each subcommand does with its options."""
 
 import contextlib
-import dataclasses
-import functools
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chaoskit.analyses import planner
 from chaoskit.cli import interrupts, recent, report
+from chaoskit.cli.commands import READERS
 from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.files import replacing, user_path
+from chaoskit.options.declaration import Given, those_in
+from chaoskit.options.pictures import PlotOptions
+from chaoskit.options.shared import Running
 from chaoskit.store.backends import Folder
 from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
@@ -23,27 +24,21 @@ if TYPE_CHECKING:
 
 
 def perform(command: str, options: dict[str, Any]) -> None:
-    readers: dict[str, Callable[..., None]] = {
-        "plot": plot,
-        "animate": animate,
-        "explore": explore,
-        "info": info,
-        "export": export,
-        "fractal": fractal,
-        "systems": systems,
-    }
-    readers.get(command, functools.partial(compute, command))(**options)
+    if command in READERS:
+        globals()[command](Given.read(READERS[command], options, command))
+    else:
+        compute(command, **options)
 
 
-def compute(kind: str, json: bool, plot: bool, dry_run: bool, **options: Any) -> None:
+def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
+    from chaoskit.analyses import plan
     from chaoskit.runs.execute import Execution, default_path
 
     began = time.monotonic()
-    how = {f.name: options.pop(f.name) for f in dataclasses.fields(Execution) if f.name in options}
-    analysis = planner(kind)(**options)
-    how["out"] = default_path(analysis) if how["out"] is None else how["out"]
-    execution = Execution(**how, progress=True)
-    if dry_run:
+    analysis = plan(kind, **options)
+    options.setdefault("out", default_path(analysis))
+    execution = Execution(**those_in(Running, options), progress=True)
+    if options["dry_run"]:
         refuse_with("--dry-run", plot=plot)
         report.estimate(execution.estimate(analysis), json)
         return
@@ -51,30 +46,33 @@ def compute(kind: str, json: bool, plot: bool, dry_run: bool, **options: Any) ->
     interrupts.advise("Run the same command to go on: a map keeps its finished tiles.")
     store = execution.run(analysis)
     recent.remember(store)
-    files = {"store": str(store)} | ({"figure": _draw(store, None)} if plot else {})
+    files = {"store": str(store)}
+    if plot:
+        files["figure"] = _draw(store, Given.read(PlotOptions, {}, "plot"))
     report.summary(store.header(), files, json, time.monotonic() - began)
 
 
-def plot(store: str | None, out: str | None, json: bool, **look: Any) -> None:
-    source = recent.or_last(store)
-    report.files({"store": str(source), "figure": _draw(source, out, **look)}, json)
+def plot(given: Given) -> None:
+    store = recent.or_last(given.store)
+    report.files({"store": str(store), "figure": _draw(store, given)}, given.json)
 
 
-def animate(store: str | None, out: str | None, json: bool, **options: Any) -> None:
-    from chaoskit import scenes
+def animate(given: Given) -> None:
+    from chaoskit.scenes.animate import animate, choose_scene
 
-    source = recent.or_last(store)
-    with _reading(source) as ds:
-        name = scenes.choose_scene(ds, options["scene"], options["fan"], options["factor"])
-        usual = _beside(source, f"-{name}.{'gif' if options['at'] is None else 'png'}")
-        facts = scenes.animate(ds, usual if out is None else out, **options, progress=True)
-    report.film(facts, str(source), json)
+    store, out = recent.or_last(given.store), given.out
+    with _reading(store) as ds:
+        if out is None:
+            extension = "gif" if given.at is None else "png"
+            out = _beside(store, f"-{choose_scene(ds, given)}.{extension}")
+        facts = animate(ds, out, given.replace(progress=True))
+    report.film(facts, str(store), given.json)
 
 
-def explore(store: str | None) -> None:
+def explore(given: Given) -> None:
     from chaoskit import api, explorer
 
-    ds = None if store is None else api.open(store)
+    ds = None if given.store is None else api.open(given.store)
     if ds is None:
         with contextlib.suppress(InputError):
             last = api.open(str(recent.or_last(None)))
@@ -83,72 +81,66 @@ def explore(store: str | None) -> None:
     api.explore(ds)
 
 
-def info(store: str | None, check: bool, json: bool) -> None:
-    source = recent.or_last(store)
-    if check and not source.is_as_written():
-        raise InputError(f"{source} cannot be checked: it is not as chaoskit wrote it.")
-    integrity = (
-        _check(source)
-        if check
-        else IntegrityReport.of(source)
-        if source.is_as_written()
-        else IntegrityReport([], [])
-    )
-    report.contents(source, integrity, check, json)
-    _raise_if_damaged(source, integrity)
+def info(given: Given) -> None:
+    store = recent.or_last(given.store)
+    if store.is_as_written():
+        integrity = _check(store) if given.check else IntegrityReport.of(store)
+    elif given.check:
+        raise InputError(f"{store} cannot be checked: it is not as chaoskit wrote it.")
+    else:
+        integrity = IntegrityReport([], [])
+    report.contents(store, integrity, given.check, given.json)
+    _raise_if_damaged(store, integrity)
 
 
-def systems(name: str | None, json: bool) -> None:
+def systems(given: Given) -> None:
     from chaoskit.starts.sources import find_system
     from chaoskit.systems import BUILT_IN
 
-    report.systems(
-        [find_system(each) for each in ([name] if name else [*BUILT_IN, "chain:4"])], json
-    )
+    names = [given.name] if given.name else [*BUILT_IN, "chain:4"]
+    report.systems([find_system(name) for name in names], given.json)
 
 
-def fractal(store: str | None, out: str | None, plot: bool, json: bool) -> None:
+def fractal(given: Given) -> None:
     from chaoskit import api
 
-    source = recent.or_last(store)
-    with _reading(source) as ds:
+    store = recent.or_last(given.store)
+    with _reading(store) as ds:
         measures = api.fractal(ds)
-    paths = {"store": str(source)}
-    if out or plot:
+    paths = {"store": str(store)}
+    if given.out or given.plot:
         from chaoskit import figures
 
-        paths["figure"] = out or str(_beside(source, "-fractal.png"))
+        paths["figure"] = given.out or str(_beside(store, "-fractal.png"))
         figures.save(measures, figures.Look(), paths["figure"])
-    report.fractal(measures.attrs, paths, json)
+    report.fractal(measures.attrs, paths, given.json)
 
 
-def export(store: str | None, out: str | None, rows: str | None, json: bool) -> None:
-    source = recent.or_last(store)
-    with _reading(source) as ds:
-        dims = choose_rows(ds, rows)
-        if out == "-":
-            refuse_with("--out -, since stdout holds the table", json=json)
+def export(given: Given) -> None:
+    store = recent.or_last(given.store)
+    with _reading(store) as ds:
+        dims = choose_rows(ds, given.rows)
+        if given.out == "-":
+            given.refuse_with("--out -, since stdout holds the table", "json")
             write_table(ds, dims, sys.stdout.buffer, ",")
             return
-        path = _beside(source, ".csv") if out is None else user_path(out)
+        path = _beside(store, ".csv") if given.out is None else user_path(given.out)
         if (separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())) is None:
             raise InputError(f"A table's file must end in .csv or .tsv, unlike {path}.")
         with replacing(path) as file:
             count = write_table(ds, dims, file, separator)
-    report.files({"store": str(source), "table": str(path), "rows": count}, json)
+    report.files({"store": str(store), "table": str(path), "rows": count}, given.json)
 
 
-def _draw(
-    store: Store, out: str | None, x: str | None = None, y: str | None = None, **options: Any
-) -> str:
+def _draw(store: Store, given: Given) -> str:
     from chaoskit import figures
 
-    look = figures.Look.choose(**options)
-    parts = look.view, (x or y) and "crop", look.bare and "bare"
+    look = figures.Look.of(given)
+    parts = look.view, (given.x or given.y) and "crop", look.bare and "bare"
     ending = "".join(f"-{part}" for part in parts if part)
-    path = _beside(store, f"{ending}.png") if out is None else user_path(out)
+    path = _beside(store, f"{ending}.png") if given.out is None else user_path(given.out)
     with _reading(store) as ds:
-        figures.save(figures.crop(ds, x, y), look, path)
+        figures.save(figures.crop(ds, given.x, given.y), look, path)
     return str(path)
 
 

@@ -6,12 +6,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chaoskit.cli.summaries import Rows, describe
 from chaoskit.model.system import System
 from chaoskit.numerals import spell_bytes
 from chaoskit.store.header import Header
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.store import Store
+from chaoskit.summaries import describe
+from chaoskit.summaries.rows import Rows
 
 _KEYS_LISTED = 10
 
@@ -20,7 +21,7 @@ def summary(header: Header, paths: Mapping[str, str], as_json: bool, seconds: fl
     if as_json:
         _print_json({**header.summary, **paths})
     else:
-        _print_rows([*describe(header), ("took", f"{seconds:.1f} s"), *paths.items()])
+        _print_rows([*describe(header.attributes), ("took", f"{seconds:.1f} s"), *paths.items()])
 
 
 def files(paths: Mapping[str, Any], as_json: bool) -> None:
@@ -46,14 +47,8 @@ def film(facts: Mapping[str, Any], store: str, as_json: bool) -> None:
 def fractal(facts: Mapping[str, Any], paths: Mapping[str, str], as_json: bool) -> None:
     if as_json:
         _print_json({**facts, **paths})
-        return
-    rows = []
-    for key in ("dimension", "uncertainty_exponent", "basin_entropy"):
-        value, (low, high) = facts[key], facts[f"{key}_interval"]
-        text = "none" if value is None else f"{value:.3f} ({low:.3f} to {high:.3f})"
-        rows.append((key.replace("_", " "), text))
-    scales = ", ".join(map(str, facts["scales_used"]))
-    _print_rows([*rows, ("scales used", f"{scales} cells"), *paths.items()])
+    else:
+        _print_rows([*describe(facts), *paths.items()])
 
 
 def systems(found: Sequence[System], as_json: bool) -> None:
@@ -120,7 +115,7 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
         ("kind", f"{attributes['kind']} of {attributes['system']['name']}"),
     ]
     if header.complete:
-        rows += describe(header) + [("warning", text) for text in attributes["warnings"]]
+        rows += describe(header.attributes) + [("warning", text) for text in attributes["warnings"]]
     else:
         how = f"the command below, with --out {store}, goes on with it"
         rows.append(("unfinished", f"{integrity.done_fraction:.1%} done; {how}"))

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from chaoskit.engine.methods import METHODS, Method
-from chaoskit.kernels.precision import PRECISIONS, Precision
+from chaoskit.kernels.precision import FLOAT64, Precision
 
 
 @dataclass(frozen=True)
@@ -15,16 +15,11 @@ class Integrator:
     dt: float | None = None
     tol: float | None = None
     max_steps: int | None = None
-    precision: str | None = None
-    """If it is not float64."""
+    precision: Precision = FLOAT64
 
     @property
     def method(self) -> Method:
         return METHODS[self.name]
-
-    @property
-    def floats(self) -> Precision:
-        return PRECISIONS[self.precision or "float64"]
 
     @property
     def tick(self) -> float:

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from chaoskit.engine import tableaux
 from chaoskit.engine.tableaux import Row, Tableau
+from chaoskit.errors import unknown
 from chaoskit.trace.expr import FALSE, ONE, TRUE, Expr, maximum, minimum, sqrt, total, where
 from chaoskit.trace.linalg import dot
 
@@ -82,10 +83,12 @@ class RungeKutta(Method):
 
 @dataclass(frozen=True)
 class Embedded(RungeKutta):
-    """A pair in which every lane chooses its own step, from an estimate of order 7."""
+    """A pair in which every lane chooses its own step, from an estimate of its error."""
 
     errors: tuple[Row, ...]
-    """Weights that estimate the error. Dormand and Prince's two make up that order as a ratio."""
+    """Weights that estimate the error. Dormand and Prince's two make one estimate, as a ratio."""
+    error_order: int
+    """The estimate shrinks as the step to this power, plus one."""
     adaptive = True
 
     def attempt(self, step: Step) -> Attempt:
@@ -98,7 +101,7 @@ class Embedded(RungeKutta):
         )
         # The 1e-300 keeps 0 / 0 out of problems that the method solves exactly.
         error = step.size * fine / sqrt(len(allowed) * (fine + 0.01 * total(coarse)) + 1e-300)
-        growth = _SAFETY / sqrt(sqrt(sqrt(error)))
+        growth = _SAFETY / _root(error, self.error_order + 1)
         return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))  # NaN gives 0.2
 
 
@@ -138,6 +141,13 @@ class Gauss(Method):
         return Attempt(state, settled=settled, diverged=diverged, memory=memory)
 
 
+def _root(x: Expr, degree: int) -> Expr:
+    """By square roots for as long as that can be done, since a power costs far more."""
+    if degree % 2 == 0:
+        return _root(sqrt(x), degree // 2)
+    return x if degree == 1 else x ** (1 / degree)
+
+
 def _stage(step: Step, row: Row, slopes: Sequence[Vector]) -> Vector:
     return step.field(step.time + math.fsum(row) * step.size, _advance(step, row, slopes))
 
@@ -158,7 +168,16 @@ METHODS: dict[str, Method] = {
     "rk4": RungeKutta(tableaux.RK4),
     "gauss": Gauss(tableaux.GAUSS),
     "dop853": Embedded(
-        tableaux.DOP853, (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR)
+        tableaux.DOP853,
+        (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR),
+        error_order=7,
     ),
-    "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,)),
+    "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7),
 }
+
+
+def method_named(name: str) -> str:
+    """Its key in METHODS."""
+    if str(name).lower() not in METHODS:
+        raise unknown("integrator", str(name), METHODS)
+    return name.lower()

@@ -94,7 +94,7 @@ class Solver:
         states, doubles = len(self._program.system.states), target().register_lanes
         abreast = 4 if states <= 4 else 2 if states <= 12 else 1
         choices = _FEWEST_DOUBLES, doubles, min(abreast * doubles, _MOST_DOUBLES)
-        widths = [count * 64 // self._integrator.floats.bits for count in choices]
+        widths = [count * 64 // self._integrator.precision.bits for count in choices]
         return next((width for width in widths if members <= width), widths[-1])
 
     def solve(
@@ -112,7 +112,7 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        width, precision = self.width_for(members), self._integrator.floats
+        width, precision = self.width_for(members), self._integrator.precision
         step, actions = self.kernels(width, precision)
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
         block = aligned_zeros(program.height, width, precision=precision)
@@ -168,7 +168,7 @@ class Solver:
     ) -> tuple[Floats, Integers]:
         """Write what all members share into the block, and return the rest with its rows."""
         program, integrator = self._program, self._integrator
-        block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.floats.epsilon
+        block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.precision.epsilon
         block[at.TOLERANCE] = integrator.tol or 0
         block[at.MAX_STEPS] = integrator.max_steps or math.inf
         rows = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
@@ -176,7 +176,7 @@ class Solver:
             if constant.ndim:
                 rows[row] = constant
             else:
-                block[row] = integrator.floats.nearest(float(constant))
+                block[row] = integrator.precision.nearest(float(constant))
         inputs = np.empty((len(rows), members))
         for line, value in zip(inputs, rows.values(), strict=True):
             line[:] = value
@@ -189,7 +189,7 @@ class Solver:
         plans["here"], plans["ahead"] = program.here, program.ahead
         plans["counts"], plans["results"] = program.counts, program.results
         plans["fixed"] = not self._integrator.method.adaptive
-        plans["horizon"] = self._integrator.floats.nearest(self._integrator.ticks(t_max))
+        plans["horizon"] = self._integrator.precision.nearest(self._integrator.ticks(t_max))
         plans["first_step"] = _FIRST_STEP
         return plans
 

@@ -16,10 +16,10 @@ from chaoskit.errors import InputError
 from chaoskit.explorer.chart import Chart
 from chaoskit.explorer.live import LivePendulum
 from chaoskit.explorer.screen import Screen
-from chaoskit.figures import check_is_result
 from chaoskit.replay.subject import usual_place
 from chaoskit.replay.viewport import MapSource, Window
 from chaoskit.scenes.core.stage import DIM, STYLE
+from chaoskit.store.contents import check_is_result, holds
 
 LOOK: dict[Any, Any] = STYLE | {"font.size": 10}
 
@@ -154,7 +154,7 @@ def check_for_a_window() -> None:
 
 def is_explorable(ds: xr.Dataset) -> bool:
     return (
-        "flip_time" in ds
+        holds(ds, "flip_time")
         and all(ds[d].attrs.get("spacing") == "linear" for d in ds.status.dims)
         and ds.status.ndim == 2
     )
@@ -164,7 +164,7 @@ def explore(ds: xr.Dataset) -> Figure:
     from matplotlib import pyplot
 
     check_is_result(ds)
-    if "flip_time" not in ds:
+    if not holds(ds, "flip_time"):
         raise InputError("explore needs a map of flip times, as from `chaoskit fliptime`.")
     MapSource.of(ds, "explore")
     check_for_a_window()

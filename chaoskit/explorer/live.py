@@ -14,10 +14,10 @@ from chaoskit.explorer.screen import Screen
 from chaoskit.figures.core.labels import short
 from chaoskit.figures.core.paths import Floats
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.replay.subject import Subject, exactly
+from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.artists import Body, Rig, Trail
 from chaoskit.scenes.core.stage import DIM, HUES, INK
-from chaoskit.starts.choice import choose_starts
+from chaoskit.starts.choice import start_at
 from chaoskit.store.status import Status
 from chaoskit.trace.graph import symbols_in
 
@@ -53,9 +53,10 @@ class LivePendulum:
         """At the start that lies at `place` on the map."""
         self.place, self.time, self.is_running = dict(place), 0.0, False
         system, t_max = self._subject.system, self._settings["t_max"]
-        given = exactly(system, {**self._settings["set"], **place})
         try:
-            starts = choose_starts(system, given, solve=self._settings.get("solve"))
+            starts = start_at(
+                system, {**self._settings["set"], **place}, self._settings.get("solve")
+            )
         except InputError as error:
             self.verdict.set_text(str(error))
             self.flip_time, nowhere = math.nan, dict.fromkeys(system.states, np.full(1, math.nan))
@@ -90,7 +91,8 @@ class LivePendulum:
         self._rig.show(self.pose)
         self._trail.show(places[:, -1], HUES[(len(self.pose) - 1) % len(HUES)], piece=4)
         self.preview.set_visible(not self.is_running)
-        state = "held" if not self.is_running else "flipped" * (self.time >= self.flip_time)
+        flipped = "flipped" if self.time >= self.flip_time else ""
+        state = flipped if self.is_running else "held"
         self.clock.set_text(f"t = {self.time:5.2f} s  {state}")
 
     def grip(self, x: float, y: float) -> tuple[int, str] | None:

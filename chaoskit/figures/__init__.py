@@ -8,38 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chaoskit.errors import InputError, refuse_with, unknown
-from chaoskit.figures import (
-    bifurcation,
-    diverge,
-    energy,
-    fractal,
-    ik,
-    lyapunov,
-    maps,
-    poincare,
-    simulate,
-    walkers,
-)
+from chaoskit.figures import maps
 from chaoskit.figures.core import map_panel
 from chaoskit.figures.core.colouring import Colouring
 from chaoskit.figures.core.cropping import crop
 from chaoskit.figures.core.files import check_destination, write_png
 from chaoskit.figures.core.style import Look, Sheet
 from chaoskit.files import PathLike, replacing, user_path
+from chaoskit.kinds import form_of, kind_named
+from chaoskit.options.declaration import load
+from chaoskit.store.contents import check_is_result, has_members
 
-__all__ = ["Look", "check_is_result", "crop", "draw", "save"]
-
-_SHEETS = {
-    "diverge": diverge.sheet,
-    "energy": energy.sheet,
-    "lyapunov": lyapunov.sheet,
-    "simulate": simulate.sheet,
-    "poincare": poincare.sheet,
-    "bifurcation": bifurcation.sheet,
-    "fractal": fractal.sheet,
-    "ik": ik.sheet,
-    "gait": walkers.sheet,
-}
+__all__ = ["Look", "crop", "draw", "save"]
 
 
 def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = False) -> Figure:
@@ -81,7 +61,7 @@ def save(ds: xr.Dataset, look: Look, out: PathLike, figure: Figure | None = None
 
 def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
     colourings = _colourings(ds, look)
-    if ds["status"].dims == ("member",):
+    if has_members(ds):
         raise InputError("--bare is one pixel a cell, and these starts lie on no grid.")
     height, width = map_panel.shape(ds)
     with replacing(path) as file:
@@ -90,21 +70,12 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
         )
 
 
-def check_is_result(ds: xr.Dataset) -> None:
-    if not isinstance(ds, xr.Dataset) or "settings" not in ds.attrs or "status" not in ds:
-        raise InputError(
-            "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
-            "as from chaoskit.open."
-        )
-    if not ds["status"].size:
-        raise InputError("There is nothing to plot: the selection is empty.")
-
-
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     try:
         if colourings := _colourings(ds, look):
             return map_panel.sheet(ds, look, colourings)
-        return _SHEETS[ds.attrs["kind"]](ds, look)
+        sheet: Sheet = load(form_of(ds.attrs).figure)(ds, look)
+        return sheet
     except KeyError as error:
         raise InputError(
             f"This result lacks what its figure needs: {str(error).split('.')[0]}."
@@ -113,7 +84,8 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """One for each view of a map, and none if this is no map."""
-    if not isinstance(ds, xr.Dataset) or ds.attrs.get("kind") != "fractal":
+    has_kind = isinstance(ds, xr.Dataset) and "kind" in ds.attrs
+    if not has_kind or kind_named(ds.attrs["kind"]).plan:  # or else it has no settings or status
         check_is_result(ds)
     if maps.is_map(ds):
         return maps.colourings(ds, look)

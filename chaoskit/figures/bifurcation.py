@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from chaoskit.errors import InputError
 from chaoskit.figures.core import sweep_axes
-from chaoskit.figures.core.labels import caption, label_axis, name_of, recurrence, typeset
+from chaoskit.figures.core.labels import caption, label_axis, name_of, stroboscopic_title, typeset
 from chaoskit.figures.core.style import BLUE, Look, Sheet
+from chaoskit.store.contents import holds
 
 _ROWS = 450
 
@@ -26,13 +27,13 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     )
     panels = {name: functools.partial(_density, ds, look, name) for name in names}
     mosaic = [[names[0]]] * 3
-    if "exponent" in ds:
+    if holds(ds, "exponent"):
         panels["exponent"] = functools.partial(_exponent, ds)
         mosaic.append(["exponent"])
     if "maxima" in settings:
         title = f"Maxima of {typeset(settings['maxima'])}"
     else:
-        title = f"Section {settings['section']}" if plane else recurrence(ds)
+        title = f"Section {settings['section']}" if plane else stroboscopic_title(ds)
     return Sheet(caption(title, ds), panels, mosaic, (8.5, 1.7 * len(mosaic)), (8.5, 5.1))
 
 

@@ -12,13 +12,14 @@ from chaoskit.figures.core.labels import caption, name_of, short
 from chaoskit.figures.core.paths import draw_arms, frame_plane, side_view
 from chaoskit.figures.core.style import BLUE, RED, Look, Sheet, with_dims
 from chaoskit.numerals import spell
+from chaoskit.store.contents import holds
 
 _AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     ds = with_dims(ds, "offset")
-    count, many = ds.sizes["offset"], "split_count" in ds
+    count, many = ds.sizes["offset"], holds(ds, "split_count")
     colours = [BLUE] if count == 1 and not look.cmap else look.colours(count, "viridis", 0.85)
     if swept := [dim for dim in ds["status"].dims if dim != "offset"]:
         names = "split_time", "exponent"
@@ -26,7 +27,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         return Sheet(caption("Twins", ds), panels, [list(names)], (10.5, 4.2))
     ds = ds.load()
     panels = {"curves": functools.partial(_curves, ds, colours)}
-    if "joint_x" in ds:
+    if holds(ds, "joint_x"):
         panels["paths"] = functools.partial(_paths, ds.isel(offset=0))
     if many:
         panels["histogram"] = functools.partial(_histogram, ds, colours)
@@ -38,7 +39,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 
 def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
-    alone, median = len(colours) == 1, "median " if "quantile" in ds.dims else ""
+    alone, median = len(colours) == 1, "median " if holds(ds, "separation_quantiles") else ""
     for i, colour in enumerate(colours):
         one = ds.isel(offset=i)
         exponent, offset = float(one.exponent), spell(float(one.offset))
@@ -61,9 +62,8 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     threshold, splits = ds.attrs["settings"]["threshold"], ds.split_time.to_numpy()
     ax.axhline(threshold, color="0.2", linewidth=0.6, linestyle=":")
     if np.isfinite(splits).any():
-        label = f"past {short(threshold)}{' m' * ('joint_x' in ds)}" + (
-            f" at {splits[0]:g} s" if alone else ""
-        )
+        label = f"past {short(threshold)}" + (" m" if holds(ds, "joint_x") else "")
+        label += f" at {splits[0]:g} s" if alone else ""
         ax.plot(splits, np.full(len(splits), threshold), "ko", markersize=4, label=label)
     ax.set(yscale="log", xlabel=name_of(ds.time), ylabel="distance", xlim=ds.time[[0, -1]])
     ax.legend(loc="lower right")

@@ -1,6 +1,8 @@
 """The methods of inverse kinematics side by side: the way that each takes, and how fast."""
 
 import functools
+from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,30 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import ScalarFormatter
 
 from chaoskit.analyses.ik.goals import stored_reacher
+from chaoskit.figures.core.colouring import CLASSES, DARK, Category, Colouring
 from chaoskit.figures.core.labels import caption, name_of, plain_log_ticks
 from chaoskit.figures.core.paths import Floats, frame_plane, links_between, side_view
 from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
+from chaoskit.store.status import Status
 from chaoskit.trace.expr import as_expr
 
 _MOST_POINTS = 100_000
+
+
+def solutions(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """The views of a map."""
+    missed = Category("not reached", (Status.HORIZON,), DARK)
+    speed = Colouring.fit(ds, look, "iterations", "Iterations", "viridis", [missed], log=True)
+    names, counts = ds.solution.attrs["flag_meanings"].split()[1:], ds.attrs.get("solution_cells")
+    classes = []
+    for code, (name, colour) in enumerate(zip(names, cycle(CLASSES)), 1):
+        if not counts or counts[name]:
+            label = name.replace("_", " ").replace("-", "−").replace("bends", "bends ")
+            classes.append(Category(label, (code,), colour, "solution"))
+    which = Colouring.plain(ds, "solution", "Solution reached", [*classes, missed])
+    return {"solution": replace(which, shading=speed), "iterations": speed}
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:

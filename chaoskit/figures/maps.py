@@ -1,39 +1,46 @@
-"""The colours of each kind of map."""
+"""The colours of each kind of map: a `Colouring` for each view, the main one first."""
 
-from dataclasses import replace
 from itertools import cycle
 
 import xarray as xr
-from matplotlib.colors import LinearSegmentedColormap
 
-from chaoskit.figures.core.colouring import DARK, GREY, PALE, Category, Colouring
+from chaoskit.figures.core.colouring import CLASSES, DARK, GREY, PALE, Category, Colouring
 from chaoskit.figures.core.labels import short
 from chaoskit.figures.core.style import Look
+from chaoskit.kinds import Map, form_of
+from chaoskit.options.declaration import load
+from chaoskit.store.contents import holds
 from chaoskit.store.status import Status
-
-_STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
-_SOLUTIONS = (
-    "#f2a541",
-    "#4da3e8",
-    "#e4576e",
-    "#8fd16a",
-    "#b58be0",
-    "#f3e37c",
-    "#63d2c6",
-    "#c9a88a",
-)
 
 
 def is_map(ds: xr.Dataset) -> bool:
-    return ds.attrs["kind"] in _BY_KIND and not {"time", "joint"} & set(ds.coords)
+    return isinstance(form_of(ds.attrs), Map)
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    """By the name of the view, the main one first."""
-    return _BY_KIND[ds.attrs["kind"]](ds, look)
+    views: dict[str, Colouring] = load(form_of(ds.attrs).figure)(ds, look)
+    return views
 
 
-def _fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+def any_map(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """A view of each result: codes as classes, and anything else on a scale."""
+    written = [name for name in ds.attrs["arrays"] if name != "status" and holds(ds, name)]
+    views = {}
+    for name in written or ["status"]:
+        title, attributes = ds[name].attrs["long_name"], ds[name].attrs
+        if "flag_values" in attributes:
+            flags = attributes["flag_meanings"].split(), attributes["flag_values"], cycle(CLASSES)
+            classes = [
+                Category(meaning.replace("_", " "), (code,), colour, name)
+                for meaning, code, colour in zip(*flags, strict=False)
+            ]
+            views[name] = Colouring.plain(ds, name, title, classes)
+        else:
+            views[name] = Colouring.fit(ds, look, name, title, "viridis")
+    return views
+
+
+def fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     t_max, arm = ds.attrs["settings"]["t_max"], ds.attrs["settings"]["arm"]
     title = f"First flip of {'any arm' if arm == 'any' else f'arm {arm}'}"
     categories = [
@@ -41,7 +48,7 @@ def _fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         Category("cannot flip", (Status.CANNOT_FLIP,), PALE),
     ]
     colouring = Colouring.fit(ds, look, "flip_time", title, "plasma", categories, True, t_max)
-    if "trusted" not in ds:
+    if not holds(ds, "trusted"):
         return {"flip_time": colouring}
     untrusted = Category("not trusted", (False,), GREY, "trusted")
     greyed = Colouring.fit(
@@ -50,15 +57,15 @@ def _fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     return {"flip_time": colouring, "trusted": greyed}
 
 
-def _energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+def energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     title = f"Largest energy error in {short(ds.attrs['settings']['t_max'])} s"
     return {"error": Colouring.fit(ds, look, "max_energy_error", title, "inferno", log=True)}
 
 
-def _lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+def lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     title = f"Stretching over {short(ds.attrs['settings']['t_max'])} s"
     views = {"exponent": Colouring.fit(ds, look, "exponent", title, "inferno")}
-    if "verdict" in ds:
+    if holds(ds, "verdict"):
         time = short(ds.attrs["settings"]["classify_time"])
         verdicts = [
             Category("chaotic", (2,), "#e4572e", "verdict"),
@@ -67,47 +74,3 @@ def _lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         ]
         views["verdict"] = Colouring.plain(ds, "verdict", f"Kind of motion in {time} s", verdicts)
     return views
-
-
-def _ik(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    missed, counts = (
-        Category("not reached", (Status.HORIZON,), DARK),
-        ds.attrs.get("solution_cells"),
-    )
-    speed = Colouring.fit(ds, look, "iterations", "Iterations", "viridis", [missed], log=True)
-    solutions = [
-        Category(
-            name.replace("_", " ").replace("-", "−").replace("bends", "bends "),
-            (code,),
-            colour,
-            "solution",
-        )
-        for code, (name, colour) in enumerate(
-            zip(ds.solution.attrs["flag_meanings"].split()[1:], cycle(_SOLUTIONS)), 1
-        )
-        if not counts or counts[name]
-    ]
-    which = Colouring.plain(ds, "solution", "Solution reached", [*solutions, missed])
-    return {"solution": replace(which, shading=speed), "iterations": speed}
-
-
-def _basin(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    most, t_max = ds.attrs["settings"]["steps"], ds.attrs["settings"]["t_max"]
-    lasted = f"{short(t_max)} s" if ds.attrs.get("out_of_time") else f"{most:,}"
-    categories = [
-        Category("no step", (0,), DARK, "steps"),
-        Category(f"still walking after {lasted}", (Status.HORIZON,), "#fff6d8"),
-    ]
-    look = look if look.clim else replace(look, clim=(1, max(2, min(most, 20))))
-    return {
-        "steps": Colouring.fit(ds, look, "steps", "Steps until a fall", _STEPS, categories, True)
-    }
-
-
-_BY_KIND = {
-    "basin": _basin,
-    "fliptime": _fliptime,
-    "energy": _energy,
-    "lyapunov": _lyapunov,
-    "ik": _ik,
-}

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.core.labels import caption, label_axis, recurrence, short, typeset
+from chaoskit.figures.core.labels import caption, label_axis, short, stroboscopic_title, typeset
 from chaoskit.figures.core.style import BLUE, Look, Sheet, with_dims
 
 _MOST_POINTS = 2_000_000
@@ -28,7 +28,9 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     directions = ["up", "down"] if way == "both" else [way]
     plane = _coordinates(ds.attrs["system"], name, "p1" in ds)
     panels = {way: functools.partial(_points, ds, look, plane, way) for way in directions}
-    title = f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else recurrence(ds)
+    title = (
+        f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else stroboscopic_title(ds)
+    )
     if "energy" in settings["set"]:
         units = ds.attrs["system"]["units"].get("energy", "")
         title += f" at energy {short(settings['set']['energy'])} {units}".rstrip()

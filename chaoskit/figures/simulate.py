@@ -13,10 +13,11 @@ from matplotlib.colors import Normalize
 
 from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.figures.core.paths import Floats, draw_arms, frame_plane, side_view, wrapped
-from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
+from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
+from chaoskit.figures.walkers import walk
+from chaoskit.store.contents import holds
 
 _MOST_MEMBERS = 64
-_POSES, _STEPS_DRAWN = 90, 12
 _SHADES = 200  # along a single trajectory
 
 
@@ -33,11 +34,11 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     panels = {"series": functools.partial(_series, ds, look, first)}
     panels |= {"speeds": functools.partial(_series, ds, look, others)} if others else {}
     rows, sides = list(panels), []
-    if "joint_x" in ds:
+    if holds(ds, "joint_x"):
         sides.append("path")
         panels["path"] = functools.partial(_path, ds, look)
-    if "hip_x" in ds:
-        panels["path"] = functools.partial(_walk, ds, look)
+    if holds(ds, "hip_x"):
+        panels["path"] = functools.partial(walk, ds, _colours(ds, look))
     if others:
         sides.append("plane")
         panels["plane"] = functools.partial(_plane, ds, look, plane)
@@ -45,7 +46,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     title = caption("One trajectory" if total == 1 else f"{shown}{total:,} trajectories", ds)
     wide = 2 if len(sides) > 1 else 1
     mosaic = [[*[name] * wide, *(sides * 2)[i : i + 1]] for i, name in enumerate(rows)]
-    if "hip_x" in ds:
+    if holds(ds, "hip_x"):
         mosaic = [["path"] * 3, *([name, name, "plane"] for name in rows)]
     return Sheet(title, panels, mosaic, (10.5, 6.8 if len(sides) > 1 else 5), (6.4, 5.6))
 
@@ -92,21 +93,6 @@ def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     frame_plane(ax, x, y)
 
 
-def _walk(ds: xr.Dataset, look: Look, ax: Axes) -> None:
-    """The first member's legs at even times of its first steps, under each hip's path."""
-    if (struck := ds.strike_time[0].dropna("strike")).size > _STEPS_DRAWN:
-        ds = ds.sel(time=slice(None, float(struck[_STEPS_DRAWN - 1])))
-    x, y = ds.joint_x[0].dropna("time").to_numpy(), ds.joint_y[0].dropna("time").to_numpy()
-    for i in range(0, len(x), -(-len(x) // _POSES) or 1):
-        for foot, colour in enumerate((BLUE, RED)):
-            ax.plot(x[i, [foot, 2]], y[i, [foot, 2]], color=colour, linewidth=0.6, alpha=0.5)
-    colours = _colours(ds, look) if ds.sizes["member"] > 1 else ["0.1"]
-    for hip_x, hip_y, colour in zip(ds.hip_x, ds.hip_y, colours, strict=True):
-        ax.plot(hip_x, hip_y, color=colour, linewidth=1.2)
-    ax.axhline(0, color="0.3", linewidth=1)
-    ax.set(xlabel="down the ramp (m); stance leg blue, swing leg red", ylabel="height (m)")
-
-
 def _plane(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     x, y = (ds[name] for name in names)
     periodic = [name in ds.attrs["system"]["angles"] for name in names]
@@ -120,7 +106,7 @@ def _plane(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
         if is_angle:
             ax.set(**{f"{letter}lim": (-edge, edge)})
         label_axis(axis, str(values.name), values.attrs["units"])
-    ax.set_box_aspect(1 if "joint_x" in ds and "hip_x" not in ds else None)
+    ax.set_box_aspect(1 if holds(ds, "joint_x") and not holds(ds, "hip_x") else None)
 
 
 def _trace(

@@ -1,18 +1,56 @@
-"""A gait: its limit cycle, and its multipliers on the unit circle. Or a family of gaits."""
+"""Walkers: a basin, a walk, a gait with its Floquet multipliers, and a family of gaits."""
 
 import functools
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Circle
 
 from chaoskit.figures.core import sweep_axes
-from chaoskit.figures.core.labels import caption, label_axis, name_of, typeset
+from chaoskit.figures.core.colouring import DARK, Category, Colouring
+from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset
 from chaoskit.figures.core.style import BLUE, RED, Look, Sheet
+from chaoskit.store.contents import is_list
+from chaoskit.store.status import Status
+
+_STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
+_POSES = 90
+_STEPS_DRAWN = 12
 
 
-def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+def basin(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    most, t_max = ds.attrs["settings"]["steps"], ds.attrs["settings"]["t_max"]
+    lasted = f"{short(t_max)} s" if ds.attrs.get("out_of_time") else f"{most:,}"
+    categories = [
+        Category("no step", (0,), DARK, "steps"),
+        Category(f"still walking after {lasted}", (Status.HORIZON,), "#fff6d8"),
+    ]
+    look = look if look.clim else replace(look, clim=(1, max(2, min(most, 20))))
+    return {
+        "steps": Colouring.fit(ds, look, "steps", "Steps until a fall", _STEPS, categories, True)
+    }
+
+
+def walk(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    """The first member's legs at even times of its first steps, under each hip's path."""
+    if (struck := ds.strike_time[0].dropna("strike")).size > _STEPS_DRAWN:
+        ds = ds.sel(time=slice(None, float(struck[_STEPS_DRAWN - 1])))
+    x, y = ds.joint_x[0].dropna("time").to_numpy(), ds.joint_y[0].dropna("time").to_numpy()
+    for i in range(0, len(x), -(-len(x) // _POSES) or 1):
+        for foot, colour in enumerate((BLUE, RED)):
+            ax.plot(x[i, [foot, 2]], y[i, [foot, 2]], color=colour, linewidth=0.6, alpha=0.5)
+    colours = colours if ds.sizes["member"] > 1 else ["0.1"]
+    for hip_x, hip_y, colour in zip(ds.hip_x, ds.hip_y, colours, strict=True):
+        ax.plot(hip_x, hip_y, color=colour, linewidth=1.2)
+    ax.axhline(0, color="0.3", linewidth=1)
+    ax.set(xlabel="down the ramp (m); stance leg blue, swing leg red", ylabel="height (m)")
+
+
+def gait(ds: xr.Dataset, look: Look) -> Sheet:
     ds, period = ds.load(), ds.attrs["period"]
     name = "gait" if period == 1 else f"gait of period {period}"
     if ds["status"].dims:
@@ -85,7 +123,7 @@ def _moduli(ds: xr.Dataset, ax: Axes) -> None:
     moduli = np.hypot(ds.multipliers_real, ds.multipliers_imag)
     ax.plot(sweep_axes.places(swept), moduli, color=BLUE, linewidth=1.2)
     ax.axhline(1, color="0.2", linewidth=0.6, linestyle=":")
-    for change in () if sweep_axes.is_list(swept) else ds.attrs["bifurcations"]:
+    for change in () if is_list(swept) else ds.attrs["bifurcations"]:
         ax.plot(
             change["value"], 1, "o", color=RED, label=f"{change['kind']} at {change['value']:.7g}"
         )

@@ -1,9 +1,11 @@
-"""The two kinds of float that a kernel can work in."""
+"""The kinds of float that a kernel can work in, and what each is good for."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+
+from chaoskit.errors import one_of
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,21 @@ class Precision:
     bits: int
     mantissa: int
     """The bits after the binary point."""
+    tightest_tol: float
+    smallest_cell: float
+    """Of a map that is zoomed in on zero."""
+    usual_tol: float | None = None
+    """If each command's own default does not suit it."""
+    most_steps: float = math.inf
+    longest_time: float = math.inf
+    """The clock and the count of steps are in this precision too."""
+    largest_value: float = math.inf
+    """Of a start value or a parameter, so that its cube is held. The smallest is its inverse."""
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether it has fewer digits than the starts and the stored results."""
+        return self.mantissa < np.finfo(np.float64).nmant
 
     @property
     def bias(self) -> int:
@@ -30,5 +47,20 @@ class Precision:
         return math.copysign(float(np.array(size, dtype=self.name)), value)
 
 
-FLOAT64, FLOAT32 = Precision("float64", 64, 52), Precision("float32", 32, 23)
+FLOAT64 = Precision("float64", bits=64, mantissa=52, tightest_tol=1e-15, smallest_cell=1e-100)
+FLOAT32 = Precision(
+    "float32",
+    bits=32,
+    mantissa=23,
+    tightest_tol=1e-7,
+    smallest_cell=1e-30,
+    usual_tol=1e-6,
+    most_steps=2**22,
+    longest_time=1e4,
+    largest_value=1e12,
+)
 PRECISIONS = {each.name: each for each in (FLOAT64, FLOAT32)}
+
+
+def precision_named(name: str | None) -> Precision:
+    return PRECISIONS[one_of(list(PRECISIONS), name or FLOAT64.name, "precision")]

@@ -34,7 +34,7 @@ class System:
 
     name: str
     rhs: Mapping[str, Expr]
-    """Each state's time derivative."""
+    """The right-hand side: each state's time derivative."""
     defaults: Mapping[str, float]
     """A value for every state (the usual start) and every parameter."""
     angles: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class System:
     tolerance_scale: Mapping[str, float] = field(default_factory=dict)
     """How many times the tolerance a state may err by. With inf, it has no say in the step."""
     tallies: Mapping[str, Expr] = field(default_factory=dict)
-    """States with no slope, and the value that each takes after every step and at the start."""
+    """States that do not flow, and the value that each takes after every step and at the start."""
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -108,6 +108,20 @@ class System:
         return [event for event in self.events if event.reset]
 
     @property
+    def description(self) -> dict[str, Any]:
+        """What a store says of it. A built-in system's equations go by its name."""
+        return {
+            "name": self.name,
+            "states": list(self.states),
+            "parameters": list(self.parameters),
+            "angles": list(self.angles),
+            "velocities": dict(self.velocities),
+            "units": dict(self.units),
+            **({"parents": list(self.parents)} if self.parents else {}),
+            **({"hanging": dict(self.hanging)} if self.hanging else {}),
+        }
+
+    @property
     def is_odd(self) -> bool:
         """Whether negating every state is proven to turn one motion into another."""
         return not self.events and have_parity(ODD, list(self.rhs.values()), self.state_symbols)
@@ -130,7 +144,7 @@ class System:
 
     def rates(self, quantities: Sequence[Expr]) -> list[Expr]:
         """The time derivatives of `quantities` along the motion."""
-        flow = {symbol(name): slope for name, slope in self.rhs.items()}
+        flow = {symbol(name): rate for name, rate in self.rhs.items()}
         return derivative_along(quantities, {**flow, TIME: 1})
 
     def with_integrals(self, rates: Mapping[str, Expr]) -> "System":

@@ -14,6 +14,9 @@ from chaoskit.model.system import TIME, System
 from chaoskit.starts.starts import Values
 from chaoskit.trace.expr import Expr, symbol
 
+CLOCK = "@time"
+"""The name under which each sample's own time is kept."""
+
 _VALUES_AT_ONCE = 2**20
 
 
@@ -32,7 +35,7 @@ class Motion:
         every: float,
         first: float = 0.0,
     ) -> None:
-        self.every, self.first, self._names = every, first, [*quantities, "time"]
+        self.every, self.first, self._names = every, first, [*quantities, CLOCK]
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
         self._solver, self._integrator = Solver(system, [sampler], integrator), integrator
 

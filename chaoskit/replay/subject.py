@@ -13,19 +13,22 @@ from chaoskit.analyses.core.integration import DEFAULT_METHOD, TRAJECTORY_TOL, s
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
-from chaoskit.figures.core.sweep_axes import is_list
-from chaoskit.figures.maps import is_map
+from chaoskit.kernels.precision import precision_named
+from chaoskit.kinds import Map, Series, form_of, kind_named
 from chaoskit.model.system import System
-from chaoskit.replay.motion import Motion
-from chaoskit.starts.choice import choose_starts, just_after_a_strike
+from chaoskit.options.declaration import load
+from chaoskit.replay.motion import CLOCK, Motion
+from chaoskit.starts.choice import start_at
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
-from chaoskit.starts.starts import Values, select
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.store.contents import has_members, is_list, starts_in
 from chaoskit.store.status import Status
 from chaoskit.trace.expr import Expr, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own
-_MOST_MEMBERS, _MEMBERS_MEASURED = 100_000, 64
+_MOST_MEMBERS = 100_000
+_MEMBERS_MEASURED = 64
 _CELLS_SEARCHED = 256  # along each side
 
 
@@ -44,41 +47,15 @@ class Subject:
     ) -> "Subject":
         """`point` is a place on a map. Without one, it is the `usual_place`."""
         settings, kind = ds.attrs["settings"], ds.attrs["kind"]
-        if kind in ("ik", "bifurcation"):
+        if (find_starts := kind_named(kind).starts) is None:
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
         system = stored_system(settings)
-        varied = _varied(ds, system) | dict(point or usual_place(ds))
-        given = {**settings["set"], **{name: np.ravel(x)[0] for name, x in varied.items()}}
-        solve = settings.get("solve") if settings.get("solve") not in varied else None
-        given = exactly(system, {k: x for k, x in given.items() if solve or k != ENERGY})
-        starts = choose_starts(system, given, solve=solve)
-        values = (
-            just_after_a_strike(starts, given) if kind == "basin" else starts
-        ).values() | varied
+        values = load(find_starts)(ds, point or usual_place(ds))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
-
-        first = settings.get("transient", 0.0)
-        own = settings.get("t_max", _GLIMPSE)
-        if "time" in ds.dims and kind in ("simulate", "diverge", "energy"):
-            first, own = float(ds.time[0]), float(ds.time[-1] - ds.time[0])
-        else:
-            own = min(own, _GLIMPSE)
-        last = first + (t_max or own)
-        if isinstance(name := settings["integrator"], list):
-            integrator = Integrator(DEFAULT_METHOD, tol=TRAJECTORY_TOL)
-        else:
-            integrator = Integrator(
-                name, settings.get("dt"), settings.get("tol"), None, settings.get("precision")
-            )
-        budget = max(settings.get("max_steps", 0), step_budget(last))
-        return cls(
-            system,
-            values,
-            replace(integrator, max_steps=budget if integrator.tol else None),
-            first,
-            last,
-        )
+        first, length = span_of(ds)
+        last = first + (t_max or length)
+        return cls(system, values, _integrator(settings, last), first, last)
 
     @property
     def members(self) -> int:
@@ -92,7 +69,7 @@ class Subject:
         return motion.release(self.values, self.last, kept)
 
     def ranges(self, quantities: Mapping[str, Expr]) -> dict[str, Floats]:
-        """The least and the greatest of each, and of `time`, over some members."""
+        """The least and the greatest of each, and of CLOCK, over some members."""
         some = select(self.values, slice(None, None, -(-self.members // _MEMBERS_MEASURED)))
         every = min(0.02, (self.last - self.first) / 100)
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
@@ -104,7 +81,7 @@ class Subject:
             raise InputError(
                 "There is no motion to show: this start does not exist, or ended too soon."
             )
-        return dict(zip([*quantities, "time"], np.column_stack([low, high]), strict=True))
+        return dict(zip([*quantities, CLOCK], np.column_stack([low, high]), strict=True))
 
     @functools.cached_property
     def plane(self) -> tuple[str, str]:
@@ -124,7 +101,7 @@ class Subject:
 def usual_place(ds: xr.Dataset) -> dict[str, float]:
     """On a map: the system's default start if it is there, or else a cell near the middle."""
     dims = [str(dim) for dim in ds.status.dims]
-    if not is_map(ds) or not dims or "member" in dims:
+    if not isinstance(form_of(ds.attrs), Map) or not dims or has_members(ds):
         return {}
     defaults, place = stored_system(ds.attrs["settings"]).defaults, {}
     for dim in reversed(dims):
@@ -142,24 +119,42 @@ def usual_place(ds: xr.Dataset) -> dict[str, float]:
     return {dim: float(cell[dim]) for dim in place}
 
 
-def exactly(system: System, values: Mapping[str, Any]) -> dict[str, str]:
-    """For `choose_starts`, which would otherwise take a large angle for degrees, or refuse NaN."""
-    known = ((name, float(x)) for name, x in values.items() if np.isfinite(x))
-    return {name: f"{x!r}{'rad' * (name in system.angles)}" for name, x in known}
+def span_of(ds: xr.Dataset) -> tuple[float, float]:
+    """When the motion that is worth showing begins, and how long it lasts."""
+    form, settings = form_of(ds.attrs), ds.attrs["settings"]
+    if isinstance(form, Series) and form.samples_motion and "time" in ds.dims:
+        return float(ds.time[0]), float(ds.time[-1] - ds.time[0])
+    return settings.get("transient", 0.0), min(settings.get("t_max", _GLIMPSE), _GLIMPSE)
 
 
-def _varied(ds: xr.Dataset, system: System) -> dict[str, Any]:
-    if "fixed_point" in ds:
-        ds = ds.isel({dim: int((ds.status == 1).argmax(...)[dim]) for dim in ds.status.dims})
-    elif "member" in ds.dims:
+def _integrator(settings: Mapping[str, Any], end: float) -> Integrator:
+    name, dt, tol = settings["integrator"], settings.get("dt"), settings.get("tol")
+    if isinstance(name, list):  # a table of several methods
+        name, dt, tol = DEFAULT_METHOD, None, TRAJECTORY_TOL
+    budget = max(settings.get("max_steps", 0), step_budget(end)) if tol else None
+    return Integrator(name, dt, tol, budget, precision_named(settings.get("precision")))
+
+
+def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
+    """Those of the members, of the `place` on a map, or else the first."""
+    varied = varied_in(ds, place)
+    return first_start(ds, varied).values() | varied
+
+
+def varied_in(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
+    """The start values and parameters that the settings leave open."""
+    if has_members(ds):
         ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_MEMBERS)))
-    elif ds.attrs["kind"] == "diverge":
+    elif not place:
         ds = ds.isel(dict.fromkeys(ds.status.dims, 0))
-    varied = {}
-    for name in (*system.defaults, ENERGY):
-        key = f"start_{name}" if f"start_{name}" in ds else name
-        if key in ds and set(ds[key].dims) <= {"member"}:
-            varied[name] = ds[key].to_numpy()
-    if "fixed_point" in ds:
-        varied |= dict(zip(system.states, ds.fixed_point.to_numpy(), strict=True))
-    return varied
+    starts = starts_in(ds).items()
+    return {name: x.to_numpy() for name, x in starts if not (place and x.dims)} | dict(place)
+
+
+def first_start(ds: xr.Dataset, varied: Values) -> Starts:
+    settings = ds.attrs["settings"]
+    values = {**settings["set"], **{name: np.ravel(x)[0] for name, x in varied.items()}}
+    solve = settings.get("solve") if settings.get("solve") not in varied else None
+    if not solve:
+        values.pop(ENERGY, None)
+    return start_at(stored_system(settings), values, solve)

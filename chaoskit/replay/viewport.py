@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import planner
+from chaoskit.analyses import plan
 from chaoskit.analyses.core.base import MapAnalysis, Summary
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
+from chaoskit.kernels.precision import Precision, precision_named
 from chaoskit.runs.threads import Threads
 from chaoskit.starts.sources import stored_system
 from chaoskit.store.settings import Run
@@ -59,8 +60,8 @@ class MapSource:
         )
 
     @property
-    def precision(self) -> str:
-        return str(self.settings.get("precision", "float64"))
+    def precision(self) -> Precision:
+        return precision_named(self.settings.get("precision"))
 
     def resolves(self, window: Window, shape: tuple[int, int]) -> bool:
         """Whether the map's floats can tell so many rows and columns apart."""
@@ -70,12 +71,12 @@ class MapSource:
         )
 
     def last_digit(self, value: float) -> float:
-        least = 1e-100 if self.precision == "float64" else 1e-30
-        return float(np.spacing(np.array(max(abs(value), least), dtype=self.precision)))
+        size = max(abs(value), self.precision.smallest_cell)
+        return float(np.spacing(np.array(size, dtype=self.precision.name)))
 
     def analysis(self, window: Window, shape: tuple[int, int]) -> MapAnalysis:
         x, y = (self.names[0], *window.x), (self.names[1], *window.y)
-        planned = planner(self.kind)(**{**self.settings, "x": x, "y": y, "grid": shape[::-1]})
+        planned = plan(self.kind, **{**self.settings, "x": x, "y": y, "grid": shape[::-1]})
         assert isinstance(planned, MapAnalysis)
         return planned
 
@@ -98,7 +99,7 @@ class View:
         self, analysis: MapAnalysis, threads: Threads, check: Callable[[], None] = lambda: None
     ) -> None:
         self._analysis, starts = analysis, analysis.starts
-        self._arrays = {name: v.blank(starts.size) for name, v in analysis.variables.items()}
+        self._arrays = {name: v.blank(starts.size) for name, v in analysis.tile_variables.items()}
 
         def work(first: int, progress: ProgressCallback) -> None:
             def both(share: float) -> None:

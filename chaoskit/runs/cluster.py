@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from chaoskit.analyses import planner
+from chaoskit.analyses import plan
 from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.errors import InputError, RunError
@@ -23,8 +23,10 @@ from chaoskit.version import build
 
 log = logging.getLogger(__name__)
 
-_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 10, 0.5
-_TASKS_FOR_EACH_THREAD, _RETRIES = 2, 2
+_SECONDS_TO_CONNECT = 10
+_SECONDS_BETWEEN_LOOKS = 0.5
+_TASKS_FOR_EACH_THREAD = 2
+_RETRIES = 2
 _LOST = "The connection to the scheduler was lost."
 
 
@@ -82,9 +84,9 @@ class Cluster:
         collect: Callable[[TileStatistics], None],
         unit: str,
     ) -> None:
-        run, place = job.analysis.run, job.store.backend
+        run, backend = job.analysis.run, job.store.backend
         work = _on_worker(
-            json.dumps([build(), run.kind, run.settings, place.address]), place.options
+            json.dumps([build(), run.kind, run.settings, backend.address]), backend.options
         )
         waiting, flying = list(sizes)[::-1], dict[TileTask, Any]()
         landed: queue.Queue[tuple[TileTask, Any]] = queue.Queue()
@@ -98,7 +100,7 @@ class Cluster:
 
         with contextlib.ExitStack() as stack:
             progress = stack.enter_context(
-                progress_of(sum(sizes.values()), unit * self._show_progress)
+                progress_of(sum(sizes.values()), unit if self._show_progress else None)
             )
             stack.callback(lambda: [future.release() for future in flying.values()])
             looked = time.monotonic()
@@ -194,7 +196,7 @@ def _plan(kind: str, settings: str, address: str | None, options: str) -> MapAna
     keywords = json.loads(settings)
     if "starts" in keywords:
         keywords["starts"] = Store(backend_at(address, json.loads(options)))
-    analysis = planner(kind)(**keywords)
+    analysis = plan(kind, **keywords)
     assert isinstance(analysis, MapAnalysis)
     return analysis
 

@@ -37,7 +37,7 @@ def measure(analysis: MapAnalysis) -> Cost:
         # Each batch size up to 64 may still meet a kernel that has not been compiled.
         with_compiling, count = count < 64, count * 4
 
-    variables = {name: replace(v, dims=("cell",)) for name, v in analysis.variables.items()}
+    variables = {name: replace(v, dims=("cell",)) for name, v in analysis.tile_variables.items()}
     store = Store(Backend())
     store.prepare(Header({}), Schema(variables, {"cell": len(cells)}, {}, {}))
     store.write((), arrays)

@@ -3,15 +3,16 @@
 import contextlib
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from chaoskit.analyses.core.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
-from chaoskit.errors import ChaoskitWarning, InputError, refuse_with, refuse_without
-from chaoskit.files import RESULTS, PathLike
-from chaoskit.numerals import Number, positive, spell_bytes, whole
+from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.files import RESULTS
+from chaoskit.numerals import spell_bytes
+from chaoskit.options.declaration import Given
+from chaoskit.options.shared import Running
 from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
 from chaoskit.runs.threads import CPU_COUNT, Threads
@@ -31,23 +32,17 @@ def default_path(analysis: Analysis) -> Path:
     return RESULTS / f"{analysis.run.kind}-{analysis.size_label}-{analysis.run.digest}.zarr"
 
 
-@dataclass(frozen=True)
 class Execution:
-    """Where and how to run. None of it has any effect on the result."""
+    """Where and how to run, from the options in `Running`."""
 
-    out: PathLike | None = None
-    overwrite: bool = False
-    workers: Number | None = None
-    scheduler: Any = None
-    client: Any = None
-    patience: Number | None = None
-    storage_options: Mapping[str, Any] | None = None
-    progress: bool = False
+    def __init__(self, **options: Any) -> None:
+        self._given = given = Given.read(Running, options, "Execution")
+        self._cluster = given.scheduler if given.client is None else given.client
 
     def run(self, analysis: Analysis) -> Store:
         """Checks come before the first write. A store of this same run is finished or reused."""
         store, threads = self._open(analysis)
-        found = store.check_for(analysis.run, self.overwrite)
+        found = store.check_for(analysis.run, self._given.overwrite)
         if found and found.complete and check(store, threads).is_whole:
             log.info(_NOTHING_TO_DO.format(store))
         else:
@@ -56,15 +51,18 @@ class Execution:
             if isinstance(analysis, MapAnalysis):
                 self._run_map(analysis, store, threads)
             else:
+                assert isinstance(analysis, SeriesAnalysis)
                 self._run_series(analysis, store, threads)
         for warning in store.header().summary["warnings"]:
-            warnings.warn(warning, ChaoskitWarning, stacklevel=3)
+            warnings.warn(warning, ChaoskitWarning, stacklevel=4)
         return store
 
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        integrity = check(store, threads) if store.check_for(analysis.run, self.overwrite) else None
+        integrity = (
+            check(store, threads) if store.check_for(analysis.run, self._given.overwrite) else None
+        )
         done = float(integrity is not None and integrity.is_whole)
         analysis.starts.check_reachable()
         cells, seconds, workers = analysis.starts.size, None, threads.workers
@@ -78,35 +76,31 @@ class Execution:
             busy = min(cores, max(1, share * job.tiling.count))
             seconds, nbytes = (1 - done) * share * cells * cost.seconds / busy, cells * cost.nbytes
         else:
+            assert isinstance(analysis, SeriesAnalysis)
             nbytes = analysis.nbytes
         summary = {
             "kind": analysis.run.kind,
             "cells": cells,
             "done_fraction": done,
             "workers": workers,
-        }
-        summary |= {
             "seconds": seconds,
             "bytes": round(nbytes),
             "free_bytes": store.backend.free_bytes(),
+            "store": str(store),
         }
-        return dict(strict(summary | {"store": str(store)}))
+        return dict(strict(summary))
 
     def _open(self, analysis: Analysis) -> tuple[Store, Threads]:
         if self._cluster is None:
-            refuse_without("--scheduler", patience=self.patience)
+            self._given.refuse_without("--scheduler", "patience")
         elif not isinstance(analysis, MapAnalysis):
             raise InputError("--scheduler applies only to maps.")
         else:
-            if "starts" in analysis.run.settings and self.out is None:
+            if "starts" in analysis.run.settings and self._given.out is None:
                 raise InputError("Workers read the starts from the store, so give out= too.")
-            refuse_with("--scheduler, whose workers have their own threads", workers=self.workers)
-        workers = CPU_COUNT if self.workers is None else whole(self.workers, "--workers")
-        return Store(backend_at(self.out, self.storage_options)), Threads(workers, self.progress)
-
-    @property
-    def _cluster(self) -> Any:
-        return self.scheduler if self.client is None else self.client
+            self._given.refuse_with("--scheduler, whose workers have their own threads", "workers")
+        store = Store(backend_at(self._given.out, self._given.storage_options))
+        return store, Threads(self._given.workers or CPU_COUNT, self._given.progress)
 
     @contextlib.contextmanager
     def _tile_pool(self, threads: Threads) -> Iterator[TilePool]:
@@ -115,8 +109,8 @@ class Execution:
             return
         from chaoskit.runs.cluster import connected
 
-        patience = _PATIENCE if self.patience is None else positive(self.patience, "--patience")
-        with connected(self._cluster, patience, self.progress) as cluster:
+        patience = self._given.patience or _PATIENCE
+        with connected(self._cluster, patience, self._given.progress) as cluster:
             yield cluster
 
     def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:
@@ -127,9 +121,12 @@ class Execution:
             nbytes = estimate.measure(analysis).nbytes * analysis.starts.size
             _check_room(store.backend, nbytes, "Lower --grid, or choose another --out")
 
-        with self._tile_pool(threads) as pool, store.backend.claimed(wait=not self.overwrite):
+        with (
+            self._tile_pool(threads) as pool,
+            store.backend.claimed(wait=not self._given.overwrite),
+        ):
             # Another process may have been at work until now.
-            found = store.check_for(analysis.run, self.overwrite)
+            found = store.check_for(analysis.run, self._given.overwrite)
             integrity = check(store, threads) if found else None
             if found and found.complete and integrity and integrity.is_whole:
                 log.info(_NOTHING_TO_DO.format(store))
@@ -137,18 +134,18 @@ class Execution:
                 fill_map(analysis, store, pool, integrity)
 
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
-        for place in (Backend(), store.backend):
-            _check_room(place, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
+        for backend in (Backend(), store.backend):
+            _check_room(backend, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
         result = analysis.compute(threads)
-        with store.backend.claimed(wait=not self.overwrite):
-            store.check_for(analysis.run, self.overwrite)
+        with store.backend.claimed(wait=not self._given.overwrite):
+            store.check_for(analysis.run, self._given.overwrite)
             fill_series(analysis, store, result)
 
 
-def _check_room(place: Backend, nbytes: float, remedy: str) -> None:
-    free = place.free_bytes()
-    if nbytes > free and nbytes > free + sum(place.files().values()):
+def _check_room(backend: Backend, nbytes: float, remedy: str) -> None:
+    free = backend.free_bytes()
+    if nbytes > free and nbytes > free + sum(backend.files().values()):
         raise InputError(
-            f"The result is too large for the {'disk' if place.address else 'memory'}: it needs "
+            f"The result is too large for the {'disk' if backend.address else 'memory'}: it needs "
             f"about {spell_bytes(nbytes)}, and there is room for {spell_bytes(free)}. {remedy}."
         )

@@ -38,7 +38,7 @@ class TilePool(Protocol):
 class MapRun:
     def __init__(self, analysis: MapAnalysis, store: Store) -> None:
         self.analysis, self.store, self.tiling = analysis, store, analysis.tiling
-        self._names = list(analysis.variables)
+        self._names = list(analysis.tile_variables)
         axes = analysis.mirror_axes
         self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
 
@@ -69,7 +69,7 @@ class MapRun:
         family, cells = self._family(tile), self.tiling.cells(tile)
         # A tile that is its own mirror image needs only its first half.
         needed = np.asarray(cells <= np.flip(cells, self.mirror_axes if len(family) == 1 else ()))
-        arrays = {name: v.blank(*cells.shape) for name, v in self.analysis.variables.items()}
+        arrays = {name: v.blank(*cells.shape) for name, v in self.analysis.tile_variables.items()}
         for name, values in self.analysis.solve_cells(cells[needed], progress).items():
             arrays[name][needed] = values
         image = self.analysis.mirrored(

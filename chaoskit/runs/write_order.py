@@ -29,7 +29,7 @@ def fill_map(
     if found:
         header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
     else:
-        header = Header.new(analysis.run, analysis.starts.system)
+        header = Header.new(analysis.run, analysis.starts.system.description)
         store.clear(schema)
     header = store.prepare(header, schema)
 
@@ -49,10 +49,10 @@ def fill_map(
 
 
 def fill_series(analysis: SeriesAnalysis, store: Store, result: Result) -> None:
-    schema = Schema.around(result.arrays)
+    schema = Schema.around(analysis.variables, result.arrays)
     store.clear(schema)
-    header = store.prepare(Header.new(analysis.run, analysis.starts.system), schema)
-    store.write((), {name: values for name, (_, values) in result.arrays.items()})
+    header = store.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
+    store.write((), result.arrays)
     _finish(store, header.finished(result.summary))
 
 

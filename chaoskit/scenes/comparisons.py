@@ -12,8 +12,10 @@ from chaoskit.analyses.divergence.twins import distances, paired
 from chaoskit.engine.integrator import Integrator
 from chaoskit.errors import InputError
 from chaoskit.figures.core.paths import link_order
+from chaoskit.kernels.precision import FLOAT64
 from chaoskit.model.transforms import of_twin, twin
 from chaoskit.numerals import listed, spell
+from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.artists import Body, Rig, Trail, strokes
 from chaoskit.scenes.core.stage import (
@@ -29,6 +31,7 @@ from chaoskit.scenes.core.stage import (
     seconds,
 )
 from chaoskit.starts.energy_surface import energy_of
+from chaoskit.store.contents import holds
 
 _TRAIL = 0.6
 
@@ -38,12 +41,12 @@ class Twins(Scene):
 
     def __init__(self, stage: Stage, script: Script) -> None:
         alone, settings, ds = script.subject(), script.ds.attrs["settings"], script.ds
-        system, is_diverge = alone.system, ds.attrs["kind"] == "diverge"
-        if not is_diverge:  # they would part unseen in a transient, and by rounding in float32
-            finer = replace(alone.integrator, precision=None)
+        system, has_twins = alone.system, "offset" in settings
+        if not has_twins:  # they would part unseen in a transient, and by rounding in float32
+            finer = replace(alone.integrator, precision=FLOAT64)
             alone = replace(alone, integrator=finer, first=0.0, last=alone.last - alone.first)
-        offset = float(np.ravel(ds.offset)[0]) if is_diverge else 1e-6
-        name = settings["perturb"] if is_diverge else system.states[0]
+        offset = float(np.ravel(ds.offset)[0]) if has_twins else 1e-6
+        name = settings["perturb"] if has_twins else system.states[0]
         pair = replace(
             alone, system=twin(system), values=paired(system, alone.values, name, offset)
         )
@@ -57,12 +60,12 @@ class Twins(Scene):
 
         threshold = settings.get("threshold", 0.1)
         every = max(
-            settings.get("sample_dt", 0.01) if is_diverge else 0.01,
+            settings.get("sample_dt", 0.01) if has_twins else 0.01,
             (self.last - self.first) / self._POINTS,
         )
         curve = pair.motion(distances(system), every, self.last - self.first)
         samples = curve.until(self.last, self.last - self.first)
-        self._times, self._gaps = samples["time"][0], np.maximum(samples["separation"][0], 1e-300)
+        self._times, self._gaps = samples[CLOCK][0], np.maximum(samples["separation"][0], 1e-300)
         apart = self._gaps > threshold
         self._split = self._times[apart.argmax()] if apart.any() else math.inf
 
@@ -121,9 +124,9 @@ class Energy(Scene):
             raise InputError(
                 f"The energy of {subject.system.name} is not conserved, so it has no drift."
             )
-        steps = [
-            x for x in listed(script.ds.get("dt", script.ds.attrs["settings"].get("dt"))) if x > 0
-        ]
+        ds = script.ds
+        steps = listed(ds["dt"] if holds(ds, "dt") else ds.attrs["settings"].get("dt"))
+        steps = [step for step in steps if step > 0]
         step, body = float(min(steps, default=DEFAULT_DT)), Body(subject, roams=True)
         self.first, self.last, self._clock = subject.first, subject.last, stage.clock()
         methods = zip(stage.split(0.5), (("euler", AMBER), ("rk4", SKY)), strict=True)
@@ -182,7 +185,7 @@ class _Method:
         places = self._body.places(self._motion.until(time, _TRAIL))[0]
         now = self._energy.until(time)
         drift = (now["energy"][0, 0] - self._initial) / self._reference
-        sound = now["time"][0, 0] > time - 1.5 * self._step and abs(drift) < 1e4
+        sound = now[CLOCK][0, 0] > time - 1.5 * self._step and abs(drift) < 1e4
         self._rig.show(places[-1])
         self._trail.show(places[:, -1], self._colour, alpha=sound)
         self._bar.set_width(

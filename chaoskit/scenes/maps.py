@@ -20,6 +20,7 @@ from chaoskit.numerals import spell
 from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.scenes.core.stage import DIM, INK, Scene, Script, Stage, seconds
+from chaoskit.store.contents import holds
 from chaoskit.store.status import Status
 
 _WAITING, _NEVER = "#1a1e2b", "#232838"
@@ -68,7 +69,8 @@ class Filling(Scene):
     _GLOW = 0.12  # seconds for which a cell that has just flipped stays bright
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        if "flip_time" not in (ds := script.ds):
+        ds = script.ds
+        if not holds(ds, "flip_time"):
             raise InputError("The scene map needs flip times, as from `chaoskit fliptime`.")
         self._screen = screen = _Screen(stage, script, (1.15, 0.9))
         for axis, dim in zip((screen.ax.yaxis, screen.ax.xaxis), ds.status.dims, strict=True):
@@ -130,9 +132,7 @@ class Zoom(Scene):
                 f"--to must lie on the map: {left:g} to {right:g}, and {low:g} to {high:g}."
             )
         if not source.resolves(Window(*map(tuple, self._view(self._depth))), screen.size[::-1]):
-            raise InputError(
-                f"{source.precision} cannot resolve the pixels of so deep a zoom: lower --factor."
-            )
+            raise InputError(f"That zoom is too deep for {source.precision.name}: lower --factor.")
         self._keys: dict[int, tuple[np.ndarray, Image.Image]] = {}
         self._has_warned, self._clock = False, stage.clock()
         place = (

@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgb
 from chaoskit.analyses.core.impacts import COUNT, counting
 from chaoskit.errors import InputError
 from chaoskit.figures.core.paths import Floats
+from chaoskit.replay.motion import CLOCK
 from chaoskit.scenes.core.artists import Body, Trail, strokes
 from chaoskit.scenes.core.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage, seconds
 from chaoskit.trace.expr import symbol
@@ -94,5 +95,6 @@ class Walker(Scene):
         self._trail.show(seen(places[:, 2]), INK, alpha=0.7)
         self._hip.set_data(*hip[:, None])
         self._clock.set_text(seconds(time))
-        fallen = samples["time"][0, -1] < time - 1.5 * self._motion.every
-        self._count.set_text(f"{steps} step{'s' * int(steps != 1)}{', and a fall' * int(fallen)}")
+        fallen = samples[CLOCK][0, -1] < time - 1.5 * self._motion.every
+        taken = "1 step" if steps == 1 else f"{steps} steps"
+        self._count.set_text(f"{taken}, and a fall" if fallen else taken)

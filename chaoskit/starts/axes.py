@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
 from chaoskit.numerals import number, spell
-
-AxisLike = str | Sequence[Any]
-"""The option's text, or `(name, low, high)`, `(name, low, high, "log")` or `(name, values)`."""
+from chaoskit.options.shared import AxisLike
 
 Spacing = Literal["linear", "log", "list"]
 

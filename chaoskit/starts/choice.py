@@ -9,58 +9,48 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import ChaoskitWarning, InputError, one_of, refuse_with, refuse_without
+from chaoskit.errors import ChaoskitWarning, InputError, one_of, refuse_without
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import System
 from chaoskit.numerals import Number, number, spell, states_its_unit, whole
-from chaoskit.starts.axes import Axis, AxisLike, Sweep
+from chaoskit.options.declaration import Given
+from chaoskit.options.shared import Assignments, GridLike
+from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.energy_surface import ENERGY, energy_of
-from chaoskit.starts.sources import StartsLike, digest, find_table
+from chaoskit.starts.sources import digest, find_table
 from chaoskit.starts.starts import RandomStarts, Starts, TableStarts
 from chaoskit.starts.tables import Table
-
-Assignments = Mapping[str, Number] | Sequence[str]
-"""Values by name, or as `NAME=VALUE` texts."""
-
-GridLike = int | str | Sequence[int]
-"""Cells along each axis: N, (width, height) or `WxH`."""
 
 _MAP_CELLS, _LINE_CELLS = 48, 16
 
 
+def asks_for_a_map(given: Given) -> bool:
+    return any(given.get(name) is not None for name in ("x", "y", "grid", "starts", "random"))
+
+
 def choose_starts(
-    system: System,
-    assignments: Assignments | None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    random: Number | None = None,
-    seed: Number | None = None,
-    *,
-    starts: StartsLike = None,
-    as_map: bool = False,
-    cells: int | None = None,
+    system: System, given: Given, *, as_map: bool = False, cells: int | None = None
 ) -> Starts:
     """`as_map` sweeps the system's usual axes, unless the options take them.
 
-    `cells` is the default for `grid`.
+    `cells` is the default for --grid.
     """
-    given = read_assignments(system, assignments)
-    if starts is not None:
-        refuse_with("--starts", x=x, y=y, grid=grid, random=random, seed=seed)
-        return _choose_table(system, given, find_table(system, starts), solve)
-    if random is not None:
-        refuse_with("--random", x=x, y=y, grid=grid, solve=solve)
-        return _choose_random(system, given, whole(random, "--random"), seed)
-    refuse_without("--random", seed=seed)
+    assigned, solve = _read_assignments(system, given.get("set")), given.get("solve")
+    if given.get("starts") is not None:
+        given.refuse_with("--starts", "x", "y", "grid", "random", "seed")
+        return _choose_table(system, assigned, find_table(system, given.starts), solve)
+    if given.get("random"):
+        given.refuse_with("--random", "x", "y", "grid", "solve")
+        return _choose_random(system, assigned, given.random, given.get("seed") or 0)
+    given.refuse_without("--random", "seed")
 
+    grid = given.get("grid")
     sweeps = {}
-    for slot, spec in (("x", x), ("y", y)):
-        if spec is not None:
+    for slot in "xy":
+        if (spec := given.get(slot)) is not None:
             sweep = Sweep.parse(spec, f"--{slot}")
             sweeps[slot] = replace(sweep, name=variable(system, sweep.name))
-    named = [*given, *(sweep.name for sweep in sweeps.values())]
+    named = [*assigned, *(sweep.name for sweep in sweeps.values())]
     if twice := [name for name in named if named.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice: use only one of --set, --x and --y for it.")
     solved = _choose_solved(system, solve, named)
@@ -78,23 +68,19 @@ def choose_starts(
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
     taken = (solved, *(axis.name for axis in axes))
-    fixed = {name: value for name, value in _filled_in(system, given).items() if name not in taken}
-    return Starts(system, fixed, axes, solved)
+    fixed = {name: x for name, x in _filled_in(system, assigned).items() if name not in taken}
+    return Starts(system, fixed, axes, solved, assigned=frozenset(assigned))
 
 
-def sets_a_state(system: System, assignments: Assignments | None) -> bool:
-    return not read_assignments(system, assignments).keys().isdisjoint(system.states)
-
-
-def just_after_a_strike(starts: Starts, assignments: Assignments | None) -> Starts:
-    """What the options leave open of a walker's swing leg follows from its stance leg."""
-    if (walking := starts.system.walking) is None or starts.solved:
-        return starts
-    left = starts.fixed.keys() - read_assignments(starts.system, assignments).keys()
-    tied = {name: value for name, value in walking.after_a_strike.items() if name in left}
-    return replace(
-        starts, tied=tied, fixed={k: v for k, v in starts.fixed.items() if k not in tied}
-    )
+def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:
+    """The one start with these numbers, which are not typed. Those that are NaN are left out."""
+    # Without its unit, a large angle would be suspected of being in degrees.
+    texts = {
+        name: f"{float(x)!r}rad" if name in system.angles else repr(float(x))
+        for name, x in values.items()
+        if np.isfinite(x)
+    }
+    return choose_starts(system, Given(set=texts, solve=solve))
 
 
 def variable(system: System, name: str) -> str:
@@ -125,26 +111,21 @@ def _choose_table(
     fixed = {
         k: v for k, v in _filled_in(system, given).items() if k != solved and k not in table.numbers
     }
-    return TableStarts(system, fixed, (), solved, len(table), table=table, digest=digest(table))
+    rows = TableStarts(system, fixed, (), solved, len(table), table=table, digest=digest(table))
+    return replace(rows, assigned=frozenset(given))
 
 
-def _choose_random(
-    system: System, given: Mapping[str, Number], count: int, seed: Number | None
-) -> Starts:
+def _choose_random(system: System, given: Mapping[str, Number], count: int, seed: int) -> Starts:
     if drawn := [name for name in given if name in system.states]:
         raise InputError(f"--random draws {drawn[0]}, so it cannot be set. Use --set energy=E.")
     values = _filled_in(system, given)
     values.setdefault(ENERGY, float(BatchFunction([energy_of(system)])(values)[0]))
     fixed = {name: value for name, value in values.items() if name not in system.states}
-    return RandomStarts(system, fixed, count=count, seed=choose_seed(seed))
+    return RandomStarts(system, fixed, count=count, seed=seed)
 
 
 def choose_perturbed(system: System, name: str | None) -> str:
     return system.states[0] if name is None else one_of(system.states, name, "state")
-
-
-def choose_seed(seed: Number | None) -> int:
-    return 0 if seed is None else whole(seed, "--seed", least=0)
 
 
 def _filled_in(system: System, given: Mapping[str, Number]) -> dict[str, float]:
@@ -162,7 +143,7 @@ def _check_sign(system: System, name: str, least: float) -> None:
         raise InputError(f"{name} must not be negative, but is {spell(least)}.")
 
 
-def read_assignments(system: System, assignments: Assignments | None) -> dict[str, Number]:
+def _read_assignments(system: System, assignments: Assignments | None) -> dict[str, Number]:
     pairs: Iterable[tuple[str, Number]]
     if isinstance(assignments, Mapping):
         pairs = assignments.items()

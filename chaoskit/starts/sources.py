@@ -14,14 +14,9 @@ from chaoskit.model.system import System
 from chaoskit.starts import table_files
 from chaoskit.starts.tables import Table, from_columns
 from chaoskit.store.backends import backend_at
+from chaoskit.store.names import RENAMED_COLUMNS
 from chaoskit.store.store import Store
 from chaoskit.systems import SystemLike
-from chaoskit.systems.definitions import STORE_NAMES
-
-StartsLike = Any
-"""A file, a store, a mapping of arrays or a data frame."""
-
-_OTHER_ARRAYS = ("joint", "joint_x", "joint_y", "joint_z", "path_length", "zarr.json")
 
 
 def find_system(given: SystemLike) -> System:
@@ -38,7 +33,8 @@ def stored_system(settings: Mapping[str, Any]) -> System:
     return systems.load(stored) if isinstance(stored, Mapping) else systems.named(str(stored))
 
 
-def find_table(system: System, given: StartsLike) -> Table:
+def find_table(system: System, given: Any) -> Table:
+    """From a file, a store, a mapping of arrays or a data frame."""
     if store := as_store(given):
         table = _stored_table(store)
     elif isinstance(given, str) and given.startswith("sha256:"):
@@ -51,7 +47,8 @@ def find_table(system: System, given: StartsLike) -> Table:
         table = given if isinstance(given, Table) else from_columns(system, given)
     if foreign := table.numbers.keys() - {*system.defaults, "energy"}:
         raise InputError(f"The starts have {min(foreign)}, which {system.name} has not.")
-    taken, labels = {*STORE_NAMES, *_OTHER_ARRAYS, *system.defaults, *system.momenta}, {}
+    taken = {*RENAMED_COLUMNS, *system.defaults, *system.momenta}
+    labels = {}
     for heading, cells in table.labels.items():
         name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", heading)[:60]
         while name in taken or re.match(r"start_|peak_|__|\.", name):

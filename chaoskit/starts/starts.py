@@ -41,6 +41,8 @@ class Starts:
     """The state that is chosen to give each start its `energy`."""
     tied: Mapping[str, Expr] = field(default_factory=dict, kw_only=True)
     """States that follow from the others."""
+    assigned: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """Those of `fixed` that the user set."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -62,6 +64,10 @@ class Starts:
     def derived(self) -> tuple[str, ...]:
         """The states whose starts are in neither the settings nor the coordinates."""
         return (self.solved,) if self.solved else tuple(self.tied)
+
+    @property
+    def sets_a_state(self) -> bool:
+        return not self.assigned.isdisjoint(self.system.states)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -1,30 +1,25 @@
 """Reads --tip and --elbow: a pendulum's release angles, from where its tip is to be."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.errors import InputError, one_of, refuse_without
+from chaoskit.errors import InputError
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.ik.search import Search
 from chaoskit.mechanics.ik.two_links import both_elbows
 from chaoskit.mechanics.tree import Tree
-from chaoskit.numerals import Number, numbers_in, spell_list
-from chaoskit.starts.choice import Assignments, read_assignments
+from chaoskit.numerals import spell_list
+from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts
-
-TipLike = str | Sequence[Number]
 
 _TOWARDS = {"down": -1, "up": 1, "left": 2, "right": 0}  # in quarter turns
 
 
-def released_from(
-    starts: Starts, assignments: Assignments | None, tip: TipLike | None, elbow: str | None
-) -> Starts:
-    if tip is None:
-        refuse_without("--tip", elbow=elbow)
+def released_from(starts: Starts, given: Given) -> Starts:
+    if (point := given.tip) is None:
+        given.refuse_without("--tip", "elbow")
         return starts
     system, angles = starts.system, starts.system.angles
     if not system.barriers or len(angles) < 2:
@@ -33,13 +28,11 @@ def released_from(
             "finds the values to --set."
         )
     names = [f"l{i + 1}" for i in range(len(angles))]
-    taken = read_assignments(system, assignments).keys() & set(angles)
+    taken = starts.assigned & set(angles)
     if clash := taken | {*angles, *names} - starts.fixed.keys():
         raise InputError(
             f"--tip fixes the angles, so it rules out setting or sweeping {min(clash)}."
         )
-    if len(point := numbers_in(tip, "--tip")) != 2:
-        raise InputError(f"--tip takes X,Y, with y upward from the pivot, not '{tip}'.")
 
     lengths = np.array([starts.fixed[name] for name in names])
     most, distance = lengths.sum(), math.hypot(*point)
@@ -49,7 +42,7 @@ def released_from(
             f"--tip {spell_list(point)} is out of reach: it is {distance:.6g} from the pivot, and "
             f"the tip can be from {least:.6g} to {most:.6g}."
         )
-    way = _TOWARDS[one_of(list(_TOWARDS), elbow or "down", "elbow")] * math.pi / 2
+    way = _TOWARDS[given.elbow or "down"] * math.pi / 2
     way += 1e-9  # in a tie, down is right and up is left
     pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - way))
     release = (math.remainder(x + math.pi / 2, math.tau) + 0.0 for x in pose)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from chaoskit.errors import InputError, unknown
+from chaoskit.kinds import Series, form_of
+from chaoskit.store.contents import holds
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -15,28 +17,11 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 2**18
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]")
 
-# Short dimensions, which make columns unless they are asked for as rows.
-_SPREAD = (
-    "joint",
-    "twin",
-    "index",
-    "quantile",
-    "link",
-    "axis",
-    "elbow",
-    "state",
-    "by_state",
-    "step",
-)
-
-# Where one of these is empty, the row is only padding.
-_PRESENCE = {"crossing_time", "residual_history", "strike_time"}
-
 
 def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
     """The dimensions that a row stands for. By default, those of the largest array."""
     if rows is None:
-        spread = set(_SPREAD) - set(ds["status"].dims)  # a swept variable may have such a name
+        spread = _short_dims(ds)
         long = ([str(dim) for dim in v.dims if dim not in spread] for v in ds.data_vars.values())
         return max(long, key=len)
     chosen = list(dict.fromkeys(name.strip() for name in rows.split(",")))
@@ -57,7 +42,8 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
     """Returns the number of rows. Numbers keep every digit, and NaN is an empty field."""
     import pandas as pd
 
-    columns, written = _columns(ds, rows), 0
+    form, columns = form_of(ds.attrs), _columns(ds, rows)
+    written = 0
     for number, block in enumerate(_blocks([ds.sizes[dim] for dim in rows])):
         region = dict(zip(rows, block, strict=True))
         sizes = {dim: len(range(ds.sizes[dim])[part]) for dim, part in region.items()}
@@ -70,10 +56,16 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
             if meanings := column.attrs.get("flag_meanings"):
                 table[f"{name}_meaning"] = np.array(meanings.split(), dtype=object)[table[name]]
         frame = pd.DataFrame(dict(zip(_as_text(list(table)), table.values(), strict=True)))
-        frame = frame.dropna(subset=list(_PRESENCE & table.keys()))
+        if isinstance(form, Series) and form.presence in table and holds(ds, str(form.presence)):
+            frame = frame.dropna(subset=form.presence)
         frame.to_csv(file, sep=separator, index=False, header=not number, lineterminator="\n")
         written += len(frame)
     return written
+
+
+def _short_dims(ds: "xr.Dataset") -> set[str]:
+    form = form_of(ds.attrs)
+    return {dim for dim in form.columns if holds(ds, dim)} if isinstance(form, Series) else set()
 
 
 def _as_text(cells: list[str]) -> list[str]:
@@ -85,7 +77,7 @@ def _columns(ds: "xr.Dataset", rows: Sequence[str]) -> dict[str, "xr.DataArray"]
     columns = {}
     for name, array in ds.data_vars.items():
         rest = [dim for dim in array.dims if dim not in rows]
-        if set(rest) <= set(_SPREAD) and (len(rest) < array.ndim or not rows):
+        if set(rest) <= _short_dims(ds) and (len(rest) < array.ndim or not rows):
             for place in np.ndindex(*(array.sizes[dim] for dim in rest)):
                 column = array.isel(dict(zip(rest, place, strict=True)))
                 order = sorted(rest, key=lambda dim: dim != "joint")

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.model.system import System
-from chaoskit.store.settings import Run, definition
+from chaoskit.store.settings import Run
 from chaoskit.version import __version__, source
 
 FORMAT_VERSION = 1
@@ -24,7 +23,7 @@ class Header:
     attributes: Mapping[str, Any]
 
     @classmethod
-    def new(cls, run: Run, system: System) -> "Header":
+    def new(cls, run: Run, system: Mapping[str, Any]) -> "Header":
         versions = {
             "chaoskit": __version__,
             "source": source(),
@@ -36,7 +35,7 @@ class Header:
                 "format_version": FORMAT_VERSION,
                 "kind": run.kind,
                 "settings": dict(run.settings),
-                "system": definition(system),
+                "system": dict(system),
                 "versions": versions,
                 "command": run.command,
                 "arrays": {},

@@ -1,12 +1,14 @@
 """What arrays a result has."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from chaoskit.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -42,6 +44,27 @@ class Variable:
         return attributes
 
 
+def combined(*parts: Mapping[str, Variable], dims: Collection[str] = ()) -> dict[str, Variable]:
+    """One result's arrays. Some are named by the user, so this is where names can collide.
+
+    `dims` are dimensions that have no array of their own.
+    """
+    variables: dict[str, Variable] = {}
+    for name, variable in (item for part in parts for item in part.items()):
+        if name in variables or name in dims:
+            raise InputError(
+                f"The name {name} is one that a store needs for itself in this result: rename it "
+                "in the system or the starts."
+            )
+        variables[name] = variable
+    return variables
+
+
+def counter(name: str, long_name: str | None = None) -> dict[str, Variable]:
+    """A dimension that is labelled by whole numbers."""
+    return {name: Variable((name,), long_name or name, dtype="int64")}
+
+
 @dataclass(frozen=True)
 class Schema:
     variables: Mapping[str, Variable]
@@ -52,19 +75,17 @@ class Schema:
     """The values of those variables that label a dimension."""
 
     @classmethod
-    def around(cls, arrays: Mapping[str, tuple[Variable, Any]]) -> "Schema":
+    def around(cls, variables: Mapping[str, Variable], arrays: Mapping[str, Any]) -> "Schema":
         """The schema of arrays that exist already, cut into chunks of a convenient size."""
         sizes: dict[str, int] = {}
-        for variable, values in arrays.values():
-            sizes |= dict(zip(variable.dims, np.shape(values), strict=True))
+        for name, variable in variables.items():
+            sizes |= dict(zip(variable.dims, np.shape(arrays[name]), strict=True))
         chunks, room = {}, _CHUNK_VALUES
         for dim in ("time", "crossing", "member"):
             chunks[dim] = max(1, min(sizes.get(dim, 1), room))
             room //= chunks[dim]
-        labels = {name: np.asarray(values) for name, (_, values) in arrays.items() if name in sizes}
-        return cls(
-            {name: variable for name, (variable, _) in arrays.items()}, sizes, chunks, labels
-        )
+        labels = {name: np.asarray(arrays[name]) for name in variables if name in sizes}
+        return cls(variables, sizes, chunks, labels)
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         return tuple(self.sizes[dim] for dim in self.variables[name].dims)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chaoskit.model.system import System
 from chaoskit.numerals import spell
+from chaoskit.options.declaration import flag_of
 
 STORE = "STORE"
 """In a command, the path of the store itself, which holds a user's system and starts."""
@@ -48,7 +48,7 @@ class Run:
 
 def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     for key, value in settings.items():
-        option = "--" + key.replace("_", "-")
+        option = flag_of(key)
         if key == "system" and isinstance(value, Mapping):
             yield option, f"sha256:{hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]}"
         elif isinstance(value, Mapping):
@@ -58,17 +58,3 @@ def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
         elif value is not False and value is not None:
             for item in value if isinstance(value, list) else [value]:
                 yield option, spell(item) if isinstance(item, float) else str(item)
-
-
-def definition(system: System) -> dict[str, Any]:
-    """What a store says of its system. A built-in one's equations go by its name."""
-    return {
-        "name": system.name,
-        "states": list(system.states),
-        "parameters": list(system.parameters),
-        "angles": list(system.angles),
-        "velocities": dict(system.velocities),
-        "units": dict(system.units),
-        **({"parents": list(system.parents)} if system.parents else {}),
-        **({"hanging": dict(system.hanging)} if system.hanging else {}),
-    }

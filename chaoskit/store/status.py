@@ -21,8 +21,17 @@ class Status(IntEnum):
     NO_CONVERGENCE = 9
     FELL = 10
 
+    @property
+    def is_failure(self) -> bool:
+        return self in _WHY_IT_FAILED
 
-FAILURES = {
+    @property
+    def is_answer(self) -> bool:
+        """Whether what became of the start is known."""
+        return self in (Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP)
+
+
+_WHY_IT_FAILED = {
     Status.NON_FINITE: "blew up (the state grew too large to follow)",
     Status.STEP_UNDERFLOW: "needed a step too small for the precision",
     Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
@@ -30,13 +39,18 @@ FAILURES = {
     Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
     Status.FELL: "fell or was stopped (`chaoskit gait` finds a start that walks)",
 }
+FAILURES = tuple(status for status in Status if status.is_failure)
+
+
+def has_answer(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
+    return np.isin(codes, [status for status in Status if status.is_answer])
 
 
 def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
     """With a kind's own words for some codes, as in `EVENT="flipped"`."""
     flags = {
         status.value: wording.get(status.name)
-        or ("failed_" if status in FAILURES else "") + status.name.lower()
+        or ("failed_" if status.is_failure else "") + status.name.lower()
         for status in Status
     }
     return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
@@ -46,17 +60,17 @@ def count_codes(status: NDArray[np.integer]) -> NDArray[np.int64]:
     return np.bincount(np.ravel(status), minlength=len(Status))
 
 
-def count_failed(counts: NDArray[np.int64]) -> int:
-    """`counts` has one entry for each code."""
-    return int(counts[min(FAILURES) :].sum())
+def count_unanswered(counts: NDArray[np.int64]) -> dict[str, int]:
+    """The two keys that every summary has. `counts` has one entry for each code."""
+    failed = sum(counts[status] for status in FAILURES)
+    return {"no_such_start": counts[Status.NO_SUCH_START], "failed": failed}
 
 
-def describe_failures(counts: NDArray[np.int64], precision: str | None = None) -> list[str]:
+def describe_failures(counts: NDArray[np.int64], remedy: str = "") -> list[str]:
     """A warning for each reason that trajectories failed for."""
-    remedy = " Try --precision float64." if precision else ""
-    return [
-        f"{counts[code]:,} {'trajectory' if counts[code] == 1 else 'trajectories'} failed: {why}."
-        + remedy
-        for code, why in FAILURES.items()
-        if counts[code]
-    ]
+    warnings = []
+    for status, why in _WHY_IT_FAILED.items():
+        if count := counts[status]:
+            noun = "trajectory" if count == 1 else "trajectories"
+            warnings.append(f"{count:,} {noun} failed: {why}. {remedy}".rstrip())
+    return warnings

@@ -34,14 +34,6 @@ _KEYS = (
     "events",
 )
 
-# Arrays and dimensions that results have beside a system's own.
-STORE_NAMES = (
-    *("time", "status", "member", "energy", "crossing", "crossing_time", "direction", "offset"),
-    *("twin", "quantile", "separation", "phase_distance", "split_time", "exponent", "sali"),
-    *("verdict", "flip_time", "flip_arm", "trusted", "max_energy_error"),
-    *("steps", "strike", "strike_time"),
-)
-
 
 def build(given: Mapping[str, Any]) -> System:
     definition = _tidied(given)
@@ -117,23 +109,14 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
         raise InputError("The table [start] must give each coordinate of the Lagrangian a value.")
     if len(states) > MOST_STATES:
         raise InputError(f"The system has {len(states):,} states, and {MOST_STATES} is the most.")
-    momenta = [f"p{i + 1}" for i in range(len(states) // 2)] if "lagrangian" in definition else []
-    stored = {
-        *STORE_NAMES,
-        *momenta,
-        *(f"{part}_{s}" for s in states for part in ("start", "peak", "strike")),
-    }
-    stored |= {f"exponent_{rank}" for rank in range(2, len(states) + 1)}
     seen: set[str] = set()
     for name in (*states, *definition["parameters"], *definition["definitions"]):
         if not re.fullmatch(NAME, name) or name.startswith("__") or len(name) > 60:
             raise InputError(f"'{name[:60]}' is no name: use a letter, then letters, digits or _.")
         if name in ("t", *CONSTANTS, *FUNCTIONS):
             raise InputError(f"The name {name} already has a meaning in formulas: choose another.")
-        if name in stored and name not in definition["definitions"]:
-            raise InputError(
-                f"The name {name} is one that a store needs for itself: choose another."
-            )
+        if name == "energy" and name not in definition["definitions"]:
+            raise InputError("The name energy already has a meaning in --set: choose another.")
         if name in seen:
             raise InputError(f"The name {name} is used for two things.")
         seen.add(name)

@@ -14,17 +14,13 @@ from chaoskit.mechanics import dynamics, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
 from chaoskit.mechanics.tree import GRAVITY, Tree
 from chaoskit.model.system import System
-from chaoskit.systems.definitions import STORE_NAMES
+from chaoskit.store.names import RENAMED_JOINTS
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.trace.expr import as_expr, symbol
 from chaoskit.trace.linalg import dot
 
 _SUFFIXES = ("", "_dot", "_damping", "_torque")
 _UNITS = {False: ("rad", "rad/s", "N m s", "N m"), True: ("m", "m/s", "N s/m", "N")}
-_TAKEN = (
-    *(*STORE_NAMES, "t", "g", "any", "joint", "joint_x", "joint_y", "joint_z", "path_length"),
-    *("solution", "iterations", "newton_steps", "residual"),
-)
 _MOST_SWEEPS, _SETTLED = 1000, 1e-12
 
 
@@ -79,7 +75,7 @@ def build(definition: Mapping[str, Any]) -> System:
 
 def coordinate_names(tree: Tree) -> list[str]:
     """The joints' own, unless one would clash or could not name an array."""
-    taken, names = set(_TAKEN), []
+    taken, names = set(RENAMED_JOINTS), []
     for joint in tree.joints:
         name = re.sub(r"[^\w.-]", "_", joint)[:100]
         while re.match(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_|final_", name) or any(

@@ -9,13 +9,14 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import ProgressCallback, Solution
 from chaoskit.starts.starts import Cells, Starts, Values, select
-from chaoskit.store.schema import Arrays, Schema, Variable
+from chaoskit.store.schema import Arrays, Schema, Variable, combined
 from chaoskit.store.settings import Run
-from chaoskit.store.status import Status
+from chaoskit.store.status import Status, count_unanswered, describe_failures
 from chaoskit.store.tiles import Tile, Tiling
 
 Summary = dict[str, Any]
@@ -34,16 +35,31 @@ def status_of(solution: Solution) -> NDArray[np.uint8]:
 def in_two_parts(
     progress: ProgressCallback | None, share: float
 ) -> tuple[ProgressCallback, ProgressCallback]:
-    """Pulses for two pieces of work in a row, of which the first is `share` of the whole."""
+    """Callbacks for two pieces of work in a row, of which the first is `share` of the whole."""
     report = progress or (lambda _: None)
     return (lambda done: report(done * share)), (lambda done: report(share + done * (1 - share)))
 
 
-class MapAnalysis(ABC):
-    """One whose cells are independent, so that they can be solved and stored tile by tile."""
-
-    run: Run
+class Analysis(ABC):
     starts: Starts
+    settings: dict[str, Any]
+    """The options that ask for it, with no default left. Their order is the stored command's."""
+    run: Run
+    """Its kind and its whole settings, once it has been planned."""
+
+    @functools.cached_property
+    @abstractmethod
+    def variables(self) -> dict[str, Variable]:
+        """Every array of the result. Raises if a user's name collides with another."""
+
+    @property
+    def size_label(self) -> str:
+        """For the store's default name."""
+        return str(self.starts.size)
+
+
+class MapAnalysis(Analysis):
+    """One whose cells are independent, so that they can be solved and stored tile by tile."""
 
     @property
     @abstractmethod
@@ -54,8 +70,14 @@ class MapAnalysis(ABC):
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         """Those arrays, for the starts in `values`."""
 
-    @abstractmethod
-    def summarise(self, statistics: TileStatistics) -> Summary: ...
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        """By default, the range of each array of floats."""
+        counts = statistics.counts["status"]
+        summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
+        for name, (least, most) in statistics.extremes.items():
+            if name in self.results:
+                summary |= {f"min_{name}": least, f"max_{name}": most}
+        return summary | {"warnings": describe_failures(counts)}
 
     @property
     def mirror_axes(self) -> tuple[int, ...]:
@@ -67,10 +89,15 @@ class MapAnalysis(ABC):
         return arrays
 
     @functools.cached_property
-    def variables(self) -> dict[str, Variable]:
+    def tile_variables(self) -> dict[str, Variable]:
         """All that a tile holds: the results, and start values that would otherwise be lost."""
         starts = self.starts
-        return {**self.results, **{s: starts.describe(s, starts.dims) for s in starts.derived}}
+        return combined(self.results, {s: starts.describe(s, starts.dims) for s in starts.derived})
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        unlabelled = () if self.starts.axes else self.starts.dims
+        return combined(self.tile_variables, self.starts.coordinates()[0], dims=unlabelled)
 
     @functools.cached_property
     def tiling(self) -> Tiling:
@@ -78,16 +105,15 @@ class MapAnalysis(ABC):
 
     @property
     def schema(self) -> Schema:
-        labels, coordinates = self.starts.coordinates()
         chunks = dict(zip(self.starts.dims, self.tiling.chunks, strict=True))
-        return Schema(self.variables | labels, self.starts.sizes, chunks, coordinates)
+        return Schema(self.variables, self.starts.sizes, chunks, self.starts.coordinates()[1])
 
     @property
     def size_label(self) -> str:
         return "x".join(map(str, reversed(self.starts.shape))) or "1"
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        return TileStatistics.of(tile, self.tiling.cells(tile), arrays, self.variables)
+        return TileStatistics.of(tile, self.tiling.cells(tile), arrays, self.tile_variables)
 
     def solve_cells(self, cells: Cells, progress: ProgressCallback) -> Arrays:
         values = self.starts.values(cells)
@@ -97,6 +123,23 @@ class MapAnalysis(ABC):
         for name, solved in self.solve(select(values, existing), progress).items():
             arrays[name][existing] = solved
         return arrays | {name: values[name] for name in self.starts.derived}
+
+
+class FlowMap(MapAnalysis):
+    """A map that integrates each cell's start."""
+
+    def __init__(self, starts: Starts, integration: Integration, shortcuts: bool = False) -> None:
+        """`shortcuts` says that opposite starts of an odd system have `mirrored` results."""
+        self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
+        self.settings = starts.settings | integration.settings
+
+    @property
+    def mirror_axes(self) -> tuple[int, ...]:
+        return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
+
+    def describe_failures(self, counts: NDArray[np.int64]) -> list[str]:
+        is_rough = self.integration.integrator.precision.is_rough
+        return describe_failures(counts, "Try --precision float64." if is_rough else "")
 
 
 class Pool(Protocol):
@@ -117,15 +160,12 @@ class Pool(Protocol):
 
 @dataclass(frozen=True)
 class Result:
-    arrays: Mapping[str, tuple[Variable, Any]]
+    arrays: Mapping[str, Any]
     summary: Summary
 
 
-class SeriesAnalysis(ABC):
+class SeriesAnalysis(Analysis):
     """One that follows trajectories through time, and holds its result in memory."""
-
-    run: Run
-    starts: Starts
 
     @property
     @abstractmethod
@@ -134,10 +174,3 @@ class SeriesAnalysis(ABC):
 
     @abstractmethod
     def compute(self, pool: Pool) -> Result: ...
-
-    @property
-    def size_label(self) -> str:
-        return str(self.starts.size)
-
-
-Analysis = MapAnalysis | SeriesAnalysis

@@ -129,7 +129,7 @@ class Check:
 
 def _name_the_remedy(used: Integrator, tol: float, before: float, gain: str) -> str:
     option = f"--tol {spell(tol)}"
-    if used.precision:
+    if used.precision.is_rough:
         method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
         return f"With {method}{option} --precision float64, {gain}."
     if used.dt is None:

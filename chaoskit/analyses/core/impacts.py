@@ -8,34 +8,19 @@ from numpy.typing import NDArray
 
 from chaoskit.engine.solver import Records
 from chaoskit.errors import InputError
-from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.events import Event
 from chaoskit.model.system import TIME, System
-from chaoskit.starts.starts import Starts
 from chaoskit.store.status import Status
 from chaoskit.trace.expr import Expr, symbol, where
 
 COUNT, MOST = "@strikes", "@most strikes"
 
-_LONGEST_FLIGHT = 100.0  # between strikes, where a system sets no limit of its own
 
-
-def need_strikes(system: System, what: str) -> None:
+def require_strikes(system: System, what: str) -> None:
     if not system.strikes:
         raise InputError(
             f"{what} needs a system with impacts, such as walker, and {system.name} has none."
         )
-
-
-def time_for(starts: Starts, steps: int) -> float:
-    """Enough for so many steps."""
-    if (walking := starts.system.walking) is None:
-        return steps * _LONGEST_FLIGHT
-    corners = {axis.name: axis.centres[[0, -1]] for axis in starts.axes}
-    if len(corners) == 2:
-        corners[starts.axes[0].name] = corners[starts.axes[0].name][:, None]
-    values = starts.some(1) | corners if corners else starts.values()
-    return float(f"{1.1 * steps * BatchFunction([walking.patience])(values).max():.2g}")
 
 
 def counting(

@@ -1,7 +1,8 @@
 """Reads the options that say how to integrate, for how long, and when to take samples."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,31 @@ from numpy.typing import NDArray
 
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
-from chaoskit.errors import InputError, refuse_with, unknown
-from chaoskit.model.events import Schedule
-from chaoskit.numerals import Number, number, positive, spell, whole
+from chaoskit.engine.solver import Solver
+from chaoskit.errors import InputError
+from chaoskit.kernels.precision import FLOAT64
+from chaoskit.model.events import Event, Schedule
+from chaoskit.model.system import System
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
 from chaoskit.store.schema import Variable
 
-DEFAULT_METHOD, DEFAULT_TOL, DEFAULT_DT = "dop853", 1e-9, 0.01
+DEFAULT_METHOD = "dop853"
+DEFAULT_DT = 0.01
+DEFAULT_TOL = 1e-9
 TRAJECTORY_TOL = 1e-12
 """The default where a result is a few trajectories, which are cheap and are read point by point."""
 
-_TIGHTEST_TOL, _LOOSEST_TOL = 1e-15, 0.1
+_LOOSEST_TOL = 0.1
 _MOST_FIXED_STEPS = 10**10
+
+
+TIME_AXIS = {"time": Variable(("time",), "time", "s")}
+
+Device = Callable[[System, Sequence[Event], Integrator], Solver]
+"""Where trajectories are computed. It is no part of a run's identity."""
+
+CPU: Device = Solver
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,11 @@ class Integration:
     t_max: float
     transient: float = 0.0
     """Time that is discarded first. `t_max` is counted from its end."""
+    device: Device = CPU
+
+    def solver(self, system: System, events: Sequence[Event] = ()) -> Solver:
+        """Every analysis gets its solvers here, so that none has a say in where they run."""
+        return self.device(system, events, self.integrator)
 
     @property
     def end(self) -> float:
@@ -35,57 +55,54 @@ class Integration:
 
     @property
     def settings(self) -> dict[str, Any]:
-        options = {key: v for key, v in asdict(self.integrator).items() if v is not None}
-        times = {"t_max": self.t_max} | ({"transient": self.transient} if self.transient else {})
-        return {**times, "integrator": options.pop("name"), **options}
-
-
-def choose_method(name: str) -> str:
-    if str(name).lower() not in METHODS:
-        raise unknown("integrator", str(name), METHODS)
-    return name.lower()
+        method = self.integrator
+        settings = {
+            "t_max": self.t_max,
+            "transient": self.transient or None,
+            "integrator": method.name,
+            "dt": method.dt,
+            "tol": method.tol,
+            "max_steps": method.max_steps,
+            "precision": None if method.precision is FLOAT64 else method.precision.name,
+        }
+        return {key: value for key, value in settings.items() if value is not None}
 
 
 def step_budget(duration: float) -> int:
     return round(10_000 * min(max(duration, 10), 1e11))
 
 
-def choose_integration(
-    name: str | None,
-    dt: Number | None,
-    tol: Number | None,
-    max_steps: Number | None,
-    t_max: Number | None,
-    transient: Number | None = None,
-    *,
-    default_t_max: float,
-    default_tol: float = DEFAULT_TOL,
-) -> Integration:
-    name = choose_method(name or (DEFAULT_METHOD if dt is None else "rk4"))
-    horizon = default_t_max if t_max is None else positive(t_max, "--t-max")
-    if (wait := 0.0 if transient is None else number(transient, "--transient")) < 0:
-        raise InputError(f"--transient must not be negative, but is {transient}.")
-
+def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> Integration:
+    """`t_max` and `tol` are the command's defaults."""
+    name = given.get("integrator") or ("rk4" if given.get("dt") else DEFAULT_METHOD)
+    horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
     if METHODS[name].adaptive:
-        refuse_with(f"{name}, which picks its own steps by --tol", dt=dt)
-        tolerance = default_tol if tol is None else positive(tol, "--tol")
-        if not _TIGHTEST_TOL <= tolerance <= _LOOSEST_TOL:
-            raise InputError(f"--tol must be from {_TIGHTEST_TOL} to {_LOOSEST_TOL}, not {tol}.")
-        most = step_budget(wait + horizon) if max_steps is None else whole(max_steps, "--max-steps")
-        return Integration(Integrator(name, tol=tolerance, max_steps=most), horizon, wait)
+        integrator = _adaptive(name, given, tol, wait + horizon)
+    else:
+        integrator = _fixed(name, given, horizon, wait + horizon)
+        horizon = given.get("t_max") or _whole_steps(horizon, integrator)
+    return Integration(integrator, horizon, wait, CPU)
 
-    refuse_with(f"{name}, whose step is fixed by --dt", tol=tol, max_steps=max_steps)
-    step = DEFAULT_DT if dt is None else positive(dt, "--dt")
+
+def _adaptive(name: str, given: Given, usual_tol: float, end: float) -> Integrator:
+    given.refuse_with(f"{name}, which picks its own steps by --tol", "dt")
+    tol, tightest = given.get("tol") or usual_tol, FLOAT64.tightest_tol
+    if not tightest <= tol <= _LOOSEST_TOL:
+        raise InputError(f"--tol must be from {tightest} to {_LOOSEST_TOL}, not {spell(tol)}.")
+    return Integrator(name, tol=tol, max_steps=given.get("max_steps") or step_budget(end))
+
+
+def _fixed(name: str, given: Given, horizon: float, end: float) -> Integrator:
+    given.refuse_with(f"{name}, whose step is fixed by --dt", "tol", "max_steps")
+    step = given.get("dt") or DEFAULT_DT
     if step > horizon:
         raise InputError(f"--dt {spell(step)} is longer than the whole run of {spell(horizon)}.")
-    if (steps := (wait + horizon) / step) > _MOST_FIXED_STEPS:
+    if end / step > _MOST_FIXED_STEPS:
         raise InputError(
-            f"--dt {spell(step)} needs {steps:.3g} steps for each trajectory, and "
+            f"--dt {spell(step)} needs {end / step:.3g} steps for each trajectory, and "
             f"{_MOST_FIXED_STEPS:.0e} is the most. Raise --dt, or lower --t-max."
         )
-    integrator = Integrator(name, dt=step)
-    horizon = _whole_steps(horizon, integrator) if t_max is None else horizon
-    return Integration(integrator, horizon, wait)
+    return Integrator(name, dt=step)
 
 
 @dataclass(frozen=True)
@@ -93,8 +110,6 @@ class Sampling:
     first: float
     every: float
     count: int
-
-    VARIABLE = Variable(("time",), "time", "s")
 
     @classmethod
     def over(cls, first: float, every: float, duration: float) -> "Sampling":
@@ -113,12 +128,14 @@ class Sampling:
         return np.round(times, min(13 - math.floor(math.log10(times[-1])), 22))
 
 
-def choose_sampling(sample_dt: Number | None, integration: Integration, default: float) -> Sampling:
+def choose_sampling(every: float | None, integration: Integration, default: float) -> Sampling:
     t_max = integration.t_max
-    if sample_dt is None:
+    if every is None:
         every = min(_whole_steps(default, integration.integrator), t_max)
-    elif (every := positive(sample_dt, "--sample-dt")) > t_max:
-        raise InputError(f"--sample-dt {sample_dt} is longer than the whole run of {spell(t_max)}.")
+    elif every > t_max:
+        raise InputError(
+            f"--sample-dt {spell(every)} is longer than the whole run of {spell(t_max)}."
+        )
     return Sampling.over(integration.transient, every, t_max)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from chaoskit.analyses.core.base import Pool, status_of
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
 from chaoskit.model.system import System
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.store.schema import Variable
+from chaoskit.store.schema import Variable, combined, counter
 from chaoskit.store.status import Status
 
 _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
@@ -96,20 +97,23 @@ class Samples:
         return row
 
 
-def member_arrays(
-    starts: Starts, values: Values
-) -> dict[str, tuple[Variable, NDArray[np.generic]]]:
+def member_variables(starts: Starts) -> dict[str, Variable]:
     """The `member` coordinate, and as `start_NAME` whatever differs from one member to the next."""
     names = (*(axis.name for axis in starts.axes), *starts.derived)
-    arrays = {f"start_{name}": (starts.describe(name, ("member",)), values[name]) for name in names}
-    variables, columns = starts.coordinates() if not starts.axes else ({}, {})
-    for name, variable in variables.items():
-        arrays[name if variable.dtype == "str" else f"start_{name}"] = variable, columns[name]
-    return {
-        "member": (Variable(("member",), "member", dtype="int64"), np.arange(starts.size)),
-        **arrays,
-    }
+    varied = {f"start_{name}": starts.describe(name, ("member",)) for name in names}
+    columns = {} if starts.axes else starts.coordinates()[0]
+    table = {name if v.dtype == "str" else f"start_{name}": v for name, v in columns.items()}
+    return combined(counter("member"), varied, table)
 
 
-def joint_coordinate(system: System) -> tuple[Variable, NDArray[np.int64]]:
-    return Variable(("joint",), "end of this arm", dtype="int64"), np.arange(len(system.joints)) + 1
+def member_arrays(starts: Starts, values: Values) -> dict[str, Any]:
+    known = {f"start_{name}": value for name, value in values.items()}
+    known |= {"member": np.arange(starts.size), **starts.coordinates()[1]}
+    return {name: known[name] for name in member_variables(starts)}
+
+
+JOINT_AXIS = counter("joint", "end of this arm")
+
+
+def joint_numbers(system: System) -> NDArray[np.int64]:
+    return np.arange(len(system.joints)) + 1

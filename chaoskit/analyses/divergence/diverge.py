@@ -1,8 +1,8 @@
 """Twins that start a little apart: how their distance grows, and when they part."""
 
+import functools
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,94 +11,52 @@ import numpy as np
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.core.integration import (
     DEFAULT_TOL,
+    TIME_AXIS,
     TRAJECTORY_TOL,
-    Sampling,
     choose_integration,
     choose_sampling,
 )
-from chaoskit.analyses.core.trajectories import joint_coordinate
+from chaoskit.analyses.core.trajectories import JOINT_AXIS, joint_numbers
 from chaoskit.analyses.divergence.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.divergence.growth_fit import Fit, fit_growth
 from chaoskit.analyses.divergence.twins import Pair, Twins, distances
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
-from chaoskit.errors import refuse_without
-from chaoskit.numerals import Number, listed, number, positive, whole
-from chaoskit.starts.axes import AxisLike
+from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import (
-    Assignments,
-    GridLike,
     choose_perturbed,
-    choose_seed,
     choose_starts,
 )
-from chaoskit.starts.sources import find_system
 from chaoskit.starts.starts import Cloud, Starts, select
-from chaoskit.starts.tip import TipLike, released_from
-from chaoskit.store.schema import Variable
-from chaoskit.store.settings import Run
+from chaoskit.starts.tip import released_from
+from chaoskit.store.schema import Variable, combined, counter
 from chaoskit.store.status import (
     Status,
     count_codes,
-    count_failed,
+    count_unanswered,
     describe_failures,
     status_variable,
 )
-from chaoskit.systems import SystemLike
 
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnings
 
 
-def plan(
-    *,
-    system: SystemLike = "double",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    tip: TipLike | None = None,
-    elbow: str | None = None,
-    offset: Number | Sequence[Number] | None = None,
-    perturb: str | None = None,
-    threshold: Number = 0.1,
-    ensemble: Number | None = None,
-    spread: Number | None = None,
-    seed: Number | None = None,
-    t_max: Number | None = None,
-    sample_dt: Number | None = None,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-) -> "Divergence":
-    """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
-
-    `separation` is the distance between their tips, and `phase_distance` the one between their
-    states. `split_time` is the first sample with the separation past `threshold`. `exponent` is
-    the slope of log `phase_distance` before it saturates, or NaN if the growth is too little.
-
-    `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
-    around the start. The curves and the split time are then medians. `x` does it all for each value
-    of one variable, which becomes the arrays' first dimension.
-    """
-    starts = choose_starts(find_system(system), set, x, None, grid, solve)
-    starts = released_from(starts, set, tip, elbow)
+def plan(given: Given) -> "Divergence":
+    system = given.system
+    starts = choose_starts(system, given.replace(seed=None))  # the seed is the ensemble's
+    starts = released_from(starts, given)
     starts.check_reachable()
     crowd = None
-    if ensemble is None:
-        refuse_without("--ensemble", spread=spread, seed=seed)
+    if given.ensemble:
+        crowd = _Crowd(given.ensemble, given.seed or 0, given.spread or 0.01)
     else:
-        width = 0.01 if spread is None else positive(spread, "--spread")
-        crowd = _Crowd(whole(ensemble, "--ensemble"), choose_seed(seed), width)
-    default_tol = DEFAULT_TOL if crowd else TRAJECTORY_TOL
-    integration = choose_integration(
-        integrator, dt, tol, max_steps, t_max, default_t_max=20.0, default_tol=default_tol
-    )
-    sampling = choose_sampling(sample_dt, integration, 0.01)
-    twins = Twins(starts.system, choose_perturbed(starts.system, perturb), integration, sampling)
-    offsets = list(dict.fromkeys(number(each, "--offset") for each in listed(offset) or [1e-6]))
-    for each in offsets:
-        twins.check_offset(starts.values(), each)
-    return Divergence(twins, starts, crowd, offsets, positive(threshold, "--threshold"))
+        given.refuse_without("--ensemble", "spread", "seed")
+    integration = choose_integration(given, 20.0, DEFAULT_TOL if crowd else TRAJECTORY_TOL)
+    sampling = choose_sampling(given.sample_dt, integration, 0.01)
+    twins = Twins(system, choose_perturbed(system, given.perturb), integration, sampling)
+    offsets = list(dict.fromkeys(given.offset or [1e-6]))
+    for offset in offsets:
+        twins.check_offset(starts.values(), offset)
+    return Divergence(twins, starts, crowd, offsets, given.threshold)
 
 
 @dataclass(frozen=True)
@@ -132,7 +90,20 @@ class Divergence(SeriesAnalysis):
         if crowd:
             options |= {"ensemble": crowd.count, "spread": crowd.spread, "seed": crowd.seed}
         options |= twins.integration.settings | {"sample_dt": twins.sampling.every}
-        self.run = Run("diverge", starts.settings | options)
+        self.settings = starts.settings | options
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        system, perturbed = self.starts.system, self.twins.perturbed
+        lead = *self.starts.dims, "offset"
+        offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
+        return combined(
+            {name: replace(v, dims=(*lead, *v.dims)) for name, v in self._of_a_case().items()},
+            self.starts.coordinates()[0],
+            {"offset": offset, **TIME_AXIS},
+            counter("twin", "1 for the one that is offset") | JOINT_AXIS if system.joints else {},
+            {"quantile": Variable(("quantile",), "share of the pairs")} if self.crowd else {},
+        )
 
     @property
     def size_label(self) -> str:
@@ -151,8 +122,8 @@ class Divergence(SeriesAnalysis):
         examined: dict[tuple[int, int], _Examined] = {}
         pool.run(self._examine, dict.fromkeys(cases, 1), examined.update, "pairs")
 
-        labels, variables = self._labels(), self._variables()
-        sizes = {name: len(values) for name, (_, values) in labels.items()}
+        labels, variables = self._labels(), self._of_a_case()
+        sizes = {name: len(values) for name, values in labels.items()}
         arrays = {
             name: v.blank(starts.size, len(self.offsets), *(sizes[dim] for dim in v.dims))
             for name, v in variables.items()
@@ -173,7 +144,7 @@ class Divergence(SeriesAnalysis):
                 arrays[name][case] = value
             notes[case], counts = fit.objection, counts + statuses
 
-        lead, shape = (*starts.dims, "offset"), (*starts.shape, len(self.offsets))
+        shape = *starts.shape, len(self.offsets)
         arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
         warnings = dict.fromkeys(warning for case in cases for warning in examined[case].warnings)
         summary = {
@@ -185,12 +156,10 @@ class Divergence(SeriesAnalysis):
             "fit_window": np.stack([arrays["fit_start"], arrays["fit_end"]], axis=-1),
             "fit_note": notes.reshape(shape),
             "pairs": counts.sum(),
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "warnings": [*describe_failures(counts), *warnings],
         }
-        named = {n: (replace(v, dims=(*lead, *v.dims)), arrays[n]) for n, v in variables.items()}
-        return Result(named | labels, summary)
+        return Result(arrays | labels, summary)
 
     def cloud(self, cell: int) -> Cloud:
         starts, crowd = self.starts, self.crowd
@@ -235,14 +204,14 @@ class Divergence(SeriesAnalysis):
             found |= {name: band[QUANTILES.index(0.5)], f"{name}_quantiles": band}
         return found, ensemble.statuses
 
-    def _variables(self) -> dict[str, Variable]:
+    def _of_a_case(self) -> dict[str, Variable]:
         """What there is for each start and offset, with its further dimensions."""
-        has_tip = bool(self.starts.system.joints)
-        apart = (
-            ("distance between the tips", "m") if has_tip else ("distance between the states", "1")
-        )
+        if self.starts.system.joints:
+            separation = Variable(("time",), "distance between the tips", "m")
+        else:
+            separation = Variable(("time",), "distance between the states")
         medians = {
-            "separation": Variable(("time",), apart[0], apart[1]),
+            "separation": separation,
             "phase_distance": Variable(("time",), "distance in phase space"),
             "split_time": Variable((), "split time", "s"),
         }
@@ -267,22 +236,19 @@ class Divergence(SeriesAnalysis):
             "no_split_count": Variable((), "pairs that never split", dtype="int64"),
         }
 
-    def _labels(self) -> dict[str, tuple[Variable, Any]]:
-        system, perturbed = self.starts.system, self.twins.perturbed
-        offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
-        swept, values = self.starts.coordinates()
-        twin = Variable(("twin",), "1 for the one that is offset", dtype="int64"), [0, 1]
-        quantile = Variable(("quantile",), "share of the pairs"), QUANTILES
+    def _labels(self) -> dict[str, Any]:
+        system = self.starts.system
         return {
-            **{name: (variable, values[name]) for name, variable in swept.items()},
-            "offset": (offset, self.offsets),
-            "time": (Sampling.VARIABLE, self.twins.sampling.times),
-            **({"twin": twin, "joint": joint_coordinate(system)} if system.joints else {}),
-            **({"quantile": quantile} if self.crowd else {}),
+            **self.starts.coordinates()[1],
+            "offset": self.offsets,
+            "time": self.twins.sampling.times,
+            **({"twin": [0, 1], "joint": joint_numbers(system)} if system.joints else {}),
+            **({"quantile": QUANTILES} if self.crowd else {}),
         }
 
 
 def _status(split_time: float, counts: Integers) -> int:
     if math.isnan(split_time):
-        return int(np.flatnonzero(counts)[-1])
+        present = (status for status in Status if counts[status])
+        return max(present, key=lambda status: (status.is_failure, status))
     return Status.HORIZON if math.isinf(split_time) else Status.EVENT

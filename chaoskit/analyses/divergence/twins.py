@@ -57,9 +57,7 @@ class Twins:
     def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
         if record not in self._solvers:
             sampler = Event(self.sampling.schedule, record=record)
-            self._solvers[record] = Solver(
-                twin(self.system), [sampler], self.integration.integrator
-            )
+            self._solvers[record] = self.integration.solver(twin(self.system), [sampler])
         return self._solvers[record].using(integrator or self.integration.integrator)
 
     def follow(

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,6 @@ from chaoskit.mechanics.ik.arm import Floats
 from chaoskit.mechanics.ik.search import Search
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.settings import Run
 from chaoskit.store.status import Status, status_variable
 from chaoskit.store.tiles import Tile
 
@@ -24,8 +24,11 @@ _SAME_POSE = 1e-3
 
 
 class ConvergenceMap(MapAnalysis):
-    def __init__(self, run: Run, starts: Starts, search: Search, target: Floats) -> None:
-        self.run, self.starts, self.search, self.target = run, starts, search, target
+    def __init__(
+        self, settings: dict[str, Any], starts: Starts, search: Search, target: Floats
+    ) -> None:
+        self.settings, self.starts = settings, starts
+        self.search, self.target = search, target
         arm, names = search.arm, starts.system.states
         self._finals = {f"final_{names[i]}": i for i in arm.active}
         self._bends = [i for i in arm.active[1:] if arm.turns[i]][:_MOST_BENDS]

@@ -159,7 +159,7 @@ def _stored_targets(given: Any) -> Floats | None:
         raise InputError("Settings hold only a digest of these targets: give their store.")
     if not (store := as_store(given)):
         return None
-    if store.header().run.kind != "ik" or "target" not in store.members():
+    if "target" not in store.header().run.settings or "target" not in store.members():
         raise InputError(f"{store} holds no targets.")
     return store.read((), ["target"])["target"]
 

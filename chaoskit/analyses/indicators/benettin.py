@@ -23,7 +23,7 @@ from chaoskit.model.events import Event, Schedule, StepEnd
 from chaoskit.model.system import TIME, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import Values
-from chaoskit.store.status import Status
+from chaoskit.store.status import has_answer
 from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
@@ -133,9 +133,7 @@ class TangentQR:
     def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
-        return np.where(
-            status_of(solution) <= Status.HORIZON, BatchFunction(quantities)(ends), math.nan
-        )
+        return np.where(has_answer(status_of(solution)), BatchFunction(quantities)(ends), math.nan)
 
 
 def judge(

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Analysis, MapAnalysis, Summary, in_two_parts, status_of
+from chaoskit.analyses.core.base import Analysis, FlowMap, Summary, in_two_parts, status_of
 from chaoskit.analyses.core.convergence import Check
 from chaoskit.analyses.core.energy_drift import (
     LARGEST_ERROR,
@@ -30,87 +30,50 @@ from chaoskit.analyses.indicators.deviation_vectors import generic_basis, jump_w
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
-from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.errors import InputError
 from chaoskit.model.events import Event, StepEnd
-from chaoskit.numerals import Number, positive, whole
-from chaoskit.starts.axes import AxisLike
-from chaoskit.starts.choice import Assignments, GridLike, choose_starts
-from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.settings import Run
-from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
-from chaoskit.systems import SystemLike
+from chaoskit.store.status import Status, count_unanswered, status_variable
 
 _HISTORY_SAMPLES = 1000
 _CLASSIFY_TIME = 200.0  # for a pendulum; other systems are often slower, and get ten times that
 _AGREEMENT = 0.01  # per second
 
 
-def plan(
-    *,
-    system: SystemLike = "double",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    starts: StartsLike = None,
-    random: Number | None = None,
-    seed: Number | None = None,
-    count: Number | None = None,
-    classify: bool = False,
-    classify_time: Number | None = None,
-    t_max: Number | None = None,
-    transient: Number | None = None,
-    sample_dt: Number | None = None,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-    precision: str | None = None,
-    no_shortcuts: bool = False,
-) -> Analysis:
-    """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
-
-    With `grid`, `x`, `y`, `starts` or `random`, map the largest finite-time `exponent` over 10 s.
-    `count` then adds `exponent_2` and so on.
-    `classify` adds each cell's `sali` and `verdict`, from up to `classify_time` (200 s).
-    """
-    as_map = any(option is not None for option in (x, y, grid, random, starts))
-    cells = choose_starts(
-        find_system(system), set, x, y, grid, solve, random, seed, starts=starts, as_map=as_map
-    )
-    is_brief = as_map and not cells.system.walking  # ten seconds are only a few steps
-    integration = choose_integration(
-        integrator, dt, tol, max_steps, t_max, transient, default_t_max=10.0 if is_brief else 1000.0
-    )
-    integration = in_precision(integration, precision, cells, tol is not None)
-    if integration.integrator.precision and (classify or not as_map):
-        raise InputError("--precision float32 is for maps, and too coarse for a verdict.")
-    if not classify:
-        refuse_without("--classify", classify_time=classify_time)
-    states = len(cells.system.states)
-    if (wanted := (1 if as_map else states) if count is None else whole(count, "--count")) > states:
-        raise InputError(f"--count is {count}, but {cells.system.name} has {states} exponents.")
+def plan(given: Given) -> Analysis:
+    system, as_map = given.system, asks_for_a_map(given)
+    starts = choose_starts(system, given, as_map=as_map)
+    is_brief = as_map and not system.walking  # ten seconds are only a few steps
+    integration = choose_integration(given, t_max=10.0 if is_brief else 1000.0)
+    integration = in_precision(integration, given, starts)
+    precision = integration.integrator.precision
+    if precision.is_rough and (given.classify or not as_map):
+        raise InputError(f"--precision {precision.name} is for maps, and too coarse for a verdict.")
+    if not given.classify:
+        given.refuse_without("--classify", "classify_time")
+    states = len(system.states)
+    count = given.count or (1 if as_map else states)
+    if count > states:
+        raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
     if as_map:
-        refuse_with("a map, which has no history", sample_dt=sample_dt)
-        patience = max(_CLASSIFY_TIME * (1 if cells.system.joints else 10), integration.t_max)
-        patience = patience if classify_time is None else positive(classify_time, "--classify-time")
-        return LyapunovMap(
-            cells, integration, wanted, patience if classify else None, not no_shortcuts
-        )
+        given.refuse_with("a map, which has no history", "sample_dt")
+        usual_wait = max(_CLASSIFY_TIME * (1 if system.joints else 10), integration.t_max)
+        classify_time = (given.classify_time or usual_wait) if given.classify else None
+        return LyapunovMap(starts, integration, count, classify_time, not given.no_shortcuts)
 
-    refuse_without("--grid or another kind of map", classify=classify, no_shortcuts=no_shortcuts)
-    sampling = choose_sampling(sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
-    return Spectrum(cells, integration, sampling, wanted)
+    given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
+    sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
+    return Spectrum(starts, integration, sampling, count)
 
 
 def _agree(ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(ours, truth, rtol=0, atol=_AGREEMENT).all(axis=1))
 
 
-class LyapunovMap(MapAnalysis):
+class LyapunovMap(FlowMap):
     def __init__(
         self,
         starts: Starts,
@@ -119,12 +82,13 @@ class LyapunovMap(MapAnalysis):
         classify_time: float | None,
         shortcuts: bool,
     ) -> None:
-        self.starts, self.integration = starts, integration
-        self.classify_time, self.shortcuts = classify_time, shortcuts
+        # An odd flow has the same Jacobian at opposite states, so the map mirrors.
+        super().__init__(starts, integration, shortcuts)
+        self.classify_time = classify_time
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
-        self.run = Run("lyapunov", starts.settings | options)
+        self.settings = starts.settings | options
         basis = generic_basis(starts.system)
         self.vector = basis[0].tolist()
         self._qr = TangentQR(starts.system, basis[:count].tolist(), integration, judged=False)
@@ -140,11 +104,6 @@ class LyapunovMap(MapAnalysis):
             results["sali"] = Variable(dims, "smaller alignment index")
             results["verdict"] = Variable(dims, "kind of motion", dtype="u1", flags=flags)
         return results | {"status": status_variable(dims)}
-
-    @property
-    def mirror_axes(self) -> tuple[int, ...]:
-        """An odd flow has the same Jacobian at opposite states."""
-        return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         integration = self.integration
@@ -168,10 +127,8 @@ class LyapunovMap(MapAnalysis):
         return arrays | {"sali": sali, "verdict": verdict}
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, (cells, _, unanswered) = (
-            statistics.counts["status"],
-            statistics.answered("exponent"),
-        )
+        counts = statistics.counts["status"]
+        cells, _, unanswered = statistics.answered("exponent")
         values, known = self.starts.values(cells), ~np.isnan(statistics.sample["exponent"])
 
         def spectra(arrays: Arrays) -> Floats:
@@ -185,8 +142,7 @@ class LyapunovMap(MapAnalysis):
         fraction, warnings = check.run(spectra(statistics.sample)[known], unanswered)
         summary: Summary = {
             "cells": self.starts.size,
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "min_exponent": statistics.extremes["exponent"][0],
             "max_exponent": statistics.extremes["exponent"][1],
             "start_vector": self.vector,
@@ -194,21 +150,18 @@ class LyapunovMap(MapAnalysis):
             "checked": len(cells) + unanswered,
         }
         if self.classify_time:
-            shares = statistics.counts["verdict"] / (
-                self.starts.size - counts[Status.NO_SUCH_START]
-            )
+            verdicts = statistics.counts["verdict"]
+            shares = verdicts / (self.starts.size - counts[Status.NO_SUCH_START])
             summary["chaotic_fraction"] = shares[Verdict.CHAOTIC]
             summary["regular_fraction"] = shares[Verdict.REGULAR]
             summary["undecided_fraction"] = shares[Verdict.NOT_YET_CONVERGED]
-            if (
-                spoilt := counts[Status.HORIZON]
-                - statistics.counts["verdict"][Verdict.REGULAR :].sum()
-            ):
+            judged = verdicts.sum() - verdicts[Verdict.NO_VERDICT]
+            if spoilt := counts[Status.HORIZON] - judged:
                 warnings.append(
                     f"Cells without a verdict: {spoilt:,}. While they were being classified, their "
                     f"energy drifted or they failed. {remedy_for(self.integration.integrator)}."
                 )
-        failures = describe_failures(counts, self.integration.integrator.precision)
+        failures = self.describe_failures(counts)
         return summary | {"warnings": failures + warnings + jump_warnings(self.starts.system)}
 
     def _exponents(
@@ -222,7 +175,7 @@ class LyapunovMap(MapAnalysis):
 
     @functools.cached_property
     def _solver(self) -> Solver:
-        return Solver(self._qr.system, self._qr.events, self.integration.integrator)
+        return self.integration.solver(self._qr.system, self._qr.events)
 
     @functools.cached_property
     def _is_conservative(self) -> bool:
@@ -242,4 +195,4 @@ class LyapunovMap(MapAnalysis):
         if integrator.max_steps:
             budget = step_budget(integration.transient + (self.classify_time or 0))
             integrator = replace(integrator, max_steps=max(integrator.max_steps, budget))
-        return qr, Solver(watching_energy(qr.system), events, integrator)
+        return qr, integration.solver(watching_energy(qr.system), events).using(integrator)

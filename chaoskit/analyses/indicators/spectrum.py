@@ -1,21 +1,20 @@
 """The Lyapunov spectrum of one start, with the evidence that it has converged."""
 
+import functools
 import math
-from typing import Any
 
 import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
-from chaoskit.analyses.core.integration import Integration, Sampling
+from chaoskit.analyses.core.integration import TIME_AXIS, Integration, Sampling
 from chaoskit.analyses.core.trajectories import Samples, follow
 from chaoskit.analyses.indicators.benettin import TangentQR, Verdict, judge, kaplan_yorke
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled, jump_warnings
-from chaoskit.engine.solver import Floats, Records, Solver
+from chaoskit.engine.solver import Floats, Records
 from chaoskit.model.events import Event
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable
-from chaoskit.store.settings import Run
+from chaoskit.store.schema import Variable, counter
 from chaoskit.store.status import count_codes, describe_failures, status_variable
 from chaoskit.trace.expr import symbol
 
@@ -29,7 +28,19 @@ class Spectrum(SeriesAnalysis):
         self.starts, self.integration = starts, integration
         self.sampling, self.count = sampling, count
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
-        self.run = Run("lyapunov", starts.settings | options)
+        self.settings = starts.settings | options
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        return {
+            **TIME_AXIS,
+            **counter("index", "rank, from the largest"),
+            "exponents": Variable(("index",), "Lyapunov exponent", "1/s"),
+            "exponents_error": Variable(("index",), "standard error", "1/s"),
+            "history": Variable(("time", "index"), "estimate of the exponent", "1/s"),
+            "sali": Variable(("time",), "smaller alignment index"),
+            "status": status_variable(()),
+        }
 
     @property
     def nbytes(self) -> float:
@@ -49,7 +60,7 @@ class Spectrum(SeriesAnalysis):
             *qr.events,
             *(Event(s.schedule, record=record) for s in (self.sampling, blocks)),
         ]
-        solver = Solver(watching_energy(qr.system), events, integration.integrator)
+        solver = integration.solver(watching_energy(qr.system), events)
 
         def keep(records: Records) -> None:
             samples[records.event - len(qr.events)].keep(records)
@@ -79,23 +90,18 @@ class Spectrum(SeriesAnalysis):
 
         times = self.sampling.times[1:]
         estimates = history[order, 1:].T / (times - integration.transient)[:, None]
-        arrays: dict[str, tuple[Variable, Any]] = {
-            "time": (Sampling.VARIABLE, times),
-            "index": (
-                Variable(("index",), "rank, from the largest", dtype="int64"),
-                np.arange(self.count),
-            ),
-            "exponents": (Variable(("index",), "Lyapunov exponent", "1/s"), exponents),
-            "exponents_error": (Variable(("index",), "standard error", "1/s"), errors),
-            "history": (Variable(("time", "index"), "estimate of the exponent", "1/s"), estimates),
-            "sali": (
-                Variable(("time",), "smaller alignment index"),
-                judge(*so_far)[0],
-            ),
-            "status": (status_variable(()), status),
+        arrays = {
+            "time": times,
+            "index": np.arange(self.count),
+            "exponents": exponents,
+            "exponents_error": errors,
+            "history": estimates,
+            "sali": judge(*so_far)[0],
+            "status": status,
         }
         # The sign of a zero exponent's noise must not change the dimension.
         settled = np.where(np.abs(exponents) < 2 * errors, 0, exponents)
+        failures = describe_failures(count_codes(np.array(status)))
         summary = {
             "exponents": exponents,
             "exponents_error": errors,
@@ -104,8 +110,6 @@ class Spectrum(SeriesAnalysis):
             "sali": sali,
             "verdict": Verdict(verdict).name.lower().replace("_", " "),
             "max_energy_drift": drift,
-            "warnings": describe_failures(count_codes(np.array(status)))
-            + warnings
-            + jump_warnings(system),
+            "warnings": failures + warnings + jump_warnings(system),
         }
         return Result(arrays, summary)

@@ -1,32 +1,26 @@
-"""Collects the states at each section, for sections and bifurcation diagrams."""
+"""Collects the states at each crossing of a section, for sections and bifurcation diagrams."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Pool
+from chaoskit.analyses.core.base import Pool, Result
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.impacts import as_walk
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.trajectories import Samples, follow
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
-from chaoskit.engine.solver import Records, Solver
+from chaoskit.engine.solver import Records
 from chaoskit.model.system import TIME
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.store.schema import Variable
-from chaoskit.store.status import Status, count_codes, count_failed, describe_failures
+from chaoskit.store.schema import Variable, combined, counter
+from chaoskit.store.status import Status, count_codes, count_unanswered, describe_failures
 from chaoskit.trace.expr import on_circle, symbol
 
-_TRIAL_MEMBERS, _TRIAL_TIME, _TRIAL_COUNT = 16, 100.0, 100_000
-
-
-@dataclass(frozen=True)
-class Collected:
-    arrays: dict[str, tuple[Variable, NDArray[np.generic]]]
-    status: NDArray[np.uint8]
-    summary: dict[str, object]
-    warnings: list[str]
+_TRIAL_MEMBERS = 16
+_TRIAL_TIME = 100.0
+_TRIAL_COUNT = 100_000
 
 
 class Collector:
@@ -40,24 +34,33 @@ class Collector:
             "direction": section.direction,
         }
 
+    def variables(self, members: str) -> dict[str, Variable]:
+        """`members` names the first dimension."""
+        system, dims = self._starts.system, (members, "crossing")
+        states, momenta = (
+            {name: Variable(dims, name, system.units.get(name, "1")) for name in names}
+            for names in (system.states, system.momenta)
+        )
+        own = {
+            "crossing_time": Variable(dims, "time of the crossing", "s"),
+            "direction": Variable(dims, "-1 if downward, else 1"),
+        }
+        return combined(states, momenta, own, counter("crossing"))
+
     def nbytes(self) -> float:
         """From the crossings of a few members in a short trial."""
         starts, integration, section = self._starts, self._integration, self._section
         values = starts.some(_TRIAL_MEMBERS)
         duration = min(integration.t_max, _TRIAL_TIME)
-        trial = Solver(
-            *section.watching(starts.system, (), most=_TRIAL_COUNT), integration.integrator
-        )
+        trial = integration.solver(*section.watching(starts.system, (), most=_TRIAL_COUNT))
         ends = trial.solve(select(values, starts.existing(values)), duration)
         counts = section.counts(ends)
         rates = counts / np.where(counts == _TRIAL_COUNT, ends.time + 1e-300, duration)
         crossings = 1 + rates.max(initial=0) * integration.t_max
         return float(8 * (len(self._recorded) + 2) * crossings * starts.size)
 
-    def collect(
-        self, pool: Pool, values: Values, members: str, only_lasting: bool = False
-    ) -> Collected:
-        """`members` names the first dimension. `only_lasting` leaves NaN for any that falls."""
+    def collect(self, pool: Pool, values: Values, only_lasting: bool = False) -> Result:
+        """`only_lasting` leaves NaN for any that falls."""
         starts, integration, section = self._starts, self._integration, self._section
         found: list[Records] = []
 
@@ -67,22 +70,15 @@ class Collector:
 
         system, recorded = watching_energy(starts.system), tuple(self._recorded.values())
         system, events = section.watching(system, recorded, since=integration.transient)
-        solver = Solver(system, events, integration.integrator)
+        solver = integration.solver(system, events)
         ends = follow(pool, solver, starts, values, integration.end, keep, [LARGEST_ERROR])
         status = as_walk(ends.status)
         errors = np.where(status == Status.HORIZON, ends.state[LARGEST_ERROR], np.nan)
         crossings = Samples.gathered(list(self._recorded), starts.size, found)
         if only_lasting:
             crossings.table[:, status == Status.EVENT] = np.nan
-        longest = crossings.table.shape[2]
-
-        dims, units = (members, "crossing"), {**starts.system.units, "crossing_time": "s"}
-        names = {"crossing_time": "time of the crossing", "direction": "-1 if downward, else 1"}
-        arrays: dict[str, tuple[Variable, NDArray[np.generic]]] = {
-            name: (Variable(dims, names.get(name, name), units.get(name, "1")), crossings[name])
-            for name in self._recorded
-        }
-        arrays["crossing"] = Variable(("crossing",), "crossing", dtype="int64"), np.arange(longest)
+        arrays: dict[str, Any] = {name: crossings[name] for name in self._recorded}
+        arrays |= {"crossing": np.arange(crossings.table.shape[2]), "status": status}
 
         counts, total = count_codes(status), np.isfinite(crossings["crossing_time"]).sum()
         drift, warnings = report_drift(starts.system, values, errors, integration.integrator)
@@ -101,8 +97,7 @@ class Collector:
             "crossings": total,
             **({"fell": counts[Status.EVENT]} if starts.system.events else {}),
             **({"at_strikes": True} if isinstance(section, AfterStrikes) else {}),
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "max_energy_drift": drift,
         }
-        return Collected(arrays, status, summary, describe_failures(counts) + warnings)
+        return Result(arrays, summary | {"warnings": describe_failures(counts) + warnings})

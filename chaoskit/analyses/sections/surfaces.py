@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.impacts import COUNT, by_strike, counting
 from chaoskit.engine.solver import Records, Solution
-from chaoskit.errors import InputError, one_of, refuse_with, refuse_without
+from chaoskit.errors import InputError, one_of
 from chaoskit.model.events import Crossing, Event, Schedule
 from chaoskit.model.system import TIME, System
 from chaoskit.model.transforms import following_waves
-from chaoskit.numerals import Number, listed, number, positive, spell
+from chaoskit.numerals import Number, listed, number, spell
+from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import check_units
 from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
 
@@ -66,28 +67,21 @@ class AfterStrikes:
 Section = Surface | AfterStrikes
 
 
-def choose_section(
-    system: System,
-    section: Plane | None,
-    direction: str | None,
-    period: Number | None,
-    maxima: str | None = None,
-) -> Section | None:
+def choose_section(system: System, given: Given) -> Section | None:
     """What the options ask for, or else a driven system's period, its strikes, or None."""
-    if section is not None:
-        refuse_with("--section", period=period, maxima=maxima)
-        return plane(system, section, direction)
-    if maxima is not None:
-        refuse_with("--maxima", period=period, direction=direction)
-        return peaks(system, maxima)
-    if period is None and system.driving_period is None and not system.strikes:
+    if given.section is not None:
+        given.refuse_with("--section", "period", "maxima")
+        return plane(system, given.section, given.direction)
+    if given.get("maxima") is not None:
+        given.refuse_with("--maxima", "period", "direction")
+        return peaks(system, given.maxima)
+    if not given.period and system.driving_period is None and not system.strikes:
         return None
-    refuse_without("--section", direction=direction)
-    if period is None:
-        driving = system.driving_period
-        return AfterStrikes() if driving is None else Surface({}, Schedule(0, driving))
-    every = positive(period, "--period")
-    return Surface({"period": every}, Schedule(0, as_expr(every)))
+    given.refuse_without("--section", "direction")
+    if given.period:
+        return Surface({"period": given.period}, Schedule(0, as_expr(given.period)))
+    driving = system.driving_period
+    return AfterStrikes() if driving is None else Surface({}, Schedule(0, driving))
 
 
 def plane(system: System, section: Plane, direction: str | None) -> Section:
@@ -98,10 +92,7 @@ def plane(system: System, section: Plane, direction: str | None) -> Section:
         )
     name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
     check_units(system, name, [parts[1]])
-    level, way = (
-        number(parts[1], "--section"),
-        one_of(("up", "down", "both"), direction or "up", "direction"),
-    )
+    level, way = number(parts[1], "--section"), direction or "up"
     height = system.momenta.get(name, symbol(name)) - level
     # The sine is zero half a turn away too.
     guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)

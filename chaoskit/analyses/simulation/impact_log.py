@@ -10,11 +10,11 @@ import numpy as np
 from chaoskit.analyses.core.impacts import by_strike, counting
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.trajectories import Samples
-from chaoskit.engine.solver import Floats, Records, Solver
+from chaoskit.engine.solver import Floats, Records
 from chaoskit.model.events import Event
 from chaoskit.model.system import TIME, System
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.store.schema import Variable
+from chaoskit.store.schema import Variable, counter
 from chaoskit.trace.expr import Expr
 
 
@@ -39,7 +39,7 @@ class StrikeLog:
 
     def duration(self, starts: Starts, values: Values, integration: Integration) -> float:
         """Until the last of these members has taken its steps, or fallen."""
-        solver = Solver(*counting(self._own, most=self._most), integration.integrator)
+        solver = integration.solver(*counting(self._own, most=self._most))
         ends = solver.solve(select(values, starts.existing(values)), integration.end)
         return float(ends.time.max(initial=0))
 
@@ -49,21 +49,24 @@ class StrikeLog:
         self._found.append(replace(counted, values=counted.values[:, :size]))
         return np.maximum(*np.split(records.values[:, 1 + size :], 2, axis=1))
 
-    def arrays(self, members: int) -> dict[str, tuple[Variable, Any]]:
+    @property
+    def variables(self) -> dict[str, Variable]:
+        if not self._own.strikes:
+            return {}
+        dims, units = ("member", "strike"), {**self._own.units, "time": "s"}
+        after = {
+            f"strike_{name}": Variable(dims, f"{name} just after the strike", units.get(name, "1"))
+            for name in self._names
+        }
+        steps = Variable(("member",), "strikes", dtype="int64")
+        return {**counter("strike"), "steps": steps, **after}
+
+    def arrays(self, members: int) -> dict[str, Any]:
         if not self._own.strikes:
             return {}
         strikes = Samples.gathered(self._names, members, self._found)
-        dims, units = ("member", "strike"), {**self._own.units, "time": "s"}
-        taken = np.isfinite(strikes["time"]).sum(axis=1)
-        numbers = np.arange(strikes.table.shape[2]) + 1
         return {
-            "strike": (Variable(("strike",), "strike", dtype="int64"), numbers),
-            "steps": (Variable(("member",), "strikes", dtype="int64"), taken),
-            **{
-                f"strike_{name}": (
-                    Variable(dims, f"{name} just after the strike", units.get(name, "1")),
-                    strikes[name],
-                )
-                for name in self._names
-            },
+            "strike": np.arange(strikes.table.shape[2]) + 1,
+            "steps": np.isfinite(strikes["time"]).sum(axis=1),
+            **{f"strike_{name}": strikes[name] for name in self._names},
         }

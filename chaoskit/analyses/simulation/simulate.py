@@ -1,5 +1,6 @@
 """Trajectories: every state, the joints and the energy, sampled through time."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
-from chaoskit.analyses.core.impacts import as_walk, fall_wording, need_strikes, time_for
+from chaoskit.analyses.core.impacts import as_walk, fall_wording, require_strikes
 from chaoskit.analyses.core.integration import (
+    TIME_AXIS,
     TRAJECTORY_TOL,
     Integration,
     Sampling,
@@ -19,114 +21,69 @@ from chaoskit.analyses.core.integration import (
     choose_sampling,
 )
 from chaoskit.analyses.core.trajectories import (
+    JOINT_AXIS,
     Ends,
     Samples,
     follow,
-    joint_coordinate,
+    joint_numbers,
     member_arrays,
+    member_variables,
 )
 from chaoskit.analyses.simulation.impact_log import StrikeLog
+from chaoskit.analyses.walkers.starts import time_for
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats, Records, Solution, Solver
-from chaoskit.errors import InputError, refuse_with, refuse_without
+from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.events import Crossing, Event, Schedule
 from chaoskit.model.system import TIME
-from chaoskit.numerals import Number, positive, whole
-from chaoskit.starts.axes import Axis, AxisLike
-from chaoskit.starts.choice import Assignments, GridLike, choose_perturbed, choose_starts
+from chaoskit.options.declaration import Given
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
-from chaoskit.starts.sources import StartsLike, find_system
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.starts.tip import TipLike, released_from
-from chaoskit.store.schema import Variable
-from chaoskit.store.settings import Run
+from chaoskit.starts.tip import released_from
+from chaoskit.store.schema import Variable, combined
 from chaoskit.store.status import (
     Status,
     count_codes,
-    count_failed,
+    count_unanswered,
     describe_failures,
     status_variable,
 )
-from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import sqrt, symbol
 from chaoskit.trace.linalg import dot
 
 _SPREAD = 0.06
-_MOST_IN_A_FAN = 10**7
-_MEMBERS_CHECKED, _AGREEMENT = 16, 1e-3
+_MEMBERS_CHECKED = 16
+_AGREEMENT = 1e-3
 _PATH = "@path"
 _ENDINGS = Outcome.EVENT, Outcome.FELL
 
 
-def plan(
-    *,
-    system: SystemLike = "double",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    solve: str | None = None,
-    tip: TipLike | None = None,
-    elbow: str | None = None,
-    starts: StartsLike = None,
-    random: Number | None = None,
-    seed: Number | None = None,
-    fan: Number | None = None,
-    spread: Number | None = None,
-    perturb: str | None = None,
-    steps: Number | None = None,
-    t_max: Number | None = None,
-    transient: Number | None = None,
-    sample_dt: Number | None = None,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-) -> "Simulation":
-    """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
-
-    `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
-    `spread` around its value. Angles are stored as they wind, not wrapped.
-    `tip` releases a pendulum with its tip at (x, y), and its `elbow` down, up, left or right.
-    With impacts, the strikes are stored too, and `steps` ends the run after so many.
-    """
-    members = choose_starts(
-        find_system(system), set, x, y, grid, solve, random, seed, starts=starts
-    )
-    members = released_from(members, set, tip, elbow)
-    most = None if steps is None else whole(steps, "--steps")
-    if most:
-        need_strikes(members.system, "--steps")
-        refuse_with("--steps", transient=transient)
-    integration = choose_integration(
-        integrator,
-        dt,
-        tol,
-        max_steps,
-        t_max,
-        transient,
-        default_t_max=time_for(members, most) if most else 20.0,
-        default_tol=TRAJECTORY_TOL,
-    )
-    settings = members.settings | ({"steps": most} if most else {})
-    if fan is None:
-        refuse_without("--fan", spread=spread, perturb=perturb)
+def plan(given: Given) -> "Simulation":
+    starts = released_from(choose_starts(given.system, given), given)
+    settings, t_max = starts.settings, 20.0
+    if given.steps:
+        require_strikes(starts.system, "--steps")
+        given.refuse_with("--steps", "transient")
+        settings["steps"], t_max = given.steps, time_for(starts, given.steps)
+    integration = choose_integration(given, t_max, TRAJECTORY_TOL)
+    if given.fan:
+        given.refuse_with("--fan", "x", "y", "random", "starts")
+        name, width = choose_perturbed(starts.system, given.perturb), given.spread or _SPREAD
+        starts = _fanned(starts, name, given.fan, width)
+        settings |= {"fan": given.fan, "spread": width, "perturb": name}
     else:
-        refuse_with("--fan", x=x, y=y, random=random, starts=starts)
-        count, name = whole(fan, "--fan", least=2), choose_perturbed(members.system, perturb)
-        width = _SPREAD if spread is None else positive(spread, "--spread")
-        members = _fanned(members, name, count, width)
-        settings |= {"fan": count, "spread": width, "perturb": name}
-    return Simulation(members, settings, integration, choose_sampling(sample_dt, integration, 0.01))
+        given.refuse_without("--fan", "spread", "perturb")
+    sampling = choose_sampling(given.sample_dt, integration, 0.01)
+    return Simulation(starts, settings, integration, sampling)
 
 
 def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
     if name == starts.solved:
         raise InputError(f"{name} follows from the energy: fan out another state with --perturb.")
-    if count > _MOST_IN_A_FAN:
-        raise InputError(f"--fan {count} is too large: {_MOST_IN_A_FAN:,} is the most.")
     values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
     return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
 
@@ -148,7 +105,7 @@ class Simulation(SeriesAnalysis):
         self, starts: Starts, settings: dict[str, Any], integration: Integration, sampling: Sampling
     ) -> None:
         self.starts, self.integration, self.sampling = starts, integration, sampling
-        self.run = Run("simulate", settings | integration.settings | {"sample_dt": sampling.every})
+        self.settings = settings | integration.settings | {"sample_dt": sampling.every}
         system = starts.system
         tip_velocity = system.rates(system.joints[-1] if system.joints else [])
         tip = dot(tip_velocity, tip_velocity)
@@ -169,6 +126,33 @@ class Simulation(SeriesAnalysis):
         self._sampled = dict(self._series)
         for i, joint in enumerate(system.joints):
             self._sampled |= {f"@{a}{i}": x for a, x in zip(system.space, joint, strict=True)}
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        system, each, series = self.starts.system, ("member",), ("member", "time")
+        peaks = {
+            f"peak_{name}": Variable(each, f"greatest speed of {name}", system.units.get(name, "1"))
+            for name in system.velocities.values()
+        }
+        tip = {
+            "peak_tip_speed": Variable(each, "greatest speed of tip", "m/s"),
+            **JOINT_AXIS,
+            "path_length": Variable(each, "length of the tip's path", "m"),
+        }
+        joints = {
+            f"joint_{axis}": Variable((*series, "joint"), f"{axis} of the joint", "m")
+            for axis in system.space
+        }
+        return combined(
+            TIME_AXIS,
+            member_variables(self.starts),
+            {name: Variable(series, name, system.units.get(name, "1")) for name in self._series},
+            joints,
+            peaks,
+            tip if system.joints else {},
+            self._strikes.variables,
+            {"status": status_variable(each, **fall_wording(system))},
+        )
 
     @property
     def nbytes(self) -> float:
@@ -194,10 +178,9 @@ class Simulation(SeriesAnalysis):
         summary = {
             "members": self.starts.size,
             "samples": motion.sampling.count,
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             **({"fell": counts[Status.EVENT]} if system.events else {}),
-            **({"steps": arrays["steps"][1].max()} if system.strikes else {}),
+            **({"steps": arrays["steps"].max()} if system.strikes else {}),
             "end_time": np.fmax.reduce(motion.ends.time),
             "peak_speed": dict(
                 zip(self._squared_speeds, np.fmax.reduce(motion.peaks), strict=True)
@@ -225,7 +208,7 @@ class Simulation(SeriesAnalysis):
             counted = records.time >= integration.transient
             np.fmax.at(peaks, records.member[counted], squares[counted])
 
-        solver = Solver(self._system, own + self._lasts, integration.integrator)
+        solver = integration.solver(self._system, own + self._lasts)
         final = [_PATH, *system.states, *system.memory]
         ends = follow(pool, solver, self.starts, values, integration.end, keep, final)
         status = as_walk(ends.status)
@@ -257,30 +240,18 @@ class Simulation(SeriesAnalysis):
             *(Event(turn, record=squares) for turn in turns),
         ]
 
-    def _arrays(self, values: Values, motion: _Followed) -> dict[str, tuple[Variable, Any]]:
+    def _arrays(self, values: Values, motion: _Followed) -> dict[str, Any]:
         system, samples = self.starts.system, motion.samples
-        series, each, joints = ("member", "time"), ("member",), range(len(system.joints))
-        arrays: dict[str, tuple[Variable, Any]] = {
-            "time": (Sampling.VARIABLE, motion.sampling.times)
-        }
-        arrays |= member_arrays(self.starts, values)
-        for name in self._series:
-            arrays[name] = Variable(series, name, system.units.get(name, "1")), samples[name]
+        arrays = {"time": motion.sampling.times, **member_arrays(self.starts, values)}
+        arrays |= {name: samples[name] for name in self._series}
         for axis in system.space:
-            variable = Variable((*series, "joint"), f"{axis} of the joint", "m")
-            arrays[f"joint_{axis}"] = (
-                variable,
-                np.stack([samples[f"@{axis}{i}"] for i in joints], -1),
-            )
+            joints = [samples[f"@{axis}{i}"] for i in range(len(system.joints))]
+            arrays[f"joint_{axis}"] = np.stack(joints, axis=-1)
         for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
-            key = "peak_tip_speed" if name == "tip" else f"peak_{name}"
-            units = "m/s" if name == "tip" else system.units.get(name, "1")
-            arrays[key] = Variable(each, f"greatest speed of {name}", units), peak
+            arrays["peak_tip_speed" if name == "tip" else f"peak_{name}"] = peak
         if system.joints:
-            arrays["joint"] = joint_coordinate(system)
-            arrays["path_length"] = Variable(each, "length of the tip's path", "m"), motion.path
-        arrays |= self._strikes.arrays(self.starts.size)
-        return arrays | {"status": (status_variable(each, **fall_wording(system)), motion.status)}
+            arrays |= {"joint": joint_numbers(system), "path_length": motion.path}
+        return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
 
     def _trusted_until(self, values: Values, motion: _Followed) -> float:
         """The last sample up to which some members, spread over them all, match a tighter run."""

@@ -6,78 +6,54 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.core.base import MapAnalysis, Summary, status_of
+from chaoskit.analyses.core.base import FlowMap, Summary, status_of
 from chaoskit.analyses.core.convergence import Check
 from chaoskit.analyses.core.impacts import (
     COUNT,
     as_walk,
     counting,
     fall_wording,
-    need_strikes,
-    time_for,
+    require_strikes,
 )
 from chaoskit.analyses.core.integration import Integration, choose_integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.numerals import Number, spell, whole
-from chaoskit.starts.axes import Axis, AxisLike
-from chaoskit.starts.choice import Assignments, GridLike, choose_starts, just_after_a_strike
-from chaoskit.starts.sources import StartsLike, find_system
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.settings import Run
-from chaoskit.store.status import Status, count_failed, describe_failures, status_variable
+from chaoskit.store.status import (
+    Status,
+    count_unanswered,
+    describe_failures,
+    has_answer,
+    status_variable,
+)
 from chaoskit.store.tiles import Tile
-from chaoskit.systems import SystemLike
 
-_CELLS, _MOST_STEPS = 256, 10**9
+_CELLS = 256
 _WIDEST = (0, math.pi / 2), (-2.5, 0)  # the stance angle, and its rate in the walker's own time
-_SCOUTS, _SCOUTED_STEPS = 192, 8  # along each axis; steps that only the basin's neighbours take
+_SCOUTS = 192  # along each axis
+_SCOUTED_STEPS = 8  # which only the basin and its neighbours take
 
 
-def plan(
-    *,
-    system: SystemLike = "walker",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    y: AxisLike | None = None,
-    grid: GridLike | None = None,
-    starts: StartsLike = None,
-    steps: Number = 50,
-    t_max: Number | None = None,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-) -> "Basin":
-    """Map the `steps` that a walker takes before it falls, up to 50.
-
-    The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
-    it is set or swept, the swing leg starts as just after a strike, with its foot on the ramp.
-
-    >>> chaoskit.basin(set={"gamma": 0.03}, grid=512)
-    """
-    model = find_system(system)
-    need_strikes(model, "basin")
-    if (most := whole(steps, "--steps")) > _MOST_STEPS:
-        raise InputError(f"--steps can be at most {_MOST_STEPS:,}.")
-    if model.walking:
-        model = replace(model, map_axes=dict(zip(model.states, _WIDEST, strict=False)))
-    cells = choose_starts(model, set, x, y, grid, starts=starts, as_map=True, cells=_CELLS)
-    if not cells.dims and not model.walking:
-        raise InputError(f"{model.name} has no usual axes for a map: give --x and --y.")
-    cells = just_after_a_strike(cells, set)
-    if model.walking:
+def plan(given: Given) -> "Basin":
+    system = given.system
+    require_strikes(system, "basin")
+    if system.walking:
+        system = replace(system, map_axes=dict(zip(system.states, _WIDEST, strict=False)))
+    cells = just_after_a_strike(choose_starts(system, given, as_map=True, cells=_CELLS))
+    if system.walking:
         cells = _framed(cells)
-    horizon = time_for(cells, most)
-    return Basin(
-        cells,
-        choose_integration(integrator, dt, tol, max_steps, t_max, default_t_max=horizon),
-        most,
-    )
+    elif not cells.dims:
+        raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
+    return Basin(cells, choose_integration(given, time_for(cells, given.steps)), given.steps)
 
 
 def _framed(cells: Starts) -> Starts:
@@ -92,10 +68,9 @@ def _framed(cells: Starts) -> Starts:
         ends = tuple(scale * end for end in axis.numbers)
         scouts.append(axis if axis.spacing == "list" else replace(axis, numbers=ends, size=_SCOUTS))
     coarse = replace(cells, axes=tuple(scouts))
-    rough = choose_integration(
-        None, None, 1e-6, None, None, default_t_max=time_for(coarse, _SCOUTED_STEPS)
-    )
-    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values := coarse.values())["steps"]
+    rough = choose_integration(Given(), time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
+    values = coarse.values()
+    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values)["steps"]
     best = walked >= max(walked.max() - 4, min(walked.max(), 1))
 
     def fitted(axis: Axis, scout: Axis) -> Axis:
@@ -111,11 +86,12 @@ def _framed(cells: Starts) -> Starts:
     return replace(cells, axes=tuple(map(fitted, cells.axes, scouts)))
 
 
-class Basin(MapAnalysis):
+class Basin(FlowMap):
     def __init__(self, starts: Starts, integration: Integration, steps: int) -> None:
-        self.starts, self.integration, self.steps = starts, integration, steps
-        self.run = Run("basin", starts.settings | {"steps": steps} | integration.settings)
-        self._solver = Solver(*counting(starts.system, most=steps), integration.integrator)
+        super().__init__(starts, integration)
+        self.steps = steps
+        self.settings = starts.settings | {"steps": steps} | integration.settings
+        self._solver = integration.solver(*counting(starts.system, most=steps))
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -138,12 +114,12 @@ class Basin(MapAnalysis):
 
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts, sample = statistics.counts["status"], statistics.sample
-        known = sample["status"] <= Status.HORIZON
+        known = has_answer(sample["status"])
         values = self.starts.values(sample["cell"][known])
 
         def steps(integrator: Integrator) -> Floats:
             arrays = self._walk(values, integrator, None)
-            return np.where(arrays["status"] <= Status.HORIZON, arrays["steps"], math.nan)
+            return np.where(has_answer(arrays["status"]), arrays["steps"], math.nan)
 
         check = Check(
             self.integration, steps, lambda a, b, _: a == b, horizon=f"--steps {self.steps}"
@@ -159,8 +135,7 @@ class Basin(MapAnalysis):
             "fell": counts[Status.EVENT],
             "still_walking": counts[Status.HORIZON],
             "out_of_time": late,
-            "no_such_start": counts[Status.NO_SUCH_START],
-            "failed": count_failed(counts),
+            **count_unanswered(counts),
             "converged_fraction": fraction,
             "checked": len(known),
             **({} if self.starts.dims else {"steps": sample["steps"][0]}),

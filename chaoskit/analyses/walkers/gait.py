@@ -1,5 +1,6 @@
 """A walker's periodic gait and its stability, at one set of parameters or along a sweep."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import Any
@@ -8,90 +9,88 @@ import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
 from chaoskit.analyses.core.convergence import adaptive
-from chaoskit.analyses.core.impacts import need_strikes
-from chaoskit.analyses.core.integration import Integration, choose_integration
+from chaoskit.analyses.core.impacts import require_strikes
+from chaoskit.analyses.core.integration import TIME_AXIS, Integration, choose_integration
 from chaoskit.analyses.core.trajectories import Samples
 from chaoskit.analyses.walkers.gait_search import Family, find, parameters_of
+from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.step_map import Gaits, StepMap
-from chaoskit.engine.solver import Floats, Solver
+from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError, RunError
 from chaoskit.model.events import Event, Schedule
 from chaoskit.model.system import TIME
-from chaoskit.numerals import Number, whole
-from chaoskit.starts.axes import AxisLike
+from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import (
-    Assignments,
-    GridLike,
     choose_starts,
-    just_after_a_strike,
-    sets_a_state,
 )
-from chaoskit.starts.sources import find_system
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable
-from chaoskit.store.settings import Run
+from chaoskit.store.schema import Variable, combined, counter
 from chaoskit.store.status import Status, status_variable
-from chaoskit.systems import SystemLike
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.graph import symbols_in
 
-Named = dict[str, tuple[Variable, Any]]
-
 TOL = 1e-13
-_CELLS, _MOST_CELLS, _LONGEST_PERIOD = 64, 100_000, 256
+_CELLS, _MOST_CELLS = 64, 100_000
 _SAMPLES = 200  # of each step
-_MARGINAL, _ROUGH = 1e-7, 1e-6
+_MARGINAL = 1e-7  # how near the unit circle a multiplier counts as on it
+_ROUGH = 1e-6  # an error in the fixed point that is worth a warning
 
 
-def plan(
-    *,
-    system: SystemLike = "walker",
-    set: Assignments | None = None,
-    x: AxisLike | None = None,
-    grid: GridLike | None = None,
-    period: Number = 1,
-    integrator: str | None = None,
-    dt: Number | None = None,
-    tol: Number | None = None,
-    max_steps: Number | None = None,
-) -> "Gait":
-    """Find the gait that repeats after `period` steps, and its multipliers.
+_OF_A_GAIT = {
+    "fixed_point": Variable(("state",), "state just after a strike"),
+    "points": Variable(("step", "state"), "state just after a strike"),
+    "step_time": Variable((), "step time", "s"),
+    "step_times": Variable(("step",), "time of each step", "s"),
+    "step_length": Variable((), "step length", "m"),
+    "speed": Variable((), "speed", "m/s"),
+    "jacobian": Variable(("state", "by_state"), "Jacobian of the map"),
+    "multipliers_real": Variable(("index",), "real part"),
+    "multipliers_imag": Variable(("index",), "imaginary part"),
+    "eigenvectors_real": Variable(("index", "state"), "real part"),
+    "eigenvectors_imag": Variable(("index", "state"), "imaginary part"),
+    "spectral_radius": Variable((), "largest modulus"),
+    "stable": Variable((), "whether it is stable", dtype="bool"),
+    "status": status_variable((), EVENT="gait", NO_SUCH_START="no_gait"),
+}
 
-    Newton's method begins at the start values in `set`. Without any, the gait is continued from a
-    known one. `x` follows it along a parameter, and locates where its stability changes. If there
-    is no gait, that raises `RunError`.
 
-    >>> chaoskit.gait(set={"gamma": 0.063}, period=2).attrs["stable"]
-    """
-    model = find_system(system)
-    need_strikes(model, "gait")
+def plan(given: Given) -> "Gait":
+    model = given.system
+    require_strikes(model, "gait")
     guards = [getattr(event.trigger, "guard", TIME) for event in model.strikes]
     jumps = [e.reset[name] for e in model.strikes for name in model.states if name in e.reset]
     if TIME in symbols_in([*model.rhs.values(), *guards, *jumps]):
         raise InputError(f"gait needs equations without the time, and {model.name} is driven.")
-    starts = choose_starts(model, set, x, None, grid, cells=_CELLS)
+    starts = choose_starts(model, given, cells=_CELLS)
     if starts.solved or (starts.axes and starts.axes[0].name not in model.parameters):
         raise InputError("A gait has a start and an energy of its own: --x can sweep a parameter.")
-    if starts.size > _MOST_CELLS or (steps := whole(period, "--period")) > _LONGEST_PERIOD:
-        raise InputError(f"--grid can be at most {_MOST_CELLS:,}, and --period {_LONGEST_PERIOD}.")
+    if starts.size > _MOST_CELLS:
+        raise InputError(f"--grid can be at most {_MOST_CELLS:,}.")
     if model.walking and np.max(starts.values()["gamma"]) >= math.pi / 2:
         raise InputError("gamma is in radians, and must be under π/2. For degrees, write 3deg.")
-    integration = choose_integration(
-        integrator, dt, tol, max_steps, None, default_t_max=10.0 * steps, default_tol=TOL
-    )
-    return Gait(just_after_a_strike(starts, set), sets_a_state(model, set), steps, integration)
+    integration = choose_integration(given, t_max=10.0 * given.period, tol=TOL)
+    return Gait(just_after_a_strike(starts), given.period, integration)
 
 
 class Gait(SeriesAnalysis):
-    def __init__(
-        self, starts: Starts, guessed: bool, period: int, integration: Integration
-    ) -> None:
+    def __init__(self, starts: Starts, period: int, integration: Integration) -> None:
         self.starts, self.period, self.integration = starts, period, integration
-        system, first = starts.system, starts.some(1)
-        self._guess = np.array([first[s][0] for s in system.states]) if guessed else None
+        first, guessed = starts.some(1), starts.sets_a_state
+        self._guess = np.array([first[s][0] for s in starts.system.states]) if guessed else None
         settings = starts.settings if guessed else starts.settings_without_a_start
         method = {key: value for key, value in integration.settings.items() if key != "t_max"}
-        self.run = Run("gait", settings | {"period": period} | method)
+        self.settings = settings | {"period": period} | method
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        starts, system = self.starts, self.starts.system
+        cycle = {s: Variable(("time",), s, system.units.get(s, "1")) for s in system.states}
+        return combined(
+            {name: Variable((name,), "state", dtype="str") for name in ("state", "by_state")},
+            counter("index") | counter("step"),
+            {name: replace(v, dims=(*starts.dims, *v.dims)) for name, v in _OF_A_GAIT.items()},
+            starts.coordinates()[0] if starts.axes else combined(TIME_AXIS, cycle),
+        )
 
     @property
     def nbytes(self) -> float:
@@ -100,17 +99,17 @@ class Gait(SeriesAnalysis):
 
     def compute(self, pool: Pool) -> Result:
         starts, system = self.starts, self.starts.system
-        steps = StepMap(system, self.integration.integrator)
+        steps = StepMap(system, self.integration)
         if starts.axes:
-            gaits, more, summary = self._sweep(steps)
+            gaits, summary = self._sweep(steps)
         else:
             gaits = find(steps, parameters_of(system, starts.fixed), self.period, self._guess)
-            more, summary = self._cycle(gaits) if gaits.exists[0] else {}, {"warnings": []}
+            summary = {"warnings": []}
         if not gaits.exists.any():
             raise RunError(self._why_none())
 
         arrays = self._arrays(gaits)
-        own = {name: values if starts.axes else values[0] for name, (_, values) in arrays.items()}
+        own = {name: values if starts.axes else values[0] for name, values in arrays.items()}
         pairs = {
             name: np.stack([own[f"{name}_real"], own[f"{name}_imag"]], axis=-1)
             for name in ("multipliers", "eigenvectors")
@@ -127,42 +126,34 @@ class Gait(SeriesAnalysis):
             **summary,
             "warnings": summary["warnings"] + warnings,
         }
-        labels = {"state": system.states, "by_state": system.states}
-        named: Named = {
-            n: (Variable((n,), "state", dtype="str"), list(v)) for n, v in labels.items()
-        }
-        for name, count in (("index", len(system.states)), ("step", self.period)):
-            named[name] = Variable((name,), name, dtype="int64"), np.arange(count)
-        named |= {
-            n: (replace(v, dims=(*starts.dims, *v.dims)), own[n]) for n, (v, _) in arrays.items()
-        }
-        return Result(named | more, summary)
+        labels: dict[str, Any] = dict.fromkeys(("state", "by_state"), system.states)
+        labels |= {"index": np.arange(len(system.states)), "step": np.arange(self.period)}
+        more = starts.coordinates()[1] if starts.axes else self._cycle(gaits)
+        return Result(labels | own | more, summary)
 
-    def _arrays(self, gaits: Gaits) -> Named:
+    def _arrays(self, gaits: Gaits) -> dict[str, Any]:
         """With one row for each gait."""
-        (values, vectors), radius = gaits.spectrum, gaits.radius
+        values, vectors = gaits.spectrum
         time, length = gaits.times.mean(axis=1), gaits.lengths.mean(axis=1)
-        point, vector = "state just after a strike", ("index", "state")
-        status = np.where(gaits.exists, Status.EVENT, Status.NO_SUCH_START)
         return {
-            "fixed_point": (Variable(("state",), point), gaits.start),
-            "points": (Variable(("step", "state"), point), np.roll(gaits.points, 1, axis=1)),
-            "step_time": (Variable((), "step time", "s"), time),
-            "step_times": (Variable(("step",), "time of each step", "s"), gaits.times),
-            "step_length": (Variable((), "step length", "m"), length),
-            "speed": (Variable((), "speed", "m/s"), length / time),
-            "jacobian": (Variable(("state", "by_state"), "Jacobian of the map"), gaits.jacobian),
-            "multipliers_real": (Variable(("index",), "real part"), values.real),
-            "multipliers_imag": (Variable(("index",), "imaginary part"), values.imag),
-            "eigenvectors_real": (Variable(vector, "real part"), vectors.real),
-            "eigenvectors_imag": (Variable(vector, "imaginary part"), vectors.imag),
-            "spectral_radius": (Variable((), "largest modulus"), radius),
-            "stable": (Variable((), "whether it is stable", dtype="bool"), radius < 1 - _MARGINAL),
-            "status": (status_variable((), EVENT="gait", NO_SUCH_START="no_gait"), status),
+            "fixed_point": gaits.start,
+            "points": np.roll(gaits.points, 1, axis=1),
+            "step_time": time,
+            "step_times": gaits.times,
+            "step_length": length,
+            "speed": length / time,
+            "jacobian": gaits.jacobian,
+            "multipliers_real": values.real,
+            "multipliers_imag": values.imag,
+            "eigenvectors_real": vectors.real,
+            "eigenvectors_imag": vectors.imag,
+            "spectral_radius": gaits.radius,
+            "stable": gaits.radius < 1 - _MARGINAL,
+            "status": np.where(gaits.exists, Status.EVENT, Status.NO_SUCH_START),
         }
 
-    def _sweep(self, steps: StepMap) -> tuple[Gaits, Named, Summary]:
-        (axis,), (variables, centres) = self.starts.axes, self.starts.coordinates()
+    def _sweep(self, steps: StepMap) -> tuple[Gaits, Summary]:
+        (axis,) = self.starts.axes
         values = np.unique([*axis.centres, axis.numbers[0], axis.numbers[-1]])
         family = Family(steps, self.starts.fixed, axis.name, values, self.period, self._guess)
         gaits = family.at(values)
@@ -182,26 +173,20 @@ class Gait(SeriesAnalysis):
             "loses_stability_at": next((each["value"] for each in changes), math.nan),
             "warnings": [warning] if lost else [],
         }
-        return gaits, {axis.name: (variables[axis.name], centres[axis.name])}, summary
+        return gaits, summary
 
-    def _cycle(self, gait: Gaits) -> Named:
+    def _cycle(self, gait: Gaits) -> dict[str, Any]:
         """Each step is followed from its own start, to just short of its strike."""
         system, times = self.starts.system, gait.times[0]
         every = times * (1 - 1e-9) / (_SAMPLES - 1)
         samples = Samples.empty(system.states, self.period, _SAMPLES)
         sampler = Event(Schedule(0, symbol("@every")), record=tuple(system.state_symbols))
         firsts = dict(zip(system.states, np.roll(gait.points[0], 1, axis=0).T, strict=True))
-        Solver(system, [sampler], self.integration.integrator).solve(
+        self.integration.solver(system, [sampler]).solve(
             {**self.starts.fixed, **firsts, "@every": every}, times.max(), samples.keep
         )
         clock = (np.cumsum(times) - times)[:, None] + np.outer(every, np.arange(_SAMPLES))
-        arrays: Named = {"time": (Variable(("time",), "time", "s"), clock.ravel())}
-        for name in system.states:
-            arrays[name] = (
-                Variable(("time",), name, system.units.get(name, "1")),
-                samples[name].ravel(),
-            )
-        return arrays
+        return {"time": clock.ravel(), **{name: samples[name].ravel() for name in system.states}}
 
     def _error(self, steps: StepMap, gaits: Gaits) -> tuple[float, list[str]]:
         """How far the fixed points move under a tighter tolerance, by one step of Newton's."""

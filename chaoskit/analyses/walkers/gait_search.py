@@ -2,15 +2,19 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from chaoskit.analyses.core.convergence import adaptive
+from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.walkers.continuation import Branch, Parameters, Route
 from chaoskit.analyses.walkers.step_map import Gaits, StepMap, distance
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import System
+from chaoskit.starts.starts import Starts, Values
 
 _NEIGHBOURS, _SCATTER = 15, 0.05  # further guesses, in case the one given falls at once
 _ROUGH, _NUDGE = 0.1, 5e-3
@@ -139,3 +143,12 @@ class Family:
             low, high = values[i - 1 : i + 1]
             if high - low < 1e-11 * abs(high) + 1e-300:
                 return float(high), complex(gaits.spectrum[0][i - int(stable[0]), 0])
+
+
+def beside_the_gait(starts: Starts, integration: Integration) -> Values:
+    """Starts along a sweep. Where the gait does not reach, the default one is as good as any."""
+    (axis,), system, values = starts.axes, starts.system, starts.values()
+    steps = StepMap(system, replace(integration, integrator=adaptive(integration, 1e-11)))
+    gaits = Family(steps, starts.fixed, axis.name, axis.centres, 1, None).at(axis.centres)
+    firsts = zip(system.states, nudged(gaits).T, strict=True)
+    return values | {name: np.where(gaits.exists, x, values[name]) for name, x in firsts}

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.impacts import MOST, by_strike, counting
+from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.trajectories import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.layout import Outcome
-from chaoskit.engine.solver import Floats, Solver
+from chaoskit.engine.solver import Floats
 from chaoskit.model.system import TIME, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import select
@@ -76,12 +77,13 @@ def distance(a: Floats, b: Floats) -> Floats:
 
 
 class StepMap:
-    def __init__(self, system: System, integrator: Integrator) -> None:
-        self.system, self.integrator, size = system, integrator, len(system.states)
+    def __init__(self, system: System, integration: Integration) -> None:
+        self.system, self.integrator = system, integration.integrator
+        size = len(system.states)
         foothold = system.walking.foothold if system.walking else as_expr(np.nan)
         displaced = tangent(system, np.eye(size).tolist(), at_events=True)
         counted = counting(displaced, [*system.state_symbols, TIME, foothold], most=1)
-        self._solver = Solver(*counted, integrator)
+        self._solver = integration.solver(*counted)
         self._names = [[tangent_name(name, k) for k in range(size)] for name in system.states]
 
     def __call__(

@@ -17,6 +17,7 @@ from chaoskit.store.status import FAILURES, Status
 Pixels = NDArray[np.uint8]
 
 DARK, GREY, PALE, ALARM, BLANK = "#101018", "#6f7d7a", "#c4c8d0", "#00d68f", "#ffffff"
+CLASSES = ("#f2a541", "#4da3e8", "#e4576e", "#8fd16a", "#b58be0", "#f3e37c", "#63d2c6", "#c9a88a")
 _SPARES = ("#5c6470", "#00e0ff", "#ff2fb0", "#1d3f8f", "#7a4a21", "#f5e6c4", "#ff8a00", "#0a5c36")
 _DISTINCT = 0.22  # the distance in RGB at which two colours are told apart at a glance
 _CELLS_FOR_LIMITS = 512
@@ -122,7 +123,7 @@ def _without_answer(ds: xr.Dataset) -> list[Category]:
         categories.append(Category("energy out of reach", (Status.NO_SUCH_START,), BLANK))
     if not ds.attrs.get("complete", True):
         categories.append(Category("pending", (Status.PENDING,), BLANK))
-    return [*categories, Category("no answer", tuple(FAILURES), ALARM)]
+    return [*categories, Category("no answer", FAILURES, ALARM)]
 
 
 def _rgb(colour: str) -> list[int]:

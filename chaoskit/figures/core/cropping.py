@@ -5,7 +5,8 @@ import xarray as xr
 
 from chaoskit.errors import InputError, one_of
 from chaoskit.numerals import number, spell
-from chaoskit.starts.axes import AxisLike, Sweep
+from chaoskit.options.shared import AxisLike
+from chaoskit.starts.axes import Sweep
 
 
 def crop(ds: xr.Dataset, x: AxisLike | None, y: AxisLike | None) -> xr.Dataset:

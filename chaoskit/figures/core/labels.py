@@ -17,20 +17,7 @@ from matplotlib.ticker import (
 
 from chaoskit.numerals import spell
 
-_GREEK = (
-    "alpha",
-    "beta",
-    "psi",
-    "gamma",
-    "delta",
-    "theta",
-    "lambda",
-    "mu",
-    "rho",
-    "sigma",
-    "phi",
-    "omega",
-)
+_GREEK = re.compile("alpha|beta|psi|gamma|delta|theta|lambda|mu|rho|sigma|phi|omega")
 _MOST_TICKS = 7
 _DEEP_ZOOM = 1e-3
 
@@ -40,9 +27,9 @@ def typeset(name: str) -> str:
     if name.endswith("_dot") and (inner := typeset(name.removesuffix("_dot"))).startswith("$"):
         return rf"$\dot{{{inner.strip('$')}}}$"
     match = re.fullmatch(r"([A-Za-z]+)(\d*)", name)
-    if not match or (len(match[1]) > 1 and match[1] not in _GREEK):
+    if not match or (len(match[1]) > 1 and not _GREEK.fullmatch(match[1])):
         return name
-    letter = rf"\{match[1]}" if match[1] in _GREEK else match[1]
+    letter = rf"\{match[1]}" if len(match[1]) > 1 else match[1]
     return f"${letter}_{{{match[2]}}}$" if match[2] else f"${letter}$"
 
 
@@ -107,7 +94,7 @@ def short(value: float) -> str:
     return (text.replace("pi", "π") if "pi" in text else f"{value:.6g}").replace("-", "−")
 
 
-def recurrence(ds: xr.Dataset) -> str:
+def stroboscopic_title(ds: xr.Dataset) -> str:
     return "Just after each strike" if "at_strikes" in ds.attrs else "Once a period"
 
 
@@ -118,5 +105,5 @@ def caption(subject: str, ds: xr.Dataset) -> str:
     method = (
         f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"
     )
-    method += ", float32" if "precision" in settings else ""
+    method += f", {settings['precision']}" if "precision" in settings else ""
     return f"{subject}: {ds.attrs['system']['name'].replace('$', '')} ({method})"

@@ -16,6 +16,7 @@ from chaoskit.figures.core import sweep_axes
 from chaoskit.figures.core.colouring import Colouring, Pixels
 from chaoskit.figures.core.labels import caption, label_axis, name_of, plain_log_ticks
 from chaoskit.figures.core.style import Look, Sheet
+from chaoskit.store.contents import has_members, is_list, starts_in
 
 _BLOCK = 512  # cells along each side of what is painted at once
 _MOST_POINTS = 200_000
@@ -30,7 +31,7 @@ def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sh
         rows, columns = shape(ds)
         scale = min(1, 4096 / max(rows, columns)) / 100
         draw, size = _draw_bare, (max(columns * scale, 0.01), max(rows * scale, 0.01))
-    elif dims == ("member",):
+    elif has_members(ds):
         draw, size = _draw_members, (_WIDTH, 5.95)
     elif len(dims) == 2:
         draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
@@ -103,12 +104,8 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     """Each start as a dot, at the first two of its values that vary."""
     ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS)))
-    varied = [
-        name
-        for name in ds.attrs["system"]["states"] + ds.attrs["system"]["parameters"]
-        if name in ds
-    ]
-    x, y = [*(ds[name] for name in varied), ds["member"], ds["member"]][:2]
+    varied = [values for name, values in starts_in(ds).items() if name != "energy"]
+    x, y = [*varied, ds["member"], ds["member"]][:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
     rim = 0.3 if area > 10 else 0  # the palest colours would be lost on white
     ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, ec="0.3", lw=rim, rasterized=True)
@@ -190,5 +187,5 @@ def _add_legend(ax: Axes, colouring: Colouring) -> None:
 def aspect(ds: xr.Dataset) -> float:
     """Height over width. Cells are square, unless that would leave a sliver."""
     rows, columns = shape(ds)
-    listed = any(sweep_axes.is_list(ds[dim]) for dim in ds["status"].dims)
+    listed = any(is_list(ds[dim]) for dim in ds["status"].dims)
     return 0.75 if listed else float(np.clip(rows / columns, 0.4, 1.4))

@@ -1,8 +1,7 @@
 """The options for a figure's look, and the style that all figures share."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import matplotlib as mpl
@@ -13,17 +12,13 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
-from chaoskit.errors import InputError, refuse_with, unknown
-from chaoskit.numerals import Number, listed, number, positive, whole
+from chaoskit.errors import InputError, unknown
+from chaoskit.options.declaration import Given
 
 BLUE, RED = "#1f5fa8", "#d1352b"
 LINES = [BLUE, RED, "#2a9d6f", "#8a4fbf", "#e08a00", "#555555"]
 
-Pair = str | tuple[Number, Number]
-
 _DPI, _LEAST_DPI = 200.0, 15
-_PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
-_LARGEST_IN_INCHES = 50  # no figure with axes fits in so few pixels, so such sizes are inches
 _FEWEST_PIXELS, _MOST_PIXELS = 100, 16384
 
 
@@ -60,34 +55,10 @@ class Look:
     view: str | None = None
 
     @classmethod
-    def choose(
-        cls,
-        bare: bool = False,
-        cmap: str | Colormap | None = None,
-        clim: Pair | None = None,
-        levels: Number | None = None,
-        size: Pair | None = None,
-        dpi: Number | None = None,
-        title: str | None = None,
-        view: str | None = None,
-    ) -> "Look":
-        if bare:
-            refuse_with("--bare, which is one pixel a cell", size=size, dpi=dpi, title=title)
-        if isinstance(cmap, str) and cmap not in mpl.colormaps:
-            raise unknown("colour map", cmap, mpl.colormaps)
-        bands = None if levels is None else whole(levels, "--levels", least=2)
-        if bands and bands > 256:
-            raise InputError(f"--levels can be at most 256, not {levels}.")
-        return cls(
-            bare,
-            mpl.colormaps[cmap] if isinstance(cmap, str) else cmap,
-            None if clim is None else _read_limits(clim),
-            bands,
-            None if size is None else _read_size(size),
-            None if dpi is None else positive(dpi, "--dpi"),
-            None if title is None else _read_title(title),
-            view,
-        )
+    def of(cls, given: Given) -> "Look":
+        if given.bare:
+            given.refuse_with("--bare, which is one pixel a cell", "size", "dpi", "title")
+        return cls(**{field.name: given.get(field.name) for field in fields(cls)})
 
     def scale(self, default: str) -> Colormap:
         return self.cmap or mpl.colormaps[default]
@@ -138,32 +109,16 @@ class Look:
         return pyplot.figure(**options)
 
 
-def _read_title(title: str) -> str:
+def colour_map_named(cmap: str | Colormap) -> Colormap:
+    if isinstance(cmap, str) and cmap not in mpl.colormaps:
+        raise unknown("colour map", cmap, mpl.colormaps)
+    return mpl.colormaps[cmap] if isinstance(cmap, str) else cmap
+
+
+def checked_title(title: str) -> str:
     try:
         if str(title).count("$") > 1:
             MathTextParser("path").parse(str(title).replace("\n", " "))
     except ValueError:
         raise InputError(f"--title holds TeX that matplotlib cannot set: {title}") from None
     return str(title)
-
-
-def _read_limits(clim: Pair) -> tuple[float, float]:
-    parts = re.split("[:,]", clim) if isinstance(clim, str) else listed(clim)
-    if len(parts) != 2:
-        raise InputError(f"--clim takes LOW:HIGH, not '{clim}'.")
-    low, high = (number(part, "--clim") for part in parts)
-    if low >= high:
-        raise InputError(f"The range of --clim {clim} is empty: LOW must be below HIGH.")
-    return low, high
-
-
-def _read_size(size: Pair | float) -> tuple[float, float, str]:
-    text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
-    match = re.fullmatch(r"([\d.]+)(?:[x×,]([\d.]+))?(px|in|cm|mm)?", text.lower().replace(" ", ""))
-    if not match:
-        raise InputError(f"--size takes pixels as in 1600x1200, or 6x4in or 12x8cm, not '{size}'.")
-    width, height = positive(match[1], "--size"), positive(match[2] or match[1], "--size")
-    unit = match[3] or ("in" if max(width, height) <= _LARGEST_IN_INCHES else "px")
-    if unit == "px":
-        return width, height, "px"
-    return width / _PER_INCH[unit], height / _PER_INCH[unit], "in"

@@ -6,14 +6,7 @@ from matplotlib.axis import Axis
 from numpy.typing import NDArray
 
 from chaoskit.figures.core.labels import label_axis, short
-
-
-def is_list(coordinate: xr.DataArray) -> bool:
-    """Whether its cells are drawn side by side with a label each, rather than to scale."""
-    if coordinate.attrs.get("spacing") == "list" or coordinate.size == 1:
-        return True
-    steps = np.diff(_on_scale(coordinate))
-    return not np.allclose(steps, steps.mean(), rtol=0.4, atol=0)
+from chaoskit.store.contents import is_list, on_scale
 
 
 def places(coordinate: xr.DataArray) -> NDArray[np.float64]:
@@ -26,7 +19,7 @@ def lay_along(axis: Axis, coordinate: xr.DataArray) -> None:
     if is_list(coordinate):
         edges = np.array([-0.5, coordinate.size - 0.5])
     else:
-        centres = _on_scale(coordinate)
+        centres = on_scale(coordinate)
         half = (centres[-1] - centres[0]) / (len(centres) - 1) / 2 * (1 + 1e-9)  # keeps end ticks
         edges = np.array([centres[0] - half, centres[-1] + half])
     letter = axis.axis_name  # type: ignore[attr-defined]
@@ -36,8 +29,3 @@ def lay_along(axis: Axis, coordinate: xr.DataArray) -> None:
     if is_list(coordinate):
         shown = range(0, coordinate.size, -(-coordinate.size // 10))
         axis.set_ticks(shown, [short(float(coordinate[i])) for i in shown])
-
-
-def _on_scale(coordinate: xr.DataArray) -> NDArray[np.float64]:
-    centres = coordinate.to_numpy().astype(float)
-    return np.log(centres) if coordinate.attrs.get("spacing") == "log" else centres

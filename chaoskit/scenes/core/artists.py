@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgb
 from chaoskit.analyses.core.trajectories import Samples
 from chaoskit.figures.core.paths import Floats, two_axes
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.stage import DIM, HUES, NIGHT
 from chaoskit.trace.expr import Expr
@@ -33,7 +34,7 @@ class Body:
         points, system = subject.points, subject.system
         everything = {f"{i}.{k}": x for i, point in enumerate(points) for k, x in enumerate(point)}
         ranges = subject.ranges(everything)
-        self.end = min(subject.last, ranges.pop("time")[1] + 1)
+        self.end = min(subject.last, ranges.pop(CLOCK)[1] + 1)
         """Soon after it has stopped, if it does."""
         bounds = np.reshape(list(ranges.values()), (len(points), -1, 2))
         plane = two_axes(np.ptp(bounds, axis=(0, 2)).tolist())

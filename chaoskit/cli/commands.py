@@ -1,0 +1,109 @@
+"""The subcommands that read a store or a system. A group's docstring is its `--help`."""
+
+from typing import Annotated, TypedDict
+
+from chaoskit.options.declaration import Option, switch
+from chaoskit.options.pictures import AnimateOptions, PlotOptions
+
+ARGUMENTS = ("store", "name")
+"""These come without a flag."""
+
+
+class Json(TypedDict, total=False):
+    json: Annotated[bool, switch("Print only the summary, as one JSON object.")]
+
+
+class Report(Json, total=False):
+    """What the command line adds to each function that computes."""
+
+    plot: Annotated[bool, switch("Also draw the figure, as a PNG beside the store.")]
+
+
+class Stored(TypedDict, total=False):
+    store: Annotated[str, Option("[STORE]", "Default: the result last run in this folder.")]
+
+
+def _file(help: str) -> Option:
+    return Option("FILE", help, aliases=("-o",))
+
+
+class Fractal(Stored, Report, total=False):
+    """Measure the boundary between a map's outcomes.
+
+    Examples:
+      chaoskit fractal results/map.zarr --plot
+    """
+
+    out: Annotated[str, _file("Draw the log-log figure to this file.")]
+
+
+class Systems(Json, total=False):
+    """List the systems, with their states, parameters and defaults.
+
+    Examples:
+      chaoskit systems
+      chaoskit systems mine.toml
+    """
+
+    name: Annotated[str, Option("[NAME|FILE]", "Only this one.")]
+
+
+class Plot(Stored, PlotOptions, Json, total=False):
+    """Draw a stored result.
+
+    Without --out, the figure is a PNG beside the store.
+
+    Examples:
+      chaoskit plot
+      chaoskit plot results/map.zarr -o map.pdf --size 12x11cm --title ''
+      chaoskit plot --bare --cmap magma --clim 0.2:10 -o poster.png
+    """
+
+
+class Animate(Stored, AnimateOptions, Json, total=False):
+    """Make a GIF, an MP4 or a still of a stored result.
+
+    The scene follows from the result, unless --scene names one. An MP4 needs ffmpeg.
+
+    Examples:
+      chaoskit animate -o pendulum.gif
+      chaoskit animate --scene brass -o toy.mp4 --speed 0.5
+      chaoskit animate --scene ink -o ink.png --at 12 --size 2000x2000
+      chaoskit animate results/map.zarr --scene zoom --to 2.05,2.3 --factor 1000 -o dive.mp4
+    """
+
+    out: Annotated[str, _file("A .gif, .mp4 or .png (default: a GIF beside the store).")]
+
+
+class Explore(Stored, total=False):
+    """Open a flip map beside a live pendulum.
+
+    Click a cell to release it, drag to pan and scroll to zoom; c prints the view's command. Drag a
+    bob or use the arrow keys to set the start; space releases and holds. Without a flip map to
+    open, it shows the double pendulum's.
+    """
+
+
+class Info(Stored, Json, total=False):
+    """Say what a store holds, and how to make it again."""
+
+    check: Annotated[bool, switch("Compare every chunk with its checksum.")]
+
+
+class Export(Stored, Json, total=False):
+    """Write a stored result as a CSV table.
+
+    Examples:
+      chaoskit export -o table.csv
+      chaoskit export results/twins.zarr --rows offset -o -
+    """
+
+    out: Annotated[str, _file("A .csv or .tsv, or - for stdout (default: beside the store).")]
+    rows: Annotated[str, Option("DIM,DIM", "What a row stands for (default: the finest there is).")]
+
+
+READERS: dict[str, type] = {
+    group.__name__.lower(): group
+    for group in (Fractal, Systems, Plot, Animate, Explore, Info, Export)
+}
+"""Each is done by the function of the same name in `actions`."""

@@ -1,0 +1,280 @@
+"""The options of each command that computes. A group's docstring is its command's `--help`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+from chaoskit.numerals import Number, number, positive, whole
+from chaoskit.options import shared
+from chaoskit.options.checks import among, counting, each
+from chaoskit.options.declaration import Option, switch, with_defaults
+from chaoskit.options.shared import (
+    Horizon,
+    Line,
+    MapOptions,
+    Method,
+    Model,
+    Numbers,
+    Running,
+    Samples,
+    Shortcuts,
+    Solve,
+    Transient,
+)
+
+if TYPE_CHECKING:
+    from chaoskit.systems import SystemLike
+
+
+class Sweep(Model, Line, Solve, Horizon, Method, Running, total=False):
+    """Those of a command that follows one start, or a line of them."""
+
+
+class Neighbours(shared.Tip, total=False):
+    spread: Annotated[
+        Number | None, Option("SPAN", "The whole width that nearby starts cover.", positive)
+    ]
+    perturb: Annotated[str | None, Option("STATE", "Which state differs (default: the first).")]
+
+
+class Section(TypedDict, total=False):
+    section: Annotated[
+        str | tuple[str, Number] | None,
+        Option("NAME=VALUE", "Record at this plane in a state or a momentum."),
+    ]
+    direction: Annotated[
+        str | None,
+        Option("up|down|both", "Which crossings (default up).", among(("up", "down", "both"))),
+    ]
+    period: Annotated[
+        Number | None, Option("SECONDS", "Record once in each such period.", positive)
+    ]
+
+
+class FlipTimeOptions(MapOptions, shared.Precision, Shortcuts, total=False):
+    """Map the time until an arm first passes upright.
+
+    The axes are theta1 and theta2, from -pi to pi, unless --x, --y or --set take them. The other
+    start values are omega1 and omega2 (0); the parameters are m1, m2, l1, l2 (1) and g (9.81).
+    Defaults: --grid 48, --t-max 10, --tol 1e-9.
+
+    Examples:
+      chaoskit fliptime --grid 512 --plot
+      chaoskit fliptime --grid 640x360 --x theta1=1.5:3 --y theta2=2:2.8 --t-max 15
+      chaoskit fliptime --system compound --set m2=2 --arm any
+      chaoskit fliptime --x l2=0.1:10:log --set theta1=2
+      chaoskit fliptime --set theta1=120deg --set theta2=-10deg
+    """
+
+    arm: Annotated[
+        int | str | None, Option("1|2|...|any", "Whose flip counts (default: the last arm's).")
+    ]
+    verify: Annotated[
+        bool, switch("Solve every cell again, far more tightly, and store which agree.")
+    ]
+
+
+class DivergeOptions(Sweep, Neighbours, shared.Seed, Samples, total=False):
+    """Follow twins that start a little apart.
+
+    Reports when their tips split, and the exponent of their distance before it saturates.
+    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --grid 16, --tol 1e-12 (ensembles:
+    1e-9).
+
+    Examples:
+      chaoskit diverge --offset 1e-6 --plot
+      chaoskit diverge --offset 1e-3 --offset 1e-6 --offset 1e-9 --plot
+      chaoskit diverge --ensemble 2000 --plot
+    """
+
+    offset: Annotated[
+        Number | Numbers | None,
+        Option("SIZE", "Between the twins' starts (default 1e-6).", each(number), repeatable=True),
+    ]
+    threshold: Annotated[
+        Number,
+        Option("METRES", "The separation that counts as a split.", positive, 0.1, takes_none=False),
+    ]
+    ensemble: Annotated[
+        Number | None, Option("N", "Pairs around the start; gives their statistics.", whole)
+    ]
+
+
+class EnergyOptions(
+    shared.Starts, Horizon, Samples, shared.Adaptive, Shortcuts, Running, total=False
+):
+    """Tabulate each method's energy drift, or map one's.
+
+    The table has dop853, and each fixed-step method at 0.01, 0.05 and 0.1 s. With --grid, --x,
+    --y, --starts or --random it maps the largest error instead. Defaults: --t-max 20,
+    --sample-dt 0.01, --tol 1e-9.
+
+    Examples:
+      chaoskit energy
+      chaoskit energy --integrator rk4 --integrator gauss --dt 0.05 --t-max 1000 --plot
+      chaoskit energy --grid 128 --integrator rk4 --dt 0.02 --plot
+    """
+
+    integrator: Annotated[
+        str | Sequence[str] | None,
+        Option("NAME", f"{shared.METHOD_NAMES}.", each(shared.METHOD_CHECK), repeatable=True),
+    ]
+    dt: Annotated[
+        Number | Numbers | None, Option("SECONDS", "A fixed step.", each(positive), repeatable=True)
+    ]
+
+
+class LyapunovOptions(MapOptions, Transient, Samples, shared.Precision, Shortcuts, total=False):
+    """Find a Lyapunov spectrum, or map the largest exponent.
+
+    One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
+    --random it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a
+    history of 1,000 samples, --tol 1e-9.
+
+    Examples:
+      chaoskit lyapunov --plot
+      chaoskit lyapunov --set theta1=0.5 --set theta2=0.3 --count 2
+      chaoskit lyapunov --grid 128 --classify --plot
+    """
+
+    # A map stores a count of 1 as none at all.
+    count: Annotated[
+        Number | None,
+        Option("N", "The N largest exponents (default: all; in a map, 1).", whole, stored=False),
+    ]
+    classify: Annotated[bool, switch("Add SALI and a verdict to each cell of a map.")]
+    classify_time: Annotated[
+        Number | None,
+        Option("SECONDS", "The wait for a verdict (default 2000; pendulums: 200).", positive),
+    ]
+
+
+class SimulateOptions(MapOptions, Neighbours, Transient, Samples, total=False):
+    """Store trajectories: states, joints and energy.
+
+    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
+
+    Examples:
+      chaoskit simulate --plot
+      chaoskit simulate --fan 16 --spread 0.06 --t-max 8 --plot
+      chaoskit simulate --tip 1.2,0.9 --elbow up
+      chaoskit simulate --system walker --steps 8 --plot
+      chaoskit simulate --set energy=0 --set theta1=0 --set theta2=0
+    """
+
+    fan: Annotated[
+        Number | None, Option("N", "Starts in a row, evenly spaced.", counting(2, 10**7))
+    ]
+    steps: Annotated[
+        Number | None, Option("N", "End after this many strikes; not with --transient.", whole)
+    ]
+
+
+class PoincareOptions(MapOptions, Transient, Section, total=False):
+    """Record where trajectories cross a plane.
+
+    The default is the first state at 0. A plane in an angle is periodic. A driven system is sampled
+    once a period instead. Defaults: --t-max 1000, --grid 16, --tol 1e-12.
+
+    Examples:
+      chaoskit poincare --set energy=-15 --random 60 --plot
+      chaoskit poincare --section theta2=0 --direction both --plot
+    """
+
+
+@with_defaults(transient=1000)
+class BifurcationOptions(Sweep, Transient, Section, total=False):
+    """Record where the motion settles, along a parameter.
+
+    A driven system is sampled once a period, a walker after each strike, and any other at its first
+    state's maxima, unless --section, --maxima or --period says otherwise. Defaults: --grid 600,
+    --t-max 4000, --tol 1e-9.
+
+    Examples:
+      chaoskit bifurcation --system driven --x drive=1:1.5 --plot
+      chaoskit bifurcation --system rossler --x c=2:6 --maxima x --lyapunov --plot
+      chaoskit bifurcation --system walker --x gamma=0.05:0.072 --plot
+    """
+
+    maxima: Annotated[str | None, Option("STATE", "Record at this state's maxima.")]
+    lyapunov: Annotated[bool, switch("Also find the largest exponent.")]
+
+
+class IkOptions(shared.Plane, Running, total=False):
+    """Find the pose that brings an arm to a target.
+
+    With --lengths the joints are q1, q2, ...: the first from +x, and each other from the link
+    before. With --grid, --x or --y it maps which solution each starting pose leads to.
+
+    Examples:
+      chaoskit ik --lengths 1,0.7 --target 1.1,0.6 --plot
+      chaoskit ik --lengths 1,0.7 --target 1.1,0.6 --method pinv --grid 512 --plot
+      chaoskit ik --system arm.urdf --link hand --target 0.4,0.1,0.5
+    """
+
+    lengths: Annotated[Numbers | None, Option("A,B,...", "The links of an arm in the plane.")]
+    system: Annotated["SystemLike | None", Option("FILE.urdf", "A robot, in place of --lengths.")]
+    link: Annotated[
+        str | Sequence[str] | None,
+        Option("NAME", "The robot's link to place.", each(lambda x, _: str(x)), repeatable=True),
+    ]
+    target: Annotated[
+        Any,
+        Option("X,Y[,Z]", "Where to; once for each --link. More make a batch.", repeatable=True),
+    ]
+    method: Annotated[str, Option("NAME", "dls, pinv, svd, transpose or analytic.", default="dls")]
+    # The closed form has no start to store.
+    set: Annotated[
+        shared.Assignments | None,
+        Option("JOINT=VALUE", "Where the search starts.", repeatable=True, stored=False),
+    ]
+    damping: Annotated[Number | None, Option("METRES", "For dls and svd (default 0.1).", positive)]
+    rest: Annotated[
+        Numbers | None, Option("Q1,Q2,...", "For pinv: a pose that spare joints are pulled to.")
+    ]
+    max_step: Annotated[
+        Number | None, Option("SIZE", "The most that a joint moves in a step.", positive)
+    ]
+    tol: Annotated[
+        Number | None,
+        Option("METRES", "How near is there (default 1e-12 of the arm's length).", positive),
+    ]
+    max_iterations: Annotated[
+        Number | None, Option("N", "From one start (default 1000).", counting(most=100_000))
+    ]
+
+
+@with_defaults(system="walker")
+class GaitOptions(Model, Line, Method, Running, total=False):
+    """Find a walker's periodic gait, and whether it is stable.
+
+    Start values in --set are a guess for Newton's method; none is needed. --x follows the gait
+    along a parameter, and locates where it loses stability. Defaults: --grid 64, --tol 1e-13.
+
+    Examples:
+      chaoskit gait --plot
+      chaoskit gait --set gamma=0.063 --period 2
+      chaoskit gait --system simplest-walker --x gamma=0.005:0.02 --plot
+    """
+
+    period: Annotated[
+        Number,
+        Option("N", "Steps until the gait repeats.", counting(most=256), 1, takes_none=False),
+    ]
+
+
+@with_defaults(system="walker")
+class BasinOptions(Sweep, shared.Plane, shared.Table, total=False):
+    """Map the steps that a walker takes before it falls.
+
+    The axes are the stance angle and rate just after a strike, with both feet on the ramp, over a
+    range that holds the basin. Defaults: --grid 256, --tol 1e-9.
+
+    Examples:
+      chaoskit basin --plot
+      chaoskit basin --system simplest-walker --x theta=0:0.5 --y theta_dot=-0.5:0 --plot
+      chaoskit basin --x gamma=0:0.08 --y omega1=-0.4:-0.2
+    """
+
+    steps: Annotated[
+        Number, Option("N", "The most to follow.", counting(most=10**9), 50, takes_none=False)
+    ]

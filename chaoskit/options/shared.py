@@ -1,0 +1,189 @@
+"""The groups that commands share: where to start, how to integrate, and where to run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+from chaoskit.numerals import Number, positive, whole
+from chaoskit.options.checks import among, counting, not_negative, point
+from chaoskit.options.declaration import Option, deferred, switch
+
+if TYPE_CHECKING:
+    from chaoskit.systems import SystemLike
+
+Assignments = Mapping[str, Number] | Sequence[str]
+"""Values by name, or as `NAME=VALUE` texts."""
+
+AxisLike = str | Sequence[Any]
+"""The option's text, or `(name, low, high)`, `(name, low, high, "log")` or `(name, values)`."""
+
+GridLike = int | str | Sequence[int]
+"""Cells along each axis: N, (width, height) or `WxH`."""
+
+Numbers = str | Iterable[Number]
+"""A sequence, or text with commas between them."""
+
+METHOD_NAMES = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
+METHOD_CHECK = deferred("chaoskit.engine.methods:method_named")
+
+
+class Model(TypedDict, total=False):
+    system: Annotated[
+        "SystemLike",
+        Option(
+            "NAME|FILE",
+            "One of `chaoskit systems`, a .toml, .py or .urdf, or a store.",
+            deferred("chaoskit.starts.sources:find_system"),
+            default="double",
+            takes_none=False,
+        ),
+    ]
+    set: Annotated[
+        Assignments | None,
+        Option("NAME=VALUE", "Fix a start value, a parameter or the energy.", repeatable=True),
+    ]
+
+
+class Line(TypedDict, total=False):
+    x: Annotated[
+        AxisLike | None,
+        Option("NAME=LOW:HIGH", "Sweep a variable; also LOW:HIGH:log, or a list A,B,C."),
+    ]
+    grid: Annotated[GridLike | None, Option("N|WxH", "Cells along each swept range.")]
+
+
+class Plane(Line, total=False):
+    # A lone --y is stored as x.
+    y: Annotated[
+        AxisLike | None, Option("NAME=LOW:HIGH", "Sweep a second variable, upwards.", stored=False)
+    ]
+
+
+class Solve(TypedDict, total=False):
+    solve: Annotated[
+        str | None, Option("STATE", "What gives way to a set energy (default: a velocity).")
+    ]
+
+
+class Table(TypedDict, total=False):
+    starts: Annotated[Any, Option("FILE", "A table with one start a row: CSV, TSV or .npy.")]
+
+
+class Seed(TypedDict, total=False):
+    seed: Annotated[Number | None, Option("S", "For the random starts (default 0).", counting(0))]
+
+
+class Starts(Model, Plane, Solve, Table, Seed, total=False):
+    random: Annotated[
+        Number | None, Option("N", "Starts spread uniformly over the energy surface.", whole)
+    ]
+
+
+class Tip(TypedDict, total=False):
+    # These are stored as the angles that they give.
+    tip: Annotated[
+        Numbers | None,
+        Option("X,Y", "Release a pendulum with its tip here; y is upward.", point, stored=False),
+    ]
+    elbow: Annotated[
+        str | None,
+        Option(
+            "down|up|left|right",
+            "Which of the two such poses (default down).",
+            among(("down", "up", "left", "right")),
+            stored=False,
+        ),
+    ]
+
+
+class Horizon(TypedDict, total=False):
+    t_max: Annotated[Number | None, Option("SECONDS", "How long to follow each start.", positive)]
+
+
+class Transient(TypedDict, total=False):
+    # Zero is stored as none at all.
+    transient: Annotated[
+        Number | None, Option("SECONDS", "Time to discard first.", not_negative, stored=False)
+    ]
+
+
+class Samples(TypedDict, total=False):
+    sample_dt: Annotated[Number | None, Option("SECONDS", "Time between samples.", positive)]
+
+
+class Adaptive(TypedDict, total=False):
+    tol: Annotated[
+        Number | None, Option("ERROR", "An adaptive method's error in one step.", positive)
+    ]
+    max_steps: Annotated[
+        Number | None,
+        Option("N", "Adaptive steps before giving up (default 10,000 a second).", whole),
+    ]
+
+
+class Method(Adaptive, total=False):
+    integrator: Annotated[
+        str | None, Option("NAME", f"{METHOD_NAMES}. Default: dop853.", METHOD_CHECK)
+    ]
+    dt: Annotated[
+        Number | None,
+        Option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", positive),
+    ]
+
+
+class Precision(TypedDict, total=False):
+    # float64 is stored as none at all.
+    precision: Annotated[
+        str | None,
+        Option(
+            "NAME",
+            "float64 (default), or float32 for a quick preview of a map.",
+            deferred("chaoskit.kernels.precision:precision_named"),
+            stored=False,
+        ),
+    ]
+
+
+class Shortcuts(TypedDict, total=False):
+    no_shortcuts: Annotated[
+        bool, switch("Integrate every cell: no energy bound, no mirror symmetry.")
+    ]
+
+
+class Cluster(TypedDict, total=False):
+    scheduler: Annotated[
+        Any, Option("ADDRESS", "Run a map on this dask cluster; or its scheduler file.")
+    ]
+    client: Annotated[Any, Option("CLIENT", "Run a map on this dask client.", python_only=True)]
+    patience: Annotated[
+        Number | None,
+        Option("SECONDS", "How long a cluster may be without workers (default 20).", positive),
+    ]
+
+
+class Progress(TypedDict, total=False):
+    progress: Annotated[bool, switch("Show a progress bar.", python_only=True)]
+
+
+class Running(Cluster, Progress, total=False):
+    """Where and how to run. None of it has any effect on the result, so a plan never sees it."""
+
+    workers: Annotated[Number | None, Option("N", "Threads (default: all cores).", whole)]
+    out: Annotated[
+        str | PathLike[str] | None,
+        Option(
+            "PATH|URL",
+            "The store. A command's default is results/COMMAND-SIZE-HASH.zarr.",
+            aliases=("-o",),
+        ),
+    ]
+    overwrite: Annotated[bool, switch("Replace the chaoskit store that is there.")]
+    storage_options: Annotated[
+        Mapping[str, Any] | None,
+        Option("OPTIONS", "For fsspec, if the store is at a URL.", python_only=True),
+    ]
+    dry_run: Annotated[bool, switch("Only estimate the disk needed, and for a map the time.")]
+
+
+class MapOptions(Starts, Horizon, Method, Running, total=False):
+    """Those of any map that integrates its cells."""

@@ -1,0 +1,173 @@
+"""Chooses a scene for a result, and writes its frames to a file."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import xarray as xr
+from PIL import Image
+
+from chaoskit.errors import InputError, one_of
+from chaoskit.figures.core.colouring import Pixels
+from chaoskit.figures.core.style import Look
+from chaoskit.files import PathLike, replacing, user_path
+from chaoskit.kinds import Map, form_of, kind_named
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
+from chaoskit.replay.subject import span_of
+from chaoskit.runs.progress import progress_of
+from chaoskit.scenes.brass import Brass
+from chaoskit.scenes.comparisons import Energy, Fan, Twins
+from chaoskit.scenes.core import video
+from chaoskit.scenes.core.stage import STYLE, Scene, Script, Stage
+from chaoskit.scenes.maps import Filling, Zoom
+from chaoskit.scenes.pendulum import Arms, Ink, Phase
+from chaoskit.scenes.walker import Walker
+from chaoskit.starts.sources import stored_system
+from chaoskit.store.contents import check_is_result, has_members
+
+SCENES: dict[str, type[Scene]] = {
+    "arms": Arms,
+    "ink": Ink,
+    "twins": Twins,
+    "phase": Phase,
+    "energy": Energy,
+    "fan": Fan,
+    "map": Filling,
+    "zoom": Zoom,
+    "brass": Brass,
+    "walker": Walker,
+}
+
+_TAKERS = {
+    "fan": ["fan"],
+    "factor": ["zoom"],
+    "to": [name for name in SCENES if name != "map"],
+    "cmap": ["ink", "phase", "fan", "map", "zoom"],
+    "clim": ["map", "zoom"],
+}
+"""The options that only some scenes have a use for."""
+
+_SIDES = 64, 8192
+_MOST_FPS = {"gif": 50, "mp4": 240}
+_MOST_FRAMES = 10**7
+_MOST_GIF_PIXELS = 2e9  # Pillow keeps every frame until the end
+_PROBES = 4
+
+
+def choose_scene(ds: xr.Dataset, given: Given) -> str:
+    implied = "fan" if given.fan else "zoom" if given.factor else None
+    return one_of(list(SCENES), given.scene or implied or usual_scene(ds), "scene")
+
+
+def usual_scene(ds: xr.Dataset) -> str:
+    kind, form = kind_named(ds.attrs["kind"]), form_of(ds.attrs)
+    if isinstance(form, Map) and ds.status.ndim == 2:
+        return form.scene
+    if kind.scene or not kind.starts:
+        return kind.scene or "arms"  # which will say that there is no motion
+    if (system := stored_system(ds.attrs["settings"])).walking:
+        return "walker"
+    if has_members(ds) and ds.sizes["member"] > 1:
+        return "fan"
+    return "arms" if system.joints else "phase"
+
+
+def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
+    check_is_result(ds)
+    path = user_path(out)
+    form = _choose_form(path)
+    if form == "png":
+        given.refuse_with("a still", "speed", "fps")
+    else:
+        given.refuse_without("a still, such as -o still.png", "at")
+    ds = ds if given.member is None else _one_member(ds, given.member)
+    name = choose_scene(ds, given)
+    given.refuse_with(f"the scene {name}", *(key for key in _TAKERS if name not in _TAKERS[key]))
+    rate = given.fps or (25.0 if form == "gif" else 30.0)
+    if rate > _MOST_FPS.get(form, math.inf):
+        raise InputError(f"--fps can be at most {_MOST_FPS[form]} for a .{form}.")
+    look = Look(cmap=given.cmap, clim=given.clim, size=given.size)
+    pixels = _choose_size(look, form)
+    frame_time = _dividing(given.at, ds) if form == "png" else (given.speed or 1) / rate
+    script = Script(ds, look, frame_time, given.t_max, given.to, given.factor, given.fan)
+
+    with mpl.rc_context(STYLE):
+        stage = Stage(*pixels)
+        played = SCENES[name](stage, script)
+
+        def frames(times: Iterable[float], count: int = 0) -> Iterator[Pixels]:
+            with progress_of(count, "frames" if given.progress else None) as bar:
+                for time in times:
+                    played.show(time)
+                    yield stage.frame()
+                    bar.advance(bool(count))
+
+        facts = {"scene": name, "file": str(path), "width": pixels[0], "height": pixels[1]}
+        if form == "png":
+            moment = _choose_moment(played, given.at)
+            with replacing(path) as file:
+                Image.fromarray(next(frames([moment]))[..., :3]).save(file, "png")
+            return facts | {"frames": 1, "at": moment}
+        count = _count_frames(played, script.frame_time, form, pixels)
+        film = frames((played.first + i * script.frame_time for i in range(count)), count)
+        if form == "mp4":
+            video.write_mp4(path, film, pixels, rate)
+        else:
+            probes = frames(np.linspace(played.first, played.last, 2 * _PROBES + 1)[1::2])
+            video.write_gif(path, film, probes, rate)
+        return facts | {"frames": count, "fps": rate, "seconds": count / rate}
+
+
+def _choose_form(path: Path) -> str:
+    if (form := path.suffix.lower().removeprefix(".")) not in ("gif", "mp4", "png"):
+        raise InputError(f"An animation's file must end in .gif, .mp4 or .png, unlike {path}.")
+    if form == "mp4":
+        video.find_ffmpeg()
+    return form
+
+
+def _choose_size(look: Look, form: str) -> tuple[int, int]:
+    width, height, unit = look.size or (*((640, 360) if form == "gif" else (1280, 720)), "px")
+    least, most = _SIDES
+    if unit != "px" or not least <= min(width, height) <= max(width, height) <= most:
+        raise InputError(
+            f"--size takes pixels here, from {least} to {most} a side, as in 1280x720."
+        )
+    if max(width, height) > 4 * min(width, height):
+        raise InputError("--size is too narrow: one side can be at most four times the other.")
+    return round(width), round(height)
+
+
+def _one_member(ds: xr.Dataset, index: int) -> xr.Dataset:
+    count = ds.sizes["member"] if has_members(ds) else 0
+    if index >= count:
+        raise InputError(f"--member counts from 0, and this result has {count:,} members.")
+    return ds.isel(member=index)
+
+
+def _dividing(moment: float | None, ds: xr.Dataset) -> float:
+    """A frame's time that puts a sample on a still's very moment."""
+    wait = (moment or 0) - span_of(ds)[0]
+    return wait / math.ceil(wait / 0.02) if wait > 1e-3 else 0.02
+
+
+def _choose_moment(played: Scene, moment: float | None) -> float:
+    if moment is not None and not played.first <= moment <= played.last * (1 + 1e-9):
+        span = f"{spell(played.first)} to {played.last:.6g} s"
+        remedy = " Raise --t-max." if moment > played.last else ""
+        raise InputError(f"--at {spell(moment)} is outside this scene's {span}.{remedy}")
+    return played.last if moment is None else moment
+
+
+def _count_frames(played: Scene, frame_time: float, form: str, pixels: tuple[int, int]) -> int:
+    count = max(2, round((played.last - played.first) / frame_time))
+    if count > _MOST_FRAMES or (form == "gif" and count * math.prod(pixels) > _MOST_GIF_PIXELS):
+        remedy = "write an .mp4, " if form == "gif" else ""
+        raise InputError(
+            f"That is {count:,} frames, too many: {remedy}raise --speed or lower --t-max."
+        )
+    return count

@@ -1,0 +1,150 @@
+"""The summaries of flips, twins, energy, exponents, trajectories and sections."""
+
+from chaoskit.numerals import spell
+from chaoskit.summaries.rows import (
+    LEFT_OUT,
+    Facts,
+    Rows,
+    cell_rows,
+    converged_row,
+    count_rows,
+    drift_row,
+    percentage,
+    quantity,
+    table,
+)
+
+
+def fliptime(summary: Facts, settings: Facts) -> Rows:
+    no_flip = f"no flip in {spell(settings['t_max'])} s"
+    words = {"flipped": "flipped", "no_flip": no_flip, "cannot_flip": "cannot flip"}
+    if "flip_time" not in summary:
+        rows = [*cell_rows(summary, settings, words), converged_row(summary)]
+        if "trusted_until" in summary:
+            rows.append(("trusted", f"99% of the flips up to {summary['trusted_until']:g} s"))
+        return rows
+    if summary["flipped"]:
+        return [("flip time", f"{summary['flip_time']:.8g} s"), converged_row(summary)]
+    outcome = next(text for key, text in (words | LEFT_OUT).items() if summary[key])
+    return [("flip time", f"none: {outcome}"), converged_row(summary)]
+
+
+def diverge(summary: Facts, settings: Facts) -> Rows:
+    median = "median " if "ensemble" in settings else ""
+    keys = "status", "split_time", "exponent", "fit_window", "fit_note"
+    swept = [settings["x"].split("=")[0]] if "x" in settings else []
+    lines = [[*swept, "offset", f"{median}split time", "exponent"]]
+    for i, x in enumerate(summary.get("x", [None])):
+        columns = (summary[key][i] if swept else summary[key] for key in keys)
+        for offset, status, split, exponent, window, note in zip(
+            summary["offset"], *columns, strict=True
+        ):
+            never = f"none in {spell(settings['t_max'])} s" if status == "no_split" else "unknown"
+            fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
+            when = never if split is None else f"{split:g} s"
+            lines.append([*(f"{x:.6g}" for _ in swept), spell(offset), when, fit])
+    return (count_rows(summary, "pairs") if median else []) + table(lines, "<")
+
+
+def _joules(summary: Facts, value: float | None) -> str:
+    return quantity(value, f" {summary['system']['units'].get('energy', '')}".rstrip())
+
+
+def energy_map(summary: Facts, settings: Facts) -> Rows:
+    largest = "largest error", _joules(summary, summary["max_energy_error"])
+    return [*cell_rows(summary, settings, {}), largest]
+
+
+def energy_table(summary: Facts, settings: Facts) -> Rows:
+    lines = [
+        ["method", "step", *(f"{time:g} s" for time in summary["times"]), "largest", "evaluations"]
+    ]
+    notes = []
+    for run in summary["runs"]:
+        step = f"{spell(run['dt'])} s" if run["dt"] else f"tol {spell(run['tol'])}"
+        word = "blew up" if run["status"] == "failed_non_finite" else "failed"
+        drifts = [word if x is None else percentage(x, "+") for x in run["drift"]]
+        largest = word if run["max_drift"] is None else percentage(run["max_drift"])
+        lines.append([run["integrator"], step, *drifts, largest, f"{run['evaluations']:,}"])
+        if run["status"] != "horizon":
+            why = run["status"].removeprefix("failed_").replace("_", " ")
+            notes.append(
+                (word, f"{run['integrator']} at {step}, after {run['end_time']:.4g} s: {why}")
+            )
+    initial, reference = summary["initial_energy"], summary["reference_energy"]
+    change = "(E - E0 - work of damping and torques)" if summary.get("less_work") else "(E - E0)"
+    if summary["relative_to"] == "initial_energy":
+        meaning = f"{change} / |E0|, where E0 = {_joules(summary, initial)}"
+    else:
+        meaning = (
+            f"{change} over the energy scale of {_joules(summary, reference)}, since E0 is near 0"
+        )
+    return [*table(lines, ">"), ("drift", meaning), *notes]
+
+
+def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
+    span = f"{quantity(summary['min_exponent'])} to {quantity(summary['max_exponent'], ' /s')}"
+    span += f", over only {spell(settings['t_max'])} s: a finite-time value"
+    verdicts = ("chaotic", "regular", "undecided") if "classify" in settings else ()
+    after = f" after {spell(settings.get('classify_time', 0))} s"
+    shares = [(name, f"{summary[f'{name}_fraction']:.1%}{after}") for name in verdicts]
+    return [*cell_rows(summary, settings, {}), ("exponent", span), *shares, converged_row(summary)]
+
+
+def spectrum(summary: Facts, settings: Facts) -> Rows:
+    pairs = enumerate(zip(summary["exponents"], summary["exponents_error"], strict=True), 1)
+    verdict = summary["verdict"] + (
+        ": raise --t-max" if summary["verdict"].startswith("not ") else ""
+    )
+    nothing = "-inf: each strike collapses this direction" if summary.get("collapsed") else "none"
+    sali = "below 1e-308" if summary["sali"] == 0 else quantity(summary["sali"])
+    return [
+        *(
+            (f"exponent {i}", nothing if value is None else f"{value:+.4f} ± {error:.4f} /s")
+            for i, (value, error) in pairs
+        ),
+        ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
+        ("SALI", sali),
+        ("verdict", verdict),
+        drift_row(summary),
+    ]
+
+
+def simulate(summary: Facts, settings: Facts) -> Rows:
+    speeds, units = summary["peak_speed"].items(), {"tip": "m/s", **summary["system"]["units"]}
+    peaks = (f"{name} {quantity(peak, ' ' + units.get(name, ''))}" for name, peak in speeds)
+    path, longest = summary["path_length"], " (the longest)" if summary["members"] > 1 else ""
+    strikes = f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else ""
+    strikes += " (without the transient's)" if strikes and settings.get("transient") else ""
+    trusted = quantity(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
+    if summary["trusted_until"] is None:
+        trusted = "never: no sample agrees with a much tighter run"
+    return [
+        *count_rows(summary, "members"),
+        ("strikes", strikes),
+        ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
+        ("peak speed", ", ".join(map(str.strip, peaks))),
+        ("tip's path", "" if path is None else quantity(path, f" m{longest}")),
+        drift_row(summary),
+        ("trusted until", "" if summary["failed"] == summary["members"] else trusted),
+    ]
+
+
+def crossings(summary: Facts, settings: Facts) -> Rows:
+    if "section" in settings:
+        where = f"of {settings['section']}, {settings['direction']}"
+    elif "maxima" in settings:
+        where = f"at maxima of {settings['maxima']}"
+    else:
+        where = "at strikes" if "at_strikes" in summary else "at the ends of periods"
+    found = "crossings", f"{summary['crossings']:,} {where}"
+    return [*count_rows(summary, "members"), found, drift_row(summary)]
+
+
+def fractal(summary: Facts, settings: Facts) -> Rows:
+    rows = []
+    for key in ("dimension", "uncertainty_exponent", "basin_entropy"):
+        value, (low, high) = summary[key], summary[f"{key}_interval"]
+        text = "none" if value is None else f"{value:.3f} ({low:.3f} to {high:.3f})"
+        rows.append((key.replace("_", " "), text))
+    return [*rows, ("scales used", f"{', '.join(map(str, summary['scales_used']))} cells")]
