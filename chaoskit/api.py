@@ -3,7 +3,6 @@
 import inspect
 import re
 import textwrap
-import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
 
@@ -12,13 +11,13 @@ import xarray as xr
 
 from chaoskit.analyses import plan
 from chaoskit.analyses.fractal import measure
-from chaoskit.errors import ChaoskitWarning
+from chaoskit.errors import warn
 from chaoskit.files import PathLike
 from chaoskit.mechanics.robot import Robot as Robot
 from chaoskit.options import commands
 from chaoskit.options.declaration import Given, options_of, those_in
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
-from chaoskit.options.shared import Running
+from chaoskit.options.shared import RunOptions
 from chaoskit.runs.execute import Execution
 from chaoskit.store.backends import backend_at
 from chaoskit.store.dataset import open_dataset
@@ -62,7 +61,7 @@ def _spelt_out(function: Function) -> Function:
 def compute(kind: str, /, **options: Any) -> xr.Dataset:
     """Run any kind in the registry."""
     analysis = plan(kind, **options)
-    execution = Execution(**those_in(Running, options))
+    execution = Execution(**those_in(RunOptions, options))
     if options.get("dry_run"):
         return xr.Dataset(attrs=execution.estimate(analysis))
     store = execution.run(analysis)
@@ -242,7 +241,7 @@ def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
         store = open_dataset(Store(backend_at(store)), chunked=False)
     summary = measure(store)
     for warning in summary["warnings"]:
-        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+        warn(warning)
     counts = {
         name: ("scale", np.array(summary[name], dtype=float))
         for name in ("boundary_boxes", "uncertain_fraction")

@@ -1,6 +1,7 @@
 """What chaoskit raises and warns of. A trajectory that fails gets a status, never an exception."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Sequence
 
 
@@ -14,6 +15,11 @@ class RunError(RuntimeError):
 
 class ChaoskitWarning(UserWarning):
     """A result exists, but its reader should know of something that may spoil it."""
+
+
+def warn(text: str, depth: int = 0) -> None:
+    """`depth` is how many calls above the caller's own the user's line is."""
+    warnings.warn(text, ChaoskitWarning, stacklevel=3 + depth)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

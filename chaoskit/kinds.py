@@ -1,6 +1,6 @@
 """Every kind of result, and where its parts are. Nothing else branches on a kind.
 
-A part is named as `module:name`, and imported only when it is used.
+A part is named as `module:name`, within chaoskit, and imported only when it is used.
 """
 
 from collections.abc import Mapping
@@ -16,8 +16,8 @@ from chaoskit.options.shared import MapOptions
 class Map:
     """How to show a result that has one value of each array for each cell."""
 
-    summary: str = "chaoskit.summaries.rows:any_map"
-    figure: str = "chaoskit.figures.maps:any_map"
+    summary: str = "summaries.rows:any_map"
+    figure: str = "figures.maps:any_map"
     """Gives a `Colouring` for each view."""
     outcomes: str | None = None
     """The array of codes whose boundary `fractal` measures."""
@@ -45,13 +45,14 @@ class Series:
 @dataclass(frozen=True)
 class Kind:
     plan: str | None
-    """Turns its `Given` options into an `Analysis`. None if it is made from another result."""
+    """Makes an `Analysis` of its `Given` options. None if it is made from another result."""
     options: type = MapOptions
     about: str | None = None
     """Its command's help, if its options have no group of their own to say that."""
-    map: Map | None = Map()
+    map: Map | None = None
+    """With neither this nor `series`, it is a map that is shown in the default way."""
     series: Series | None = None
-    starts: str | None = "chaoskit.replay.subject:stored_starts"
+    starts: str | None = "replay.subject:stored_starts"
     """Finds the starts that a scene sets in motion. None if there is no motion to show."""
     scene: str | None = None
     """For that motion, if the system alone is not to decide."""
@@ -59,127 +60,104 @@ class Kind:
     def form(self, settings: Mapping[str, Any]) -> Map | Series:
         """A kind that has both forms is a map if it has more than its one start."""
         has_cells = not settings.keys().isdisjoint(("x", "starts", "random"))
-        form = (self.map if has_cells else None) or self.series or self.map
-        assert form is not None
-        return form
+        if self.series and not (self.map and has_cells):
+            return self.series
+        return self.map or Map()
 
 
 KINDS = {
     "fliptime": Kind(
-        "chaoskit.analyses.fliptime:plan",
+        "analyses.fliptime:FlipTime",
         commands.FlipTimeOptions,
         map=Map(
-            "chaoskit.summaries.flows:fliptime",
-            "chaoskit.figures.maps:fliptime",
-            outcomes="flip_arm",
-            scene="map",
+            "summaries.flows:fliptime", "figures.maps:fliptime", outcomes="flip_arm", scene="map"
         ),
     ),
     "diverge": Kind(
-        "chaoskit.analyses.divergence.diverge:plan",
+        "analyses.divergence.diverge:Divergence",
         commands.DivergeOptions,
-        map=None,
         series=Series(
-            "chaoskit.summaries.flows:diverge",
-            "chaoskit.figures.diverge:sheet",
+            "summaries.flows:diverge",
+            "figures.diverge:sheet",
             columns=("twin", "joint", "quantile"),
             samples_motion=True,
         ),
         scene="twins",
     ),
     "energy": Kind(
-        "chaoskit.analyses.energy:plan",
+        "analyses.energy:plan",
         commands.EnergyOptions,
-        map=Map("chaoskit.summaries.flows:energy_map", "chaoskit.figures.maps:energy"),
-        series=Series(
-            "chaoskit.summaries.flows:energy_table",
-            "chaoskit.figures.energy:sheet",
-            samples_motion=True,
-        ),
+        map=Map("summaries.flows:energy_map", "figures.maps:energy"),
+        series=Series("summaries.flows:energy_table", "figures.energy:sheet", samples_motion=True),
         scene="energy",
     ),
     "lyapunov": Kind(
-        "chaoskit.analyses.indicators.lyapunov:plan",
+        "analyses.indicators.lyapunov:plan",
         commands.LyapunovOptions,
         map=Map(
-            "chaoskit.summaries.flows:lyapunov_map",
-            "chaoskit.figures.maps:lyapunov",
+            "summaries.flows:lyapunov_map",
+            "figures.maps:lyapunov",
             outcomes="verdict",
             no_outcome=0,
         ),
-        series=Series(
-            "chaoskit.summaries.flows:spectrum",
-            "chaoskit.figures.lyapunov:sheet",
-            columns=("index",),
-        ),
+        series=Series("summaries.flows:spectrum", "figures.lyapunov:sheet", columns=("index",)),
     ),
     "simulate": Kind(
-        "chaoskit.analyses.simulation.simulate:plan",
+        "analyses.simulation.simulate:Simulation",
         commands.SimulateOptions,
-        map=None,
         series=Series(
-            "chaoskit.summaries.flows:simulate",
-            "chaoskit.figures.simulate:sheet",
+            "summaries.flows:simulate",
+            "figures.simulate:sheet",
             columns=("joint",),
             presence="strike_time",
             samples_motion=True,
         ),
     ),
     "poincare": Kind(
-        "chaoskit.analyses.sections.poincare:plan",
+        "analyses.sections.poincare:Poincare",
         commands.PoincareOptions,
-        map=None,
         series=Series(
-            "chaoskit.summaries.flows:crossings",
-            "chaoskit.figures.poincare:sheet",
-            presence="crossing_time",
+            "summaries.flows:crossings", "figures.poincare:sheet", presence="crossing_time"
         ),
     ),
     "bifurcation": Kind(
-        "chaoskit.analyses.sections.bifurcation:plan",
+        "analyses.sections.bifurcation:Bifurcation",
         commands.BifurcationOptions,
-        map=None,
         series=Series(
-            "chaoskit.summaries.flows:crossings",
-            "chaoskit.figures.bifurcation:sheet",
-            presence="crossing_time",
+            "summaries.flows:crossings", "figures.bifurcation:sheet", presence="crossing_time"
         ),
         starts=None,
     ),
     "ik": Kind(
-        "chaoskit.analyses.ik.solve:plan",
+        "analyses.ik.solve:plan",
         commands.IkOptions,
-        map=Map("chaoskit.summaries.ik:solutions", "chaoskit.figures.ik:solutions", "solution"),
+        map=Map("summaries.ik:solutions", "figures.ik:solutions", "solution"),
         series=Series(
-            "chaoskit.summaries.ik:poses",
-            "chaoskit.figures.ik:sheet",
+            "summaries.ik:poses",
+            "figures.ik:sheet",
             columns=("joint", "link", "axis", "elbow"),
             presence="residual_history",
         ),
         starts=None,
     ),
     "gait": Kind(
-        "chaoskit.analyses.walkers.gait:plan",
+        "analyses.walkers.gait:Gait",
         commands.GaitOptions,
-        map=None,
         series=Series(
-            "chaoskit.summaries.walkers:gait",
-            "chaoskit.figures.walkers:gait",
+            "summaries.walkers:gait",
+            "figures.walkers:gait",
             columns=("index", "state", "by_state", "step"),
         ),
-        starts="chaoskit.replay.walkers:on_the_gait",
+        starts="replay.walkers:on_the_gait",
     ),
     "basin": Kind(
-        "chaoskit.analyses.walkers.basin:plan",
+        "analyses.walkers.basin:plan",
         commands.BasinOptions,
-        map=Map("chaoskit.summaries.walkers:basin", "chaoskit.figures.walkers:basin", "status"),
-        starts="chaoskit.replay.walkers:after_a_strike",
+        map=Map("summaries.walkers:basin", "figures.walkers:basin", "status"),
+        starts="replay.walkers:after_a_strike",
     ),
     "fractal": Kind(
-        None,
-        map=None,
-        series=Series("chaoskit.summaries.flows:fractal", "chaoskit.figures.fractal:sheet"),
-        starts=None,
+        None, series=Series("summaries.flows:fractal", "figures.fractal:sheet"), starts=None
     ),
 }
 

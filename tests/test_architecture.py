@@ -6,8 +6,9 @@ import pytest
 from helpers import ROOT
 
 LAYERS = """
-    version errors numerals files trace model kernels engine mechanics options kinds store systems
-    starts analyses runs replay summaries figures scenes explorer api cli __init__ __main__
+    version errors numerals files status trace model kernels engine mechanics options kinds
+    store systems starts analyses runs replay summaries figures scenes explorer api cli
+    __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {
     "numba": {"kernels", "engine"},

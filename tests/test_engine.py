@@ -7,11 +7,11 @@ from scipy.integrate import solve_ivp
 
 from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
 from chaoskit.model.events import Crossing, Event, Schedule
 from chaoskit.model.system import TIME, System
+from chaoskit.status import Status
 from chaoskit.trace.expr import cos, sin, sqrt, symbol
 
 X, V = symbol("x"), symbol("v")
@@ -90,7 +90,7 @@ def test_bits_do_not_depend_on_the_batch(integrator):
     values = {"theta1": rng.uniform(-3, 3, 101), "l2": rng.uniform(0.5, 2, 101)}
     solver = Solver(DOUBLE, [Event(Crossing(symbol("theta2") - 4), limit=1)], integrator)
     together = solver.solve(values, 5.0)
-    assert set(together.outcome) == {Outcome.EVENT, Outcome.HORIZON}
+    assert set(together.status) == {Status.EVENT, Status.HORIZON}
     for members in [*np.split(rng.permutation(101), [2, 9, 40]), 7]:
         part = solver.solve({name: column[members] for name, column in values.items()}, 5.0)
         assert np.array_equal(part.time.squeeze(), together.time[members])
@@ -110,17 +110,17 @@ def test_a_last_short_step_lands_on_the_horizon():
 @pytest.mark.parametrize(
     ("slope", "integrator", "outcome"),
     [
-        (X * X, Integrator("rk4", dt=0.01), Outcome.NON_FINITE),
-        (X * X, TIGHT, Outcome.STEP_UNDERFLOW),
-        (sqrt(0.5 - X), TIGHT, Outcome.NON_FINITE),
-        (-1e9 * X * (X + 1), Integrator("dop853", tol=1e-9, max_steps=500), Outcome.STEP_BUDGET),
+        (X * X, Integrator("rk4", dt=0.01), Status.NON_FINITE),
+        (X * X, TIGHT, Status.STEP_UNDERFLOW),
+        (sqrt(0.5 - X), TIGHT, Status.NON_FINITE),
+        (-1e9 * X * (X + 1), Integrator("dop853", tol=1e-9, max_steps=500), Status.STEP_BUDGET),
     ],
 )
 def test_a_failure_has_its_reason_and_spares_the_other_lanes(slope, integrator, outcome):
     system = System("doomed", {"x": symbol("on") * slope}, {"x": 1.0, "on": 1.0})
     start = np.resize([1.0, 0.0, 0.0], 40)
     solution = Solver(system, [], integrator).solve({"x": start, "on": start}, 2.0)
-    assert np.array_equal(solution.outcome, np.where(start, outcome, Outcome.HORIZON))
+    assert np.array_equal(solution.status, np.where(start, outcome, Status.HORIZON))
 
 
 def test_no_members():

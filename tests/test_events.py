@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Solver
 from chaoskit.model.events import Crossing, Event, Schedule, StepEnd
 from chaoskit.model.system import TIME, System
+from chaoskit.status import Status
 from chaoskit.trace.expr import ZERO, as_expr, sin, symbol
 
 G = 9.81
@@ -40,7 +40,7 @@ def test_every_bounce_is_on_time(integrator, balls):
     heights, restitutions = np.array(balls).T
     values = {"y": heights, "e": restitutions}
     solution, table = recorded(BALL, [replace(BOUNCE, limit=8)], integrator, values, 1000.0)
-    assert (solution.outcome == Outcome.EVENT).all()
+    assert (solution.status == Status.EVENT).all()
     assert (solution.counts == 8).all()
     for member, (height, restitution) in enumerate(balls):
         _, times, speeds = table[table[:, 0] == member].T
@@ -55,7 +55,7 @@ def test_every_bounce_is_on_time(integrator, balls):
 def test_endless_bouncing_ends_with_a_status(integrator, restitution):
     solution = Solver(BALL, [BOUNCE], integrator).solve({"e": restitution}, 100.0)
     at_rest = math.sqrt(2 / G) * (1 + restitution) / (1 - restitution)
-    assert solution.outcome[0] == Outcome.CHATTER
+    assert solution.status[0] == Status.CHATTER
     assert solution.time[0] == pytest.approx(at_rest, abs=1e-6)
     assert abs(solution.state[0, 0]) < 1e-9
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses import plan
-from chaoskit.store.status import Status
+from chaoskit.status import Status
 
 EXACT = reference("flip_exact")
 

@@ -31,8 +31,9 @@ def played(name, ds, time, size=(480, 270), **options):
     stage = Stage(*size)
     scene = SCENES[name](stage, Script(ds, Look(), 0.04, **options))
     scene.show(time)
+    picture = stage.frame(time)[..., :3].copy()
     words = " | ".join(each.get_text() for each in stage.moving if hasattr(each, "get_text"))
-    return scene, stage.frame()[..., :3].copy(), words
+    return scene, picture, words
 
 
 def joints(ds, time):

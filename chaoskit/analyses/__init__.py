@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaoskit.kinds import kind_named
 from chaoskit.options.declaration import Given, load
-from chaoskit.options.shared import Running
+from chaoskit.options.shared import RunOptions
 from chaoskit.store.settings import Run
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ def plan(name: str, /, **options: Any) -> "Analysis":
     """The analysis that a command's options ask for. A run's settings are valid options."""
     kind = kind_named(name)
     assert kind.plan is not None
-    own = {key: value for key, value in options.items() if key not in Running.__annotations__}
+    own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
     given = Given.read(kind.options, own, name)
     analysis: Analysis = load(kind.plan)(given)
     analysis.run = Run(name, given.settings(kind.options, analysis.settings))

@@ -7,31 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaoskit.analyses.core.base import (
-    Analysis,
-    FlowMap,
-    Pool,
-    Result,
-    SeriesAnalysis,
-    Summary,
-    status_of,
-)
+from chaoskit.analyses.core.base import Analysis, FlowMap, Pool, Result, SeriesAnalysis, Summary
 from chaoskit.analyses.core.energy_drift import (
     INITIAL,
     LARGEST_ERROR,
     conserves_energy,
     drift_reference,
-    shows_drift,
+    require_drift,
     watching_energy,
 )
-from chaoskit.analyses.core.integration import (
-    DEFAULT_METHOD,
-    TIME_AXIS,
-    Integration,
-    Sampling,
-    choose_integration,
-    choose_sampling,
-)
+from chaoskit.analyses.core.integration import DEFAULT_METHOD, Integration, choose_integration
+from chaoskit.analyses.core.sampling import TIME_AXIS, Sampling, choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
@@ -43,8 +29,8 @@ from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import Status, count_unanswered, describe_failures, status_variable
+from chaoskit.status import Status, count_unanswered, describe_failures
+from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.parity import EVEN, have_parity
 
@@ -56,12 +42,7 @@ _TABLE_TIMES = (1, 3, 5, 10, 20)
 def plan(given: Given) -> Analysis:
     system, as_map = given.system, asks_for_a_map(given)
     starts = choose_starts(system, given, as_map=as_map)
-    energy_of(system)
-    if not shows_drift(system, starts.some(16)):
-        raise InputError(
-            f"The energy of {system.name} is not conserved, so its change is no drift. "
-            "simulate stores it."
-        )
+    require_drift(system, starts.some(16))
     if not as_map:
         given.refuse_without("--grid or another kind of map", "no_shortcuts")
         runs = _choose_runs(given.replace(t_max=given.t_max or _T_MAX))
@@ -144,12 +125,7 @@ class EnergyTable(SeriesAnalysis):
         return 8 * (len(self.integrators) + 1) * self.sampling.count
 
     def compute(self, pool: Pool) -> Result:
-        done: dict[Integration, _Drift] = {}
-        sizes = dict.fromkeys(self.runs, 1)
-        pool.run(
-            lambda run, progress: {run: self._drift(run, progress)}, sizes, done.update, "runs"
-        )
-        drifts = [done[run] for run in self.runs]
+        drifts = pool.map(self._drift, dict.fromkeys(self.runs, 1), "runs")
         (initial,), (reference,) = drift_reference(self.starts.system, self.starts.values())
         arrays = {
             "time": self.sampling.times,
@@ -216,7 +192,7 @@ class EnergyTable(SeriesAnalysis):
             self.starts.values(), self.t_max, keep, progress
         )
         errors[wanted == 0] = 0  # the difference of two roundings of one formula
-        status = int(status_of(solution)[0])
+        status = int(solution.status[0])
         at_steps = solution[LARGEST_ERROR][0]
         largest = max(at_steps, np.abs(errors).max()) if status == Status.HORIZON else math.nan
         evaluations = int(solution.steps[0]) * integrator.method.evaluations
@@ -248,7 +224,7 @@ class EnergyMap(FlowMap):
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         solution = self._solver.solve(values, self.integration.t_max, progress=progress)
-        status = status_of(solution)
+        status = solution.status
         largest = np.where(status == Status.HORIZON, solution[LARGEST_ERROR], math.nan)
         return {"max_energy_error": largest, "status": status}
 

@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import FlowMap, Summary, in_two_parts, status_of
+from chaoskit.analyses.core.base import FlowMap, Summary, in_two_parts
 from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter
-from chaoskit.analyses.core.integration import Integration, choose_integration
-from chaoskit.analyses.core.precision import in_precision
+from chaoskit.analyses.core.integration import choose_integration, in_precision
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
@@ -21,14 +20,9 @@ from chaoskit.model.events import Crossing, Event, StepEnd
 from chaoskit.model.system import System
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
-from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import (
-    Status,
-    count_unanswered,
-    has_answer,
-    status_variable,
-)
+from chaoskit.starts.starts import Values, select
+from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
@@ -37,19 +31,11 @@ _TIME_BINS = 2000
 _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a skip is a proof
 
 
-def plan(given: Given) -> "FlipTime":
-    model = given.system
-    if not model.angles:
-        why = (
-            "falls, and cannot flip: see `chaoskit basin`"
-            if model.walking
-            else "has no angles, so nothing in it can flip"
-        )
-        raise InputError(f"{model.name} {why}.")
-    starts = choose_starts(model, given, as_map=True)
-    integration = in_precision(choose_integration(given, t_max=10.0), given, starts)
-    arm = _choose_arm(model, given.arm)
-    return FlipTime(starts, integration, arm, shortcuts=not given.no_shortcuts, verify=given.verify)
+def _require_angles(system: System) -> None:
+    if system.walking:
+        raise InputError(f"{system.name} falls, and cannot flip: see `chaoskit basin`.")
+    if not system.angles:
+        raise InputError(f"{system.name} has no angles, so nothing in it can flip.")
 
 
 def _choose_arm(system: System, arm: int | str | None) -> str:
@@ -64,15 +50,17 @@ def _choose_arm(system: System, arm: int | str | None) -> str:
 
 
 class FlipTime(FlowMap):
-    def __init__(
-        self, starts: Starts, integration: Integration, arm: str, shortcuts: bool, verify: bool
-    ) -> None:
-        super().__init__(starts, integration, shortcuts)
-        self.system, self.verify = starts.system, verify
+    def __init__(self, given: Given) -> None:
+        self.system, self.verify = given.system, given.verify
+        _require_angles(self.system)
+        starts = choose_starts(self.system, given, as_map=True)
+        integration = in_precision(choose_integration(given, t_max=10.0), given, starts)
+        super().__init__(starts, integration, shortcuts=not given.no_shortcuts)
+        arm = _choose_arm(self.system, given.arm)
         numbered = dict(enumerate(self.system.angles, 1))
         self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
-        options = {"arm": arm, **integration.settings, "no_shortcuts": not shortcuts}
-        self.settings = starts.settings | options | {"verify": verify}
+        options = {"arm": arm, **integration.settings, "no_shortcuts": given.no_shortcuts}
+        self.settings = starts.settings | options | {"verify": self.verify}
         self._solvers: dict[bool, Solver] = {}
 
     @property
@@ -171,7 +159,7 @@ class FlipTime(FlowMap):
 
         moving = np.flatnonzero(~upright & ~self._cannot_flip(values))
         solution = self._solver(integrator).solve(select(values, moving), t_max, progress=progress)
-        status[moving], time[moving] = status_of(solution), solution.time
+        status[moving], time[moving] = solution.status, solution.time
         for row, name in zip(angles, self.arms.values(), strict=True):
             row[moving] = solution[name] - down[name]
 

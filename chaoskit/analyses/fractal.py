@@ -17,9 +17,9 @@ from chaoskit.analyses.core.convergence import ENOUGH
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kinds import Map, kind_named
+from chaoskit.status import Status, has_answer
 from chaoskit.store.contents import holds
 from chaoskit.store.header import strict
-from chaoskit.store.status import Status, has_answer
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 Classes = NDArray[np.int16]
 
 _UNKNOWN = np.iinfo(np.int16).min
-_ENTROPY_BOX, _LARGEST_SCALE = 5, 128
+_ENTROPY_BOX = 5
+_LARGEST_SCALE = 128
 _BLOCK = 2 * _ENTROPY_BOX * _LARGEST_SCALE  # so that no box straddles two blocks
 _FEWEST_CELLS = 32
 # Student's t for a 95% interval, by the number of scales in the fit.
@@ -55,10 +56,8 @@ class _Sums:
                 padded = np.pad(shore, ((0, -rows % scale), (0, -columns % scale)))
                 self.boxes[side, i] += _in_boxes(padded, scale).any(axis=(1, 3)).sum()
             own = classes[:rows, :columns]
-            above, right = (
-                classes[scale : rows + scale, :columns],
-                classes[:rows, scale : columns + scale],
-            )
+            above = classes[scale : rows + scale, :columns]
+            right = classes[:rows, scale : columns + scale]
             tested = (own != _UNKNOWN) & (above != _UNKNOWN) & (right != _UNKNOWN)
             self.uncertain[i] += (tested & ((own != above) | (own != right))).sum()
             self.tested[i] += tested.sum()

@@ -13,11 +13,12 @@ from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.files import replacing, user_path
 from chaoskit.options.declaration import Given, those_in
 from chaoskit.options.pictures import PlotOptions
-from chaoskit.options.shared import Running
+from chaoskit.options.shared import RunOptions
 from chaoskit.store.backends import Folder
 from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.store import Store
+from chaoskit.summaries import describe
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,7 +38,7 @@ def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
     began = time.monotonic()
     analysis = plan(kind, **options)
     options.setdefault("out", default_path(analysis))
-    execution = Execution(**those_in(Running, options), progress=True)
+    execution = Execution(**those_in(RunOptions, options), progress=True)
     if options["dry_run"]:
         refuse_with("--dry-run", plot=plot)
         report.estimate(execution.estimate(analysis), json)
@@ -49,7 +50,9 @@ def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
     files = {"store": str(store)}
     if plot:
         files["figure"] = _draw(store, Given.read(PlotOptions, {}, "plot"))
-    report.summary(store.header(), files, json, time.monotonic() - began)
+    header, took = store.header(), f"{time.monotonic() - began:.1f} s"
+    rows = [*describe(header.attributes), ("took", took), *files.items()]
+    report.show(header.summary | files, rows, json)
 
 
 def plot(given: Given) -> None:
@@ -76,19 +79,17 @@ def explore(given: Given) -> None:
     if ds is None:
         with contextlib.suppress(InputError):
             last = api.open(str(recent.or_last(None)))
-            ds = last if explorer.is_explorable(last) else None
+            explorer.check_explorable(last)
+            ds = last
     interrupts.advise("", unwind=False)  # a toolkit would catch the interrupt, and print it
     api.explore(ds)
 
 
 def info(given: Given) -> None:
     store = recent.or_last(given.store)
-    if store.is_as_written():
-        integrity = _check(store) if given.check else IntegrityReport.of(store)
-    elif given.check:
+    if given.check and not store.is_as_written():
         raise InputError(f"{store} cannot be checked: it is not as chaoskit wrote it.")
-    else:
-        integrity = IntegrityReport([], [])
+    integrity = _check(store) if given.check else IntegrityReport.of(store)
     report.contents(store, integrity, given.check, given.json)
     _raise_if_damaged(store, integrity)
 
@@ -113,7 +114,7 @@ def fractal(given: Given) -> None:
 
         paths["figure"] = given.out or str(_beside(store, "-fractal.png"))
         figures.save(measures, figures.Look(), paths["figure"])
-    report.fractal(measures.attrs, paths, given.json)
+    report.show(measures.attrs | paths, [*describe(measures.attrs), *paths.items()], given.json)
 
 
 def export(given: Given) -> None:

@@ -9,7 +9,7 @@ import typer
 from chaoskit.cli.commands import ARGUMENTS, READERS, Report
 from chaoskit.kinds import KINDS
 from chaoskit.options.declaration import Option, flag_of, options_of
-from chaoskit.options.shared import Cluster, Running
+from chaoskit.options.shared import ClusterOptions, RunOptions
 from chaoskit.version import __version__
 
 
@@ -53,11 +53,11 @@ def chaoskit(
 
 
 def _subcommands() -> Iterator[tuple[str, str | None, dict[str, Option]]]:
-    running = options_of(Running)
+    running = options_of(RunOptions)
     for name, kind in KINDS.items():
         if kind.plan:
             own = {key: o for key, o in options_of(kind.options).items() if key not in running}
-            unused = () if kind.map else options_of(Cluster)
+            unused = options_of(ClusterOptions) if kind.series and not kind.map else ()
             how = {key: option for key, option in running.items() if key not in unused}
             yield name, kind.about or kind.options.__doc__, own | how | options_of(Report)
     for name, group in READERS.items():

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.event_handling import Lane, Plan, Triggers, serve, start
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.numba_support import EntryPoint, call_kernel, helper, lowest_bit
+from chaoskit.status import Status
 
 Table = NDArray[np.float64]
 
@@ -46,9 +46,9 @@ def drive(
             index = lowest_bit(flagged)
             flagged ^= _bit(index)
             lane = block[:, index]
-            outcome = int(lane[at.TROUBLE]) or serve(lane, plan, triggers, records).value
-            if outcome != Outcome.RUNNING.value:
-                _finish(lane, plan, outcome, finals)
+            status = int(lane[at.TROUBLE]) or serve(lane, plan, triggers, records).value
+            if status != Status.PENDING.value:
+                _finish(lane, plan, status, finals)
                 plan.live ^= _bit(index)
                 _refill(lane, _bit(index), plan, triggers, inputs, input_rows)
 
@@ -72,9 +72,9 @@ def _refill(
 
 
 @helper
-def _finish(lane: Lane, plan: Plan, outcome: int, finals: Table) -> None:
+def _finish(lane: Lane, plan: Plan, status: int, finals: Table) -> None:
     final = finals[int(lane[at.MEMBER])]
-    final[at.FINAL_OUTCOME], final[at.FINAL_CLOCK] = outcome, lane[at.CLOCK]
+    final[at.FINAL_STATUS], final[at.FINAL_CLOCK] = status, lane[at.CLOCK]
     final[at.FINAL_STEPS], final[at.FINAL_EVENT] = lane[at.STEPS], lane[at.LAST_EVENT]
     for i in range(plan.states):
         final[at.FINAL_STATE + i] = lane[plan.here + i]

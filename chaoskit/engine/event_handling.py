@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.layout import Kind, Mode, Outcome
+from chaoskit.engine.layout import Kind, Mode
 from chaoskit.engine.numba_support import call_kernel, helper
 from chaoskit.engine.root_finding import (
     crosses,
@@ -19,6 +19,7 @@ from chaoskit.engine.root_finding import (
     may_hide_crossing,
     turning_fraction,
 )
+from chaoskit.status import Status
 
 # To numba these are arrays and numpy records, whose fields read as attributes.
 Lane: TypeAlias = Any
@@ -50,13 +51,13 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
 
 
 @helper
-def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Outcome:
+def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Status:
     """Act on the lane's latest attempt, and set its next."""
     now = lane[at.TARGET]
     if lane[at.MODE] == Mode.SAMPLING.value and now < lane[at.RESUME]:
-        outcome = _fire_events(lane, plan, triggers, records, True)
+        status = _fire_events(lane, plan, triggers, records, True)
         lane[at.TARGET] = min(lane[at.DUE], lane[at.RESUME])
-        return outcome
+        return status
 
     if lane[at.MODE] == Mode.PRIMING.value:
         _arm(lane, triggers)
@@ -68,36 +69,36 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Outco
     lane[at.MODE] = Mode.SEARCHING.value
     lane[at.LOOKS] += 1
     if plan.fixed and lane[at.LOOKS] > _MOST_LOOKS:
-        return Outcome.NON_FINITE
+        return Status.NON_FINITE
 
     probe = _next_probe(lane, triggers, at.GUARD_AHEAD, now)
     if probe < now:
         _copy_guards(lane, triggers, at.GUARD_FAR)
         lane[at.FAR], lane[at.TARGET] = now, probe
-        return Outcome.RUNNING
+        return Status.PENDING
 
     # Nothing crosses before now. Samples come only after that is known, so they cannot sway it.
     if lane[at.DUE] < now:
         lane[at.MODE], lane[at.RESUME], lane[at.TARGET] = Mode.SAMPLING.value, now, lane[at.DUE]
-        return Outcome.RUNNING
+        return Status.PENDING
 
-    outcome = _fire_events(lane, plan, triggers, records, False)
-    if outcome != Outcome.RUNNING or lane[at.MODE] == Mode.PRIMING.value:
-        return outcome
+    status = _fire_events(lane, plan, triggers, records, False)
+    if status != Status.PENDING or lane[at.MODE] == Mode.PRIMING.value:
+        return status
     return _go_on(lane, plan, triggers)
 
 
 @helper
-def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Outcome:
+def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Status:
     """With all served up to the attempt's end, search the rest of the step, or take it."""
     now = lane[at.NEAR] = lane[at.TARGET]
     _copy_guards(lane, triggers, at.GUARD_NEAR)
     if now < lane[at.FAR]:
         lane[at.TARGET] = _next_probe(lane, triggers, at.GUARD_FAR, lane[at.FAR])
-        return Outcome.RUNNING
+        return Status.PENDING
     if now < lane[at.STEP_END]:
         lane[at.TARGET], lane[at.PROBES] = lane[at.STEP_END], 0
-        return Outcome.RUNNING
+        return Status.PENDING
 
     _commit(lane, plan)
     for trigger in triggers:
@@ -105,7 +106,7 @@ def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Outcome:
             lane[trigger.row + at.TOUCH] = 0
     end = math.floor(now) + 1.0 if plan.fixed else now + lane[at.STEP]
     lane[at.MODE], lane[at.TARGET] = Mode.FREE.value, min(end, lane[at.STOP])
-    return Outcome.HORIZON if now >= plan.horizon else Outcome.RUNNING
+    return Status.HORIZON if now >= plan.horizon else Status.PENDING
 
 
 @helper
@@ -144,7 +145,7 @@ def _resolution(lane: Lane) -> float:
 @helper
 def _fire_events(
     lane: Lane, plan: Plan, triggers: Triggers, records: Records, schedules_only: bool
-) -> Outcome:
+) -> Status:
     """Serve the events at the attempt's end, until one resets the state or ends the trajectory."""
     now = lane[at.TARGET]
     for index in range(len(triggers)):
@@ -167,11 +168,11 @@ def _fire_events(
         last = lane[plan.counts + trigger.event] == trigger.limit
         if trigger.resets:
             chatters = _reset(lane, plan, triggers, index)
-            return Outcome.EVENT if last else Outcome.CHATTER if chatters else Outcome.RUNNING
+            return Status.EVENT if last else Status.CHATTER if chatters else Status.PENDING
         if last:
             _commit(lane, plan)
-            return Outcome.EVENT
-    return Outcome.RUNNING
+            return Status.EVENT
+    return Status.PENDING
 
 
 @helper

@@ -9,20 +9,6 @@ from enum import IntEnum
 import numpy as np
 
 
-class Outcome(IntEnum):
-    """Why a trajectory ended."""
-
-    RUNNING = 0
-    EVENT = 1
-    HORIZON = 2
-    NON_FINITE = 3
-    STEP_UNDERFLOW = 4
-    STEP_BUDGET = 5
-    CHATTER = 6
-    NO_CONVERGENCE = 7
-    FELL = 8  # an EVENT that is the system's own
-
-
 class Mode(IntEnum):
     """Who steers a lane. In any mode but FREE the step only tries, and commits nothing."""
 
@@ -51,7 +37,7 @@ class Kind(IntEnum):
     STOP,  # no step passes this: the horizon, or a scheduled reset
     DUE,  # the next scheduled time of any kind
     STEPS,  # attempts so far, not counting those that the driver steered
-    TROUBLE,  # an Outcome
+    TROUBLE,  # a Status
     MEMBER,
     STEP_END,  # of the accepted step that the driver is looking into
     NEAR,  # every crossing up to here has been served
@@ -111,5 +97,5 @@ PLAN = np.dtype(
 )
 
 # The columns that start each row of the driver's two outputs.
-FINAL_OUTCOME, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_STATE = range(5)
+FINAL_STATUS, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_STATE = range(5)
 RECORD_MEMBER, RECORD_EVENT, RECORD_COUNT, RECORD_CLOCK, RECORD_VALUES = range(5)

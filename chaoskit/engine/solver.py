@@ -22,6 +22,7 @@ from chaoskit.kernels.target import target
 from chaoskit.model.events import Crossing, Event
 from chaoskit.model.system import System
 from chaoskit.model.transforms import following_waves
+from chaoskit.status import Status
 from chaoskit.trace.expr import symbol
 
 Floats = NDArray[np.float64]
@@ -51,7 +52,7 @@ class Records:
 class Solution:
     """How each trajectory ended. After a failure, `time` and `state` are the last good ones."""
 
-    outcome: Integers
+    status: NDArray[np.uint8]
     time: Floats
     state: Floats  # [state, member]
     steps: Integers
@@ -141,10 +142,11 @@ class Solver:
                 progress(_share_done(plan, block, members))
 
         names = (*self._system.states, *self._system.memory)
-        outcome, last_event = finals[:, [at.FINAL_OUTCOME, at.FINAL_EVENT]].T.astype(np.int64)
-        outcome[(outcome == at.Outcome.EVENT) & (last_event >= len(self._events))] = at.Outcome.FELL
+        status = finals[:, at.FINAL_STATUS].astype(np.uint8)
+        last_event = finals[:, at.FINAL_EVENT].astype(np.int64)
+        status[(status == Status.EVENT) & (last_event >= len(self._events))] = Status.FELL
         return Solution(
-            outcome=outcome,
+            status=status,
             time=finals[:, at.FINAL_CLOCK] * self._integrator.tick,
             state=finals[:, at.FINAL_STATE : at.FINAL_STATE + len(names)].T,
             steps=finals[:, at.FINAL_STEPS].astype(np.int64),

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.layout import Kind, Outcome
+from chaoskit.engine.layout import Kind
 from chaoskit.engine.methods import Attempt, Method, Step, Vector
 from chaoskit.engine.program import Program, Writes, row, rows
 from chaoskit.engine.root_finding import crosses, may_hide_crossing
 from chaoskit.kernels.maths import FUNCTIONS
 from chaoskit.model.system import TIME
+from chaoskit.status import Status
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import Subroutine, substitute, walk
 
@@ -50,8 +51,8 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     if method.adaptive:
         size, trouble = _adapt(finite, accepted, attempt.growth, steps)
     else:
-        size, trouble = ONE, where(attempt.settled & ~finite, Outcome.NON_FINITE, 0)
-    trouble = where(attempt.diverged, Outcome.NO_CONVERGENCE, trouble)
+        size, trouble = ONE, where(attempt.settled & ~finite, Status.NON_FINITE, 0)
+    trouble = where(attempt.diverged, Status.NO_CONVERGENCE, trouble)
 
     flag = (_STEERED & attempt.settled) | (accepted & noteworthy) | (trouble > 0)
     commit = accepted & ~flag
@@ -121,12 +122,12 @@ def _is_tiny(routine: Subroutine, method: Method) -> bool:
 
 
 def _adapt(finite: Expr, accepted: Expr, growth: Expr, steps: Expr) -> tuple[Expr, Expr]:
-    """The next step's size, and the Outcome if the lane cannot go on."""
+    """The next step's size, and the Status if the lane cannot go on."""
     last, size = row(at.STEP), (_TARGET - _CLOCK) * where(finite, growth, 0.2)
     cut_short = accepted & (row(at.STOP) <= _TARGET)
     size = where(_STEERED, last, where(cut_short, maximum(size, last), size))
 
     stuck = ~_STEERED & (size <= _SMALLEST_STEP * _CLOCK + 1e-290)
-    trouble = where(steps > row(at.MAX_STEPS), Outcome.STEP_BUDGET, 0)
-    trouble = where(stuck, Outcome.STEP_UNDERFLOW, trouble)
-    return size, where(~finite & (_STEERED | stuck), Outcome.NON_FINITE, trouble)
+    trouble = where(steps > row(at.MAX_STEPS), Status.STEP_BUDGET, 0)
+    trouble = where(stuck, Status.STEP_UNDERFLOW, trouble)
+    return size, where(~finite & (_STEERED | stuck), Status.NON_FINITE, trouble)

@@ -28,8 +28,11 @@ _HELP = (
     "Pendulum: drag a bob or use the arrows; space releases and holds."
 )
 _ARROWS = {"left": (-1, 0), "right": (1, 0), "down": (0, -1), "up": (0, 1)}
-_NUDGES, _WHEEL, _CLICK = 180, 1.5, 4  # across the view; zoom for a notch; pixels that are no drag
-_MILLISECONDS, _LONGEST_FRAME = 8, 0.25
+_NUDGES = 180  # across the view
+_WHEEL = 1.5  # the zoom for one notch
+_CLICK = 4  # pixels that are no drag
+_MILLISECONDS = 8
+_LONGEST_FRAME = 0.25
 
 
 class Explorer:
@@ -152,21 +155,17 @@ def check_for_a_window() -> None:
         )
 
 
-def is_explorable(ds: xr.Dataset) -> bool:
-    return (
-        holds(ds, "flip_time")
-        and all(ds[d].attrs.get("spacing") == "linear" for d in ds.status.dims)
-        and ds.status.ndim == 2
-    )
+def check_explorable(ds: xr.Dataset) -> None:
+    check_is_result(ds)
+    if not holds(ds, "flip_time"):
+        raise InputError("explore needs a map of flip times, as from `chaoskit fliptime`.")
+    MapSource.of(ds, "explore")
 
 
 def explore(ds: xr.Dataset) -> Figure:
     from matplotlib import pyplot
 
-    check_is_result(ds)
-    if not holds(ds, "flip_time"):
-        raise InputError("explore needs a map of flip times, as from `chaoskit fliptime`.")
-    MapSource.of(ds, "explore")
+    check_explorable(ds)
     check_for_a_window()
     with mpl.rc_context(LOOK):
         figure = pyplot.figure(figsize=(12, 6.4))

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import AutoLocator, ScalarFormatter
 
 from chaoskit.explorer.refining import Refiner
 from chaoskit.figures import maps
-from chaoskit.figures.core.labels import label_axis, name_of, plain_log_ticks
+from chaoskit.figures.core.labels import label_axis
+from chaoskit.figures.core.map_panel import colour_bar
 from chaoskit.figures.core.style import Look
 from chaoskit.replay.viewport import MapSource, Window
 from chaoskit.scenes.core.artists import Keep
@@ -33,12 +33,7 @@ class Chart:
         style: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mew": 2, "zorder": 5}
         self.marker = keep(ax.plot([], [], mec="white", **style)[0])
         self._rim = keep(ax.plot([], [], **{**style, "ms": 15, "mec": NIGHT})[0])
-        if scale := self._colouring.scale:
-            key = ax.inset_axes((1.02, 0, 0.03, 1))
-            ax.figure.colorbar(
-                ScalarMappable(scale.norm, scale.cmap), key, label=name_of(ds.flip_time)
-            )
-            plain_log_ticks(key.yaxis)
+        colour_bar(ax, ds, self._colouring, cax=ax.inset_axes((1.02, 0, 0.03, 1)))
         self.note = ax.set_title("", color=DIM, size="medium", wrap=True)
 
         strides = {

@@ -12,16 +12,18 @@ from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.errors import InputError
 from chaoskit.explorer.screen import Screen
 from chaoskit.figures.core.labels import short
-from chaoskit.figures.core.paths import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.artists import Body, Rig, Trail
 from chaoskit.scenes.core.stage import DIM, HUES, INK
 from chaoskit.starts.choice import start_at
-from chaoskit.store.status import Status
+from chaoskit.status import Status
+from chaoskit.store.schema import Floats
 from chaoskit.trace.graph import symbols_in
 
-_EVERY, _TRAIL, _PREVIEW = 1 / 200, 1.5, 3.0
+_EVERY = 1 / 200
+_TRAIL = 1.5
+_PREVIEW = 3.0
 _GRIP = 30  # pixels
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter
 
 from chaoskit.figures.core.labels import name_of
 from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
-from chaoskit.store.status import Status
+from chaoskit.status import Status
 
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "os^D"
 _MOST_POINTS = 2000

@@ -14,11 +14,12 @@ from matplotlib.ticker import ScalarFormatter
 from chaoskit.analyses.ik.goals import stored_reacher
 from chaoskit.figures.core.colouring import CLASSES, DARK, Category, Colouring
 from chaoskit.figures.core.labels import caption, name_of, plain_log_ticks
-from chaoskit.figures.core.paths import Floats, frame_plane, links_between, side_view
+from chaoskit.figures.core.paths import frame_plane, links_between, side_view
 from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
-from chaoskit.store.status import Status
+from chaoskit.status import Status
+from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import as_expr
 
 _MOST_POINTS = 100_000

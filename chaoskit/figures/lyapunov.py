@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from chaoskit.figures.core.labels import caption, name_of
 from chaoskit.figures.core.style import BLUE, LINES, Look, Sheet, with_dims
 
-_FLOOR, _ALIGNED = 1e-17, 1e-8
+_FLOOR = 1e-17
+_ALIGNED = 1e-8
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
@@ -49,12 +50,7 @@ def _sali(ds: xr.Dataset, ax: Axes) -> None:
     ax.loglog(ds.time, np.maximum(ds.sali, _FLOOR / 10), color=BLUE, linewidth=1.2)
     ax.axhline(_ALIGNED, color="0.2", linewidth=0.6, linestyle=":")
     ax.text(
-        0.03,
-        _ALIGNED / 2,
-        "aligned",
-        transform=ax.get_yaxis_transform(),
-        va="top",
-        size="small",
+        0.03, _ALIGNED / 2, "aligned", transform=ax.get_yaxis_transform(), va="top", size="small"
     )
     ax.set(xlabel=name_of(ds.time), ylabel="SALI", ylim=(_FLOOR, 10), xlim=_span(ds))
 

@@ -9,8 +9,8 @@ from chaoskit.figures.core.labels import short
 from chaoskit.figures.core.style import Look
 from chaoskit.kinds import Map, form_of
 from chaoskit.options.declaration import load
+from chaoskit.status import Status
 from chaoskit.store.contents import holds
-from chaoskit.store.status import Status
 
 
 def is_map(ds: xr.Dataset) -> bool:

@@ -12,10 +12,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
 from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset, with_units
-from chaoskit.figures.core.paths import Floats, draw_arms, frame_plane, side_view, wrapped
+from chaoskit.figures.core.paths import draw_arms, frame_plane, side_view, wrapped
 from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
 from chaoskit.figures.walkers import walk
 from chaoskit.store.contents import holds
+from chaoskit.store.schema import Floats
 
 _MOST_MEMBERS = 64
 _SHADES = 200  # along a single trajectory

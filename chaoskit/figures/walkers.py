@@ -14,8 +14,8 @@ from chaoskit.figures.core import sweep_axes
 from chaoskit.figures.core.colouring import DARK, Category, Colouring
 from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset
 from chaoskit.figures.core.style import BLUE, RED, Look, Sheet
+from chaoskit.status import Status
 from chaoskit.store.contents import is_list
-from chaoskit.store.status import Status
 
 _STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
 _POSES = 90

@@ -79,10 +79,10 @@ class ArrayFunction:
                 part = table[first * width : (first + len(blocks)) * width]
                 if spare := -len(part) % width:
                     part = np.concatenate([part, np.zeros((spare, part.shape[1]))])
-                columns = lanes[..., row : (row := row + part.shape[1])]
+                columns = lanes[..., row : row + part.shape[1]]
                 columns[...] = part.reshape(columns.shape)
+                row += part.shape[1]
             self._kernel.sweep(blocks)
             results[first : first + at_once] = lanes[..., row:]
-        return results.reshape(len(results) * width, outputs)[:size].reshape(
-            (*batch, *self._shape)
-        )[()]
+        rows = results.reshape(len(results) * width, outputs)[:size]
+        return rows.reshape((*batch, *self._shape))[()]

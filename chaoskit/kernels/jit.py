@@ -21,7 +21,8 @@ from chaoskit.trace.expr import FALSE, Expr
 log = logging.getLogger(__name__)
 
 _CACHE_LINE = 64
-_WORTH_A_DRAFT, _MANY_INSTRUCTIONS = 6_000, 30_000
+_WORTH_A_DRAFT = 6_000
+_MANY_INSTRUCTIONS = 30_000
 _SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _compile_lock = threading.Lock()
 

@@ -1,14 +1,13 @@
 """Builds a tree from URDF. Links that fixed joints hold together become one body."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from chaoskit.errors import ChaoskitWarning, InputError, unknown
+from chaoskit.errors import InputError, unknown, warn
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.spatial import IDENTITY, Matrix, Transform, central_inertia
 from chaoskit.mechanics.tree import BASE, Body, Link, Tree
@@ -41,8 +40,7 @@ def build(text: str) -> Tree:
             bodies[frame.body] = replace(body, inertia=body.inertia + inertia)
 
     if mimics := [name for name in moving if joints[name].find("mimic") is not None]:
-        warning = f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}."
-        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+        warn(f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}.")
     in_order = {name: frames[name] for name in links}
     inner = {_end(joint, "parent") for joint in outward}
     ends = [name for name in links if name not in inner and frames[name].body != BASE]

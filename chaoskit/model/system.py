@@ -89,6 +89,11 @@ class System:
         return tuple(name for name in self.defaults if name not in self.rhs)
 
     @property
+    def settable(self) -> list[str]:
+        """Every name that a start may give a value to."""
+        return [*self.defaults, *([] if self.energy is None else ["energy"])]
+
+    @property
     def state_symbols(self) -> list[Expr]:
         return [symbol(name) for name in self.rhs]
 

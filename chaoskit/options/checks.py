@@ -32,7 +32,8 @@ def each(check: Check) -> Check:
 
 
 def not_negative(given: Any, flag: str) -> float:
-    if (value := number(given, flag)) < 0:
+    """None counts as zero."""
+    if (value := 0.0 if given is None else number(given, flag)) < 0:
         raise InputError(f"{flag} must not be negative, but is {given}.")
     return value
 

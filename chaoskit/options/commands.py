@@ -7,26 +7,10 @@ from chaoskit.numerals import Number, number, positive, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import among, counting, each
 from chaoskit.options.declaration import Option, switch, with_defaults
-from chaoskit.options.shared import (
-    Horizon,
-    Line,
-    MapOptions,
-    Method,
-    Model,
-    Numbers,
-    Running,
-    Samples,
-    Shortcuts,
-    Solve,
-    Transient,
-)
+from chaoskit.options.shared import LineOptions, MapOptions, Numbers, RunOptions, Sampled, Transient
 
 if TYPE_CHECKING:
     from chaoskit.systems import SystemLike
-
-
-class Sweep(Model, Line, Solve, Horizon, Method, Running, total=False):
-    """Those of a command that follows one start, or a line of them."""
 
 
 class Neighbours(shared.Tip, total=False):
@@ -36,7 +20,7 @@ class Neighbours(shared.Tip, total=False):
     perturb: Annotated[str | None, Option("STATE", "Which state differs (default: the first).")]
 
 
-class Section(TypedDict, total=False):
+class AtSection(TypedDict, total=False):
     section: Annotated[
         str | tuple[str, Number] | None,
         Option("NAME=VALUE", "Record at this plane in a state or a momentum."),
@@ -50,7 +34,7 @@ class Section(TypedDict, total=False):
     ]
 
 
-class FlipTimeOptions(MapOptions, shared.Precision, Shortcuts, total=False):
+class FlipTimeOptions(MapOptions, shared.InPrecision, shared.Shortcuts, total=False):
     """Map the time until an arm first passes upright.
 
     The axes are theta1 and theta2, from -pi to pi, unless --x, --y or --set take them. The other
@@ -73,7 +57,7 @@ class FlipTimeOptions(MapOptions, shared.Precision, Shortcuts, total=False):
     ]
 
 
-class DivergeOptions(Sweep, Neighbours, shared.Seed, Samples, total=False):
+class DivergeOptions(LineOptions, Neighbours, shared.Seed, Sampled, total=False):
     """Follow twins that start a little apart.
 
     Reports when their tips split, and the exponent of their distance before it saturates.
@@ -91,8 +75,7 @@ class DivergeOptions(Sweep, Neighbours, shared.Seed, Samples, total=False):
         Option("SIZE", "Between the twins' starts (default 1e-6).", each(number), repeatable=True),
     ]
     threshold: Annotated[
-        Number,
-        Option("METRES", "The separation that counts as a split.", positive, 0.1, takes_none=False),
+        Number, Option("METRES", "The separation that counts as a split.", positive, 0.1)
     ]
     ensemble: Annotated[
         Number | None, Option("N", "Pairs around the start; gives their statistics.", whole)
@@ -100,7 +83,13 @@ class DivergeOptions(Sweep, Neighbours, shared.Seed, Samples, total=False):
 
 
 class EnergyOptions(
-    shared.Starts, Horizon, Samples, shared.Adaptive, Shortcuts, Running, total=False
+    shared.AnyStarts,
+    shared.Horizon,
+    Sampled,
+    shared.Adaptive,
+    shared.Shortcuts,
+    RunOptions,
+    total=False,
 ):
     """Tabulate each method's energy drift, or map one's.
 
@@ -123,7 +112,9 @@ class EnergyOptions(
     ]
 
 
-class LyapunovOptions(MapOptions, Transient, Samples, shared.Precision, Shortcuts, total=False):
+class LyapunovOptions(
+    MapOptions, Transient, Sampled, shared.InPrecision, shared.Shortcuts, total=False
+):
     """Find a Lyapunov spectrum, or map the largest exponent.
 
     One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
@@ -148,7 +139,7 @@ class LyapunovOptions(MapOptions, Transient, Samples, shared.Precision, Shortcut
     ]
 
 
-class SimulateOptions(MapOptions, Neighbours, Transient, Samples, total=False):
+class SimulateOptions(MapOptions, Neighbours, Transient, Sampled, total=False):
     """Store trajectories: states, joints and energy.
 
     Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
@@ -169,7 +160,7 @@ class SimulateOptions(MapOptions, Neighbours, Transient, Samples, total=False):
     ]
 
 
-class PoincareOptions(MapOptions, Transient, Section, total=False):
+class PoincareOptions(MapOptions, Transient, AtSection, total=False):
     """Record where trajectories cross a plane.
 
     The default is the first state at 0. A plane in an angle is periodic. A driven system is sampled
@@ -182,7 +173,7 @@ class PoincareOptions(MapOptions, Transient, Section, total=False):
 
 
 @with_defaults(transient=1000)
-class BifurcationOptions(Sweep, Transient, Section, total=False):
+class BifurcationOptions(LineOptions, Transient, AtSection, total=False):
     """Record where the motion settles, along a parameter.
 
     A driven system is sampled once a period, a walker after each strike, and any other at its first
@@ -199,7 +190,7 @@ class BifurcationOptions(Sweep, Transient, Section, total=False):
     lyapunov: Annotated[bool, switch("Also find the largest exponent.")]
 
 
-class IkOptions(shared.Plane, Running, total=False):
+class IkOptions(shared.Plane, RunOptions, total=False):
     """Find the pose that brings an arm to a target.
 
     With --lengths the joints are q1, q2, ...: the first from +x, and each other from the link
@@ -244,7 +235,7 @@ class IkOptions(shared.Plane, Running, total=False):
 
 
 @with_defaults(system="walker")
-class GaitOptions(Model, Line, Method, Running, total=False):
+class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total=False):
     """Find a walker's periodic gait, and whether it is stable.
 
     Start values in --set are a guess for Newton's method; none is needed. --x follows the gait
@@ -256,14 +247,11 @@ class GaitOptions(Model, Line, Method, Running, total=False):
       chaoskit gait --system simplest-walker --x gamma=0.005:0.02 --plot
     """
 
-    period: Annotated[
-        Number,
-        Option("N", "Steps until the gait repeats.", counting(most=256), 1, takes_none=False),
-    ]
+    period: Annotated[Number, Option("N", "Steps until the gait repeats.", counting(most=256), 1)]
 
 
 @with_defaults(system="walker")
-class BasinOptions(Sweep, shared.Plane, shared.Table, total=False):
+class BasinOptions(LineOptions, shared.Plane, shared.FromTable, total=False):
     """Map the steps that a walker takes before it falls.
 
     The axes are the stance angle and rate just after a strike, with both feet on the ramp, over a
@@ -275,6 +263,4 @@ class BasinOptions(Sweep, shared.Plane, shared.Table, total=False):
       chaoskit basin --x gamma=0:0.08 --y omega1=-0.4:-0.2
     """
 
-    steps: Annotated[
-        Number, Option("N", "The most to follow.", counting(most=10**9), 50, takes_none=False)
-    ]
+    steps: Annotated[Number, Option("N", "The most to follow.", counting(most=10**9), 50)]

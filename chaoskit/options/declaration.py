@@ -36,7 +36,6 @@ class Option:
     python_only: bool = False
     stored: bool = True
     """False if it has no effect on the result, or if the plan folds it into other settings."""
-    takes_none: bool = True
 
     @property
     def description(self) -> str:
@@ -44,7 +43,7 @@ class Option:
         return self.help + default + (" Repeatable." if self.repeatable else "")
 
     def read(self, value: Any, flag: str) -> Any:
-        if self.check is None or (value is None and self.takes_none):
+        if self.check is None or (value is None and self.default is None):
             return value
         return self.check(value, flag)
 
@@ -54,8 +53,8 @@ def switch(help: str, **more: Any) -> Option:
 
 
 def load(path: str) -> Any:
-    """The object at `module:name`. Naming it so puts off its module's imports until it is used."""
-    return pkgutil.resolve_name(path)
+    """The object at `module:name` in chaoskit. Naming it so puts off its module's imports."""
+    return pkgutil.resolve_name(f"chaoskit.{path}")
 
 
 def deferred(path: str) -> Check:

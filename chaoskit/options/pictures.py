@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 from chaoskit.numerals import Number, number, positive
 from chaoskit.options.checks import above_one, counting, limits, picture_size, point
 from chaoskit.options.declaration import Option, deferred, switch
-from chaoskit.options.shared import AxisLike, Numbers, Progress
+from chaoskit.options.shared import AxisLike, Numbers, ProgressOption
 
 if TYPE_CHECKING:
     from matplotlib.colors import Colormap
 
 Pair = str | tuple[Number, Number]
 
-_STYLE = "chaoskit.figures.core.style"
+_STYLE = "figures.core.style"
 
 
-class Colours(TypedDict, total=False):
+class ColourOptions(TypedDict, total=False):
     cmap: Annotated[
         "str | Colormap | None",
         Option("NAME", "A matplotlib colour map.", deferred(f"{_STYLE}:colour_map_named")),
@@ -24,7 +24,7 @@ class Colours(TypedDict, total=False):
     clim: Annotated[Pair | None, Option("LOW:HIGH", "The ends of the colour scale.", limits)]
 
 
-class PlotOptions(Colours, total=False):
+class PlotOptions(ColourOptions, total=False):
     out: Annotated[
         str | PathLike[str] | None,
         Option("FILE", "Save it as a .png, .svg, .pdf or the like.", aliases=("-o",)),
@@ -48,7 +48,7 @@ class PlotOptions(Colours, total=False):
     ]
 
 
-class AnimateOptions(Colours, Progress, total=False):
+class AnimateOptions(ColourOptions, ProgressOption, total=False):
     scene: Annotated[
         str | None,
         Option("NAME", "arms, ink, twins, phase, energy, fan, map, zoom, brass or walker."),

@@ -24,7 +24,7 @@ Numbers = str | Iterable[Number]
 """A sequence, or text with commas between them."""
 
 METHOD_NAMES = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
-METHOD_CHECK = deferred("chaoskit.engine.methods:method_named")
+METHOD_CHECK = deferred("engine.methods:method_named")
 
 
 class Model(TypedDict, total=False):
@@ -33,9 +33,8 @@ class Model(TypedDict, total=False):
         Option(
             "NAME|FILE",
             "One of `chaoskit systems`, a .toml, .py or .urdf, or a store.",
-            deferred("chaoskit.starts.sources:find_system"),
+            deferred("starts.sources:find_system"),
             default="double",
-            takes_none=False,
         ),
     ]
     set: Annotated[
@@ -65,7 +64,7 @@ class Solve(TypedDict, total=False):
     ]
 
 
-class Table(TypedDict, total=False):
+class FromTable(TypedDict, total=False):
     starts: Annotated[Any, Option("FILE", "A table with one start a row: CSV, TSV or .npy.")]
 
 
@@ -73,7 +72,7 @@ class Seed(TypedDict, total=False):
     seed: Annotated[Number | None, Option("S", "For the random starts (default 0).", counting(0))]
 
 
-class Starts(Model, Plane, Solve, Table, Seed, total=False):
+class AnyStarts(Model, Plane, Solve, FromTable, Seed, total=False):
     random: Annotated[
         Number | None, Option("N", "Starts spread uniformly over the energy surface.", whole)
     ]
@@ -107,7 +106,7 @@ class Transient(TypedDict, total=False):
     ]
 
 
-class Samples(TypedDict, total=False):
+class Sampled(TypedDict, total=False):
     sample_dt: Annotated[Number | None, Option("SECONDS", "Time between samples.", positive)]
 
 
@@ -121,7 +120,7 @@ class Adaptive(TypedDict, total=False):
     ]
 
 
-class Method(Adaptive, total=False):
+class OneMethod(Adaptive, total=False):
     integrator: Annotated[
         str | None, Option("NAME", f"{METHOD_NAMES}. Default: dop853.", METHOD_CHECK)
     ]
@@ -131,14 +130,14 @@ class Method(Adaptive, total=False):
     ]
 
 
-class Precision(TypedDict, total=False):
+class InPrecision(TypedDict, total=False):
     # float64 is stored as none at all.
     precision: Annotated[
         str | None,
         Option(
             "NAME",
             "float64 (default), or float32 for a quick preview of a map.",
-            deferred("chaoskit.kernels.precision:precision_named"),
+            deferred("kernels.precision:precision_named"),
             stored=False,
         ),
     ]
@@ -150,7 +149,7 @@ class Shortcuts(TypedDict, total=False):
     ]
 
 
-class Cluster(TypedDict, total=False):
+class ClusterOptions(TypedDict, total=False):
     scheduler: Annotated[
         Any, Option("ADDRESS", "Run a map on this dask cluster; or its scheduler file.")
     ]
@@ -161,11 +160,11 @@ class Cluster(TypedDict, total=False):
     ]
 
 
-class Progress(TypedDict, total=False):
+class ProgressOption(TypedDict, total=False):
     progress: Annotated[bool, switch("Show a progress bar.", python_only=True)]
 
 
-class Running(Cluster, Progress, total=False):
+class RunOptions(ClusterOptions, ProgressOption, total=False):
     """Where and how to run. None of it has any effect on the result, so a plan never sees it."""
 
     workers: Annotated[Number | None, Option("N", "Threads (default: all cores).", whole)]
@@ -185,5 +184,9 @@ class Running(Cluster, Progress, total=False):
     dry_run: Annotated[bool, switch("Only estimate the disk needed, and for a map the time.")]
 
 
-class MapOptions(Starts, Horizon, Method, Running, total=False):
+class LineOptions(Model, Line, Solve, Horizon, OneMethod, RunOptions):
+    """Those of a command that follows one start, or a line of them."""
+
+
+class MapOptions(AnyStarts, Horizon, OneMethod, RunOptions, total=False):
     """Those of any map that integrates its cells."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats, Solver
 from chaoskit.model.events import Event, Schedule
 from chaoskit.model.system import TIME, System
 from chaoskit.starts.starts import Values
+from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol
 
 CLOCK = "@time"
@@ -78,7 +78,7 @@ class Motion:
         fresh = Samples.empty(self._names, self._members, count)
         values = {**self._values, "@first": begin}
         ends = self._solver.solve(values, end, fresh.keep, since=self._time)
-        going = ends.outcome == Outcome.HORIZON
+        going = ends.status == Status.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
         self._time, self._count = end, self._count + count
 

@@ -22,8 +22,8 @@ from chaoskit.starts.choice import start_at
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
 from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.status import Status
 from chaoskit.store.contents import has_members, is_list, starts_in
-from chaoskit.store.status import Status
 from chaoskit.trace.expr import Expr, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own

@@ -111,9 +111,7 @@ class View:
             for name, values in analysis.solve_cells(cells, both).items():
                 self._arrays[name][cells] = values
 
-        threads.run(
-            work, dict.fromkeys(range(0, starts.size, _CELLS_AT_ONCE), 1), lambda _: None, None
-        )
+        threads.map(work, dict.fromkeys(range(0, starts.size, _CELLS_AT_ONCE), 1), "batches")
         cells = {name: (starts.dims, a.reshape(starts.shape)) for name, a in self._arrays.items()}
         self.ds = xr.Dataset(cells, {axis.name: axis.centres for axis in starts.axes})
 

@@ -7,7 +7,7 @@ import xarray as xr
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.replay.subject import first_start, varied_in
 from chaoskit.starts.starts import Values
-from chaoskit.store.status import Status
+from chaoskit.status import Status
 
 
 def after_a_strike(ds: xr.Dataset, place: Mapping[str, float]) -> Values:

@@ -9,12 +9,12 @@ _KEYS_IN_A_TASK = 32
 
 
 def check(store: Store, pool: Pool) -> IntegrityReport:
-    integrity, damaged = IntegrityReport.of(store), list[str]()
+    integrity = IntegrityReport.of(store)
 
     def find_damage(keys: tuple[str, ...], _: ProgressCallback) -> list[str]:
         return [key for key in keys if not is_sound(store, key)]
 
     firsts = range(0, len(integrity.present), _KEYS_IN_A_TASK)
     tasks = [tuple(integrity.present[first : first + _KEYS_IN_A_TASK]) for first in firsts]
-    pool.run(find_damage, {keys: len(keys) for keys in tasks}, damaged.extend, "chunks checked")
-    return integrity.with_damage(damaged)
+    damaged = pool.map(find_damage, {keys: len(keys) for keys in tasks}, "chunks checked")
+    return integrity.with_damage(key for keys in damaged for key in keys)

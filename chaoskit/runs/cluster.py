@@ -77,13 +77,7 @@ class Cluster:
                 )
                 raise RunError(_mismatch(f"The worker {worker} {has}", build()))
 
-    def run_tiles(
-        self,
-        job: MapRun,
-        sizes: Mapping[TileTask, float],
-        collect: Callable[[TileStatistics], None],
-        unit: str,
-    ) -> None:
+    def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
         run, backend = job.analysis.run, job.store.backend
         work = _on_worker(
             json.dumps([build(), run.kind, run.settings, backend.address]), backend.options
@@ -116,7 +110,7 @@ class Cluster:
                     flying.pop(task).release()
                     if isinstance(result, BaseException):
                         raise _as_run_error(result) from None
-                    collect(result if isinstance(result, TileStatistics) else job.keep(result))
+                    job.count(result if isinstance(result, TileStatistics) else job.keep(result))
                     progress.advance(sizes[task])
 
     def _wait_for_threads(self) -> int:

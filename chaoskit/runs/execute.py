@@ -2,17 +2,16 @@
 
 import contextlib
 import logging
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from chaoskit.analyses.core.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
-from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.errors import InputError, warn
 from chaoskit.files import RESULTS
 from chaoskit.numerals import spell_bytes
 from chaoskit.options.declaration import Given
-from chaoskit.options.shared import Running
+from chaoskit.options.shared import RunOptions
 from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
 from chaoskit.runs.threads import CPU_COUNT, Threads
@@ -33,10 +32,10 @@ def default_path(analysis: Analysis) -> Path:
 
 
 class Execution:
-    """Where and how to run, from the options in `Running`."""
+    """Where and how to run, from the options in `RunOptions`."""
 
     def __init__(self, **options: Any) -> None:
-        self._given = given = Given.read(Running, options, "Execution")
+        self._given = given = Given.read(RunOptions, options, "Execution")
         self._cluster = given.scheduler if given.client is None else given.client
 
     def run(self, analysis: Analysis) -> Store:
@@ -54,7 +53,7 @@ class Execution:
                 assert isinstance(analysis, SeriesAnalysis)
                 self._run_series(analysis, store, threads)
         for warning in store.header().summary["warnings"]:
-            warnings.warn(warning, ChaoskitWarning, stacklevel=4)
+            warn(warning, depth=2)
         return store
 
     def estimate(self, analysis: Analysis) -> Summary:

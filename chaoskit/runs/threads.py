@@ -10,9 +10,8 @@ import dask.system
 import dask.threaded
 
 from chaoskit.analyses.core.base import Done, Task
-from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
-from chaoskit.runs.progress import Progress, progress_of
+from chaoskit.runs.progress import progress_of
 from chaoskit.runs.tile_tasks import MapRun, TileTask
 
 CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affinity and quotas
@@ -23,55 +22,36 @@ class Threads:
     workers: int
     show_progress: bool
 
-    def run(
-        self,
-        work: Callable[[Task, ProgressCallback], Done],
-        sizes: Mapping[Task, float],
-        collect: Callable[[Done], None],
-        unit: str | None,
-    ) -> None:
-        with progress_of(sum(sizes.values()), unit if self.show_progress else None) as progress:
-            _run(work, sizes, collect, self.workers, progress)
+    def map(
+        self, work: Callable[[Task, ProgressCallback], Done], sizes: Mapping[Task, float], unit: str
+    ) -> list[Done]:
+        tasks, stopping = list(sizes), threading.Event()
 
-    def run_tiles(
-        self,
-        job: MapRun,
-        sizes: Mapping[TileTask, float],
-        collect: Callable[[TileStatistics], None],
-        unit: str,
-    ) -> None:
-        self.run(job.perform, sizes, collect, unit)
+        def perform(index: int) -> Done:
+            task, reported = tasks[index], 0.0
 
+            def report(share: float) -> None:
+                nonlocal reported
+                if stopping.is_set() and share < 1:
+                    raise CancelledError
+                progress.advance((share - reported) * sizes[task])
+                reported = share
 
-def _run(
-    work: Callable[[Task, ProgressCallback], Done],
-    sizes: Mapping[Task, float],
-    collect: Callable[[Done], None],
-    workers: int,
-    progress: Progress,
-) -> None:
-    tasks, stopping, lock = list(sizes), threading.Event(), threading.Lock()
+            report(0)
+            result = work(task, report)
+            report(1)
+            return result
 
-    def perform(index: int) -> None:
-        task, reported = tasks[index], 0.0
+        graph: dict[Any, Any] = {("task", index): (perform, index) for index in range(len(tasks))}
+        # Leaving our own pool waits for its threads, so a tile that is being written is kept.
+        with (
+            progress_of(sum(sizes.values()), unit if self.show_progress else None) as progress,
+            ThreadPoolExecutor(self.workers) as pool,
+        ):
+            try:
+                return list(dask.threaded.get(graph, list(graph), pool=pool))
+            finally:
+                stopping.set()
 
-        def report(share: float) -> None:
-            nonlocal reported
-            if stopping.is_set() and share < 1:
-                raise CancelledError
-            progress.advance((share - reported) * sizes[task])
-            reported = share
-
-        report(0)
-        result = work(task, report)
-        report(1)
-        with lock:
-            collect(result)
-
-    graph: dict[Any, Any] = {("task", index): (perform, index) for index in range(len(tasks))}
-    # Leaving our own pool waits for its threads, so a tile that is being written is kept.
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            dask.threaded.get(graph, list(graph), pool=pool)
-        finally:
-            stopping.set()
+    def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
+        self.map(lambda task, progress: job.count(job.perform(task, progress)), sizes, unit)

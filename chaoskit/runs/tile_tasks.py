@@ -1,7 +1,8 @@
 """Fills a map's store tile by tile. A tile and its mirror image are one task."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+import threading
+from collections.abc import Collection, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -26,13 +27,8 @@ class TilePool(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def run_tiles(
-        self,
-        job: "MapRun",
-        sizes: Mapping[TileTask, float],
-        collect: Callable[[TileStatistics], None],
-        unit: str,
-    ) -> None: ...
+    def run_tiles(self, job: "MapRun", sizes: Mapping[TileTask, float], unit: str) -> None:
+        """Perform each task, and have `job` count it."""
 
 
 class MapRun:
@@ -41,6 +37,11 @@ class MapRun:
         self._names = list(analysis.tile_variables)
         axes = analysis.mirror_axes
         self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
+        self.total, self._lock = TileStatistics(), threading.Lock()
+
+    def count(self, part: TileStatistics) -> None:
+        with self._lock:
+            self.total += part
 
     def divide(self, sound: Collection[str]) -> tuple[dict[TileTask, float], dict[TileTask, float]]:
         """The tasks still to do, and those whose chunks are all `sound`, with their cells."""

@@ -3,7 +3,6 @@
 import logging
 
 from chaoskit.analyses.core.base import MapAnalysis, Result, SeriesAnalysis
-from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.store.header import Header
@@ -24,7 +23,7 @@ def fill_map(
     analysis: MapAnalysis, store: Store, pool: TilePool, found: IntegrityReport | None
 ) -> None:
     """`found` is what an earlier try at this same run left, if that is to be kept."""
-    job, schema, statistics = MapRun(analysis, store), analysis.schema, TileStatistics()
+    job, schema = MapRun(analysis, store), analysis.schema
     to_do, stored = job.divide(set(found.present if found else ()))
     if found:
         header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
@@ -33,14 +32,10 @@ def fill_map(
         store.clear(schema)
     header = store.prepare(header, schema)
 
-    def collect(part: TileStatistics) -> None:
-        nonlocal statistics
-        statistics += part
-
     try:
-        pool.run_tiles(job, stored, collect, "cells read back")
-        pool.run_tiles(job, to_do, collect, "cells")
-        summary = analysis.summarise(statistics)
+        pool.run_tiles(job, stored, "cells read back")
+        pool.run_tiles(job, to_do, "cells")
+        summary = analysis.summarise(job.total)
         summary["warnings"] += [] if header.is_of_this_source else [_MIXED]
         job.check_still_ours()
         _finish(store, header.finished(summary))

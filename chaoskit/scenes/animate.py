@@ -103,7 +103,7 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
             with progress_of(count, "frames" if given.progress else None) as bar:
                 for time in times:
                     played.show(time)
-                    yield stage.frame()
+                    yield stage.frame(time)
                     bar.advance(bool(count))
 
         facts = {"scene": name, "file": str(path), "width": pixels[0], "height": pixels[1]}

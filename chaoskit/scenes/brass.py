@@ -6,16 +6,17 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 from chaoskit.errors import InputError
-from chaoskit.figures.core.paths import Floats
 from chaoskit.scenes.core.artists import Body, Trail, strokes
 from chaoskit.scenes.core.stage import Scene, Script, Stage
+from chaoskit.store.schema import Floats
 
 _BRASS = LinearSegmentedColormap.from_list(
     "brass",
     [(0, "#2e1d06"), (0.3, "#7d5816"), (0.65, "#c9992f"), (0.88, "#f3d784"), (1, "#fffbe8")],
 )
 _LIGHT = np.array([-0.6, 0.8])
-_TRAIL, _LAYERS = 1.6, 20
+_TRAIL = 1.6
+_LAYERS = 20
 # In units of the toy's reach:
 _FOOT, _EDGE = -1.2, -0.98  # where it stands, and where the desk meets the wall
 _GLOWS = ((16, 0.10, "#ff7a1a"), (8, 0.22, "#ff9a2e"), (3, 1.0, "#ffe2a8"))

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.energy_drift import drift_reference, shows_drift, watching_energy
+from chaoskit.analyses.core.energy_drift import drift_reference, require_drift, watching_energy
 from chaoskit.analyses.core.integration import DEFAULT_DT
 from chaoskit.analyses.divergence.twins import distances, paired
 from chaoskit.engine.integrator import Integrator
-from chaoskit.errors import InputError
 from chaoskit.figures.core.paths import link_order
 from chaoskit.kernels.precision import FLOAT64
 from chaoskit.model.transforms import of_twin, twin
@@ -18,18 +17,7 @@ from chaoskit.numerals import listed, spell
 from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.artists import Body, Rig, Trail, strokes
-from chaoskit.scenes.core.stage import (
-    AMBER,
-    DIM,
-    FAINT,
-    INK,
-    SKY,
-    Box,
-    Scene,
-    Script,
-    Stage,
-    seconds,
-)
+from chaoskit.scenes.core.stage import AMBER, DIM, FAINT, INK, SKY, Box, Scene, Script, Stage
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.store.contents import holds
 
@@ -99,7 +87,7 @@ class Twins(Scene):
                 )
             ),
         ]
-        self._clock = stage.clock()
+        stage.add_clock()
 
     def show(self, time: float) -> None:
         samples = self._motion.until(time, _TRAIL)
@@ -113,22 +101,18 @@ class Twins(Scene):
         self._curve.set_data(self._times[:count], self._gaps[:count])
         for mark in self._marks:
             mark.set_visible(bool(time >= self._split))
-        self._clock.set_text(seconds(time))
 
 
 class Energy(Scene):
     def __init__(self, stage: Stage, script: Script) -> None:
         subject = script.subject()
-        energy_of(subject.system)
-        if not shows_drift(subject.system, subject.values):
-            raise InputError(
-                f"The energy of {subject.system.name} is not conserved, so it has no drift."
-            )
+        require_drift(subject.system, subject.values)
         ds = script.ds
         steps = listed(ds["dt"] if holds(ds, "dt") else ds.attrs["settings"].get("dt"))
         steps = [step for step in steps if step > 0]
         step, body = float(min(steps, default=DEFAULT_DT)), Body(subject, roams=True)
-        self.first, self.last, self._clock = subject.first, subject.last, stage.clock()
+        self.first, self.last = subject.first, subject.last
+        stage.add_clock()
         methods = zip(stage.split(0.5), (("euler", AMBER), ("rk4", SKY)), strict=True)
         self._sides = [
             _Method(
@@ -143,7 +127,6 @@ class Energy(Scene):
         ]
 
     def show(self, time: float) -> None:
-        self._clock.set_text(seconds(time))
         for side in self._sides:
             side.show(time)
 
@@ -200,7 +183,9 @@ class _Method:
 
 
 class Fan(Scene):
-    _USUAL, _SPREAD, _MOST_ARMS, _BANDS = 16, 0.06, 400, 64
+    _USUAL, _SPREAD = 16, 0.06  # of the starts, if the result has only one
+    _MOST_ARMS = 400
+    _BANDS = 64
 
     def __init__(self, stage: Stage, script: Script) -> None:
         crowd = script.crowd()
@@ -232,7 +217,7 @@ class Fan(Scene):
             stage.move(ax.plot([], [], color=hues[band[0]], scalex=False, scaley=False, **style)[0])
             for band in self._bands
         ]
-        self._clock = stage.clock()
+        stage.add_clock()
         existing = np.isfinite([crowd.values[s] for s in crowd.system.states]).all(axis=0).sum()
         what = "pendulums" if crowd.system.barriers else "starts"
         stage.write(0.35, 0.35, f"{existing:,} {what}", color=DIM)
@@ -244,4 +229,3 @@ class Fan(Scene):
         self._arms.set_segments(list(poses[:, link_order(self._body.parents)]))
         for tips, band in zip(self._tips, self._bands, strict=True):
             tips.set_data(*places[band, -1].T)
-        self._clock.set_text(seconds(time))

@@ -7,21 +7,20 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.errors import InputError, warn
 from chaoskit.figures import maps
 from chaoskit.figures.core import map_panel, sweep_axes
 from chaoskit.figures.core.colouring import Colouring
-from chaoskit.figures.core.labels import name_of, plain_log_ticks, typeset
+from chaoskit.figures.core.labels import typeset
 from chaoskit.numerals import spell
 from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
-from chaoskit.scenes.core.stage import DIM, INK, Scene, Script, Stage, seconds
+from chaoskit.scenes.core.stage import DIM, INK, Scene, Script, Stage
+from chaoskit.status import Status
 from chaoskit.store.contents import holds
-from chaoskit.store.status import Status
 
 _WAITING, _NEVER = "#1a1e2b", "#232838"
 
@@ -53,13 +52,10 @@ class _Screen:
         self.size = right - left, top - bottom
         self._image = stage.move(_Pasted(left, bottom))
         self.key = None
-        if scale := self.colouring.scale:
+        if self.colouring.scale:
             dpi = stage.figure.dpi
             self.key = stage.axes((right / dpi + 0.18, bottom / dpi, 0.16, self.size[1] / dpi))
-            stage.figure.colorbar(ScalarMappable(scale.norm, scale.cmap), self.key)
-            self.key.set_ylabel(name_of(ds[self.colouring.variable]))
-            if scale.is_log:
-                plain_log_ticks(self.key.yaxis)
+            map_panel.colour_bar(self.ax, ds, self.colouring, cax=self.key)
 
     def show(self, picture: Image.Image) -> None:
         self._image.pixels = np.array(picture.convert("RGBA"))
@@ -91,7 +87,7 @@ class Filling(Scene):
             (Status.CANNOT_FLIP, _NEVER),
         ):
             self._before[np.isin(status, codes)] = np.multiply(255, to_rgb(colour)).round()
-        self._clock = stage.clock()
+        stage.add_clock()
         self._share = stage.write(0.35, stage.box[3] - 0.8, va="top", color=DIM, size=14)
         assert screen.key is not None
         self._level = stage.move(screen.key.axhline(screen.key.get_ylim()[0], color=INK, lw=3))
@@ -106,7 +102,6 @@ class Filling(Scene):
         coarse = pixels.shape[1] < self._screen.size[0] / 2
         method = Image.Resampling.NEAREST if coarse else Image.Resampling.BILINEAR
         self._screen.show(Image.fromarray(pixels).resize(self._screen.size, method))
-        self._clock.set_text(seconds(time))
         self._share.set_text(f"{flipped.sum() / self._answered:.0%} have flipped")
         self._level.set_ydata([time, time])
 
@@ -134,7 +129,7 @@ class Zoom(Scene):
         if not source.resolves(Window(*map(tuple, self._view(self._depth))), screen.size[::-1]):
             raise InputError(f"That zoom is too deep for {source.precision.name}: lower --factor.")
         self._keys: dict[int, tuple[np.ndarray, Image.Image]] = {}
-        self._has_warned, self._clock = False, stage.clock()
+        self._has_warned, self._scale = False, stage.heading()
         place = (
             f"{typeset(name)} = {x:.8g}".replace("-", "−")
             for name, x in zip(source.names, self._to, strict=True)
@@ -155,7 +150,7 @@ class Zoom(Scene):
             share = (depth - level) / min(1, self._depth - level)
             picture.paste(Image.blend(picture.crop(box), finer, share), box)
         self._screen.show(picture)
-        self._clock.set_text(
+        self._scale.set_text(
             f"× {2**depth:,.{int(depth < 4)}f}" if depth < 23 else f"× {2**depth:.1e}"
         )
 
@@ -191,7 +186,7 @@ class Zoom(Scene):
         computed = View(analysis, self._threads)
         if not self._has_warned and (warnings := computed.summary()["warnings"]):
             self._has_warned, scale = True, float(np.diff(self._home)[0, 0] / np.diff(view)[0, 0])
-            warnings.warn(f"At × {scale:,.0f}: {warnings[0]}", ChaoskitWarning, stacklevel=2)
+            warn(f"At × {scale:,.0f}: {warnings[0]}")
         return Image.fromarray(self._screen.colouring.paint(computed.ds))
 
     def _somewhere_rich(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from chaoskit.errors import InputError
 from chaoskit.figures.core.labels import label_axis, typeset
 from chaoskit.figures.core.paths import wrapped
 from chaoskit.scenes.core.artists import Body, Rig, Trail, strokes
-from chaoskit.scenes.core.stage import DIM, FAINT, HUES, INK, Scene, Script, Stage, seconds
+from chaoskit.scenes.core.stage import DIM, FAINT, HUES, INK, Scene, Script, Stage
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.linalg import norm
 
@@ -39,15 +39,17 @@ class Arms(Scene):
 
         picture, panel = stage.split(0.66)
         body.frame(ax := stage.axes(picture, (0, 0, 0, 0.3)), 0.06)
-        self._rig, self._clock = Rig(ax, stage.move, body), stage.clock()
+        self._rig = Rig(ax, stage.move, body)
+        stage.add_clock()
         self._trail = Trail(ax, stage.move, self._TRAIL / script.every, 4)
 
         rows = len(self._names)
         spare = max(0.0, panel[3] - 1.3 - 1.1 * rows) / 2
         meters = stage.axes(panel, (0.35, 0.95 + spare, 0.5, 0.2 + spare))
-        unit = "rad/s²" if set(self._units) == {"rad"} else "rad/s² or m/s²"
+        all_turn = set(self._units) == {"rad"}
+        what = "angular acceleration (rad/s²)" if all_turn else "acceleration (rad/s² or m/s²)"
         meters.set(xlim=(-self._most, self._most), ylim=(rows - 0.6, -0.75), yticks=[])
-        meters.set_xlabel(f"{'angular ' * (unit == 'rad/s²')}acceleration ({unit})")
+        meters.set_xlabel(what)
         meters.locator_params(axis="x", nbins=4, symmetric=True)
         meters.spines[["left", "right", "top"]].set_visible(False)
         size = min(20, 26 * meters.bbox.height / stage.figure.dpi / rows)
@@ -70,7 +72,6 @@ class Arms(Scene):
         places = self._body.places(samples)[0]
         self._rig.show(places[-1])
         self._trail.show(places[:, -1], HUES[(places.shape[1] - 1) % len(HUES)])
-        self._clock.set_text(seconds(time))
         pushes = (samples[f"@{name}"][0, -1] for name in self._names)
         self._bars.set_segments([[(0, i), (push, i)] for i, push in enumerate(pushes)])
         for text, name, unit in zip(self._values, self._names, self._units, strict=True):
@@ -134,7 +135,8 @@ class Phase(Scene):
         self._dot = stage.move(
             ax.plot([], [], "o", color=INK, ms=8, zorder=3, scalex=False, scaley=False)[0]
         )
-        self._hues, self._clock = script.look.cmap or _SPEEDS, stage.clock()
+        self._hues = script.look.cmap or _SPEEDS
+        stage.add_clock()
         self._every, self._rig = script.every, None
         if picture:
             body.frame(side := stage.axes(picture))
@@ -146,6 +148,5 @@ class Phase(Scene):
         ages = np.arange(len(line))[::-1] * self._every / self._TRAIL
         self._trail.show(line, self._hues(np.clip(1 - 1.5 * ages, 0, 1)), piece=8)
         self._dot.set_data(*line[-1:].T)
-        self._clock.set_text(seconds(time))
         if self._rig:
             self._rig.show(self._body.places(samples)[0, -1])

@@ -9,13 +9,14 @@ from matplotlib.colors import to_rgb
 
 from chaoskit.analyses.core.impacts import COUNT, counting
 from chaoskit.errors import InputError
-from chaoskit.figures.core.paths import Floats
 from chaoskit.replay.motion import CLOCK
 from chaoskit.scenes.core.artists import Body, Trail, strokes
-from chaoskit.scenes.core.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage, seconds
+from chaoskit.scenes.core.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage
+from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import symbol
 
-_TRAIL, _MARKS_APART = 9.0, 0.25
+_TRAIL = 9.0
+_MARKS_APART = 0.25
 # How fast each range passes, how high it stands, and its colour.
 _HILLS = ((0.12, 0.62, "#1b2440"), (0.3, 0.32, "#151b30"))
 
@@ -61,7 +62,7 @@ class Walker(Scene):
             "zorder": 4,
         }
         self._hip = stage.move(ax.plot([], [], **style)[0])
-        self._clock = stage.clock()
+        stage.add_clock()
         self._count = stage.write(0.35, height - 0.85, va="top", color=DIM, size=16)
         stage.move(stage.write(0.35, 0.35, f"slope {slope:.4g} rad", color=DIM))
 
@@ -94,7 +95,6 @@ class Walker(Scene):
         )
         self._trail.show(seen(places[:, 2]), INK, alpha=0.7)
         self._hip.set_data(*hip[:, None])
-        self._clock.set_text(seconds(time))
         fallen = samples[CLOCK][0, -1] < time - 1.5 * self._motion.every
         taken = "1 step" if steps == 1 else f"{steps} steps"
         self._count.set_text(f"{taken}, and a fall" if fallen else taken)

@@ -2,14 +2,13 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import ChaoskitWarning, InputError, one_of, refuse_without
+from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import System
 from chaoskit.numerals import Number, number, spell, states_its_unit, whole
@@ -85,8 +84,7 @@ def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> St
 
 def variable(system: System, name: str) -> str:
     """The state or parameter that `name` means, or the energy."""
-    known = [*system.defaults, *([] if system.energy is None else [ENERGY])]
-    return one_of(known, name, "start value or parameter")
+    return one_of(system.settable, name, "start value or parameter")
 
 
 def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> str | None:
@@ -184,10 +182,8 @@ def check_units(system: System, name: str, texts: Sequence[Any]) -> None:
     for text in texts if name in system.angles else ():
         value = abs(number(text, name))
         if not states_its_unit(text) and value > (9.5 if value == round(value) else 4 * math.pi):
-            warnings.warn(
+            warn(
                 f"Angles are in radians, so {name}={text} is {value / math.tau:.3g} turns. "
-                f"For degrees, write {text}deg.",
-                ChaoskitWarning,
-                stacklevel=2,
+                f"For degrees, write {text}deg."
             )
             return

@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import System
+from chaoskit.store.schema import Floats
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import substitute
-
-Floats = NDArray[np.float64]
 
 ENERGY = "energy"
 

@@ -13,8 +13,9 @@ import numpy as np
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import System
-from chaoskit.starts.energy_surface import ENERGY, Floats, energy_of
+from chaoskit.starts.energy_surface import ENERGY, energy_of
 from chaoskit.starts.random_streams import Streams
+from chaoskit.store.schema import Floats
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import log, sqrt, symbol, total, where
 from chaoskit.trace.graph import substitute
@@ -22,7 +23,8 @@ from chaoskit.trace.linalg import back_substitute, factorise, norm
 
 Pose = dict[str, Floats]
 
-_SWEEPS, _MOST_SHRINKS = 16, 100
+_SWEEPS = 16
+_MOST_SHRINKS = 100
 _STRIDES_TO_THE_RIM, _MOST_STRIDES = 8, 1000  # short strides, so as not to step over a barrier
 
 

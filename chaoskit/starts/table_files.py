@@ -57,9 +57,8 @@ def _from_text(system: System, text: str, source: str) -> Table:
             numbers.append(first + parsed.line_num)
             if len(row) != len(header):
                 if "".join(row[len(header) :]).strip():
-                    hint = " Are there decimal commas? Then separate the columns by ;." * (
-                        delimiter == ","
-                    )
+                    hint = " Are there decimal commas? Then separate the columns by ;."
+                    hint = hint if delimiter == "," else ""
                     raise InputError(
                         f"{source}, row {numbers[-1]}: "
                         f"it has {len(row)} cells, and the header {len(header)}.{hint}"
@@ -95,9 +94,9 @@ def _find_header(reader: Reader, text: str) -> tuple[int, str]:
                 best, found = names, (index, delimiter if delimiter in line.strip() else "\t")
     if found is None:
         shown = text.lstrip().partition("\n")[0][:60]
+        known = ", ".join(reader.system.settable)
         raise InputError(
-            f"{reader.source} has no header that names any of: {', '.join(reader.known)}. "
-            f"It starts '{shown}'."
+            f"{reader.source} has no header that names any of: {known}. It starts '{shown}'."
         )
     return found
 

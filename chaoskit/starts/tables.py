@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.errors import InputError, warn
 from chaoskit.model.system import System
 from chaoskit.numerals import number, states_its_unit
 from chaoskit.store.schema import Arrays
@@ -50,18 +49,14 @@ class Reader:
     rows: Sequence[int] | None = None
     """Where in the file each start is."""
 
-    @property
-    def known(self) -> list[str]:
-        return [*self.system.defaults, *([] if self.system.energy is None else ["energy"])]
-
     def recognise(self, heading: str) -> tuple[str | None, str | None]:
         """The variable that a column holds, if any, and the unit that its heading gives."""
         heading = " ".join(heading.strip().lstrip("#").split())
         parts = _UNIT.fullmatch(heading.replace("Deg", "deg").replace("DEG", "deg"))
         for name, unit in [(heading, None), *([(parts[1], parts[2] or parts[3])] if parts else [])]:
-            alike = [known for known in self.known if _plain(known) == _plain(name)]
-            if name in self.known or len(alike) == 1:
-                return name if name in self.known else alike[0], unit
+            alike = [known for known in self.system.settable if _plain(known) == _plain(name)]
+            if name in self.system.settable or len(alike) == 1:
+                return name if name in self.system.settable else alike[0], unit
         return None, None
 
     def table(self, columns: Sequence[tuple[str, Any]], decimal: str = ".") -> Table:
@@ -74,25 +69,28 @@ class Reader:
                 numbers[name] = self._numbers(name, heading.strip(), unit, cells, decimal)
             elif heading.strip() or any(str(cell).strip() for cell in cells):
                 label = heading.strip() or f"column {position}"
-                labels[label + f" {position}" * (label in labels)] = np.array(
-                    cells, dtype=np.dtypes.StringDType()
-                )
+                if label in labels:
+                    label += f" {position}"
+                labels[label] = np.array(cells, dtype=np.dtypes.StringDType())
         if not numbers:
-            raise InputError(f"{self.source} has none of the columns {', '.join(self.known)}.")
+            raise InputError(
+                f"{self.source} has none of the columns {', '.join(self.system.settable)}."
+            )
         if len({len(column) for column in (*numbers.values(), *labels.values())}) > 1:
             raise InputError(f"The columns of {self.source} differ in length.")
         if not len(table := Table(numbers, labels)):
             raise InputError(f"{self.source} holds no starts.")
         unused = {
-            _plain(name): name for name in self.known if name not in numbers and len(name) > 1
+            _plain(name): name
+            for name in self.system.settable
+            if name not in numbers and len(name) > 1
         }
         if labels:
             log.info(f"Columns that set nothing, and are only carried along: {', '.join(labels)}.")
         for label in labels:
             meant = re.sub(r"^w(?=\d*$)", "omega", _plain(re.sub(r"[(\[].*", "", label)))
             for near in get_close_matches(meant, unused, 1, 0.75):
-                warning = f"The column '{label}' is not used. Was it meant to be {unused[near]}?"
-                warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+                warn(f"The column '{label}' is not used. Was it meant to be {unused[near]}?")
         return table
 
     def error(self, index: int, heading: str, problem: str) -> InputError:
@@ -137,11 +135,7 @@ class Reader:
                 raise self.error(int(bad.argmax()), heading, problem)
         if name in self.system.angles and not unit and np.abs(values).max(initial=0) > 4 * math.pi:
             warning = f"Angles are in radians, and {name} reaches {np.abs(values).max():.4g}."
-            warnings.warn(
-                f"{warning} For degrees, head its column '{name} (deg)'.",
-                ChaoskitWarning,
-                stacklevel=2,
-            )
+            warn(f"{warning} For degrees, head its column '{name} (deg)'.")
         return np.asarray(values)
 
     def _one_by_one(

@@ -1,11 +1,10 @@
 """A store as an xarray Dataset."""
 
-import warnings
 from typing import Any
 
 import xarray as xr
 
-from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.errors import InputError, warn
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.store import Store
 
@@ -13,7 +12,7 @@ from chaoskit.store.store import Store
 def open_dataset(store: Store, chunked: bool = True) -> xr.Dataset:
     """Lazily. `chunked` makes its arrays dask arrays. Warns unless every chunk is there."""
     header = store.header()
-    integrity = IntegrityReport.of(store) if store.is_as_written() else IntegrityReport([], [])
+    integrity = IntegrityReport.of(store)
     try:
         with store.backend.failing_to("read"):
             chunks: Any = {} if chunked else None
@@ -27,15 +26,10 @@ def open_dataset(store: Store, chunked: bool = True) -> xr.Dataset:
         state = (
             f"is unfinished, {integrity.done_fraction:.1%} done: cells with status 0 are pending"
         )
-        _warn(f"{store} {state}. To finish it: {store.how_to_finish()}")
+        warn(f"{store} {state}. To finish it: {store.how_to_finish()}", depth=1)
     elif integrity.missing:
         lost = f"{len(integrity.missing):,} of its files, such as {integrity.missing[0]}"
-        _warn(
-            f"{store} has lost {lost}, which read as empty. To repair it: {store.how_to_finish()}"
-        )
+        remedy = f"To repair it: {store.how_to_finish()}"
+        warn(f"{store} has lost {lost}, which read as empty. {remedy}", depth=1)
         ds.attrs["complete"] = False
     return ds.assign_attrs(store=str(store)) if store.backend.address else ds
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, ChaoskitWarning, stacklevel=4)

@@ -22,7 +22,9 @@ class IntegrityReport:
 
     @classmethod
     def of(cls, store: Store) -> "IntegrityReport":
-        """From a listing, without reading any chunk."""
+        """From a listing, without reading any chunk. It is empty for a store that was changed."""
+        if not store.is_as_written():
+            return cls([], [])
         files, keys = store.backend.files(), list(_keys(store))
         return cls([key for key in keys if key in files], [key for key in keys if key not in files])
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
+from chaoskit.status import Status
 
+Floats = NDArray[np.float64]
 Arrays = dict[str, NDArray[Any]]
 
 _CHUNK_VALUES = 2**19
@@ -58,6 +60,16 @@ def combined(*parts: Mapping[str, Variable], dims: Collection[str] = ()) -> dict
             )
         variables[name] = variable
     return variables
+
+
+def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
+    """With a kind's own words for some codes, as in `EVENT="flipped"`."""
+    flags = {
+        status.value: wording.get(status.name)
+        or ("failed_" if status.is_failure else "") + status.name.lower()
+        for status in Status
+    }
+    return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
 
 
 def counter(name: str, long_name: str | None = None) -> dict[str, Variable]:

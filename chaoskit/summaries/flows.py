@@ -1,18 +1,9 @@
 """The summaries of flips, twins, energy, exponents, trajectories and sections."""
 
+from collections.abc import Sequence
+
 from chaoskit.numerals import spell
-from chaoskit.summaries.rows import (
-    LEFT_OUT,
-    Facts,
-    Rows,
-    cell_rows,
-    converged_row,
-    count_rows,
-    drift_row,
-    percentage,
-    quantity,
-    table,
-)
+from chaoskit.summaries.rows import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity
 
 
 def fliptime(summary: Facts, settings: Facts) -> Rows:
@@ -43,7 +34,7 @@ def diverge(summary: Facts, settings: Facts) -> Rows:
             fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
             when = never if split is None else f"{split:g} s"
             lines.append([*(f"{x:.6g}" for _ in swept), spell(offset), when, fit])
-    return (count_rows(summary, "pairs") if median else []) + table(lines, "<")
+    return (_count_rows(summary, "pairs") if median else []) + _table(lines, "<")
 
 
 def _joules(summary: Facts, value: float | None) -> str:
@@ -63,8 +54,8 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
     for run in summary["runs"]:
         step = f"{spell(run['dt'])} s" if run["dt"] else f"tol {spell(run['tol'])}"
         word = "blew up" if run["status"] == "failed_non_finite" else "failed"
-        drifts = [word if x is None else percentage(x, "+") for x in run["drift"]]
-        largest = word if run["max_drift"] is None else percentage(run["max_drift"])
+        drifts = [word if x is None else _percentage(x, "+") for x in run["drift"]]
+        largest = word if run["max_drift"] is None else _percentage(run["max_drift"])
         lines.append([run["integrator"], step, *drifts, largest, f"{run['evaluations']:,}"])
         if run["status"] != "horizon":
             why = run["status"].removeprefix("failed_").replace("_", " ")
@@ -79,7 +70,7 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
         meaning = (
             f"{change} over the energy scale of {_joules(summary, reference)}, since E0 is near 0"
         )
-    return [*table(lines, ">"), ("drift", meaning), *notes]
+    return [*_table(lines, ">"), ("drift", meaning), *notes]
 
 
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
@@ -106,7 +97,7 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
         ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
         ("SALI", sali),
         ("verdict", verdict),
-        drift_row(summary),
+        _drift_row(summary),
     ]
 
 
@@ -120,12 +111,12 @@ def simulate(summary: Facts, settings: Facts) -> Rows:
     if summary["trusted_until"] is None:
         trusted = "never: no sample agrees with a much tighter run"
     return [
-        *count_rows(summary, "members"),
+        *_count_rows(summary, "members"),
         ("strikes", strikes),
         ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
         ("peak speed", ", ".join(map(str.strip, peaks))),
         ("tip's path", "" if path is None else quantity(path, f" m{longest}")),
-        drift_row(summary),
+        _drift_row(summary),
         ("trusted until", "" if summary["failed"] == summary["members"] else trusted),
     ]
 
@@ -138,7 +129,7 @@ def crossings(summary: Facts, settings: Facts) -> Rows:
     else:
         where = "at strikes" if "at_strikes" in summary else "at the ends of periods"
     found = "crossings", f"{summary['crossings']:,} {where}"
-    return [*count_rows(summary, "members"), found, drift_row(summary)]
+    return [*_count_rows(summary, "members"), found, _drift_row(summary)]
 
 
 def fractal(summary: Facts, settings: Facts) -> Rows:
@@ -148,3 +139,29 @@ def fractal(summary: Facts, settings: Facts) -> Rows:
         text = "none" if value is None else f"{value:.3f} ({low:.3f} to {high:.3f})"
         rows.append((key.replace("_", " "), text))
     return [*rows, ("scales used", f"{', '.join(map(str, summary['scales_used']))} cells")]
+
+
+def _count_rows(summary: Facts, key: str) -> Rows:
+    words = {"fell": "fell or stopped", **LEFT_OUT}
+    left_out = [(text, f"{summary[name]:,}") for name, text in words.items() if summary.get(name)]
+    return [(key, f"{summary[key]:,}"), *left_out]
+
+
+def _drift_row(summary: Facts) -> tuple[str, str]:
+    drift = summary["max_energy_drift"]
+    return "energy drift", "" if drift is None else f"{_percentage(drift)} at most"
+
+
+def _percentage(share: float, sign: str = "") -> str:
+    value = 100 * share
+    if not 0.01 <= abs(value) < 1e5:
+        return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e") if value else "0"
+    return f"{value:{sign}.1f}%" if abs(value) >= 10 else f"{value:{sign}.3g}%"
+
+
+def _table(lines: Sequence[Sequence[str]], align: str) -> Rows:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [
+        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
+        for label, *rest in lines
+    ]

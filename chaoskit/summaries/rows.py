@@ -1,6 +1,6 @@
 """The rows that summaries are made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from chaoskit.numerals import percent
@@ -17,12 +17,6 @@ def any_map(summary: Facts, settings: Facts) -> Rows:
         least, most = quantity(summary[f"min_{name}"]), quantity(summary[f"max_{name}"])
         rows.append((name.replace("_", " "), f"{least} to {most}"))
     return rows
-
-
-def count_rows(summary: Facts, key: str) -> Rows:
-    words = {"fell": "fell or stopped", **LEFT_OUT}
-    left_out = [(text, f"{summary[name]:,}") for name, text in words.items() if summary.get(name)]
-    return [(key, f"{summary[key]:,}"), *left_out]
 
 
 def cell_rows(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
@@ -46,25 +40,5 @@ def converged_row(summary: Facts) -> tuple[str, str]:
     return "converged", f"{percent(fraction)} of {checked:,} cells agree with a much tighter run"
 
 
-def drift_row(summary: Facts) -> tuple[str, str]:
-    drift = summary["max_energy_drift"]
-    return "energy drift", "" if drift is None else f"{percentage(drift)} at most"
-
-
-def percentage(share: float, sign: str = "") -> str:
-    value = 100 * share
-    if not 0.01 <= abs(value) < 1e5:
-        return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e") if value else "0"
-    return f"{value:{sign}.1f}%" if abs(value) >= 10 else f"{value:{sign}.3g}%"
-
-
 def quantity(value: float | None, unit: str = "") -> str:
     return "unknown" if value is None else f"{value:.4g}{unit}"
-
-
-def table(lines: Sequence[Sequence[str]], align: str) -> Rows:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return [
-        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
-        for label, *rest in lines
-    ]

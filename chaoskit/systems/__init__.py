@@ -34,7 +34,8 @@ BUILT_IN = {
     "simplest-walker": walkers.simplest,
 }
 
-MOST_LINKS, MOST_FILE_BYTES = 32, 1_000_000
+MOST_LINKS = 32
+MOST_FILE_BYTES = 1_000_000
 
 
 def load(system: SystemLike) -> System:

@@ -19,7 +19,8 @@ from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import walk
 
-MOST_STATES, MOST_OPERATIONS = 128, 20_000
+MOST_STATES = 128
+MOST_OPERATIONS = 20_000
 _MOST_DERIVATION = 2_000_000  # a Lagrangian's operations, times its coordinates
 
 _KEYS = (

@@ -8,7 +8,8 @@ from chaoskit.model.events import Crossing, Event
 from chaoskit.systems.expressions import formula, normal, parse
 from chaoskit.trace.expr import TRUE, Expr
 
-_KEYS, _DIRECTIONS = ("guard", "direction", "when", "reset", "stop"), ("down", "up", "both")
+_KEYS = "guard", "direction", "when", "reset", "stop"
+_DIRECTIONS = "down", "up", "both"
 _MOST_EVENTS = 32
 
 

@@ -2,13 +2,12 @@
 
 import math
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import ChaoskitWarning, InputError
+from chaoskit.errors import InputError, warn
 from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
@@ -21,7 +20,8 @@ from chaoskit.trace.linalg import dot
 
 _SUFFIXES = ("", "_dot", "_damping", "_torque")
 _UNITS = {False: ("rad", "rad/s", "N m s", "N m"), True: ("m", "m/s", "N s/m", "N")}
-_MOST_SWEEPS, _SETTLED = 1000, 1e-12
+_MOST_SWEEPS = 1000
+_SETTLED = 1e-12
 
 
 def tree_of(definition: Mapping[str, Any]) -> Tree:
@@ -85,8 +85,7 @@ def coordinate_names(tree: Tree) -> list[str]:
         taken |= {name + end for end in _SUFFIXES}
         names.append(name)
     if renamed := [f"{a} is {b}" for a, b in zip(tree.joints, names, strict=True) if a != b]:
-        warning = f"Some joints go by other names, which a store can hold: {', '.join(renamed)}."
-        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+        warn(f"Some joints go by other names, which a store can hold: {', '.join(renamed)}.")
     return names
 
 

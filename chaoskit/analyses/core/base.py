@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
-from chaoskit.engine.layout import Outcome
-from chaoskit.engine.solver import ProgressCallback, Solution
+from chaoskit.engine.solver import ProgressCallback
 from chaoskit.starts.starts import Cells, Starts, Values, select
+from chaoskit.status import Status, count_unanswered, describe_failures
 from chaoskit.store.schema import Arrays, Schema, Variable, combined
 from chaoskit.store.settings import Run
-from chaoskit.store.status import Status, count_unanswered, describe_failures
 from chaoskit.store.tiles import Tile, Tiling
 
 Summary = dict[str, Any]
@@ -24,12 +23,6 @@ Summary = dict[str, Any]
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
-
-STATUS_OF_OUTCOME = np.array([Status.__members__.get(o.name, 0) for o in Outcome], dtype=np.uint8)
-
-
-def status_of(solution: Solution) -> NDArray[np.uint8]:
-    return STATUS_OF_OUTCOME[solution.outcome]
 
 
 def in_two_parts(
@@ -148,14 +141,10 @@ class Pool(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def run(
-        self,
-        work: Callable[[Task, ProgressCallback], Done],
-        sizes: Mapping[Task, float],
-        collect: Callable[[Done], None],
-        unit: str | None,
-    ) -> None:
-        """Do each task in `sizes`. Results reach `collect` one at a time, in any order."""
+    def map(
+        self, work: Callable[[Task, ProgressCallback], Done], sizes: Mapping[Task, float], unit: str
+    ) -> list[Done]:
+        """Do each task in `sizes`, which are counted in `unit`. The results are in that order."""
 
 
 @dataclass(frozen=True)

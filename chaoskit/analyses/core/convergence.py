@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, step_budget
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
-from chaoskit.engine.solver import Floats, Integers
+from chaoskit.engine.solver import Floats
 from chaoskit.numerals import percent, spell
+from chaoskit.status import Status
 
 ENOUGH = 0.99
 _MOSTLY = 0.8
@@ -37,7 +37,7 @@ def tighter(integration: Integration) -> Integrator:
 
 class _HasEnded(Protocol):
     @property
-    def outcome(self) -> Integers: ...
+    def status(self) -> NDArray[np.uint8]: ...
 
 
 Solved = TypeVar("Solved", bound=_HasEnded)
@@ -57,7 +57,7 @@ def solve_tighter(
     reference = replace(reference, max_steps=16 * steps + 10_000)
     solution = solve(reference)
     for looser in (float(f"{tol * factor:.3g}") for factor in (10, 100)):
-        if looser <= own / 9 and (solution.outcome == Outcome.STEP_BUDGET).any():
+        if looser <= own / 9 and (solution.status == Status.STEP_BUDGET).any():
             solution = solve(reference := replace(reference, tol=looser))
     return reference, solution
 

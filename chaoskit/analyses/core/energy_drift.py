@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
+from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model.system import TIME, System
 from chaoskit.starts.energy_surface import energy_of
@@ -40,19 +41,27 @@ def shows_drift(system: System, values: Values) -> bool:
     return system.power is not None or conserves_energy(system, values)
 
 
+def require_drift(system: System, values: Values) -> None:
+    energy_of(system)
+    if not shows_drift(system, values):
+        raise InputError(
+            f"The energy of {system.name} is not conserved, so its change is no drift. "
+            "simulate stores it."
+        )
+
+
 def conserves_energy(system: System, values: Values) -> bool:
     """Whether the energy's rate is only rounding, near some of these starts and at any time."""
     if system.energy is None or any(event.reset for event in system.events):
         return False
     count, rng = len(values[system.states[0]]), np.random.default_rng(0)
-    points = select(values, np.linspace(0, count - 1, 16 * bool(count)).astype(int))
+    points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
     size = len(points[system.states[0]])
-    points |= {s: points[s] + 0.1 * rng.random(size) for s in system.states} | {
-        "t": 9 * rng.random(size)
-    }
+    points |= {s: points[s] + 0.1 * rng.random(size) for s in system.states}
+    points["t"] = 9 * rng.random(size)
     if system.power is not None:
         return not BatchFunction([system.power])(points).any()
-    terms = [partial(system.energy, symbol(s)) * slope for s, slope in system.rhs.items()]
+    terms = [partial(system.energy, symbol(s)) * rate for s, rate in system.rhs.items()]
     terms.append(partial(system.energy, TIME))
     rate, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
     return not (np.abs(rate) > 1e-9 * bulk).any()

@@ -10,7 +10,7 @@ from chaoskit.engine.solver import Records
 from chaoskit.errors import InputError
 from chaoskit.model.events import Event
 from chaoskit.model.system import TIME, System
-from chaoskit.store.status import Status
+from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol, where
 
 COUNT, MOST = "@strikes", "@most strikes"

@@ -1,23 +1,22 @@
-"""Reads the options that say how to integrate, for how long, and when to take samples."""
+"""Reads the options that say how to integrate: the method, its precision, and for how long."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
 from chaoskit.errors import InputError
-from chaoskit.kernels.precision import FLOAT64
-from chaoskit.model.events import Event, Schedule
+from chaoskit.kernels.precision import FLOAT64, Precision
+from chaoskit.model.events import Event
 from chaoskit.model.system import System
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import Given
-from chaoskit.store.schema import Variable
+from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.starts import Starts
 
 DEFAULT_METHOD = "dop853"
 DEFAULT_DT = 0.01
@@ -28,8 +27,6 @@ TRAJECTORY_TOL = 1e-12
 _LOOSEST_TOL = 0.1
 _MOST_FIXED_STEPS = 10**10
 
-
-TIME_AXIS = {"time": Variable(("time",), "time", "s")}
 
 Device = Callable[[System, Sequence[Event], Integrator], Solver]
 """Where trajectories are computed. It is no part of a run's identity."""
@@ -80,7 +77,7 @@ def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> 
         integrator = _adaptive(name, given, tol, wait + horizon)
     else:
         integrator = _fixed(name, given, horizon, wait + horizon)
-        horizon = given.get("t_max") or _whole_steps(horizon, integrator)
+        horizon = given.get("t_max") or whole_steps(horizon, integrator)
     return Integration(integrator, horizon, wait, CPU)
 
 
@@ -105,43 +102,56 @@ def _fixed(name: str, given: Given, horizon: float, end: float) -> Integrator:
     return Integrator(name, dt=step)
 
 
-@dataclass(frozen=True)
-class Sampling:
-    first: float
-    every: float
-    count: int
-
-    @classmethod
-    def over(cls, first: float, every: float, duration: float) -> "Sampling":
-        return cls(first, every, math.floor(min(duration / every * (1 + 1e-12), 1e18)) + 1)
-
-    @property
-    def schedule(self) -> Schedule:
-        return Schedule(self.first, self.every)
-
-    @property
-    def times(self) -> NDArray[np.float64]:
-        """Rounded, so that a time such as 8.47 can be looked up as it is written."""
-        times: NDArray[np.float64] = (
-            self.first + np.arange(self.count, dtype=np.float64) * self.every
-        )
-        return np.round(times, min(13 - math.floor(math.log10(times[-1])), 22))
-
-
-def choose_sampling(every: float | None, integration: Integration, default: float) -> Sampling:
-    t_max = integration.t_max
-    if every is None:
-        every = min(_whole_steps(default, integration.integrator), t_max)
-    elif every > t_max:
-        raise InputError(
-            f"--sample-dt {spell(every)} is longer than the whole run of {spell(t_max)}."
-        )
-    return Sampling.over(integration.transient, every, t_max)
-
-
-def _whole_steps(time: float, integrator: Integrator) -> float:
+def whole_steps(time: float, integrator: Integrator) -> float:
     """A default time, moved to the nearest whole number of fixed steps."""
     ticks = integrator.ticks(time)
     if integrator.dt is None or ticks == round(ticks):
         return time
     return float(f"{max(1, round(ticks)) * integrator.dt:.15g}")
+
+
+def in_precision(integration: Integration, given: Given, starts: Starts) -> Integration:
+    precision: Precision = given.precision or FLOAT64
+    integrator = replace(integration.integrator, precision=precision)
+    if precision.is_rough and (integrator.method.symplectic or starts.system.events):
+        what = "systems with events" if starts.system.events else integrator.name
+        raise InputError(f"--precision {precision.name} is too coarse for {what}.")
+    if integrator.tol and integrator.max_steps:
+        tol = given.tol or precision.usual_tol or integrator.tol
+        if tol < precision.tightest_tol:
+            least = spell(precision.tightest_tol)
+            raise InputError(f"In {precision.name}, --tol can be no less than {least}.")
+        steps = int(min(integrator.max_steps, precision.most_steps))
+        integrator = replace(integrator, tol=tol, max_steps=steps)
+    most_ticks = precision.most_steps if integrator.dt else precision.longest_time
+    if integrator.ticks(integration.end) > most_ticks:
+        raise InputError(
+            f"That is more time than a clock in {precision.name} can count: lower --t-max."
+        )
+    if precision.is_rough:
+        _check_range(starts, precision)
+        _check_axes(starts, precision)
+    return replace(integration, integrator=integrator)
+
+
+def _check_range(starts: Starts, precision: Precision) -> None:
+    values: dict[str, Any] = {**starts.fixed, **starts.coordinates()[1]}
+    largest = precision.largest_value
+    for name in values.keys() & {*starts.system.defaults, ENERGY}:
+        too_small = name in starts.system.positive and np.min(values[name]) < 1 / largest
+        if too_small or np.abs(values[name]).max() > largest:
+            raise InputError(f"{name} is out of the range that {precision.name} can work in.")
+
+
+def _check_axes(starts: Starts, precision: Precision) -> None:
+    """Neighbours on an axis must differ. The engine sees no energy, only the solved state."""
+    for index, axis in enumerate(starts.axes):
+        seen = axis.centres
+        if axis.name == ENERGY:
+            line = [np.arange(n) if i == index else n // 2 for i, n in enumerate(starts.shape)]
+            seen = starts.values(np.ravel_multi_index(line, starts.shape))[str(starts.solved)]
+        if not np.diff(seen.astype(precision.name)).all():
+            raise InputError(
+                f"{precision.name} cannot resolve {axis.size:,} cells in the range {axis}: use "
+                "--precision float64, a wider range or a coarser --grid."
+            )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import Status
 from chaoskit.store.tiles import Tile
 
 _SAMPLE_SIZE = 1000

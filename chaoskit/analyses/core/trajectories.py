@@ -1,4 +1,4 @@
-"""Following trajectories on several workers, and keeping their samples."""
+"""Following trajectories on several workers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Pool, status_of
+from chaoskit.analyses.core.base import Pool
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
-from chaoskit.model.system import System
 from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.status import Status
 from chaoskit.store.schema import Variable, combined, counter
-from chaoskit.store.status import Status
 
 _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
 
@@ -57,44 +56,13 @@ def follow(
             on_records(replace(records, member=members[records.member]))
 
         solution = solver.solve(select(values, members), end, renumbered, progress)
-        status[members] = status_of(solution)
+        status[members] = solution.status
         ends.time[members], ends.steps[members] = solution.time, solution.steps
         for name, row in ends.state.items():
             row[members] = solution[name]
 
-    pool.run(work, batches(len(existing), pool), lambda _: None, "trajectories")
+    pool.map(work, batches(len(existing), pool), "trajectories")
     return ends
-
-
-@dataclass(frozen=True)
-class Samples:
-    """What a scheduled event records, by name, as [member, sample]. NaN after a failure."""
-
-    names: Sequence[str]
-    table: Floats
-
-    @classmethod
-    def empty(cls, names: Sequence[str], members: int, count: int) -> "Samples":
-        return cls(list(names), np.full((len(names), members, count), np.nan))
-
-    @classmethod
-    def gathered(cls, names: Sequence[str], members: int, found: list[Records]) -> "Samples":
-        """As long as the longest row. `found` is emptied on the way, to spare memory."""
-        longest = max(
-            (records.count.max() + 1 for records in found if len(records.count)), default=0
-        )
-        samples = cls.empty(names, members, longest)
-        while found:
-            samples.keep(found.pop())
-        return samples
-
-    def keep(self, records: Records) -> None:
-        wanted = records.count < self.table.shape[2]
-        self.table[:, records.member[wanted], records.count[wanted]] = records.values[wanted].T
-
-    def __getitem__(self, name: str) -> Floats:
-        row: Floats = self.table[self.names.index(name)]
-        return row
 
 
 def member_variables(starts: Starts) -> dict[str, Variable]:
@@ -110,10 +78,3 @@ def member_arrays(starts: Starts, values: Values) -> dict[str, Any]:
     known = {f"start_{name}": value for name, value in values.items()}
     known |= {"member": np.arange(starts.size), **starts.coordinates()[1]}
     return {name: known[name] for name in member_variables(starts)}
-
-
-JOINT_AXIS = counter("joint", "end of this arm")
-
-
-def joint_numbers(system: System) -> NDArray[np.int64]:
-    return np.arange(len(system.joints)) + 1

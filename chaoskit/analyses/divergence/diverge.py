@@ -9,61 +9,20 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, in_two_parts
-from chaoskit.analyses.core.integration import (
-    DEFAULT_TOL,
-    TIME_AXIS,
-    TRAJECTORY_TOL,
-    choose_integration,
-    choose_sampling,
-)
-from chaoskit.analyses.core.trajectories import JOINT_AXIS, joint_numbers
+from chaoskit.analyses.core.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
+from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, choose_sampling
 from chaoskit.analyses.divergence.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.divergence.growth_fit import Fit, fit_growth
 from chaoskit.analyses.divergence.twins import Pair, Twins, distances
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
 from chaoskit.options.declaration import Given
-from chaoskit.starts.choice import (
-    choose_perturbed,
-    choose_starts,
-)
-from chaoskit.starts.starts import Cloud, Starts, select
+from chaoskit.starts.choice import choose_perturbed, choose_starts
+from chaoskit.starts.starts import Cloud, select
 from chaoskit.starts.tip import released_from
-from chaoskit.store.schema import Variable, combined, counter
-from chaoskit.store.status import (
-    Status,
-    count_codes,
-    count_unanswered,
-    describe_failures,
-    status_variable,
-)
+from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
+from chaoskit.store.schema import Variable, combined, counter, status_variable
 
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnings
-
-
-def plan(given: Given) -> "Divergence":
-    system = given.system
-    starts = choose_starts(system, given.replace(seed=None))  # the seed is the ensemble's
-    starts = released_from(starts, given)
-    starts.check_reachable()
-    crowd = None
-    if given.ensemble:
-        crowd = _Crowd(given.ensemble, given.seed or 0, given.spread or 0.01)
-    else:
-        given.refuse_without("--ensemble", "spread", "seed")
-    integration = choose_integration(given, 20.0, DEFAULT_TOL if crowd else TRAJECTORY_TOL)
-    sampling = choose_sampling(given.sample_dt, integration, 0.01)
-    twins = Twins(system, choose_perturbed(system, given.perturb), integration, sampling)
-    offsets = list(dict.fromkeys(given.offset or [1e-6]))
-    for offset in offsets:
-        twins.check_offset(starts.values(), offset)
-    return Divergence(twins, starts, crowd, offsets, given.threshold)
-
-
-@dataclass(frozen=True)
-class _Crowd:
-    count: int
-    seed: int
-    spread: float
 
 
 @dataclass(frozen=True)
@@ -76,21 +35,29 @@ class _Examined:
 
 
 class Divergence(SeriesAnalysis):
-    def __init__(
-        self,
-        twins: Twins,
-        starts: Starts,
-        crowd: _Crowd | None,
-        offsets: list[float],
-        threshold: float,
-    ) -> None:
-        self.twins, self.starts, self.crowd = twins, starts, crowd
-        self.offsets, self.threshold = offsets, threshold
-        options = {"offset": offsets, "perturb": twins.perturbed, "threshold": threshold}
-        if crowd:
-            options |= {"ensemble": crowd.count, "spread": crowd.spread, "seed": crowd.seed}
-        options |= twins.integration.settings | {"sample_dt": twins.sampling.every}
-        self.settings = starts.settings | options
+    def __init__(self, given: Given) -> None:
+        system = given.system
+        starts = choose_starts(system, given.replace(seed=None))  # the seed is the ensemble's
+        self.starts = released_from(starts, given)
+        self.starts.check_reachable()
+        self.ensemble: dict[str, Any] = {}
+        if given.ensemble:
+            spread, seed = given.spread or 0.01, given.seed or 0
+            self.ensemble = {"ensemble": given.ensemble, "spread": spread, "seed": seed}
+        else:
+            given.refuse_without("--ensemble", "spread", "seed")
+        integration = choose_integration(
+            given, 20.0, DEFAULT_TOL if self.ensemble else TRAJECTORY_TOL
+        )
+        sampling = choose_sampling(given.sample_dt, integration, 0.01)
+        perturbed = choose_perturbed(system, given.perturb)
+        self.twins = Twins(system, perturbed, integration, sampling)
+        self.offsets, self.threshold = list(dict.fromkeys(given.offset or [1e-6])), given.threshold
+        for offset in self.offsets:
+            self.twins.check_offset(self.starts.values(), offset)
+        options = {"offset": self.offsets, "perturb": perturbed, "threshold": self.threshold}
+        options |= self.ensemble | integration.settings | {"sample_dt": sampling.every}
+        self.settings = self.starts.settings | options
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
@@ -101,26 +68,26 @@ class Divergence(SeriesAnalysis):
             {name: replace(v, dims=(*lead, *v.dims)) for name, v in self._of_a_case().items()},
             self.starts.coordinates()[0],
             {"offset": offset, **TIME_AXIS},
-            counter("twin", "1 for the one that is offset") | JOINT_AXIS if system.joints else {},
-            {"quantile": Variable(("quantile",), "share of the pairs")} if self.crowd else {},
+            counter("twin", "1 for the one that is offset") if system.joints else {},
+            Joints(system).axis,
+            {"quantile": Variable(("quantile",), "share of the pairs")} if self.ensemble else {},
         )
 
     @property
     def size_label(self) -> str:
-        return str(self.starts.size * (self.crowd.count if self.crowd else len(self.offsets)))
+        return str(self.starts.size * self.ensemble.get("ensemble", len(self.offsets)))
 
     @property
     def nbytes(self) -> float:
         cases = self.starts.size * len(self.offsets)
         columns = (cases + 2) * (16 + 12 * len(self.starts.system.joints))
-        columns += max(map(LogHistograms.bins, self.offsets)) if self.crowd else 0
+        columns += max(map(LogHistograms.bins, self.offsets)) if self.ensemble else 0
         return 8 * columns * self.twins.sampling.count
 
     def compute(self, pool: Pool) -> Result:
         starts, times = self.starts, self.twins.sampling.times
         cases = list(itertools.product(starts.existing(starts.values()), range(len(self.offsets))))
-        examined: dict[tuple[int, int], _Examined] = {}
-        pool.run(self._examine, dict.fromkeys(cases, 1), examined.update, "pairs")
+        examined = pool.map(self._examine, dict.fromkeys(cases, 1), "pairs")
 
         labels, variables = self._labels(), self._of_a_case()
         sizes = {name: len(values) for name, values in labels.items()}
@@ -131,9 +98,8 @@ class Divergence(SeriesAnalysis):
         arrays["status"][:] = Status.NO_SUCH_START
         notes = np.full(arrays["status"].shape, "no such start", dtype=object)
         counts = count_codes(np.full(notes.size - len(cases), Status.NO_SUCH_START))
-        for case in cases:
-            one = examined[case]
-            found, statuses = self._many(case, pool) if self.crowd else self._one(one.pair)
+        for case, one in zip(cases, examined, strict=True):
+            found, statuses = self._many(case, pool) if self.ensemble else self._one(one.pair)
             fit = fit_growth(times, found["phase_distance"], one.orbit_size)
             if statuses[Status.FELL] == statuses.sum():
                 fit = Fit(objection="none, since they fell")
@@ -146,7 +112,7 @@ class Divergence(SeriesAnalysis):
 
         shape = *starts.shape, len(self.offsets)
         arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
-        warnings = dict.fromkeys(warning for case in cases for warning in examined[case].warnings)
+        warnings = dict.fromkeys(warning for one in examined for warning in one.warnings)
         summary = {
             **({"x": starts.axes[0].centres} if starts.axes else {}),
             "offset": self.offsets,
@@ -162,19 +128,17 @@ class Divergence(SeriesAnalysis):
         return Result(arrays | labels, summary)
 
     def cloud(self, cell: int) -> Cloud:
-        starts, crowd = self.starts, self.crowd
-        assert crowd is not None
+        starts = self.starts
+        count, spread, seed = self.ensemble.values()
         fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
-        return Cloud(starts.system, fixed, (), starts.solved, crowd.count, crowd.seed, crowd.spread)
+        return Cloud(starts.system, fixed, (), starts.solved, count, seed, spread)
 
-    def _examine(
-        self, case: tuple[int, int], progress: ProgressCallback
-    ) -> dict[tuple[int, int], _Examined]:
+    def _examine(self, case: tuple[int, int], progress: ProgressCallback) -> _Examined:
         """An ensemble is judged by a few of its own pairs: its centre may be nothing like them."""
         centre, offset = self.starts.values(np.array(case[:1])), self.offsets[case[1]]
         first, rest = in_two_parts(progress, 0.5)
         pair, others = self.twins.follow(centre, offset, first), []
-        if self.crowd:
+        if self.ensemble:
             cloud = self.cloud(case[0])
             values = cloud.values(np.arange(min(cloud.size, _PAIRS_EXAMINED)))
             starts = (select(values, [member]) for member in cloud.existing(values))
@@ -182,15 +146,15 @@ class Divergence(SeriesAnalysis):
         pairs = others or [pair]
         warnings = [self.twins.warnings(each, lambda _: rest(0)) for each in pairs]
         orbit_size = np.fmax.reduce([each.curve("orbit_size") for each in pairs])
-        return {case: _Examined(pair, orbit_size, sorted(warnings, key=len)[len(warnings) // 2])}
+        return _Examined(pair, orbit_size, sorted(warnings, key=len)[len(warnings) // 2])
 
     def _one(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
         """Arrays by name, and how many pairs have each status."""
         apart = pair.curve("separation") > self.threshold
-        never = math.inf if pair.status == Status.HORIZON else math.nan
+        never = math.inf if pair.status[0] == Status.HORIZON else math.nan
         split = self.twins.sampling.times[apart.argmax()] if apart.any() else never
         curves = {name: pair.curve(name) for name in distances(self.twins.system)}
-        return {**curves, "split_time": split}, count_codes(np.array(pair.status))
+        return {**curves, "split_time": split}, count_codes(pair.status)
 
     def _many(self, case: tuple[int, int], pool: Pool) -> tuple[dict[str, Any], Integers]:
         """The same, as medians over an ensemble, with their quantiles."""
@@ -220,13 +184,10 @@ class Divergence(SeriesAnalysis):
             "fit_start": Variable((), "start of the fit", "s"),
             "fit_end": Variable((), "end of the fit", "s"),
             "fit_amplitude": Variable((), "the fit at time 0"),
-            **{
-                f"joint_{axis}": Variable(("twin", "time", "joint"), f"{axis} of the joint", "m")
-                for axis in self.starts.system.space
-            },
+            **Joints(self.starts.system).variables("twin", "time"),
             "status": status_variable((), EVENT="split", HORIZON="no_split"),
         }
-        if not self.crowd:
+        if not self.ensemble:
             return variables
         return variables | {
             **{
@@ -242,8 +203,8 @@ class Divergence(SeriesAnalysis):
             **self.starts.coordinates()[1],
             "offset": self.offsets,
             "time": self.twins.sampling.times,
-            **({"twin": [0, 1], "joint": joint_numbers(system)} if system.joints else {}),
-            **({"quantile": QUANTILES} if self.crowd else {}),
+            **({"twin": [0, 1], **Joints(system).labels} if system.joints else {}),
+            **({"quantile": QUANTILES} if self.ensemble else {}),
         }
 
 

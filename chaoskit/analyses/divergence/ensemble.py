@@ -6,18 +6,19 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Pool, status_of
+from chaoskit.analyses.core.base import Pool
 from chaoskit.analyses.core.trajectories import batches
 from chaoskit.analyses.divergence.twins import Twins, distances, paired
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records
 from chaoskit.starts.starts import Cloud, select
-from chaoskit.store.status import Status, count_codes
+from chaoskit.status import Status, count_codes
 from chaoskit.trace.expr import Expr, log, maximum, minimum
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 _BIN_WIDTH = math.log(10) / 64  # so a quantile is right to 1.8% at worst
-_BELOW_OFFSET, _GREATEST = 1e-6, 1e6
+_BELOW_OFFSET = 1e-6
+_GREATEST = 1e6
 
 
 class LogHistograms:
@@ -67,17 +68,14 @@ class Ensemble:
         self.splits = np.zeros(samples + 1, dtype=np.int64)
         """How many pairs split at each sample, and last, how many reached the end without."""
         self.statuses = count_codes(np.empty(0, dtype=np.uint8))
+        self._lock = threading.Lock()
         places = (self.histograms[name].place(distance) for name, distance in apart.items())
         self._solver = twins.solver((apart["separation"] > threshold, *places))
 
     def fill(self, pool: Pool) -> None:
-        def collect(counts: tuple[Integers, Integers]) -> None:
-            self.splits += counts[0]
-            self.statuses += counts[1]
+        pool.map(self._follow, batches(self._cloud.size, pool), "pairs")
 
-        pool.run(self._follow, batches(self._cloud.size, pool), collect, "pairs")
-
-    def _follow(self, members: range, progress: ProgressCallback) -> tuple[Integers, Integers]:
+    def _follow(self, members: range, progress: ProgressCallback) -> None:
         twins, values = self._twins, self._cloud.values(np.array(members))
         existing, never = self._cloud.existing(values), twins.sampling.count
         split = np.full(len(existing), never)
@@ -90,8 +88,10 @@ class Ensemble:
                 histograms.add(sample, place)
 
         starts = paired(twins.system, select(values, existing), twins.perturbed, self._offset)
-        status = status_of(self._solver.solve(starts, twins.integration.end, count, progress))
+        status = self._solver.solve(starts, twins.integration.end, count, progress).status
         statuses = count_codes(status)
         statuses[Status.NO_SUCH_START] = len(members) - len(existing)
         known = (split < never) | (status == Status.HORIZON)
-        return np.bincount(split[known], minlength=never + 1), statuses
+        with self._lock:
+            self.splits += np.bincount(split[known], minlength=never + 1)
+            self.statuses += statuses

@@ -5,15 +5,15 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import STATUS_OF_OUTCOME
 from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import conserves_energy, report_drift
-from chaoskit.analyses.core.integration import Integration, Sampling
-from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.sampling import Joints, Samples, Sampling
 from chaoskit.analyses.divergence.growth_fit import before_saturation
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
 from chaoskit.model.events import Event
 from chaoskit.model.system import System
@@ -34,12 +34,8 @@ class Pair:
     start: Values
     offset: float
     samples: Samples
-    outcome: Integers
+    status: NDArray[np.uint8]
     steps: int
-
-    @property
-    def status(self) -> int:
-        return int(STATUS_OF_OUTCOME[self.outcome[0]])
 
     def curve(self, name: str) -> Floats:
         row: Floats = self.samples[name][0]
@@ -67,28 +63,23 @@ class Twins:
         progress: ProgressCallback | None,
         integrator: Integrator | None = None,
     ) -> Pair:
-        """One pair's distances, the size of its orbit, and both twins' joints, as `@x0.1`."""
+        """One pair's distances, the size of its orbit, and both twins' joints."""
         system = self.system
         recorded = distances(system) | {"orbit_size": _length(system, system.state_symbols)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
-        for i, joint in enumerate(system.joints):
-            for which, point in enumerate((joint, of_twin(system, joint))):
-                recorded |= {f"@{a}{which}.{i}": x for a, x in zip("xyz", point, strict=False)}
+        joints = Joints(system).recorded
+        recorded |= joints
+        recorded |= zip(map(twin_name, joints), of_twin(system, list(joints.values())), strict=True)
         samples = Samples.empty(list(recorded), 1, self.sampling.count)
         solver = self.solver(tuple(recorded.values()), integrator)
         starts = paired(system, values, self.perturbed, offset)
         solution = solver.solve(starts, self.integration.end, samples.keep, progress)
-        return Pair(values, offset, samples, solution.outcome, int(solution.steps[0]))
+        return Pair(values, offset, samples, solution.status, int(solution.steps[0]))
 
     def joints(self, pair: Pair) -> dict[str, Floats]:
         """As [twin, time, joint]."""
-        joints = range(len(self.system.joints))
-        return {
-            f"joint_{axis}": np.array(
-                [[pair.curve(f"@{axis}{which}.{i}") for i in joints] for which in (0, 1)]
-            ).swapaxes(1, 2)
-            for axis in self.system.space
-        }
+        own, theirs = (Joints(self.system).arrays(pair.samples, s) for s in ("", twin_name("")))
+        return {name: np.concatenate([own[name], theirs[name]]) for name in own}
 
     def check_offset(self, values: Values, offset: float) -> None:
         rounding = max(self._rounding(values), math.ulp(offset))

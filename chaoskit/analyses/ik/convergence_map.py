@@ -15,11 +15,13 @@ from chaoskit.engine.solver import ProgressCallback
 from chaoskit.mechanics.ik.arm import Floats
 from chaoskit.mechanics.ik.search import Search
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import Status, status_variable
+from chaoskit.status import Status
+from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
-_SCOUTS, _MOST_SOLUTIONS, _MOST_BENDS = 512, 16, 3
+_SCOUTS = 512
+_MOST_SOLUTIONS = 16
+_MOST_BENDS = 3
 _SAME_POSE = 1e-3
 
 

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit import systems
-from chaoskit.errors import ChaoskitWarning, InputError, refuse_with
+from chaoskit.errors import InputError, refuse_with, warn
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.tree import Tree
 from chaoskit.mechanics.urdf import MOST_JOINTS
@@ -81,8 +80,7 @@ def _reacher(text: str) -> Reacher:
         if low > high:
             raise InputError(f"The lower limit of {name} is above its upper one.")
     if locked := [names[i] for i in arm.active if arm.lower[i] == arm.upper[i]]:
-        warning = f"The limits in the file leave no room to move for: {', '.join(locked)}."
-        warnings.warn(warning, ChaoskitWarning, stacklevel=2)
+        warn(f"The limits in the file leave no room to move for: {', '.join(locked)}.")
     lows, highs = arm.spans
     # At a limit, half of all steps would be blocked.
     starts = np.where(np.minimum(-lows, highs) < 0.05 * (highs - lows), (lows + highs) / 2, 0)

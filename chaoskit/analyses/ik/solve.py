@@ -26,8 +26,8 @@ from chaoskit.numerals import numbers_in, spell_list
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable, counter
-from chaoskit.store.status import Status, status_variable
+from chaoskit.status import Status
+from chaoskit.store.schema import Variable, counter, status_variable
 
 _ANALYTIC = "analytic"
 _DAMPING = 0.1
@@ -182,19 +182,18 @@ class Reaching(SeriesAnalysis):
         return both_elbows(first, second, targets)
 
     def _solve(self, search: Search, pool: Pool) -> Found:
-        targets, parts = self.targets.flat, dict[int, Found]()
+        targets = self.targets.flat
         if search.method == _ANALYTIC:
             q, none = self._both_elbows(targets)[:, 0], np.zeros(len(targets), dtype=np.int64)
             return Found(
                 q, length(targets - search.arm.measure(q)[0]), none, none, list(q[:, None])
             )
 
-        def work(span: range, progress: ProgressCallback) -> dict[int, Found]:
+        def work(span: range, progress: ProgressCallback) -> Found:
             starts = np.tile(self._start, (len(span), 1))
-            return {span.start: search.solve(starts, targets[span], self._keeps_history, progress)}
+            return search.solve(starts, targets[span], self._keeps_history, progress)
 
-        pool.run(work, batches(len(targets), pool), parts.update, "targets")
-        return Found.joined([parts[first] for first in sorted(parts)])
+        return Found.joined(pool.map(work, batches(len(targets), pool), "targets"))
 
     def _history(self, paths: list[Floats]) -> dict[str, Any]:
         poses = np.full((len(paths), max(map(len, paths)), len(self._start)), np.nan)

@@ -10,11 +10,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import status_of
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.engine.solver import Floats, Solution
 from chaoskit.errors import InputError
@@ -23,7 +23,7 @@ from chaoskit.model.events import Event, Schedule, StepEnd
 from chaoskit.model.system import TIME, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import Values
-from chaoskit.store.status import has_answer
+from chaoskit.status import has_answer
 from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
@@ -31,7 +31,8 @@ from chaoskit.trace.linalg import dot, gram_schmidt, norm
 _DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
 _COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
-_ALIGNED, _AT_REST = 1e-8, 1e-12
+_ALIGNED = 1e-8
+_AT_REST = 1e-12
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
 _MOST_OPERATIONS = 100_000
@@ -44,6 +45,17 @@ class Verdict(IntEnum):
     REGULAR = 1
     CHAOTIC = 2
     NOT_YET_CONVERGED = 3
+
+
+class Evidence(NamedTuple):
+    """What a verdict rests on: as expressions, or as their values for each trajectory."""
+
+    growth: Any
+    across: Any
+    along: Any
+    turns: Any
+    late_growth: Any
+    is_chaotic: Any
 
 
 class TangentQR:
@@ -98,9 +110,8 @@ class TangentQR:
         size = log(1 + norm([symbol(s) for s in system.states if s not in system.angles]))
         wanders = (size < self.growths[0] / 2) & (norm(list(system.rhs.values())) > _AT_REST)
         aligned = across < _ALIGNED * abs(along)
-        self.is_chaotic = aligned & wanders & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
-        self.evidence = self.growths[0], across, along, turns, peak - early, self.is_chaotic
-        """What `judge` takes."""
+        is_chaotic = aligned & wanders & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        self.evidence = Evidence(self.growths[0], across, along, turns, peak - early, is_chaotic)
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
         upright = {
@@ -133,34 +144,25 @@ class TangentQR:
     def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
-        return np.where(has_answer(status_of(solution)), BatchFunction(quantities)(ends), math.nan)
+        return np.where(has_answer(solution.status), BatchFunction(quantities)(ends), math.nan)
 
 
-def judge(
-    growth: Floats,
-    across: Floats,
-    along: Floats,
-    turns: Floats,
-    late_growth: Floats,
-    chaotic: Floats,
-) -> tuple[Floats, NDArray[np.uint8]]:
+def judge(seen: Evidence) -> tuple[Floats, NDArray[np.uint8]]:
     """SALI and a Verdict.
 
     Chaos needs both signs: the vectors have aligned, and they have grown a millionfold and go on
     growing. Regular motion stretches at most in proportion to time, which takes many oscillations
     to be sure of.
     """
-    sali = 2 * np.sin(np.arctan2(across, np.abs(along)) / 2)
-    linear = (turns >= _ENOUGH_TURNS) & (growth < np.log(100 * turns + 1)) & (late_growth < _LATE)
-    regular = linear | (growth < -_EXPONENTIAL)
+    sali = 2 * np.sin(np.arctan2(seen.across, np.abs(seen.along)) / 2)
+    linear = (seen.growth < np.log(100 * seen.turns + 1)) & (seen.late_growth < _LATE)
     verdicts = {
-        Verdict.NO_VERDICT: np.isnan(growth),
-        Verdict.CHAOTIC: (chaotic > 0) & (late_growth > _SUSTAINED),
-        Verdict.REGULAR: regular,
+        Verdict.NO_VERDICT: np.isnan(seen.growth),
+        Verdict.CHAOTIC: (seen.is_chaotic > 0) & (seen.late_growth > _SUSTAINED),
+        Verdict.REGULAR: (linear & (seen.turns >= _ENOUGH_TURNS)) | (seen.growth < -_EXPONENTIAL),
     }
-    return sali, np.select(
-        list(verdicts.values()), list(verdicts), Verdict.NOT_YET_CONVERGED
-    ).astype(np.uint8)
+    verdict = np.select(list(verdicts.values()), list(verdicts), Verdict.NOT_YET_CONVERGED)
+    return sali, verdict.astype(np.uint8)
 
 
 def kaplan_yorke(exponents: Floats, dimension: int) -> float:

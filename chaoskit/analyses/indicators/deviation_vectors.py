@@ -24,7 +24,7 @@ def generic_basis(system: System) -> Floats:
 
 def is_coupled(system: System) -> bool:
     """Whether every state affects every other, so that no axis is trapped in part of the space."""
-    needs = [set(symbols_in([slope])) for slope in system.rhs.values()]
+    needs = [set(symbols_in([rate])) for rate in system.rhs.values()]
     reach = np.array([[x in row for x in system.state_symbols] for row in needs])
     reach |= np.eye(len(needs), dtype=bool)
     for _ in range(len(needs).bit_length()):

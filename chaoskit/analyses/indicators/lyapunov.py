@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Analysis, FlowMap, Summary, in_two_parts, status_of
+from chaoskit.analyses.core.base import Analysis, FlowMap, Summary, in_two_parts
 from chaoskit.analyses.core.convergence import Check
 from chaoskit.analyses.core.energy_drift import (
     LARGEST_ERROR,
@@ -20,12 +20,12 @@ from chaoskit.analyses.core.energy_drift import (
 from chaoskit.analyses.core.integration import (
     Integration,
     choose_integration,
-    choose_sampling,
+    in_precision,
     step_budget,
 )
-from chaoskit.analyses.core.precision import in_precision
+from chaoskit.analyses.core.sampling import choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
-from chaoskit.analyses.indicators.benettin import TangentQR, Verdict, judge
+from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis, jump_warnings
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
@@ -35,8 +35,8 @@ from chaoskit.model.events import Event, StepEnd
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import Status, count_unanswered, status_variable
+from chaoskit.status import Status, count_unanswered
+from chaoskit.store.schema import Arrays, Variable, status_variable
 
 _HISTORY_SAMPLES = 1000
 _CLASSIFY_TIME = 200.0  # for a pendulum; other systems are often slower, and get ten times that
@@ -116,14 +116,11 @@ class LyapunovMap(FlowMap):
         qr, solver = self._classifier
         solution = solver.solve(values, integration.transient + self.classify_time, progress=second)
         # A cell that goes wrong only after its exponent is known keeps that, and gets no verdict.
-        errors = solution[LARGEST_ERROR]
-        spoilt = (arrays["status"] != Status.HORIZON) | has_drifted(
-            self.starts.system, values, errors
-        )
-        sali, verdict = judge(
-            *np.where(spoilt, math.nan, qr.measure(qr.evidence, solution, values))
-        )
-        verdict[~spoilt & (status_of(solution) == Status.EVENT)] = Verdict.CHAOTIC
+        drifted = has_drifted(self.starts.system, values, solution[LARGEST_ERROR])
+        spoilt = (arrays["status"] != Status.HORIZON) | drifted
+        seen = np.where(spoilt, math.nan, qr.measure(qr.evidence, solution, values))
+        sali, verdict = judge(Evidence(*seen))
+        verdict[~spoilt & (solution.status == Status.EVENT)] = Verdict.CHAOTIC
         return arrays | {"sali": sali, "verdict": verdict}
 
     def summarise(self, statistics: TileStatistics) -> Summary:
@@ -171,7 +168,7 @@ class LyapunovMap(FlowMap):
             values, self.integration.end, progress=progress
         )
         rates = self._qr.measure(self._qr.growths, solution, values) / self.integration.t_max
-        return dict(zip(self._names, rates, strict=True)) | {"status": status_of(solution)}
+        return dict(zip(self._names, rates, strict=True)) | {"status": solution.status}
 
     @functools.cached_property
     def _solver(self) -> Solver:
@@ -189,7 +186,9 @@ class LyapunovMap(FlowMap):
         qr = TangentQR(
             system, pair, replace(integration, t_max=self.classify_time or 0), judged=True
         )
-        events = [Event(StepEnd(), qr.is_chaotic, limit=1)] if self._is_conservative else []
+        events = (
+            [Event(StepEnd(), qr.evidence.is_chaotic, limit=1)] if self._is_conservative else []
+        )
         events += qr.events
         integrator = integration.integrator
         if integrator.max_steps:

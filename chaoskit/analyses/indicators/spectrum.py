@@ -7,15 +7,16 @@ import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
-from chaoskit.analyses.core.integration import TIME_AXIS, Integration, Sampling
-from chaoskit.analyses.core.trajectories import Samples, follow
-from chaoskit.analyses.indicators.benettin import TangentQR, Verdict, judge, kaplan_yorke
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.sampling import TIME_AXIS, Samples, Sampling
+from chaoskit.analyses.core.trajectories import follow
+from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge, kaplan_yorke
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled, jump_warnings
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model.events import Event
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable, counter
-from chaoskit.store.status import count_codes, describe_failures, status_variable
+from chaoskit.status import count_codes, describe_failures
+from chaoskit.store.schema import Variable, counter, status_variable
 from chaoskit.trace.expr import symbol
 
 _BLOCKS = 20
@@ -56,10 +57,7 @@ class Spectrum(SeriesAnalysis):
             Samples.empty(list(map(str, record)), 1, s.count) for s in (self.sampling, blocks)
         ]
         # The resets come first, so that a sample at the transient's end sees the fresh start.
-        events = [
-            *qr.events,
-            *(Event(s.schedule, record=record) for s in (self.sampling, blocks)),
-        ]
+        events = [*qr.events, *(Event(s.schedule, record=record) for s in (self.sampling, blocks))]
         solver = integration.solver(watching_energy(qr.system), events)
 
         def keep(records: Records) -> None:
@@ -85,7 +83,7 @@ class Spectrum(SeriesAnalysis):
         exponents = growths[order, -1] / integration.t_max
         spans = np.diff(np.where(np.isneginf(exponents)[:, None], 0, growths[order]))
         errors = spans.std(axis=1, ddof=1) * math.sqrt(_BLOCKS) / integration.t_max
-        (sali,), (verdict,) = judge(*evidence)
+        (sali,), (verdict,) = judge(Evidence(*evidence))
         drift, warnings = report_drift(system, values, energy_error, integration.integrator)
 
         times = self.sampling.times[1:]
@@ -96,7 +94,7 @@ class Spectrum(SeriesAnalysis):
             "exponents": exponents,
             "exponents_error": errors,
             "history": estimates,
-            "sali": judge(*so_far)[0],
+            "sali": judge(Evidence(*so_far))[0],
             "status": status,
         }
         # The sign of a zero exponent's noise must not change the dimension.

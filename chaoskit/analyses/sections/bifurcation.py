@@ -5,52 +5,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.core.base import Pool, Result
 from chaoskit.analyses.core.impacts import fall_wording
-from chaoskit.analyses.core.integration import Integration, choose_integration
+from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.trajectories import batches
 from chaoskit.analyses.indicators.deviation_vectors import jump_warnings
 from chaoskit.analyses.indicators.lyapunov import LyapunovMap
 from chaoskit.analyses.sections.collector import Collector
-from chaoskit.analyses.sections.surfaces import Section, choose_section, peaks
+from chaoskit.analyses.sections.surfaces import choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
-from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.store.schema import Variable, combined
-from chaoskit.store.status import status_variable
+from chaoskit.starts.starts import Values, select
+from chaoskit.store.schema import Variable, combined, status_variable
 
 _COLUMNS = 600
 
 
-def plan(given: Given) -> "Bifurcation":
-    system = given.system
-    if given.x is None:
-        example = (*system.parameters, *system.states)[0]
-        raise InputError(f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH.")
-    if (section := choose_section(system, given)) is None:
-        given.refuse_without("--section", "direction")
-        section = peaks(system, system.states[0])
-    starts = choose_starts(system, given, cells=_COLUMNS)
-    return Bifurcation(starts, choose_integration(given, t_max=4000.0), section, given.lyapunov)
+class Bifurcation(Collector):
+    def __init__(self, given: Given) -> None:
+        system, self.lyapunov = given.system, given.lyapunov
+        if given.x is None:
+            example = (*system.parameters, *system.states)[0]
+            raise InputError(
+                f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH."
+            )
+        if (section := choose_section(system, given)) is None:
+            given.refuse_without("--section", "direction")
+            section = peaks(system, system.states[0])
+        starts = choose_starts(system, given, cells=_COLUMNS)
+        integration = choose_integration(given, t_max=4000.0)
+        super().__init__(starts, integration, section)
 
-
-class Bifurcation(SeriesAnalysis):
-    def __init__(
-        self, starts: Starts, integration: Integration, section: Section, lyapunov: bool
-    ) -> None:
-        self.starts, self.integration, self.lyapunov = starts, integration, lyapunov
         (self._axis,) = starts.axes
         sweeps_a_state = self._axis.name in starts.system.states
         self._dim = f"start_{self._axis.name}" if sweeps_a_state else self._axis.name
         has_a_start = starts.solved or starts.sets_a_state or sweeps_a_state
         self._from_gait = bool(starts.system.walking) and not has_a_start
         settings = starts.settings_without_a_start if self._from_gait else starts.settings
-        options = section.settings | {"lyapunov": lyapunov, "transient": integration.transient}
+        options = section.settings | {"lyapunov": self.lyapunov, "transient": integration.transient}
         self.settings = settings | options | integration.settings
-        self._collector = Collector(starts, integration, section)
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
@@ -60,16 +56,12 @@ class Bifurcation(SeriesAnalysis):
             exponent = self._ftle.results["exponent"]
             own["exponent"] = replace(exponent, dims=dims, long_name="largest exponent")
         swept = {self._dim: self.starts.describe(axis.name, dims, spacing=axis.spacing)}
-        return combined(self._collector.variables(self._dim), swept, own)
-
-    @property
-    def nbytes(self) -> float:
-        return self._collector.nbytes()
+        return combined(self.crossing_variables(self._dim), swept, own)
 
     def compute(self, pool: Pool) -> Result:
         starts = self.starts
         values = beside_the_gait(starts, self.integration) if self._from_gait else starts.values()
-        found = self._collector.collect(pool, values, only_lasting=True)
+        found = self.collect(pool, values, only_lasting=True)
         arrays = {**found.arrays, self._dim: self._axis.centres}
         if self.lyapunov:
             arrays["exponent"] = self._exponents(pool, values)
@@ -87,5 +79,5 @@ class Bifurcation(SeriesAnalysis):
             own = existing[span]
             exponents[own] = self._ftle.solve(select(values, own), progress)["exponent"]
 
-        pool.run(work, batches(len(existing), pool), lambda _: None, "exponents")
+        pool.map(work, batches(len(existing), pool), "exponents")
         return exponents

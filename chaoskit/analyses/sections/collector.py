@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.base import Pool, Result
+from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.impacts import as_walk
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.trajectories import Samples, follow
+from chaoskit.analyses.core.sampling import Samples
+from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
 from chaoskit.engine.solver import Records
 from chaoskit.model.system import TIME
 from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
 from chaoskit.store.schema import Variable, combined, counter
-from chaoskit.store.status import Status, count_codes, count_unanswered, describe_failures
 from chaoskit.trace.expr import on_circle, symbol
 
 _TRIAL_MEMBERS = 16
@@ -23,9 +24,9 @@ _TRIAL_TIME = 100.0
 _TRIAL_COUNT = 100_000
 
 
-class Collector:
+class Collector(SeriesAnalysis):
     def __init__(self, starts: Starts, integration: Integration, section: Section) -> None:
-        self._starts, self._integration, self._section = starts, integration, section
+        self.starts, self.integration, self.section = starts, integration, section
         system = starts.system
         self._recorded = {
             **{s: on_circle(symbol(s)) if s in system.angles else symbol(s) for s in system.states},
@@ -34,9 +35,9 @@ class Collector:
             "direction": section.direction,
         }
 
-    def variables(self, members: str) -> dict[str, Variable]:
+    def crossing_variables(self, members: str) -> dict[str, Variable]:
         """`members` names the first dimension."""
-        system, dims = self._starts.system, (members, "crossing")
+        system, dims = self.starts.system, (members, "crossing")
         states, momenta = (
             {name: Variable(dims, name, system.units.get(name, "1")) for name in names}
             for names in (system.states, system.momenta)
@@ -47,9 +48,10 @@ class Collector:
         }
         return combined(states, momenta, own, counter("crossing"))
 
+    @property
     def nbytes(self) -> float:
         """From the crossings of a few members in a short trial."""
-        starts, integration, section = self._starts, self._integration, self._section
+        starts, integration, section = self.starts, self.integration, self.section
         values = starts.some(_TRIAL_MEMBERS)
         duration = min(integration.t_max, _TRIAL_TIME)
         trial = integration.solver(*section.watching(starts.system, (), most=_TRIAL_COUNT))
@@ -61,7 +63,7 @@ class Collector:
 
     def collect(self, pool: Pool, values: Values, only_lasting: bool = False) -> Result:
         """`only_lasting` leaves NaN for any that falls."""
-        starts, integration, section = self._starts, self._integration, self._section
+        starts, integration, section = self.starts, self.integration, self.section
         found: list[Records] = []
 
         def keep(records: Records) -> None:

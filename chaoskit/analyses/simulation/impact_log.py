@@ -9,7 +9,7 @@ import numpy as np
 
 from chaoskit.analyses.core.impacts import by_strike, counting
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model.events import Event
 from chaoskit.model.system import TIME, System

@@ -12,27 +12,12 @@ from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
 from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.impacts import as_walk, fall_wording, require_strikes
-from chaoskit.analyses.core.integration import (
-    TIME_AXIS,
-    TRAJECTORY_TOL,
-    Integration,
-    Sampling,
-    choose_integration,
-    choose_sampling,
-)
-from chaoskit.analyses.core.trajectories import (
-    JOINT_AXIS,
-    Ends,
-    Samples,
-    follow,
-    joint_numbers,
-    member_arrays,
-    member_variables,
-)
+from chaoskit.analyses.core.integration import TRAJECTORY_TOL, choose_integration
+from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, Samples, Sampling, choose_sampling
+from chaoskit.analyses.core.trajectories import Ends, follow, member_arrays, member_variables
 from chaoskit.analyses.simulation.impact_log import StrikeLog
 from chaoskit.analyses.walkers.starts import time_for
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
@@ -44,14 +29,8 @@ from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.starts.tip import released_from
-from chaoskit.store.schema import Variable, combined
-from chaoskit.store.status import (
-    Status,
-    count_codes,
-    count_unanswered,
-    describe_failures,
-    status_variable,
-)
+from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
+from chaoskit.store.schema import Variable, combined, status_variable
 from chaoskit.trace.expr import sqrt, symbol
 from chaoskit.trace.linalg import dot
 
@@ -59,26 +38,7 @@ _SPREAD = 0.06
 _MEMBERS_CHECKED = 16
 _AGREEMENT = 1e-3
 _PATH = "@path"
-_ENDINGS = Outcome.EVENT, Outcome.FELL
-
-
-def plan(given: Given) -> "Simulation":
-    starts = released_from(choose_starts(given.system, given), given)
-    settings, t_max = starts.settings, 20.0
-    if given.steps:
-        require_strikes(starts.system, "--steps")
-        given.refuse_with("--steps", "transient")
-        settings["steps"], t_max = given.steps, time_for(starts, given.steps)
-    integration = choose_integration(given, t_max, TRAJECTORY_TOL)
-    if given.fan:
-        given.refuse_with("--fan", "x", "y", "random", "starts")
-        name, width = choose_perturbed(starts.system, given.perturb), given.spread or _SPREAD
-        starts = _fanned(starts, name, given.fan, width)
-        settings |= {"fan": given.fan, "spread": width, "perturb": name}
-    else:
-        given.refuse_without("--fan", "spread", "perturb")
-    sampling = choose_sampling(given.sample_dt, integration, 0.01)
-    return Simulation(starts, settings, integration, sampling)
+_ENDINGS = Status.EVENT, Status.FELL
 
 
 def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
@@ -101,31 +61,40 @@ class _Followed:
 
 
 class Simulation(SeriesAnalysis):
-    def __init__(
-        self, starts: Starts, settings: dict[str, Any], integration: Integration, sampling: Sampling
-    ) -> None:
-        self.starts, self.integration, self.sampling = starts, integration, sampling
-        self.settings = settings | integration.settings | {"sample_dt": sampling.every}
-        system = starts.system
+    def __init__(self, given: Given) -> None:
+        system = given.system
+        self.starts = released_from(choose_starts(system, given), given)
+        self.settings, t_max = self.starts.settings, 20.0
+        if given.steps:
+            require_strikes(system, "--steps")
+            given.refuse_with("--steps", "transient")
+            self.settings["steps"] = given.steps
+            t_max = time_for(self.starts, given.steps)
+        self.integration = choose_integration(given, t_max, TRAJECTORY_TOL)
+        if given.fan:
+            given.refuse_with("--fan", "x", "y", "random", "starts")
+            name, width = choose_perturbed(system, given.perturb), given.spread or _SPREAD
+            self.starts = _fanned(self.starts, name, given.fan, width)
+            self.settings |= {"fan": given.fan, "spread": width, "perturb": name}
+        else:
+            given.refuse_without("--fan", "spread", "perturb")
+        self.sampling = choose_sampling(given.sample_dt, self.integration, 0.01)
+        self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
+
         tip_velocity = system.rates(system.joints[-1] if system.joints else [])
         tip = dot(tip_velocity, tip_velocity)
         self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
         self._squared_speeds |= {"tip": tip} if system.joints else {}
-        self._strikes = StrikeLog(
-            system,
-            list(self._squared_speeds.values()),
-            settings.get("steps"),
-            integration.transient,
-        )
+        squares = list(self._squared_speeds.values())
+        self._strikes = StrikeLog(system, squares, given.steps, self.integration.transient)
         watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
         self._system, self._lasts = self._strikes.watching(watched)
         self._series = {name: symbol(name) for name in system.states}
         self._series |= {} if system.energy is None else {ENERGY: system.energy}
         if system.walking:
             self._series |= dict(zip(("hip_x", "hip_y"), system.joints[-1], strict=True))
-        self._sampled = dict(self._series)
-        for i, joint in enumerate(system.joints):
-            self._sampled |= {f"@{a}{i}": x for a, x in zip(system.space, joint, strict=True)}
+        self._joints = Joints(system)
+        self._sampled = self._series | self._joints.recorded
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
@@ -136,18 +105,14 @@ class Simulation(SeriesAnalysis):
         }
         tip = {
             "peak_tip_speed": Variable(each, "greatest speed of tip", "m/s"),
-            **JOINT_AXIS,
+            **self._joints.axis,
             "path_length": Variable(each, "length of the tip's path", "m"),
-        }
-        joints = {
-            f"joint_{axis}": Variable((*series, "joint"), f"{axis} of the joint", "m")
-            for axis in system.space
         }
         return combined(
             TIME_AXIS,
             member_variables(self.starts),
             {name: Variable(series, name, system.units.get(name, "1")) for name in self._series},
-            joints,
+            self._joints.variables(*series),
             peaks,
             tip if system.joints else {},
             self._strikes.variables,
@@ -244,13 +209,11 @@ class Simulation(SeriesAnalysis):
         system, samples = self.starts.system, motion.samples
         arrays = {"time": motion.sampling.times, **member_arrays(self.starts, values)}
         arrays |= {name: samples[name] for name in self._series}
-        for axis in system.space:
-            joints = [samples[f"@{axis}{i}"] for i in range(len(system.joints))]
-            arrays[f"joint_{axis}"] = np.stack(joints, axis=-1)
+        arrays |= self._joints.arrays(samples) | self._joints.labels
         for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
             arrays["peak_tip_speed" if name == "tip" else f"peak_{name}"] = peak
         if system.joints:
-            arrays |= {"joint": joint_numbers(system), "path_length": motion.path}
+            arrays["path_length"] = motion.path
         return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
 
     def _trusted_until(self, values: Values, motion: _Followed) -> float:
@@ -268,7 +231,7 @@ class Simulation(SeriesAnalysis):
 
         _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
         ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
-        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.outcome, _ENDINGS)[:, None]
+        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
         gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
         is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
         agreeing = int(np.logical_and.accumulate((gaps <= _AGREEMENT) & is_sampled).sum())

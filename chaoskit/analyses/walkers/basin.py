@@ -6,15 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.core.base import FlowMap, Summary, status_of
+from chaoskit.analyses.core.base import FlowMap, Summary
 from chaoskit.analyses.core.convergence import Check
-from chaoskit.analyses.core.impacts import (
-    COUNT,
-    as_walk,
-    counting,
-    fall_wording,
-    require_strikes,
-)
+from chaoskit.analyses.core.impacts import COUNT, as_walk, counting, fall_wording, require_strikes
 from chaoskit.analyses.core.integration import Integration, choose_integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
@@ -27,14 +21,8 @@ from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.store.status import (
-    Status,
-    count_unanswered,
-    describe_failures,
-    has_answer,
-    status_variable,
-)
+from chaoskit.status import Status, count_unanswered, describe_failures, has_answer
+from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
 _CELLS = 256
@@ -148,4 +136,4 @@ class Basin(FlowMap):
         solution = self._solver.using(integrator).solve(
             values, self.integration.t_max, progress=progress
         )
-        return {"steps": solution[COUNT].astype(np.int32), "status": as_walk(status_of(solution))}
+        return {"steps": solution[COUNT].astype(np.int32), "status": as_walk(solution.status)}

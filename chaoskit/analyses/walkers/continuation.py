@@ -13,7 +13,8 @@ Parameters = Mapping[str, float]
 
 _FIRST, _SHORTEST, _LONGEST = 1e-3, 1e-7, 0.25  # as shares of the whole way
 _MOST_SURPRISE = 0.01  # how far a gait, and its step times, may be from their prediction
-_MOST_TRIES, _CORRECTIONS = 600, 7
+_MOST_TRIES = 600
+_CORRECTIONS = 7
 
 
 @dataclass(frozen=True)

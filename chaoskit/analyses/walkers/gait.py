@@ -10,27 +10,26 @@ import numpy as np
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
 from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.impacts import require_strikes
-from chaoskit.analyses.core.integration import TIME_AXIS, Integration, choose_integration
-from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.analyses.core.integration import choose_integration
+from chaoskit.analyses.core.sampling import TIME_AXIS, Samples
 from chaoskit.analyses.walkers.gait_search import Family, find, parameters_of
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.step_map import Gaits, StepMap
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError, RunError
 from chaoskit.model.events import Event, Schedule
-from chaoskit.model.system import TIME
+from chaoskit.model.system import TIME, System
 from chaoskit.options.declaration import Given
-from chaoskit.starts.choice import (
-    choose_starts,
-)
+from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable, combined, counter
-from chaoskit.store.status import Status, status_variable
+from chaoskit.status import Status
+from chaoskit.store.schema import Variable, combined, counter, status_variable
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.graph import symbols_in
 
 TOL = 1e-13
-_CELLS, _MOST_CELLS = 64, 100_000
+_CELLS = 64
+_MOST_CELLS = 100_000
 _SAMPLES = 200  # of each step
 _MARGINAL = 1e-7  # how near the unit circle a multiplier counts as on it
 _ROUGH = 1e-6  # an error in the fixed point that is worth a warning
@@ -54,8 +53,7 @@ _OF_A_GAIT = {
 }
 
 
-def plan(given: Given) -> "Gait":
-    model = given.system
+def _choose_starts(model: System, given: Given) -> Starts:
     require_strikes(model, "gait")
     guards = [getattr(event.trigger, "guard", TIME) for event in model.strikes]
     jumps = [e.reset[name] for e in model.strikes for name in model.states if name in e.reset]
@@ -68,18 +66,19 @@ def plan(given: Given) -> "Gait":
         raise InputError(f"--grid can be at most {_MOST_CELLS:,}.")
     if model.walking and np.max(starts.values()["gamma"]) >= math.pi / 2:
         raise InputError("gamma is in radians, and must be under π/2. For degrees, write 3deg.")
-    integration = choose_integration(given, t_max=10.0 * given.period, tol=TOL)
-    return Gait(just_after_a_strike(starts), given.period, integration)
+    return just_after_a_strike(starts)
 
 
 class Gait(SeriesAnalysis):
-    def __init__(self, starts: Starts, period: int, integration: Integration) -> None:
-        self.starts, self.period, self.integration = starts, period, integration
+    def __init__(self, given: Given) -> None:
+        self.starts = starts = _choose_starts(given.system, given)
+        self.period: int = given.period
+        self.integration = choose_integration(given, t_max=10.0 * self.period, tol=TOL)
         first, guessed = starts.some(1), starts.sets_a_state
         self._guess = np.array([first[s][0] for s in starts.system.states]) if guessed else None
         settings = starts.settings if guessed else starts.settings_without_a_start
-        method = {key: value for key, value in integration.settings.items() if key != "t_max"}
-        self.settings = settings | {"period": period} | method
+        method = {key: value for key, value in self.integration.settings.items() if key != "t_max"}
+        self.settings = settings | {"period": self.period} | method
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:

@@ -17,9 +17,11 @@ from chaoskit.model.system import System
 from chaoskit.starts.starts import Starts, Values
 
 _NEIGHBOURS, _SCATTER = 15, 0.05  # further guesses, in case the one given falls at once
-_ROUGH, _NUDGE = 0.1, 5e-3
+_ROUGH = 0.1
+_NUDGE = 5e-3
 _SCAN = 40  # guesses along each of the stance angle and its rate
-_SETTLING, _SETTLED = 400, 64  # steps to let pass, and then to take as guesses
+_SETTLING = 400  # steps to let pass
+_SETTLED = 64  # and then to take as guesses
 _ANCHORS = 9
 
 

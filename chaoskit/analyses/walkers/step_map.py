@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.impacts import MOST, by_strike, counting
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.trajectories import Samples
+from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.layout import Outcome
 from chaoskit.engine.solver import Floats
 from chaoskit.model.system import TIME, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import select
+from chaoskit.status import Status
 from chaoskit.trace.expr import as_expr
 
 _SAME_POINT = 1e-6  # relative, as are all distances between states here
@@ -105,7 +105,7 @@ class StepMap:
         gaits = Gaits(
             starts.copy(), points, next(totals), next(totals), np.moveaxis(jacobian, -1, 0)
         )
-        gaits[ends.outcome != Outcome.EVENT] = gaits.blank(1)
+        gaits[ends.status != Status.EVENT] = gaits.blank(1)
         return gaits
 
     def newton(

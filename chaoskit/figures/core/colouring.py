@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
 from chaoskit.figures.core.style import Look
-from chaoskit.store.status import FAILURES, Status
+from chaoskit.status import FAILURES, Status
 
 Pixels = NDArray[np.uint8]
 

@@ -25,10 +25,8 @@ def crop(ds: xr.Dataset, x: AxisLike | None, y: AxisLike | None) -> xr.Dataset:
         sweep = Sweep.parse(spec, option)
         if sweep.spacing != "linear":
             raise InputError(f"To crop, {option} takes LOW:HIGH or NAME=LOW:HIGH.")
-        name, (low, high) = (
-            one_of(axes, sweep.name, "axis"),
-            (number(v, option) for v in sweep.given),
-        )
+        name = one_of(axes, sweep.name, "axis")
+        (low, high) = (number(v, option) for v in sweep.given)
         centres = ds[name].to_numpy()
         if not len(inside := np.flatnonzero((low <= centres) & (centres <= high))):
             raise InputError(

@@ -5,15 +5,8 @@ import re
 from fractions import Fraction
 
 import xarray as xr
+from matplotlib import ticker
 from matplotlib.axis import Axis
-from matplotlib.ticker import (
-    FuncFormatter,
-    LogLocator,
-    MaxNLocator,
-    MultipleLocator,
-    NullFormatter,
-    NullLocator,
-)
 
 from chaoskit.numerals import spell
 
@@ -50,10 +43,10 @@ def label_axis(axis: Axis, name: str, units: str) -> None:
     if high - low < _DEEP_ZOOM * abs(low):
         # Ticks would need a dozen digits each, so they count from a round value nearby.
         base = round((low + high) / 2, -math.floor(math.log10(high - low)))
-        steps = MaxNLocator(5).tick_values(low - base, high - base)
+        steps = ticker.MaxNLocator(5).tick_values(low - base, high - base)
         steps = [step for step in steps if low <= base + step <= high]
         axis.set_ticks([base + step for step in steps], [short(round(s, 24)) for s in steps])
-        axis.set_minor_locator(NullLocator())
+        axis.set_minor_locator(ticker.NullLocator())
         text += f" {'−' if base > 0 else '+'} {spell(abs(base))}"
     elif axis.get_scale() == "log":
         plain_log_ticks(axis)
@@ -67,9 +60,11 @@ def plain_log_ticks(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
     if high / low < 1e3:
         steps = (1, 2, 5) if high / low > 10 else (1, 2, 3, 5, 7)
-        axis.set_major_locator(LogLocator(subs=steps) if high / low > 3 else MaxNLocator(6))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.14g}"))
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(
+            ticker.LogLocator(subs=steps) if high / low > 3 else ticker.MaxNLocator(6)
+        )
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:.14g}"))
+        axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def _pi_ticks(axis: Axis, low: float, high: float) -> None:
@@ -77,8 +72,8 @@ def _pi_ticks(axis: Axis, low: float, high: float) -> None:
     steps = [Fraction(1, 2**n) for n in (5, 4, 3, 2, 1)] + [Fraction(2**n) for n in range(12)]
     step = next((s for s in steps if (high - low) / (s * math.pi) < _MOST_TICKS), None)
     if step and (high - low) / (step * math.pi) >= 3:
-        axis.set_major_locator(MultipleLocator(float(step) * math.pi))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: _as_multiple_of_pi(value)))
+        axis.set_major_locator(ticker.MultipleLocator(float(step) * math.pi))
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _as_multiple_of_pi(value)))
 
 
 def _as_multiple_of_pi(value: float) -> str:

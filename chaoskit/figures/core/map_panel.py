@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -96,9 +97,7 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     ax.imshow(picture, origin="lower", extent=(0, 1, 0, 1), transform=ax.transAxes, aspect="auto")
     for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
         sweep_axes.lay_along(axis, ds[dim])
-    ax.set_box_aspect(aspect(ds))
-    _add_bar(ax, ds, colouring, aspect(ds))
-    _add_legend(ax, colouring)
+    _add_keys(ax, ds, colouring, aspect(ds))
 
 
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
@@ -107,13 +106,10 @@ def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     varied = [values for name, values in starts_in(ds).items() if name != "energy"]
     x, y = [*varied, ds["member"], ds["member"]][:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
-    rim = 0.3 if area > 10 else 0  # the palest colours would be lost on white
-    ax.scatter(x, y, area, colouring.paint(ds)[0] / 255, ec="0.3", lw=rim, rasterized=True)
+    _dots(ax, x, y, area, colouring.paint(ds)[0] / 255)
     for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
         label_axis(axis, str(values.name), values.attrs.get("units", ""))
-    ax.set_box_aspect(1)
-    _add_bar(ax, ds, colouring, 1)
-    _add_legend(ax, colouring)
+    _add_keys(ax, ds, colouring, 1)
 
 
 def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
@@ -132,12 +128,8 @@ def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
         values = ds[colouring.variable][every].to_numpy()
         colours = colouring.paint(ds.isel({x.name: every}))[0] / 255
         shown = np.isfinite(values) & ((values > 0) | (not scale.is_log))
-        dots = (
-            sweep_axes.places(x)[every][shown],
-            values[shown],
-            float(np.clip(1500 / x.size, 1.5, 30)),
-        )
-        ax.scatter(*dots, colours[shown], ec="0.3", lw=0.3 * (dots[2] > 10), rasterized=True)
+        places, area = sweep_axes.places(x)[every], float(np.clip(1500 / x.size, 1.5, 30))
+        _dots(ax, places[shown], values[shown], area, colours[shown])
         ax.plot([0, 1], [foot, foot], transform=ax.transAxes, color="black", linewidth=0.7)
 
         heights = scale.norm(np.append(values[shown], [scale.norm.vmin, scale.norm.vmax]))
@@ -151,14 +143,27 @@ def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     _add_legend(ax, colouring)
 
 
-def _add_bar(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> None:
+def _dots(ax: Axes, x: Any, y: Any, area: float, colours: Any) -> None:
+    rim = 0.3 if area > 10 else 0  # the palest colours would be lost on white
+    ax.scatter(x, y, area, colours, ec="0.3", lw=rim, rasterized=True)
+
+
+def colour_bar(ax: Axes, ds: xr.Dataset, colouring: Colouring, /, **placing: Any) -> None:
+    """`placing` is matplotlib's. A colouring of classes alone has no bar."""
     if scale := colouring.scale:
-        extend = ("neither", "min", "max", "both")[scale.clipped[0] + 2 * scale.clipped[1]]
-        shown = ScalarMappable(scale.norm, scale.cmap)
-        bar = ax.figure.colorbar(shown, ax=ax, extend=extend, pad=0.03, aspect=10 + 16 * height)
-        bar.set_label(name_of(ds[colouring.variable]))
+        label = name_of(ds[colouring.variable])
+        bar = ax.figure.colorbar(ScalarMappable(scale.norm, scale.cmap), label=label, **placing)
         if scale.is_log:
             plain_log_ticks(bar.ax.yaxis)
+
+
+def _add_keys(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> None:
+    ax.set_box_aspect(height)
+    if colouring.scale:
+        below, above = colouring.scale.clipped
+        extend = ("neither", "min", "max", "both")[below + 2 * above]
+        colour_bar(ax, ds, colouring, ax=ax, extend=extend, pad=0.03, aspect=10 + 16 * height)
+    _add_legend(ax, colouring)
 
 
 def _add_legend(ax: Axes, colouring: Colouring) -> None:

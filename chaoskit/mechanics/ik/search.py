@@ -19,7 +19,8 @@ ProgressCallback = Callable[[float], None]
 
 _PATIENCE = 16  # steps in which a method must halve the residual
 _ROUNDING = 4e-16
-_PULL, _AT_REST = 0.5, 1e-7  # the share of the way to the rest pose in a step, and its last step
+_PULL = 0.5  # the share of the way to the rest pose in a step
+_AT_REST = 1e-7  # the last such step
 _HALVINGS = 40
 _RESTARTS, _RESTARTS_AT_ONCE = 48, 8
 

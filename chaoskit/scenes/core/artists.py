@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
-from chaoskit.analyses.core.trajectories import Samples
-from chaoskit.figures.core.paths import Floats, two_axes
+from chaoskit.analyses.core.sampling import Samples
+from chaoskit.figures.core.paths import two_axes
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.stage import DIM, HUES, NIGHT
+from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import Expr
 
 Keep = Callable[[Any], Any]

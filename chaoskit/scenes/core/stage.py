@@ -77,6 +77,7 @@ class Stage:
         self.figure = Figure(((width + 0.01) / dpi, (height + 0.01) / dpi), dpi)
         self.box: Box = 0, 0, width / dpi, height / dpi
         self.moving: list[Artist] = []
+        self._clock: Text | None = None
         self._canvas, self._backdrop = FigureCanvasAgg(self.figure), None
 
     def split(self, share: float) -> tuple[Box, Box]:
@@ -107,13 +108,16 @@ class Stage:
         written = self.figure.text(x / self.box[2], y / self.box[3], text, **style)
         return written if text else self.move(written)
 
-    def clock(self, colour: str = INK) -> Text:
-        return self.write(
-            0.35, self.box[3] - 0.35, size=22, va="top", family="monospace", color=colour
-        )
+    def heading(self) -> Text:
+        return self.write(0.35, self.box[3] - 0.35, size=22, va="top", family="monospace")
 
-    def frame(self) -> Pixels:
+    def add_clock(self) -> None:
+        self._clock = self.heading()
+
+    def frame(self, time: float) -> Pixels:
         """[row, column, RGBA], valid until the next."""
+        if self._clock:
+            self._clock.set_text(f"t = {time:5.2f} s")
         if self._backdrop is None:
             self._canvas.draw()
             self._backdrop = self._canvas.copy_from_bbox(self.figure.bbox)
@@ -132,7 +136,3 @@ class Scene(ABC):
 
     @abstractmethod
     def show(self, time: float) -> None: ...
-
-
-def seconds(time: float) -> str:
-    return f"t = {time:5.2f} s"

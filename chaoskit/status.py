@@ -5,11 +5,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.store.schema import Variable
-
 
 class Status(IntEnum):
-    PENDING = 0
+    PENDING = 0  # not yet computed, or still running
     EVENT = 1
     HORIZON = 2
     CANNOT_FLIP = 3
@@ -19,7 +17,7 @@ class Status(IntEnum):
     STEP_BUDGET = 7
     CHATTER = 8
     NO_CONVERGENCE = 9
-    FELL = 10
+    FELL = 10  # an event that is the system's own
 
     @property
     def is_failure(self) -> bool:
@@ -44,16 +42,6 @@ FAILURES = tuple(status for status in Status if status.is_failure)
 
 def has_answer(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
     return np.isin(codes, [status for status in Status if status.is_answer])
-
-
-def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
-    """With a kind's own words for some codes, as in `EVENT="flipped"`."""
-    flags = {
-        status.value: wording.get(status.name)
-        or ("failed_" if status.is_failure else "") + status.name.lower()
-        for status in Status
-    }
-    return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
 
 
 def count_codes(status: NDArray[np.integer]) -> NDArray[np.int64]:
