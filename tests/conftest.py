@@ -34,7 +34,6 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def rough_figures(monkeypatch):
     """For tests that draw many, and look at none closely."""
     monkeypatch.setattr("chaoskit.figures.core.style._DPI", 32.0)
-    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
 
 
 @dataclass

@@ -91,3 +91,18 @@ def test_a_bad_cache_only_costs_a_compilation(tmp_path, monkeypatch, caplog):
     (tmp_path / "file").write_text("")
     assert compiles(tmp_path / "file" / "unwritable" / "engine")
     assert "CHAOSKIT_CACHE_DIR" in caplog.text
+
+
+@pytest.mark.slow
+def test_the_real_engine_survives_a_damaged_cache(tmp_path):
+    def compiles(cache):
+        line = "-m chaoskit fliptime --set theta1=2 --set theta2=2 --overwrite"
+        run = python(*line.split(), CHAOSKIT_CACHE_DIR=str(cache))
+        assert "4.8249855" in run.stdout, run.stderr
+        return "Compiling" in run.stderr
+
+    assert compiles(tmp_path / "cache")
+    assert not compiles(tmp_path / "cache")
+    (index,) = tmp_path.glob("cache/**/*.nbi")
+    index.write_bytes(index.read_bytes()[:30])
+    assert compiles(tmp_path / "cache")

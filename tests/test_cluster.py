@@ -123,8 +123,9 @@ def test_a_tile_that_fails_is_tried_again(cli, cluster):
     assert "a passing fault" in (cluster.folder / "worker.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed_and_then_all_of_them(cli, empty_cluster):
-    line = "fliptime --grid 512 --t-max 6"
+    line = "fliptime --grid 640 --tol 1e-11"
     workers = [empty_cluster.add_worker() for _ in range(2)]
     remote = f"{line} -o far.zarr --scheduler {empty_cluster.address} --patience 2"
     with launch(remote) as process:

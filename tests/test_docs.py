@@ -1,7 +1,4 @@
-"""The commands and the Python that the manual shows must run.
-
-For speed, sizes are cut down, and --plot is left to the tests of the commands.
-"""
+"""The commands and the Python that the manual shows must run. Sizes are cut down, for speed."""
 
 import re
 import shlex
@@ -11,12 +8,11 @@ import pytest
 from helpers import ROOT, doubts_allowed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SMALLER = {r"--grid \S+": "--grid 6", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
+SMALLER = {r"--grid \S+": "--grid 32", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
 SHORTER = {
     "bifurcation": "--transient 20 --t-max 20",
     "poincare": "--t-max 50",
     "lyapunov": "--t-max 5",
-    "diverge": "--t-max 2",
     "animate": "--size 160x90 --t-max 0.3",
 }
 NEEDS_A_CLUSTER = "dask_jobqueue"
@@ -29,16 +25,15 @@ def blocks(page, language):
         yield block
 
 
+@pytest.mark.slow
 @doubts_allowed
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(cli, rough_figures, page):
     shutil.copytree(ROOT / "examples", "examples")
     lines = [line for block in blocks(page, "sh") for line in re.split(r"\n| && ", block)]
     for line in (line for line in lines if line.startswith("chaoskit ")):
-        command, *words = shlex.split(line.replace(" --plot", ""), comments=True)[1:]
+        command, *words = shlex.split(line, comments=True)[1:]
         shorter = "--size 160x90" if "--at" in words else SHORTER.get(command, "")
-        if command == "fractal":
-            cli("fliptime --grid 32")  # the least that it can measure
         reply = cli(f"{command} {shorter}", *words)
         assert reply.code == 0 or (command == "explore" and "no display" in reply.err), line
     for block in blocks(page, "python"):

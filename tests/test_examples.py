@@ -3,10 +3,20 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pytest
 from helpers import ROOT, python
 
 
+@pytest.mark.slow
 def test_the_gallery_script_makes_the_gallery():
+    run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery")
+    assert run.returncode == 0, run.stderr
+    committed = {path.name for path in (ROOT / "results" / "gallery").iterdir()}
+    assert {path.name for path in Path("gallery").iterdir()} == committed
+
+
+@pytest.mark.slow
+def test_the_gallery_script_makes_only_the_named_pictures_and_the_whole_page():
     some, committed = ["classic-map", "gait", "brass.gif"], ROOT / "results" / "gallery"
     run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery", *some)
     assert run.returncode == 0, run.stderr

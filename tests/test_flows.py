@@ -68,6 +68,7 @@ def test_a_long_chain_keeps_its_energy():
     )
 
 
+@pytest.mark.slow
 @doubts_allowed
 @pytest.mark.parametrize(
     "name", ["driven", "lorenz", "henon-heiles", "chain:1", ROOT / "examples/elastic.toml"], ids=str
@@ -88,10 +89,7 @@ def test_every_analysis_works_or_says_why(cli, rough_figures, name):
         "energy --dt 0.1": system.energy is not None,
         "simulate --random 2": system.energy is not None,
     }.items():
-        plot = "--plot" * (
-            name in ("driven", "lorenz", "chain:1") or line in ("simulate", "poincare")
-        )
-        reply = cli(f"{line} --t-max 3 {plot} --system", str(name))
+        reply = cli(f"{line} --t-max 3 --plot --system", str(name))
         assert reply.code == (0 if applies else 2), (line, reply.err)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, share_within
+from helpers import doubts_allowed, python, share_within
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
@@ -74,3 +74,17 @@ def test_fixed_steps_and_exponents_agree_with_float64_for_a_while():
 def test_what_it_cannot_hold_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         chaoskit.fliptime(precision="float32", **options)
+
+
+@pytest.mark.slow
+def test_a_cpu_without_fused_multiply_add_gives_the_same_map():
+    script = (
+        "import chaoskit, numpy\n"
+        "maps = [chaoskit.fliptime(grid=12, t_max=3, precision=p) for p in (None, 'float32')]\n"
+        "numpy.save('maps.npy', [ds.flip_time for ds in maps])"
+    )
+    run = python("-c", script, NUMBA_CPU_NAME="generic")
+    assert run.returncode == 0, run.stderr
+    truth = chaoskit.fliptime(grid=12, t_max=3).flip_time.values
+    for generic, tolerance in zip(np.load("maps.npy"), (1e-9, 1e-3), strict=True):
+        assert generic == pytest.approx(truth, abs=tolerance)
