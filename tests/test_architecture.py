@@ -3,7 +3,9 @@
 import ast
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, doubts_allowed
+
+from chaoskit.engine.solver import Solver
 
 LAYERS = """
     version errors numerals files status trace model kernels engine mechanics options kinds
@@ -39,3 +41,44 @@ def test_imports_go_one_way(layer):
             if top == "chaoskit":
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{path} imports {rest[0]}"
             assert layer in OWNERS.get(top, {layer}), f"{path} imports {top}"
+
+
+def test_no_folder_is_crowded():
+    for folder in {path.parent for path in PACKAGE.rglob("*.py")}:
+        assert len(list(folder.glob("*.py"))) <= 15, folder
+
+
+def test_the_store_knows_no_engine_and_no_system():
+    for path in PACKAGE.glob("store/*.py"):
+        used = {parts[1] for parts in imports(path) if parts[0] == "chaoskit"}
+        assert used.isdisjoint({"trace", "model", "kernels", "engine", "mechanics"}), path
+
+
+@doubts_allowed
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fliptime --grid 2 --dt 0.1 --verify",
+        "diverge --t-max 1 --ensemble 2",
+        "energy --t-max 0.1 --integrator rk4",
+        "energy --t-max 0.1 --grid 2",
+        "lyapunov --t-max 1",
+        "lyapunov --t-max 1 --grid 2 --classify --classify-time 1",
+        "simulate --system walker --steps 1",
+        "poincare --t-max 1",
+        "bifurcation --system simplest-walker --x gamma=0.01,0.011 --t-max 1 --lyapunov",
+        "gait --system simplest-walker",
+        "basin --system simplest-walker --grid 2 --steps 1",
+    ],
+)
+def test_every_trajectory_is_computed_on_the_runs_own_device(cli, monkeypatch, line):
+    class Elsewhere(Solver):
+        pass
+
+    solvers, solve = set(), Solver.solve
+    monkeypatch.setattr("chaoskit.analyses.core.integration.CPU", Elsewhere)
+    monkeypatch.setattr(
+        Solver, "solve", lambda self, *a, **k: solvers.add(type(self)) or solve(self, *a, **k)
+    )
+    assert cli(line).code == 0
+    assert solvers == {Elsewhere}

@@ -85,7 +85,7 @@ class Solver:
     def using(self, integrator: Integrator) -> "Solver":
         """Each method is traced once, whatever its step or tolerance."""
         if integrator.name not in self._by_method:
-            self._by_method[integrator.name] = Solver(self._system, self._events, integrator)
+            self._by_method[integrator.name] = type(self)(self._system, self._events, integrator)
         other = copy.copy(self._by_method[integrator.name])
         other._integrator = integrator
         return other

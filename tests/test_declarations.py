@@ -1,0 +1,125 @@
+"""Flags, keywords, help and settings all come from one declaration of each option."""
+
+import doctest
+import inspect
+import re
+import shlex
+import typing
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, doubts_allowed, python
+
+import chaoskit
+from chaoskit.kinds import KINDS
+from chaoskit.options.declaration import flag_of, options_of
+from chaoskit.options.shared import RunOptions
+
+COMMANDS = [name for name, kind in KINDS.items() if kind.plan]
+
+TABLE = "--starts starts.csv"
+FIXED, ADAPTIVE = "--integrator rk4 --dt 0.02", "--tol 1e-8 --max-steps 9000"
+PLANE = "--x theta1=0:1 --y energy=20:30 --grid 3x2 --solve omega2"
+MAPS = [f"{PLANE} {FIXED} --t-max 0.2", f"--random 2 --seed 4 {ADAPTIVE} --t-max 0.2"]
+MAPS += [f"{TABLE} --system compound --set m2=2 --t-max 0.2", "--y m2=1,2 --t-max 0.2"]
+LINE = "--system compound --x m2=1:2 --grid 2 --set energy=30 --solve omega2 --t-max 0.2"
+LINES = {
+    "fliptime": [*MAPS, "--grid 2 --arm any --verify --precision float32 --no-shortcuts --t-max 1"],
+    "diverge": [
+        f"{LINE} {FIXED} --offset 1e-3 --offset 1e-4 --perturb omega1 --threshold 1",
+        f"--tip 1,1 --elbow up --ensemble 2 --spread 0.1 --seed 3 --sample-dt 1 {ADAPTIVE}",
+    ],
+    "energy": [*MAPS, "--grid 2 --no-shortcuts --t-max 1", "--t-max 1 --sample-dt 0.5 --tol 1e-6"],
+    "lyapunov": [
+        *MAPS,
+        "--grid 2 --count 1 --transient 0 --precision float64 --classify --classify-time 1",
+        "--grid 2 --count 2 --transient 1 --precision float32 --no-shortcuts --t-max 1",
+        "--t-max 1 --sample-dt 0.5",
+    ],
+    "simulate": [
+        *MAPS,
+        "--tip 1,1 --elbow left --fan 2 --spread 1 --perturb theta2 --transient 1",
+        "--system walker --steps 1 --sample-dt 0.5",
+    ],
+    "poincare": [*MAPS, "--period 1 --t-max 3", "--section p1=0 --direction down --transient 1"],
+    "bifurcation": [
+        f"{LINE} {FIXED} --section theta1=0 --direction both --transient 0",
+        f"{LINE} {ADAPTIVE} --maxima theta2 --lyapunov --transient 1",
+        f"{LINE} --period 0.1 --transient 1",
+        "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0",
+    ],
+    "ik": [
+        "--lengths 1,1 --target 1,1 --x q1=0:1 --y q2=1:2 --grid 2 --damping 0.2 --tol 1e-6",
+        "--lengths 1,1,1 --target 1,1 --method pinv --rest 0,1,1 --set q2=1 --max-step 1",
+        f"--system {ROOT / 'examples/acrobot.urdf'} --link tip --target 1,0,0.5",
+        "--lengths 1,1 --target 1,1 --target 0,1 --max-iterations 50",
+    ],
+    "gait": [
+        f"--system simplest-walker --x gamma=0.009:0.01 --grid 2 --period 1 {FIXED}",
+        f"--set theta1=0.18 --set omega1=-0.25 {ADAPTIVE}",
+    ],
+    "basin": [
+        "--grid 4 --steps 2 --set energy=1.6",
+        f"--x theta1=0.1:0.2 --y energy=1.5:1.6 --grid 2 --solve omega2 --steps 2 {FIXED}",
+        f"--system walker {TABLE} --t-max 5 {ADAPTIVE}",
+    ],
+}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_those_lines_use_every_option(command):
+    own = options_of(KINDS[command].options).keys() - options_of(RunOptions).keys()
+    assert {flag_of(name) for name in own} <= set(" ".join(LINES[command]).split())
+
+
+@doubts_allowed
+@pytest.mark.parametrize("line", [f"{name} {each}" for name in LINES for each in LINES[name]])
+def test_the_settings_and_the_command_make_the_same_run_again(cli, line):
+    Path("starts.csv").write_text("theta1\n0.18\n0.2\n")
+    store = cli(f"{line} --json").json["store"]
+    command = re.search(r"(?m)^command +chaoskit (.*)", cli("info").out)[1]
+    assert cli("", *shlex.split(command), "--json").json["store"] == store
+
+    ds = chaoskit.open(store)
+    settings = ds.attrs["settings"] | ({"starts": store} if TABLE in line else {})
+    again = getattr(chaoskit, ds.attrs["kind"])(**settings)
+    assert again.assign_attrs(store=store).identical(ds)
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, "plot", "animate"])
+def test_the_signature_the_docstring_and_the_help_list_the_same_options(cli, name):
+    function = getattr(chaoskit, name)
+    (group,) = typing.get_args(typing.get_type_hints(function)["options"])
+    assert name not in KINDS or group is KINDS[name].options
+    flags = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", cli(f"{name} --help").out))
+    for keyword, option in options_of(group).items():
+        assert inspect.signature(function).parameters[keyword].default == option.default
+        assert f"\n    {keyword}: " in function.__doc__
+        is_for_maps = keyword in ("scheduler", "patience")
+        assert flag_of(keyword) in flags or option.python_only or is_for_maps
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, "fractal"])
+def test_a_docstring_names_a_paper(name):
+    assert re.search(
+        r'"[^"]+",? \(?(19|20)\d\d\)', " ".join(getattr(chaoskit, name).__doc__.split())
+    )
+
+
+@pytest.mark.slow
+def test_a_type_checker_takes_the_manuals_calls_and_objects_to_wrong_ones():
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    texts = (page.read_text("utf-8") for page in pages)
+    blocks = [block for text in texts for block in re.findall(r"(?s)```python\n(.*?)```", text)]
+    for name in chaoskit.__all__:
+        examples = doctest.DocTestParser().get_examples(getattr(chaoskit, name).__doc__ or "")
+        blocks.append("import chaoskit\n" + "".join(example.source for example in examples))
+    for i, block in enumerate(blocks):
+        Path(f"right{i}.py").write_text(block, "utf-8")
+    wrong = ["fliptime(gird=3)", "fliptiem()", "lyapunov(t_max=[1])", "gait(y='l=1:2')"]
+    wrong += ["plot(chaoskit.fliptime(), bare='yes')"]
+    Path("wrong.py").write_text("\n".join(["import chaoskit", *(f"chaoskit.{x}" for x in wrong)]))
+
+    report = python("-m", "mypy", "--disable-error-code=import-not-found", ".").stdout
+    errors = re.findall(r"(?m)^(\S+:\d+): error", report)
+    assert errors == [f"wrong.py:{line}" for line in range(2, 2 + len(wrong))], report

@@ -1,0 +1,136 @@
+"""The registry of kinds, and how little a new one needs."""
+
+import ast
+import dataclasses
+import inspect
+import re
+import sys
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, snapshot
+from scipy.special import ellipk
+
+import chaoskit
+from chaoskit.analyses import plan
+from chaoskit.analyses.core.base import FlowMap
+from chaoskit.analyses.core.integration import choose_integration
+from chaoskit.api import compute
+from chaoskit.kinds import KINDS, Kind
+from chaoskit.model.events import Crossing, Event
+from chaoskit.numerals import positive
+from chaoskit.options.declaration import Option, load
+from chaoskit.options.shared import MapOptions
+from chaoskit.starts.choice import choose_starts
+from chaoskit.status import Status
+from chaoskit.store.schema import Variable, status_variable
+from chaoskit.trace.expr import symbol
+
+
+class Fall(FlowMap):
+    def __init__(self, given):
+        starts = choose_starts(given.system, given, as_map=True)
+        super().__init__(starts, choose_integration(given, t_max=5.0))
+        passes_zero = Event(Crossing(symbol(given.system.states[0]), "both"), limit=1)
+        self._solver = self.integration.solver(given.system, [passes_zero])
+
+    @property
+    def results(self):
+        dims = self.starts.dims
+        return {"fall_time": Variable(dims, "fall time", "s"), "status": status_variable(dims)}
+
+    def solve(self, values, progress=None):
+        ends = self._solver.solve(values, self.integration.t_max, progress=progress)
+        time = np.where(ends.status == Status.EVENT, ends.time, np.nan)
+        return {"fall_time": time, "status": ends.status}
+
+
+FALL = Kind("analyses.fall:Fall", about="Map when the first state passes zero.")
+
+
+@pytest.fixture
+def fall(monkeypatch):
+    monkeypatch.setitem(sys.modules, "chaoskit.analyses.fall", sys.modules[__name__])
+    monkeypatch.setitem(KINDS, "fall", FALL)
+
+
+def test_a_new_map_gets_a_command_a_summary_a_figure_and_a_table(cli, fall):
+    assert re.search("fall +Map when the first", cli("--help").out)
+    line = "fall --system chain:1 --x theta1=0.2:3 --y l1=1:2 --grid 6x4"
+    summary = cli(f"{line} --json --plot").json
+    ds = chaoskit.open(summary["store"])
+    quarter = np.sqrt(ds.l1 / 9.81) * ellipk(np.sin(ds.theta1 / 2) ** 2)
+    assert np.allclose(ds.fall_time, quarter, rtol=1e-7)
+
+    assert summary["max_fall_time"] == ds.fall_time.max()
+    assert re.search(rf"fall time +{quarter.min():.4g} to {quarter.max():.4g}", cli("info").out)
+
+    ax, bar = chaoskit.plot(ds).axes
+    assert (ax.get_title().split(":")[0], bar.get_ylabel()) == ("Fall time", "fall time (s)")
+    brightness = ax.images[0].get_array().astype(int)[..., 1]  # viridis grows greener
+    assert (np.diff(brightness.ravel()[np.argsort(quarter.values.ravel())]) >= 0).all()
+    assert np.ptp(brightness) > 200
+
+    table = pd.read_csv(cli("export --json").json["table"]).set_index(["l1", "theta1"])
+    assert np.allclose(table.to_xarray().fall_time, quarter, rtol=1e-7)
+    assert cli("animate -o still.png --size 160x90 --json").json["scene"] == "zoom"
+
+    assert compute("fall", **ds.attrs["settings"]).equals(ds)
+    cli(ds.attrs["command"].removeprefix("chaoskit "), "--out", "again.zarr")
+    assert snapshot("again.zarr") == snapshot(summary["store"])
+
+
+def test_the_manual_shows_that_very_map():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    assert inspect.getsource(Fall) in page
+    assert f'"fall": Kind("{FALL.plan}", about="{FALL.about}")' in page
+
+
+def test_a_new_option_is_checked_and_stored_unless_at_its_default(cli, fall, monkeypatch):
+    class Options(MapOptions, total=False):
+        level: Annotated[float, Option("X", "The level to pass.", positive, default=1.0)]
+
+    before = plan("fall").run
+    monkeypatch.setitem(KINDS, "fall", dataclasses.replace(FALL, options=Options))
+    assert plan("fall").run == plan("fall", level="1").run == before
+    assert plan("fall", level="pi").run.command == f"{before.command} --level pi"
+    assert re.search(r"--level X +The level to pass. Default: 1.0", cli("fall --help").out)
+    assert "--level must be positive" in cli("fall --level 0").err
+
+
+def test_codes_are_drawn_as_classes_by_default(fall, monkeypatch):
+    side = Variable(("theta1",), "side", dtype="u1", flags={0: "left", 1: "far_right"})
+    results = {"side": side, "status": status_variable(("theta1",))}
+    monkeypatch.setattr(Fall, "results", results)
+    monkeypatch.setattr(
+        Fall, "solve", lambda _, v, __: {"side": v["theta1"] > 0, "status": Status.EVENT}
+    )
+    ax = chaoskit.plot(compute("fall", system="chain:1", grid=4)).axes[0]
+    assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == ["left", "far right"]
+    a, b, c, d = map(tuple, ax.images[0].get_array()[0])
+    assert a == b != c == d
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_part_that_the_registry_names_exists(name):
+    kind = KINDS[name]
+    parts = [kind.plan, kind.starts]
+    for form in filter(None, (kind.map, kind.series)):
+        parts += [form.summary, form.figure]
+    assert all(callable(load(part)) for part in parts if part)
+
+
+def test_nothing_compares_a_results_kind_with_a_name():
+    for path in (ROOT / "chaoskit").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Compare) and "kind" in ast.unparse(node.left):
+                words = {x.value for x in ast.walk(node) if isinstance(x, ast.Constant)}
+                assert words.isdisjoint(KINDS), f"{path}:{node.lineno}"
+
+
+def test_a_result_of_an_unknown_kind_is_named():
+    ds = chaoskit.fliptime(grid=2).assign_attrs(kind="from-the-future")
+    with pytest.raises(chaoskit.InputError, match="Unknown kind of result 'from-the-future'"):
+        chaoskit.plot(ds)
