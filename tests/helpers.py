@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 ROBOTS = ROOT / "tests" / "reference" / "robots"
 TIGHT = Integrator("dop853", tol=1e-13)
 
-doubts_allowed = pytest.mark.filterwarnings("ignore::chaoskit.ChaoskitWarning")
+warnings_allowed = pytest.mark.filterwarnings("ignore::chaoskit.ChaoskitWarning")
 
 
 def reference(name):

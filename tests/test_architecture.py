@@ -3,7 +3,7 @@
 import ast
 
 import pytest
-from helpers import ROOT, doubts_allowed
+from helpers import ROOT, warnings_allowed
 
 from chaoskit.engine.solver import Solver
 
@@ -17,7 +17,7 @@ OWNERS = {
     "llvmlite": {"kernels", "engine"},
     "zarr": {"store"},
     "dask": {"runs"},
-    "matplotlib": {"figures", "scenes", "explorer", "api"},
+    "matplotlib": {"figures", "scenes", "explorer", "api", "options"},  # the last two, for types
     "distributed": {"runs"},
     "typer": {"cli"},
     "scipy": set(),
@@ -54,7 +54,7 @@ def test_the_store_knows_no_engine_and_no_system():
         assert used.isdisjoint({"trace", "model", "kernels", "engine", "mechanics"}), path
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "line",
     [

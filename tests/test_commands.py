@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import doubts_allowed, snapshot
+from helpers import snapshot, warnings_allowed
 from matplotlib import pyplot
 from PIL import Image
 
@@ -53,7 +53,7 @@ LINES = [
 ]
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize("line", LINES)
 def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, rough_figures, line):
     summary = cli(f"{line} --json --plot").json

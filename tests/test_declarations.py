@@ -8,7 +8,7 @@ import typing
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, doubts_allowed, python
+from helpers import ROOT, python, warnings_allowed
 
 import chaoskit
 from chaoskit.kinds import KINDS
@@ -72,7 +72,7 @@ def test_those_lines_use_every_option(command):
     assert {flag_of(name) for name in own} <= set(" ".join(LINES[command]).split())
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize("line", [f"{name} {each}" for name in LINES for each in LINES[name]])
 def test_the_settings_and_the_command_make_the_same_run_again(cli, line):
     Path("starts.csv").write_text("theta1\n0.18\n0.2\n")
@@ -89,7 +89,7 @@ def test_the_settings_and_the_command_make_the_same_run_again(cli, line):
 @pytest.mark.parametrize("name", [*COMMANDS, "plot", "animate"])
 def test_the_signature_the_docstring_and_the_help_list_the_same_options(cli, name):
     function = getattr(chaoskit, name)
-    (group,) = typing.get_args(typing.get_type_hints(function)["options"])
+    (group,) = typing.get_args(function.__annotations__["options"])
     assert name not in KINDS or group is KINDS[name].options
     flags = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", cli(f"{name} --help").out))
     for keyword, option in options_of(group).items():
@@ -120,6 +120,7 @@ def test_a_type_checker_takes_the_manuals_calls_and_objects_to_wrong_ones():
     wrong += ["plot(chaoskit.fliptime(), bare='yes')"]
     Path("wrong.py").write_text("\n".join(["import chaoskit", *(f"chaoskit.{x}" for x in wrong)]))
 
-    report = python("-m", "mypy", "--disable-error-code=import-not-found", ".").stdout
+    skipped = "import-not-found", "name-defined"  # an example may leave some things to its reader
+    report = python("-m", "mypy", *(f"--disable-error-code={code}" for code in skipped), ".").stdout
     errors = re.findall(r"(?m)^(\S+:\d+): error", report)
     assert errors == [f"wrong.py:{line}" for line in range(2, 2 + len(wrong))], report

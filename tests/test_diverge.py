@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, start
+from helpers import start, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -113,7 +113,7 @@ def test_an_ensembles_memory_does_not_grow_with_its_pairs():
     assert peak(100_000) < 1.2 * peak(5000)
 
 
-@doubts_allowed
+@warnings_allowed
 def test_twins_that_blow_up_have_no_split_time():
     ds = chaoskit.diverge(set={"omega1": 1e200}, offset=1e190, perturb="omega1")
     assert np.isnan(ds.split_time)

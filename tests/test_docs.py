@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from helpers import ROOT, doubts_allowed
+from helpers import ROOT, warnings_allowed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALLER = {r"--grid \S+": "--grid 32", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
@@ -26,7 +26,7 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(cli, rough_figures, page):
     shutil.copytree(ROOT / "examples", "examples")

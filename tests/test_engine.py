@@ -7,11 +7,12 @@ from scipy.integrate import solve_ivp
 
 from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.methods import METHODS
+from chaoskit.engine.methods import METHODS, Embedded
 from chaoskit.engine.solver import Solver
+from chaoskit.engine.tableaux import Tableau
 from chaoskit.model.events import Crossing, Event, Schedule
 from chaoskit.model.system import TIME, System
-from chaoskit.status import Status
+from chaoskit.status import FAILURES, Status, has_answer
 from chaoskit.trace.expr import cos, sin, sqrt, symbol
 
 X, V = symbol("x"), symbol("v")
@@ -47,6 +48,24 @@ def test_each_method_shows_its_order(name):
     steps = {1: 10_000, 4: 200, 6: 60, 8: 32, 9: 24}[method.order]
     order = method.order + (name == "prince9")  # which gains one on linear equations
     assert math.log2(error(steps) / error(2 * steps)) == pytest.approx(order, abs=0.2)
+
+
+def test_a_pair_of_another_order_sets_its_steps_by_that_order(monkeypatch):
+    """In y' = 3t², Kutta's method less the midpoint rule is h³/4 at any time."""
+    kutta = Tableau(3, ((1 / 2,), (-1, 2)), (1 / 6, 2 / 3, 1 / 6))
+    monkeypatch.setitem(METHODS, "kutta", Embedded(kutta, ((1 / 6, -1 / 3, 1 / 6),), 2))
+    cubic = System("cubic", {"x": 3 * TIME**2}, {"x": 0.0}, angles=("x",))
+    for tol in (1e-6, 1e-9):
+        solution = Solver(cubic, [], Integrator("kutta", tol=tol)).solve({}, 1.0)
+        assert solution["x"][0] == pytest.approx(1, abs=1e-13)
+        assert solution.steps[0] == pytest.approx(1 / (0.65 * (4 * tol) ** (1 / 3)), abs=3)
+
+
+def test_a_status_is_an_answer_or_a_failure_unless_nothing_was_computed():
+    answers = {status for status in Status if has_answer(np.array(status))}
+    assert answers == {Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP}
+    assert set(Status) - answers - set(FAILURES) == {Status.PENDING, Status.NO_SUCH_START}
+    assert answers.isdisjoint(FAILURES)
 
 
 def grown(tree):

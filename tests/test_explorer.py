@@ -4,7 +4,7 @@ import shlex
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, wait_until
+from helpers import wait_until, warnings_allowed
 from matplotlib import pyplot
 from matplotlib.backend_bases import CloseEvent, KeyEvent, MouseEvent
 
@@ -123,7 +123,7 @@ def test_without_a_display_it_says_what_to_do(cli):
     assert reply.code == 2 and "no display" in reply.err and "%matplotlib widget" in reply.err
 
 
-@doubts_allowed
+@warnings_allowed
 def test_a_float32_map_stops_at_its_own_limit(capsys):
     user = Driver(precision="float32")
     user.chart.ax.set(xlim=(2, 2 + 1e-9))

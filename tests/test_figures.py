@@ -6,7 +6,7 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 import xarray as xr
-from helpers import doubts_allowed
+from helpers import warnings_allowed
 from matplotlib import pyplot
 from PIL import Image
 
@@ -147,7 +147,7 @@ def test_a_slice_is_drawn_on_the_given_axes(ds):
     assert right.get_xlim() == pytest.approx((0, np.pi), abs=1e-9)
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "options",
     [

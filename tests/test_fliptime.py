@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, reference, share_within
+from helpers import reference, share_within, warnings_allowed
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -121,7 +121,7 @@ ranges = st.sampled_from([("-pi", "pi"), (-2.5, 2.5), (-7, 7), (-1, 3), (0.5, 2)
 sweeps = st.sampled_from([("theta1", "theta2"), ("theta2", "omega1"), ("omega2", "theta1")])
 
 
-@doubts_allowed
+@warnings_allowed
 @given(
     system=st.sampled_from(["double", "compound"]),
     grid=st.tuples(st.integers(1, 140), st.integers(1, 9)),

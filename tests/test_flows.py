@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ROOT, doubts_allowed
+from helpers import ROOT, warnings_allowed
 from scipy.integrate import solve_ivp
 from scipy.stats import ks_2samp
 
@@ -47,7 +47,7 @@ def test_a_wild_transient_or_a_fall_onto_a_saddle_is_no_chaos(values):
     assert chaoskit.lyapunov(system="lorenz", set=values, t_max=200).attrs["verdict"] != "chaotic"
 
 
-@doubts_allowed
+@warnings_allowed
 def test_classifying_a_dissipative_flow():
     ds = chaoskit.lyapunov(system="rossler", x=("c", [2.5, 4, 4.475, 5.7]), classify=True)
     assert ds.verdict.values.tolist() == [1, 1, 2, 2]
@@ -69,7 +69,7 @@ def test_a_long_chain_keeps_its_energy():
 
 
 @pytest.mark.slow
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "name", ["driven", "lorenz", "henon-heiles", "chain:1", ROOT / "examples/elastic.toml"], ids=str
 )

@@ -8,7 +8,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT, doubts_allowed, snapshot
+from helpers import ROOT, snapshot, warnings_allowed
 
 import chaoskit
 from chaoskit.store.header import FORMAT_VERSION
@@ -45,7 +45,7 @@ def test_an_old_store_opens_whole(path):
         np.testing.assert_equal(ds[name].values.tolist(), array["data"])
 
 
-@doubts_allowed
+@warnings_allowed
 @each_store
 def test_an_old_store_is_checked_drawn_exported_and_reused(cli, rough_figures, path):
     shutil.copytree(path, "old.zarr")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from helpers import doubts_allowed
+from helpers import warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
@@ -16,7 +16,7 @@ def sierpinski(x, y, n):
     return (x & y) == 0
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     ("shape", "dimension"),
     [
@@ -45,7 +45,7 @@ def test_a_grid_that_is_no_power_of_two():
     ] == pytest.approx(1, abs=0.05)
 
 
-@doubts_allowed
+@warnings_allowed
 def test_basin_entropy():
     stripes = np.indices((100, 100))[1] % 5 < 2
     assert chaoskit.fractal(as_map(stripes)).attrs["basin_entropy"] == pytest.approx(
@@ -53,7 +53,7 @@ def test_basin_entropy():
     )
 
 
-@doubts_allowed
+@warnings_allowed
 def test_blocks_change_nothing(monkeypatch):
     ds = chaoskit.fliptime(grid=(170, 125), t_max=4)
     whole = chaoskit.fractal(ds).attrs

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import doubts_allowed
+from helpers import warnings_allowed
 from PIL import Image
 
 import chaoskit
@@ -74,7 +74,7 @@ def check(cli, line, role, name):
     return isinstance(own, dict)
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     ("line", "role", "name", "is_free"),
     [
@@ -98,7 +98,7 @@ def check(cli, line, role, name):
         (9, "state", "strike_time", True),
         (9, "state", "time", False),
         (9, "state", "start_zz_parameter", False),
-        (9, "state", "peak_a_dot", False),
+        (9, "state", "member", False),
         (10, "state", "p1", False),
         (10, "state", "direction", False),
         (11, "parameter", "exponent", True),

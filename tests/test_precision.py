@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, python, share_within
+from helpers import python, share_within, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
@@ -46,7 +46,7 @@ def test_converged_fraction_reports_its_cost():
     assert "--precision float32" in ds.attrs["command"]
 
 
-@doubts_allowed
+@warnings_allowed
 def test_fixed_steps_and_exponents_agree_with_float64_for_a_while():
     for command, array, options in (
         ("fliptime", "flip_time", {"dt": 0.02}),

@@ -22,7 +22,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, doubts_allowed
+from helpers import ROOT, warnings_allowed
 
 import chaoskit
 
@@ -111,7 +111,7 @@ def test_every_repeatable_flag_is_repeated_in_a_run(version):
             assert any(words.count(flag) > 1 for words in own), (name, flag)
 
 
-@doubts_allowed
+@warnings_allowed
 @each("runs")
 def test_a_released_line_still_prints_its_keys_and_names_its_files(cli, rough_figures, name, held):
     shutil.copytree(FOLDER / "inputs", ".", dirs_exist_ok=True)

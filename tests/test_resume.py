@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zarr.storage
-from helpers import doubts_allowed, launch, snapshot, tiles_done, wait_until
+from helpers import launch, snapshot, tiles_done, wait_until, warnings_allowed
 from PIL import Image
 
 import chaoskit
@@ -60,7 +60,7 @@ def disk(monkeypatch):
     return Disk
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "line",
     [

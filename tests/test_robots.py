@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROBOTS, ROOT, doubts_allowed, reference
+from helpers import ROBOTS, ROOT, reference, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -131,7 +131,7 @@ def test_a_flip_is_measured_from_where_the_joint_hangs():
     assert np.roll(turned.flip_time, 4, axis=1) == pytest.approx(plain.flip_time.values, abs=1e-5)
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "line",
     [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, TIGHT, doubts_allowed
+from helpers import ROOT, TIGHT, warnings_allowed
 from PIL import Image
 
 import chaoskit
@@ -115,7 +115,7 @@ def test_the_map_fills_in_the_right_way_up():
     assert f"{(ds.flip_time <= 2).mean().item():.0%} have flipped" in words
 
 
-@doubts_allowed
+@warnings_allowed
 def test_a_zoom_ends_on_a_map_of_its_target():
     ds = result("fliptime", grid=8, x="theta1=0:3", y="theta2=0:3")
     scene, _, words = played("zoom", ds, 10, (200, 112), to=(2.0, 2.4), factor=30)
@@ -136,7 +136,7 @@ def test_the_walker_keeps_its_legs_colours_across_a_strike():
     assert before[0, 0, 0] == pytest.approx(0, abs=0.02)  # the camera follows the hip
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     ("run", "options", "scene"),
     [
@@ -234,7 +234,7 @@ def test_the_start_that_is_shown_of_a_map_is_one_of_its_own(options):
     assert np.isfinite(subject.values["omega1"])
 
 
-@doubts_allowed
+@warnings_allowed
 def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     ds = chaoskit.fliptime(grid=24, t_max=20, precision="float32")
     late = ds.isel(ds.flip_time.where(np.isfinite(ds.flip_time)).argmax(...))
@@ -244,7 +244,7 @@ def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     assert 10 < first == pytest.approx(late.flip_time.item(), abs=0.011)
 
 
-@doubts_allowed
+@warnings_allowed
 def test_twins_split_on_time_after_a_transient_and_from_a_float32_map():
     truth = chaoskit.diverge().split_time.item()
     for ds in (

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import doubts_allowed, reference, start, textbook_energy
+from helpers import reference, start, textbook_energy, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning, systems
@@ -79,7 +79,7 @@ def test_a_large_drift_gets_a_warning():
         chaoskit.simulate(dt=0.05)
 
 
-@doubts_allowed
+@warnings_allowed
 def test_samples_after_a_failure_are_nan():
     ds = chaoskit.simulate(x=("omega2", [0, 30]), set=start(0.1, 0), dt=0.3, t_max=9)
     assert ds.status.values.tolist() == [2, 5]

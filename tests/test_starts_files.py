@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import doubts_allowed, snapshot
+from helpers import snapshot, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -87,7 +87,7 @@ def test_likely_slips_get_a_warning(content, hint):
         read(content)
 
 
-@doubts_allowed
+@warnings_allowed
 @settings(max_examples=400)
 @given(
     st.lists(

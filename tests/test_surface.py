@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, start, textbook_energy
+from helpers import start, textbook_energy, warnings_allowed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
@@ -55,7 +55,7 @@ def test_a_member_depends_only_on_the_seed_and_its_number():
     assert not np.isin(first(5, 3), first(5, 4)).any()
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize("command", [chaoskit.fliptime, chaoskit.lyapunov, chaoskit.energy])
 def test_a_map_marks_the_cells_that_the_energy_cannot_reach(command):
     ds = command(x=("energy", -30, 10), grid=(7, 6), set={"theta1": 0.4}, t_max=1)

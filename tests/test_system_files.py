@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, doubts_allowed, reference, share_within, snapshot
+from helpers import ROOT, reference, share_within, snapshot, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
@@ -301,7 +301,7 @@ def test_what_a_python_system_cannot_do(function, cause):
         chaoskit.System(function, {"x": 1})
 
 
-@doubts_allowed
+@warnings_allowed
 def test_a_python_file(cli):
     lines = [
         "import chaoskit, numpy as np",

@@ -2,14 +2,14 @@ import re
 
 import numpy as np
 import pytest
-from helpers import doubts_allowed, reference, share_within
+from helpers import reference, share_within, warnings_allowed
 from PIL import Image
 
 import chaoskit
 from chaoskit import ChaoskitWarning
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(("options", "window"), [({"tol": 1e-5}, 1e-3), ({"dt": 0.05}, 0.05)])
 def test_converged_fraction_estimates_the_share_that_is_really_right(options, window):
     ds = chaoskit.fliptime(**options)
@@ -49,7 +49,7 @@ def test_a_map_that_needs_no_integration_is_exact():
     assert (summary["cannot_flip"], summary["checked"], summary["converged_fraction"]) == (16, 0, 1)
 
 
-@doubts_allowed
+@warnings_allowed
 @pytest.mark.parametrize(
     "case", reference("flip_exact")["maps"], ids=["default", "any", "compound"]
 )
@@ -77,7 +77,7 @@ def test_verify_tells_right_cells_from_wrong_ones(case):
     )
 
 
-@doubts_allowed
+@warnings_allowed
 def test_verify_changes_no_flip_and_greys_out_what_it_doubts():
     ds = chaoskit.fliptime(grid=20, tol=1e-4, verify=True)
     assert ds.drop_vars("trusted").equals(chaoskit.fliptime(grid=20, tol=1e-4))
@@ -90,7 +90,7 @@ def test_verify_changes_no_flip_and_greys_out_what_it_doubts():
     assert len(np.unique(greyed[~ds.trusted.values], axis=0)) == 1
 
 
-@doubts_allowed  # a few cells blow up, too
+@warnings_allowed  # a few cells blow up, too
 def test_a_coarse_step_is_named_even_past_float64():
     with pytest.warns(ChaoskitWarning, match="--dt 0.1 is far too large.*But.*float64"):
         chaoskit.fliptime(grid=20, dt=0.1, t_max=100, set={"g": 100})

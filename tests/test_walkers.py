@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import walker_peer
-from helpers import doubts_allowed, reference
+from helpers import reference, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning, RunError, systems
@@ -145,7 +145,7 @@ def test_a_basin_is_scipys_and_the_default_range_holds_it(system, peer):
     assert ds.attrs["converged_fraction"] > 0.99
 
 
-@doubts_allowed
+@warnings_allowed
 def test_a_basins_boundary_can_be_measured():
     ds = chaoskit.basin(x="theta1=0.1:0.4", y="omega1=-0.5:-0.15", grid=128, steps=12)
     assert 1 <= chaoskit.fractal(ds).attrs["dimension"] < 1.6

@@ -44,7 +44,7 @@ class PlotOptions(ColourOptions, total=False):
         Option("TEXT", "Replace the title; '' removes it.", deferred(f"{_STYLE}:checked_title")),
     ]
     view: Annotated[
-        str | None, Option("NAME", "Only one panel; trusted greys out what --verify doubts.")
+        str | None, Option("NAME", "Only one panel; trusted greys out what fails --verify.")
     ]
 
 
