@@ -16,7 +16,7 @@ from chaoskit.options.shared import MapOptions
 class Map:
     """How to show a result that has one value of each array for each cell."""
 
-    summary: str = "summaries.rows:any_map"
+    summary: str = "summaries:any_map"
     figure: str = "figures.maps:any_map"
     """Gives a `Colouring` for each view."""
     outcomes: str | None = None

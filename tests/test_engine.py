@@ -10,8 +10,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS, Embedded
 from chaoskit.engine.solver import Solver
 from chaoskit.engine.tableaux import Tableau
-from chaoskit.model.events import Crossing, Event, Schedule
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.status import FAILURES, Status, has_answer
 from chaoskit.trace.expr import cos, sin, sqrt, symbol
 

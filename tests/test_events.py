@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
-from chaoskit.model.events import Crossing, Event, Schedule, StepEnd
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, StepEnd, System
 from chaoskit.status import Status
 from chaoskit.trace.expr import ZERO, as_expr, sin, symbol
 

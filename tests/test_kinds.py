@@ -19,7 +19,7 @@ from chaoskit.analyses.core.base import FlowMap
 from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.api import compute
 from chaoskit.kinds import KINDS, Kind
-from chaoskit.model.events import Crossing, Event
+from chaoskit.model import Crossing, Event
 from chaoskit.numerals import positive
 from chaoskit.options.declaration import Option, load
 from chaoskit.options.shared import MapOptions

@@ -6,8 +6,7 @@ import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.indicators.benettin import TangentQR, kaplan_yorke
-from chaoskit.model.events import Event, Schedule
-from chaoskit.model.system import System
+from chaoskit.model import Event, Schedule, System
 from chaoskit.trace.expr import symbol
 
 STRETCHING = reference("trajectories")["stretching"]

@@ -99,6 +99,7 @@ def check(cli, line, role, name):
         (9, "state", "time", False),
         (9, "state", "start_zz_parameter", False),
         (9, "state", "member", False),
+        (9, "parameter", "member", True),
         (10, "state", "p1", False),
         (10, "state", "direction", False),
         (11, "parameter", "exponent", True),

@@ -9,8 +9,7 @@ from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.events import Crossing, Event
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Crossing, Event, System
 from chaoskit.model.transforms import tangent, twin
 from chaoskit.trace.expr import sin, symbol
 

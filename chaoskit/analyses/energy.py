@@ -23,7 +23,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Floats, ProgressCallback, Records
 from chaoskit.errors import InputError
-from chaoskit.model.events import Event, Schedule
+from chaoskit.model import Event, Schedule
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts

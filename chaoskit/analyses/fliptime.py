@@ -16,8 +16,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.events import Crossing, Event, StepEnd
-from chaoskit.model.system import System
+from chaoskit.model import Crossing, Event, StepEnd, System
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values, select
@@ -92,14 +91,10 @@ class FlipTime(FlowMap):
         statistics = super().statistics(tile, arrays)
         if self.verify:
             flipped, trusted = arrays["status"] == Status.EVENT, arrays["trusted"]
-            bins = np.ceil(
-                arrays["flip_time"][flipped] * (_TIME_BINS / self.integration.t_max) - 1e-6
-            )
-            bins = np.minimum(bins, _TIME_BINS).astype(np.int64)
-            statistics.counts["flips"] = np.bincount(bins, minlength=_TIME_BINS + 1)
-            statistics.counts["trusted flips"] = np.bincount(
-                bins[trusted[flipped]], minlength=_TIME_BINS + 1
-            )
+            places = arrays["flip_time"][flipped] * (_TIME_BINS / self.integration.t_max)
+            bins = np.minimum(np.ceil(places - 1e-6), _TIME_BINS).astype(np.int64)
+            for name, counted in (("flips", bins), ("trusted flips", bins[trusted[flipped]])):
+                statistics.counts[name] = np.bincount(counted, minlength=_TIME_BINS + 1)
             statistics.counts["trusted"] = np.asarray(trusted.sum())
         return statistics
 

@@ -6,12 +6,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.numerals import spell_bytes
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.store import Store
-from chaoskit.summaries import describe
-from chaoskit.summaries.rows import Rows
+from chaoskit.summaries import Rows, describe
 
 _KEYS_LISTED = 10
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Kind
-from chaoskit.model.events import Crossing, Event, Schedule
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import TRUE, Expr, as_expr, symbol, total
 from chaoskit.trace.graph import invariants, substitute, symbols_in

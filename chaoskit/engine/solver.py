@@ -19,8 +19,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
-from chaoskit.model.events import Crossing, Event
-from chaoskit.model.system import System
+from chaoskit.model import Crossing, Event, System
 from chaoskit.model.transforms import following_waves
 from chaoskit.status import Status
 from chaoskit.trace.expr import symbol

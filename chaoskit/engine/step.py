@@ -9,7 +9,7 @@ from chaoskit.engine.methods import Attempt, Method, Step, Vector
 from chaoskit.engine.program import Program, Writes, row, rows
 from chaoskit.engine.root_finding import crosses, may_hide_crossing
 from chaoskit.kernels.maths import FUNCTIONS
-from chaoskit.model.system import TIME
+from chaoskit.model import TIME
 from chaoskit.status import Status
 from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import Subroutine, substitute, walk

@@ -116,24 +116,19 @@ class Explorer:
             pendulum.hold(pendulum.place)
             pendulum.is_running = not was_running
         elif event.key in _ARROWS:
-            moves = zip(
-                chart.source.names,
-                _ARROWS[event.key],
-                (chart.window.x, chart.window.y),
-                strict=True,
-            )
+            spans = chart.window.x, chart.window.y
+            moves = zip(chart.source.names, _ARROWS[event.key], spans, strict=True)
             pendulum.hold(
                 {n: pendulum.place[n] + way * (b - a) / _NUDGES for n, way, (a, b) in moves}
             )
         elif event.key in ("h", "home"):
             chart.look_at(chart.source.home)
         elif event.key == "c":
-            print(
-                command := chart.source.command(chart.window, chart.shape, self._store), flush=True
-            )
-            self.footer.set_text(
-                textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
-            )  # a notebook shows nothing printed here
+            command = chart.source.command(chart.window, chart.shape, self._store)
+            print(command, flush=True)
+            # A notebook shows nothing that is printed here.
+            shown = textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
+            self.footer.set_text(shown)
             self._screen.spoil()
         elif event.key not in ("k", "l", "L"):  # those would make an axis logarithmic
             key_press_handler(event, self._canvas)

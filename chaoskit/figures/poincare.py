@@ -59,9 +59,6 @@ def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Ax
         ax.set_xlim(-math.pi, math.pi)
     for axis, name in zip((ax.xaxis, ax.yaxis), plane, strict=True):
         label_axis(axis, name, ds[name].attrs["units"])
-    note = (
-        f"{len(x):,} crossings, {way}ward"
-        if "section" in ds.attrs["settings"]
-        else f"{len(x):,} points"
-    )
+    what = f"crossings, {way}ward" if "section" in ds.attrs["settings"] else "points"
+    note = f"{len(x):,} {what}"
     ax.text(0.01, 0.99, note, transform=ax.transAxes, va="top", size="small", color="0.3")

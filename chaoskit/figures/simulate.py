@@ -57,13 +57,8 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     units = ds[names[-1]].attrs["units"] if len({ds[n].attrs["units"] for n in names}) == 1 else ""
     if ds.sizes["member"] == 1:
         for name, colour in zip(names, LINES * len(names), strict=False):
-            ax.plot(
-                ds.time,
-                ds[name][0],
-                color=colour,
-                linewidth=1,
-                label=typeset(name) if len(names) < 7 else "_",
-            )
+            label = typeset(name) if len(names) < 7 else "_"
+            ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=label)
     else:
         for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
             label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"

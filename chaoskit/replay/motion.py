@@ -8,8 +8,7 @@ import numpy as np
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
-from chaoskit.model.events import Event, Schedule
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol

@@ -15,7 +15,7 @@ from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import precision_named
 from chaoskit.kinds import Map, Series, form_of, kind_named
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.options.declaration import load
 from chaoskit.replay.motion import CLOCK, Motion
 from chaoskit.starts.choice import start_at

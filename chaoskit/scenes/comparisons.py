@@ -113,18 +113,10 @@ class Energy(Scene):
         step, body = float(min(steps, default=DEFAULT_DT)), Body(subject, roams=True)
         self.first, self.last = subject.first, subject.last
         stage.add_clock()
-        methods = zip(stage.split(0.5), (("euler", AMBER), ("rk4", SKY)), strict=True)
-        self._sides = [
-            _Method(
-                stage,
-                box,
-                replace(subject, integrator=Integrator(name, dt=step)),
-                body,
-                script.every,
-                colour,
-            )
-            for box, (name, colour) in methods
-        ]
+        self._sides = []
+        for box, name, colour in zip(stage.split(0.5), ("euler", "rk4"), (AMBER, SKY), strict=True):
+            stepped = replace(subject, integrator=Integrator(name, dt=step))
+            self._sides.append(_Method(stage, box, stepped, body, script.every, colour))
 
     def show(self, time: float) -> None:
         for side in self._sides:
@@ -152,14 +144,8 @@ class _Method:
         meter.set(xlim=self._DECADES, ylim=(0, 1), yticks=[], facecolor=FAINT)
         meter.set_xticks(list(ticks), list(ticks.values()), size=13)
         name = {"euler": "Euler", "rk4": "RK4"}[subject.integrator.name]
-        meter.text(
-            0,
-            1.7,
-            f"{name}, {spell(self._step)} s",
-            transform=meter.transAxes,
-            color=colour,
-            size=19,
-        )
+        label = f"{name}, {spell(self._step)} s"
+        meter.text(0, 1.7, label, transform=meter.transAxes, color=colour, size=19)
         self._bar = stage.move(meter.barh(0.5, 0, 1, self._DECADES[0], color=colour)[0])
         style: dict[str, Any] = {"ha": "right", "family": "monospace", "size": 17}
         self.reading = stage.move(meter.text(1, 1.7, "", style, transform=meter.transAxes))

@@ -10,7 +10,7 @@ import numpy as np
 
 from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.numerals import Number, number, spell, states_its_unit, whole
 from chaoskit.options.declaration import Given
 from chaoskit.options.shared import Assignments, GridLike

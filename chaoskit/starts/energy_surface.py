@@ -8,7 +8,7 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.store.schema import Floats
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol

@@ -12,7 +12,7 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.starts.energy_surface import ENERGY, energy_of
 from chaoskit.starts.random_streams import Streams
 from chaoskit.store.schema import Floats

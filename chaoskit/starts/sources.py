@@ -10,7 +10,7 @@ import numpy as np
 from chaoskit import systems
 from chaoskit.errors import InputError
 from chaoskit.files import user_path
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.starts import table_files
 from chaoskit.starts.tables import Table, from_columns
 from chaoskit.store.backends import backend_at

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.energy_surface import EnergySolver
 from chaoskit.starts.microcanonical import SurfaceSampler

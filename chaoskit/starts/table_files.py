@@ -12,7 +12,7 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.files import read_bytes, read_text
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.starts.tables import Reader, Table, from_array
 
 MOST_BYTES = 2_000_000_000

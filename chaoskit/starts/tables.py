@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.errors import InputError, warn
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.numerals import number, states_its_unit
 from chaoskit.store.schema import Arrays
 

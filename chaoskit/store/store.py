@@ -50,10 +50,7 @@ class Store:
 
     def members(self) -> dict[str, Any]:
         """The metadata of each array, as the root lists it."""
-        members: dict[str, Any] = (self._root().get("consolidated_metadata") or {}).get(
-            "metadata", {}
-        )
-        return members
+        return dict((self._root().get("consolidated_metadata") or {}).get("metadata", {}))
 
     def is_as_written(self) -> bool:
         """False for a slice that someone saved with xarray: it keeps the whole run's attributes."""

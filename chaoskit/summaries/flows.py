@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chaoskit.numerals import spell
-from chaoskit.summaries.rows import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity
+from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity
 
 
 def fliptime(summary: Facts, settings: Facts) -> Rows:

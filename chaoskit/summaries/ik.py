@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaoskit.summaries.rows import Facts, Rows, cell_rows
+from chaoskit.summaries import Facts, Rows, cell_rows
 
 _MOST_POSES = 10
 

@@ -1,6 +1,6 @@
 """The summaries of basins and gaits."""
 
-from chaoskit.summaries.rows import Facts, Rows, cell_rows, converged_row
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row
 
 
 def basin(summary: Facts, settings: Facts) -> Rows:

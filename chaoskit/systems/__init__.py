@@ -16,7 +16,7 @@ from chaoskit.errors import InputError, unknown
 from chaoskit.files import PathLike, read_text, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.systems import definitions, flows, pendulums, python, robots, walkers
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]

@@ -11,7 +11,7 @@ import numpy as np
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, System
 from chaoskit.numerals import number
 from chaoskit.systems import impacts
 from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, formula, normal, parse

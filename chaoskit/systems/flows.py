@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, System
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.expr import cos, sin, symbols
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.model.events import Crossing, Event
+from chaoskit.model import Crossing, Event
 from chaoskit.systems.expressions import formula, normal, parse
 from chaoskit.trace.expr import TRUE, Expr
 

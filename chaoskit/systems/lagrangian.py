@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from chaoskit.errors import InputError
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, System
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ZERO, Expr, symbol
 from chaoskit.trace.graph import substitute, symbols_in

@@ -10,7 +10,7 @@ in which only the constants A and B depend on how the mass lies along the links.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
 from chaoskit.trace.linalg import dot, solve_positive_definite
 

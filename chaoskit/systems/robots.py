@@ -12,7 +12,7 @@ from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
 from chaoskit.mechanics.tree import GRAVITY, Tree
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.store.names import RENAMED_JOINTS
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.trace.expr import as_expr, symbol

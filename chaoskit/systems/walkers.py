@@ -8,8 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaoskit.model.events import Crossing, Event, Schedule
-from chaoskit.model.system import TIME, System, Walking
+from chaoskit.model import TIME, Crossing, Event, Schedule, System, Walking
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ONE, Expr, cos, sin, sqrt, symbol, symbols

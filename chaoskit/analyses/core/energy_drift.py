@@ -10,7 +10,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, System
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Values, select
 from chaoskit.trace.derivatives import partial

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from chaoskit.engine.solver import Records
 from chaoskit.errors import InputError
-from chaoskit.model.events import Event
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Event, System
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol, where
 

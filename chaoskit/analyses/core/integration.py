@@ -11,8 +11,7 @@ from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import FLOAT64, Precision
-from chaoskit.model.events import Event
-from chaoskit.model.system import System
+from chaoskit.model import Event, System
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import Given
 from chaoskit.starts.energy_surface import ENERGY

@@ -9,8 +9,7 @@ import numpy as np
 from chaoskit.analyses.core.integration import Integration, whole_steps
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.errors import InputError
-from chaoskit.model.events import Schedule
-from chaoskit.model.system import System
+from chaoskit.model import Schedule, System
 from chaoskit.numerals import spell
 from chaoskit.store.schema import Variable, counter
 from chaoskit.trace.expr import Expr

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Pool
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
-from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.starts.starts import Starts, TableStarts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.schema import Variable, combined, counter
 
@@ -76,5 +76,6 @@ def member_variables(starts: Starts) -> dict[str, Variable]:
 
 def member_arrays(starts: Starts, values: Values) -> dict[str, Any]:
     known = {f"start_{name}": value for name, value in values.items()}
-    known |= {"member": np.arange(starts.size), **starts.coordinates()[1]}
+    known |= starts.table.labels if isinstance(starts, TableStarts) else {}
+    known["member"] = np.arange(starts.size)
     return {name: known[name] for name in member_variables(starts)}

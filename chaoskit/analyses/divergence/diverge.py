@@ -46,9 +46,8 @@ class Divergence(SeriesAnalysis):
             self.ensemble = {"ensemble": given.ensemble, "spread": spread, "seed": seed}
         else:
             given.refuse_without("--ensemble", "spread", "seed")
-        integration = choose_integration(
-            given, 20.0, DEFAULT_TOL if self.ensemble else TRAJECTORY_TOL
-        )
+        tol = DEFAULT_TOL if self.ensemble else TRAJECTORY_TOL
+        integration = choose_integration(given, 20.0, tol)
         sampling = choose_sampling(given.sample_dt, integration, 0.01)
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)
@@ -189,10 +188,9 @@ class Divergence(SeriesAnalysis):
         }
         if not self.ensemble:
             return variables
+        for name, median in medians.items():
+            variables[f"{name}_quantiles"] = replace(median, dims=("quantile", *median.dims))
         return variables | {
-            **{
-                f"{n}_quantiles": replace(v, dims=("quantile", *v.dims)) for n, v in medians.items()
-            },
             "split_count": Variable(("time",), "pairs that split at this sample", dtype="int64"),
             "no_split_count": Variable((), "pairs that never split", dtype="int64"),
         }

@@ -15,8 +15,7 @@ from chaoskit.analyses.divergence.growth_fit import before_saturation
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
-from chaoskit.model.events import Event
-from chaoskit.model.system import System
+from chaoskit.model import Event, System
 from chaoskit.model.transforms import of_twin, twin, twin_name
 from chaoskit.numerals import spell
 from chaoskit.starts.energy_surface import ENERGY

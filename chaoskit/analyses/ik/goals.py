@@ -14,7 +14,7 @@ from chaoskit.errors import InputError, refuse_with, warn
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.tree import Tree
 from chaoskit.mechanics.urdf import MOST_JOINTS
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.numerals import listed, number, numbers_in, positive, spell, spell_list
 from chaoskit.starts.sources import as_store
 from chaoskit.systems import SystemLike, robots

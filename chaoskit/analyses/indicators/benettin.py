@@ -19,8 +19,7 @@ from chaoskit.analyses.core.integration import Integration
 from chaoskit.engine.solver import Floats, Solution
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.events import Event, Schedule, StepEnd
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Event, Schedule, StepEnd, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import Values
 from chaoskit.status import has_answer

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chaoskit.engine.solver import Floats
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.trace.graph import symbols_in, walk
 
 

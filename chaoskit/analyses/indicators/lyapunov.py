@@ -31,7 +31,7 @@ from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
-from chaoskit.model.events import Event, StepEnd
+from chaoskit.model import Event, StepEnd
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values

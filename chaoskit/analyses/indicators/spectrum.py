@@ -13,7 +13,7 @@ from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge, kaplan_yorke
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled, jump_warnings
 from chaoskit.engine.solver import Floats, Records
-from chaoskit.model.events import Event
+from chaoskit.model import Event
 from chaoskit.starts.starts import Starts
 from chaoskit.status import count_codes, describe_failures
 from chaoskit.store.schema import Variable, counter, status_variable

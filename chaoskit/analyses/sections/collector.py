@@ -13,7 +13,7 @@ from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
 from chaoskit.engine.solver import Records
-from chaoskit.model.system import TIME
+from chaoskit.model import TIME
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
 from chaoskit.store.schema import Variable, combined, counter

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.impacts import COUNT, by_strike, counting
 from chaoskit.engine.solver import Records, Solution
 from chaoskit.errors import InputError, one_of
-from chaoskit.model.events import Crossing, Event, Schedule
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.model.transforms import following_waves
 from chaoskit.numerals import Number, listed, number, spell
 from chaoskit.options.declaration import Given

@@ -11,8 +11,7 @@ from chaoskit.analyses.core.impacts import by_strike, counting
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.solver import Floats, Records
-from chaoskit.model.events import Event
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Event, System
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.store.schema import Variable, counter
 from chaoskit.trace.expr import Expr

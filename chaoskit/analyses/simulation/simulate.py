@@ -21,8 +21,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.events import Crossing, Event, Schedule
-from chaoskit.model.system import TIME
+from chaoskit.model import TIME, Crossing, Event, Schedule
 from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_perturbed, choose_starts

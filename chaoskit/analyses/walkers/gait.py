@@ -17,8 +17,7 @@ from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.step_map import Gaits, StepMap
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError, RunError
-from chaoskit.model.events import Event, Schedule
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts
@@ -33,7 +32,6 @@ _MOST_CELLS = 100_000
 _SAMPLES = 200  # of each step
 _MARGINAL = 1e-7  # how near the unit circle a multiplier counts as on it
 _ROUGH = 1e-6  # an error in the fixed point that is worth a warning
-
 
 _OF_A_GAIT = {
     "fixed_point": Variable(("state",), "state just after a strike"),

@@ -13,7 +13,7 @@ from chaoskit.analyses.walkers.continuation import Branch, Parameters, Route
 from chaoskit.analyses.walkers.step_map import Gaits, StepMap, distance
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model.system import System
+from chaoskit.model import System
 from chaoskit.starts.starts import Starts, Values
 
 _NEIGHBOURS, _SCATTER = 15, 0.05  # further guesses, in case the one given falls at once

@@ -12,7 +12,7 @@ from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
-from chaoskit.model.system import TIME, System
+from chaoskit.model import TIME, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import select
 from chaoskit.status import Status
