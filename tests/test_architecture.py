@@ -1,6 +1,7 @@
 """Each layer imports only from those before it, and some libraries belong to one layer."""
 
 import ast
+import re
 
 import pytest
 from helpers import ROOT, warnings_allowed
@@ -17,7 +18,7 @@ OWNERS = {
     "llvmlite": {"kernels", "engine"},
     "zarr": {"store"},
     "dask": {"runs"},
-    "matplotlib": {"figures", "scenes", "explorer", "api", "options"},  # the last two, for types
+    "matplotlib": {"figures", "scenes", "explorer"},
     "distributed": {"runs"},
     "typer": {"cli"},
     "scipy": set(),
@@ -27,7 +28,9 @@ PACKAGE = ROOT / "chaoskit"
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    """Those that run: a layer may name a later one's types."""
+    text = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n|\n)*", "", path.read_text(encoding="utf-8"))
+    for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

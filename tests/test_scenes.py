@@ -240,7 +240,7 @@ def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     late = ds.isel(ds.flip_time.where(np.isfinite(ds.flip_time)).argmax(...))
     subject = Subject.of(ds, None, {name: late[name].item() for name in ds.dims})
     samples = subject.motion({"a": symbol("theta2")}, 0.01, 20).until(20, 20)
-    first = samples["time"][0, (abs(samples["a"][0]) > np.pi).argmax()]
+    first = samples[motion.CLOCK][0, (abs(samples["a"][0]) > np.pi).argmax()]
     assert 10 < first == pytest.approx(late.flip_time.item(), abs=0.011)
 
 

@@ -216,7 +216,6 @@ def test_any_text_parses_or_is_refused(pieces):
         ('[equations]\nx = "1"\n[start]\nx = "soon"', "start.x must be a number"),
         ('[equations]\nx = "1"\n[start]\nx = false', "start.x must be a number"),
         ("[equations]\nx = [1]", "equations.x must be a formula"),
-        ('[equations]\nenergy = "1"\n[start]\nenergy = 1', "already has a meaning"),
         ('[equations]\nt = "1"\n[start]\nt = 1', "already has a meaning"),
         ('[equations]\n"a/b" = "1"', "is no name"),
         ('[equations]\nx = "1"\n[start]\nx = 1\n[parameters]\nx = 1', "two things"),

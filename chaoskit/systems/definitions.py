@@ -116,8 +116,6 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
             raise InputError(f"'{name[:60]}' is no name: use a letter, then letters, digits or _.")
         if name in ("t", *CONSTANTS, *FUNCTIONS):
             raise InputError(f"The name {name} already has a meaning in formulas: choose another.")
-        if name == "energy" and name not in definition["definitions"]:
-            raise InputError("The name energy already has a meaning in --set: choose another.")
         if name in seen:
             raise InputError(f"The name {name} is used for two things.")
         seen.add(name)
