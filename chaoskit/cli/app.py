@@ -21,9 +21,10 @@ def run(words: Sequence[str], **how: Any) -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(**_help(chaoskit.__doc__))(chaoskit)
+    # typer takes a tenth of a second to build every subcommand with its options.
     for name, text, options in _subcommands():
-        # typer takes a tenth of a second to build every option, so only the one named gets any.
-        app.command(name, **_help(text))(_action(name, options if name in words else {}))
+        if name == words[0] or words[0] not in {*KINDS, *READERS}:
+            app.command(name, **_help(text))(_action(name, options if name in words else {}))
     app(list(words), prog_name="chaoskit", **how)
 
 
