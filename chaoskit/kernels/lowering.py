@@ -14,7 +14,7 @@ from chaoskit.trace.graph import Subroutine, rewrite, walk
 
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INTRINSICS = {"fma": "fmuladd", "abs": "fabs", "sqrt": "sqrt"}
-_COMPARISONS = {"less": "olt", "less_equal": "ole"}
+_COMPARISONS = {"less": "olt", "below": "olt", "less_equal": "ole"}
 _BITWISE = {f"bits_{name}": name for name in ("and", "or", "xor", "shl", "lshr")}
 _CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
 _MOST_TO_INTERLEAVE = 1000

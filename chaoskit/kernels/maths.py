@@ -111,6 +111,9 @@ class _Maths:
     def round(self, x: Expr) -> Expr:
         return where(abs(x) < self._rounder / 3, (x + self._rounder) - self._rounder, x)
 
+    def floor(self, x: Expr) -> Expr:
+        return self.round(x) - (x < self.round(x))
+
     @property
     def _rounder(self) -> float:
         """Adding this rounds to a whole number, which is left in the sum's lowest bits."""
@@ -156,7 +159,7 @@ _MATHS = {
     FLOAT64: _Maths(FLOAT64, _SINE, _COSINE, (12, 10, 20), 1e15),
     FLOAT32: _Maths(FLOAT32, _SHORT_SINE, _SHORT_COSINE, (6, 4, 9), 1e6),
 }
-FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round")
+FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round", "floor")
 
 
 def in_primitives(outputs: Sequence[Expr], precision: Precision) -> list[Expr]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, cos, log, sin, where
+from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, below, cos, log, sin, where
 from chaoskit.trace.graph import walk
 
 
@@ -37,7 +37,8 @@ def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
         case "abs":
             return where(a < 0, -da, da)
         case "sqrt":
-            return da * where(result <= 0, 0, 0.5 / result)  # finite at rest, as for v·√(v²)
+            # Finite at rest, as for v·√(v² + w²).
+            return da * where(below(result, 1e-300), 0, 0.5 / result)
         case "sin":
             return cos(a) * da
         case "cos":
@@ -56,6 +57,6 @@ def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
             return da * (1 / a)
         case "where":
             return where(a, rates[1], rates[2])
-        case "round" | "less" | "less_equal" | "and" | "or" | "not":
+        case "round" | "floor" | "below" | "less" | "less_equal" | "and" | "or" | "not":
             return ZERO
     raise ValueError(f"'{result.op}' has no derivative.")

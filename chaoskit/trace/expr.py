@@ -147,6 +147,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "atan2": np.arctan2,
     "pow": np.power,
     "round": np.rint,
+    "floor": np.floor,
+    "below": np.less,
     "less": np.less,
     "less_equal": np.less_equal,
     "and": np.logical_and,
@@ -255,6 +257,15 @@ def exp(x: Scalar) -> Expr:
 
 def log(x: Scalar) -> Expr:
     return apply("log", x)
+
+
+def floor(x: Scalar) -> Expr:
+    return apply("floor", x)
+
+
+def below(a: Scalar, b: Scalar) -> Expr:
+    """a < b, to pick between two ways of working out one value. It is no switch to locate."""
+    return apply("below", a, b)
 
 
 def on_circle(angle: Scalar) -> Expr:
