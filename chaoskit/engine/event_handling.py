@@ -31,7 +31,10 @@ Records: TypeAlias = Any
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _JUST_BEFORE = -(2.0**-120)  # a guard's value that arms it, in either precision
 _PROBES_BEFORE_BISECTING = 8
+_LOOKS_FOR_A_GRAZE = 200
 _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
+_JUST_ONTO = 1e-9  # of a guard's jump: a reset that goes no further past zero has landed on it
+_MOST_HASTE = 1000
 
 
 @helper
@@ -44,6 +47,7 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
             # A start exactly on a wall must not slip through it.
             lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.is_wall else 0.0
             lane[trigger.row + at.LAST_RESET] = -math.inf
+            lane[trigger.row + at.GUARD_NEAR] = lane[trigger.row + at.HASTE] = 0
         elif trigger.kind == Kind.SCHEDULE:
             lane[trigger.row + at.TURN] = 0
     _schedule(lane, plan, triggers)
@@ -127,6 +131,8 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
         b, b_rate = lane[last], lane[last + 1] * span * lane[at.TICK]
         if crosses(a, b) and b * span > b_rate * resolution:
             fraction = 0.5 if bisect else crossing_fraction(a, a_rate, b, b_rate)
+        elif trigger.is_switch and lane[at.LOOKS] > _LOOKS_FOR_A_GRAZE:
+            continue  # after sticking, Euler's straight steps look like one on every scale
         elif may_hide_crossing(a, a_rate, b, b_rate):
             fraction = turning_fraction(a_rate, b_rate)
         else:
@@ -160,7 +166,7 @@ def _fire_events(
         elif trigger.kind == Kind.CROSSING:
             if not _has_crossed(lane, trigger):
                 continue
-        elif not lane[at.CLOCK] < now == lane[at.STEP_END]:
+        elif not _ends_a_step(lane, triggers, trigger):
             continue
 
         if not _happens(lane, plan, trigger, records):
@@ -178,6 +184,18 @@ def _fire_events(
 @helper
 def _has_crossed(lane: Lane, trigger: Trigger) -> bool:
     return bool(crosses(lane[trigger.row + at.GUARD_NEAR], lane[trigger.row + at.GUARD_AHEAD]))
+
+
+@helper
+def _ends_a_step(lane: Lane, triggers: Triggers, trigger: Trigger) -> bool:
+    if lane[at.CLOCK] < lane[at.TARGET]:
+        return bool(lane[at.TARGET] == lane[at.STEP_END])
+    if not trigger.resets or lane[at.LAST_EVENT] == -1 or lane[at.LAST_EVENT] == trigger.event:
+        return False
+    pending = False  # all that one reset sets off comes first
+    for other in triggers:
+        pending |= other.kind == Kind.CROSSING and _has_crossed(lane, other)
+    return not pending
 
 
 @helper
@@ -205,20 +223,18 @@ def _happens(lane: Lane, plan: Plan, trigger: Trigger, records: Records) -> bool
 @helper
 def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
     """Jump to the new state. Returns whether this reset came too soon after its last to go on."""
-    now, row, chatters = lane[at.TARGET], triggers[index].row, False
-    if triggers[index].kind == Kind.CROSSING:
-        past = lane[row + at.GUARD_AHEAD]
-        speed = abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK]
-        for other in triggers:  # all that watch this same surface, from either side
-            if other.kind == Kind.CROSSING and abs(lane[other.row + at.GUARD_AHEAD]) == past:
-                lane[other.row + at.TOUCH] = 16 * (past + speed * _resolution(lane)) - _JUST_BEFORE
-        # The next bounce would be lost in the rounding of the clock, or in that of the guard.
-        flight = now - lane[row + at.LAST_RESET]
-        chatters = flight <= 1024 * _resolution(lane) or speed * flight <= 4096 * lane[at.ROUNDING]
-        lane[row + at.LAST_RESET] = now
-    for later in range(index + 1, len(triggers)):
-        if triggers[later].kind == Kind.CROSSING and _has_crossed(lane, triggers[later]):
-            lane[triggers[later].row + at.TOUCH] = -math.inf
+    now, chatters = lane[at.TARGET], False
+    if triggers[index].is_switch:
+        chatters = _is_caught(lane, plan, triggers[index].row)
+    elif triggers[index].kind == Kind.CROSSING:
+        chatters = _bounces_no_more(lane, triggers, triggers[index].row)
+    for other in range(len(triggers)):
+        if triggers[other].kind == Kind.CROSSING:
+            row = triggers[other].row
+            if other <= index or not _has_crossed(lane, triggers[other]):
+                lane[row + at.GUARD_NEAR] = lane[row + at.GUARD_AHEAD]
+            elif lane[at.CLOCK] < now:
+                lane[row + at.TOUCH] = -math.inf
     if now < lane[at.STEP_END]:  # a step that was cut short earns no longer successor
         lane[at.STEP] = min(lane[at.STEP], lane[at.STEP_END] - lane[at.CLOCK])
     for i in range(plan.states):
@@ -228,23 +244,57 @@ def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
 
 
 @helper
+def _bounces_no_more(lane: Lane, triggers: Triggers, row: int) -> bool:
+    """Whether the next bounce would be lost in the rounding of the clock, or of the guard."""
+    now, past = lane[at.TARGET], lane[row + at.GUARD_AHEAD]
+    flight, lane[row + at.LAST_RESET] = now - lane[row + at.LAST_RESET], now
+    if flight <= 1024 * _resolution(lane):
+        return True
+    if now == lane[at.CLOCK]:  # a reset carried it here, so it is not at the surface
+        return False
+    speed = abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK]
+    for other in triggers:  # all that watch this same surface, from either side
+        if other.kind == Kind.CROSSING and abs(lane[other.row + at.GUARD_AHEAD]) == past:
+            lane[other.row + at.TOUCH] = 16 * (past + speed * _resolution(lane)) - _JUST_BEFORE
+    return bool(speed * flight <= 4096 * lane[at.ROUNDING])
+
+
+@helper
+def _is_caught(lane: Lane, plan: Plan, row: int) -> bool:
+    """Whether a switch keeps firing with no time between. A few times, it may just be grazed."""
+    now = lane[at.TARGET]
+    flight, lane[row + at.LAST_RESET] = now - lane[row + at.LAST_RESET], now
+    is_hasty = flight <= 256 * lane[at.INSTANT] * now or (plan.fixed and flight < 0.01)
+    lane[row + at.HASTE] = lane[row + at.HASTE] + 1 if is_hasty else 0
+    return bool(lane[row + at.HASTE] > _MOST_HASTE)
+
+
+@helper
 def _prime(lane: Lane, plan: Plan, now: float) -> None:
     lane[at.MODE], lane[at.CLOCK], lane[at.TARGET] = Mode.PRIMING.value, now, now
+    lane[at.PRIMED] = now
     for i in range(plan.states):
         lane[plan.here + plan.states + i] = 0  # the old slope may be infinite, and 0 * inf is NaN
 
 
 @helper
 def _arm(lane: Lane, triggers: Triggers) -> None:
-    """Settle which side of each surface a new state is on, where rounding would otherwise."""
+    """Settle which side of each surface a new state is on, and which it has been carried past."""
     for trigger in triggers:
-        if trigger.kind == Kind.CROSSING:
-            row, touch = trigger.row + at.GUARD_AHEAD, lane[trigger.row + at.TOUCH]
-            if touch < 0 <= lane[row] <= -touch:
-                lane[row] = _JUST_BEFORE
-            elif abs(lane[row]) < touch:
-                lane[row] = 0.0 if lane[row + 1] > 0 else _JUST_BEFORE
-    _copy_guards(lane, triggers, at.GUARD_NEAR)
+        if trigger.kind != Kind.CROSSING:
+            continue
+        near, ahead = trigger.row + at.GUARD_NEAR, trigger.row + at.GUARD_AHEAD
+        before, after, touch = lane[near], lane[ahead], lane[trigger.row + at.TOUCH]
+        is_past = False
+        if touch < 0 <= after <= -touch:
+            lane[ahead] = _JUST_BEFORE
+        elif trigger.is_switch:
+            is_past = after >= 0
+        elif abs(after) < touch:  # where rounding would decide
+            lane[ahead] = 0.0 if lane[ahead + 1] > 0 else _JUST_BEFORE
+        elif trigger.resets or trigger.limit:
+            is_past = before < -max(touch, 0) and after > _JUST_ONTO * (after - before)
+        lane[near], lane[near + 1] = _JUST_BEFORE if is_past else lane[ahead], lane[ahead + 1]
 
 
 @helper

@@ -16,6 +16,7 @@ class Integrator:
     tol: float | None = None
     max_steps: int | None = None
     precision: Precision = FLOAT64
+    max_dt: float | None = None
 
     @property
     def method(self) -> Method:

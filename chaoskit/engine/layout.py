@@ -30,6 +30,8 @@ class Kind(IntEnum):
     EPSILON,  # of the block's floats
     TOLERANCE,
     MAX_STEPS,
+    MAX_DT,
+    INSTANT,  # a share of the time so far that is too short to matter
     MODE,
     CLOCK,  # where the step starts
     TARGET,  # where the next attempt ends
@@ -48,17 +50,19 @@ class Kind(IntEnum):
     ENABLED,  # an action's verdict
     ROUNDING,  # and how inexact its guard is
     LAST_EVENT,
+    PRIMED,  # when the trajectory began, or was last reset
     FIXED_ROWS,
-) = range(23)
+) = range(26)
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
 # Across a reset: how near counts as on the surface, or if negative, how far past it is unserved.
 TOUCH = 6
 LAST_RESET = 7
+HASTE = 8  # how many of a switch's firings in a row have come at once
 # For a schedule:
 FIRST, EVERY, TURN, NEXT = range(4)
-TRIGGER_ROWS = {Kind.CROSSING: 8, Kind.SCHEDULE: 4, Kind.STEP_END: 0}
+TRIGGER_ROWS = {Kind.CROSSING: 9, Kind.SCHEDULE: 4, Kind.STEP_END: 0}
 
 TRIGGER = np.dtype(
     [
@@ -69,6 +73,7 @@ TRIGGER = np.dtype(
         ("recorded", np.int64),  # how many values
         ("resets", np.int64),
         ("is_wall", np.int64),  # it resets, and is crossed in one direction only
+        ("is_switch", np.int64),
         ("limit", np.int64),  # 0 for none
     ]
 )

@@ -1,13 +1,14 @@
 """Lays out a block's rows for a system and its events, and traces each event's action."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Kind
-from chaoskit.model import TIME, Crossing, Event, Schedule, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, Switch, System
+from chaoskit.model.events import AT_ONCE, EPSILON
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import TRUE, Expr, as_expr, symbol, total
 from chaoskit.trace.graph import invariants, substitute, symbols_in
@@ -18,6 +19,11 @@ Writes = dict[int, Expr]
 
 def row(index: int) -> Expr:
     return symbol(f"@row{index}")
+
+
+CLOCK, TARGET, TICK = row(at.CLOCK), row(at.TARGET), row(at.TICK)
+SIZE = (TARGET - CLOCK) * TICK
+_ASKED_OF_THE_ENGINE = {AT_ONCE: TARGET <= CLOCK, EPSILON: row(at.EPSILON)}
 
 
 def rows(first: int, count: int) -> list[Expr]:
@@ -31,6 +37,10 @@ class Trigger:
     row: int
     watched: tuple[Expr, ...] = ()
     """What each step evaluates for it: a guard and its rate, or a step-end event's condition."""
+
+    @property
+    def is_crossing(self) -> bool:
+        return self.kind is Kind.CROSSING
 
 
 class Program:
@@ -64,7 +74,8 @@ class Program:
         for trigger in self.triggers:
             event, action = self.events[trigger.event], addresses[trigger.event]
             is_wall = bool(event.reset) and getattr(event.trigger, "direction", "") != "both"
-            effects = len(event.record), bool(event.reset), is_wall, event.limit or 0
+            is_switch = isinstance(event.trigger, Switch)
+            effects = len(event.record), bool(event.reset), is_wall, is_switch, event.limit or 0
             table.append((trigger.kind, trigger.row, trigger.event, action, *effects))
         return np.array(table, dtype=at.TRIGGER)
 
@@ -72,17 +83,25 @@ class Program:
         self.height += count
         return self.height - count
 
-    def hoisted(self, exprs: Sequence[Expr]) -> list[Expr]:
+    def hoisted(self, exprs: Sequence[Expr], variables: Iterable[Expr] = ()) -> list[Expr]:
         """`exprs`, reading from a row whatever in them depends on the parameters alone."""
-        for part in invariants(exprs, [TIME, *self.system.state_symbols]):
+        variables = TIME, *self.system.state_symbols, *variables
+        for part in invariants(exprs, variables):
             if part not in self._constant_rows:
                 index = self.allocate(1)
                 self.constants[index], self._constant_rows[part] = part, row(index)
         return substitute(exprs, self._constant_rows)
 
-    def evaluate(self, exprs: Sequence[Expr], time: Expr, state: Sequence[Expr]) -> list[Expr]:
-        point = dict(zip(self.system.state_symbols, state, strict=True))
-        return substitute(self.hoisted(exprs), {TIME: time, **point})
+    def evaluate(
+        self,
+        exprs: Sequence[Expr],
+        time: Expr,
+        state: Sequence[Expr],
+        others: Mapping[Expr, Expr] | None = None,
+    ) -> list[Expr]:
+        point = {TIME: time, **dict(zip(self.system.state_symbols, state, strict=True))}
+        point |= {**_ASKED_OF_THE_ENGINE, **(others or {})}
+        return substitute(self.hoisted(exprs, point), point)
 
     def _watch(self, index: int, event: Event) -> list[Trigger]:
         def new(kind: Kind, *watched: Expr) -> Trigger:
@@ -106,10 +125,10 @@ class Program:
         states, exprs = self.system.states, {at.ENABLED: event.enabled}
         if event.reset:
             exprs |= dict(enumerate((event.reset.get(s, symbol(s)) for s in states), self.results))
-        if event.reset and isinstance(event.trigger, Crossing):
+        if event.reset and type(event.trigger) is Crossing:
             guard = event.trigger.guard
             terms = total(abs(x * partial(guard, x)) for x in symbols_in([guard]))
             exprs[at.ROUNDING] = terms * 2.0**-52  # impacts are refused in float32
         exprs |= dict(enumerate(event.record, self.results + len(states)))
-        time, state = row(at.TARGET) * row(at.TICK), rows(self.ahead, len(states))
+        time, state = TARGET * TICK, rows(self.ahead, len(states))
         return dict(zip(exprs, self.evaluate(list(exprs.values()), time, state), strict=True))

@@ -20,9 +20,10 @@ from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.model import Crossing, Event, System
+from chaoskit.model.switches import located
 from chaoskit.model.transforms import following_waves
 from chaoskit.status import Status
-from chaoskit.trace.expr import symbol
+from chaoskit.trace.expr import ZERO, symbol
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -74,10 +75,13 @@ class Solver:
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
         self._integrator, self._events = integrator, events
-        self._system = system
-        self._program = Program(_with_hidden_states(system), [*events, *system.events])
+        self._system = system = located(system)
+        own = (*system.events, *system.switches)
+        self._program = Program(_with_hidden_states(system), [*events, *own])
         self._step, self._flag = trace_step(self._program, integrator.method)
         self._constants = BatchFunction(list(self._program.constants.values()))
+        self._first = {name: x for name, x in system.memory.items() if x is not ZERO}
+        self._memory = BatchFunction(list(self._first.values())) if self._first else None
         self.kernels = functools.cache(self._compile)
         self._by_method = {integrator.name: self}
 
@@ -110,7 +114,7 @@ class Solver:
         A member's result does not depend, even in its last bit, on what it is run with.
         """
         program = self._program
-        values = {**program.system.defaults, **values}
+        values = {**program.system.defaults, **values, "t": since}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
         width, precision = self.width_for(members), self._integrator.precision
         step, actions = self.kernels(width, precision)
@@ -172,6 +176,10 @@ class Solver:
         block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.precision.epsilon
         block[at.TOLERANCE] = integrator.tol or 0
         block[at.MAX_STEPS] = integrator.max_steps or math.inf
+        block[at.MAX_DT] = integrator.max_dt or math.inf
+        block[at.INSTANT] = integrator.precision.epsilon ** (2 / 3)
+        if self._memory:
+            values = {**values, **dict(zip(self._first, self._memory(values), strict=True))}
         rows = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
         for row, constant in zip(program.constants, self._constants(values), strict=True):
             if constant.ndim:

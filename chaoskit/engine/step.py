@@ -4,18 +4,29 @@ import math
 from collections.abc import Mapping
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.layout import Kind
-from chaoskit.engine.methods import Attempt, Method, Step, Vector
-from chaoskit.engine.program import Program, Writes, row, rows
+from chaoskit.engine.layout import Mode
+from chaoskit.engine.methods import Attempt, Method, Step
+from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row, rows
 from chaoskit.engine.root_finding import crosses, may_hide_crossing
+from chaoskit.engine.step_control import INSTANT, AllowedErrors, pace
 from chaoskit.kernels.maths import FUNCTIONS
 from chaoskit.model import TIME
 from chaoskit.status import Status
-from chaoskit.trace.expr import ONE, ZERO, Expr, any_of, maximum, minimum, symbol, total, where
+from chaoskit.trace.expr import (
+    ONE,
+    ZERO,
+    Expr,
+    any_of,
+    as_expr,
+    maximum,
+    minimum,
+    symbol,
+    total,
+    where,
+)
 from chaoskit.trace.graph import Subroutine, substitute, walk
 
-_CLOCK, _TARGET, _TICK = row(at.CLOCK), row(at.TARGET), row(at.TICK)
-_BEGINS, _ENDS, _SIZE = _CLOCK * _TICK, _TARGET * _TICK, (_TARGET - _CLOCK) * _TICK
+_BEGINS, _ENDS = CLOCK * TICK, TARGET * TICK
 _STEERED = row(at.MODE) > 0
 
 # A step this small, relative to the time, hardly moves the clock.
@@ -29,18 +40,18 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     """What the step writes, and its flag."""
     attempt, ahead, finite, writes = _attempt(program, method)
     writes |= dict(enumerate(ahead, program.ahead))
-    on_commit = {at.CLOCK: _TARGET, **dict(enumerate(ahead, program.here))}
+    on_commit = {at.CLOCK: TARGET, **dict(enumerate(ahead, program.here))}
 
-    noteworthy = row(at.DUE) <= _TARGET
+    noteworthy = row(at.DUE) <= TARGET
     # All at once, since guards may share a large graph.
     everything = [expr for trigger in program.triggers for expr in trigger.watched]
     at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
     for trigger in program.triggers:
         watched = [next(at_end) for _ in trigger.watched]
-        if trigger.kind is Kind.CROSSING:
+        if trigger.is_crossing:
             near = trigger.row + at.GUARD_NEAR
             (a, a_rate), (b, b_rate) = rows(near, 2), watched
-            noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * _SIZE, b, b_rate * _SIZE)
+            noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
             writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
             on_commit |= dict(enumerate(watched, near))
         else:
@@ -49,7 +60,11 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     accepted = attempt.accepted & attempt.settled & finite
     steps = where(_STEERED, row(at.STEPS), row(at.STEPS) + 1)
     if method.adaptive:
-        size, trouble = _adapt(finite, accepted, attempt.growth, steps)
+        longest = as_expr(math.inf)
+        if (quickest := pace(program, ahead)) is not ZERO:
+            longest = maximum(1 / quickest, INSTANT)
+            accepted &= ~(longest < SIZE)
+        size, trouble = _adapt(finite, accepted, attempt.growth, steps, 0.5 * longest)
     else:
         size, trouble = ONE, where(attempt.settled & ~finite, Status.NON_FINITE, 0)
     trouble = where(attempt.diverged, Status.NO_CONVERGENCE, trouble)
@@ -58,7 +73,7 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     commit = accepted & ~flag
     writes |= {index: where(commit, new, row(index)) for index, new in on_commit.items()}
     next_target = minimum(writes[at.CLOCK] + size, row(at.STOP))
-    writes[at.TARGET] = where(flag | ~attempt.settled, _TARGET, next_target)
+    writes[at.TARGET] = where(flag | ~attempt.settled, TARGET, next_target)
     return writes | {at.STEP: size, at.STEPS: steps, at.TROUBLE: trouble}, flag
 
 
@@ -80,19 +95,11 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
 
     rates = system.rates([into.get(name, symbol(name)) for name in moving])
     rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
-    routine = Subroutine.of([TIME, *map(symbol, moving)], program.hoisted(rates))
+    rates = substitute(program.hoisted(rates), {symbol(s): here[s] for s in system.tallies})
+    routine = Subroutine.of([TIME, *map(symbol, moving)], rates)
     field = routine.inlined if _is_tiny(routine, method) else routine.called
     start = mapped(into, _BEGINS, here)
-
-    def allowed_errors(end: Vector) -> dict[int, Expr]:
-        # An angle is no less exact for having made many turns.
-        return {
-            i: row(at.TOLERANCE)
-            * system.tolerance_scale.get(name, 1)
-            * (1 if name in system.angles else 1 + maximum(abs(start[name]), abs(end[i])))
-            for i, name in enumerate(moving)
-            if system.tolerance_scale.get(name) != math.inf
-        }
+    allowed_errors = AllowedErrors(program, here, slopes, moving if method.adaptive else [])
 
     remembered = method.memory_size(len(moving))
     memory = program.allocate(remembered)
@@ -100,7 +107,7 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
         Step(
             field=lambda time, state: field(time, *state),
             time=_BEGINS,
-            size=_SIZE,
+            size=SIZE,
             state=[start[name] for name in moving],
             slope=[slopes[name] for name in moving],
             allowed_errors=allowed_errors,
@@ -110,10 +117,10 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     end_slopes = dict(zip(moving, field(_ENDS, *attempt.state), strict=True))
     end = mapped(back, _ENDS, here | dict(zip(moving, attempt.state, strict=True)))
     # Going to canonical coordinates and back rounds, and a step of length zero must not.
-    end |= {name: where(_SIZE > 0, end[name], here[name]) for name in back}
+    end |= {name: where(SIZE > 0, end[name], here[name]) for name in back}
     ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
     finite = abs(total([*attempt.state, *end_slopes.values()])) < math.inf
-    return attempt, ahead, finite, dict(enumerate(attempt.memory, memory))
+    return attempt, ahead, finite, dict(enumerate(attempt.memory, memory)) | allowed_errors.writes
 
 
 def _is_tiny(routine: Subroutine, method: Method) -> bool:
@@ -121,13 +128,20 @@ def _is_tiny(routine: Subroutine, method: Method) -> bool:
     return method.evaluations * work <= _MOST_TO_INLINE
 
 
-def _adapt(finite: Expr, accepted: Expr, growth: Expr, steps: Expr) -> tuple[Expr, Expr]:
-    """The next step's size, and the Status if the lane cannot go on."""
-    last, size = row(at.STEP), (_TARGET - _CLOCK) * where(finite, growth, 0.2)
-    cut_short = accepted & (row(at.STOP) <= _TARGET)
+def _adapt(
+    finite: Expr, accepted: Expr, growth: Expr, steps: Expr, safe: Expr
+) -> tuple[Expr, Expr]:
+    """The next step's size, and the Status if the lane cannot go on. `safe` passes no pulse."""
+    last, size = row(at.STEP), (TARGET - CLOCK) * where(finite, growth, 0.2)
+    cut_short = accepted & (row(at.STOP) <= TARGET)
     size = where(_STEERED, last, where(cut_short, maximum(size, last), size))
+    if safe.op != "constant":
+        # The end of a rejected step may be anywhere, and a mere look must not steer.
+        safe = where(accepted, safe, maximum(safe, 0.2 * SIZE))
+        size = where(row(at.MODE) <= Mode.PRIMING, minimum(safe, size), size)
+    size = minimum(row(at.MAX_DT), size)
 
-    stuck = ~_STEERED & (size <= _SMALLEST_STEP * _CLOCK + 1e-290)
+    stuck = ~_STEERED & (size <= _SMALLEST_STEP * CLOCK + 1e-290)
     trouble = where(steps > row(at.MAX_STEPS), Status.STEP_BUDGET, 0)
     trouble = where(stuck, Status.STEP_UNDERFLOW, trouble)
     return size, where(~finite & (_STEERED | stuck), Status.NON_FINITE, trouble)

@@ -7,6 +7,10 @@ from typing import Literal
 from chaoskit.trace.expr import TRUE, Expr, Scalar, symbol
 from chaoskit.trace.graph import substitute
 
+# What an event may ask of the engine: whether it follows another at the same instant, and the
+# relative rounding of the run's floats.
+AT_ONCE, EPSILON = symbol("@at once"), symbol("@epsilon")
+
 
 @dataclass(frozen=True, eq=False)
 class Crossing:
@@ -14,10 +18,19 @@ class Crossing:
 
     A guard that passes zero and comes back within one step is found too, provided that a cubic
     through both ends of that step shows it turning. Starting on the surface is no crossing.
+    An event that resets or ends the trajectory also happens when a reset carries it past zero.
     """
 
     guard: Expr
     direction: Literal["up", "down", "both"] = "up"
+
+
+@dataclass(frozen=True, eq=False)
+class Switch(Crossing):
+    """Where the equations change branch. Its guard is never left above zero, even at a start."""
+
+    jumps: Expr = TRUE
+    """Whether the right-hand side jumps at a time that depends on the state."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +43,10 @@ class Schedule:
 
 @dataclass(frozen=True, eq=False)
 class StepEnd:
-    """The end of every step. The event's `enabled` picks those that matter."""
+    """The end of every step. The event's `enabled` picks those that matter.
+
+    One that resets is also tried after other resets, since those may cut every step short.
+    """
 
 
 @dataclass(frozen=True, eq=False)

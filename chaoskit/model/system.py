@@ -49,8 +49,10 @@ class System:
     units: Mapping[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
     """Events that are part of the motion, such as impacts. One with a limit is a fall."""
-    memory: tuple[str, ...] = ()
-    """What its events keep between them, from zero. These are no states, and do not move it."""
+    switches: tuple[Event, ...] = ()
+    """The events that `located` adds, at which the equations change branch."""
+    memory: Mapping[str, Expr] = field(default_factory=dict)
+    """What its events keep between them, with its value at the start. These are no states."""
     walking: Walking | None = None
     definition: Mapping[str, Any] | None = None
     """What a user's system was built from. A built-in one goes by its name."""
@@ -75,8 +77,10 @@ class System:
     from_canonical: Mapping[str, Expr] = field(default_factory=dict)
     """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
 
+    has_unit_scale: bool = False
+    """Whether it is known to be smooth, with states of order 1, so that steps need less care."""
     tolerance_scale: Mapping[str, float] = field(default_factory=dict)
-    """How many times the tolerance a state may err by. With inf, it has no say in the step."""
+    """How many times the tolerance a hidden state of order 1 may err by. With inf, any amount."""
     tallies: Mapping[str, Expr] = field(default_factory=dict)
     """States that do not flow, and the value that each takes after every step and at the start."""
 

@@ -1,12 +1,14 @@
 """Systems made from systems."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from chaoskit.model.events import Crossing, Event
+from chaoskit.model.events import AT_ONCE, Crossing, Event, Switch
+from chaoskit.model.switches import located
 from chaoskit.model.system import System
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, symbol, where
 from chaoskit.trace.graph import substitute, walk
 
 # Chaos multiplies the errors of the state, while those of a displacement merely add up.
@@ -56,7 +58,7 @@ def twin(system: System) -> System:
         rhs={**system.rhs, **copied(system.rhs)},
         defaults={**system.defaults, **{twin_name(s): system.defaults[s] for s in system.states}},
         angles=(*system.angles, *map(twin_name, system.angles)),
-        memory=(*system.memory, *map(twin_name, system.memory)),
+        memory={**system.memory, **copied(system.memory)},
         events=(*system.events, *map(copy, system.events)),
         to_canonical={**system.to_canonical, **copied(system.to_canonical)},
         from_canonical={**system.from_canonical, **copied(system.from_canonical)},
@@ -67,38 +69,59 @@ def tangent_name(state: str, vector: int) -> str:
     return f"d{vector}({state})"
 
 
-def tangent(system: System, vectors: Sequence[Sequence[float]], at_events: bool = False) -> System:
+def tangent(
+    system: System,
+    vectors: Sequence[Sequence[float]],
+    at_events: bool = False,
+    scales: Sequence[float] | None = None,
+) -> System:
     """A system together with small displacements of its state, which start as `vectors`.
 
     They compare two motions at equal times, or with `at_events` each at its own latest reset.
+    `scales` is the unit of each state's displacement.
     """
+    system = located(system)
+    unit = dict(zip(system.states, scales or [1.0] * len(system.states), strict=True))
     directions = [
-        {symbol(name): symbol(tangent_name(name, k)) for name in system.states}
+        {symbol(name): unit[name] * symbol(tangent_name(name, k)) for name in system.states}
         for k in range(len(vectors))
     ]
+    # How much sooner each displaced motion met the latest event, and so any that follows at once.
+    may_chain = len(system.events) > 1 or bool(system.switches)
+    leads = [f"@lead{k}" for k in range(len(vectors))]
 
     def extended(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
         result = dict(exprs)
         for k, direction in enumerate(directions):
             changes = derivative_along(list(exprs.values()), direction)
-            result |= {tangent_name(name, k): d for name, d in zip(exprs, changes, strict=True)}
+            result |= {tangent_name(s, k): d / unit[s] for s, d in zip(exprs, changes, strict=True)}
         return result
 
     def across(event: Event) -> Event:
-        if not event.reset:
+        trigger, is_switch = event.trigger, isinstance(event.trigger, Switch)
+        jumps = getattr(trigger, "jumps", TRUE)
+        if not event.reset or jumps is FALSE:
             return event
         after = {name: event.reset.get(name, symbol(name)) for name in system.states}
         reset = {**event.reset, **extended(after)}
-        if isinstance(event.trigger, Crossing):
-            # A displaced state meets the surface at another time, and makes up for it on the new
-            # side. With this term, the derivative of the reset becomes the saltation matrix.
-            guard = event.trigger.guard
-            speed, *carried = system.rates([guard, *after.values()])
-            rhs = event.after(list(system.rhs.values()))
-            for k, direction in enumerate(directions):
-                lead = derivative_along([guard], direction)[0] / speed
-                for name, new, old in zip(after, rhs, carried, strict=True):
-                    reset[tangent_name(name, k)] += (-old if at_events else new - old) * lead
+        if not isinstance(trigger, Crossing):
+            return replace(event, reset=reset | dict.fromkeys(leads if may_chain else (), ZERO))
+        # A displaced state meets the surface at another time, and makes up for it on the new
+        # side. With this term, the derivative of the reset becomes the saltation matrix.
+        restarts = at_events and not is_switch
+        speed, *carried = system.rates([trigger.guard, *after.values()])
+        rhs = event.after(list(system.rhs.values()))
+        for k, direction in enumerate(directions):
+            lead = derivative_along([trigger.guard], direction)[0] / speed
+            if is_switch:
+                lead = where(jumps & (abs(lead) < math.inf), lead, 0)
+            if may_chain:
+                lead = where(AT_ONCE, symbol(leads[k]), lead)
+                reset[leads[k]] = ZERO if restarts else lead
+            for name, new, old in zip(after, rhs, carried, strict=True):
+                reset[tangent_name(name, k)] += (
+                    (-old if restarts else new - old) * lead / unit[name]
+                )
         return replace(event, reset=reset)
 
     starts = {
@@ -115,6 +138,8 @@ def tangent(system: System, vectors: Sequence[Sequence[float]], at_events: bool 
             **dict.fromkeys(starts, _TANGENT_TOLERANCE_SCALE),
         },
         events=tuple(map(across, system.events)),
+        switches=tuple(map(across, system.switches)),
+        memory={**system.memory, **dict.fromkeys(leads if may_chain else (), ZERO)},
         to_canonical=extended(system.to_canonical),
         from_canonical=extended(system.from_canonical),
     )

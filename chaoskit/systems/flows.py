@@ -15,6 +15,7 @@ def driven() -> System:
         {"theta": omega, "omega": drive * cos(frequency * TIME) - damping * omega - sin(theta)},
         {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": 2 / 3},
         angles=("theta",),
+        has_unit_scale=True,
         units={"theta": "rad", "omega": "rad/s"},
     )
 

@@ -72,6 +72,7 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
             "g": 9.81,
         },
         angles=tuple(angles),
+        has_unit_scale=True,
         positive=(*masses, *lengths, "g"),
         units={
             **dict.fromkeys(angles, "rad"),

@@ -11,7 +11,7 @@ from dataclasses import replace
 from chaoskit.model import TIME, Crossing, Event, Schedule, System, Walking
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.derivatives import derivative_along, partial
-from chaoskit.trace.expr import ONE, Expr, cos, sin, sqrt, symbol, symbols
+from chaoskit.trace.expr import ONE, ZERO, Expr, cos, sin, sqrt, symbol, symbols
 from chaoskit.trace.graph import substitute
 from chaoskit.trace.linalg import dot, solve_positive_definite
 
@@ -140,7 +140,8 @@ def _on_a_ramp(
     return replace(
         system,
         events=(strike, *falls),
-        memory=(_LANDED.value, _FOOTHOLD.value),
+        memory={_LANDED.value: ZERO, _FOOTHOLD.value: ZERO},
+        has_unit_scale=True,
         joints=((_FOOTHOLD, 0 * length), foot, hip),
         parents=(2, 2, 2),
         units={**system.units, "hip_x": "m", "hip_y": "m"},

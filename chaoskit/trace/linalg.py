@@ -38,6 +38,16 @@ def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr
     return back_substitute(factors, [y * (1 / pivot) for y, pivot in zip(x, pivots, strict=True)])
 
 
+def solve_unpivoted(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> list[Expr]:
+    """By Gauss-Jordan elimination, down the diagonal."""
+    rows = [[*row, value] for row, value in zip(matrix, rhs, strict=True)]
+    for k in range(len(rows)):
+        pivot = [x / rows[k][k] for x in rows[k]]
+        rows = [[x - row[k] * p for x, p in zip(row, pivot, strict=True)] for row in rows]
+        rows[k] = pivot
+    return [row[-1] for row in rows]
+
+
 def norm(vector: Sequence[Scalar]) -> Expr:
     return sqrt(dot(vector, vector))
 

@@ -10,7 +10,7 @@ from chaoskit.engine.solver import Records
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, System
 from chaoskit.status import Status
-from chaoskit.trace.expr import Expr, symbol, where
+from chaoskit.trace.expr import ZERO, Expr, symbol, where
 
 COUNT, MOST = "@strikes", "@most strikes"
 
@@ -43,7 +43,9 @@ def counting(
 
     events = tuple(counted(event) if event.reset else event for event in system.events)
     defaults = {**system.defaults, **({MOST: most} if most else {})}
-    system = replace(system, events=events, memory=(*system.memory, COUNT), defaults=defaults)
+    system = replace(
+        system, events=events, memory={**system.memory, COUNT: ZERO}, defaults=defaults
+    )
     is_last = count + 1 >= symbol(MOST)
     lasts = [replace(e, enabled=e.enabled & is_last, limit=1) for e in system.strikes]
     return system, lasts if most else []

@@ -8,7 +8,6 @@ recovered from the same factors, so it has no floor at 1e-16.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -72,7 +71,9 @@ class TangentQR:
         most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
-        basis, parts = gram_schmidt(displacements, _COLLAPSED if system.strikes else 0)
+        extended = tangent(system, vectors)
+        self.can_collapse = bool(extended.strikes or extended.switches)
+        basis, parts = gram_schmidt(displacements, _COLLAPSED if self.can_collapse else 0)
         sums = [f"@growth{k}" for k in range(len(vectors))]
         self.growths = [
             symbol(name) + log(part[-1]) for name, part in zip(sums, parts, strict=True)
@@ -80,7 +81,6 @@ class TangentQR:
         """The logarithm of each direction's stretch so far."""
         fresh: dict[str, Expr] = dict.fromkeys(sums, ZERO)
         running = dict(zip(sums, self.growths, strict=True))
-        extended = tangent(system, vectors)
         if (work := sum(1 for _ in walk(extended.rhs.values()))) > _MOST_OPERATIONS:
             raise InputError(
                 f"{len(vectors)} tangent vectors of {system.name} take {work:,} operations, and "
@@ -118,19 +118,10 @@ class TangentQR:
             for row, units in zip(names, basis, strict=True)
             for name, unit in zip(row, units, strict=True)
         }
-
-        def renormalising(strike: Event) -> Event:
-            """In free flight, every step may end in a strike."""
-            after = strike.after(list((upright | running).values()))
-            return replace(
-                strike, reset={**strike.reset, **dict(zip(upright | running, after, strict=True))}
-            )
-
-        own = tuple(renormalising(event) if event.reset else event for event in extended.events)
-        self.system = replace(extended, events=own).with_tallies(kept | tallies)
+        self.system = extended.with_tallies(kept | tallies)
 
         def is_alive(vector: list[Expr]) -> Expr:
-            return dot(vector, vector) > 0 if system.strikes else TRUE
+            return dot(vector, vector) > 0 if self.can_collapse else TRUE
 
         distorted = any_of(
             (dot(vector, vector) > most**2) | ((part[-1] < 1 / most) & is_alive(vector))

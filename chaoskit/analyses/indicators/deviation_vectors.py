@@ -4,7 +4,7 @@ import numpy as np
 
 from chaoskit.engine.solver import Floats
 from chaoskit.model import System
-from chaoskit.trace.graph import symbols_in, walk
+from chaoskit.trace.graph import symbols_in
 
 
 def generic_basis(system: System) -> Floats:
@@ -30,17 +30,3 @@ def is_coupled(system: System) -> bool:
     for _ in range(len(needs).bit_length()):
         reach = reach @ reach
     return bool(reach.all())
-
-
-def jump_warnings(system: System) -> list[str]:
-    """A warning if the equations compare states other than in min and max, which do not jump."""
-    nodes, states = list(walk(system.rhs.values())), set(system.state_symbols)
-    choosing = {x.args[0] for x in nodes if x.op == "where" and x.args[1] in x.args[0].args}
-    is_users = system.definition is not None and "lagrangian" not in system.definition
-    comparisons = (x for x in nodes if x.op in ("less", "less_equal") and x not in choosing)
-    if not is_users or states.isdisjoint(symbols_in(comparisons)):
-        return []
-    return [
-        "The equations switch on a state. If they jump there, these exponents are wrong: smooth "
-        "the jump, as with tanh."
-    ]

@@ -26,7 +26,7 @@ from chaoskit.analyses.core.integration import (
 from chaoskit.analyses.core.sampling import choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis, jump_warnings
+from chaoskit.analyses.indicators.deviation_vectors import generic_basis
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
@@ -159,7 +159,7 @@ class LyapunovMap(FlowMap):
                     f"energy drifted or they failed. {remedy_for(self.integration.integrator)}."
                 )
         failures = self.describe_failures(counts)
-        return summary | {"warnings": failures + warnings + jump_warnings(self.starts.system)}
+        return summary | {"warnings": failures + warnings}
 
     def _exponents(
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None

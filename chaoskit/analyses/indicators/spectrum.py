@@ -11,7 +11,7 @@ from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import TIME_AXIS, Samples, Sampling
 from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge, kaplan_yorke
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled, jump_warnings
+from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model import Event
 from chaoskit.starts.starts import Starts
@@ -108,6 +108,6 @@ class Spectrum(SeriesAnalysis):
             "sali": sali,
             "verdict": Verdict(verdict).name.lower().replace("_", " "),
             "max_energy_drift": drift,
-            "warnings": failures + warnings + jump_warnings(system),
+            "warnings": failures + warnings,
         }
         return Result(arrays, summary)

@@ -9,7 +9,6 @@ from chaoskit.analyses.core.base import Pool, Result
 from chaoskit.analyses.core.impacts import fall_wording
 from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.trajectories import batches
-from chaoskit.analyses.indicators.deviation_vectors import jump_warnings
 from chaoskit.analyses.indicators.lyapunov import LyapunovMap
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.surfaces import choose_section, peaks
@@ -65,7 +64,6 @@ class Bifurcation(Collector):
         arrays = {**found.arrays, self._dim: self._axis.centres}
         if self.lyapunov:
             arrays["exponent"] = self._exponents(pool, values)
-            found.summary["warnings"] += jump_warnings(starts.system)
         return Result(arrays, found.summary)
 
     @functools.cached_property

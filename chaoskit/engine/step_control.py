@@ -1,0 +1,116 @@
+"""What limits an adaptive step, whatever the units: the error allowed, and the equations' pace."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from chaoskit.engine import layout as at
+from chaoskit.engine.program import CLOCK, SIZE, TARGET, Program, Writes, row
+from chaoskit.model import TIME
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import ZERO, Expr, as_expr, log, maximum, minimum, symbol, where
+from chaoskit.trace.graph import walk
+from chaoskit.trace.rounding import rounding_errors
+
+Named = Mapping[str, Expr]
+
+_NOISE = 32 * row(at.EPSILON)  # times a bound on rounding: an estimate of that lets the step grow
+_STRAIGHT = 1e-3
+_SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
+
+INSTANT = row(at.INSTANT) * TARGET
+
+
+class AllowedErrors:
+    """The local error that each state may have, given the step's end."""
+
+    def __init__(self, program: Program, here: Named, slopes: Named, moving: Sequence[str]) -> None:
+        system = self._system = program.system
+        self._here, self._slopes, self._moving = here, slopes, moving
+        own = [s for s in moving if s not in system.tolerance_scale and not system.has_unit_scale]
+        bounds = rounding_errors([system.rhs[s] for s in own], [TIME, *map(symbol, own)])
+        self._noise = dict(zip(own, program.evaluate(bounds, CLOCK, [*here.values()]), strict=True))
+        places = {name: program.allocate(1) for name in own}
+        self._peaks = {
+            name: maximum(abs(here[name]), where(row(at.STEPS) > 0, row(place), 0))
+            for name, place in places.items()
+        }
+        self.writes: Writes = {places[name]: peak for name, peak in self._peaks.items()}
+
+    def __call__(self, end: Sequence[Expr]) -> dict[int, Expr]:
+        return {
+            i: self._relative(name, end[i]) if name in self._peaks else self._mixed(name, end[i])
+            for i, name in enumerate(self._moving)
+            if self._system.tolerance_scale.get(name) != math.inf
+        }
+
+    def _mixed(self, name: str, end: Expr) -> Expr:
+        # An angle is no less exact for having made many turns.
+        size = 1 if name in self._system.angles else 1 + maximum(abs(self._here[name]), abs(end))
+        return row(at.TOLERANCE) * self._system.tolerance_scale.get(name, 1) * size
+
+    def _relative(self, name: str, end: Expr) -> Expr:
+        """A share of the state's present size, however small, unless that cannot be had."""
+        start, noise = self._here[name], self._noise[name]
+        size = abs(start) + abs(end)
+        size = minimum(size, 1) if name in self._system.angles else size
+        # Other states' rounding reaches a small one too. A straight step has no other error.
+        last_digit = _NOISE * self._peaks[name]
+        is_straight = abs(end - start - SIZE * self._slopes[name]) < _STRAIGHT * size
+        floor = where(is_straight, minimum(last_digit, _STRAIGHT * size), 0)
+        # No step is short enough for a state that runs into zero, or that grows out of it.
+        floor = where(SIZE < INSTANT, last_digit, floor)
+        floor = where(TARGET - row(at.PRIMED) < INSTANT, 1e6 * size, floor)
+        floor += _NOISE * SIZE * where(noise < math.inf, noise, 0)
+        return row(at.TOLERANCE) * size + floor + _SMALLEST
+
+
+def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
+    """One over the longest step that could hide no pulse, from the states and slopes `ahead`.
+
+    An estimate of error cannot see a pulse that no stage lands on. But a pulse is made of a
+    function such as exp, whose argument gives it away from afar: steps close in on where that is
+    small, by a fraction of the distance at a time.
+    """
+    system = program.system
+    if system.has_unit_scale:
+        return ZERO
+    guards = [trigger.watched[0] for trigger in program.triggers if trigger.is_crossing]
+    reaches = _reaches([*system.rhs.values(), *guards], {TIME, *system.state_symbols})
+    size = len(system.states)
+    slopes = {x: symbol(f"@slope of {x.value}") for x in system.state_symbols}
+    rates = derivative_along([argument for argument, _ in reaches], {**slopes, TIME: 1})
+    parts = program.evaluate(
+        [abs(rate) / reach for rate, (_, reach) in zip(rates, reaches, strict=True)],
+        TARGET,
+        ahead[:size],
+        dict(zip(slopes.values(), ahead[size:], strict=True)),
+    )
+    return reduce(lambda most, part: maximum(part, most), parts, ZERO)
+
+
+def _reaches(formulas: Sequence[Expr], variables: set[Expr]) -> list[tuple[Expr, Expr]]:
+    """Each argument that can shape a pulse, with how far it may move in a step."""
+    varying, positive, found = set(variables), set[Expr](), list[tuple[Expr, Expr]]()
+    nodes = list(walk(formulas))
+    divisors = set(walk(expr.args[1] for expr in nodes if expr.op == "div"))
+    for expr in nodes:
+        if expr not in varying and varying.isdisjoint(expr.args):
+            positive.add(expr)  # as a width or a parameter is, where it matters
+            continue
+        varying.add(expr)
+        a, b = (expr.args[0], expr.args[-1]) if expr.args else (expr, expr)
+        is_square = expr.op == "mul" and a is b
+        if is_square or (expr.op in ("add", "mul", "div") and {a, b} <= positive):
+            positive.add(expr)
+        match expr.op:
+            case "exp" | "tanh" | "erf" | "erfc":
+                found.append((a, 4 + abs(a)))
+            case "sin" | "cos" | "tan":
+                found.append((a, as_expr(2)))
+            case "pow":
+                found.append((a, 4 / abs(b) + abs(abs(a) - 1)))
+                found.append((b, 4 / abs(log(a)) + abs(b)))
+            case "add" if expr in positive and expr in divisors:  # as in 1 / (1 + x²)
+                found.append((expr, 1.5 * abs(expr)))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,97 @@
+"""Sticking: the motion along a switch that both of its sides push towards.
+
+The right-hand side is then the mix of the two that stays on the surface (Filippov, "Differential
+Equations with Discontinuous Righthand Sides", 1988). On several at once, their jumps add up.
+"""
+
+from collections.abc import Mapping
+
+from chaoskit.model.events import AT_ONCE
+from chaoskit.model.system import TIME
+from chaoskit.trace.derivatives import derivative_along, partial
+from chaoskit.trace.expr import MINUS_ONE, ONE, ZERO, Expr, symbol, where
+from chaoskit.trace.graph import substitute, symbols_in
+from chaoskit.trace.linalg import solve_unpivoted
+
+_MOST_SURFACES = 32  # they are solved for together. On more, a trajectory that sticks is ended
+_MARGIN = 1e-10  # in a weight: it leaves only once that side truly leads away
+
+
+class Sliding:
+    """`heights` has each surface by its branch, which is -1 while the motion slides on it."""
+
+    def __init__(self, rhs: Mapping[Expr, Expr], heights: Mapping[Expr, Expr]) -> None:
+        jumps = {branch: _jump(rhs, branch) for branch in heights}
+        # A surface can hold the motion only if the jump changes how fast its height does.
+        self._pulls = {b: derivative_along([heights[b]], jumps[b])[0] for b in heights}
+        branches = [b for b in heights if self._pulls[b] is not ZERO][:_MOST_SURFACES]
+        self._heights, self._states = {b: heights[b] for b in branches}, set(rhs)
+        self.released = {x: ZERO for b in branches for x in (_flag(b), _drift(b))}
+        """Its memory, with no surface holding the motion."""
+
+        levels, on = list(self._heights.values()), list(map(self.is_sliding, branches))
+        columns = [derivative_along(levels, jumps[b]) for b in branches]
+        matrix = [
+            [where(on[j] & on[k], column[j], j == k) for k, column in enumerate(columns)]
+            for j in range(len(branches))
+        ]
+        rates = derivative_along(levels, {**rhs, TIME: 1})
+        wanted = [where(slides, -rate, 0) for slides, rate in zip(on, rates, strict=True)]
+        self.weights = dict(zip(branches, solve_unpivoted(matrix, wanted), strict=True))
+        """Of the upper side, in each mix."""
+
+        self.rhs = dict(rhs)
+        for branch, weight in self.weights.items():
+            for x, jump in jumps[branch].items():
+                self.rhs[x] += where(self.is_sliding(branch), weight * jump, 0)
+        for branch, height in self._heights.items():
+            for x in self._lone_state(height):  # then what sticks is exactly still
+                exact = -partial(height, TIME) / partial(height, x)
+                self.rhs[x] = where(self.is_sliding(branch), exact, self.rhs[x])
+
+    def is_sliding(self, branch: Expr) -> Expr:
+        return _flag(branch) > 0
+
+    def guard(self, branch: Expr, crossing: Expr) -> Expr:
+        """The guard `crossing`, or while it slides, one for the mix running out."""
+        leaving = abs(self.weights[branch] - 0.5) - (0.5 + _MARGIN)
+        return where(self.is_sliding(branch), leaving, crossing - _drift(branch))
+
+    def changes(self, branch: Expr, crossing: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+        """The changes in `crossing`, unless the motion begins or ceases to slide."""
+        height, weight, leaves = (
+            self._heights[branch],
+            self.weights[branch],
+            self.is_sliding(branch),
+        )
+        mix, pull = substitute([weight, self._pulls[branch]], {branch: -1, _flag(branch): 1})
+        enters = ~leaves & ~AT_ONCE & (abs(mix - 0.5) < 0.5) & (pull < 0)
+        side = where(leaves, where(weight > 0.5, 1, -1), crossing[branch])
+        changes = {
+            branch: where(enters, MINUS_ONE, side),
+            _flag(branch): where(enters, 1, 0),
+            _drift(branch): where(leaves, 2 * abs(height), 0),
+        }
+        for x in self._lone_state(height):
+            changes[x] = where(enters, x - height / partial(height, x), x)
+        return changes
+
+    def _lone_state(self, height: Expr) -> set[Expr]:
+        """The state that a surface depends on, if there is only one."""
+        states = self._states.intersection(symbols_in([height]))
+        return states if len(states) == 1 else set()
+
+
+def _jump(rhs: Mapping[Expr, Expr], branch: Expr) -> dict[Expr, Expr]:
+    """How much each rate changes on the upper side."""
+    upper = substitute(list(rhs.values()), {branch: ONE})
+    return {x: new - rhs[x] for x, new in zip(rhs, upper, strict=True)}
+
+
+def _flag(branch: Expr) -> Expr:
+    return symbol(f"{branch.value} slides")
+
+
+def _drift(branch: Expr) -> Expr:
+    """How far errors had carried the motion from the surface when it left. That is no crossing."""
+    return symbol(f"{branch.value} drift")

@@ -1,0 +1,185 @@
+"""Finds the switches in a system's equations, and makes each of them an event.
+
+A comparison, `abs` or `floor` holds its branch in the system's memory, so that the equations are
+smooth within every step. The branch changes at a located crossing of its surface.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from chaoskit.model.events import EPSILON, Crossing, Event, Switch
+from chaoskit.model.sliding import Sliding
+from chaoskit.model.system import TIME, System
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import (
+    FALSE,
+    ONE,
+    ZERO,
+    Expr,
+    apply,
+    atan2,
+    floor,
+    symbol,
+    total,
+    where,
+)
+from chaoskit.trace.graph import rewrite, substitute, symbols_in, walk
+
+_COMPARISONS = "less", "less_equal"
+_JUMPS = *_COMPARISONS, "floor", "round"
+_PARTIAL_FUNCTIONS = "sqrt", "log", "log1p", "pow"
+
+Changes = dict[Expr, Expr]
+"""New values for some symbols, in terms of the old ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Surface:
+    height: Expr
+    branch: Expr
+    """In memory: the height's sign, or for stairs its floor."""
+    is_stairs: bool
+
+    def branch_at(self, height: Expr) -> Expr:
+        return floor(height) if self.is_stairs else (height > 0) - (height < 0)
+
+
+class _Holder:
+    """Rewrites `formulas` to read their branches from memory. Inner surfaces are listed first."""
+
+    def __init__(self, system: System, formulas: Sequence[Expr]) -> None:
+        self._variables, self._jumps = {TIME, *system.state_symbols}, _jumping(formulas)
+        self.surfaces: dict[tuple[Expr, bool], _Surface] = {}
+        self.jumping: set[Expr] = set()
+        """The branches at which the formulas jump, and do not only bend."""
+        self.held = rewrite(formulas, self._hold)
+
+    def _hold(self, expr: Expr, args: list[Expr]) -> Expr | None:
+        op = expr.op
+        if op == "sqrt" and args[0].op == "mul" and args[0].args[0] is args[0].args[1]:
+            op, args = "abs", [args[0].args[0]]
+        if op not in (*_JUMPS, "abs", "atan2") or self._variables.isdisjoint(symbols_in(args)):
+            return None
+        a, b = args[0], args[-1]
+        if op == "atan2" and ("sqrt" in (a.op, b.op) or b is ONE):
+            return None  # an inverse sine, cosine or tangent never meets the cut
+        if op in ("floor", "round"):
+            branch = self._branch(a if op == "floor" else a + 0.5, is_stairs=True)
+        else:
+            branch = self._side(a, b if op in _COMPARISONS else ZERO)
+        if expr in self._jumps:
+            self.jumping.update(symbols_in([branch]))
+        match op:
+            case "abs":
+                return where(branch < 0, -a, a)
+            case "atan2":
+                angle = atan2(a, b)
+                return where((b < 0) & (branch * angle < 0), angle + math.tau * branch, angle)
+        return apply(op, branch, 0) if op in _COMPARISONS else branch
+
+    def _side(self, a: Expr, b: Expr) -> Expr:
+        """The sign of a - b. However a surface is written, it has one branch."""
+        if b is ZERO and a.op == "sub":
+            a, b = a.args
+        if (b - a, False) in self.surfaces or (a - b).op == "neg":
+            return -self._branch(b - a)
+        return self._branch(a - b)
+
+    def _branch(self, height: Expr, is_stairs: bool = False) -> Expr:
+        new = _Surface(height, symbol(f"@branch{len(self.surfaces)}"), is_stairs)
+        return self.surfaces.setdefault((height, is_stairs), new).branch
+
+
+def located(system: System) -> System:
+    """`system` with an event for each switch in its equations and guards."""
+    if system.switches or system.has_unit_scale:
+        return system
+    guards = [e.trigger.guard for e in system.events if isinstance(e.trigger, Crossing)]
+    holder = _Holder(system, [*system.rhs.values(), *guards])
+    held, jumping, surfaces = holder.held, holder.jumping, list(holder.surfaces.values())
+    if not surfaces:
+        return system
+    rhs = dict(zip(system.state_symbols, map(_defined, held, system.rhs.values()), strict=True))
+    sliding = Sliding(
+        rhs, {s.branch: s.height for s in surfaces if s.branch in jumping and not s.is_stairs}
+    )
+    held_guards = dict(zip(guards, held[len(rhs) :], strict=True))
+
+    def own(event: Event) -> Event:
+        if isinstance(event.trigger, Crossing):
+            guard = held_guards[event.trigger.guard]
+            event = replace(event, trigger=replace(event.trigger, guard=guard))
+        if not event.reset:
+            return event
+        changes = {symbol(name): value for name, value in event.reset.items()}
+        return replace(event, reset=_named(_settled(changes | sliding.released, surfaces)))
+
+    def switch(trigger: Switch, changes: Changes, surface: _Surface) -> Event:
+        outer = [s for s in surfaces if surface.branch in symbols_in([s.height])]
+        return Event(trigger, reset=_named(_settled(changes, outer)))
+
+    return replace(
+        system,
+        rhs=_named(sliding.rhs),
+        events=tuple(map(own, system.events)),
+        switches=tuple(
+            switch(trigger, changes, surface)
+            for surface in surfaces
+            for trigger, changes in _switches(surface, system, surface.branch in jumping, sliding)
+        ),
+        memory={**system.memory, **_named(_settled(sliding.released, surfaces))},
+    )
+
+
+def _switches(
+    surface: _Surface, system: System, jumps: bool, sliding: Sliding
+) -> Iterator[tuple[Switch, Changes]]:
+    height, branch = surface.height, surface.branch
+    # A motion that rests on the surface must not switch with every rounding error.
+    terms = total(abs(x * partial(height, x)) for x in (TIME, *system.state_symbols))
+    slack = 4 * EPSILON * where(terms < math.inf, terms, 0) + 1e-300
+    changes = {branch: surface.branch_at(height)}
+    if surface.is_stairs:
+        for beyond in (height - (branch + 1), branch - height):
+            yield Switch(beyond - slack), changes
+        return
+    # A branch of 0 is for a start on the surface, which may leave it to either side.
+    crosses = abs(branch) > 0
+    guard = where(crosses, -branch * height, abs(height)) - slack
+    if branch in sliding.weights:
+        guard, changes = sliding.guard(branch, guard), sliding.changes(branch, changes)
+        crosses &= ~sliding.is_sliding(branch)
+    yield Switch(guard, jumps=crosses if jumps else FALSE), changes
+
+
+def _settled(changes: Changes, surfaces: Sequence[_Surface]) -> Changes:
+    """`changes`, and the branches that these surfaces are then on."""
+    changes = dict(changes)
+    for surface in surfaces:
+        changes[surface.branch] = surface.branch_at(substitute([surface.height], changes)[0])
+    return changes
+
+
+def _defined(held: Expr, written: Expr) -> Expr:
+    """A held branch may have no value past its surface, where a step must go to find it."""
+    if held is written or not any(part.op in _PARTIAL_FUNCTIONS for part in walk([held])):
+        return held
+    return where(abs(held) < math.inf, held, written)
+
+
+def _jumping(formulas: Sequence[Expr]) -> set[Expr]:
+    """The comparisons and the like that are more than kinks, as abs, min and max are."""
+    jumping, divisors = set[Expr](), list[Expr]()
+    for expr in walk(formulas):
+        is_choice = expr.op == "where" and expr.args[1] in expr.args[0].args
+        if is_choice and set(expr.args[0].args) <= {*expr.args[1:], *expr.args[2].args[1:]}:
+            continue
+        jumping |= {part for part in expr.args if part.op in _JUMPS}
+        divisors += expr.args[1:] if expr.op == "div" else ()
+    # A kink that divides is a jump, as in v / abs(v).
+    return jumping | {*formulas, *walk(divisors), *(x for x in walk(formulas) if x.op == "atan2")}
+
+
+def _named(changes: Mapping[Expr, Expr]) -> dict[str, Expr]:
+    return {name.value: value for name, value in changes.items()}
