@@ -124,8 +124,9 @@ def energy(**options: Unpack[commands.EnergyOptions]) -> xr.Dataset:
 def lyapunov(**options: Unpack[commands.LyapunovOptions]) -> xr.Dataset:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
 
-    With `grid`, `x`, `y`, `starts` or `random`, map the largest finite-time `exponent` (FTLE) over
-    10 s. `count` then adds `exponent_2` and so on, and `classify` each cell's `sali` and `verdict`.
+    With `grid`, `x`, `y`, `starts` or `random`, map one tangent vector's growth rate over 10 s,
+    as `exponent`. It tends to the largest exponent as `t_max` grows. `count` then adds `exponent_2`
+    and so on, and `classify` each cell's `sali` and `verdict`.
 
     Exact tangent vectors are made orthonormal as they grow: Benettin, Galgani, Giorgilli and
     Strelcyn, "Lyapunov characteristic exponents for smooth dynamical systems and for Hamiltonian

@@ -1,5 +1,6 @@
 """The one vocabulary for how a trajectory ended. The codes are part of the store's format."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 import numpy as np
@@ -30,12 +31,12 @@ class Status(IntEnum):
 
 
 _WHY_IT_FAILED = {
-    Status.NON_FINITE: "blew up (the state grew too large to follow)",
+    Status.NON_FINITE: "blew up, or met a formula with no value",
     Status.STEP_UNDERFLOW: "needed a step too small for the precision",
-    Status.STEP_BUDGET: "ran out of steps (raise --max-steps)",
-    Status.CHATTER: "met endless impacts",
+    Status.STEP_BUDGET: "ran out of steps",
+    Status.CHATTER: "met endless impacts or switches",
     Status.NO_CONVERGENCE: "met an implicit step that would not converge (lower --dt)",
-    Status.FELL: "fell or was stopped (`chaoskit gait` finds a start that walks)",
+    Status.FELL: "was stopped by one of the system's events",
 }
 FAILURES = tuple(status for status in Status if status.is_failure)
 
@@ -54,11 +55,15 @@ def count_unanswered(counts: NDArray[np.int64]) -> dict[str, int]:
     return {"no_such_start": counts[Status.NO_SUCH_START], "failed": failed}
 
 
-def describe_failures(counts: NDArray[np.int64], remedy: str = "") -> list[str]:
-    """A warning for each reason that trajectories failed for."""
+def describe_failures(
+    counts: NDArray[np.int64], causes: Mapping[Status, str] | None = None
+) -> list[str]:
+    """A warning for each kind of failure. `causes` has what became of the first of that kind."""
     warnings = []
     for status, why in _WHY_IT_FAILED.items():
-        if count := counts[status]:
-            noun = "trajectory" if count == 1 else "trajectories"
-            warnings.append(f"{count:,} {noun} failed: {why}. {remedy}".rstrip())
+        if counts[status] == 1:
+            warnings.append(f"1 trajectory failed: it {(causes or {}).get(status, why)}.")
+        elif counts[status]:
+            cause = (causes or {}).get(status, why)
+            warnings.append(f"{counts[status]:,} trajectories failed. The first {cause}.")
     return warnings

@@ -29,7 +29,7 @@ from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered, describe_failures
+from chaoskit.status import Status, count_unanswered
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.parity import EVEN, have_parity
@@ -58,7 +58,7 @@ def plan(given: Given) -> Analysis:
 
 
 def _choose_runs(given: Given) -> list[Integration]:
-    wants_adaptive = given.tol or given.max_steps or not given.dt
+    wants_adaptive = given.tol or given.max_steps or given.max_dt or not given.dt
     names = given.integrator or [
         name
         for name, method in METHODS.items()
@@ -69,10 +69,10 @@ def _choose_runs(given: Given) -> list[Integration]:
     if not fixed:
         given.refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", "dt")
     if not adaptive:
-        given.refuse_with(f"{fixed[0]}, whose step is fixed by --dt", "tol", "max_steps")
+        given.refuse_with(f"{fixed[0]}, whose step is fixed by --dt", "tol", "max_steps", "max_dt")
     usual = [step for step in _STEPS if step <= given.t_max] or [given.t_max]
     runs = [
-        given.replace(integrator=name, dt=step, tol=None, max_steps=None)
+        given.replace(integrator=name, dt=step, tol=None, max_steps=None, max_dt=None)
         for name in fixed
         for step in sorted(set(given.dt or usual))
     ]
@@ -234,5 +234,5 @@ class EnergyMap(FlowMap):
             "cells": self.starts.size,
             **count_unanswered(counts),
             "max_energy_error": statistics.extremes["max_energy_error"][1],
-            "warnings": describe_failures(counts),
+            "warnings": self.failures(statistics),
         }

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.base import FlowMap, Summary, in_two_parts
 from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter
 from chaoskit.analyses.core.integration import choose_integration, in_precision
+from chaoskit.analyses.core.sampling import Samples
+from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import Crossing, Event, StepEnd, System
+from chaoskit.model import Crossing, Event, Schedule, StepEnd, System
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values, select
@@ -27,6 +29,9 @@ from chaoskit.trace.expr import TRUE, any_of, symbol, total
 
 _UPRIGHT = 1e-12
 _TIME_BINS = 2000
+_EVERY = symbol("@every")
+_SAME_STATE = 0.01  # of each state's range
+_LOOKS = 100  # at two runs that saw no flip, to find when they parted
 _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a skip is a proof
 
 
@@ -60,7 +65,7 @@ class FlipTime(FlowMap):
         self.arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
         options = {"arm": arm, **integration.settings, "no_shortcuts": given.no_shortcuts}
         self.settings = starts.settings | options | {"verify": self.verify}
-        self._solvers: dict[bool, Solver] = {}
+        self._solvers: dict[tuple[bool, bool], Solver] = {}
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -75,6 +80,10 @@ class FlipTime(FlowMap):
             "status": status_variable(dims, EVENT="flipped", HORIZON="no_flip"),
         }
 
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        return self.verify or super().has_changed_since_0_1
+
     def mirrored(self, arrays: Arrays) -> Arrays:
         return arrays | {"flip_arm": -arrays["flip_arm"]}
 
@@ -83,9 +92,11 @@ class FlipTime(FlowMap):
         if not self.verify:
             return self._flips(values, integrator, t_max, progress)
         first, second = in_two_parts(progress, 0.25)
-        arrays = self._flips(values, integrator, t_max, first)
-        truth = self._times_for_checking(values, tighter(self.integration), second)
-        return arrays | {"trusted": self._agree(arrays["flip_time"], truth, integrator)}
+        ours, truth = self._samples(values, 1), self._samples(values, 1)
+        arrays = self._flips(values, integrator, t_max, first, ours)
+        times = self._times_for_checking(values, tighter(self.integration), second, truth)
+        answers = _with_ends(arrays["flip_time"], ours), _with_ends(times, truth)
+        return arrays | {"trusted": self._agree(*answers, integrator)}
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
@@ -101,14 +112,16 @@ class FlipTime(FlowMap):
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts = statistics.counts["status"]
         cells, times, unanswered = statistics.answered("flip_time")
-        solve = functools.partial(self._times_for_checking, self.starts.values(cells))
+        values = self.starts.values(cells)
+        solve = functools.partial(self._answers, values)
         check = Check(self.integration, solve, self._agree, _predictable_until)
+        answers = solve(self.integration.integrator) if self.verify else times[:, None]
         checked, known = len(cells) + unanswered, None
         if self.verify and checked:
             skipped = counts[Status.CANNOT_FLIP]
             checked = self.starts.size - skipped - counts[Status.NO_SUCH_START]
             known = float((statistics.counts["trusted"] - skipped) / checked)
-        fraction, warnings = check.run(times, unanswered, known)
+        fraction, warnings = check.run(answers, unanswered, known)
         summary: Summary = {
             "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
@@ -119,23 +132,52 @@ class FlipTime(FlowMap):
             "checked": checked,
         }
         if self.verify:
-            summary["trusted_until"] = self._trusted_until(statistics)
+            summary["trusted_until"] = min(
+                self._flips_hold_until(statistics), self._calm_holds_until(statistics)
+            )
         if not self.starts.dims:
             summary["flip_time"] = statistics.extremes["flip_time"][0]
-        return summary | {"warnings": self.describe_failures(counts) + warnings}
+        return summary | {"warnings": self.failures(statistics) + warnings}
 
-    def _trusted_until(self, statistics: TileStatistics) -> float:
-        """The latest time such that 99% of the flips up to it are trusted."""
+    def _flips_hold_until(self, statistics: TileStatistics) -> float:
+        """The latest time such that 99% of the flips in any span that ends there are trusted."""
         flips, trusted = (np.cumsum(statistics.counts[name]) for name in ("flips", "trusted flips"))
-        last = np.flatnonzero(trusted >= ENOUGH * flips).max(initial=0)
+        surplus = 100 * trusted - round(100 * ENOUGH) * flips
+        last = np.flatnonzero(surplus == surplus.max())[-1]
         return float(f"{last * self.integration.t_max / _TIME_BINS:.12g}")
 
+    def _calm_holds_until(self, statistics: TileStatistics) -> float:
+        """Until when 99% of the sampled cells either flip, or stay with the tighter run."""
+        sample, integration = statistics.sample, self.integration
+        doubtful = sample["cell"][(sample["status"] == Status.HORIZON) & ~sample["trusted"]]
+        if len(doubtful) <= (spare := int((1 - ENOUGH) * len(sample["cell"]))):
+            return integration.t_max
+        values = self.starts.values(doubtful)
+        ours, truth = self._samples(values, _LOOKS), self._samples(values, _LOOKS)
+        self._flips(values, integration.integrator, integration.t_max, None, ours)
+        self._flips(values, tighter(integration), integration.t_max, None, truth)
+        together = self._same_state(*(np.moveaxis(each.table, 0, -1) for each in (ours, truth)))
+        looks = np.sort(np.logical_and.accumulate(together, axis=1).sum(axis=1))[spare]
+        return float(f"{looks * integration.t_max / _LOOKS:.12g}")
+
+    def _samples(self, values: Values, count: int) -> Samples:
+        return Samples.empty(self.system.states, len(values[self.system.states[0]]), count)
+
+    def _answers(self, values: Values, integrator: Integrator) -> Floats:
+        """A row for each start: its flip time, and with --verify its last state."""
+        ends = self._samples(values, 1) if self.verify else None
+        return _with_ends(self._times_for_checking(values, integrator, None, ends), ends)
+
     def _times_for_checking(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
+        self,
+        values: Values,
+        integrator: Integrator,
+        progress: ProgressCallback | None,
+        samples: Samples | None,
     ) -> Floats:
         # A flip at the very end must be found by the tighter run too.
-        horizon = self.integration.t_max + _window(self.integration.integrator)
-        return self._flips(values, integrator, horizon, progress)["flip_time"]
+        horizon = self.integration.t_max + self._window(self.integration.integrator)
+        return self._flips(values, integrator, horizon, progress, samples)["flip_time"]
 
     def _flips(
         self,
@@ -143,7 +185,9 @@ class FlipTime(FlowMap):
         integrator: Integrator,
         t_max: float,
         progress: ProgressCallback | None,
+        samples: Samples | None = None,
     ) -> Arrays:
+        """`samples` gets the states at even times, of which the last is the horizon."""
         down = {name: self.system.hanging.get(name, 0.0) for name in self.system.angles}
         raised = {name: _wrapped(values[name] - zero) for name, zero in down.items()}
         values = values | {name: raised[name] + zero for name, zero in down.items()}
@@ -153,7 +197,17 @@ class FlipTime(FlowMap):
         time = np.zeros(len(status))
 
         moving = np.flatnonzero(~upright & ~self._cannot_flip(values))
-        solution = self._solver(integrator).solve(select(values, moving), t_max, progress=progress)
+
+        def keep(records: Records) -> None:
+            assert samples
+            samples.keep(replace(records, member=moving[records.member]))
+
+        if samples:
+            samples.table[:, status == Status.CANNOT_FLIP] = 0
+            samples.table[:, moving] = math.nan
+            values[_EVERY.value] = self.integration.t_max / samples.table.shape[2]
+        solver = self._solver(integrator, samples is not None)
+        solution = solver.solve(select(values, moving), t_max, keep, progress)
         status[moving], time[moving] = solution.status, solution.time
         for row, name in zip(angles, self.arms.values(), strict=True):
             row[moving] = solution[name] - down[name]
@@ -166,11 +220,14 @@ class FlipTime(FlowMap):
         arm = np.where(flipped, np.array(list(self.arms))[furthest] * direction, 0)
         return {"flip_time": time, "flip_arm": arm.astype(np.int8), "status": status}
 
-    def _solver(self, integrator: Integrator) -> Solver:
-        if (adaptive := integrator.method.adaptive) not in self._solvers:
+    def _solver(self, integrator: Integrator, is_sampled: bool) -> Solver:
+        adaptive = integrator.method.adaptive
+        if (adaptive, is_sampled) not in self._solvers:
+            sampler = Event(Schedule(_EVERY, _EVERY), record=tuple(self.system.state_symbols))
+            events = self._flip_events(adaptive) + ([sampler] if is_sampled else [])
             integration = replace(self.integration, integrator=integrator)
-            self._solvers[adaptive] = integration.solver(self.system, self._flip_events(adaptive))
-        return self._solvers[adaptive].using(integrator)
+            self._solvers[adaptive, is_sampled] = integration.solver(self.system, events)
+        return self._solvers[adaptive, is_sampled].using(integrator)
 
     def _flip_events(self, adaptive: bool) -> list[Event]:
         angles = [symbol(name) - self.system.hanging.get(name, 0) for name in self.arms.values()]
@@ -194,21 +251,38 @@ class FlipTime(FlowMap):
             below &= energy + margin < barriers[name]
         return BatchFunction([below])
 
-    def _agree(self, times: Floats, truth: Floats, integrator: Integrator) -> NDArray[np.bool_]:
-        t_max = self.integration.t_max
+    def _agree(self, ours: Floats, theirs: Floats, integrator: Integrator) -> NDArray[np.bool_]:
+        t_max, times, truth = self.integration.t_max, ours[:, 0], theirs[:, 0]
         with np.errstate(invalid="ignore"):
-            close: NDArray[np.bool_] = np.abs(times - truth) <= _window(integrator)
-        return close | ((times > t_max) & (truth > t_max))
+            close: NDArray[np.bool_] = np.abs(times - truth) <= self._window(integrator)
+        neither = (times > t_max) & (truth > t_max)
+        if self.verify:  # two runs that have parted can both miss a flip
+            neither &= self._same_state(ours[:, 1:], theirs[:, 1:])
+        return close | neither
+
+    def _same_state(self, ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
+        return np.asarray((np.abs(ours - theirs) <= _SAME_STATE * self._spans).all(axis=-1))
+
+    @functools.cached_property
+    def _spans(self) -> Floats:
+        return Scales.of(self.system, self.starts.some(16), self.integration.t_max).spans
+
+    def _window(self, integrator: Integrator) -> float:
+        """How near the truth a flip time must be. Fixed steps report it up to a step late."""
+        t_max = self.integration.t_max
+        window = min(max(1e-3, 1e-6 * t_max), 1e-3 * t_max)  # 1 ms, if the time is in seconds
+        return window if integrator.dt is None else min(1.5 * integrator.dt, 50 * window)
 
 
-def _window(integrator: Integrator) -> float:
-    """How near the truth a flip time must be. Fixed steps report it up to a step late."""
-    return 1e-3 if integrator.dt is None else min(1.5 * integrator.dt, 0.05)
+def _with_ends(times: Floats, ends: Samples | None) -> Floats:
+    return np.column_stack([times, *(ends.table[:, :, -1] if ends else ())])
 
 
-def _predictable_until(times: Floats, truth: Floats, agreed: NDArray[np.bool_]) -> float:
+def _predictable_until(ours: Floats, theirs: Floats, agreed: NDArray[np.bool_]) -> float:
+    times, truth = ours[:, 0], theirs[:, 0]
     parted = np.sort(np.fmin(times, truth)[~agreed])
-    return float(parted[min(int((1 - ENOUGH) * len(times)), len(parted) - 1)])
+    time = float(parted[min(int((1 - ENOUGH) * len(times)), len(parted) - 1)])
+    return time if math.isfinite(time) else 0.0
 
 
 def _wrapped(angle: Floats) -> Floats:

@@ -17,10 +17,16 @@ class Integrator:
     max_steps: int | None = None
     precision: Precision = FLOAT64
     max_dt: float | None = None
+    spare_steps: int = 0
+    """Beyond a default `max_steps`, which knows only the length of the run."""
 
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    @property
+    def budget(self) -> float:
+        return (self.max_steps or math.inf) + self.spare_steps
 
     @property
     def tick(self) -> float:

@@ -175,7 +175,7 @@ class Solver:
         program, integrator = self._program, self._integrator
         block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.precision.epsilon
         block[at.TOLERANCE] = integrator.tol or 0
-        block[at.MAX_STEPS] = integrator.max_steps or math.inf
+        block[at.MAX_STEPS] = integrator.budget
         block[at.MAX_DT] = integrator.max_dt or math.inf
         block[at.INSTANT] = integrator.precision.epsilon ** (2 / 3)
         if self._memory:

@@ -16,7 +16,7 @@ Named = Mapping[str, Expr]
 
 _NOISE = 32 * row(at.EPSILON)  # times a bound on rounding: an estimate of that lets the step grow
 _STRAIGHT = 1e-3
-_SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
+SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
 
 INSTANT = row(at.INSTANT) * TARGET
 
@@ -61,8 +61,8 @@ class AllowedErrors:
         # No step is short enough for a state that runs into zero, or that grows out of it.
         floor = where(SIZE < INSTANT, last_digit, floor)
         floor = where(TARGET - row(at.PRIMED) < INSTANT, 1e6 * size, floor)
-        floor += _NOISE * SIZE * where(noise < math.inf, noise, 0)
-        return row(at.TOLERANCE) * size + floor + _SMALLEST
+        floor += _NOISE * SIZE * (abs(self._slopes[name]) + where(noise < math.inf, noise, 0))
+        return row(at.TOLERANCE) * size + floor + SMALLEST
 
 
 def pace(program: Program, ahead: Sequence[Expr]) -> Expr:

@@ -115,11 +115,11 @@ class EnergyOptions(
 class LyapunovOptions(
     MapOptions, Transient, Sampled, shared.InPrecision, shared.Shortcuts, total=False
 ):
-    """Find a Lyapunov spectrum, or map the largest exponent.
+    """Find a Lyapunov spectrum, or map how fast neighbours part.
 
     One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
-    --random it maps the largest finite-time exponent instead. Defaults: --t-max 1000 (maps: 10), a
-    history of 1,000 samples, --tol 1e-9.
+    --random it maps the growth rate of one tangent vector, which tends to the largest exponent as
+    --t-max grows. Defaults: --t-max 1000 (maps: 10), a history of 1,000 samples, --tol 1e-9.
 
     Examples:
       chaoskit lyapunov --plot
@@ -135,7 +135,7 @@ class LyapunovOptions(
     classify: Annotated[bool, switch("Add SALI and a verdict to each cell of a map.")]
     classify_time: Annotated[
         Number | None,
-        Option("SECONDS", "The wait for a verdict (default 2000; pendulums: 200).", positive),
+        Option("SECONDS", "The wait for a verdict (default: the time of 80,000 steps).", positive),
     ]
 
 

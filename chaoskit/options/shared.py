@@ -118,6 +118,9 @@ class Adaptive(TypedDict, total=False):
         Number | None,
         Option("N", "Adaptive steps before giving up (default 10,000 a second).", whole),
     ]
+    max_dt: Annotated[
+        Number | None, Option("SECONDS", "An adaptive method's longest step.", positive)
+    ]
 
 
 class OneMethod(Adaptive, total=False):

@@ -132,7 +132,8 @@ def _integrator(settings: Mapping[str, Any], end: float) -> Integrator:
     if isinstance(name, list):  # a table of several methods
         name, dt, tol = DEFAULT_METHOD, None, TRAJECTORY_TOL
     budget = max(settings.get("max_steps", 0), step_budget(end)) if tol else None
-    return Integrator(name, dt, tol, budget, precision_named(settings.get("precision")))
+    precision = precision_named(settings.get("precision"))
+    return Integrator(name, dt, tol, budget, precision, settings.get("max_dt") if tol else None)
 
 
 def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:

@@ -19,12 +19,18 @@ from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.runs.write_order import fill_map, fill_series
 from chaoskit.store.backends import Backend, backend_at
 from chaoskit.store.header import strict
+from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 20.0
 _NOTHING_TO_DO = "{} already holds this run, so nothing was computed."
+_FIRST_RELEASE = "0.1.0"
+_MAY_DIFFER = (
+    "{} was made by chaoskit 0.1.0, which took less care over such a run, so its numbers or its "
+    "verdicts may be wrong. Compute it again with --overwrite."
+)
 
 
 def default_path(analysis: Analysis) -> Path:
@@ -41,9 +47,11 @@ class Execution:
     def run(self, analysis: Analysis) -> Store:
         """Checks come before the first write. A store of this same run is finished or reused."""
         store, threads = self._open(analysis)
-        found = store.check_for(analysis.run, self._given.overwrite)
+        found = store.check_for(_run_for(analysis, store), self._given.overwrite)
         if found and found.complete and check(store, threads).is_whole:
             log.info(_NOTHING_TO_DO.format(store))
+            if found.version == _FIRST_RELEASE and analysis.has_changed_since_0_1:
+                warn(_MAY_DIFFER.format(store), depth=2)
         else:
             store.backend.check_writable()
             analysis.starts.check_reachable()
@@ -59,9 +67,8 @@ class Execution:
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        integrity = (
-            check(store, threads) if store.check_for(analysis.run, self._given.overwrite) else None
-        )
+        found = store.check_for(_run_for(analysis, store), self._given.overwrite)
+        integrity = check(store, threads) if found else None
         done = float(integrity is not None and integrity.is_whole)
         analysis.starts.check_reachable()
         cells, seconds, workers = analysis.starts.size, None, threads.workers
@@ -139,6 +146,16 @@ class Execution:
         with store.backend.claimed(wait=not self._given.overwrite):
             store.check_for(analysis.run, self._given.overwrite)
             fill_series(analysis, store, result)
+
+
+def _run_for(analysis: Analysis, store: Store) -> Run:
+    """A command keeps its store from the first release, even if a default has changed since."""
+    if analysis.run_in_0_1 != analysis.run:
+        with contextlib.suppress(InputError):
+            header = store.header()
+            if header.version == _FIRST_RELEASE and header.run == analysis.run_in_0_1:
+                return header.run
+    return analysis.run
 
 
 def _check_room(backend: Backend, nbytes: float, remedy: str) -> None:

@@ -12,7 +12,9 @@ def fliptime(summary: Facts, settings: Facts) -> Rows:
     if "flip_time" not in summary:
         rows = [*cell_rows(summary, settings, words), converged_row(summary)]
         if "trusted_until" in summary:
-            rows.append(("trusted", f"99% of the flips up to {summary['trusted_until']:g} s"))
+            rows.append(
+                ("trusted", f"99% of the flips, up to and near {summary['trusted_until']:g} s")
+            )
         return rows
     if summary["flipped"]:
         return [("flip time", f"{summary['flip_time']:.8g} s"), converged_row(summary)]
@@ -75,23 +77,29 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
 
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
     span = f"{quantity(summary['min_exponent'])} to {quantity(summary['max_exponent'], ' /s')}"
-    span += f", over only {spell(settings['t_max'])} s: a finite-time value"
+    span += f": one tangent vector's growth, over only {spell(settings['t_max'])} s"
     verdicts = ("chaotic", "regular", "undecided") if "classify" in settings else ()
     after = f" after {spell(settings.get('classify_time', 0))} s"
     shares = [(name, f"{summary[f'{name}_fraction']:.1%}{after}") for name in verdicts]
+    if error := summary.get("chaotic_fraction_error"):
+        shares[0] = "chaotic", f"{summary['chaotic_fraction']:.1%} ± {error:.1%}{after}"
     return [*cell_rows(summary, settings, {}), ("exponent", span), *shares, converged_row(summary)]
 
 
 def spectrum(summary: Facts, settings: Facts) -> Rows:
     pairs = enumerate(zip(summary["exponents"], summary["exponents_error"], strict=True), 1)
-    verdict = summary["verdict"] + (
-        ": raise --t-max" if summary["verdict"].startswith("not ") else ""
-    )
-    nothing = "-inf: each strike collapses this direction" if summary.get("collapsed") else "none"
+    needs_time = summary["verdict"].startswith("not ") and not summary["warnings"]
+    verdict = summary["verdict"] + (": raise --t-max" if needs_time else "")
+    largest = max((abs(value) for value in summary["exponents"] if value), default=0)
+    digits = ".4f" if 1e-3 < max(largest, 10 / settings["t_max"]) < 1e4 else ".3e"
+    nothing = "-inf: strikes or sticking collapse it" if summary.get("collapsed") else "none"
     sali = "below 1e-308" if summary["sali"] == 0 else quantity(summary["sali"])
     return [
         *(
-            (f"exponent {i}", nothing if value is None else f"{value:+.4f} ± {error:.4f} /s")
+            (
+                f"exponent {i}",
+                nothing if value is None else f"{value:+{digits}} ± {error:{digits}} /s",
+            )
             for i, (value, error) in pairs
         ),
         ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
@@ -107,7 +115,11 @@ def simulate(summary: Facts, settings: Facts) -> Rows:
     path, longest = summary["path_length"], " (the longest)" if summary["members"] > 1 else ""
     strikes = f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else ""
     strikes += " (without the transient's)" if strikes and settings.get("transient") else ""
-    trusted = quantity(summary["trusted_until"], " s: so far, a much tighter run agrees to 0.001")
+    share = summary.get("relative_agreement")
+    within = f"{share:g} of each state's range" if share else "0.001"
+    trusted = quantity(
+        summary["trusted_until"], f" s: so far, a much tighter run agrees to {within}"
+    )
     if summary["trusted_until"] is None:
         trusted = "never: no sample agrees with a much tighter run"
     return [

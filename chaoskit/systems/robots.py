@@ -56,7 +56,7 @@ def build(definition: Mapping[str, Any]) -> System:
         angles=tuple(name for name in names if units[name] == "rad"),
         hanging={n: x for n, x in zip(names, _hanging_pose(tree), strict=True) if x},
         units=units,
-        has_unit_scale=not any(body.slides for body in tree.bodies),
+        has_unit_scale=True,
         definition=definition,
         joints=tuple(tuple(map(as_expr, point)) for point in points),
         parents=tuple(parents),

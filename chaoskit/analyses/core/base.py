@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.starts.starts import Cells, Starts, Values, select
 from chaoskit.status import Status, count_unanswered, describe_failures
@@ -50,6 +50,16 @@ class Analysis(ABC):
         """For the store's default name."""
         return str(self.starts.size)
 
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        """Whether chaoskit 0.1.0 may have given other numbers for it."""
+        return not self.starts.system.has_unit_scale
+
+    @property
+    def run_in_0_1(self) -> Run:
+        """What the same options meant then."""
+        return self.run
+
 
 class MapAnalysis(Analysis):
     """One whose cells are independent, so that they can be solved and stored tile by tile."""
@@ -70,7 +80,10 @@ class MapAnalysis(Analysis):
         for name, (least, most) in statistics.extremes.items():
             if name in self.results:
                 summary |= {f"min_{name}": least, f"max_{name}": most}
-        return summary | {"warnings": describe_failures(counts)}
+        return summary | {"warnings": self.failures(statistics)}
+
+    def failures(self, statistics: TileStatistics) -> list[str]:
+        return describe_failures(statistics.counts["status"])
 
     @property
     def mirror_axes(self) -> tuple[int, ...]:
@@ -130,9 +143,15 @@ class FlowMap(MapAnalysis):
     def mirror_axes(self) -> tuple[int, ...]:
         return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
 
-    def describe_failures(self, counts: NDArray[np.int64]) -> list[str]:
-        is_rough = self.integration.integrator.precision.is_rough
-        return describe_failures(counts, "Try --precision float64." if is_rough else "")
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.starts.system, self.integration)
+
+    def failures(self, statistics: TileStatistics) -> list[str]:
+        return self.diagnosis.warnings(
+            statistics.counts["status"],
+            lambda status: self.starts.values(np.array([statistics.first_failures[status]])),
+        )
 
 
 class Pool(Protocol):

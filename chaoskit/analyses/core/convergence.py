@@ -17,13 +17,15 @@ from chaoskit.status import Status
 
 ENOUGH = 0.99
 _MOSTLY = 0.8
+_FEWEST_STEPS, _OUT_OF_STEP = 997, 0.47  # uneven, so that the two runs share no times
 _TOLERANCES_TO_TRY = (DEFAULT_TOL, 1e-11, 1e-13, 1e-14)
 
 
 def adaptive(integration: Integration, tol: float) -> Integrator:
     """The default method at `tol`, with steps enough for whatever `integration` could solve."""
-    steps = max(integration.integrator.max_steps or 0, step_budget(integration.end))
-    return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps)
+    own = integration.integrator
+    steps = max((own.max_steps or 0) + own.spare_steps, step_budget(integration.end))
+    return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps, max_dt=own.max_dt)
 
 
 def reference_tolerance(integrator: Integrator) -> float:
@@ -31,8 +33,13 @@ def reference_tolerance(integrator: Integrator) -> float:
     return max(float(f"{min(integrator.tol or 1, DEFAULT_TOL) / 1e4:.3g}"), 1e-16)
 
 
-def tighter(integration: Integration) -> Integrator:
-    return adaptive(integration, reference_tolerance(integration.integrator))
+def tighter(integration: Integration, of: Integrator | None = None) -> Integrator:
+    """What checks a run. Its steps are bounded too, lest it step over the same things."""
+    own = of or integration.integrator
+    longest = own.max_dt and own.max_dt * _OUT_OF_STEP
+    if not integration.has_unit_scale:
+        longest = min(longest or math.inf, integration.end / _FEWEST_STEPS)
+    return replace(adaptive(integration, reference_tolerance(own)), max_dt=longest)
 
 
 class _HasEnded(Protocol):
@@ -84,9 +91,9 @@ class Check:
         """
         if not len(answers):
             return known or (0.0 if unanswered else 1.0), []
-        solve = functools.cache(lambda tol: self.solve(adaptive(self.integration, tol)))
+        solve = functools.cache(self.solve)
         used = self.integration.integrator
-        agreed = self.agree(answers, solve(reference_tolerance(used)), used)
+        agreed = self.agree(answers, solve(tighter(self.integration)), used)
         fraction = float(agreed.sum() / (len(answers) + unanswered)) if known is None else known
         # Failures have a warning of their own.
         if (agreed.mean() if unanswered else fraction) >= ENOUGH:
@@ -99,17 +106,18 @@ class Check:
         )
         return fraction, [f"{finding} {self._advise(answers, agreed.mean(), solve)}"]
 
-    def _advise(self, answers: Floats, before: float, solve: Callable[[float], Floats]) -> str:
+    def _advise(self, answers: Floats, before: float, solve: Callable[[Integrator], Floats]) -> str:
         """Name a remedy only after seeing it work on these same cells."""
         used = self.integration.integrator
-        reference = solve(reference_tolerance(used))
+        reference = solve(tighter(self.integration))
         agreed, remedy = self.agree(answers, reference, used), ""
-        if np.isnan(reference).mean() > 1 - ENOUGH:
+        if np.isnan(reference.reshape(len(answers), -1)[:, 0]).mean() > 1 - ENOUGH:
             adaptive_with = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
             return f"The tighter run failed on these starts: try {adaptive_with}more --max-steps."
+        better = adaptive(self.integration, used.tol or DEFAULT_TOL)
         for tol in (tol for tol in _TOLERANCES_TO_TRY if tol < (used.tol or math.inf)):
             better = adaptive(self.integration, tol)
-            answers, reference = solve(tol), solve(reference_tolerance(better))
+            answers, reference = solve(better), solve(tighter(self.integration, better))
             agreed = self.agree(answers, reference, better)
             gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
             remedy = (
@@ -118,6 +126,9 @@ class Check:
             if agreed.mean() >= ENOUGH:
                 return _name_the_remedy(used, tol, before, gain)
 
+        bounded = replace(better, max_dt=tighter(self.integration).max_dt)
+        if bounded.max_dt and self.agree(solve(bounded), reference, bounded).mean() >= ENOUGH:
+            return f"Its steps pass over something: give --max-dt {bounded.max_dt:.2g}."
         horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
         limit = f"{horizon} is past what float64 can predict here"
         if self.predictable_until and (time := self.predictable_until(answers, reference, agreed)):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.core.scales import Scales
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
@@ -57,8 +58,13 @@ def conserves_energy(system: System, values: Values) -> bool:
     count, rng = len(values[system.states[0]]), np.random.default_rng(0)
     points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
     size = len(points[system.states[0]])
-    points |= {s: points[s] + 0.1 * rng.random(size) for s in system.states}
-    points["t"] = 9 * rng.random(size)
+    spans, duration = np.ones(len(system.states)), 9.0
+    if not system.has_unit_scale:
+        scales = Scales.of(system, points)
+        spans, duration = scales.spans, np.nan_to_num(100 * scales.step, nan=duration)
+    for name, span in zip(system.states, spans, strict=True):
+        points[name] = points[name] + 0.1 * span * rng.random(size)
+    points["t"] = duration * rng.random(size)
     if system.power is not None:
         return not BatchFunction([system.power])(points).any()
     terms = [partial(system.energy, symbol(s)) * rate for s, rate in system.rhs.items()]

@@ -1,5 +1,6 @@
 """Reads the options that say how to integrate: the method, its precision, and for how long."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +26,7 @@ TRAJECTORY_TOL = 1e-12
 
 _LOOSEST_TOL = 0.1
 _MOST_FIXED_STEPS = 10**10
+_FEWEST_STEPS = 10**6  # where a second may be an age
 
 
 Device = Callable[[System, Sequence[Event], Integrator], Solver]
@@ -40,6 +42,8 @@ class Integration:
     transient: float = 0.0
     """Time that is discarded first. `t_max` is counted from its end."""
     device: Device = CPU
+    has_unit_scale: bool = True
+    """As the system has. If not, a check takes more care."""
 
     def solver(self, system: System, events: Sequence[Event] = ()) -> Solver:
         """Every analysis gets its solvers here, so that none has a say in where they run."""
@@ -59,6 +63,7 @@ class Integration:
             "dt": method.dt,
             "tol": method.tol,
             "max_steps": method.max_steps,
+            "max_dt": method.max_dt,
             "precision": None if method.precision is FLOAT64 else method.precision.name,
         }
         return {key: value for key, value in settings.items() if value is not None}
@@ -72,12 +77,14 @@ def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> 
     """`t_max` and `tol` are the command's defaults."""
     name = given.get("integrator") or ("rk4" if given.get("dt") else DEFAULT_METHOD)
     horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
+    has_unit_scale = getattr(given.get("system"), "has_unit_scale", True)
     if METHODS[name].adaptive:
         integrator = _adaptive(name, given, tol, wait + horizon)
+        integrator = with_spare_steps(integrator, wait + horizon, has_unit_scale)
     else:
         integrator = _fixed(name, given, horizon, wait + horizon)
         horizon = given.get("t_max") or whole_steps(horizon, integrator)
-    return Integration(integrator, horizon, wait, CPU)
+    return Integration(integrator, horizon, wait, CPU, has_unit_scale)
 
 
 def _adaptive(name: str, given: Given, usual_tol: float, end: float) -> Integrator:
@@ -85,20 +92,34 @@ def _adaptive(name: str, given: Given, usual_tol: float, end: float) -> Integrat
     tol, tightest = given.get("tol") or usual_tol, FLOAT64.tightest_tol
     if not tightest <= tol <= _LOOSEST_TOL:
         raise InputError(f"--tol must be from {tightest} to {_LOOSEST_TOL}, not {spell(tol)}.")
-    return Integrator(name, tol=tol, max_steps=given.get("max_steps") or step_budget(end))
+    if (max_dt := given.get("max_dt")) and end / max_dt > _MOST_FIXED_STEPS:
+        raise _too_short("--max-dt", max_dt, end)
+    steps = given.get("max_steps") or step_budget(end)
+    return Integrator(name, tol=tol, max_steps=steps, max_dt=max_dt)
+
+
+def with_spare_steps(integrator: Integrator, end: float, has_unit_scale: bool) -> Integrator:
+    if integrator.max_steps != step_budget(end):
+        return integrator
+    spare = 0 if has_unit_scale else max(0, _FEWEST_STEPS - step_budget(end))
+    return replace(integrator, spare_steps=spare + math.ceil(end / (integrator.max_dt or math.inf)))
 
 
 def _fixed(name: str, given: Given, horizon: float, end: float) -> Integrator:
-    given.refuse_with(f"{name}, whose step is fixed by --dt", "tol", "max_steps")
+    given.refuse_with(f"{name}, whose step is fixed by --dt", "tol", "max_steps", "max_dt")
     step = given.get("dt") or DEFAULT_DT
     if step > horizon:
         raise InputError(f"--dt {spell(step)} is longer than the whole run of {spell(horizon)}.")
     if end / step > _MOST_FIXED_STEPS:
-        raise InputError(
-            f"--dt {spell(step)} needs {end / step:.3g} steps for each trajectory, and "
-            f"{_MOST_FIXED_STEPS:.0e} is the most. Raise --dt, or lower --t-max."
-        )
+        raise _too_short("--dt", step, end)
     return Integrator(name, dt=step)
+
+
+def _too_short(option: str, step: float, end: float) -> InputError:
+    return InputError(
+        f"{option} {spell(step)} needs {end / step:.3g} steps for each trajectory, and "
+        f"{_MOST_FIXED_STEPS:.0e} is the most. Raise {option}, or lower --t-max."
+    )
 
 
 def whole_steps(time: float, integrator: Integrator) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.status import Status
+from chaoskit.status import FAILURES, Status
 from chaoskit.store.schema import Arrays, Variable
 from chaoskit.store.tiles import Tile
 
@@ -26,6 +26,8 @@ class TileStatistics:
 
     Each cell draws a seeded `lot`, and the lowest lots stay, so the sample is uniform.
     """
+    first_failures: Mapping[Status, int] = field(default_factory=dict)
+    """The first cell that failed in each way."""
 
     @classmethod
     def of(
@@ -43,7 +45,9 @@ class TileStatistics:
         integrated = (status != Status.CANNOT_FLIP) & (status != Status.NO_SUCH_START)
         lots = np.random.default_rng([_SEED, *tile]).random(status.size)
         columns = {"cell": cells.reshape(-1), "lot": np.where(integrated, lots, math.inf), **flat}
-        return cls(counts, extremes, _lowest_lots(columns))
+        failed = (each for each in FAILURES if counts["status"][each])
+        firsts = {each: int(columns["cell"][(status == each).argmax()]) for each in failed}
+        return cls(counts, extremes, _lowest_lots(columns), firsts)
 
     def answered(self, name: str) -> tuple[NDArray[np.int64], NDArray[np.float64], int]:
         """The sampled cells that have a value of `name`, those values, and how many have none."""
@@ -54,6 +58,7 @@ class TileStatistics:
         if not self.counts:
             return other
         pairs = {name: (own, other.extremes[name]) for name, own in self.extremes.items()}
+        firsts = [*self.first_failures.items(), *other.first_failures.items()]
         both = {
             name: np.concatenate([own, other.sample[name]]) for name, own in self.sample.items()
         }
@@ -61,6 +66,7 @@ class TileStatistics:
             {name: own + other.counts[name] for name, own in self.counts.items()},
             {name: (min(a[0], b[0]), max(a[1], b[1])) for name, (a, b) in pairs.items()},
             _lowest_lots(both),
+            dict(sorted(firsts, key=lambda pair: -pair[1])),
         )
 
 

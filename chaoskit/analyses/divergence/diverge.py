@@ -101,7 +101,7 @@ class Divergence(SeriesAnalysis):
             found, statuses = self._many(case, pool) if self.ensemble else self._one(one.pair)
             fit = fit_growth(times, found["phase_distance"], one.orbit_size)
             if statuses[Status.FELL] == statuses.sum():
-                fit = Fit(objection="none, since they fell")
+                fit = Fit(objection="none, since they fell or stopped")
             found |= {"exponent": fit.exponent, "fit_amplitude": fit.amplitude}
             found |= {"fit_start": fit.start, "fit_end": fit.end, **self.twins.joints(one.pair)}
             found["status"] = _status(found["split_time"], statuses)
@@ -112,6 +112,12 @@ class Divergence(SeriesAnalysis):
         shape = *starts.shape, len(self.offsets)
         arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
         warnings = dict.fromkeys(warning for one in examined for warning in one.warnings)
+        failed = {Status(one.pair.status[0]): one.pair for one in reversed(examined)}
+        causes = {
+            status: cause
+            for status, pair in failed.items()
+            if status.is_failure and (cause := self.twins.cause_of_failure(pair.start, pair.offset))
+        }
         summary = {
             **({"x": starts.axes[0].centres} if starts.axes else {}),
             "offset": self.offsets,
@@ -122,7 +128,7 @@ class Divergence(SeriesAnalysis):
             "fit_note": notes.reshape(shape),
             "pairs": counts.sum(),
             **count_unanswered(counts),
-            "warnings": [*describe_failures(counts), *warnings],
+            "warnings": [*describe_failures(counts, causes), *warnings],
         }
         return Result(arrays | labels, summary)
 

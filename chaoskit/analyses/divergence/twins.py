@@ -11,7 +11,9 @@ from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import conserves_energy, report_drift
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import Joints, Samples, Sampling
+from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.divergence.growth_fit import before_saturation
+from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
@@ -128,8 +130,18 @@ class Twins:
         return float(self.sampling.times[apart.argmax()]) if apart.any() else None
 
     def _rounding(self, values: Values) -> float:
-        """A small start value is no help: the states soon mix, and are of order 1."""
-        return math.ulp(max(1, *(np.nanmax(np.abs(values[name])) for name in self.system.states)))
+        """A small start value is no help: the states soon mix, and reach their usual size."""
+        system = self.system
+        if system.has_unit_scale:
+            return math.ulp(max(1, *(np.nanmax(np.abs(values[name])) for name in system.states)))
+        sizes = Scales.of(system, values, self.integration.end / 8).sizes
+        return math.ulp(sizes[system.states.index(self.perturbed)])
+
+    def cause_of_failure(self, values: Values, offset: float) -> str | None:
+        """Of whichever twin fails when it is followed alone."""
+        diagnosis = Diagnosis(self.system, self.integration)
+        other = values | {self.perturbed: values[self.perturbed] + offset}
+        return diagnosis.cause(values) or diagnosis.cause(other)
 
 
 def paired(system: System, values: Values, perturbed: str, offset: float) -> Values:

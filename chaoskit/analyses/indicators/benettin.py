@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.scales import Scales
 from chaoskit.engine.solver import Floats, Solution
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
@@ -30,7 +31,7 @@ _DISTORTION = 30  # before renormalising: little enough that the error control s
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
 _COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
 _ALIGNED = 1e-8
-_AT_REST = 1e-12
+_AT_REST = 1e-12  # of its size, in the time that a displacement takes to grow
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
 _MOST_OPERATIONS = 100_000
@@ -64,14 +65,15 @@ class TangentQR:
         system: System,
         vectors: Sequence[Sequence[float]],
         integration: Integration,
-        judged: bool,
+        scales: Scales | None = None,
     ) -> None:
-        """`judged` also keeps the evidence for a verdict."""
+        """With `scales` it keeps the evidence for a verdict, and lengths are in their weights."""
+        judged, weights = scales is not None, scales.weights if scales else None
         transient, duration = integration.transient, integration.t_max
         most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
-        extended = tangent(system, vectors)
+        extended = tangent(system, vectors, scales=weights)
         self.can_collapse = bool(extended.strikes or extended.switches)
         basis, parts = gram_schmidt(displacements, _COLLAPSED if self.can_collapse else 0)
         sums = [f"@growth{k}" for k in range(len(vectors))]
@@ -105,11 +107,14 @@ class TangentQR:
             # The second vector's parts across and along the first, over the first's length.
             along = running["@along"] = along + across * parts[1][0] / parts[0][0]
             across = running["@across"] = across * parts[1][1] / parts[0][0]
-        # Sitting on an unstable point, or running away, stretches too, and is no chaos.
-        size = log(1 + norm([symbol(s) for s in system.states if s not in system.angles]))
-        wanders = (size < self.growths[0] / 2) & (norm(list(system.rhs.values())) > _AT_REST)
         aligned = across < _ALIGNED * abs(along)
-        is_chaotic = aligned & wanders & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        if scales:
+            is_chaotic &= _wanders(system, scales, self.growths[0])
+        if weights and len(vectors) > 1 and min(weights) < 1:  # SALI is in the units given
+            given = [[w * x for w, x in zip(weights, unit, strict=True)] for unit in basis[:2]]
+            (first,), (shared, own) = gram_schmidt(given)[1]
+            along, across = along * first + across * shared, across * own
         self.evidence = Evidence(self.growths[0], across, along, turns, peak - early, is_chaotic)
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
@@ -135,6 +140,14 @@ class TangentQR:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
         return np.where(has_answer(solution.status), BatchFunction(quantities)(ends), math.nan)
+
+
+def _wanders(system: System, scales: Scales, growth: Expr) -> Expr:
+    """Sitting on an unstable point, or running away, stretches too, and is no chaos."""
+    sizes = dict(zip(system.states, map(float, scales.sizes), strict=True))
+    extent = norm([symbol(s) / size for s, size in sizes.items() if s not in system.angles])
+    speed = norm([system.rhs[s] / size for s, size in sizes.items()])
+    return (log(1 + extent) < growth / 2) & (speed * TIME > _AT_REST * growth)
 
 
 def judge(seen: Evidence) -> tuple[Floats, NDArray[np.uint8]]:

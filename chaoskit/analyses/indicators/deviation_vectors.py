@@ -1,10 +1,9 @@
-"""Which displacements to follow, and whether the tangent dynamics can be believed."""
+"""Which displacements to follow."""
 
 import numpy as np
 
 from chaoskit.engine.solver import Floats
 from chaoskit.model import System
-from chaoskit.trace.graph import symbols_in
 
 
 def generic_basis(system: System) -> Floats:
@@ -20,13 +19,3 @@ def generic_basis(system: System) -> Floats:
     basis: Floats = np.linalg.qr(columns)[0].T
     basis[0] = columns[:, 0] / np.linalg.norm(columns[:, 0])  # exactly, and with its own sign
     return basis
-
-
-def is_coupled(system: System) -> bool:
-    """Whether every state affects every other, so that no axis is trapped in part of the space."""
-    needs = [set(symbols_in([rate])) for rate in system.rhs.values()]
-    reach = np.array([[x in row for x in system.state_symbols] for row in needs])
-    reach |= np.eye(len(needs), dtype=bool)
-    for _ in range(len(needs).bit_length()):
-        reach = reach @ reach
-    return bool(reach.all())

@@ -1,46 +1,38 @@
-"""Lyapunov exponents: the spectrum of one start, or a map of the largest."""
+"""Lyapunov exponents: the spectrum of one start, or a map of how fast a vector grows."""
 
 import functools
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Analysis, FlowMap, Summary, in_two_parts
 from chaoskit.analyses.core.convergence import Check
-from chaoskit.analyses.core.energy_drift import (
-    LARGEST_ERROR,
-    conserves_energy,
-    has_drifted,
-    remedy_for,
-    watching_energy,
-)
 from chaoskit.analyses.core.integration import (
     Integration,
     choose_integration,
     in_precision,
-    step_budget,
 )
 from chaoskit.analyses.core.sampling import choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
-from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge
+from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.indicators.benettin import TangentQR, Verdict
+from chaoskit.analyses.indicators.classifier import Classifier, usual_wait
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
-from chaoskit.model import Event, StepEnd
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
-from chaoskit.starts.starts import Starts, Values
+from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_unanswered
 from chaoskit.store.schema import Arrays, Variable, status_variable
+from chaoskit.store.settings import Run
 
 _HISTORY_SAMPLES = 1000
-_CLASSIFY_TIME = 200.0  # for a pendulum; other systems are often slower, and get ten times that
-_AGREEMENT = 0.01  # per second
+_AGREEMENT = 0.1  # in the logarithm of a vector's growth
+_RELATIVE_AGREEMENT = 0.003
 
 
 def plan(given: Given) -> Analysis:
@@ -60,17 +52,11 @@ def plan(given: Given) -> Analysis:
         raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
     if as_map:
         given.refuse_with("a map, which has no history", "sample_dt")
-        usual_wait = max(_CLASSIFY_TIME * (1 if system.joints else 10), integration.t_max)
-        classify_time = (given.classify_time or usual_wait) if given.classify else None
-        return LyapunovMap(starts, integration, count, classify_time, not given.no_shortcuts)
+        return LyapunovMap(starts, integration, count, not given.no_shortcuts, given)
 
     given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
     sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
     return Spectrum(starts, integration, sampling, count)
-
-
-def _agree(ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-    return np.asarray(np.isclose(ours, truth, rtol=0, atol=_AGREEMENT).all(axis=1))
 
 
 class LyapunovMap(FlowMap):
@@ -79,25 +65,44 @@ class LyapunovMap(FlowMap):
         starts: Starts,
         integration: Integration,
         count: int,
-        classify_time: float | None,
         shortcuts: bool,
+        given: Given | None = None,
     ) -> None:
         # An odd flow has the same Jacobian at opposite states, so the map mirrors.
         super().__init__(starts, integration, shortcuts)
-        self.classify_time = classify_time
+        self._is_usual_wait = bool(given and given.classify and not given.classify_time)
+        classify_time = given.classify_time if given else None
+        if self._is_usual_wait:
+            classify_time = usual_wait(starts, integration.t_max)
+        self.classify_time: float | None = classify_time
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
         self.settings = starts.settings | options
         basis = generic_basis(starts.system)
         self.vector = basis[0].tolist()
-        self._qr = TangentQR(starts.system, basis[:count].tolist(), integration, judged=False)
+        self._qr = TangentQR(starts.system, basis[:count].tolist(), integration)
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
+
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        return bool(self.classify_time) or super().has_changed_since_0_1
+
+    @property
+    def run_in_0_1(self) -> Run:
+        if not self._is_usual_wait:
+            return self.run
+        wait = max(200.0 if self.starts.system.joints else 2000.0, self.integration.t_max)
+        return Run(self.run.kind, {**self.run.settings, "classify_time": wait})
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.starts.system, self.integration, self._qr.system, self._qr.events)
 
     @property
     def results(self) -> Mapping[str, Variable]:
         dims, notes = self.starts.dims, {"start_vector": self.vector}
-        results = {"exponent": Variable(dims, "largest finite-time exponent", "1/s", notes=notes)}
+        results = {"exponent": Variable(dims, "growth rate of one vector", "1/s", notes=notes)}
         results |= {name: Variable(dims, name.replace("_", " "), "1/s") for name in self._names[1:]}
         if self.classify_time:
             flags = {verdict.value: verdict.name.lower() for verdict in Verdict}
@@ -113,14 +118,12 @@ class LyapunovMap(FlowMap):
             progress, integration.t_max / (integration.t_max + self.classify_time)
         )
         arrays = self._exponents(values, integration.integrator, first)
-        qr, solver = self._classifier
-        solution = solver.solve(values, integration.transient + self.classify_time, progress=second)
         # A cell that goes wrong only after its exponent is known keeps that, and gets no verdict.
-        drifted = has_drifted(self.starts.system, values, solution[LARGEST_ERROR])
-        spoilt = (arrays["status"] != Status.HORIZON) | drifted
-        seen = np.where(spoilt, math.nan, qr.measure(qr.evidence, solution, values))
-        sali, verdict = judge(Evidence(*seen))
-        verdict[~spoilt & (solution.status == Status.EVENT)] = Verdict.CHAOTIC
+        sound = np.flatnonzero(arrays["status"] == Status.HORIZON)
+        sali, verdict = (
+            self.results[name].blank(len(arrays["status"])) for name in ("sali", "verdict")
+        )
+        sali[sound], verdict[sound] = self._classifier.classify(select(values, sound), second)
         return arrays | {"sali": sali, "verdict": verdict}
 
     def summarise(self, statistics: TileStatistics) -> Summary:
@@ -134,7 +137,7 @@ class LyapunovMap(FlowMap):
         check = Check(
             self.integration,
             lambda integrator: spectra(self._exponents(values, integrator, None)),
-            _agree,
+            self._agree,
         )
         fraction, warnings = check.run(spectra(statistics.sample)[known], unanswered)
         summary: Summary = {
@@ -147,19 +150,15 @@ class LyapunovMap(FlowMap):
             "checked": len(cells) + unanswered,
         }
         if self.classify_time:
-            verdicts = statistics.counts["verdict"]
-            shares = verdicts / (self.starts.size - counts[Status.NO_SUCH_START])
-            summary["chaotic_fraction"] = shares[Verdict.CHAOTIC]
-            summary["regular_fraction"] = shares[Verdict.REGULAR]
-            summary["undecided_fraction"] = shares[Verdict.NOT_YET_CONVERGED]
-            judged = verdicts.sum() - verdicts[Verdict.NO_VERDICT]
-            if spoilt := counts[Status.HORIZON] - judged:
-                warnings.append(
-                    f"Cells without a verdict: {spoilt:,}. While they were being classified, their "
-                    f"energy drifted or they failed. {remedy_for(self.integration.integrator)}."
-                )
-        failures = self.describe_failures(counts)
-        return summary | {"warnings": failures + warnings}
+            summary |= self._classifier.summarise(statistics)
+            summary["converged_fraction"] = min(fraction, summary["verdicts_converged_fraction"])
+            warnings += summary.pop("warnings")
+        return summary | {"warnings": self.failures(statistics) + warnings}
+
+    def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
+        least = np.nan_to_num(_RELATIVE_AGREEMENT * np.abs(truth), posinf=0)
+        within = np.maximum(_AGREEMENT / self.integration.t_max, least)
+        return np.asarray(np.isclose(ours, truth, rtol=0, atol=within).all(axis=1))
 
     def _exponents(
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None
@@ -175,23 +174,5 @@ class LyapunovMap(FlowMap):
         return self.integration.solver(self._qr.system, self._qr.events)
 
     @functools.cached_property
-    def _is_conservative(self) -> bool:
-        return conserves_energy(self.starts.system, self.starts.some(16))
-
-    @functools.cached_property
-    def _classifier(self) -> tuple[TangentQR, Solver]:
-        """Two vectors. Where energy is conserved chaos cannot die out, so they stop at its sign."""
-        system, integration = self.starts.system, self.integration
-        pair = generic_basis(system)[:2].tolist()
-        qr = TangentQR(
-            system, pair, replace(integration, t_max=self.classify_time or 0), judged=True
-        )
-        events = (
-            [Event(StepEnd(), qr.evidence.is_chaotic, limit=1)] if self._is_conservative else []
-        )
-        events += qr.events
-        integrator = integration.integrator
-        if integrator.max_steps:
-            budget = step_budget(integration.transient + (self.classify_time or 0))
-            integrator = replace(integrator, max_steps=max(integrator.max_steps, budget))
-        return qr, integration.solver(watching_energy(qr.system), events).using(integrator)
+    def _classifier(self) -> Classifier:
+        return Classifier(self.starts, self.integration, self.classify_time or 0)

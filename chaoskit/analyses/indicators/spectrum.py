@@ -2,24 +2,87 @@
 
 import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import TIME_AXIS, Samples, Sampling
+from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.trajectories import follow
+from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge, kaplan_yorke
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis, is_coupled
+from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model import Event
 from chaoskit.starts.starts import Starts
-from chaoskit.status import count_codes, describe_failures
 from chaoskit.store.schema import Variable, counter, status_variable
 from chaoskit.trace.expr import symbol
 
 _BLOCKS = 20
+_SIGMAS, _SHARE = 6, 0.2  # past both, two estimates of an exponent differ by more than chance
+
+
+@dataclass(frozen=True)
+class _Run:
+    status: NDArray[np.uint8]
+    steps: int
+    history: Floats  # [vector, sample]: the logarithm of its growth
+    growths: Floats  # the same at each block's end
+    so_far: Floats  # the evidence at each sample
+    evidence: Floats  # and at the end
+    energy_error: Floats
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(judge(Evidence(*self.evidence))[1][0])
+
+    def exponents(self, duration: float) -> tuple[Floats, Floats]:
+        """With their standard errors."""
+        spans = np.diff(np.where(np.isneginf(self.growths[:, -1:]), 0, self.growths))
+        errors = spans.std(axis=1, ddof=1) * math.sqrt(_BLOCKS)
+        return self.growths[:, -1] / duration, errors / duration
+
+
+class _Vectors:
+    """Follows some tangent vectors of a spectrum's start."""
+
+    def __init__(self, spectrum: "Spectrum", vectors: Floats, scales: Scales) -> None:
+        self._starts, self._integration = spectrum.starts, spectrum.integration
+        integration = spectrum.integration
+        self.qr = qr = TangentQR(self._starts.system, vectors.tolist(), integration, scales)
+        self._record = (*qr.growths, *qr.evidence, symbol(LARGEST_ERROR))
+        blocks = Sampling(integration.transient, integration.t_max / _BLOCKS, _BLOCKS + 1)
+        self._samplings = spectrum.sampling, blocks
+        # The resets come first, so that a sample at the transient's end sees the fresh start.
+        events = [*qr.events, *(Event(s.schedule, record=self._record) for s in self._samplings)]
+        self._solver = integration.solver(watching_energy(qr.system), events)
+
+    def follow(self, pool: Pool, integrator: Integrator) -> _Run:
+        names, starts = list(map(str, self._record)), self._starts
+        samples = [Samples.empty(names, 1, sampling.count) for sampling in self._samplings]
+
+        def keep(records: Records) -> None:
+            samples[records.event - len(self.qr.events)].keep(records)
+
+        solver = self._solver.using(integrator)
+        ends = follow(pool, solver, starts, starts.values(), self._integration.end, keep)
+        history, by_block = (each.table[:, 0] for each in samples)
+        count = len(self.qr.growths)
+        return _Run(
+            ends.status,
+            int(ends.steps[0]),
+            history=history[:count],
+            growths=by_block[:count],
+            so_far=history[count:-1, 1:],
+            evidence=by_block[count:-1, -1:],
+            energy_error=by_block[-1, -1:],
+        )
 
 
 class Spectrum(SeriesAnalysis):
@@ -47,67 +110,79 @@ class Spectrum(SeriesAnalysis):
     def nbytes(self) -> float:
         return 8 * (2 * self.count + 8) * self.sampling.count
 
-    def _follow(self, pool: Pool, vectors: Floats) -> tuple[int, Floats, Floats]:
-        """The status, and at each sample and each block's end: growths, evidence, energy error."""
-        integration = self.integration
-        qr = TangentQR(self.starts.system, vectors.tolist(), integration, judged=True)
-        record = (*qr.growths, *qr.evidence, symbol(LARGEST_ERROR))
-        blocks = Sampling(integration.transient, integration.t_max / _BLOCKS, _BLOCKS + 1)
-        samples = [
-            Samples.empty(list(map(str, record)), 1, s.count) for s in (self.sampling, blocks)
-        ]
-        # The resets come first, so that a sample at the transient's end sees the fresh start.
-        events = [*qr.events, *(Event(s.schedule, record=record) for s in (self.sampling, blocks))]
-        solver = integration.solver(watching_energy(qr.system), events)
-
-        def keep(records: Records) -> None:
-            samples[records.event - len(qr.events)].keep(records)
-
-        ends = follow(pool, solver, self.starts, self.starts.values(), integration.end, keep)
-        return ends.status[0], samples[0].table[:, 0], samples[1].table[:, 0]
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        return True
 
     def compute(self, pool: Pool) -> Result:
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)
-        # The identity serves for all the exponents, but its first axes may miss the largest.
-        coupled = is_coupled(system) and not system.strikes
-        vectors = (np.eye(size) if coupled or self.count == size else generic)[: max(self.count, 2)]
-        status, history, by_block = self._follow(pool, vectors)
-        growths, energy_error = by_block[: self.count], by_block[-1, -1:]
-        so_far, evidence = history[len(vectors) : -1, 1:], by_block[len(vectors) : -1, -1:]
-        if not coupled and self.count == size > 1:
-            _, other_history, other_blocks = self._follow(pool, generic[:2])
-            so_far, evidence = other_history[2:-1, 1:], other_blocks[2:-1, -1:]
+        scales = Scales.of(system, values, integration.end / 8)
+        # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
+        is_pendulum = bool(system.barriers)
+        vectors = (np.eye(size) if is_pendulum or self.count == size else generic)[
+            : max(self.count, 2)
+        ]
+        spectral = judged = _Vectors(self, vectors, scales)
+        run = witness = spectral.follow(pool, integration.integrator)
+        if not is_pendulum and self.count == size > 1:
+            judged = _Vectors(self, generic[:2], scales)
+            witness = judged.follow(pool, integration.integrator)
 
-        order = np.argsort(-growths[:, -1], kind="stable")
-        exponents = growths[order, -1] / integration.t_max
-        spans = np.diff(np.where(np.isneginf(exponents)[:, None], 0, growths[order]))
-        errors = spans.std(axis=1, ddof=1) * math.sqrt(_BLOCKS) / integration.t_max
-        (sali,), (verdict,) = judge(Evidence(*evidence))
-        drift, warnings = report_drift(system, values, energy_error, integration.integrator)
+        order = np.argsort(-run.growths[: self.count, -1], kind="stable")
+        exponents, errors = (each[order] for each in run.exponents(integration.t_max))
+        drift, warnings = report_drift(system, values, run.energy_error, integration.integrator)
+        verdict, unconfirmed = self._checked(pool, judged, witness, has_drifted=bool(warnings))
+        diagnosis = Diagnosis(system, integration, spectral.qr.system, spectral.qr.events)
+        failures = diagnosis.of_members(run.status, values)
 
         times = self.sampling.times[1:]
-        estimates = history[order, 1:].T / (times - integration.transient)[:, None]
+        estimates = run.history[order, 1:].T / (times - integration.transient)[:, None]
         arrays = {
             "time": times,
             "index": np.arange(self.count),
             "exponents": exponents,
             "exponents_error": errors,
             "history": estimates,
-            "sali": judge(Evidence(*so_far))[0],
-            "status": status,
+            "sali": judge(Evidence(*witness.so_far))[0],
+            "status": run.status[0],
         }
         # The sign of a zero exponent's noise must not change the dimension.
         settled = np.where(np.abs(exponents) < 2 * errors, 0, exponents)
-        failures = describe_failures(count_codes(np.array(status)))
         summary = {
             "exponents": exponents,
             "exponents_error": errors,
-            **({"collapsed": np.isneginf(exponents).sum()} if system.strikes else {}),
+            **({"collapsed": np.isneginf(exponents).sum()} if spectral.qr.can_collapse else {}),
             "kaplan_yorke_dimension": kaplan_yorke(settled, size),
-            "sali": sali,
-            "verdict": Verdict(verdict).name.lower().replace("_", " "),
+            "sali": judge(Evidence(*witness.evidence))[0][0],
+            "verdict": verdict.name.lower().replace("_", " "),
             "max_energy_drift": drift,
-            "warnings": failures + warnings,
+            "warnings": failures + warnings + unconfirmed,
         }
         return Result(arrays, summary)
+
+    def _checked(
+        self, pool: Pool, stretching: _Vectors, run: _Run, has_drifted: bool
+    ) -> tuple[Verdict, list[str]]:
+        """The verdict if a tighter run bears it out, and a warning if that run differs."""
+        integration, verdict = self.integration, run.verdict
+        if verdict is Verdict.NO_VERDICT:
+            return verdict, []
+        if has_drifted:  # which has a warning of its own
+            return Verdict.NOT_YET_CONVERGED, []
+        _, tight = solve_tighter(integration, run.steps, functools.partial(stretching.follow, pool))
+        if tight.verdict is Verdict.NO_VERDICT:
+            return Verdict.NOT_YET_CONVERGED, ["A much tighter run fails, so nothing is checked."]
+        (ours, *_), (our_error, *_) = run.exponents(integration.t_max)
+        (theirs, *_), (their_error, *_) = tight.exponents(integration.t_max)
+        allowed = _SIGMAS * math.hypot(our_error, their_error)
+        allowed = max(allowed, _SHARE * abs(theirs), 1 / integration.t_max)
+        both = {verdict, tight.verdict}
+        if not abs(ours - theirs) > allowed and (len(both) == 1 or Verdict.CHAOTIC not in both):
+            return verdict, []
+        if not abs(ours - theirs) > allowed:  # as near the threshold, which more time would pass
+            return Verdict.NOT_YET_CONVERGED, []
+        return Verdict.NOT_YET_CONVERGED, [
+            f"A much tighter run gives a largest exponent of {theirs:.3g} ± {their_error:.2g}, not "
+            f"{ours:.3g}. The growth comes from the integrator's error, or has not settled."
+        ]

@@ -68,7 +68,7 @@ class Bifurcation(Collector):
 
     @functools.cached_property
     def _ftle(self) -> LyapunovMap:
-        return LyapunovMap(self.starts, self.integration, 1, None, shortcuts=False)
+        return LyapunovMap(self.starts, self.integration, 1, shortcuts=False)
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
         exponents, existing = np.full(self._axis.size, np.nan), self.starts.existing(values)

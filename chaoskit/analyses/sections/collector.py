@@ -11,11 +11,12 @@ from chaoskit.analyses.core.impacts import as_walk
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.core.trajectories import follow
+from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
 from chaoskit.engine.solver import Records
 from chaoskit.model import TIME
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
+from chaoskit.status import Status, count_codes, count_unanswered
 from chaoskit.store.schema import Variable, combined, counter
 from chaoskit.trace.expr import on_circle, symbol
 
@@ -102,4 +103,5 @@ class Collector(SeriesAnalysis):
             **count_unanswered(counts),
             "max_energy_drift": drift,
         }
-        return Result(arrays, summary | {"warnings": describe_failures(counts) + warnings})
+        failures = Diagnosis(starts.system, integration).of_members(status, values)
+        return Result(arrays, summary | {"warnings": failures + warnings})

@@ -15,6 +15,8 @@ from chaoskit.analyses.core.impacts import as_walk, fall_wording, require_strike
 from chaoskit.analyses.core.integration import TRAJECTORY_TOL, choose_integration
 from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, Samples, Sampling, choose_sampling
 from chaoskit.analyses.core.trajectories import Ends, follow, member_arrays, member_variables
+from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.simulation import trust
 from chaoskit.analyses.simulation.impact_log import StrikeLog
 from chaoskit.analyses.walkers.starts import time_for
 from chaoskit.engine.integrator import Integrator
@@ -28,14 +30,13 @@ from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.starts.tip import released_from
-from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
+from chaoskit.status import Status, count_codes, count_unanswered
 from chaoskit.store.schema import Variable, combined, status_variable
 from chaoskit.trace.expr import sqrt, symbol
 from chaoskit.trace.linalg import dot
 
 _SPREAD = 0.06
 _MEMBERS_CHECKED = 16
-_AGREEMENT = 1e-3
 _PATH = "@path"
 _ENDINGS = Status.EVENT, Status.FELL
 
@@ -139,6 +140,8 @@ class Simulation(SeriesAnalysis):
         early = (motion.status == Status.EVENT) & (motion.ends.time < self.integration.transient)
         if early.any():
             warnings.append(f"Members that ended within --transient, unsampled: {early.sum():,}.")
+        trusted_until, lost = self._check(values, motion)
+        failures = Diagnosis(system, self.integration).of_members(motion.status, values)
         summary = {
             "members": self.starts.size,
             "samples": motion.sampling.count,
@@ -151,8 +154,9 @@ class Simulation(SeriesAnalysis):
             ),
             "path_length": np.fmax.reduce(motion.path) if system.joints else None,
             "max_energy_drift": drift,
-            "trusted_until": self._trusted_until(values, motion),
-            "warnings": describe_failures(counts) + warnings,
+            "trusted_until": trusted_until,
+            **({} if system.has_unit_scale else {"relative_agreement": trust.RELATIVE}),
+            "warnings": failures + warnings + lost,
         }
         return Result(arrays, summary)
 
@@ -215,9 +219,10 @@ class Simulation(SeriesAnalysis):
             arrays["path_length"] = motion.path
         return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
 
-    def _trusted_until(self, values: Values, motion: _Followed) -> float:
+    def _check(self, values: Values, motion: _Followed) -> tuple[float, list[str]]:
         """The last sample up to which some members, spread over them all, match a tighter run."""
-        existing, states = self.starts.existing(values), self.starts.system.states
+        system, times = self.starts.system, motion.sampling.times
+        existing, states = self.starts.existing(values), system.states
         chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
         truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
 
@@ -231,7 +236,18 @@ class Simulation(SeriesAnalysis):
         _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
         ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
         over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
-        gaps: Floats = np.where(over, 0, np.abs(ours - theirs)).max(axis=(0, 1))
+        checked = select(values, chosen)
+        close = np.abs(ours - theirs) <= trust.allowances(system, checked, times, theirs)
         is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
-        agreeing = int(np.logical_and.accumulate((gaps <= _AGREEMENT) & is_sampled).sum())
-        return float(motion.sampling.times[agreeing - 1]) if agreeing else math.nan
+        agreeing = int(
+            np.logical_and.accumulate((close | over).all(axis=(0, 1)) & is_sampled).sum()
+        )
+        warnings = []
+        if lost := trust.lost_and_needed(system, checked, times, ours):
+            name, sample = lost
+            agreeing = min(agreeing, sample)
+            warnings.append(
+                f"{name} sank below the smallest float, and can grow again from t = "
+                f"{times[sample]:.6g}, so what follows may be wrong. Integrate its logarithm."
+            )
+        return float(times[agreeing - 1]) if agreeing else math.nan, warnings

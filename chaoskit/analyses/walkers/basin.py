@@ -21,7 +21,7 @@ from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered, describe_failures, has_answer
+from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
@@ -127,7 +127,7 @@ class Basin(FlowMap):
             "converged_fraction": fraction,
             "checked": len(known),
             **({} if self.starts.dims else {"steps": sample["steps"][0]}),
-            "warnings": describe_failures(counts) + warnings,
+            "warnings": self.failures(statistics) + warnings,
         }
 
     def _walk(

@@ -1,0 +1,1 @@
+"""Why a trajectory failed: the cause, with its time and its equation."""

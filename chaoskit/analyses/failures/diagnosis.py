@@ -1,0 +1,160 @@
+"""Follows a failed start again, to say why it failed. A remedy is named only if it can help."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.convergence import adaptive
+from chaoskit.analyses.core.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration
+from chaoskit.analyses.failures import equations
+from chaoskit.engine.solver import Records, Solution
+from chaoskit.model import Event, Schedule, System
+from chaoskit.model.switches import located
+from chaoskit.starts.starts import Values, select
+from chaoskit.status import FAILURES, Status, count_codes, describe_failures
+from chaoskit.trace.graph import symbols_in
+
+_ESCAPED = 1000  # times its greatest size in the first half of its life
+_MOST_STEPS = 1e10  # that are worth advising
+_TRIAL_STEPS = 2000
+_SLOWING = 0.02  # of the mean step so far: at this, the pace is no guide
+_NEXT = np.geomspace(1e-15, 1e-5, 11)  # shares of the time so far, to look ahead by
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    system: System
+    integration: Integration
+    extended: System | None = None
+    """What was integrated, if that is more than `system`: its tangent, say."""
+    events: Sequence[Event] = ()
+
+    def of_members(self, status: NDArray[np.uint8], values: Values) -> list[str]:
+        """A warning for each kind of failure."""
+        return self.warnings(
+            count_codes(status), lambda s: select(values, [(status == s).argmax()])
+        )
+
+    def warnings(self, counts: NDArray[np.int64], first: Callable[[Status], Values]) -> list[str]:
+        """The same, given the first start that failed in each way."""
+        causes = {status: self.cause(first(status)) for status in FAILURES if counts[status]}
+        return describe_failures(counts, {status: why for status, why in causes.items() if why})
+
+    def cause(self, values: Values) -> str | None:
+        """To follow the word "it". None if this start does not fail."""
+        integration = self.integration
+        solver = integration.solver(self.extended or self.system, self.events)
+        if not (
+            status := Status((end := solver.solve(values, integration.end)).status[0])
+        ).is_failure:
+            return None
+        used, when = integration.integrator, f"at t = {end.time[0]:.6g}"
+        if status is Status.FELL:
+            return self._stop(end, when)
+        if used.dt or used.precision.is_rough:
+            finer = replace(integration, integrator=adaptive(integration, DEFAULT_TOL))
+            finer = replace(finer, integrator=replace(finer.integrator, max_steps=10**6))
+            if cause := replace(self, integration=finer).cause(values):
+                return cause
+            how = "blew up" if status is Status.NON_FINITE else "could not go on"
+            if not used.dt:
+                return f"{how} {when} in {used.precision.name}: use --precision float64"
+            return f"{how} {when}: lower --dt, or use --integrator {DEFAULT_METHOD}"
+        if status is Status.CHATTER:
+            return self._chatter(int(end.last_event[0]), when)
+        return self._in_the_equations(values, end, when) or self._in_the_steps(values, end, when)
+
+    def _stop(self, end: Solution, when: str) -> str:
+        if self.system.walking:
+            return f"fell {when} (`chaoskit gait` finds a start that walks)"
+        number = (end.last_event[0] - len(self.events)) % len(self.system.events) + 1
+        return f"was stopped by the system's event {number} {when}"
+
+    def _chatter(self, event: int, when: str) -> str:
+        system = located(self.extended or self.system)
+        if (own := event - len(self.events)) < len(system.events):
+            return f"met endless impacts of event {own % len(self.system.events) + 1} {when}"
+        branches = system.switches[own - len(system.events)].reset.keys() & system.memory.keys()
+        names = [s for s in self.system.states if _mentions(system, s, branches)]
+        place = f" in the equation for {names[0]}" if names else ""
+        return f"was caught on a switch{place} {when}, crossing it ever faster"
+
+    def _in_the_equations(self, values: Values, end: Solution, when: str) -> str | None:
+        system, start = self.system, _point(values)
+        last = start | {name: end[name][0] for name in system.states} | {"t": end.time[0]}
+        if escape := self._escape(values, last):
+            return f"escaped: {escape} {when}"
+        rates = equations.rates_at(system, last)
+        problem = equations.singular_mass(system, start, last) or equations.undefined(system, last)
+        if problem or end.status[0] == Status.STEP_BUDGET:
+            return problem and f"cannot go on {when}: {problem}"
+        nearby = [equations.ahead(system, last, rates, time) for time in _NEXT * (last["t"] or 1)]
+        problem = equations.pole(system, start, last, last)
+        for point in nearby:
+            problem = problem or equations.undefined(system, point)
+        problem = problem or equations.pole(system, start, last, nearby[-1])
+        sizes = np.array([last[name] for name in system.states])
+        with np.errstate(all="ignore"):
+            soaring = np.nan_to_num(rates / sizes * last["t"], posinf=0)
+        if not problem and soaring.max() > 1e6:
+            return f"escaped: {system.states[soaring.argmax()]} runs to infinity {when}"
+        return problem and f"cannot go on {when}: {problem}"
+
+    def _escape(self, values: Values, last: equations.Point) -> str | None:
+        states = [name for name in self.system.states if name not in self.system.angles]
+        early = np.zeros(len(self.system.states))
+
+        def keep(records: Records) -> None:
+            np.fmax(early, np.abs(records.values).max(axis=0), out=early)
+
+        if not states or not last["t"]:
+            return None
+        sampler = Event(Schedule(0, last["t"] / 200), record=tuple(self.system.state_symbols))
+        self.integration.solver(self.system, [sampler]).solve(values, last["t"] / 2, keep)
+        sizes = dict(zip(self.system.states, early, strict=True))
+        growth = {name: abs(last[name]) / sizes[name] for name in states if sizes[name]}
+        name = max(growth, key=lambda name: growth[name], default=None)
+        if name is None or growth[name] < _ESCAPED:
+            return None
+        start = _point(values)
+        if equations.pole(self.system, start, last, last):  # a collision is no escape
+            return None
+        return f"{name} reached {last[name]:.3g}"
+
+    def _in_the_steps(self, values: Values, end: Solution, when: str) -> str:
+        integration, time = self.integration, float(end.time[0])
+        last = {name: end[name] for name in self.system.states}
+        trial = replace(integration.integrator, max_steps=_TRIAL_STEPS, spare_steps=0)
+        solver = integration.solver(self.system).using(trial)
+        then = solver.solve(values | last, integration.end, since=time)
+        step = float(then.time[0] - time) / max(then.steps[0], 1)
+        rate, state = equations.fastest_decay(self.system, _point(values | last) | {"t": time})
+        is_stiff = rate * step > 1
+        stiff = f"is stiff {when}: {state} relaxes in {1 / (rate or 1):.2g}, which bounds the step"
+        if end.status[0] != Status.STEP_BUDGET:
+            if self.extended and then.status[0] in (Status.HORIZON, Status.STEP_BUDGET):
+                return f"cannot go on {when}: the equations have no finite derivative there"
+            return stiff if rate * time > 1e12 else f"needed a step too small for float64 {when}"
+
+        slows = step < _SLOWING * time / end.steps[0]
+        switches = then.counts[len(self.system.events) :, 0]
+        if switches.sum() > then.steps[0] / 20 and step < time / end.steps[0] / 2:
+            first = len(self.events) + len(self.system.events)
+            return self._chatter(first + int(switches.argmax()), when)
+        needed = end.steps[0] + (integration.end - time) / (step or 1e-300)
+        cause = stiff if is_stiff else f"ran out of steps {when}"
+        if needed > _MOST_STEPS or (slows and not is_stiff):
+            return cause if is_stiff else f"{cause}, where they keep shrinking"
+        enough = 10 ** math.ceil(math.log10(2 * needed))
+        return f"{cause}. It needs about {needed:.1e} steps: give --max-steps {enough}"
+
+
+def _point(values: Mapping[str, NDArray[np.float64] | float]) -> dict[str, float]:
+    return {"t": 0.0} | {name: float(np.ravel(value)[0]) for name, value in values.items()}
+
+
+def _mentions(system: System, state: str, names: set[str]) -> bool:
+    return any(x.value in names for x in symbols_in([system.rhs[state]]))

@@ -1,0 +1,139 @@
+"""A verdict for each cell of a map, and how far those can be trusted."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.base import Summary, in_two_parts
+from chaoskit.analyses.core.convergence import tighter
+from chaoskit.analyses.core.energy_drift import (
+    LARGEST_ERROR,
+    conserves_energy,
+    has_drifted,
+    remedy_for,
+    watching_energy,
+)
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.scales import Scales
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge
+from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, ProgressCallback
+from chaoskit.model import Event, StepEnd
+from chaoskit.numerals import percent, spell
+from chaoskit.starts.starts import RandomStarts, Starts, Values, select
+from chaoskit.status import Status
+
+Verdicts = NDArray[np.uint8]
+
+_STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
+_SAME_RATE = 1.5  # chaos that the integrator makes is slower by more than this in a tighter run
+_MANY = 0.1
+_CELLS_CHECKED = 128
+_SETTLED = Verdict.NO_VERDICT, Verdict.CHAOTIC  # no further run has a say in these
+
+
+def usual_wait(starts: Starts, t_max: float) -> float:
+    step = Scales.of(starts.system, starts.some(16)).step
+    return t_max if math.isnan(step) else max(float(f"{_STEPS_TO_WAIT * step:.1e}"), t_max)
+
+
+class Classifier:
+    """Two vectors. Where energy is conserved chaos cannot die out, so they stop at its sign."""
+
+    def __init__(self, starts: Starts, integration: Integration, wait: float) -> None:
+        system, some, own = starts.system, starts.some(16), integration.integrator
+        if own.max_steps:  # as many in a second as the exponents were given
+            longer = max(1, (integration.transient + wait) / integration.end)
+            own = replace(own, max_steps=round(own.budget * longer), spare_steps=0)
+        self._starts = starts
+        self._integration = integration = replace(integration, t_max=wait, integrator=own)
+        scales = Scales.of(system, some, integration.end / 8)
+        self._qr = qr = TangentQR(system, generic_basis(system)[:2].tolist(), integration, scales)
+        sign = Event(StepEnd(), qr.evidence.is_chaotic, limit=1)
+        self._events = [sign, *qr.events] if conserves_energy(system, some) else qr.events
+        self._solver = integration.solver(watching_energy(qr.system), self._events)
+
+    def classify(
+        self, values: Values, progress: ProgressCallback | None
+    ) -> tuple[Floats, Verdicts]:
+        """SALI and a verdict. Chaos counts only if a much tighter run finds it too, as strong."""
+        first, second = in_two_parts(progress, 0.5)
+        sali, verdicts, rates = self._follow(values, self._integration.integrator, first)
+        chaotic = np.flatnonzero(verdicts == Verdict.CHAOTIC)
+        _, again, slower = self._follow(select(values, chaotic), tighter(self._integration), second)
+        survives = (again == Verdict.CHAOTIC) & (slower * _SAME_RATE > rates[chaotic])
+        verdicts[chaotic[~survives]] = Verdict.NOT_YET_CONVERGED
+        return sali, verdicts
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, verdicts = statistics.counts["status"], statistics.counts["verdict"]
+        cells = self._starts.size - counts[Status.NO_SUCH_START]
+        _, regular, chaotic, undecided = verdicts / cells
+        spoilt = counts[Status.HORIZON] - verdicts[Verdict.REGULAR :].sum()
+        is_sample = isinstance(self._starts, RandomStarts)
+        chance = math.sqrt(chaotic * (1 - chaotic) / cells) if is_sample else 0
+        agreement, warnings = self._check(statistics, undecided)
+        return {
+            "chaotic_fraction": chaotic,
+            "chaotic_fraction_error": chance + undecided + spoilt / cells,
+            "regular_fraction": regular,
+            "undecided_fraction": undecided,
+            "verdicts_converged_fraction": agreement,
+            "warnings": warnings + ([self._why_spoilt(statistics, spoilt)] if spoilt else []),
+        }
+
+    def _check(self, statistics: TileStatistics, undecided: float) -> tuple[float, list[str]]:
+        """The share of some cells that have a verdict, and the same in a much tighter run."""
+        sample, integration = statistics.sample, self._integration
+        chosen = np.argsort(sample["lot"])[:_CELLS_CHECKED]
+        ours = sample["verdict"][chosen]
+        values = self._starts.values(sample["cell"][chosen])
+        theirs, unchecked = ours.copy(), np.flatnonzero(~np.isin(ours, _SETTLED))
+        theirs[unchecked] = self._follow(select(values, unchecked), tighter(integration), None)[1]
+        agreed = (ours == theirs) & np.isin(ours, (Verdict.REGULAR, Verdict.CHAOTIC))
+        wrong = ((ours == Verdict.REGULAR) & (theirs != Verdict.REGULAR)).mean()
+        warnings, remedy = [], remedy_for(integration.integrator)
+        if undecided > _MANY:
+            is_regular = theirs[ours == Verdict.NOT_YET_CONVERGED] == Verdict.REGULAR
+            advice = "Raise --classify-time"
+            if 2 * is_regular.sum() > len(is_regular):
+                advice = f"A much tighter run finds most of them regular. {remedy}"
+            warnings.append(
+                f"{percent(undecided)} of the cells are undecided after {spell(integration.t_max)} "
+                f"s, and any of them may be chaotic. {advice}."
+            )
+        if wrong > _MANY / 2:
+            warnings.append(
+                f"{percent(wrong)} of the cells checked are regular, but not in a much tighter "
+                f"run. {remedy}."
+            )
+        return float(agreed.mean()), warnings
+
+    def _why_spoilt(self, statistics: TileStatistics, count: int) -> str:
+        sample, integration = statistics.sample, self._integration
+        spoilt = (sample["verdict"] == Verdict.NO_VERDICT) & (sample["status"] == Status.HORIZON)
+        finding = f"Cells without a verdict: {count:,}. While they were being classified,"
+        if not spoilt.any():
+            return f"{finding} they failed, or their energy drifted."
+        diagnosis = Diagnosis(self._starts.system, integration, self._qr.system, self._events)
+        if cause := diagnosis.cause(self._starts.values(sample["cell"][spoilt].min(keepdims=True))):
+            return f"{finding} they failed. One {cause}."
+        return f"{finding} their energy drifted. {remedy_for(integration.integrator)}."
+
+    def _follow(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None
+    ) -> tuple[Floats, Verdicts, Floats]:
+        """SALI, the verdict of this one run, and the first vector's rate of growth."""
+        qr, integration = self._qr, self._integration
+        solution = self._solver.using(integrator).solve(values, integration.end, progress=progress)
+        drifted = has_drifted(self._starts.system, values, solution[LARGEST_ERROR])
+        seen = Evidence(*np.where(drifted, math.nan, qr.measure(qr.evidence, solution, values)))
+        sali, verdicts = judge(seen)
+        verdicts[~drifted & (solution.status == Status.EVENT)] = Verdict.CHAOTIC
+        with np.errstate(all="ignore"):
+            return sali, verdicts, seen.growth / (solution.time - integration.transient)
