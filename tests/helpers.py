@@ -77,3 +77,13 @@ def wait_until(condition, seconds=120):
 
 def tiles_done(store):
     return sum(path.name.isdigit() for path in Path(store).glob("status/c/*/*"))
+
+
+def flow(start, **equations):
+    """A system's definition, as a file would give it."""
+    return {"start": start, "equations": equations}
+
+
+def last(ds):
+    """The final state of a simulation's first member."""
+    return [float(ds[name][0, -1]) for name in ds.attrs["system"]["states"]]

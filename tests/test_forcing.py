@@ -1,0 +1,109 @@
+"""Forcing is not stepped over, with no hint from the user."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import flow, last, warnings_allowed
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import beta, i0e
+
+import chaoskit
+from chaoskit import InputError
+from chaoskit.analyses import plan
+from chaoskit.analyses.core.convergence import tighter
+
+# Each is a pulse at t = 10 of width w, with its area over w.
+PULSES = {
+    "(t > 10)*(t < 10 + w)": 1,
+    "abs(t - 10) < w": 2,
+    "(t - 10)^2 < w^2": 2,
+    "max(0, 1 - abs(t - 10)/w)": 1,
+    "exp(-((t - 10)/w)^2)": math.sqrt(math.pi),
+    "exp(-abs(t - 10)/w)": 2,
+    "2^(-((t - 10)/w)^2)": math.sqrt(math.pi / math.log(2)),
+    "tanh((t - 10)/w + 1) - tanh((t - 10)/w - 1)": 4,
+    "1/cosh((t - 10)/w)^2": 2,
+    "1/(1 + ((t - 10)/w)^8)": (math.pi / 4) / math.sin(math.pi / 8),
+}
+# And each of these has six in 0 < t < 6π, with the area of all.
+TRAINS = {
+    "sin(t)^100000": 6 * beta(0.5, 50000.5),
+    "exp(-1e6*cos(t)^2)": 6 * math.pi * i0e(5e5),
+    "abs(sin(t)) > 0.999999": 12 * math.acos(0.999999),
+    "mod(t - 1, pi) < 1e-6": 6e-6,
+    "exp(-((mod(t, pi) - 1)/1e-4)^2)": 6e-4 * math.sqrt(math.pi),
+}
+
+
+def test_a_dose_is_taken():
+    ds = chaoskit.simulate(system=flow({"c": 0}, c="-0.1*c + 5*(t > 10)*(t < 11)"))
+    assert last(ds) == pytest.approx([50 * (math.exp(-0.9) - math.exp(-1))], rel=1e-10)
+    assert ds.attrs["trusted_until"] == 20
+
+
+@pytest.mark.parametrize("pulse", PULSES)
+def test_a_pulse_of_any_shape_and_width_is_taken(pulse):
+    system = flow({"c": 1}, c=f"({pulse})/w") | {"parameters": {"w": 1}}
+    ds = chaoskit.simulate(system=system, x=("w", [1e-1, 1e-3, 1e-6]), sample_dt=20)
+    np.testing.assert_allclose(ds.c[:, -1], 1 + PULSES[pulse], rtol=1e-6)
+    assert ds.attrs["trusted_until"] == 20
+
+
+@pytest.mark.parametrize("train", TRAINS)
+def test_every_pulse_of_a_train_is_taken(train):
+    ds = chaoskit.simulate(system=flow({"c": 1}, c=train), t_max=6 * math.pi, sample_dt=math.pi)
+    assert last(ds)[0] - 1 == pytest.approx(TRAINS[train], rel=1e-6)
+
+
+def test_a_narrow_barrier_in_space_is_not_flown_through():
+    system = {"lagrangian": "x_dot^2/2 - exp(-((x - 5)/1e-4)^2)", "start": {"x": 0, "x_dot": 1}}
+    assert last(chaoskit.simulate(system=system))[1] == pytest.approx(-1)
+
+
+@settings(max_examples=15)
+@given(st.floats(0, 1e4), st.floats(-5, -1))
+def test_the_origin_of_time_does_not_matter(origin, decades):
+    system = flow({"x": 0, "v": 0}, x="v", v="-x + exp(-((t - t0 - 1)/w)^2)/w")
+    system["parameters"], width = {"t0": 0, "w": 1}, 10**decades
+    ds = chaoskit.simulate(
+        system=system, set={"t0": origin, "w": width}, transient=origin, t_max=3, sample_dt=3
+    )
+    kick = math.sqrt(math.pi) * math.exp(-(width**2) / 4)
+    assert last(ds) == pytest.approx([kick * math.sin(2), kick * math.cos(2)], rel=1e-5)
+
+
+def test_a_long_chain_at_rest_is_set_going():
+    links = {f"x{i}": f"x{i - 1} - x{i}" for i in range(1, 20)}
+    system = flow({f"x{i}": 0 for i in range(20)}, x0="(t > 1) - x0", **links)
+    tail = math.exp(-19) * sum(19**k / math.factorial(k) for k in range(20))
+    assert last(chaoskit.simulate(system=system))[-1] == pytest.approx(1 - tail, rel=1e-9)
+
+
+@warnings_allowed
+def test_a_fixed_step_that_misses_a_pulse_is_not_trusted_past_it():
+    system = flow({"c": 1}, c="exp(-((t - 10.003)/1e-5)^2)/1e-5")
+    assert chaoskit.simulate(system=system, dt=0.01).attrs["trusted_until"] == 10
+
+
+def test_max_dt_bounds_every_step():
+    (run,) = chaoskit.energy(integrator="dop853", max_dt=1e-3, t_max=2).attrs["runs"]
+    assert 2000 * 12 <= run["evaluations"] <= 2002 * 12
+
+
+def test_max_dt_is_a_setting_only_when_given_and_brings_its_own_steps():
+    assert "max_dt" not in plan("simulate").run.settings
+    ds = chaoskit.simulate(max_dt=2e-6, t_max=1)
+    assert (ds.attrs["settings"]["max_dt"], ds.attrs["failed"]) == (2e-6, 0)
+
+
+@pytest.mark.parametrize("options", [{"max_dt": 0.1, "dt": 0.1}, {"max_dt": 1e-12}, {"max_dt": 0}])
+def test_a_max_dt_that_cannot_be_kept_is_refused(options):
+    with pytest.raises(InputError, match="--max-dt"):
+        chaoskit.simulate(**options)
+
+
+def test_a_check_takes_shorter_steps_than_its_run_may():
+    assert tighter(plan("simulate", system="lorenz").integration).max_dt < 20 / 900
+    assert tighter(plan("simulate", max_dt=0.01).integration).max_dt < 0.005

@@ -1,0 +1,125 @@
+"""Verdicts are checked as numbers are."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, flow, warnings_allowed
+
+import chaoskit
+from chaoskit import ChaoskitWarning
+
+KEPLER = {
+    "lagrangian": "(x_dot^2 + y_dot^2)/2 + 1/sqrt(x^2 + y^2)",
+    "start": {"x": 1, "y": 0, "y_dot": 0.01},
+}
+
+
+def test_chaos_that_the_integrator_makes_is_not_called_chaos():
+    with pytest.warns(ChaoskitWarning, match="integrator's error"):
+        assert chaoskit.lyapunov(system=KEPLER).attrs["verdict"] == "not yet converged"
+
+
+@warnings_allowed
+def test_nor_is_it_in_a_map():
+    ds = chaoskit.lyapunov(system=KEPLER, x=("y_dot", [0.003, 0.01, 0.03, 0.8]), classify=True)
+    assert ds.attrs["chaotic_fraction"] == 0
+    assert ds.verdict[-1] == 1
+    assert ds.attrs["converged_fraction"] < 1
+
+
+@warnings_allowed
+def test_nor_is_chaos_that_a_coarse_step_makes():
+    pendulum = flow({"x": 3.1, "v": 0}, x="v", v="-sin(x)") | {"angles": ["x"]}
+    ds = chaoskit.lyapunov(system=pendulum, integrator="gauss", dt=2.2, t_max=20000)
+    assert ds.attrs["verdict"] != "chaotic"
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_no_vector_stays_in_an_invariant_subspace(count):
+    hopf = flow({"x": 0.1, "y": 0}, x="0.01*x - y - x*(x^2 + y^2)", y="x + 0.01*y - y*(x^2 + y^2)")
+    exponents = chaoskit.lyapunov(system=hopf, count=count).exponents
+    np.testing.assert_allclose(exponents, [0, -0.02][:count], atol=2e-3)
+
+
+def test_the_wait_for_a_verdict_is_long_enough():
+    summary = chaoskit.lyapunov(set={"energy": -18}, random=96, classify=True).attrs
+    assert summary["chaotic_fraction"] == pytest.approx(0.39, abs=0.05)
+    assert summary["undecided_fraction"] < 0.1
+
+
+def test_the_wait_is_in_the_pendulums_own_time():
+    fast, slow = (
+        chaoskit.lyapunov(set={"g": g, "energy": -1.2232 * g}, random=96, classify=True).attrs
+        for g in (9.81, 0.0981)
+    )
+    waits = [each["settings"]["classify_time"] for each in (fast, slow)]
+    assert waits[1] / waits[0] == pytest.approx(10, rel=0.25)
+    assert slow["chaotic_fraction"] == pytest.approx(fast["chaotic_fraction"], abs=0.04)
+    assert fast["chaotic_fraction"] == pytest.approx(0.78, abs=fast["chaotic_fraction_error"])
+
+
+def test_undecided_cells_are_warned_of_and_counted_in_the_error():
+    with pytest.warns(ChaoskitWarning, match="undecided after 200 s.*--classify-time"):
+        ds = chaoskit.lyapunov(set={"energy": -18}, random=96, classify=True, classify_time=200)
+    summary = ds.attrs
+    assert summary["chaotic_fraction_error"] >= summary["undecided_fraction"] > 0.2
+    assert summary["converged_fraction"] <= 1 - summary["undecided_fraction"] + 1e-12
+
+
+def test_one_vectors_growth_is_called_that(cli):
+    reply = cli("lyapunov --x m2=1,2 --t-max 2 -o map.zarr")
+    words = reply.out + chaoskit.open("map.zarr").exponent.attrs["long_name"]
+    assert "largest" not in words
+    assert "one vector" in words
+
+
+def test_no_flip_is_not_trusted_once_the_runs_have_parted():
+    start = {"theta1": 1.705786636128833, "theta2": 0.5276893910326605}  # it flips at 44.646716 s
+    with pytest.warns(ChaoskitWarning, match="does not agree"):
+        ds = chaoskit.fliptime(set=start, t_max=50, verify=True)
+    assert not ds.trusted
+    assert 10 < ds.attrs["trusted_until"] < 44
+
+
+def test_no_flip_on_a_regular_orbit_is_trusted():
+    ds = chaoskit.fliptime(set={"theta1": 0.5}, t_max=50, verify=True, no_shortcuts=True, grid=4)
+    assert ds.trusted[1:3].all()
+
+
+@warnings_allowed
+def test_flips_near_trusted_until_are_right():
+    ds = chaoskit.fliptime(grid=64, t_max=100, verify=True)
+    until, times = ds.attrs["trusted_until"], ds.flip_time.values
+    truth = chaoskit.fliptime(grid=64, t_max=100, integrator="prince9", tol=1e-15).flip_time.values
+    near = (0.7 * until < times) & (times <= until)
+    assert near.sum() > 50
+    assert np.mean(np.abs(times[near] - truth[near]) < 1e-3) >= 0.99
+
+
+def _released(name):
+    shutil.copytree(ROOT / "tests" / "stores" / "format-1" / f"{name}.zarr", "old.zarr")
+    return chaoskit.open("old.zarr")
+
+
+@pytest.mark.parametrize(("name", "may_differ"), [("lyapunov", True), ("poincare", False)])
+def test_a_store_of_the_first_release_warns_if_its_numbers_may_differ(cli, name, may_differ):
+    ds = _released(name)
+    reply = cli(ds.attrs["command"].removeprefix("chaoskit"), "-o", "old.zarr")
+    assert reply.code == 0
+    assert ("0.1.0" in reply.err and "--overwrite" in reply.err) == may_differ
+
+
+@warnings_allowed
+def test_such_a_store_keeps_a_command_whose_default_wait_has_changed(cli):
+    line = "lyapunov --x m2=1,2 --classify -o old.zarr"
+    assert cli(line, "--classify-time", "200").code == 0
+    root = json.loads(Path("old.zarr/zarr.json").read_text())
+    root["attributes"]["versions"]["chaoskit"] = "0.1.0"
+    Path("old.zarr/zarr.json").write_text(json.dumps(root))
+    reply = cli(line)
+    assert (reply.code, "--overwrite" in reply.err) == (0, True)
+    assert cli(line, "--overwrite").code == 0
+    assert chaoskit.open("old.zarr").attrs["settings"]["classify_time"] > 200
