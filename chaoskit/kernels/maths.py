@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from chaoskit.kernels.precision import FLOAT32, FLOAT64, Precision
 from chaoskit.kernels.target import target
-from chaoskit.trace.expr import Expr, Scalar, as_expr, maximum, minimum, node, where
+from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, maximum, minimum, node, sqrt, where
 from chaoskit.trace.graph import rewrite
 
 _PI = Fraction("3.1415926535897932384626433832795028841971693993751")
@@ -36,10 +36,41 @@ _COSINE = (
     -1.1463024117503642e-11,
     4.610127779934148e-14,
 )
+# A Chebyshev fit on [0, 28], in powers of (x - 3) / (x + 3), of (1 + 2x) exp(x²) erfc x.
+_ERFC = (
+    1.2530080582697296,
+    -0.1356211061245807,
+    -0.047562294353446374,
+    0.12964515870270552,
+    -0.11927366341552853,
+    0.06830802734580459,
+    -0.02377051491423367,
+    0.002529391788270445,
+    0.001888690312003782,
+    -0.0007798320379611115,
+    -0.00010515949033775975,
+    0.00012509815174864322,
+    4.948147875576539e-06,
+    -2.009663087595395e-05,
+    -7.275875746667183e-07,
+    3.463997532352904e-06,
+    3.4899197889744293e-07,
+    -6.050048623933503e-07,
+    -1.311166137536459e-07,
+    9.186243026143847e-08,
+    3.29163439676632e-08,
+    -8.500119502115306e-09,
+    -4.210104975119195e-09,
+)
+_ERF = tuple(
+    2 / math.sqrt(math.pi) * (-1) ** k / math.factorial(k) / (2 * k + 1) for k in range(15)
+)
 
 
 @dataclass(frozen=True)
 class _Maths:
+    """Each public method stands for the graph's operation of that name."""
+
     precision: Precision
     sine: tuple[float, ...]
     cosine: tuple[float, ...]
@@ -69,6 +100,20 @@ class _Maths:
         half = self.round(0.5 * k)  # in two factors, so that overflow and underflow come out right
         return (1 + small) * self._two_to(half) * self._two_to(k - half)
 
+    def exp2(self, x: Expr) -> Expr:
+        most = self.precision.bias + self.precision.mantissa + 2
+        held = minimum(most, maximum(-most, x))
+        k = self.round(held)
+        half = self.round(0.5 * k)
+        return self.exp((held - k) * math.log(2)) * self._two_to(half) * self._two_to(k - half)
+
+    def expm1(self, x: Expr) -> Expr:
+        most = math.ceil((self.precision.bias + 1) * math.log(2))
+        k, small = self._exp_parts(minimum(most, maximum(-40, x)))
+        half = self.round(0.5 * k)
+        scale = self._two_to(half)
+        return _fma(scale, small, scale - self._two_to(half - k)) * self._two_to(k - half)
+
     def tanh(self, x: Expr) -> Expr:
         k, small = self._exp_parts(-2 * minimum(20, abs(x)))
         scale = self._two_to(k)
@@ -88,6 +133,44 @@ class _Maths:
         series = _polynomial([2 / (2 * k + 3) for k in range(self.terms[1])], s * s)
         value = _fma(e, math.log(2), _fma(s * (s * s), series, s + s))
         return where(x > 0, where(x < math.inf, value, x), where(x >= 0, -math.inf, _NAN))
+
+    def log1p(self, x: Expr) -> Expr:
+        total = 1 + x
+        rounded_off = (x - (total - 1)) / total
+        return self.log(total) + where(abs(rounded_off) < 1, rounded_off, 0)
+
+    def log2(self, x: Expr) -> Expr:
+        return self._whole_if_nearly(self.log(x) / math.log(2))
+
+    def log10(self, x: Expr) -> Expr:
+        return self._whole_if_nearly(self.log(x) / math.log(10))
+
+    def asinh(self, x: Expr) -> Expr:
+        excess = abs(x) + x * x / (1 + sqrt(1 + x * x))
+        return self._with_sign_of(x, self._log_of_nearly_twice(abs(x), excess))
+
+    def acosh(self, x: Expr) -> Expr:
+        return self._log_of_nearly_twice(x, (x - 1) + sqrt(x - 1) * sqrt(x + 1))
+
+    def atanh(self, x: Expr) -> Expr:
+        return self._with_sign_of(x, 0.5 * self.log1p(2 * abs(x) / (1 - abs(x))))
+
+    def cbrt(self, x: Expr) -> Expr:
+        rough = self.exp(self.log(abs(x)) / 3)
+        root = rough - (rough - abs(x) / (rough * rough)) / 3  # one step of Newton's method
+        return where(root > 0, self._with_sign_of(x, root), x)
+
+    def hypot(self, x: Expr, y: Expr) -> Expr:
+        steep = abs(y) > abs(x)
+        low, high = where(steep, abs(x), abs(y)), where(steep, abs(y), abs(x))
+        return high * sqrt(1 + where(low >= high, 1, low / high) ** 2)
+
+    def erf(self, x: Expr) -> Expr:
+        far = self._with_sign_of(x, 1 - self._tail(abs(x)))
+        return where(abs(x) < 0.75, x * _polynomial(_ERF, x * x), far)
+
+    def erfc(self, x: Expr) -> Expr:
+        return where(x < 0, 2 - self._tail(abs(x)), self._tail(abs(x)))
 
     def pow(self, x: Expr, y: Expr) -> Expr:
         is_one = (abs(y) <= 0) | (abs(x - 1) <= 0) | ((abs(x + 1) <= 0) & (abs(y) >= 0))
@@ -109,6 +192,10 @@ class _Maths:
         return self._with_sign_of(y, where(leftward, math.pi - angle, angle))
 
     def round(self, x: Expr) -> Expr:
+        if (
+            x.op == "constant"
+        ):  # it would be folded in float64, where float32's rounder is too small
+            return apply("round", x)
         return where(abs(x) < self._rounder / 3, (x + self._rounder) - self._rounder, x)
 
     def floor(self, x: Expr) -> Expr:
@@ -118,6 +205,22 @@ class _Maths:
     def _rounder(self) -> float:
         """Adding this rounds to a whole number, which is left in the sum's lowest bits."""
         return 1.5 / self.precision.epsilon
+
+    def _whole_if_nearly(self, x: Expr) -> Expr:
+        """So that floor(log10(1000)) is 3."""
+        whole = self.round(x)
+        return where(abs(x - whole) <= 1.5 * self.precision.epsilon * abs(whole), whole, x)
+
+    def _log_of_nearly_twice(self, x: Expr, excess: Expr) -> Expr:
+        """log(1 + excess), where the excess tends to 2x and may have overflowed."""
+        return self.log1p(where(x > 1e9, x - 1, excess)) + where(x > 1e9, math.log(2), 0)
+
+    def _tail(self, x: Expr) -> Expr:
+        """erfc x for x ≥ 0. The square of x's leading half is exact, as exp needs it to be."""
+        x = minimum(28, x)
+        lead = node("bits_and", x, value=-(2 ** (self.precision.mantissa // 2 + 1)))
+        scaled = _polynomial(_ERFC, (x - 3) / (x + 3)) / (1 + 2 * x)
+        return _fma(scaled, self.expm1((lead - x) * (lead + x)), scaled) * self.exp(-lead * lead)
 
     def _small_sine(self, r: Expr) -> Expr:
         return _fma(r * (r * r), _polynomial(self.sine, r * r), r)
@@ -159,7 +262,7 @@ _MATHS = {
     FLOAT64: _Maths(FLOAT64, _SINE, _COSINE, (12, 10, 20), 1e15),
     FLOAT32: _Maths(FLOAT32, _SHORT_SINE, _SHORT_COSINE, (6, 4, 9), 1e6),
 }
-FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "tanh", "atan2", "pow", "round", "floor")
+FUNCTIONS = tuple(name for name in vars(_Maths) if not name.startswith("_"))
 
 
 def in_primitives(outputs: Sequence[Expr], precision: Precision) -> list[Expr]:

@@ -1,8 +1,22 @@
 """Exact derivatives, taken on the graph in forward mode."""
 
+import math
 from collections.abc import Mapping, Sequence
 
-from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, below, cos, log, sin, where
+from chaoskit.trace.expr import (
+    ZERO,
+    Expr,
+    Scalar,
+    apply,
+    as_expr,
+    below,
+    cos,
+    exp,
+    log,
+    sin,
+    sqrt,
+    where,
+)
 from chaoskit.trace.graph import walk
 
 
@@ -46,17 +60,46 @@ def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
         case "tan":
             return (1 + result**2) * da
         case "tanh":
-            return (1 - result**2) * da
+            return (1 - result**2) * _unless_flat(below(400, a * a), da)
+        case "asinh":
+            return da * (1 / apply("hypot", a, 1))
+        case "acosh":
+            return da * (1 / (sqrt(a - 1) * sqrt(a + 1)))
+        case "atanh":
+            return da * (1 / ((1 - a) * (1 + a)))
+        case "cbrt":
+            return da * (1 / (3 * result**2))
+        case "hypot":
+            inverse = where(below(result, 1e-300), 0, 1 / result)  # finite at rest, like sqrt
+            return a * inverse * da + b * inverse * db
+        case "erf" | "erfc":
+            slope = exp(-a * a) * ((2 if result.op == "erf" else -2) / math.sqrt(math.pi))
+            return slope * _unless_flat(below(746, a * a), da)
         case "atan2":
             return (b * da - a * db) * (1 / (a**2 + b**2))
         case "exp":
-            return result * da
+            return result * _unless_flat(below(a, -746), da)
+        case "exp2":
+            return result * math.log(2) * _unless_flat(below(a, -1076), da)
+        case "expm1":
+            return exp(a) * _unless_flat(below(a, -746), da)
         case "pow":
             return b * a ** (b - 1) * da + result * log(a) * db
         case "log":
             return da * (1 / a)
+        case "log2":
+            return da * (math.log2(math.e) / a)
+        case "log10":
+            return da * (math.log10(math.e) / a)
+        case "log1p":
+            return da * (1 / (1 + a))
         case "where":
             return where(a, rates[1], rates[2])
         case "round" | "floor" | "below" | "less" | "less_equal" | "and" | "or" | "not":
             return ZERO
     raise ValueError(f"'{result.op}' has no derivative.")
+
+
+def _unless_flat(is_flat: Expr, rate: Expr) -> Expr:
+    """Where a slope has underflowed to 0, a rate that has overflowed must not make it NaN."""
+    return rate if rate.op == "constant" else where(is_flat, 0, rate)

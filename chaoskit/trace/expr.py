@@ -142,8 +142,20 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "cos": np.cos,
     "tan": np.tan,
     "exp": np.exp,
+    "exp2": np.exp2,
+    "expm1": np.expm1,
     "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
     "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "cbrt": np.cbrt,
+    "hypot": np.hypot,
+    "erf": np.vectorize(math.erf, otypes=[float]),
+    "erfc": np.vectorize(math.erfc, otypes=[float]),
     "atan2": np.arctan2,
     "pow": np.power,
     "round": np.rint,
@@ -266,6 +278,11 @@ def floor(x: Scalar) -> Expr:
 def below(a: Scalar, b: Scalar) -> Expr:
     """a < b, to pick between two ways of working out one value. It is no switch to locate."""
     return apply("below", a, b)
+
+
+def magnitude(x: Expr) -> Expr:
+    """|x|, where its kink does not reach the result. It is no switch to locate."""
+    return where(below(x, 0), -x, x)
 
 
 def on_circle(angle: Scalar) -> Expr:

@@ -26,10 +26,12 @@ def _parity(op: str, operands: list[int]) -> int:
             return a
         case "mul" | "div":
             return a * b
-        case "neg" | "sin" | "tan" | "tanh" | "round":
+        case "neg" | "sin" | "tan" | "tanh" | "round" | "asinh" | "atanh" | "cbrt" | "erf":
             return a
         case "abs" | "cos":
             return abs(a)
+        case "hypot":
+            return abs(a * b)
         case "where" if a == EVEN and operands[1] == b:
             return b
     return NEITHER
