@@ -172,7 +172,12 @@ def test_precedence(text, value):
         ("atan2(x)", "takes 2"),
         ("x/0", "divides by zero"),
         ("log(0)", "no finite number"),
-        ("0 < x < 1", "chained"),
+        ("x > 0 & x < 1", "write 'and'"),
+        ("x = 1", "write '=='"),
+        ("2*not x", "needs brackets"),
+        ("mod(x, 0)", "divides by zero"),
+        ("min(x)", "takes 2 or more"),
+        ("heaviside(x, 1, 2)", "takes 1 or 2"),
         ("9^9^9^9", "no finite number"),
         ("(" * 100_000 + "x", "nested more than 64"),
         ("-" * 100_000 + "x", "nested more than 64"),
@@ -189,7 +194,20 @@ def test_a_bad_formula_is_placed(text, cause):
 @settings(max_examples=500)
 @given(
     st.lists(
-        st.sampled_from([*"x()+-*/^,<. 019e", "sin", "min", "where", "**", "pi", "1e308"])
+        st.sampled_from(
+            [
+                *"x()+-*/^,<. 019e%=!",
+                " not ",
+                " and ",
+                "exp",
+                "sin",
+                "min",
+                "where",
+                "**",
+                "pi",
+                "1e308",
+            ]
+        )
         | st.characters()
     )
 )

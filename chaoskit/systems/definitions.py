@@ -14,8 +14,10 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
 from chaoskit.numerals import number
 from chaoskit.systems import impacts
-from chaoskit.systems.expressions import CONSTANTS, FUNCTIONS, NAME, formula, normal, parse
+from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse, parse_as_written
+from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
+from chaoskit.systems.overflow import guarded
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import walk
 
@@ -50,19 +52,20 @@ def build(given: Mapping[str, Any]) -> System:
 
     names = {name: symbol(name) for name in (*states, *parameters)} | {"t": TIME}
     for name, text in definition["definitions"].items():
-        names[name] = parse(text, names, f"definitions.{name}")
+        names[name] = parse_as_written(text, names, f"definitions.{name}")
     if is_mechanical:
         lagrangian = parse(definition["lagrangian"], names, "lagrangian")
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
+        _check_size(list(system.rhs.values()), MOST_OPERATIONS)
     else:
-        rhs = {
-            s: parse(text, names, f"equations.{s}") for s, text in definition["equations"].items()
-        }
+        equations = definition["equations"]
+        rates = [parse_as_written(equations[s], names, f"equations.{s}") for s in states]
+        _check_size(rates, MOST_OPERATIONS)
+        rhs = dict(zip(states, guarded(rates), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
         system = System(definition["name"], rhs, defaults, energy=energy)
-    _check_size(list(system.rhs.values()), MOST_OPERATIONS)
 
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
@@ -114,7 +117,7 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
     for name in (*states, *definition["parameters"], *definition["definitions"]):
         if not re.fullmatch(NAME, name) or name.startswith("__") or len(name) > 60:
             raise InputError(f"'{name[:60]}' is no name: use a letter, then letters, digits or _.")
-        if name in ("t", *CONSTANTS, *FUNCTIONS):
+        if name in ("t", *CONSTANTS, *RESERVED):
             raise InputError(f"The name {name} already has a meaning in formulas: choose another.")
         if name in seen:
             raise InputError(f"The name {name} is used for two things.")

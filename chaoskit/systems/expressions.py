@@ -7,63 +7,43 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.trace import expr as maths
-from chaoskit.trace.expr import Expr, as_expr
+from chaoskit.systems.functions import FUNCTIONS, INTERNAL, counts, equal, mod, truth
+from chaoskit.systems.overflow import guarded
+from chaoskit.trace.expr import ZERO, Expr, as_expr, floor
 
 MOST_NESTING = 64
 
 CONSTANTS = {"pi": math.pi, "π": math.pi}
 
 
-def _cosh(x: Expr) -> Expr:
-    return 0.5 * (maths.exp(x) + maths.exp(-x))
-
-
-def _other_side(x: Expr) -> Expr:
-    """Of a right triangle with the hypotenuse 1. As a product, it loses no digits near 1."""
-    return maths.sqrt((1 - x) * (1 + x))
-
-
-FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
-    "sin": (1, maths.sin),
-    "cos": (1, maths.cos),
-    "tan": (1, maths.tan),
-    "exp": (1, maths.exp),
-    "log": (1, maths.log),
-    "sqrt": (1, maths.sqrt),
-    "tanh": (1, maths.tanh),
-    "sinh": (1, lambda x: maths.tanh(x) * _cosh(x)),  # a difference would cancel near 0
-    "cosh": (1, _cosh),
-    "abs": (1, abs),
-    "sign": (1, lambda x: (x > 0) - (x < 0)),
-    "asin": (1, lambda x: maths.atan2(x, _other_side(x))),
-    "acos": (1, lambda x: maths.atan2(_other_side(x), x)),
-    "atan": (1, lambda x: maths.atan2(x, 1)),
-    "atan2": (2, maths.atan2),
-    # With this order of operands, NaN in either is not lost.
-    "min": (2, lambda a, b: maths.where(a >= b, b, maths.where(a < b, a, a + b))),
-    "max": (2, lambda a, b: maths.where(a <= b, b, maths.where(a > b, a, a + b))),
-    "where": (3, maths.where),
-}
+_OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER = range(1, 9)
 
 # Each with how tightly it binds.
 _OPERATORS: dict[str, tuple[int, Callable[[Expr, Expr], Expr]]] = {
-    "<": (1, Expr.__lt__),
-    "<=": (1, Expr.__le__),
-    ">": (1, Expr.__gt__),
-    ">=": (1, Expr.__ge__),
-    "+": (2, Expr.__add__),
-    "-": (2, Expr.__sub__),
-    "*": (3, Expr.__mul__),
-    "/": (3, Expr.__truediv__),
-    "^": (5, Expr.__pow__),
-    "**": (5, Expr.__pow__),
+    "or": (_OR, lambda a, b: truth(a) | truth(b)),
+    "and": (_AND, lambda a, b: truth(a) & truth(b)),
+    "<": (_COMPARISON, Expr.__lt__),
+    "<=": (_COMPARISON, Expr.__le__),
+    ">": (_COMPARISON, Expr.__gt__),
+    ">=": (_COMPARISON, Expr.__ge__),
+    "==": (_COMPARISON, equal),
+    "!=": (_COMPARISON, lambda a, b: ~equal(a, b)),
+    "+": (_SUM, Expr.__add__),
+    "-": (_SUM, Expr.__sub__),
+    "*": (_PRODUCT, Expr.__mul__),
+    "/": (_PRODUCT, Expr.__truediv__),
+    "//": (_PRODUCT, lambda a, b: floor(a / b)),
+    "%": (_PRODUCT, mod),
+    "^": (_POWER, Expr.__pow__),
+    "**": (_POWER, Expr.__pow__),
 }
-_COMPARISON, _SIGN, _POWER = 1, 4, 5
+_DIVISIONS = "/", "//", "%", "mod", "fmod"
+_MISTAKEN = {"&": "and", "|": "or", "=": "=="}
 
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})|\*\*|<=|>=|\S"
+    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
+    r"|\*\*|//|[<>=!]=|\S"
 )
 _LOOK_ALIKES = str.maketrans("−–×·", "--**")
 
@@ -87,6 +67,11 @@ def formula(value: object, key: str) -> str:
 
 def parse(text: str, names: Mapping[str, Expr], key: str) -> Expr:
     """`key` says in an error which formula this is."""
+    return guarded([parse_as_written(text, names, key)])[0]
+
+
+def parse_as_written(text: str, names: Mapping[str, Expr], key: str) -> Expr:
+    """For a part of other formulas, since only the whole shows whether an overflow is harmless."""
     return _Parser(normal(text).translate(_LOOK_ALIKES), names, key).whole()
 
 
@@ -111,21 +96,26 @@ class _Parser:
         """A run of operands joined by operators that bind more tightly than `weakest`."""
         if depth > MOST_NESTING:
             raise self._error(f"it is nested more than {MOST_NESTING} deep", self._next)
-        left, compared = self._operand(depth), False
+        left = self._operand(weakest, depth)
+        compared: Expr | None = None
         while self._next.text in _OPERATORS and _OPERATORS[self._next.text][0] > weakest:
             token = self._take()
             binding, operation = _OPERATORS[token.text]
-            if compared and binding == _COMPARISON:
-                raise self._error("comparisons cannot be chained: multiply them", token)
-            compared = binding == _COMPARISON
             right = self._operations(_SIGN if binding == _POWER else binding, depth + 1)
-            if token.text == "/" and right is maths.ZERO:
-                raise self._error("this divides by zero", token)
-            left = self._finite(operation(left, right), token)
+            self._check_divisor(right, token)
+            if compared is not None and binding == _COMPARISON:
+                left &= operation(compared, right)  # a < b < c
+            else:
+                left = self._finite(operation(left, right), token)
+            compared = right if binding == _COMPARISON else None
         return left
 
-    def _operand(self, depth: int) -> Expr:
+    def _operand(self, weakest: int, depth: int) -> Expr:
         token = self._take()
+        if token.text == "not" and "not" not in self._names:
+            if weakest > _NOT:
+                raise self._error("not needs brackets here, as in 2*(not x)", token)
+            return ~self._operations(_NOT, depth + 1)
         if token.kind == "number":
             return self._finite(as_expr(float(token.text)), token)
         if token.kind == "name":
@@ -152,16 +142,22 @@ class _Parser:
     def _call(self, token: _Token, depth: int) -> Expr:
         if token.text in self._names:
             raise self._error(f"{token.text} is no function: to multiply, write *", token)
-        if token.text not in FUNCTIONS:
+        # No state's name begins with __, so none can hide a function that is spelled so.
+        function = FUNCTIONS.get(token.text.removeprefix("__"), INTERNAL.get(token.text))
+        if function is None:
             raise self._error(str(unknown("function", token.text[:40], FUNCTIONS)), token)
         arguments: list[Expr] = []
         while not arguments or self._next.text == ",":
             self._take()
             arguments.append(self._operations(0, depth + 1))
         self._expect(")")
-        count, function = FUNCTIONS[token.text]
-        if len(arguments) != count:
+        least, most = counts(function)
+        if not least <= len(arguments) <= most:
+            count = {least: f"{least}", math.inf: f"{least} or more"}.get(
+                most, f"{least} or {most}"
+            )
             raise self._error(f"{token.text} takes {count}, not {len(arguments)} arguments", token)
+        self._check_divisor(arguments[-1], token)
         return self._finite(function(*arguments), token)
 
     def _take(self) -> _Token:
@@ -171,11 +167,17 @@ class _Parser:
     def _expect(self, text: str) -> None:
         if (token := self._take()).text == text:
             return
+        if token.text in _MISTAKEN:
+            raise self._error(f"write '{_MISTAKEN[token.text]}', not '{token.text}'", token)
         if token.kind or token.text == "(":
             raise self._error("an operator is missing: to multiply, write *", token)
         raise self._error(
             f"'{token.text}' is out of place" if token.text else "a ) is missing", token
         )
+
+    def _check_divisor(self, operand: Expr, token: _Token) -> None:
+        if token.text.removeprefix("__") in _DIVISIONS and operand is ZERO:
+            raise self._error("this divides by zero", token)
 
     def _finite(self, result: Expr, token: _Token) -> Expr:
         if result.op == "constant" and not math.isfinite(result.value):

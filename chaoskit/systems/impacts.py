@@ -6,6 +6,7 @@ from typing import Any
 from chaoskit.errors import InputError, unknown
 from chaoskit.model import Crossing, Event
 from chaoskit.systems.expressions import formula, normal, parse
+from chaoskit.systems.functions import CONDITIONS
 from chaoskit.trace.expr import TRUE, Expr
 
 _KEYS = "guard", "direction", "when", "reset", "stop"
@@ -46,7 +47,7 @@ def build(
         for name in table["reset"].keys() - set(states):
             raise unknown(f"state in {place}.reset", name, states)
         guard = parse(table["guard"], names, f"{place}.guard")
-        if guard.op in ("constant", "less", "less_equal"):
+        if guard.op in ("constant", *CONDITIONS):
             raise InputError(f'{place}.guard must pass through zero: write "y", not "y < 0".')
         events.append(
             Event(
