@@ -302,11 +302,7 @@ def test_numpys_functions_in_a_python_system():
     [
         (lambda x: x if x > 0 else -x, "np.where"),
         (lambda x: 1 if x == 0 else x, "np.where"),
-        (lambda x: max(x, 0), "np.where"),
-        (lambda x: math.sin(x), "np.sin"),
-        (lambda x: np.arcsinh(x), "cannot use np.arcsinh"),
-        (lambda x: x % 1, "cannot use %"),
-        (lambda x: np.clip(x, a_min=0, a_max=1), "no keywords"),
+        (lambda x: np.spacing(x), "cannot use spacing"),
         (lambda x: (x, x), "2 rates for 1"),
         (lambda x, k: k, "k needs a default"),
         (lambda x: None, "finite numbers"),

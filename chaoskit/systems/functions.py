@@ -19,7 +19,6 @@ from chaoskit.trace.expr import (
     cos,
     exp,
     floor,
-    log,
     magnitude,
     sin,
     sqrt,

@@ -1,0 +1,154 @@
+"""Systems from plain Python functions.
+
+A function is called on stand-ins that write down what is done to them. The result is a definition
+like a system file's, so it is stored, and sent to workers, as data and never as code.
+"""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.errors import InputError
+from chaoskit.numerals import Number
+from chaoskit.systems.lagrangian import rate_name
+from chaoskit.systems.python.traced import written
+from chaoskit.systems.python.tracer import (
+    Function,
+    Request,
+    Tracer,
+    after_time_and_state,
+    traced_definition,
+)
+
+
+class System:
+    """A system for any analysis's `system=`, made from a function that returns the states' rates.
+
+    With a dict for `start`, its arguments are matched by name: those in `start` are the states,
+    `t` is the time, and the rest are parameters, with their defaults or their values in
+    `parameters`. It returns one rate for each state, in the order of its arguments, or a dict.
+
+    With a sequence for `start`, it is f(t, y, ...) as in scipy's `solve_ivp`. The states are y0,
+    y1, ..., or `names`. Further arguments are parameters, and `args` may give their values.
+    A parameter that is no single number, such as a matrix, is a constant.
+
+    `angles` names states with period 2π, and `energy` is a function with arguments like its own.
+    Each of `events` is a dict as in a system file, with such functions for its formulas:
+    `{"guard": lambda y: y, "reset": lambda v, e: {"v": -e * v}}`.
+
+    >>> def lorenz(x, y, z, sigma=10, rho=28, beta=8 / 3):
+    ...     return sigma * (y - x), x * (rho - z) - y, x * y - beta * z
+    >>> chaoskit.lyapunov(system=chaoskit.System(lorenz, start={"x": 1, "y": 1, "z": 1}))
+    >>> chaoskit.System(lambda t, y, k=4: [y[1], -k * y[0]], start=[1, 0], names=["x", "v"])
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        start: Mapping[str, Number] | Sequence[Number] | NDArray[Any],
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        angles: Sequence[str] = (),
+        energy: Function | None = None,
+        events: Sequence[Mapping[str, Any]] = (),
+        name: str | None = None,
+        names: Sequence[str] | None = None,
+        args: Sequence[Any] = (),
+    ) -> None:
+        if isinstance(start, Mapping):
+            if names is not None or args:
+                raise InputError("names and args apply only with a sequence for start.")
+            states, named_args = _states_among_arguments(function, start), None
+        else:
+            start = _named_start(start, names)
+            states, named_args = list(start), _named_args(function, args, parameters or {})
+            if not isinstance(events, Mapping) and (callable(events) or any(map(callable, events))):
+                raise InputError('An event is a dict, such as {"guard": function, "stop": True}.')
+
+        def formulas(tracer: Tracer) -> dict[str, Any]:
+            rates = tracer.for_each_state(tracer.call(function), states, "rates")
+            return {"equations": rates} | (
+                {"energy": written(tracer.call(energy))} if energy else {}
+            )
+
+        request = Request(
+            function, start, states, parameters or {}, angles, events, name, named_args
+        )
+        self._definition = traced_definition(request, formulas)
+
+    @classmethod
+    def from_lagrangian(
+        cls,
+        function: Function,
+        start: Mapping[str, Number],
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        angles: Sequence[str] = (),
+        events: Sequence[Mapping[str, Any]] = (),
+        name: str | None = None,
+    ) -> "System":
+        """From a function that returns L. The velocity of a coordinate NAME is NAME_dot."""
+        if not isinstance(start, Mapping):
+            raise InputError('A Lagrangian\'s start names its coordinates, as in {"theta": 1}.')
+        states = [*start, *map(rate_name, start)]
+        request = Request(function, start, states, parameters or {}, angles, events, name)
+        system = cls.__new__(cls)
+        system._definition = traced_definition(
+            request, lambda tracer: {"lagrangian": written(tracer.call(function))}
+        )
+        return system
+
+    def __repr__(self) -> str:
+        return f"<chaoskit.System {self._definition['name']}>"
+
+
+def _states_among_arguments(function: Function, start: Mapping[str, Number]) -> list[str]:
+    if any(np.ndim(value) for value in start.values()):
+        raise InputError(
+            "In a dict for start, each state is one number and one argument. For f(t, y) as in "
+            "scipy, give start as a sequence, such as [1.0, 0.0]."
+        )
+    arguments = list(inspect.signature(function).parameters)
+    if absent := [state for state in start if state not in arguments]:
+        raise InputError(f"{absent[0]} is in start, but is no argument of the function.")
+    return [argument for argument in arguments if argument in start]
+
+
+def _named_start(start: Any, names: Sequence[str] | None) -> dict[str, Number]:
+    values = np.asarray(start, dtype=object)
+    if values.ndim != 1 or not values.size or any(map(np.ndim, values)):
+        raise InputError("start must be a dict, or a flat sequence of numbers such as [1.0, 0.0].")
+    if any(map(np.iscomplexobj, values)):
+        raise InputError("start cannot be complex: give the real and imaginary parts a state each.")
+    if names is None:
+        names = [f"y{i}" for i in range(len(values))]
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+        raise InputError('names must be a list of names, such as ["x", "v"].')
+    if len(names) != len(values):
+        raise InputError(f"There are {len(names)} names for the {len(values)} values in start.")
+    if len(set(names)) != len(names):
+        raise InputError("Two states have the same name.")
+    return dict(zip(names, values, strict=True))
+
+
+def _named_args(
+    function: Function, args: Sequence[Any], parameters: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those that the function takes as *args are args0, args1, ..."""
+    if not isinstance(args, tuple | list | np.ndarray):
+        raise InputError("args must be a tuple, such as (0.5,).")
+    names = []
+    for argument in after_time_and_state(list(inspect.signature(function).parameters.values())):
+        if argument.kind is argument.VAR_POSITIONAL:
+            names += [f"{argument.name}{i}" for i in range(len(args))]
+        elif argument.kind <= argument.POSITIONAL_OR_KEYWORD:
+            names.append(argument.name)
+    if len(args) > len(names):
+        raise InputError(f"args has {len(args)} values, but the function takes {len(names)}.")
+    named = dict(zip(names, args, strict=False))
+    for twice in named.keys() & parameters.keys():
+        raise InputError(f"{twice} has a value in both args and parameters.")
+    return named

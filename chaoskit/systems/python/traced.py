@@ -1,0 +1,319 @@
+"""Stand-ins for numbers and arrays, which write down what is done to them."""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+
+from chaoskit.errors import InputError
+from chaoskit.systems.definitions import MOST_OPERATIONS
+from chaoskit.systems.expressions import parse
+from chaoskit.systems.python.spelling import CONDITIONS, FORMULAS, OPERATORS
+
+# Traced versions of the numpy functions whose own code would branch or convert to float.
+REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+_ON_OBJECTS = "matmul", "vecdot", "matvec", "vecmat"
+# These write to an array or give a view of it, so they cannot be handed a copy in floats.
+_SHARING_MEMORY = {
+    *(np.copyto, np.fill_diagonal, np.put, np.place, np.putmask),
+    *(np.reshape, np.ravel, np.transpose, np.squeeze, np.flip, np.swapaxes, np.moveaxis),
+    *(np.split, np.array_split, np.hsplit, np.vsplit),
+}
+_ARRAY_ATTRIBUTES = "shape", "ndim", "size", "T", "item", "copy", "astype", "clip", "round", "sum"
+
+
+@dataclass
+class Tape:
+    """The steps of one trace."""
+
+    uses_arrays: bool
+    """Whether an array that results is a `TracedArray`, and not a plain one of objects."""
+    steps: dict[str, str] = field(default_factory=dict)
+    """The name of each formula."""
+    numpy_scalars: set[str] = field(default_factory=set)
+    """The inputs that the function would otherwise be given as numpy's floats."""
+    needed_whole: set[str] = field(default_factory=set)
+    """The inputs that an index or a size was worked out from."""
+
+
+class Traced:
+    """A state, a parameter, the time, or anything worked out from them."""
+
+    def __init__(
+        self, name: str, tape: Tape, inputs: frozenset[str], is_condition: bool = False
+    ) -> None:
+        self.name, self.tape, self.inputs, self.is_condition = name, tape, inputs, is_condition
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return _ufunc(ufunc, method, operands, options)
+
+    def __array_function__(self, function: Any, _types: Any, operands: Any, options: Any) -> Any:
+        return _function(function, operands, options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _ARRAY_ATTRIBUTES:
+            return getattr(as_traced_array(self), name)
+        if name not in FORMULAS:
+            raise AttributeError(name)
+        return functools.partial(apply, name, self)  # how numpy treats an array of objects
+
+    @property
+    def real(self) -> Traced:
+        return self
+
+    def __divmod__(self, other: Any) -> Any:
+        return np.divmod(self, other)
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return np.divmod(other, self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return np.round(as_traced_array(self), digits or 0)
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(
+            "A system cannot branch on a state, a parameter or the time, as `if`, `and`, `or` and "
+            "sorting do, since many starts run at once. Use np.where(condition, a, b), & and |."
+        )
+
+    def __index__(self) -> NoReturn:
+        self.tape.needed_whole |= self.inputs
+        raise InputError(
+            "An index or a size cannot depend on a state, the time or a parameter that is a float. "
+            "Use np.where or np.interp."
+        )
+
+    def __int__(self) -> NoReturn:
+        self.tape.needed_whole |= self.inputs
+        raise InputError(
+            "An integer cannot hold a state: fill an array of floats, or use np.floor."
+        )
+
+    def __float__(self) -> NoReturn:
+        raise InputError(
+            "A system cannot turn a state into a float here. Use np.sin for math.sin, and "
+            "np.zeros_like(y) or a list for an array to fill. Compiled code cannot be traced."
+        )
+
+
+def _operator(function: str, reflected: bool) -> Callable[..., Any]:
+    def method(self: Traced, *other: Any) -> Any:
+        return apply(function, *((*other, self) if reflected else (self, *other)))
+
+    return method
+
+
+for _method, (_name, _) in OPERATORS.items():
+    setattr(Traced, f"__{_method}__", _operator(_name, reflected=False))
+    setattr(Traced, f"__r{_method}__", _operator(_name, reflected=True))
+
+
+class TracedArray(np.ndarray[Any, np.dtype[Any]]):
+    """An array of floats, any of which may be traced."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return _ufunc(ufunc, method, operands, options)
+
+    def __array_function__(self, function: Any, _types: Any, operands: Any, options: Any) -> Any:
+        return _function(function, operands, options)
+
+    def __getitem__(self, key: Any) -> Any:
+        if _is_mask(key):
+            raise InputError(
+                "A system cannot pick elements by a condition, as in y[y > 0], since their number "
+                "would vary. Use np.where(condition, a, b)."
+            )
+        return super().__getitem__(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if _is_mask(key) and key.shape == self.shape and not np.ndim(value):
+            key, value = ..., apply("where", key, value, self)
+        super().__setitem__(key, value[()] if isinstance(value, np.ndarray) else value)
+
+    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+        if not is_traced(self):
+            return as_traced_array(np.array(self.tolist(), dtype))
+        function = {"f": "positive", "O": "positive", "i": "trunc"}.get(np.dtype(dtype).kind)
+        return apply(function or f"astype({np.dtype(dtype)})", self)
+
+    def clip(self, *bounds: Any, **named: Any) -> Any:
+        return np.clip(self, *bounds, **named)
+
+    def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
+        return np.round(self, decimals)
+
+
+def is_traced(value: Any) -> bool:
+    """Whether it is or holds anything but constants."""
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and any(map(is_traced, value.flat))
+    if isinstance(value, list | tuple):
+        return any(map(is_traced, value))
+    return isinstance(value, Traced)
+
+
+def as_traced_array(value: Any) -> Any:
+    """An array of whole numbers or of truth values stays as it is, since it may be an index."""
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "fO":
+        return value
+    return _objects(value).view(TracedArray)
+
+
+def wrapped(result: Any) -> Any:
+    """What numpy has returned, with its arrays ready to hold traced values."""
+    if type(result) in (list, tuple):
+        return type(result)(map(wrapped, result))
+    return as_traced_array(result) if type(result) is np.ndarray else result
+
+
+def as_floats(value: Any) -> Any:
+    """Constants as numpy's own code expects them."""
+    if type(value) in (list, tuple):
+        return type(value)(map(as_floats, value))
+    return np.array(value.tolist(), float) if isinstance(value, TracedArray) else value
+
+
+def written(value: Any) -> str:
+    """As an operand in a formula."""
+    value = _single(value)
+    if isinstance(value, Traced):
+        return value.name
+    if isinstance(value, list | tuple | np.ndarray):
+        if _objects(value).size != 1:
+            raise InputError(f"A system needs one number where it has {_objects(value).size}.")
+        return written(_objects(value).item())
+    if value is None:
+        raise InputError("A system works with finite numbers, but one was given no value.")
+    if isinstance(value, complex | np.complexfloating):
+        raise InputError(
+            "A system cannot be complex: give the real and imaginary parts a state each."
+        )
+    if not isinstance(value, numbers.Real | np.bool_) or not math.isfinite(value):
+        raise InputError(f"A system works with finite numbers, not with {value!r}.")
+    return f"({float(value)!r})"
+
+
+def apply(function: str, *operands: Any) -> Any:
+    """An elementwise function, by numpy's name for it."""
+    if function not in FORMULAS:
+        raise InputError(f"A system cannot use {function} on a state, a parameter or the time.")
+    if any(np.ndim(x) for x in operands if not isinstance(x, Traced)):
+        each = np.frompyfunc(functools.partial(apply, function), len(operands), 1)
+        result = each(*map(_objects, operands))
+        is_plain = any(isinstance(x, Traced) and not x.tape.uses_arrays for x in operands)
+        return result if is_plain else result.view(TracedArray)
+    operands = tuple(map(_single, operands))
+    if not (traced := [x for x in operands if isinstance(x, Traced)]):
+        return _on_constants(function, operands)
+    if traced[0].tape.uses_arrays and len(traced) == 1:
+        # The zeros of a sparse matrix must not count as operations.
+        constant = next((x for x in operands if not isinstance(x, Traced)), None)
+        if function == "multiply" and constant == 0:
+            return 0.0
+        if function == "add" and constant == 0 and not traced[0].is_condition:
+            return traced[0]
+        if function == "divide" and constant is operands[1] and constant == math.inf:
+            return 0.0  # how people leave a body's pull on itself out
+    return _recorded(function, operands, traced)
+
+
+def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) -> Traced:
+    tape, inputs = traced[0].tape, frozenset[str]().union(*(x.inputs for x in traced))
+    if len(tape.steps) > MOST_OPERATIONS:
+        raise InputError(
+            f"The system takes over {MOST_OPERATIONS:,} operations, which is the most."
+        )
+    of_conditions = all(map(_is_condition, operands))
+    if function == "add" and of_conditions and inputs & tape.numpy_scalars:
+        function = "logical_or"  # in numpy, True + True is True
+    formula = FORMULAS[function].format(*map(written, operands))
+    name = tape.steps.setdefault(formula, f"_{len(tape.steps)}")
+    is_condition = function in CONDITIONS or (function == "multiply" and of_conditions)
+    return Traced(name, tape, inputs, is_condition)
+
+
+def _on_constants(function: str, operands: tuple[Any, ...]) -> Any:
+    """For the constant elements of an array. Infinity is refused only if it reaches a formula."""
+    if not hasattr(np, function):
+        formula = FORMULAS[function].format(*map(written, operands))
+        return parse(formula, {}, function).value
+    with np.errstate(all="ignore"):
+        kinds = (int,) if function in {*CONDITIONS, "add", "multiply"} else (int, bool)
+        floats = (float(x) if type(x) in kinds else x for x in operands)
+        return getattr(np, function)(*floats).item()
+
+
+def _ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    target = options.pop("out", [None])[0]
+    mask = options.pop("where", True) if method == "__call__" else True
+    if is_traced(operands):
+        result = _traced_ufunc(ufunc, method, operands, options)
+    elif method == "at":
+        return np.frompyfunc(ufunc, ufunc.nin, 1).at(_objects(operands[0]), *operands[1:])
+    else:
+        plain = {key: value for key, value in options.items() if key != "dtype"}
+        result = wrapped(getattr(ufunc, method)(*as_floats(operands), **plain))
+    if mask is not True:
+        result = apply("where", mask, result, target)
+    if target is None:
+        return result
+    if target.dtype == object:
+        target[...] = result
+        return target
+    if any(isinstance(x, Traced) and not x.tape.uses_arrays for x in operands):
+        return result  # `floats += x` binds the name to this
+    raise InputError("An array of floats cannot take a state: make it with np.zeros_like(y).")
+
+
+def _traced_ufunc(
+    ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    name = ufunc.__name__
+    options.pop("dtype", None)
+    if name in _ON_OBJECTS:
+        return wrapped(ufunc(*map(_objects, operands), **options))
+    if name == "divmod":
+        return apply("floor_divide", *operands), apply("remainder", *operands)
+    if method == "__call__":
+        return apply(name, *operands)
+    first, *others = operands
+    if name == "add" and method != "at":  # a sum counts its conditions
+        first = np.frompyfunc(lambda x: 1 * x if _is_condition(x) else x, 1, 1)(_objects(first))
+    identity = {"identity": ufunc.identity}  # even None lets it reduce several axes at once
+    each = np.frompyfunc(functools.partial(apply, name), ufunc.nin, 1, **identity)
+    others = [_objects(x) if is_traced(x) else as_floats(x) for x in others]
+    return wrapped(getattr(each, method)(_objects(first), *others, **options))
+
+
+def _function(function: Any, operands: tuple[Any, ...], options: Mapping[str, Any]) -> Any:
+    is_constant = not is_traced([*operands, *options.values()])
+    if function in REPLACEMENTS and not is_constant:
+        return REPLACEMENTS[function](*operands, **options)
+    if is_constant and function not in _SHARING_MEMORY and "out" not in options:
+        named = {key: as_floats(value) for key, value in options.items()}
+        return wrapped(function(*as_floats(operands), **named))
+    arrays = (as_traced_array(x) if isinstance(x, Traced) else x for x in operands)
+    return wrapped(function._implementation(*arrays, **options))
+
+
+def _objects(value: Any) -> Any:
+    return np.asarray(value, dtype=object)
+
+
+def _single(value: Any) -> Any:
+    return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def _is_condition(value: Any) -> bool:
+    return value.is_condition if isinstance(value, Traced) else isinstance(value, bool | np.bool_)
+
+
+def _is_mask(key: Any) -> bool:
+    return isinstance(key, np.ndarray) and is_traced(key) and all(map(_is_condition, key.flat))
