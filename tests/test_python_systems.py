@@ -48,6 +48,7 @@ ELEMENTWISE = """
     np.polyval([1, 2, t], y); np.divide(1, y, out=np.zeros_like(y), where=y > 0); np.isnan(y)
 """
 OF_ARRAYS = """
+    np.gradient(y, t); np.gradient(y, [0, 1, 3], edge_order=2); y * np.count_nonzero(y > 0)
     A @ y; y @ A; A.dot(y); np.dot(A, y); y.dot(A); np.matmul(A, np.tanh(y)); np.cross(y, A[0])
     np.cross(y, A @ y); y - np.sum(y); y - y.mean(); y / np.linalg.norm(y); y * (y @ y)
     y * np.linalg.norm(y, 1); y * np.linalg.norm(y, np.inf); np.linalg.norm(A - y, axis=1)
@@ -288,6 +289,7 @@ def in_integers(t, y):
         (lambda t, y: 1j * y, {}, "complex"),
         (lambda t, y: y if t > 1 else -y, {}, "np.where"),
         (lambda t, y: np.sort(y), {}, "sorting"),
+        (lambda t, y: np.diff(y > 0, prepend=False), {}, "no conditions"),
         (lambda t, y: y[y > 0], {}, "pick elements"),
         (lambda t, y: y * [1, 2][int(t)], {}, "An index"),
         (lambda t, y: special.j0(y), {}, "cannot use j0"),

@@ -86,6 +86,22 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     return value if right is None else apply("where", x > xp[-1], right, value)
 
 
+@_replaces(np.count_nonzero)
+def _count_nonzero(a: Any, axis: Any = None) -> Any:
+    return np.sum(apply("where", a, 1, 0), axis)
+
+
+@_replaces(np.gradient)
+def _gradient(f: Any, spacing: Any = 1.0, **options: Any) -> Any:
+    if np.ndim(f) != 1:
+        raise InputError("In a system, np.gradient takes one vector.")
+    identity: Any = np.eye(len(f))
+    options["axis"] = 0
+    if np.ndim(spacing):
+        return np.gradient(identity, spacing, **options) @ f
+    return np.gradient(identity, **options) @ f / spacing
+
+
 @_replaces(np.linalg.norm)
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     x, along = as_traced_array(x), {"axis": axis, "keepdims": keepdims}

@@ -299,6 +299,8 @@ def _function(function: Any, operands: tuple[Any, ...], options: Mapping[str, An
     if is_constant and function not in _SHARING_MEMORY and "out" not in options:
         named = {key: as_floats(value) for key, value in options.items()}
         return wrapped(function(*as_floats(operands), **named))
+    if function is np.diff and _is_mask(operands[0]):  # numpy's is then no difference, but !=
+        raise InputError("In a system, np.diff takes no conditions: multiply them by 1.0 first.")
     arrays = (as_traced_array(x) if isinstance(x, Traced) else x for x in operands)
     return wrapped(function._implementation(*arrays, **options))
 
