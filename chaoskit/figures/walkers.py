@@ -12,12 +12,14 @@ from matplotlib.patches import Circle
 
 from chaoskit.figures.core import sweep_axes
 from chaoskit.figures.core.colouring import DARK, Category, Colouring
-from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset
+from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.figures.core.style import BLUE, RED, Look, Sheet
 from chaoskit.status import Status
 from chaoskit.store.contents import is_list
 
 _STEPS = LinearSegmentedColormap.from_list("steps", ["#23467f", "#8a4fbf", "#e4572e", "#f2a541"])
+_NEUTRAL = "0.35"
+_SWING_SIGNS = {"walker": 1, "simplest-walker": -1}
 _POSES = 90
 _STEPS_DRAWN = 12
 
@@ -52,7 +54,7 @@ def walk(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
 
 def gait(ds: xr.Dataset, look: Look) -> Sheet:
     ds, period = ds.load(), ds.attrs["period"]
-    name = "gait" if period == 1 else f"gait of period {period}"
+    name = ("gait" if _swing_sign(ds) else "orbit") + (f" of period {period}" if period > 1 else "")
     if ds["status"].dims:
         panels = {
             "moduli": functools.partial(_moduli, ds),
@@ -63,8 +65,19 @@ def gait(ds: xr.Dataset, look: Look) -> Sheet:
         return Sheet(caption(f"The {name}", ds), panels, mosaic, (11, 5.2))
     panels = {"cycle": functools.partial(_cycle, ds)} if "time" in ds.dims else {}
     panels["multipliers"] = functools.partial(_multipliers, ds, look)
-    title = caption(f"{'A stable' if ds.stable else 'An unstable'} {name}", ds)
+    verdict = "A stable" if ds.stable else "A neutral" if _is_neutral(ds) else "An unstable"
+    title = caption(f"{verdict} {name}", ds)
     return Sheet(title, panels, [list(panels)], (5.2 * len(panels), 4.8), (6, 5.2))
+
+
+def _swing_sign(ds: xr.Dataset) -> int:
+    """Which way a walker's swing angle is measured, or 0 for a system without legs."""
+    return _SWING_SIGNS.get(str(ds.attrs["settings"]["system"]), 0)
+
+
+def _is_neutral(ds: xr.Dataset) -> xr.DataArray:
+    """Older stores do not say."""
+    return ds["neutral"] if "neutral" in ds else xr.zeros_like(ds["stable"])
 
 
 def _cycle(ds: xr.Dataset, ax: Axes) -> None:
@@ -72,7 +85,7 @@ def _cycle(ds: xr.Dataset, ax: Axes) -> None:
     system, period = ds.attrs["system"], ds.attrs["period"]
     first, *rest = (ds[name].to_numpy().reshape(period, -1) for name in system["states"])
     curves = {"": (first, rest[0] if rest else ds.time.to_numpy().reshape(period, -1))}
-    if sign := {"walker": 1, "simplest-walker": -1}.get(str(ds.attrs["settings"]["system"])):
+    if sign := _swing_sign(ds):
         rate, swing, swing_rate = rest
         curves = {
             "stance leg": (first, rate),
@@ -82,8 +95,9 @@ def _cycle(ds: xr.Dataset, ax: Axes) -> None:
     for label, steps, others, colour in zip(curves, lines, lines[::-1], (BLUE, RED), strict=False):
         for i, (step, following) in enumerate(zip(steps, np.roll(others, -1, axis=0), strict=True)):
             ax.plot(*step.T, color=colour, lw=1.3, label="_" if i or not label else label)
-            jump = "strike" if not i and colour == BLUE else "_"
-            ax.plot(*np.transpose([step[-1], following[0]]), ":", color="0.2", lw=1, label=jump)
+            if (np.abs(following[0] - step[-1]) > 1e-4 * np.ptp(step, axis=0)).any():
+                jump = "_" if "strike" in ax.get_legend_handles_labels()[1] else "strike"
+                ax.plot(*np.transpose([step[-1], following[0]]), ":", color="0.2", lw=1, label=jump)
             ax.plot(*step[0], "o", color=colour, ms=4)
         middle = len(steps[0]) // 2
         arrow = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 16}
@@ -93,7 +107,8 @@ def _cycle(ds: xr.Dataset, ax: Axes) -> None:
     else:
         for axis, name in zip((ax.xaxis, ax.yaxis), [*system["states"], "time"], strict=False):
             label_axis(axis, name, ds[name].attrs["units"])
-    ax.legend(loc="best")
+    if ax.get_legend_handles_labels()[1]:
+        ax.legend(loc="best")
 
 
 def _multipliers(ds: xr.Dataset, look: Look, ax: Axes) -> None:
@@ -106,9 +121,14 @@ def _multipliers(ds: xr.Dataset, look: Look, ax: Axes) -> None:
         dots = ax.scatter(
             real, imag, 12, swept.broadcast_like(real), cmap=look.scale("viridis"), zorder=3
         )
-        ax.figure.colorbar(dots, ax=ax, label=typeset(str(swept.name)), aspect=30, pad=0.02)
+        label = with_units(typeset(str(swept.name)), swept.attrs.get("units", ""))
+        ax.figure.colorbar(dots, ax=ax, label=label, aspect=30, pad=0.02)
     else:
-        colours = np.where(np.hypot(real, imag) < 1, BLUE, RED)
+        moduli = np.hypot(real, imag)
+        colours = np.where(moduli < 1, BLUE, RED)
+        if not ds.stable:
+            on_circle = np.abs(moduli - 1) < (1e-4 if _is_neutral(ds) else 1e-7)
+            colours = np.where(on_circle, _NEUTRAL, colours)
         ax.scatter(real, imag, 50, list(colours), marker="x", linewidths=1.8, zorder=3)
         note = f"largest modulus {float(ds.spectral_radius):.4f}"
         ax.text(0.02, 0.98, note, transform=ax.transAxes, va="top", color="0.3")
@@ -134,8 +154,13 @@ def _moduli(ds: xr.Dataset, ax: Axes) -> None:
 
 def _step_times(ds: xr.Dataset, ax: Axes) -> None:
     swept = ds[ds["status"].dims[0]]
-    for stable, label, colour in ((True, "stable", BLUE), (False, "unstable", RED)):
-        times = ds.step_times.where(ds.stable == stable)
+    neutral = _is_neutral(ds)
+    for own, label, colour in (
+        (ds.stable, "stable", BLUE),
+        (neutral, "neutral", _NEUTRAL),
+        (~ds.stable & ~neutral, "unstable", RED),
+    ):
+        times = ds.step_times.where(own)
         if times.notnull().any():
             ax.plot(sweep_axes.places(swept), times, ".-", ms=3, color=colour)[0].set_label(label)
     ax.set_ylabel(name_of(ds.step_time))

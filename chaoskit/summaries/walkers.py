@@ -16,18 +16,22 @@ def gait(summary: Facts, settings: Facts) -> Rows:
     if "x" in summary:
         name, stable = settings["x"].split("=")[0], sum(summary["stable"])
         found = sum(time is not None for time in summary["step_time"])
-        sides = {True: "stable below", False: "stable above"}
+        neutral = summary.get("stability", []).count("neutral")
+        steady = "neutral" if neutral and not stable else "stable"
+        sides = {True: f"{steady} below", False: f"{steady} above"}
         changes = [
             (each["kind"], f"{name}={each['value']:.10g}, {sides[each['stable_below']]}")
             for each in summary["bifurcations"]
         ]
         counts = f"{found:,} at {len(summary['x']):,} values of {name}, {stable:,} of them stable"
+        counts += f" and {neutral:,} neutral" if neutral else ""
         return [("gaits", counts), *(changes or [("stability", "does not change in this range")])]
 
     def complex_number(real: float, imag: float) -> str:
         return f"{round(real, 6) + 0.0:.6g}" + (f"{imag:+.6g}i" if abs(imag) >= 1e-6 else "")
 
-    names, verdict = summary["fixed_point"], "stable" if summary["stable"] else "unstable"
+    names = summary["fixed_point"]
+    verdict = summary.get("stability") or ("stable" if summary["stable"] else "unstable")
     points = (
         " ".join(f"{n}={x:.10g}" for n, x in zip(names, p, strict=True)) for p in summary["points"]
     )

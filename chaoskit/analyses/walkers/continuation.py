@@ -1,20 +1,26 @@
 """Follows a gait as the parameters change, in steps too short for it to jump to another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.walkers.step_map import Gaits, StepMap, distance
+from chaoskit.analyses.walkers.gaits import GaitFinder, Gaits, distance
 from chaoskit.engine.solver import Floats
+from chaoskit.errors import RunError
+from chaoskit.model import System
 
 Parameters = Mapping[str, float]
 
 _FIRST, _SHORTEST, _LONGEST = 1e-3, 1e-7, 0.25  # as shares of the whole way
 _MOST_SURPRISE = 0.01  # how far a gait, and its step times, may be from their prediction
 _MOST_TRIES = 600
-_CORRECTIONS = 7
+_ANCHORS = 9
+
+
+def parameters_of(system: System, values: Mapping[str, Any]) -> dict[str, float]:
+    return {name: float(values[name]) for name in system.parameters}
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,8 @@ class Route:
 class Branch:
     """One gait, from the start of a route for as far as it exists."""
 
-    def __init__(self, steps: StepMap, route: Route, gait: Gaits) -> None:
-        self._steps, self.route, self._period = steps, route, gait.times.shape[1]
+    def __init__(self, finder: GaitFinder, route: Route, gait: Gaits) -> None:
+        self._finder, self.route = finder, route
         self.shares, self.gaits, length = [0.0], [gait], _FIRST
         for _ in range(_MOST_TRIES):
             if self.is_whole or length < _SHORTEST:
@@ -63,7 +69,7 @@ class Branch:
         for i in np.flatnonzero(~found.exists & ~np.isnan(shares)):
             node = int(np.abs(np.array(self.shares) - shares[i]).argmin())
             rest = Route(self.route.at(self.shares[node]), {**self.route.first, name: values[i]})
-            if (spur := Branch(self._steps, rest, self.gaits[node])).is_whole:
+            if (spur := Branch(self._finder, rest, self.gaits[node])).is_whole:
                 found[[i]] = spur.gaits[-1]
         return found
 
@@ -75,12 +81,56 @@ class Branch:
         spans = np.where(after > 0, nodes[after] - nodes[before], 1)
         weight = ((shares - nodes[before]) / spans)[:, None]
 
-        def predicted(known: Floats) -> Floats:
-            return np.asarray(known[before] + weight * (known[after] - known[before]))
+        def predicted(rows: Floats) -> Floats:
+            return np.asarray(rows[before] + weight * (rows[after] - rows[before]))
 
-        start = predicted(np.concatenate([gait.start for gait in self.gaits]))
-        times = predicted(np.concatenate([gait.times for gait in self.gaits]))
-        found = self._steps.newton(parameters, start, self._period, _CORRECTIONS)
-        surprise = np.maximum(distance(found.start, start), distance(found.times, times))
+        known = Gaits.joined(self.gaits)
+        start, times = predicted(known.start), predicted(known.times)
+        found = self._finder.correct(parameters, replace(known[before], start=start, times=times))
+        surprise = np.maximum(found.relative(found.start - start), distance(found.times, times))
         found[surprise > _MOST_SURPRISE] = found.blank(1)
         return found
+
+
+class Family:
+    """One gait over a range of one parameter. Raises `RunError` if it finds none to follow."""
+
+    def __init__(
+        self, finder: GaitFinder, fixed: Parameters, name: str, values: Floats, period: int
+    ) -> None:
+        anchors = values[np.unique(np.linspace(0, len(values) - 1, _ANCHORS).round().astype(int))]
+        reasons = []
+        for anchor in sorted(anchors, key=lambda value: abs(value - finder.system.defaults[name])):
+            here = parameters_of(finder.system, {**fixed, name: anchor})
+            try:
+                gait = finder.find(here, period)
+                break
+            except RunError as error:
+                reasons.append(f"At {name}={anchor:.6g}: {error}")
+        else:
+            raise RunError(f"Found no gait anywhere in that range. {reasons[0]}")
+        self._name, self._anchor, self._gait = name, anchor, gait
+        self._branches = [
+            Branch(finder, Route(here, {**here, name: end}), gait)
+            for end in (values[0], values[-1])
+            if end != anchor
+        ]
+
+    def at(self, values: Floats) -> Gaits:
+        gaits = self._gait.blank(len(values))
+        gaits[values == self._anchor] = self._gait
+        for branch in self._branches:
+            own = (values - self._anchor) * (branch.route.last[self._name] - self._anchor) > 0
+            if own.any():
+                gaits[own] = branch.along(self._name, values[own])
+        return gaits
+
+    def threshold(self, low: float, high: float, level: float) -> tuple[float, complex]:
+        """Where in between the growth passes `level`, and the multiplier that does so."""
+        while True:
+            values = np.linspace(low, high, 9)
+            stable = (gaits := self.at(values)).growth < level
+            i = max(1, int((stable != stable[0]).argmax()))
+            low, high = values[i - 1 : i + 1]
+            if high - low < 1e-11 * abs(high) + 1e-300:
+                return float(high), complex(gaits.spectrum[0][i - int(stable[0]), 0])

@@ -1,4 +1,4 @@
-"""A walker's periodic gait and its stability, at one set of parameters or along a sweep."""
+"""A gait, or any periodic orbit, and its stability, at one set of parameters or along a sweep."""
 
 import functools
 import math
@@ -8,30 +8,29 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
-from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.impacts import require_strikes
 from chaoskit.analyses.core.integration import choose_integration
-from chaoskit.analyses.core.sampling import TIME_AXIS, Samples
-from chaoskit.analyses.walkers.gait_search import Family, find, parameters_of
+from chaoskit.analyses.core.sampling import TIME_AXIS
+from chaoskit.analyses.walkers.continuation import Family, parameters_of
+from chaoskit.analyses.walkers.cycle import SAMPLES, sample_cycle
+from chaoskit.analyses.walkers.gait_search import WalkFinder
+from chaoskit.analyses.walkers.gaits import GaitFinder, Gaits
+from chaoskit.analyses.walkers.orbit_search import OrbitFinder
 from chaoskit.analyses.walkers.starts import just_after_a_strike
-from chaoskit.analyses.walkers.step_map import Gaits, StepMap
-from chaoskit.engine.solver import Floats
-from chaoskit.errors import InputError, RunError
-from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.analyses.walkers.verification import Verdicts, verify
+from chaoskit.errors import InputError
+from chaoskit.model import TIME, System
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Variable, combined, counter, status_variable
-from chaoskit.trace.expr import symbol
 from chaoskit.trace.graph import symbols_in
 
 TOL = 1e-13
 _CELLS = 64
 _MOST_CELLS = 100_000
-_SAMPLES = 200  # of each step
-_MARGINAL = 1e-7  # how near the unit circle a multiplier counts as on it
-_ROUGH = 1e-6  # an error in the fixed point that is worth a warning
+_OFF_THE_CIRCLE = 1 + 1e-6  # the growth at which a neutral family has turned unstable
 
 _OF_A_GAIT = {
     "fixed_point": Variable(("state",), "state just after a strike"),
@@ -47,6 +46,7 @@ _OF_A_GAIT = {
     "eigenvectors_imag": Variable(("index", "state"), "imaginary part"),
     "spectral_radius": Variable((), "largest modulus"),
     "stable": Variable((), "whether it is stable", dtype="bool"),
+    "neutral": Variable((), "whether it is neither stable nor unstable", dtype="bool"),
     "status": status_variable((), EVENT="gait", NO_SUCH_START="no_gait"),
 }
 
@@ -55,7 +55,8 @@ def _choose_starts(model: System, given: Given) -> Starts:
     require_strikes(model, "gait")
     guards = [getattr(event.trigger, "guard", TIME) for event in model.strikes]
     jumps = [e.reset[name] for e in model.strikes for name in model.states if name in e.reset]
-    if TIME in symbols_in([*model.rhs.values(), *guards, *jumps]):
+    conditions = [event.enabled for event in model.strikes]
+    if TIME in symbols_in([*model.rhs.values(), *guards, *conditions, *jumps]):
         raise InputError(f"gait needs equations without the time, and {model.name} is driven.")
     starts = choose_starts(model, given, cells=_CELLS)
     if starts.solved or (starts.axes and starts.axes[0].name not in model.parameters):
@@ -72,9 +73,7 @@ class Gait(SeriesAnalysis):
         self.starts = starts = _choose_starts(given.system, given)
         self.period: int = given.period
         self.integration = choose_integration(given, t_max=10.0 * self.period, tol=TOL)
-        first, guessed = starts.some(1), starts.sets_a_state
-        self._guess = np.array([first[s][0] for s in starts.system.states]) if guessed else None
-        settings = starts.settings if guessed else starts.settings_without_a_start
+        settings = starts.settings if starts.sets_a_state else starts.settings_without_a_start
         method = {key: value for key, value in self.integration.settings.items() if key != "t_max"}
         self.settings = settings | {"period": self.period} | method
 
@@ -92,43 +91,52 @@ class Gait(SeriesAnalysis):
     @property
     def nbytes(self) -> float:
         size = len(self.starts.system.states)
-        return 8 * size * (self.starts.size * (3 * size + self.period + 4) + _SAMPLES * self.period)
+        return 8 * size * (self.starts.size * (3 * size + self.period + 4) + SAMPLES * self.period)
 
     def compute(self, pool: Pool) -> Result:
         starts, system = self.starts, self.starts.system
-        steps = StepMap(system, self.integration)
+        finder = self._finder()
         if starts.axes:
-            gaits, summary = self._sweep(steps)
+            gaits, verdicts, summary = self._sweep(finder)
         else:
-            gaits = find(steps, parameters_of(system, starts.fixed), self.period, self._guess)
+            gaits = finder.find(parameters_of(system, starts.fixed), self.period)
+            gaits, verdicts = verify(finder, self.integration, starts.fixed, gaits)
             summary = {"warnings": []}
-        if not gaits.exists.any():
-            raise RunError(self._why_none())
 
-        arrays = self._arrays(gaits)
+        arrays = self._arrays(gaits, verdicts)
         own = {name: values if starts.axes else values[0] for name, values in arrays.items()}
         pairs = {
             name: np.stack([own[f"{name}_real"], own[f"{name}_imag"]], axis=-1)
             for name in ("multipliers", "eigenvectors")
         }
         plain = "step_time", "step_length", "speed", "step_times", "spectral_radius", "stable"
-        error, warnings = self._error(steps, gaits)
         summary = {
             "period": self.period,
             "fixed_point": dict(zip(system.states, own["fixed_point"].T, strict=True)),
             **{name: own[name] for name in (*plain, "points", "jacobian")},
+            "stability": verdicts.words if starts.axes else verdicts.words[0],
             **pairs,
             "residual": np.nanmax(gaits.residual),
-            "error": error,
+            "relative_residual": np.nanmax(gaits.relative_residual),
+            "error": np.nanmax(verdicts.error),
             **summary,
-            "warnings": summary["warnings"] + warnings,
+            "warnings": summary["warnings"] + verdicts.warnings,
         }
         labels: dict[str, Any] = dict.fromkeys(("state", "by_state"), system.states)
         labels |= {"index": np.arange(len(system.states)), "step": np.arange(self.period)}
-        more = starts.coordinates()[1] if starts.axes else self._cycle(gaits)
-        return Result(labels | own | more, summary)
+        if starts.axes:
+            return Result(labels | own | starts.coordinates()[1], summary)
+        cycle = sample_cycle(system, self.integration, starts.fixed, gaits)
+        return Result(labels | own | cycle, summary)
 
-    def _arrays(self, gaits: Gaits) -> dict[str, Any]:
+    def _finder(self) -> GaitFinder:
+        system, first = self.starts.system, self.starts.some(1)
+        start = np.array([first[name][0] for name in system.states])
+        if system.walking:
+            return WalkFinder(system, self.integration, start if self.starts.sets_a_state else None)
+        return OrbitFinder(system, self.integration, start)
+
+    def _arrays(self, gaits: Gaits, verdicts: Verdicts) -> dict[str, Any]:
         """With one row for each gait."""
         values, vectors = gaits.spectrum
         time, length = gaits.times.mean(axis=1), gaits.lengths.mean(axis=1)
@@ -145,23 +153,29 @@ class Gait(SeriesAnalysis):
             "eigenvectors_real": vectors.real,
             "eigenvectors_imag": vectors.imag,
             "spectral_radius": gaits.radius,
-            "stable": gaits.radius < 1 - _MARGINAL,
+            "stable": verdicts.stable,
+            "neutral": verdicts.neutral,
             "status": np.where(gaits.exists, Status.EVENT, Status.NO_SUCH_START),
         }
 
-    def _sweep(self, steps: StepMap) -> tuple[Gaits, Summary]:
-        (axis,) = self.starts.axes
+    def _sweep(self, finder: GaitFinder) -> tuple[Gaits, Verdicts, Summary]:
+        (axis,), fixed = self.starts.axes, self.starts.fixed
         values = np.unique([*axis.centres, axis.numbers[0], axis.numbers[-1]])
-        family = Family(steps, self.starts.fixed, axis.name, values, self.period, self._guess)
-        gaits = family.at(values)
-        stable, changes = gaits.radius < 1, []
-        for i in np.flatnonzero((stable[:-1] != stable[1:]) & gaits.exists[:-1] & gaits.exists[1:]):
-            value, multiplier = family.threshold(values[i], values[i + 1])
+        family = Family(finder, fixed, axis.name, values, self.period)
+        found, on_axis = family.at(values), np.searchsorted(values, axis.centres)
+        parameters = {**fixed, axis.name: axis.centres}
+        gaits, verdicts = verify(finder, self.integration, parameters, found[on_axis])
+        found[on_axis] = gaits
+
+        # A multiplier that stays on the circle is on either side of it by rounding alone.
+        level = _OFF_THE_CIRCLE if verdicts.neutral.any() and not verdicts.stable.any() else 1
+        below, exists, changes = found.growth < level, found.exists, []
+        for i in np.flatnonzero((below[:-1] != below[1:]) & exists[:-1] & exists[1:]):
+            value, multiplier = family.threshold(values[i], values[i + 1], level)
             kind = (
                 "torus" if multiplier.imag else "fold" if multiplier.real > 0 else "period doubling"
             )
-            changes.append({"value": value, "kind": kind, "stable_below": bool(stable[i])})
-        gaits = gaits[np.isin(values, axis.centres)]
+            changes.append({"value": value, "kind": kind, "stable_below": bool(below[i])})
         lost = int((~gaits.exists).sum())
         warning = f"Values of {axis.name} that the gait does not reach: {lost:,}."
         summary = {
@@ -170,47 +184,4 @@ class Gait(SeriesAnalysis):
             "loses_stability_at": next((each["value"] for each in changes), math.nan),
             "warnings": [warning] if lost else [],
         }
-        return gaits, summary
-
-    def _cycle(self, gait: Gaits) -> dict[str, Any]:
-        """Each step is followed from its own start, to just short of its strike."""
-        system, times = self.starts.system, gait.times[0]
-        every = times * (1 - 1e-9) / (_SAMPLES - 1)
-        samples = Samples.empty(system.states, self.period, _SAMPLES)
-        sampler = Event(Schedule(0, symbol("@every")), record=tuple(system.state_symbols))
-        firsts = dict(zip(system.states, np.roll(gait.points[0], 1, axis=0).T, strict=True))
-        self.integration.solver(system, [sampler]).solve(
-            {**self.starts.fixed, **firsts, "@every": every}, times.max(), samples.keep
-        )
-        clock = (np.cumsum(times) - times)[:, None] + np.outer(every, np.arange(_SAMPLES))
-        return {"time": clock.ravel(), **{name: samples[name].ravel() for name in system.states}}
-
-    def _error(self, steps: StepMap, gaits: Gaits) -> tuple[float, list[str]]:
-        """How far the fixed points move under a tighter tolerance, by one step of Newton's."""
-        tighter = adaptive(
-            self.integration, max(min(self.integration.integrator.tol or 1, 1e-9) / 100, 1e-16)
-        )
-        values, warnings = self.starts.values(), []
-        again = steps(
-            {n: values[n] for n in steps.system.parameters}, gaits.start, self.period, tighter
-        )
-        again = again[again.exists] if again.exists.any() else gaits.blank(0)
-        inverse = np.linalg.pinv(np.eye(again.start.shape[1]) - again.jacobian, rtol=1e-6)
-        moves: Floats = inverse @ (again.points[:, -1] - again.start)[..., None]
-        if not (error := float(np.abs(moves).max()) if moves.size else math.inf) < _ROUGH:
-            remedy = "--tol" if self.integration.integrator.tol else "--dt"
-            warnings.append(f"A tighter run moves the fixed point by {error:.1e}. Lower {remedy}.")
-        if (np.abs(gaits.radius - 1) <= _MARGINAL).any():
-            warnings.append("A multiplier lies on the unit circle, so the gait is only neutral.")
-        return error, warnings
-
-    def _why_none(self) -> str:
-        what = "no gait" + (f" of period {self.period}" if self.period > 1 else "")
-        if self._guess is not None:
-            return f"Newton's method found {what} from that start. Leave it out, or try another."
-        if self.starts.system.walking and np.max(self.starts.values()["gamma"]) <= 0:
-            return "There is no gait unless gamma is positive: every strike loses energy."
-        where = "anywhere in that range" if self.starts.axes else "at these parameters"
-        if self.period > 1:
-            return f"There is {what} to be found {where}. `chaoskit bifurcation` shows the periods."
-        return f"There is {what} to be found {where}, by continuation or from scattered guesses."
+        return gaits, verdicts, summary

@@ -1,0 +1,108 @@
+"""The return map of any flow to its guards, with its exact Jacobian, on batches."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core.impacts import MOST, by_strike, counting
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.sampling import Samples
+from chaoskit.analyses.walkers.gaits import Gaits
+from chaoskit.analyses.walkers.rescaling import (
+    REAL_TIME,
+    TIME_UNIT,
+    orbit_sizes,
+    power_of_two,
+    rescaled,
+    rescaled_start,
+    with_travel,
+)
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats
+from chaoskit.model import Event, Schedule, System
+from chaoskit.model.transforms import tangent, tangent_name
+from chaoskit.status import Status
+from chaoskit.trace.expr import symbol
+
+_DEAF_UNTIL, _DEADLINE = "@deaf until", "@deadline"
+_PATIENCE = 30  # times as long as the guess took
+_INSTANT = 1e-4  # of the first step
+
+
+def on_circle(system: System, change: Floats) -> Floats:
+    """A change of state, less the whole turns of its angles."""
+    turns = np.isin(system.states, system.angles) * np.round(change / math.tau)
+    return np.asarray(change - math.tau * turns)
+
+
+class ReturnMap:
+    def __init__(self, system: System, integration: Integration) -> None:
+        self.system, self.integrator = system, integration.integrator
+        size = len(system.states)
+        scaled = _deaf_at_first(rescaled(system))
+        displaced = tangent(scaled, np.eye(size).tolist(), at_events=True)
+        measured, self._travel = with_travel(displaced, system.states)
+        counted, lasts = counting(measured, [*system.state_symbols, REAL_TIME], most=1)
+        too_late = Event(Schedule(symbol(_DEADLINE)), limit=1)
+        self._solver = integration.solver(counted, [too_late, *lasts])
+        self._names = [[tangent_name(name, k) for k in range(size)] for name in system.states]
+
+    def __call__(
+        self,
+        parameters: Mapping[str, Any],
+        guesses: Gaits,
+        deaf: float = _INSTANT,
+        integrator: Integrator | None = None,
+    ) -> tuple[Gaits, NDArray[np.uint8]]:
+        """The steps from each guess's start, and how they ended.
+
+        Nothing strikes for the share `deaf` of the guess's first step, so that it makes no
+        difference which side of a section the start is on.
+        """
+        system, integrator = self.system, integrator or self.integrator
+        (count, period), units = guesses.times.shape, guesses.units
+        time_unit = 1.0 if integrator.dt else power_of_two(guesses.times[:, 0])
+        values = {
+            **parameters,
+            **rescaled_start(system, guesses.start, units),
+            MOST: period,
+            TIME_UNIT: time_unit,
+            _DEAF_UNTIL: deaf * guesses.times[:, 0],
+            _DEADLINE: _PATIENCE * guesses.times.sum(axis=1) / time_unit,
+        }
+        strikes = Samples.empty([*system.states, "@time"], count, period)
+        ends = self._solver.using(integrator).solve(
+            values, 1e100, lambda records: strikes.keep(by_strike(records))
+        )
+        status = np.where(ends.counts[0] > 0, Status.HORIZON, ends.status).astype(np.uint8)
+
+        start = guesses.start.copy()
+        points = np.moveaxis(strikes.table[:-1], 0, -1) * units[:, None]
+        points[:, -1] = start + on_circle(system, points[:, -1] - start)
+        scaled = np.moveaxis(np.array([[ends[name] for name in row] for row in self._names]), -1, 0)
+        travel = np.abs([ends[name] for name in self._travel]).T * units
+        jumps = np.abs(on_circle(system, points - start[:, None])).max(axis=1)
+        gaits = Gaits(
+            start,
+            points,
+            times=np.diff(strikes["@time"], prepend=0),
+            lengths=np.full((count, period), np.nan),
+            jacobian=scaled * units[:, :, None] / units[:, None, :],
+            sizes=orbit_sizes(np.maximum(travel, jumps), units),
+            units=units.copy(),
+        )
+        gaits[status != Status.EVENT] = gaits.blank(1)
+        return gaits, status
+
+
+def _deaf_at_first(system: System) -> System:
+    listening, strikes = symbol(_DEAF_UNTIL) < REAL_TIME, system.strikes
+    events = (
+        replace(event, enabled=event.enabled & listening) if event in strikes else event
+        for event in system.events
+    )
+    return replace(system, events=tuple(events))

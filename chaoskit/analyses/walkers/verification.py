@@ -1,0 +1,78 @@
+"""Repeats gaits under a tighter tolerance, to see that they close and how stable they are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.core.convergence import adaptive
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.walkers.gaits import Flags, GaitFinder, Gaits
+from chaoskit.engine.solver import Floats
+from chaoskit.errors import RunError
+
+_MARGINAL = 1e-7  # how near the unit circle a multiplier always counts as on it
+# Both are shares of the orbit's size.
+_ROUGH = 1e-6  # an error that is worth a warning
+_OPEN = 1e-3  # a residual at which there is no orbit
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    stable: Flags
+    neutral: Flags
+    unstable: Flags
+    error: Floats
+    """How far the tighter run moves each fixed point."""
+    warnings: list[str]
+
+    @property
+    def words(self) -> list[str | None]:
+        flags = zip(self.stable, self.neutral, self.unstable, strict=True)
+        return [
+            "stable" if stable else "neutral" if neutral else "unstable" if unstable else None
+            for stable, neutral, unstable in flags
+        ]
+
+
+def verify(
+    finder: GaitFinder, integration: Integration, parameters: Mapping[str, Any], gaits: Gaits
+) -> tuple[Gaits, Verdicts]:
+    """Blanks the gaits that do not close, and raises `RunError` if that leaves none."""
+    if not gaits.exists.any():
+        raise RunError("There is no gait at any of those values, only at an end of their range.")
+    tol = integration.integrator.tol
+    tighter = adaptive(integration, max(min(tol or 1, 1e-9) / 100, 1e-16))
+    again = finder.repeat(parameters, gaits, tighter)
+    residual = np.maximum(again.relative_residual, gaits.relative_residual)
+    remedy = f" Lower {'--tol' if tol else '--dt'}." if (tol or 1) > 1e-14 else ""
+    if not (closes := residual < _OPEN).any():
+        least = np.nan_to_num(residual, nan=np.inf).min()
+        miss = f"misses its start by {least:.1e} of its size" if least < np.inf else "never returns"
+        raise RunError(f"Found no gait that closes: in a tighter run, it {miss}.{remedy}")
+    kept = gaits.blank(len(closes))
+    kept[closes] = gaits[closes]
+
+    moves, warnings = np.full_like(kept.start, np.nan), []
+    moves[closes] = _newton_step(again[closes])
+    error = np.abs(moves).max(axis=1)
+    if (share := np.nanmax(np.maximum(kept.relative(moves), residual))) > _ROUGH:
+        warnings.append(
+            f"A tighter run moves the fixed point by {np.nanmax(error):.1e}, and the orbit by "
+            f"{share:.1e} of its size.{remedy}"
+        )
+    excess = kept.growth - 1
+    margin = _MARGINAL + 2 * np.abs(kept.growth - again.growth)
+    if (neutral := np.abs(excess) <= margin).any():
+        warnings.append("A multiplier lies on the unit circle, so the gait is only neutral.")
+    return kept, Verdicts(excess < -margin, neutral, excess > margin, error, warnings)
+
+
+def _newton_step(gaits: Gaits) -> Floats:
+    """It leaves alone the directions of a multiplier that is 1."""
+    matrix = np.eye(gaits.start.shape[1]) - gaits.jacobian_in(gaits.sizes)
+    left, values, right = np.linalg.svd(matrix)
+    gains = np.where(values > 1e-6, 1 / np.maximum(values, 1e-6), 0)
+    step = np.einsum("mkj,mk,mik,mi->mj", right, gains, left, gaits.gap / gaits.sizes)
+    return np.asarray(step * gaits.sizes)
