@@ -269,7 +269,7 @@ def test_a_stop_and_a_step_budget_are_named():
 
 @warnings_allowed
 @pytest.mark.parametrize(
-    "method", [{"dt": 0.01}, {"tol": 1e-6}, {"integrator": "gauss4", "dt": 0.01}]
+    "method", [{"dt": 0.01}, {"tol": 1e-6}, {"integrator": "gauss", "dt": 0.01}]
 )
 def test_a_coarse_method_leaves_the_verdict(method):
     assert chaoskit.gait(system=rossler(), **method).step_time == pytest.approx(5.881088, abs=1e-4)

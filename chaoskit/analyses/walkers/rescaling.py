@@ -7,12 +7,13 @@ import numpy as np
 
 from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, Crossing, Event, System
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.expr import Expr, sqrt, symbol
 from chaoskit.trace.graph import substitute
 
 TIME_UNIT = "@unit of t"
 REAL_TIME = TIME * symbol(TIME_UNIT)
 
+_CORNER = 2.0**-500
 IDLE = 1e-3  # a state that moves so little beside the others has no size of its own
 
 
@@ -52,7 +53,9 @@ def rescaled_start(system: System, starts: Floats, units: Floats) -> dict[str, F
 
 def with_travel(system: System, states: tuple[str, ...]) -> tuple[System, list[str]]:
     """`system`, adding up how far each of `states` has moved to and fro, and the sums' names."""
-    rates = {f"@travel of {name}": abs(system.rhs[name]) for name in states}
+    # A rounded corner: abs is a switch, and a rough sum is not worth locating each turn for.
+    speeds = {name: sqrt(system.rhs[name] ** 2 + _CORNER**2) - _CORNER for name in states}
+    rates = {f"@travel of {name}": speed for name, speed in speeds.items()}
     return system.with_integrals(rates), list(rates)
 
 
