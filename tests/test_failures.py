@@ -1,4 +1,4 @@
-"""A failure gives its true cause, with the time and the equation, and no remedy that cannot help."""
+"""A failure gives its true cause, its time and its equation, and no useless remedy."""
 
 import re
 

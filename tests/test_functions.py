@@ -15,7 +15,7 @@ from chaoskit.kernels.precision import FLOAT32, FLOAT64
 from chaoskit.systems.expressions import parse, parse_as_written
 from chaoskit.systems.functions import FUNCTIONS, RESERVED, counts
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import _ON_NUMBERS, symbol
+from chaoskit.trace.expr import ON_NUMBERS, symbol
 from chaoskit.trace.graph import substitute, walk
 from chaoskit.trace.parity import EVEN, ODD, have_parity
 
@@ -95,7 +95,7 @@ def test_derivatives(name):
 @pytest.mark.parametrize("name", SMOOTH)
 def test_a_smooth_function_holds_no_switch(name):
     ops = {x.op for x in walk(with_derivatives(f"{name}(x)"))}
-    assert ops <= {*_ON_NUMBERS, "where", "symbol", "constant"} - SWITCHES
+    assert ops <= {*ON_NUMBERS, "where", "symbol", "constant"} - SWITCHES
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

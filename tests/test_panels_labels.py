@@ -173,7 +173,7 @@ FIGURES = {
             "step_time": Panel(GAMMA, "step time (s)", ["stable", "unstable"]),
             "multipliers": MULTIPLIERS,
         },
-        [r"$\gamma$"],
+        [r"$\gamma$ (rad)"],
     ),
 }
 

@@ -28,8 +28,7 @@ class AllowedErrors:
         system = self._system = program.system
         self._here, self._slopes, self._moving = here, slopes, moving
         own = [s for s in moving if s not in system.tolerance_scale and not system.has_unit_scale]
-        bounds = rounding_errors([system.rhs[s] for s in own], [TIME, *map(symbol, own)])
-        self._noise = dict(zip(own, program.evaluate(bounds, CLOCK, [*here.values()]), strict=True))
+        self._noise = _noise(program, own, list(here.values()))
         places = {name: program.allocate(1) for name in own}
         self._peaks = {
             name: maximum(abs(here[name]), where(row(at.STEPS) > 0, row(place), 0))
@@ -61,8 +60,19 @@ class AllowedErrors:
         # No step is short enough for a state that runs into zero, or that grows out of it.
         floor = where(SIZE < INSTANT, last_digit, floor)
         floor = where(TARGET - row(at.PRIMED) < INSTANT, 1e6 * size, floor)
-        floor += _NOISE * SIZE * (abs(self._slopes[name]) + where(noise < math.inf, noise, 0))
+        floor += _NOISE * SIZE * (abs(self._slopes[name]) + noise)
         return row(at.TOLERANCE) * size + floor + SMALLEST
+
+
+def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict[str, Expr]:
+    """The rounding in each rate, in epsilons. The second round adds what the stages inherit."""
+    size, rates = symbol("@size"), [program.system.rhs[name] for name in names]
+    noise = [ZERO] * len(names)
+    for _ in range(2):
+        inherited = {symbol(name): size * own for name, own in zip(names, noise, strict=True)}
+        bounds = rounding_errors(rates, {TIME: ZERO, **inherited})
+        noise = [where(bound < math.inf, bound, 0) for bound in bounds]
+    return dict(zip(names, program.evaluate(noise, CLOCK, here, {size: SIZE}), strict=True))
 
 
 def pace(program: Program, ahead: Sequence[Expr]) -> Expr:

@@ -49,6 +49,7 @@ class _Holder:
     """Rewrites `formulas` to read their branches from memory. Inner surfaces are listed first."""
 
     def __init__(self, system: System, formulas: Sequence[Expr]) -> None:
+        formulas = rewrite(formulas, _either_way)
         self._variables, self._jumps = {TIME, *system.state_symbols}, _jumping(formulas)
         self.surfaces: dict[tuple[Expr, bool], _Surface] = {}
         self.jumping: set[Expr] = set()
@@ -168,12 +169,20 @@ def _defined(held: Expr, written: Expr) -> Expr:
     return where(abs(held) < math.inf, held, written)
 
 
+def _either_way(expr: Expr, args: list[Expr]) -> Expr | None:
+    """Drops a third choice that only NaN could reach, as min and max have."""
+    if expr.op != "where" or args[0].op != "less_equal" or args[2].op != "where":
+        return None
+    (a, b), (opposite, other, _) = args[0].args, args[2].args
+    return where(args[0], args[1], other) if opposite is (b < a) else None
+
+
 def _jumping(formulas: Sequence[Expr]) -> set[Expr]:
     """The comparisons and the like that are more than kinks, as abs, min and max are."""
     jumping, divisors = set[Expr](), list[Expr]()
     for expr in walk(formulas):
-        is_choice = expr.op == "where" and expr.args[1] in expr.args[0].args
-        if is_choice and set(expr.args[0].args) <= {*expr.args[1:], *expr.args[2].args[1:]}:
+        condition, *choices = expr.args or [expr]
+        if expr.op == "where" and condition.op in _COMPARISONS and {*condition.args} == {*choices}:
             continue
         jumping |= {part for part in expr.args if part.op in _JUMPS}
         divisors += expr.args[1:] if expr.op == "div" else ()

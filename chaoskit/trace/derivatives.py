@@ -27,7 +27,7 @@ def derivative_along(outputs: Sequence[Expr], direction: Mapping[Expr, Scalar]) 
         if expr not in rates:
             operand_rates = [rates[operand] for operand in expr.args]
             moving = any(rate is not ZERO for rate in operand_rates)
-            rates[expr] = _chain_rule(expr, operand_rates) if moving else ZERO
+            rates[expr] = chain_rule(expr, operand_rates) if moving else ZERO
     return [rates[output] for output in outputs]
 
 
@@ -35,7 +35,7 @@ def partial(output: Expr, name: Expr) -> Expr:
     return derivative_along([output], {name: 1})[0]
 
 
-def _chain_rule(result: Expr, rates: list[Expr]) -> Expr:
+def chain_rule(result: Expr, rates: list[Expr]) -> Expr:
     a, b, da, db = result.args[0], result.args[-1], rates[0], rates[-1]
     match result.op:
         case "add":

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from chaoskit.trace.expr import _ON_NUMBERS, Expr
+from chaoskit.trace.expr import ON_NUMBERS, Expr
 from chaoskit.trace.graph import walk
 
 
@@ -18,7 +18,7 @@ def evaluate(outputs: Sequence[Expr], point: Mapping[str, float]) -> dict[Expr, 
             if expr.op == "where":
                 values[expr] = operands[1] if operands[0] else operands[2]
             elif operands:
-                values[expr] = float(_ON_NUMBERS[expr.op](*operands))
+                values[expr] = float(ON_NUMBERS[expr.op](*operands))
             else:
                 values[expr] = float(point[expr.value] if expr.op == "symbol" else expr.value)
     return values

@@ -130,7 +130,7 @@ ZERO, ONE, MINUS_ONE = as_expr(0), as_expr(1), as_expr(-1)
 FALSE, TRUE = ZERO, ONE
 
 _SIMPLIFIABLE = ("constant", "neg")
-_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -173,9 +173,9 @@ def apply(op: str, *args: Scalar) -> Expr:
     """`op` of `args`, with constants folded and identities removed."""
     operands = tuple(map(as_expr, args))
     a, b = operands[0], operands[-1]
-    if a.op == b.op == "constant" and op in _ON_NUMBERS:
+    if a.op == b.op == "constant" and op in ON_NUMBERS:
         with np.errstate(all="ignore"):
-            return as_expr(_ON_NUMBERS[op](*(x.value for x in operands)))
+            return as_expr(ON_NUMBERS[op](*(x.value for x in operands)))
     # Tracing a robot comes here 100,000 times, and most of them can skip both tables.
     if a.op in _SIMPLIFIABLE or b.op in _SIMPLIFIABLE or a is b or op == "where":
         for simplify in (_without_identity, _with_sign_outside):

@@ -1,17 +1,20 @@
 """Running error analysis: how much rounding a formula's value can hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
-from chaoskit.trace.derivatives import _chain_rule
+from chaoskit.trace.derivatives import chain_rule
 from chaoskit.trace.expr import ONE, ZERO, Expr, where
 from chaoskit.trace.graph import walk
 
 _EXACT = "neg", "abs"
 
 
-def rounding_errors(outputs: Sequence[Expr], variables: Iterable[Expr]) -> list[Expr]:
-    """Bounds to first order, in epsilons, on the part that changes as `variables` do."""
-    errors = {x: abs(x) for x in variables}
+def rounding_errors(outputs: Sequence[Expr], variables: Mapping[Expr, Expr]) -> list[Expr]:
+    """Bounds to first order, in epsilons, on the part that changes as `variables` do.
+
+    Each of those is given with the error that it brings, beyond its own rounding.
+    """
+    errors = {x: abs(x) + error for x, error in variables.items()}
     for expr in walk(outputs):
         if expr in errors:
             continue
@@ -22,6 +25,6 @@ def rounding_errors(outputs: Sequence[Expr], variables: Iterable[Expr]) -> list[
         for i, own in enumerate(carried):
             if own is not ZERO:
                 only = [ONE if j == i else ZERO for j in range(len(carried))]
-                error += abs(_chain_rule(expr, only)) * own
+                error += abs(chain_rule(expr, only)) * own
         errors[expr] = error if error is ZERO or expr.op in _EXACT else error + abs(expr)
     return [errors[output] for output in outputs]

@@ -44,7 +44,9 @@ def _is_only_rounding(
 ) -> NDArray[np.bool_]:
     """Of each state and member, whether it is 0 but for rounding, as at a balance of forces."""
     every = max(1, len(times) // _MOST_LOOKS)
-    bounds = rounding_errors(list(system.rhs.values()), [TIME, *system.state_symbols])
+    bounds = rounding_errors(
+        list(system.rhs.values()), dict.fromkeys([TIME, *system.state_symbols], ZERO)
+    )
     points = _points(system, values, times[::every], truth[..., ::every])
     noise = BatchFunction([*bounds, *system.state_symbols])(points)[: len(bounds)]
     typical = np.median(np.nan_to_num(noise, posinf=0), axis=2)
