@@ -208,7 +208,8 @@ def gait(**options: Unpack[commands.GaitOptions]) -> xr.Dataset:
 
     Newton's method on the step-to-step map begins at the start values in `set`. Without any, the
     gait is continued from a known one. `x` follows it along a parameter, and locates where its
-    stability changes. If there is no gait, that raises `RunError`.
+    stability changes. If there is no gait, that raises `RunError`. In any other system with a
+    reset, even one that changes nothing, it finds an orbit that closes on that section.
 
     The method: McGeer, "Passive Dynamic Walking" (1990).
 

@@ -40,7 +40,7 @@ def warning(analysis, **options):
         ({"lagrangian": "(1 - x)*x_dot^2", "start": {"x": 0, "x_dot": 1}}, "0.666667: the mass"),
         (flow({"x": 1}, x="x^2"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 0}, x="exp(x)"), "escaped: x .* at t = 1\\b"),
-        (flow({"x": 1}, x="100*x"), "escaped: x .* at t = 7"),
+        (flow({"x": 1}, x="100*x"), r"escaped: x .*e\+30\d at t = (6\.9|7\.0)"),
         (STIFF, "stiff .*: y relaxes in 1e-14"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

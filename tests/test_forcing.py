@@ -1,5 +1,6 @@
 """Forcing is not stepped over, with no hint from the user."""
 
+from scipy.special import sici
 import math
 
 import numpy as np
@@ -107,3 +108,8 @@ def test_a_max_dt_that_cannot_be_kept_is_refused(options):
 def test_a_check_takes_shorter_steps_than_its_run_may():
     assert tighter(plan("simulate", system="lorenz").integration).max_dt < 20 / 900
     assert tighter(plan("simulate", max_dt=0.01).integration).max_dt < 0.005
+
+
+def test_a_sample_may_fall_on_a_formula_that_is_0_over_0_for_an_instant():
+    ds = chaoskit.simulate(system=flow({"x": 0}, x="sin(t - 5)/(t - 5)"), t_max=10)
+    np.testing.assert_allclose(ds.x[0], sici(ds.time - 5)[0] + sici(5)[0], atol=1e-10)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.event_handling import Lane, Plan, Triggers, serve, start
+from chaoskit.engine.event_handling import Lane, Plan, Triggers, looks_beside, serve, start
 from chaoskit.engine.numba_support import EntryPoint, call_kernel, helper, lowest_bit
 from chaoskit.status import Status
 
@@ -46,7 +46,10 @@ def drive(
             index = lowest_bit(flagged)
             flagged ^= _bit(index)
             lane = block[:, index]
-            status = int(lane[at.TROUBLE]) or serve(lane, plan, triggers, records).value
+            if lane[at.TROUBLE]:
+                status = Status.PENDING.value if looks_beside(lane) else int(lane[at.TROUBLE])
+            else:
+                status = serve(lane, plan, triggers, records).value
             if status != Status.PENDING.value:
                 _finish(lane, plan, status, finals)
                 plan.live ^= _bit(index)

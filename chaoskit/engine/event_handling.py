@@ -93,6 +93,15 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Statu
 
 
 @helper
+def looks_beside(lane: Lane) -> bool:
+    """Tries a failed sample again just after, since a round time may be that of a 0/0."""
+    if lane[at.MODE] != Mode.SAMPLING.value or not lane[at.TARGET] == lane[at.DUE] < lane[at.RESUME]:
+        return False
+    lane[at.TARGET] = min(lane[at.DUE] + 16 * _resolution(lane), lane[at.RESUME])
+    return True
+
+
+@helper
 def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Status:
     """With all served up to the attempt's end, search the rest of the step, or take it."""
     now = lane[at.NEAR] = lane[at.TARGET]

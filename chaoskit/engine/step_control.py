@@ -16,6 +16,7 @@ Named = Mapping[str, Expr]
 
 _NOISE = 32 * row(at.EPSILON)  # times a bound on rounding: an estimate of that lets the step grow
 _STRAIGHT = 1e-3
+_LARGE = 1e-6  # of a state's greatest size
 SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
 
 INSTANT = row(at.INSTANT) * TARGET
@@ -60,8 +61,10 @@ class AllowedErrors:
         # No step is short enough for a state that runs into zero, or that grows out of it.
         floor = where(SIZE < INSTANT, last_digit, floor)
         floor = where(TARGET - row(at.PRIMED) < INSTANT, 1e6 * size, floor)
-        floor += _NOISE * SIZE * (abs(self._slopes[name]) + noise)
-        return row(at.TOLERANCE) * size + floor + SMALLEST
+        rounding = _NOISE * SIZE * (abs(self._slopes[name]) + noise)
+        # Beside a pole rounding is so large that it would excuse a step to the other side.
+        rounding = where(SIZE < INSTANT, minimum(rounding, _LARGE * self._peaks[name]), rounding)
+        return row(at.TOLERANCE) * size + floor + rounding + SMALLEST
 
 
 def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict[str, Expr]:

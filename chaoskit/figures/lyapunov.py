@@ -31,12 +31,13 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
 def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     count = ds.sizes["index"]
     colours = look.colours(count, "viridis") if look.cmap or count > len(LINES) else LINES
+    largest = np.abs(np.nan_to_num(ds.exponents, neginf=0)).max()
+    style = ".3f" if 0.001 < largest < 1e5 or not largest else ".2e"
     for i, colour in zip(range(count), colours, strict=False):
         one = ds.isel(index=i)
         value, error = float(one.exponents), float(one.exponents_error)
-        label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:.3f} ± {error:.3f}".replace(
-            "-", "−"
-        )
+        label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:{style}} ± {error:{style}}"
+        label = label.replace("-", "−")
         label = label if np.isfinite(value) else "−∞: collapsed" if value < 0 else "failed"
         ax.plot(ds.time, one.history, color=colour, linewidth=1.2, label=label)
         if np.isfinite(value):

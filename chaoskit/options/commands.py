@@ -236,7 +236,7 @@ class IkOptions(shared.Plane, RunOptions, total=False):
 
 @with_defaults(system="walker")
 class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total=False):
-    """Find a walker's periodic gait, and whether it is stable.
+    """Find a walker's gait, or any orbit on a section, and whether it is stable.
 
     Start values in --set are a guess for Newton's method; none is needed. --x follows the gait
     along a parameter, and locates where it loses stability. Defaults: --grid 64, --tol 1e-13.

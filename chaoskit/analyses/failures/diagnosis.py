@@ -91,16 +91,16 @@ class Diagnosis:
         problem = equations.singular_mass(system, start, last) or equations.undefined(system, last)
         if problem or end.status[0] == Status.STEP_BUDGET:
             return problem and f"cannot go on {when}: {problem}"
-        nearby = [equations.ahead(system, last, rates, time) for time in _NEXT * (last["t"] or 1)]
         problem = equations.pole(system, start, last, last)
-        for point in nearby:
-            problem = problem or equations.undefined(system, point)
-        problem = problem or equations.pole(system, start, last, nearby[-1])
         sizes = np.array([last[name] for name in system.states])
         with np.errstate(all="ignore"):
             soaring = np.nan_to_num(rates / sizes * last["t"], posinf=0)
         if not problem and soaring.max() > 1e6:
             return f"escaped: {system.states[soaring.argmax()]} runs to infinity {when}"
+        nearby = [equations.ahead(system, last, rates, time) for time in _NEXT * (last["t"] or 1)]
+        for point in nearby:
+            problem = problem or equations.undefined(system, point)
+        problem = problem or equations.pole(system, start, last, nearby[-1])
         return problem and f"cannot go on {when}: {problem}"
 
     def _escape(self, values: Values, last: equations.Point) -> str | None:

@@ -30,7 +30,7 @@ from chaoskit.trace.linalg import dot, gram_schmidt, norm
 _DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
 _COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
-_ALIGNED = 1e-8
+ALIGNED = 1e-8
 _AT_REST = 1e-12  # of its size, in the time that a displacement takes to grow
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
@@ -107,7 +107,7 @@ class TangentQR:
             # The second vector's parts across and along the first, over the first's length.
             along = running["@along"] = along + across * parts[1][0] / parts[0][0]
             across = running["@across"] = across * parts[1][1] / parts[0][0]
-        aligned = across < _ALIGNED * abs(along)
+        aligned = across < ALIGNED * abs(along)
         is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
         if scales:
             is_chaotic &= _wanders(system, scales, self.growths[0])

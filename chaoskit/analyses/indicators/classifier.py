@@ -19,7 +19,7 @@ from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.failures.diagnosis import Diagnosis
-from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge
+from chaoskit.analyses.indicators.benettin import ALIGNED, Evidence, TangentQR, Verdict, judge
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback
@@ -31,7 +31,9 @@ from chaoskit.status import Status
 Verdicts = NDArray[np.uint8]
 
 _STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
-_SAME_RATE = 1.5  # chaos that the integrator makes is slower by more than this in a tighter run
+# Chaos that the integrator makes changes with the tolerance. True chaos gives two runs the same rate:
+_SAME_UNTIL_A_SIGN = 0.1  # while they still follow one trajectory
+_SAME_ON_AVERAGE = 0.3
 _MANY = 0.1
 _CELLS_CHECKED = 128
 _SETTLED = Verdict.NO_VERDICT, Verdict.CHAOTIC  # no further run has a say in these
@@ -55,19 +57,27 @@ class Classifier:
         scales = Scales.of(system, some, integration.end / 8)
         self._qr = qr = TangentQR(system, generic_basis(system)[:2].tolist(), integration, scales)
         sign = Event(StepEnd(), qr.evidence.is_chaotic, limit=1)
-        self._events = [sign, *qr.events] if conserves_energy(system, some) else qr.events
+        stops = conserves_energy(system, some)
+        self._events = [sign, *qr.events] if stops else qr.events
+        self._same_rate = _SAME_UNTIL_A_SIGN if stops else _SAME_ON_AVERAGE
         self._solver = integration.solver(watching_energy(qr.system), self._events)
 
     def classify(
         self, values: Values, progress: ProgressCallback | None
     ) -> tuple[Floats, Verdicts]:
         """SALI and a verdict. Chaos counts only if a much tighter run finds it too, as strong."""
-        first, second = in_two_parts(progress, 0.5)
-        sali, verdicts, rates = self._follow(values, self._integration.integrator, first)
-        chaotic = np.flatnonzero(verdicts == Verdict.CHAOTIC)
-        _, again, slower = self._follow(select(values, chaotic), tighter(self._integration), second)
-        survives = (again == Verdict.CHAOTIC) & (slower * _SAME_RATE > rates[chaotic])
-        verdicts[chaotic[~survives]] = Verdict.NOT_YET_CONVERGED
+        first, rest = in_two_parts(progress, 0.5)
+        integrator = self._integration.integrator
+        sali, verdicts, rates = self._follow(values, integrator, first)
+        unconfirmed = np.flatnonzero(verdicts == Verdict.CHAOTIC)
+        verdicts[unconfirmed] = Verdict.NOT_YET_CONVERGED
+        for part in in_two_parts(rest, 0.9):  # the first run may have lost the trajectory too soon
+            integrator, before = tighter(self._integration, integrator), rates[unconfirmed]
+            _, again, rates[unconfirmed] = self._follow(select(values, unconfirmed), integrator, part)
+            is_chaotic = again == Verdict.CHAOTIC
+            is_same = np.isclose(before, rates[unconfirmed], rtol=self._same_rate, atol=0)
+            verdicts[unconfirmed[is_chaotic & is_same]] = Verdict.CHAOTIC
+            unconfirmed = unconfirmed[is_chaotic & ~is_same]
         return sali, verdicts
 
     def summarise(self, statistics: TileStatistics) -> Summary:
@@ -99,10 +109,12 @@ class Classifier:
         wrong = ((ours == Verdict.REGULAR) & (theirs != Verdict.REGULAR)).mean()
         warnings, remedy = [], remedy_for(integration.integrator)
         if undecided > _MANY:
-            is_regular = theirs[ours == Verdict.NOT_YET_CONVERGED] == Verdict.REGULAR
+            are_open = ours == Verdict.NOT_YET_CONVERGED
             advice = "Raise --classify-time"
-            if 2 * is_regular.sum() > len(is_regular):
+            if 2 * (theirs[are_open] == Verdict.REGULAR).sum() > are_open.sum():
                 advice = f"A much tighter run finds most of them regular. {remedy}"
+            elif 2 * (sample["sali"][chosen][are_open] < ALIGNED).sum() > are_open.sum():
+                advice = "Most seem so, but their growth changes with the tolerance, or dies out"
             warnings.append(
                 f"{percent(undecided)} of the cells are undecided after {spell(integration.t_max)} "
                 f"s, and any of them may be chaotic. {advice}."
