@@ -62,9 +62,9 @@ RUNS = {
     "energy map": ("energy", GRID | {"t_max": 2}),
     "energy line": ("energy", LINE | {"t_max": 2}),
     "energy members": ("energy", MEMBERS | {"t_max": 2}),
-    "lyapunov map": ("lyapunov", GRID | {"classify": True}),
-    "lyapunov line": ("lyapunov", LINE | {"classify": True}),
-    "lyapunov members": ("lyapunov", MEMBERS | {"classify": True}),
+    "lyapunov map": ("lyapunov", GRID | {"classify": True, "classify_time": 200}),
+    "lyapunov line": ("lyapunov", LINE | {"classify": True, "classify_time": 200}),
+    "lyapunov members": ("lyapunov", MEMBERS | {"classify": True, "classify_time": 200}),
     "ik map": ("ik", SEARCH | {"x": "q1=-3:3", "y": "q2=-1:3", "grid": (12, 9)}),
     "ik line": ("ik", SEARCH | {"x": "q1=-3:3", "set": {"q2": 1}, "grid": 24}),
     "basin map": (

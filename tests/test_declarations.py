@@ -18,7 +18,7 @@ from chaoskit.options.shared import RunOptions
 COMMANDS = [name for name, kind in KINDS.items() if kind.plan]
 
 TABLE = "--starts starts.csv"
-FIXED, ADAPTIVE = "--integrator rk4 --dt 0.02", "--tol 1e-8 --max-steps 9000"
+FIXED, ADAPTIVE = "--integrator rk4 --dt 0.02", "--tol 1e-8 --max-steps 9000 --max-dt 2"
 PLANE = "--x theta1=0:1 --y energy=20:30 --grid 3x2 --solve omega2"
 MAPS = [f"{PLANE} {FIXED} --t-max 0.2", f"--random 2 --seed 4 {ADAPTIVE} --t-max 0.2"]
 MAPS += [f"{TABLE} --system compound --set m2=2 --t-max 0.2", "--y m2=1,2 --t-max 0.2"]
@@ -29,7 +29,11 @@ LINES = {
         f"{LINE} {FIXED} --offset 1e-3 --offset 1e-4 --perturb omega1 --threshold 1",
         f"--tip 1,1 --elbow up --ensemble 2 --spread 0.1 --seed 3 --sample-dt 1 {ADAPTIVE}",
     ],
-    "energy": [*MAPS, "--grid 2 --no-shortcuts --t-max 1", "--t-max 1 --sample-dt 0.5 --tol 1e-6"],
+    "energy": [
+        *MAPS,
+        "--grid 2 --no-shortcuts --t-max 1",
+        "--t-max 1 --sample-dt 0.5 --tol 1e-6 --max-dt 1",
+    ],
     "lyapunov": [
         *MAPS,
         "--grid 2 --count 1 --transient 0 --precision float64 --classify --classify-time 1",

@@ -41,7 +41,7 @@ def warning(analysis, **options):
         (flow({"x": 1}, x="x^2"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 0}, x="exp(x)"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 1}, x="100*x"), r"escaped: x .*e\+30\d at t = (6\.9|7\.0)"),
-        (STIFF, "stiff .*: y relaxes in 1e-14"),
+        pytest.param(STIFF, "stiff .*: y relaxes in 1e-14", marks=pytest.mark.slow),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -172,7 +172,7 @@ def test_workers_change_no_bit():
 
 @pytest.mark.parametrize("options", [{}, {"dt": 0.01}, {"integrator": "euler"}])
 def test_a_blow_up_is_failed_and_never_no_flip(options):
-    with pytest.warns(ChaoskitWarning, match="1 trajectory failed: blew up"):
+    with pytest.warns(ChaoskitWarning, match="1 trajectory failed: .* omega1 overflows"):
         ds = single(0.1, 0.2, x=("omega1", [0, 1e200]), **options)
     assert ds.status.values.tolist() == [Status.CANNOT_FLIP, Status.NON_FINITE]
     assert np.isnan(ds.flip_time[1])

@@ -1,6 +1,5 @@
 """Forcing is not stepped over, with no hint from the user."""
 
-from scipy.special import sici
 import math
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from helpers import flow, last, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import beta, i0e
+from scipy.special import beta, i0e, sici
 
 import chaoskit
 from chaoskit import InputError

@@ -72,7 +72,7 @@ def test_a_strongly_contracting_direction_is_not_lost():
     linear = System(
         "linear", {"x": x + 3 * y, "y": -2 * y + z, "z": -40 * z}, dict.fromkeys("xyz", 0)
     )
-    stretching = TangentQR(linear, np.eye(3), Integration(TIGHT, 50), judged=False)
+    stretching = TangentQR(linear, np.eye(3), Integration(TIGHT, 50))
     events = [Event(Schedule(50), record=tuple(stretching.growths)), *stretching.events]
     _, table = recorded(stretching.system, events, TIGHT, {}, 50.0)
     assert table[0, 2:] / 50 == pytest.approx([1, -2, -40], abs=1e-6)

@@ -53,7 +53,13 @@ def test_a_jump_in_a_state_is_trusted_and_has_its_exponent():
 
 
 @pytest.mark.parametrize(
-    "friction", ["sign(v)", "v/sqrt(v^2 + 1e-300)", "where(v > 0, 1, -1)", "((v > 0) - (0 > v))"]
+    "friction",
+    [
+        "sign(v)",
+        pytest.param("v/sqrt(v^2 + 1e-300)", marks=pytest.mark.slow),
+        "where(v > 0, 1, -1)",
+        "((v > 0) - (0 > v))",
+    ],
 )
 @pytest.mark.parametrize("method", ["dop853", "rk4"])
 @warnings_allowed

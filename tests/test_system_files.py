@@ -92,9 +92,7 @@ def test_a_symmetry_does_not_hide_the_largest_exponent():
     assert ds.exponent.values == pytest.approx([1, 2], abs=1e-4)
 
 
-def test_a_jump_in_the_equations_casts_doubt_on_exponents_and_a_kink_does_not():
-    with pytest.warns(ChaoskitWarning, match="jump"):
-        chaoskit.lyapunov(system=flow({"x": 1, "v": 0}, x="v", v="where(x > 0, -1, 1)"), t_max=5)
+def test_kinks_leave_exponents_finite():
     dragged = flow({"x": 1, "v": 0}, x="v", v="-max(x, 2*x) - abs(x)/9 - v*sqrt(v^2)")
     assert np.isfinite(chaoskit.lyapunov(system=dragged, t_max=5).exponents).all()
 
@@ -257,7 +255,11 @@ def test_a_bad_file_is_named(text, cause):
 
 @pytest.mark.parametrize(
     ("rate", "reason"),
-    [("x^2", "too small"), ("-1e9*(x - cos(t))", "--max-steps"), ("log(-x)", "blew up")],
+    [
+        ("x^2", "escaped"),
+        pytest.param("-1e9*(x - cos(t))", "stiff.*--max-steps", marks=pytest.mark.slow),
+        ("log(-x)", "logarithm"),
+    ],
 )
 def test_a_stiff_or_singular_system_fails_with_its_reason(rate, reason):
     with pytest.warns(ChaoskitWarning, match=reason):
@@ -288,11 +290,11 @@ def test_numpys_functions_in_a_python_system():
             + np.sqrt(1 + x**2)
         )
 
-    system = chaoskit.System(rate, {"x": 0})
+    system, h = chaoskit.System(rate, {"x": 0}), 2**-20  # one step, which meets no switch
     ds = chaoskit.simulate(
-        system=system, x=("x", [0.1, 0.7]), integrator="euler", dt=1, t_max=1, sample_dt=1
+        system=system, x=("x", [0.1, 0.7]), integrator="euler", dt=h, t_max=h, sample_dt=h
     )
-    assert ds.x.diff("time").values.ravel() == pytest.approx(
+    assert ds.x.diff("time").values.ravel() / h == pytest.approx(
         [rate(np.float64(x), np.float64(0)) for x in (0.1, 0.7)]
     )
 

@@ -48,8 +48,9 @@ def test_a_trajectory_and_its_trust(lorenz, a, b, c, s):
     assert 25 < ds.attrs["trusted_until"] / s < 45
 
 
+@pytest.mark.slow
 @few
-@given(units, units, units, units, st.sampled_from([28, 160]))
+@given(units, units, units, units, st.sampled_from([28, 350]))
 def test_exponents_and_verdicts(a, b, c, s, rho):
     ds = chaoskit.lyapunov(system=LORENZ, set=in_units(a, b, c, s, rho=rho), t_max=1000 * s)
     exponents = ds.exponents.values * s
@@ -58,6 +59,7 @@ def test_exponents_and_verdicts(a, b, c, s, rho):
     assert ds.attrs["verdict"] == ("chaotic" if rho == 28 else "regular")
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(units, units, units, units)
 def test_verdicts_in_a_map(a, b, c, s):
@@ -65,7 +67,7 @@ def test_verdicts_in_a_map(a, b, c, s):
         system=LORENZ, set=in_units(a, b, c, s), x=("rho", [10, 28]), t_max=5 * s, classify=True
     )
     assert list(ds.verdict.values) == [1, 2]
-    assert 1000 < ds.attrs["settings"]["classify_time"] / s < 10_000
+    assert ds.attrs["settings"]["classify_time"] / s == pytest.approx(14_000, rel=0.25)
 
 
 @settings(max_examples=4)

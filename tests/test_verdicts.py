@@ -24,9 +24,9 @@ def test_chaos_that_the_integrator_makes_is_not_called_chaos():
 
 @warnings_allowed
 def test_nor_is_it_in_a_map():
-    ds = chaoskit.lyapunov(system=KEPLER, x=("y_dot", [0.003, 0.01, 0.03, 0.8]), classify=True)
+    ds = chaoskit.lyapunov(system=KEPLER, x=("y_dot", [0.001, 0.003, 0.01, 0.03]), classify=True)
     assert ds.attrs["chaotic_fraction"] == 0
-    assert ds.verdict[-1] == 1
+    assert any("changes with the tolerance" in text for text in ds.attrs["warnings"])
     assert ds.attrs["converged_fraction"] < 1
 
 
@@ -44,12 +44,14 @@ def test_no_vector_stays_in_an_invariant_subspace(count):
     np.testing.assert_allclose(exponents, [0, -0.02][:count], atol=2e-3)
 
 
+@pytest.mark.slow
 def test_the_wait_for_a_verdict_is_long_enough():
     summary = chaoskit.lyapunov(set={"energy": -18}, random=96, classify=True).attrs
     assert summary["chaotic_fraction"] == pytest.approx(0.39, abs=0.05)
     assert summary["undecided_fraction"] < 0.1
 
 
+@pytest.mark.slow
 def test_the_wait_is_in_the_pendulums_own_time():
     fast, slow = (
         chaoskit.lyapunov(set={"g": g, "energy": -1.2232 * g}, random=96, classify=True).attrs
@@ -58,7 +60,8 @@ def test_the_wait_is_in_the_pendulums_own_time():
     waits = [each["settings"]["classify_time"] for each in (fast, slow)]
     assert waits[1] / waits[0] == pytest.approx(10, rel=0.25)
     assert slow["chaotic_fraction"] == pytest.approx(fast["chaotic_fraction"], abs=0.04)
-    assert fast["chaotic_fraction"] == pytest.approx(0.78, abs=fast["chaotic_fraction_error"])
+    # Of these starts, 82 have twins that part within 2,000 s under a separate RK4.
+    assert fast["chaotic_fraction"] == pytest.approx(82 / 96, abs=0.025)
 
 
 def test_undecided_cells_are_warned_of_and_counted_in_the_error():
@@ -89,6 +92,7 @@ def test_no_flip_on_a_regular_orbit_is_trusted():
     assert ds.trusted[1:3].all()
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_flips_near_trusted_until_are_right():
     ds = chaoskit.fliptime(grid=64, t_max=100, verify=True)

@@ -265,7 +265,8 @@ class FlipTime(FlowMap):
 
     @functools.cached_property
     def _spans(self) -> Floats:
-        return Scales.of(self.system, self.starts.some(16), self.integration.t_max).spans
+        t_max, device = self.integration.t_max, self.integration.device
+        return Scales.of(self.system, self.starts.some(16), t_max, device).spans
 
     def _window(self, integrator: Integrator) -> float:
         """How near the truth a flip time must be. Fixed steps report it up to a step late."""

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.event_handling import Lane, Plan, Triggers, looks_beside, serve, start
+from chaoskit.engine.event_handling import looks_beside, serve, start
+from chaoskit.engine.layout import Lane, Plan, Triggers
 from chaoskit.engine.numba_support import EntryPoint, call_kernel, helper, lowest_bit
 from chaoskit.status import Status
 

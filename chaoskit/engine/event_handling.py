@@ -6,13 +6,21 @@ call of the step, while the other lanes go on as usual. So events are as accurat
 """
 
 import math
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.layout import Kind, Mode
+from chaoskit.engine.layout import Kind, Lane, Mode, Plan, Records, Trigger, Triggers
 from chaoskit.engine.numba_support import call_kernel, helper
+from chaoskit.engine.resets import (
+    arm,
+    clear_guard,
+    has_crossed,
+    let_leave,
+    prime,
+    reset,
+    resolution_of,
+)
 from chaoskit.engine.root_finding import (
     crosses,
     crossing_fraction,
@@ -21,20 +29,10 @@ from chaoskit.engine.root_finding import (
 )
 from chaoskit.status import Status
 
-# To numba these are arrays and numpy records, whose fields read as attributes.
-Lane: TypeAlias = Any
-Plan: TypeAlias = Any
-Trigger: TypeAlias = Any
-Triggers: TypeAlias = Any
-Records: TypeAlias = Any
-
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
-_JUST_BEFORE = -(2.0**-120)  # a guard's value that arms it, in either precision
 _PROBES_BEFORE_BISECTING = 8
 _LOOKS_FOR_A_GRAZE = 200
 _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
-_JUST_ONTO = 1e-9  # of a guard's jump: a reset that goes no further past zero has landed on it
-_MOST_HASTE = 1000
 
 
 @helper
@@ -44,14 +42,11 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
     for trigger in triggers:
         lane[plan.counts + trigger.event] = 0
         if trigger.kind == Kind.CROSSING:
-            # A start exactly on a wall must not slip through it.
-            lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.is_wall else 0.0
-            lane[trigger.row + at.LAST_RESET] = -math.inf
-            lane[trigger.row + at.GUARD_NEAR] = lane[trigger.row + at.HASTE] = 0
+            clear_guard(lane, trigger)
         elif trigger.kind == Kind.SCHEDULE:
             lane[trigger.row + at.TURN] = 0
     _schedule(lane, plan, triggers)
-    _prime(lane, plan, plan.begin)
+    prime(lane, plan, plan.begin)
 
 
 @helper
@@ -64,9 +59,9 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Statu
         return status
 
     if lane[at.MODE] == Mode.PRIMING.value:
-        _arm(lane, triggers)
+        arm(lane, triggers)
     else:
-        _let_leave(lane, triggers)
+        let_leave(lane, triggers)
     if lane[at.MODE] <= Mode.PRIMING.value:
         lane[at.NEAR], lane[at.FAR], lane[at.STEP_END] = lane[at.CLOCK], now, now
         lane[at.PROBES] = lane[at.LOOKS] = 0
@@ -95,9 +90,12 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Statu
 @helper
 def looks_beside(lane: Lane) -> bool:
     """Tries a failed sample again just after, since a round time may be that of a 0/0."""
-    if lane[at.MODE] != Mode.SAMPLING.value or not lane[at.TARGET] == lane[at.DUE] < lane[at.RESUME]:
+    if (
+        lane[at.MODE] != Mode.SAMPLING.value
+        or not lane[at.TARGET] == lane[at.DUE] < lane[at.RESUME]
+    ):
         return False
-    lane[at.TARGET] = min(lane[at.DUE] + 16 * _resolution(lane), lane[at.RESUME])
+    lane[at.TARGET] = min(lane[at.DUE] + 16 * resolution_of(lane), lane[at.RESUME])
     return True
 
 
@@ -125,7 +123,7 @@ def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Status:
 @helper
 def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> float:
     """The earliest time that needs a look between NEAR and `end`, or `end` if none does."""
-    near, resolution = lane[at.NEAR], _resolution(lane)
+    near, resolution = lane[at.NEAR], resolution_of(lane)
     span, probe = end - near, end
     if span <= resolution:
         return end
@@ -142,6 +140,8 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
             fraction = 0.5 if bisect else crossing_fraction(a, a_rate, b, b_rate)
         elif trigger.is_switch and lane[at.LOOKS] > _LOOKS_FOR_A_GRAZE:
             continue  # after sticking, Euler's straight steps look like one on every scale
+        elif a == b and a_rate * b_rate > 0 and lane[at.LOOKS] > 1:
+            continue  # the span is too short for the guard's digits
         elif may_hide_crossing(a, a_rate, b, b_rate):
             fraction = turning_fraction(a_rate, b_rate)
         else:
@@ -149,12 +149,6 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
         # An event fires just past its surface, which disarms it until the guard comes back.
         probe = min(probe, near + fraction * span + resolution / 4, end - resolution / 4)
     return probe
-
-
-@helper
-def _resolution(lane: Lane) -> float:
-    """How closely a crossing is located."""
-    return float(64 * lane[at.EPSILON] * lane[at.STEP_END])
 
 
 @helper
@@ -173,7 +167,7 @@ def _fire_events(
         elif schedules_only:
             continue
         elif trigger.kind == Kind.CROSSING:
-            if not _has_crossed(lane, trigger):
+            if not has_crossed(lane, trigger):
                 continue
         elif not _ends_a_step(lane, triggers, trigger):
             continue
@@ -182,17 +176,12 @@ def _fire_events(
             continue
         last = lane[plan.counts + trigger.event] == trigger.limit
         if trigger.resets:
-            chatters = _reset(lane, plan, triggers, index)
+            chatters = reset(lane, plan, triggers, index)
             return Status.EVENT if last else Status.CHATTER if chatters else Status.PENDING
         if last:
             _commit(lane, plan)
             return Status.EVENT
     return Status.PENDING
-
-
-@helper
-def _has_crossed(lane: Lane, trigger: Trigger) -> bool:
-    return bool(crosses(lane[trigger.row + at.GUARD_NEAR], lane[trigger.row + at.GUARD_AHEAD]))
 
 
 @helper
@@ -203,7 +192,7 @@ def _ends_a_step(lane: Lane, triggers: Triggers, trigger: Trigger) -> bool:
         return False
     pending = False  # all that one reset sets off comes first
     for other in triggers:
-        pending |= other.kind == Kind.CROSSING and _has_crossed(lane, other)
+        pending |= other.kind == Kind.CROSSING and has_crossed(lane, other)
     return not pending
 
 
@@ -227,93 +216,6 @@ def _happens(lane: Lane, plan: Plan, trigger: Trigger, records: Records) -> bool
     lane[plan.counts + trigger.event] += 1
     lane[at.LAST_EVENT] = trigger.event
     return True
-
-
-@helper
-def _reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
-    """Jump to the new state. Returns whether this reset came too soon after its last to go on."""
-    now, chatters = lane[at.TARGET], False
-    if triggers[index].is_switch:
-        chatters = _is_caught(lane, plan, triggers[index].row)
-    elif triggers[index].kind == Kind.CROSSING:
-        chatters = _bounces_no_more(lane, triggers, triggers[index].row)
-    for other in range(len(triggers)):
-        if triggers[other].kind == Kind.CROSSING:
-            row = triggers[other].row
-            if other <= index or not _has_crossed(lane, triggers[other]):
-                lane[row + at.GUARD_NEAR] = lane[row + at.GUARD_AHEAD]
-            elif lane[at.CLOCK] < now:
-                lane[row + at.TOUCH] = -math.inf
-    if now < lane[at.STEP_END]:  # a step that was cut short earns no longer successor
-        lane[at.STEP] = min(lane[at.STEP], lane[at.STEP_END] - lane[at.CLOCK])
-    for i in range(plan.states):
-        lane[plan.here + i] = lane[plan.results + i]
-    _prime(lane, plan, now)
-    return chatters
-
-
-@helper
-def _bounces_no_more(lane: Lane, triggers: Triggers, row: int) -> bool:
-    """Whether the next bounce would be lost in the rounding of the clock, or of the guard."""
-    now, past = lane[at.TARGET], lane[row + at.GUARD_AHEAD]
-    flight, lane[row + at.LAST_RESET] = now - lane[row + at.LAST_RESET], now
-    if flight <= 1024 * _resolution(lane):
-        return True
-    if now == lane[at.CLOCK]:  # a reset carried it here, so it is not at the surface
-        return False
-    speed = abs(lane[row + at.GUARD_AHEAD + 1]) * lane[at.TICK]
-    for other in triggers:  # all that watch this same surface, from either side
-        if other.kind == Kind.CROSSING and abs(lane[other.row + at.GUARD_AHEAD]) == past:
-            lane[other.row + at.TOUCH] = 16 * (past + speed * _resolution(lane)) - _JUST_BEFORE
-    return bool(speed * flight <= 4096 * lane[at.ROUNDING])
-
-
-@helper
-def _is_caught(lane: Lane, plan: Plan, row: int) -> bool:
-    """Whether a switch keeps firing with no time between. A few times, it may just be grazed."""
-    now = lane[at.TARGET]
-    flight, lane[row + at.LAST_RESET] = now - lane[row + at.LAST_RESET], now
-    is_hasty = flight <= 256 * lane[at.INSTANT] * now or (plan.fixed and flight < 0.01)
-    lane[row + at.HASTE] = lane[row + at.HASTE] + 1 if is_hasty else 0
-    return bool(lane[row + at.HASTE] > _MOST_HASTE)
-
-
-@helper
-def _prime(lane: Lane, plan: Plan, now: float) -> None:
-    lane[at.MODE], lane[at.CLOCK], lane[at.TARGET] = Mode.PRIMING.value, now, now
-    lane[at.PRIMED] = now
-    for i in range(plan.states):
-        lane[plan.here + plan.states + i] = 0  # the old slope may be infinite, and 0 * inf is NaN
-
-
-@helper
-def _arm(lane: Lane, triggers: Triggers) -> None:
-    """Settle which side of each surface a new state is on, and which it has been carried past."""
-    for trigger in triggers:
-        if trigger.kind != Kind.CROSSING:
-            continue
-        near, ahead = trigger.row + at.GUARD_NEAR, trigger.row + at.GUARD_AHEAD
-        before, after, touch = lane[near], lane[ahead], lane[trigger.row + at.TOUCH]
-        is_past = False
-        if touch < 0 <= after <= -touch:
-            lane[ahead] = _JUST_BEFORE
-        elif trigger.is_switch:
-            is_past = after >= 0
-        elif abs(after) < touch:  # where rounding would decide
-            lane[ahead] = 0.0 if lane[ahead + 1] > 0 else _JUST_BEFORE
-        elif trigger.resets or trigger.limit:
-            is_past = before < -max(touch, 0) and after > _JUST_ONTO * (after - before)
-        lane[near], lane[near + 1] = _JUST_BEFORE if is_past else lane[ahead], lane[ahead + 1]
-
-
-@helper
-def _let_leave(lane: Lane, triggers: Triggers) -> None:
-    """A guard that has bounced is not crossing again while it is still on its way out."""
-    for trigger in triggers:
-        if trigger.kind == Kind.CROSSING:
-            near, ahead = trigger.row + at.GUARD_NEAR, trigger.row + at.GUARD_AHEAD
-            if lane[near] == _JUST_BEFORE and lane[near + 1] < 0 and lane[ahead + 1] < 0:
-                lane[ahead] = min(lane[ahead], _JUST_BEFORE)
 
 
 @helper

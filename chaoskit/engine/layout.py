@@ -5,8 +5,16 @@ Times in it are in ticks: steps for a fixed-step method, so that time is count *
 """
 
 from enum import IntEnum
+from typing import Any, TypeAlias
 
 import numpy as np
+
+# To numba these are arrays and numpy records, whose fields read as attributes.
+Lane: TypeAlias = Any
+Plan: TypeAlias = Any
+Trigger: TypeAlias = Any
+Triggers: TypeAlias = Any
+Records: TypeAlias = Any
 
 
 class Mode(IntEnum):
@@ -60,9 +68,10 @@ GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
 TOUCH = 6
 LAST_RESET = 7
 HASTE = 8  # how many of a switch's firings in a row have come at once
+BLUR = 9  # how far past the surface it can seem to be, as it leaves after a bounce
 # For a schedule:
 FIRST, EVERY, TURN, NEXT = range(4)
-TRIGGER_ROWS = {Kind.CROSSING: 9, Kind.SCHEDULE: 4, Kind.STEP_END: 0}
+TRIGGER_ROWS = {Kind.CROSSING: 10, Kind.SCHEDULE: 4, Kind.STEP_END: 0}
 
 TRIGGER = np.dtype(
     [

@@ -27,7 +27,6 @@ def may_hide_crossing(start: Any, start_rate: Any, end: Any, end_rate: Any) -> A
     twice = (
         (below | above)
         & (start_rate * end_rate > 0)
-        & (abs(end - start) > 0)  # or else the span is too short for the guard's digits
         & (3 * (end - start) * start_rate < reach * abs(start_rate))
     )
     return (peak | dip | twice) & ((abs(start) <= reach) | (abs(end) <= reach))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chaoskit.analyses.core.integration import CPU, Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
 from chaoskit.model import TIME, System
@@ -31,10 +32,12 @@ class Scales:
     """The time of an adaptive step. NaN if nothing moves."""
 
     @classmethod
-    def of(cls, system: System, values: Values, horizon: float = _FOR_EVER) -> "Scales":
+    def of(
+        cls, system: System, values: Values, horizon: float = _FOR_EVER, device: Device = CPU
+    ) -> "Scales":
         existing = np.flatnonzero(np.isfinite([values[s] for s in system.states]).all(axis=0))
         chosen = existing[:: max(1, len(existing) // _MEMBERS)]
-        ends = _pilot(system).solve(select(values, chosen), horizon)
+        ends = _pilot(system, device).solve(select(values, chosen), horizon)
         least, most = (np.array([ends[f"@{end} {s}"] for s in system.states]) for end in _ENDS)
         sizes = np.array([_typical(row) for row in np.maximum(-least, most)])
         sizes[np.isnan(sizes)] = _typical(sizes, otherwise=1.0)
@@ -56,13 +59,13 @@ _ENDS = {"least": minimum, "most": maximum}
 
 
 @functools.lru_cache(maxsize=8)
-def _pilot(system: System) -> Solver:
+def _pilot(system: System, device: Device) -> Solver:
     tallies = {
         f"@{end} {x.value}": (0.0, where(TIME > 0, extreme(x, symbol(f"@{end} {x.value}")), x))
         for x in system.state_symbols
         for end, extreme in _ENDS.items()
     }
-    return Solver(system.with_tallies(tallies), [], _PILOT)
+    return device(system.with_tallies(tallies), [], _PILOT)
 
 
 def _typical(values: Floats, otherwise: float = math.nan) -> float:

@@ -134,7 +134,7 @@ class Twins:
         system = self.system
         if system.has_unit_scale:
             return math.ulp(max(1, *(np.nanmax(np.abs(values[name])) for name in system.states)))
-        sizes = Scales.of(system, values, self.integration.end / 8).sizes
+        sizes = Scales.of(system, values, self.integration.end / 8, self.integration.device).sizes
         return math.ulp(sizes[system.states.index(self.perturbed)])
 
     def cause_of_failure(self, values: Values, offset: float) -> str | None:

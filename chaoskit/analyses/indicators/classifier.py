@@ -31,7 +31,8 @@ from chaoskit.status import Status
 Verdicts = NDArray[np.uint8]
 
 _STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
-# Chaos that the integrator makes changes with the tolerance. True chaos gives two runs the same rate:
+_FEW_TURNS = 12  # one near collision can stretch a vector as much as chaos does
+# Chaos that the integrator makes changes with the tolerance. True chaos keeps its rate:
 _SAME_UNTIL_A_SIGN = 0.1  # while they still follow one trajectory
 _SAME_ON_AVERAGE = 0.3
 _MANY = 0.1
@@ -39,8 +40,9 @@ _CELLS_CHECKED = 128
 _SETTLED = Verdict.NO_VERDICT, Verdict.CHAOTIC  # no further run has a say in these
 
 
-def usual_wait(starts: Starts, t_max: float) -> float:
-    step = Scales.of(starts.system, starts.some(16)).step
+def usual_wait(starts: Starts, integration: Integration) -> float:
+    step = Scales.of(starts.system, starts.some(16), device=integration.device).step
+    t_max = integration.t_max
     return t_max if math.isnan(step) else max(float(f"{_STEPS_TO_WAIT * step:.1e}"), t_max)
 
 
@@ -54,9 +56,9 @@ class Classifier:
             own = replace(own, max_steps=round(own.budget * longer), spare_steps=0)
         self._starts = starts
         self._integration = integration = replace(integration, t_max=wait, integrator=own)
-        scales = Scales.of(system, some, integration.end / 8)
+        scales = Scales.of(system, some, integration.end / 8, integration.device)
         self._qr = qr = TangentQR(system, generic_basis(system)[:2].tolist(), integration, scales)
-        sign = Event(StepEnd(), qr.evidence.is_chaotic, limit=1)
+        sign = Event(StepEnd(), qr.evidence.is_chaotic & (qr.evidence.turns > _FEW_TURNS), limit=1)
         stops = conserves_energy(system, some)
         self._events = [sign, *qr.events] if stops else qr.events
         self._same_rate = _SAME_UNTIL_A_SIGN if stops else _SAME_ON_AVERAGE
@@ -73,7 +75,9 @@ class Classifier:
         verdicts[unconfirmed] = Verdict.NOT_YET_CONVERGED
         for part in in_two_parts(rest, 0.9):  # the first run may have lost the trajectory too soon
             integrator, before = tighter(self._integration, integrator), rates[unconfirmed]
-            _, again, rates[unconfirmed] = self._follow(select(values, unconfirmed), integrator, part)
+            _, again, rates[unconfirmed] = self._follow(
+                select(values, unconfirmed), integrator, part
+            )
             is_chaotic = again == Verdict.CHAOTIC
             is_same = np.isclose(before, rates[unconfirmed], rtol=self._same_rate, atol=0)
             verdicts[unconfirmed[is_chaotic & is_same]] = Verdict.CHAOTIC

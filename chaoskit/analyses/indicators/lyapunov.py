@@ -73,7 +73,7 @@ class LyapunovMap(FlowMap):
         self._is_usual_wait = bool(given and given.classify and not given.classify_time)
         classify_time = given.classify_time if given else None
         if self._is_usual_wait:
-            classify_time = usual_wait(starts, integration.t_max)
+            classify_time = usual_wait(starts, integration)
         self.classify_time: float | None = classify_time
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
@@ -156,7 +156,7 @@ class LyapunovMap(FlowMap):
         return summary | {"warnings": self.failures(statistics) + warnings}
 
     def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-        least = np.nan_to_num(_RELATIVE_AGREEMENT * np.abs(truth), posinf=0)
+        least = np.nan_to_num(_RELATIVE_AGREEMENT * np.abs(truth[:, :1]), posinf=0)
         within = np.maximum(_AGREEMENT / self.integration.t_max, least)
         return np.asarray(np.isclose(ours, truth, rtol=0, atol=within).all(axis=1))
 

@@ -117,7 +117,7 @@ class Spectrum(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)
-        scales = Scales.of(system, values, integration.end / 8)
+        scales = Scales.of(system, values, integration.end / 8, integration.device)
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
         is_pendulum = bool(system.barriers)
         vectors = (np.eye(size) if is_pendulum or self.count == size else generic)[
