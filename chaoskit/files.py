@@ -1,7 +1,7 @@
 """Single files: reading users' text, writing whole or not at all, and the default folders."""
 
-import codecs
 import contextlib
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +15,8 @@ from chaoskit.numerals import spell_bytes
 PathLike = str | os.PathLike[str]
 
 RESULTS = Path("results")
+
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
 
 
 def user_path(given: PathLike) -> Path:
@@ -67,19 +69,16 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 def read_text(path: Path, most: int) -> str:
     """UTF-8 or UTF-16, with or without a mark, or else Windows-1252. Lines end in \\n."""
+    from charset_normalizer import from_bytes
+
     content = read_bytes(path, most)
-    head = content[:200]
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif head.count(0) > len(head) / 4:
-        encodings = ["utf-16-be" if head[::2].count(0) > head[1::2].count(0) else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    raise InputError(f"{path} is not a text file.")
+    # It judges by what looks like prose. Left free, it takes some short tables for Chinese, refuses
+    # others as noise, and prefers Ï‰ to ω.
+    encodings = _WIDE if b"\0" in content else _NARROW
+    readings = from_bytes(
+        content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
+    )
+    reading = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
+    if reading is None or "\0" in (text := str(reading)):
+        raise InputError(f"{path} is not a text file in UTF-8, UTF-16 or Windows-1252.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")

@@ -1,0 +1,44 @@
+"""Short files, of which a guess at the language could make anything."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from chaoskit import InputError
+from chaoskit.files import read_text
+
+WESTERN = ["theta1\tl\n1\t120°\n", "x\n1Müller\n", "x\n1½\n", "theta1,l\n1,ÀÉÎ\n", "x\n1“a”\n"]
+TEXTS = [*WESTERN, '# ω\nname = "elastic pendulum"\n', "θ̇₁,l\n1,振り子\n", "# coding: cp1252\né\n"]
+
+
+def read(content):
+    Path("file").write_bytes(content)
+    return read_text(Path("file"), 1000)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_unicode(encoding, mark):
+    for text in TEXTS:
+        assert read((mark + text).encode(encoding)) == text
+        assert read((mark + text).replace("\n", "\r\n").encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", WESTERN)
+def test_windows_1252(text):
+    assert read(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize(
+    "content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "x\n".encode("utf-32"), "x\n・\n".encode("sjis")]
+)
+def test_anything_else_is_refused(content):
+    with pytest.raises(InputError, match="not a text file"):
+        read(content)
+
+
+def test_help_does_not_wait_for_the_detector():
+    command = [sys.executable, "-X", "importtime", "-m", "chaoskit", "--help"]
+    assert b"charset_normalizer" not in subprocess.run(command, capture_output=True).stderr
