@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,11 @@ import numpy as np
 from chaoskit.errors import InputError, warn
 from chaoskit.model import System
 from chaoskit.numerals import number, states_its_unit
+from chaoskit.starts.headings import Headings
 from chaoskit.store.schema import Arrays
 
 log = logging.getLogger(__name__)
 
-_UNIT = re.compile(r"(.+?)\s*(?:[(\[](.*)[)\]]|(?:[/_ ]|(?=°))((?:deg|rad|°)[a-z/]*))")
 _SPELLINGS = {
     "degrees": "deg",
     "degree": "deg",
@@ -26,9 +25,6 @@ _SPELLINGS = {
     "radian": "rad",
     "²": "^2",
 }
-_GREEK = str.maketrans(
-    {"θ": "theta", "ω": "omega", **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))}
-)
 
 
 @dataclass(frozen=True)
@@ -49,23 +45,16 @@ class Reader:
     rows: Sequence[int] | None = None
     """Where in the file each start is."""
 
-    def recognise(self, heading: str) -> tuple[str | None, str | None]:
-        """The variable that a column holds, if any, and the unit that its heading gives."""
-        heading = " ".join(heading.strip().lstrip("#").split())
-        parts = _UNIT.fullmatch(heading.replace("Deg", "deg").replace("DEG", "deg"))
-        for name, unit in [(heading, None), *([(parts[1], parts[2] or parts[3])] if parts else [])]:
-            alike = [known for known in self.system.settable if _plain(known) == _plain(name)]
-            if name in self.system.settable or len(alike) == 1:
-                return name if name in self.system.settable else alike[0], unit
-        return None, None
-
     def table(self, columns: Sequence[tuple[str, Any]], decimal: str = ".") -> Table:
         numbers, labels = {}, {}
+        named = Headings(self.system).columns([heading for heading, _ in columns])
         for position, (heading, cells) in enumerate(columns, 1):
-            name, unit = self.recognise(heading)
-            if name in numbers:
-                raise InputError(f"{self.source} has two columns for {name}.")
-            if name:
+            if column := named.get(position - 1):
+                name, unit, is_derived = column
+                if name in numbers:
+                    raise InputError(f"{self.source} has two columns for {name}.")
+                if is_derived:
+                    log.info(f"The column '{heading.strip()}' is taken as the rate {name}.")
                 numbers[name] = self._numbers(name, heading.strip(), unit, cells, decimal)
             elif heading.strip() or any(str(cell).strip() for cell in cells):
                 label = heading.strip() or f"column {position}"
@@ -80,18 +69,21 @@ class Reader:
             raise InputError(f"The columns of {self.source} differ in length.")
         if not len(table := Table(numbers, labels)):
             raise InputError(f"{self.source} holds no starts.")
-        unused = {
-            _plain(name): name
-            for name in self.system.settable
-            if name not in numbers and len(name) > 1
-        }
         if labels:
-            log.info(f"Columns that set nothing, and are only carried along: {', '.join(labels)}.")
-        for label in labels:
-            meant = re.sub(r"^w(?=\d*$)", "omega", _plain(re.sub(r"[(\[].*", "", label)))
-            for near in get_close_matches(meant, unused, 1, 0.75):
-                warn(f"The column '{label}' is not used. Was it meant to be {unused[near]}?")
+            self._tell_of_labels(table)
         return table
+
+    def _tell_of_labels(self, table: Table) -> None:
+        listing = ", ".join(table.labels)
+        log.info(f"Columns that set nothing, and are only carried along: {listing}.")
+        headings = Headings(self.system)
+        unused = [name for name in self.system.settable if name not in table.numbers]
+        for label, cells in table.labels.items():
+            is_numeric = re.match(r"[-+−]?[.,]?\d", str(cells[0]))
+            hint = headings.hinted_at(label, unused) if is_numeric else None
+            meant = hint or headings.misspelt(label, unused)
+            if meant and not headings.recognise(label):
+                warn(f"The column '{label}' is not used. Was it meant to be {meant}?")
 
     def error(self, index: int, heading: str, problem: str) -> InputError:
         row = index + 1 if self.rows is None else self.rows[index]
@@ -163,16 +155,15 @@ class Reader:
         return values
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower().translate(_GREEK))
-
-
 def from_columns(system: System, columns: Any) -> Table:
     """From a mapping of arrays, a data frame, or an array."""
     if isinstance(columns, np.ndarray):
         return from_array(system, columns, "The array of starts")
     if not hasattr(columns, "items"):
         raise InputError("starts takes a file, a mapping of arrays or a data frame.")
+    if hasattr(columns, "reset_index"):  # a data frame's index may be one of the variables
+        levels = [name for name in columns.index.names if name in system.settable]
+        columns = columns.reset_index([name for name in levels if name not in columns])
     return Reader(system, "starts").table([(str(key), cells) for key, cells in columns.items()])
 
 

@@ -1,0 +1,219 @@
+"""Finds the header of a table in text, and the rows that hold starts. Any other line is named."""
+
+import csv
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chaoskit import numerals
+from chaoskit.errors import InputError, warn
+from chaoskit.starts.headings import Headings
+
+log = logging.getLogger(__name__)
+
+_LINES_TO_FIND_A_HEADER = 50
+_LINES_OF_A_HEADER = 5
+_LONGEST_HEADER = 10_000
+_LONGEST_HEADING = 100
+_ROWS_NAMED = 5
+_DELIMITERS = ",;\t| "
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
+_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|std):?", re.I)
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    """Counted from 0."""
+    delimiter: str
+    cells: list[str]
+    numeric: list[int]
+    """The columns that name a variable."""
+
+    def split(self, line: str) -> list[str]:
+        """With any quote taken as a letter."""
+        cells: list[str] = next(_split([line], self.delimiter, quoting=csv.QUOTE_NONE), [])
+        return cells
+
+    def count_numbers(self, row: Sequence[str]) -> int:
+        return sum(_is_numeral(row[i]) for i in self.numeric if i < len(row))
+
+    def heads(self, line: str) -> bool:
+        """Whether `line` looks like a start, if only a faulty one."""
+        start = line[:_LONGEST_HEADER]
+        readings: list[list[str]] = [next(_split([start], self.delimiter), []), self.split(start)]
+        return any(self.count_numbers(row) and not self.is_comment(row) for row in readings)
+
+    def is_comment(self, row: Sequence[str]) -> bool:
+        """A label may start with # too."""
+        if not row[0].startswith("#") or _SPREADSHEET_ERROR.fullmatch(row[0].strip()):
+            return False
+        numbers, width = self.count_numbers(row), len(self.cells)
+        if self.delimiter == " " and row[0] == "#":
+            return numbers < len(self.numeric) or len(row) != width
+        if 0 in self.numeric and _is_numeral(row[0][1:]):
+            return True
+        if numbers and not "".join(row[width:]).strip():
+            return False
+        return len(row) == 1 or row[0].split()[0].strip("#") == ""
+
+
+def _split(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
+    if delimiter == " ":
+        lines = map(str.strip, lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
+
+
+def _is_numeral(cell: str) -> bool:
+    try:
+        numerals.number(cell.strip('" \n').replace(",", "."), "")
+    except InputError:
+        return False
+    return True
+
+
+def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
+    """The line that gives the most names, above the first start. So no start is ever a title."""
+    found, start = list[Header](), ""
+    for index, line in enumerate(lines[: _LINES_TO_FIND_A_HEADER + 1]):
+        if fitting := [header for header in found if header.heads(line)]:
+            found, start = fitting, line
+            break
+        header = _as_header(headings, lines, index)
+        # Below a header, a line such as 2,G is a start with a fault.
+        if header and not (found and sum(map(_is_numeral, header.cells)) >= len(header.numeric)):
+            found.append(header)
+
+    def merit(header: Header) -> tuple[int, bool, bool, int]:
+        is_as_wide = len(header.split(start)) == len(header.cells)
+        may_be_prose = header.delimiter == " " or lines[header.line].startswith("#")
+        return len(header.numeric), is_as_wide, not may_be_prose, header.line
+
+    return max(found, key=merit, default=None)
+
+
+def _as_header(headings: Headings, lines: Sequence[str], index: int) -> Header | None:
+    """The line, cut at the delimiter that gives the most names."""
+    own = [line[:_LONGEST_HEADER] for line in lines[index : index + _LINES_OF_A_HEADER]]
+    readings = []
+    for delimiter in _DELIMITERS:
+        cells = _heading_cells(own, delimiter)
+        short = [cell if len(cell) < _LONGEST_HEADING else "" for cell in cells]
+        numeric = list(headings.columns(short))
+        is_sentence = delimiter == " " and len(numeric) < len(cells) - 1
+        # A single column goes as if cut by tabs, so that its commas are decimal marks.
+        if numeric and not is_sentence and (len(cells) > 1 or delimiter == "\t"):
+            readings.append(Header(index, delimiter, cells, numeric))
+    return max(readings, key=lambda header: len(header.numeric), default=None)
+
+
+def _heading_cells(lines: Sequence[str], delimiter: str) -> list[str]:
+    first = lines[0].lstrip("# ") if delimiter == " " else lines[0]
+    return next(_split([first, *lines[1:]], delimiter), [])
+
+
+@dataclass(frozen=True)
+class Rows:
+    headings: Headings
+    source: str
+    lines: Sequence[str]
+    header: Header
+
+    def starts(self) -> dict[int, list[str]]:
+        """Each as wide as the header, by the number of its line."""
+        header, rows = self.header, dict[int, list[str]]()
+        titles = {n: line for n, line in enumerate(self.lines[: header.line], 1) if line.strip()}
+        skipped, width = list(titles), len(header.cells)
+        for number, line in titles.items():
+            is_whole = header.count_numbers(header.split(line)) == len(header.numeric)
+            if is_whole and header.heads(line):
+                warn(f"{self._place(number)} looks like a start, but is above the header: skipped.")
+        for number, row in self._records():
+            is_plain = len(row) == width and row[0][:1] != "#"
+            if is_plain and row[header.numeric[0]].lstrip("-")[:1].isdigit():  # for speed
+                rows[number] = row
+            elif not "".join(row).strip() and self.lines[number - 1].strip() != '""':
+                continue  # pandas writes "" for a lone cell that is missing
+            elif self._is_no_start(number, row, bool(rows), titles.values()):
+                skipped.append(number)
+            else:
+                rows[number] = self._fitted(number, row)
+        if skipped:
+            more = f" and {len(skipped) - _ROWS_NAMED:,} more" if skipped[_ROWS_NAMED:] else ""
+            listing = ", ".join(map(str, skipped[:_ROWS_NAMED])) + more
+            log.info(f"Rows that are skipped, as titles, comments or the header again: {listing}.")
+        for number in list(rows)[-1:]:
+            for word in filter(_SUMMARY.fullmatch, rows[number][:1]):
+                warn(f"{self._place(number)} is taken as a start. Is '{word}' a summary?")
+        return rows
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Those below the header. A quoted cell may span lines."""
+        first, done = self.header.line, 0
+        parsed = _split(itertools.islice(self.lines, first, None), self.header.delimiter)
+        try:
+            for row in parsed:
+                number, height = first + done + 1, parsed.line_num - done
+                if height > 1 and self._has_stray_quotes(number, height):
+                    own = enumerate(self.lines[number - 1 : number - 1 + height], number)
+                    yield from ((n, self.header.split(line)) for n, line in own)
+                elif done:
+                    yield number, row
+                done = parsed.line_num
+        except csv.Error as error:
+            place = self._place(first + done + 1)
+            raise InputError(f"{place}: {error}. Is a quote left open?") from None
+
+    def _has_stray_quotes(self, number: int, height: int) -> bool:
+        """Whether lines that quotes hold together are rows of their own, as with 5" and 6"."""
+        header, own = self.header, self.lines[number - 1 : number - 1 + height]
+        is_header, last = number - 1 == header.line, number + height - 1
+        starts = sum(header.heads(line.replace('"', "")) for line in own)
+        if "".join(own).count('"') % 2 or (is_header and starts):
+            raise InputError(f"{self._place(number)}: a quote is left open.")
+        if starts < (1 if own[0].startswith("#") else 2):
+            return False
+        try:
+            list(_split(own, header.delimiter, strict=True))
+        except csv.Error:
+            return True
+        warn(f"{self._place(number)}: a quoted label spans rows {number} to {last}, as one row.")
+        return False
+
+    def _is_no_start(self, number: int, row: list[str], late: bool, titles: Iterable[str]) -> bool:
+        """Files that are joined end to end repeat their titles and their header."""
+        header = self.header
+        if not header.count_numbers(row):
+            line = self.lines[number - 1].lstrip("\ufeff")
+            cells = _heading_cells([line], header.delimiter)
+            if line in titles or self._meaning(cells) == self._meaning(header.cells):
+                return True
+            named = self.headings.columns(cells)
+            if len(cells) == len(header.cells) and len(named) >= len(header.numeric):
+                problem = f"is a second header, unlike that in row {header.line + 1}"
+                if late:
+                    raise InputError(
+                        f"{self._place(number)} {problem}. "
+                        "Give the tables the same columns, in the same order."
+                    )
+                warn(f"{self._place(number)} {problem}, which is the one that is used.")
+        return header.is_comment(row)
+
+    def _meaning(self, cells: Sequence[str]) -> list[tuple[int, str, str | None]]:
+        return [(i, column.name, column.unit) for i, column in self.headings.columns(cells).items()]
+
+    def _fitted(self, number: int, row: list[str]) -> list[str]:
+        width = len(self.header.cells)
+        if "".join(row[width:]).strip():
+            hint = " Are there decimal commas? Then separate the columns by ;."
+            hint = hint if self.header.delimiter == "," else ""
+            raise InputError(
+                f"{self._place(number)}: it has {len(row)} cells, and the header {width}.{hint}"
+            )
+        return (row + [""] * width)[:width]
+
+    def _place(self, number: int) -> str:
+        return f"{self.source}, row {number}"
