@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError, Robot
@@ -106,3 +107,73 @@ def test_damping_comes_from_the_file_and_a_clashing_name_is_changed():
     with pytest.warns(ChaoskitWarning, match="time is q_time"):
         ds = chaoskit.simulate(system="r.urdf", set={"q_time_dot": 1, "g": 0}, t_max=2)
     assert ds.q_time_dot[0].values == pytest.approx(np.exp(-0.1 * ds.time.values))
+
+
+QUARTER_TURN = 'quat_xyzw="0.7071067811865476 0 0 0.7071067811865476"'
+BAR = BOB.replace('"0 0 -1"', '"0.5 0 0" {}').replace('ixx="0.5"', 'iyy="0.2" izz="0.3"')
+ABOUT_Z = '<axis xyz="0 0 1"/>'
+
+
+def test_a_quaternion_turns_a_joint_and_an_inertia():
+    robot = read(urdf(joint(more=f"<origin {QUARTER_TURN}/>{ABOUT_Z}"), bob=BAR.format("")))
+    assert robot.bias([0.3], [0]) == pytest.approx(2 * 9.81 * 0.5 * np.cos(0.3))
+    robot = read(urdf(joint(more=ABOUT_Z), bob=BAR.format(QUARTER_TURN)))
+    assert robot.mass_matrix([0.3]).item() == pytest.approx(0.2 + 2 * 0.5**2)
+
+
+def test_any_quaternion_is_normalised_and_is_scipys_rotation():
+    robot = read(urdf(joint(more='<origin quat_xyzw="1 -2 3 4"/>')))
+    expected = Rotation.from_quat([1, -2, 3, 4]).as_matrix()
+    np.testing.assert_allclose(robot.rotation([0], "bob"), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (urdf(joint(more=f'<origin rpy="0 0 0" {QUARTER_TURN}/>')), "both rpy and quat_xyzw"),
+        (urdf(joint(more='<origin quat_xyzw="0 0 0 0"/>')), "quat_xyzw is zero"),
+        (urdf(joint(more='<origin quat_wxyz="0 1 0 0"/>')), "Joint 'a' has the attribute quat_w"),
+        (urdf(joint(more='<origin ryp="1 0 0"/>')), "ryp in its <origin>"),
+        (urdf(joint(more='<orgin xyz="1 0 0"/>')), "<orgin> in its <joint>"),
+        (urdf(joint(more='<axes xyz="0 1 0"/>')), "<axes>"),
+        (urdf(joint(more="<axis>0 1 0</axis>")), "numbers as text in its <axis>"),
+        (urdf(joint(more="<axis><xyz>0 1 0</xyz></axis>")), "<xyz> in its <axis>"),
+        (urdf(joint(more='<dynamics dampening="1"/>')), "dampening"),
+        (urdf(joint(more='<limit lower="-1" uper="1"/>')), "uper"),
+        (urdf(joint()).replace("type=", 'axis="0 1 0" type='), "axis in its <joint>"),
+        (urdf(joint(), bob=BOB.replace("ixx", "Ixx")), "Link 'bob' has the attribute Ixx"),
+        (urdf(joint(), bob=BOB.replace("ixx", 'iyx="0.1" ixx')), "iyx"),
+        (urdf(joint(), bob=BOB.replace("value", 'unit="g" value')), "unit in its <mass>"),
+        (urdf(joint(), bob=BOB.replace("origin", "com")), "<com> in its <inertial>"),
+        (urdf(joint(), bob=BOB.replace("inertial", "Inertial")), "<Inertial>"),
+        (urdf(joint(), bob='<mass value="1"/>'), "<mass> in its <link>"),
+        (urdf(joint(), bob=f"<visual>{BOB}</visual>"), "<inertial> within <visual>"),
+        (urdf(joint(), '<loop_joint name="l"/>'), "<loop_joint> couples links"),
+        (urdf(joint()).replace('"r"', '"r" version="2.0"'), "version 2.0"),
+    ],
+)
+def test_what_would_change_the_dynamics_unread_is_refused_by_name(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (urdf(joint(more='<dynamics friction="0.1"/>')), "friction in <dynamics>"),
+        (urdf(joint(more='<dynamics stiffness="2"/>')), "stiffness in <dynamics>"),
+        (urdf(joint(more='<joint_properties damping="1"/>')), "<joint_properties>"),
+        (urdf(joint(), "<gazebo><springStiffness>2</springStiffness></gazebo>"), "springStiff"),
+        (urdf(joint(), bob=BOB + '<origin xyz="1 0 0"/>'), "<origin> directly in a <link>"),
+    ],
+)
+def test_what_is_not_simulated_is_named(text, name):
+    with pytest.warns(ChaoskitWarning, match=f"not simulated.*{name}"):
+        read(text)
+
+
+def test_what_changes_nothing_is_passed_over():
+    more = '<axis xyz="1 0 0" rpy="0 0 0"/><dynamics friction="0.0"/><limit effort="1" power="2"/>'
+    bob = BOB.replace("ixx", 'ixy="0.1" iyx="0.1" ixx')
+    robot = read(urdf(joint(more=more + '<calibration rising="1"/>'), bob=bob))
+    assert robot.mass_matrix([0]).item() == pytest.approx(2.5)

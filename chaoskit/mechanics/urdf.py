@@ -127,13 +127,31 @@ def _axis_to_z(joint: Element) -> Matrix:
 
 
 def _origin(owner: Element, holder: Element) -> Transform:
+    origin = _part(holder, "origin", owner)
+    turn = _quaternion if "quat_xyzw" in origin.attrib else _roll_pitch_yaw
+    return Transform(turn(owner, origin), np.array(_numbers(owner, origin, "xyz", "0 0 0")))
+
+
+def _roll_pitch_yaw(owner: Element, origin: Element) -> Matrix:
     """Roll about x, then pitch about y, then yaw about z, all of them fixed axes."""
-    origin, rotation = _part(holder, "origin", owner), np.eye(3)
+    rotation = np.eye(3)
     for axis, angle in enumerate(_numbers(owner, origin, "rpy", "0 0 0")):
         # A right angle's cosine is 6e-17, which would cost operations for nothing.
         c, s = (x if abs(x) > 1e-15 else 0.0 for x in (math.cos(angle), math.sin(angle)))
         rotation = rotation @ np.roll([[1, 0, 0], [0, c, s], [0, -s, c]], axis, axis=(0, 1))
-    return Transform(rotation, np.array(_numbers(owner, origin, "xyz", "0 0 0")))
+    return rotation
+
+
+def _quaternion(owner: Element, origin: Element) -> Matrix:
+    if "rpy" in origin.attrib:
+        raise InputError(f"{_title(owner)}: <origin> has both rpy and quat_xyzw. Keep one.")
+    quaternion = np.array(_numbers(owner, origin, "quat_xyzw", "0 0 0 1"))
+    if not quaternion.any():
+        raise InputError(f"{_title(owner)}: quat_xyzw is zero. For no rotation, it is 0 0 0 1.")
+    x, y, z, w = quaternion / math.hypot(*quaternion)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    rotation = np.eye(3) - 2 * w * cross + 2 * cross @ cross  # from the outer axes to the inner
+    return np.where(np.abs(rotation) > 1e-15, rotation, 0.0)
 
 
 def _inertia(link: Element) -> Matrix:
