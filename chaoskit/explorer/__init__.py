@@ -16,6 +16,7 @@ from chaoskit.errors import InputError
 from chaoskit.explorer.chart import Chart
 from chaoskit.explorer.live import LivePendulum
 from chaoskit.explorer.screen import Screen
+from chaoskit.figures.core.labels import literal
 from chaoskit.replay.subject import usual_place
 from chaoskit.replay.viewport import MapSource, Window
 from chaoskit.scenes.core.stage import DIM, STYLE
@@ -127,7 +128,7 @@ class Explorer:
             command = chart.source.command(chart.window, chart.shape, self._store)
             print(command, flush=True)
             # A notebook shows nothing that is printed here.
-            shown = textwrap.fill(command.replace("$", r"\$"), 150, break_on_hyphens=False)
+            shown = literal(textwrap.fill(command, 150, break_on_hyphens=False))
             self.footer.set_text(shown)
             self._screen.spoil()
         elif event.key not in ("k", "l", "L"):  # those would make an axis logarithmic

@@ -10,7 +10,7 @@ from matplotlib.ticker import AutoLocator, ScalarFormatter
 
 from chaoskit.explorer.refining import Refiner
 from chaoskit.figures import maps
-from chaoskit.figures.core.labels import label_axis
+from chaoskit.figures.core.labels import label_axis, literal
 from chaoskit.figures.core.map_panel import colour_bar
 from chaoskit.figures.core.style import Look
 from chaoskit.replay.viewport import MapSource, Window
@@ -94,7 +94,7 @@ class Chart:
         if moved := (self.window, self.shape) != self._asked:
             self._follow()
         for picture in self.refiner.news():
-            self._status, self.is_final = picture.note, picture.is_final
+            self._status, self.is_final = literal(picture.note), picture.is_final
             if picture.ds is not None and self._is_better(picture.window, picture.ds):
                 self._paint(picture.window, picture.ds)
         limit = f"This is the limit of {self.source.precision.name}: no finer cells exist."

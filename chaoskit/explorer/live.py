@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.errors import InputError
 from chaoskit.explorer.screen import Screen
-from chaoskit.figures.core.labels import short
+from chaoskit.figures.core.labels import literal, short
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.replay.subject import Subject
 from chaoskit.scenes.core.artists import Body, Rig, Trail
@@ -60,7 +60,7 @@ class LivePendulum:
                 system, {**self._settings["set"], **place}, self._settings.get("solve")
             )
         except InputError as error:
-            self.verdict.set_text(str(error))
+            self.verdict.set_text(literal(str(error)))
             self.flip_time, nowhere = math.nan, dict.fromkeys(system.states, np.full(1, math.nan))
             self._motion.release(self._subject.values | nowhere, _PREVIEW, _PREVIEW)
             self.preview.set_data([], [])

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from chaoskit.figures.core.labels import name_of
+from chaoskit.figures.core.labels import name_of, system_name
 from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
 from chaoskit.status import Status
 
@@ -23,7 +23,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         name: functools.partial(draw, ds, look)
         for name, draw in (("drift", _drift), ("cost", _cost))
     }
-    title = f"Energy drift: {ds.attrs['system']['name']}"
+    title = f"Energy drift: {system_name(ds)}"
     return Sheet(title, panels, [["drift", "drift", "cost"]], (10.5, 4.6))
 
 

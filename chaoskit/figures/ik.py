@@ -13,7 +13,7 @@ from matplotlib.ticker import ScalarFormatter
 
 from chaoskit.analyses.ik.goals import stored_reacher
 from chaoskit.figures.core.colouring import CLASSES, DARK, Category, Colouring
-from chaoskit.figures.core.labels import caption, name_of, plain_log_ticks
+from chaoskit.figures.core.labels import caption, name_of, plain_log_ticks, system_name
 from chaoskit.figures.core.paths import frame_plane, links_between, side_view
 from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.mechanics import kinematics
@@ -55,7 +55,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         "paths": functools.partial(_paths, ds.load(), arm, colours),
         "convergence": functools.partial(_convergence, ds, arm, colours),
     }
-    title = f"Inverse kinematics: {ds.attrs['system']['name'].replace('$', '')}"
+    title = f"Inverse kinematics: {system_name(ds)}"
     return Sheet(title, panels, [list(panels)], (10.5, 4.8), (6.4, 5.2))
 
 

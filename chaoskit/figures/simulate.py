@@ -57,7 +57,7 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     units = ds[names[-1]].attrs["units"] if len({ds[n].attrs["units"] for n in names}) == 1 else ""
     if ds.sizes["member"] == 1:
         for name, colour in zip(names, LINES * len(names), strict=False):
-            label = typeset(name) if len(names) < 7 else "_"
+            label = _in_a_legend(name) if len(names) < 7 else "_"
             ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=label)
     else:
         for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
@@ -144,7 +144,12 @@ def _key(ds: xr.Dataset) -> xr.DataArray:
 
 
 def _key_name(ds: xr.Dataset) -> str:
-    return typeset(str(_key(ds).name).removeprefix("start_"))
+    return _in_a_legend(str(_key(ds).name).removeprefix("start_"))
+
+
+def _in_a_legend(name: str) -> str:
+    """matplotlib leaves out a label that starts with _."""
+    return f" {name}" if name.startswith("_") else typeset(name)
 
 
 def _colours(ds: xr.Dataset, look: Look) -> list[Any]:

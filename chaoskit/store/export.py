@@ -54,7 +54,8 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
             if table[name].dtype.kind in "OTU":
                 table[name] = _as_text(table[name].tolist())
             if meanings := column.attrs.get("flag_meanings"):
-                table[f"{name}_meaning"] = np.array(meanings.split(), dtype=object)[table[name]]
+                words = np.array(_as_text(meanings.split()), dtype=object)
+                table[f"{name}_meaning"] = words[table[name]]
         frame = pd.DataFrame(dict(zip(_as_text(list(table)), table.values(), strict=True)))
         if isinstance(form, Series) and form.presence in table and holds(ds, str(form.presence)):
             frame = frame.dropna(subset=form.presence)

@@ -15,13 +15,22 @@ _MOST_TICKS = 7
 _DEEP_ZOOM = 1e-3
 
 
+def literal(text: str) -> str:
+    """matplotlib reads TeX between dollar signs, and only there."""
+    return text.replace("$", r"\$")
+
+
+def system_name(ds: xr.Dataset) -> str:
+    return literal(ds.attrs["system"]["name"])
+
+
 def typeset(name: str) -> str:
     """`theta1` as θ₁. A name that is no single letter is left as it is."""
     if name.endswith("_dot") and (inner := typeset(name.removesuffix("_dot"))).startswith("$"):
         return rf"$\dot{{{inner.strip('$')}}}$"
     match = re.fullmatch(r"([A-Za-z]+)(\d*)", name)
     if not match or (len(match[1]) > 1 and not _GREEK.fullmatch(match[1])):
-        return name
+        return literal(name)
     letter = rf"\{match[1]}" if len(match[1]) > 1 else match[1]
     return f"${letter}_{{{match[2]}}}$" if match[2] else f"${letter}$"
 
@@ -101,4 +110,4 @@ def caption(subject: str, ds: xr.Dataset) -> str:
         f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"
     )
     method += f", {settings['precision']}" if "precision" in settings else ""
-    return f"{subject}: {ds.attrs['system']['name'].replace('$', '')} ({method})"
+    return f"{subject}: {system_name(ds)} ({method})"
