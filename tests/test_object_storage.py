@@ -5,6 +5,7 @@ from pathlib import Path
 
 import boto3
 import pytest
+import s3fs
 import xarray as xr
 from helpers import snapshot
 from moto.server import ThreadedMotoServer
@@ -122,3 +123,37 @@ def test_workers_write_to_the_bucket_and_no_credential_is_kept_or_logged(
     assert not any(
         word.encode() in everything for word in (KEY, SECRET, "ANOTHERKEY", "another-secret")
     )
+
+
+@pytest.mark.parametrize("name", ["run[1].zarr", "run*.zarr", "ru[a-z]1.zarr"])
+def test_a_path_is_no_pattern(cli, bucket, name):
+    for out in ("run1.zarr", name):
+        cli(f"fliptime --grid 4 -o s3://{bucket.name}/{out}")
+    neighbour = contents(bucket, "run1.zarr/")
+    for out in (f"s3://{bucket.name}/{name}", "local.zarr"):
+        assert cli(f"simulate --t-max 0.1 -o {out} --overwrite").code == 0
+    assert contents(bucket, "run1.zarr/") == neighbour
+    assert contents(bucket, f"{name}/") == snapshot("local.zarr")
+
+
+@pytest.mark.parametrize("is_reported", [True, False])
+def test_a_store_is_not_replaced_while_its_tiles_cannot_be_deleted(cli, bucket, is_reported):
+    url, call = f"s3://{bucket.name}/map.zarr", s3fs.S3FileSystem._call_s3
+
+    async def refuse(fs, method, *args, **kwargs):
+        if not (method.startswith("delete") and "flip_time/c/0" in str(kwargs)):
+            return await call(fs, method, *args, **kwargs)
+        if is_reported:
+            raise PermissionError("Access Denied")
+        return {}
+
+    cli(f"{QUICK} -o {url}")
+    other = f"{QUICK} --set m2=3 --overwrite -o"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(s3fs.S3FileSystem, "_call_s3", refuse)
+        reply = cli(other, url)
+    assert reply.code
+    assert "delete" in reply.err
+    assert not cli(f"info {url} --json").json["complete"]
+    assert cli(other, url).code == cli(other, "local.zarr").code == 0
+    assert contents(bucket, "map.zarr/") == snapshot("local.zarr")

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import signal
 import sys
@@ -16,6 +17,7 @@ from PIL import Image
 import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.engine.solver import Solver
 from chaoskit.store.backends import backend_at
 
 QUICK = "fliptime --grid 128 --t-max 0.5"
@@ -89,7 +91,7 @@ def test_a_disk_that_fills_at_any_write(cli, disk, line):
 def test_an_unfinished_store_opens_and_plots_and_only_the_rest_is_computed(
     cli, disk, cells_solved, again
 ):
-    disk.room = 14  # the metadata, the coordinates, and a tile with its mirror image
+    disk.room = 18  # the metadata, the coordinates, a tile with its mirror image, and their seals
     cli(f"{QUICK} --workers 1 -o map.zarr")
     with pytest.warns(ChaoskitWarning, match="unfinished, 50.0% done.*--out map.zarr"):
         ds = chaoskit.open("map.zarr")
@@ -155,6 +157,7 @@ def test_without_locks_a_run_stops_when_its_store_is_replaced(cli, monkeypatch):
     solve = MapAnalysis.solve_cells
 
     def replace_and_solve(*args):
+        shutil.rmtree("map.zarr/status")
         shutil.copytree("other.zarr", "map.zarr", dirs_exist_ok=True)
         return solve(*args)
 
@@ -165,13 +168,16 @@ def test_without_locks_a_run_stops_when_its_store_is_replaced(cli, monkeypatch):
     assert snapshot("map.zarr") == snapshot("other.zarr")
 
 
+def begun_by_another(cli, disk, name, value):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(f"chaoskit.store.header.{name}", value)
+        disk.room = 18
+        cli(f"{QUICK} -o map.zarr")
+    disk.room = np.inf
+
+
 def test_tiles_of_two_versions_are_never_mixed(cli, disk):
-    disk.room = 14
-    cli(f"{QUICK} -o map.zarr")
-    disk.room, root = np.inf, Path("map.zarr/zarr.json")
-    root.write_text(
-        root.read_text().replace(f'"chaoskit": "{chaoskit.__version__}"', '"chaoskit": "0.0.1"')
-    )
+    begun_by_another(cli, disk, "__version__", "0.0.1")
     assert "begun by chaoskit 0.0.1" in cli(f"{QUICK} -o map.zarr").err
     assert "Resuming" not in cli(f"{QUICK} -o map.zarr --overwrite").err
 
@@ -239,10 +245,7 @@ def test_a_dry_run_writes_nothing_and_foresees_the_size(cli, tmp_path, slow_stor
 
 
 def test_tiles_of_two_builds_are_mixed_only_with_a_warning(cli, disk):
-    disk.room = 14
-    cli(f"{QUICK} -o map.zarr")
-    disk.room, root = np.inf, Path("map.zarr/zarr.json")
-    root.write_text(root.read_text().replace('"source": "', '"source": "another '))
+    begun_by_another(cli, disk, "source", lambda: "another")
     assert "Another build" in cli(f"{QUICK} -o map.zarr --json").json["warnings"][-1]
 
 
@@ -251,3 +254,106 @@ def test_a_dry_run_counts_a_damaged_tile_as_still_to_do(cli):
     cli(line)
     flip_a_bit(Path("map.zarr/flip_time/c/0/0"))
     assert cli(f"{line} --dry-run").json["done_fraction"] == 0.75
+
+
+@posix_only
+def test_the_lock_is_on_a_file_that_is_open_for_writing_as_nfs_demands(monkeypatch):
+    import fcntl
+
+    modes, flock = [], fcntl.flock
+    monkeypatch.setattr(
+        fcntl,
+        "flock",
+        lambda fd, how: modes.append(fcntl.fcntl(fd, fcntl.F_GETFL)) or flock(fd, how),
+    )
+    chaoskit.fliptime(grid=2, out="map.zarr")
+    assert {mode & os.O_ACCMODE for mode in modes} == {os.O_RDWR}
+
+
+@posix_only
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_is_named(monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    chaoskit.fliptime(grid=2, out="locked.zarr")
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.warns(ChaoskitWarning, match="no lock on map.zarr"):
+        chaoskit.fliptime(grid=2, out="map.zarr")
+    assert snapshot("map.zarr") == snapshot("locked.zarr")
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    """Counts the members that it is given in batches, and breaks down after `engine.batches`."""
+
+    class Engine:
+        batches, members = np.inf, 0
+
+    solve = Solver.solve
+
+    def counted(solver, values, t_max, on_records=None, progress=None, **more):
+        if progress:
+            Engine.batches -= 1
+            if Engine.batches < 0:
+                raise chaoskit.RunError("It broke down.")
+        solution = solve(solver, values, t_max, on_records, progress, **more)
+        Engine.members += len(solution.status) if progress else 0
+        return solution
+
+    monkeypatch.setattr(Solver, "solve", counted)
+    monkeypatch.setattr("chaoskit.store.journal.PATIENCE", 0)
+    monkeypatch.setattr("chaoskit.analyses.divergence.ensemble._WORK_FOR_A_SAVE", 0)
+    return Engine
+
+
+FAN = "simulate --fan 100 --t-max 0.5"
+
+
+@pytest.mark.parametrize(
+    ("line", "batches"),
+    [
+        (FAN, 5),
+        ("simulate --system simplest-walker --fan 100 --spread 0.001 --steps 2", 5),
+        ("poincare --random 100 --t-max 5", 5),
+        (
+            "bifurcation --system driven --x drive=1:2 --grid 40 --t-max 30 --lyapunov",
+            5,
+        ),
+        ("diverge --x m2=1:2 --grid 8 --t-max 1", 11),
+        ("diverge --ensemble 200 --t-max 1", 21),
+    ],
+)
+def test_many_trajectories_resume_to_the_same_bytes(cli, engine, line, batches):
+    assert cli(f"{line} -o whole.zarr").code == 0
+    everyone, engine.batches = engine.members, batches
+    assert cli(f"{line} -o part.zarr --workers 1").code == 1
+    assert cli("info part.zarr --check --json").json["done_fraction"] > 0.4
+    assert "is unfinished" in cli("plot part.zarr").err
+    with pytest.warns(ChaoskitWarning, match="unfinished"):
+        chaoskit.open("part.zarr")
+
+    engine.batches, engine.members = np.inf, 0
+    assert "Resuming" in cli(f"{line} -o part.zarr --workers 2").err
+    assert 0 < engine.members < 0.5 * everyone
+    assert snapshot("part.zarr") == snapshot("whole.zarr")
+
+
+def test_a_damaged_or_foreign_part_of_a_journal_is_computed_again(cli, engine):
+    cli(f"{FAN} -o whole.zarr")
+    engine.batches = 5
+    cli(f"{FAN} -o part.zarr --workers 1")
+    first, second, third, *_ = Path("part.zarr").glob("status/*/journal/*")
+    flip_a_bit(first)
+    shutil.copy(second, third)
+    engine.batches = np.inf
+    cli(f"{FAN} -o part.zarr")
+    assert snapshot("part.zarr") == snapshot("whole.zarr")
+
+
+def test_a_result_stays_whole_until_the_trajectories_that_replace_it_are(cli, engine):
+    before, engine.batches = chaoskit.fliptime(grid=2, out="old.zarr"), 5
+    assert cli(f"{FAN} -o old.zarr --overwrite --workers 1").code == 1
+    assert chaoskit.open("old.zarr").identical(before)
+    engine.batches = 2
+    assert cli(f"{FAN} -o old.zarr --overwrite").code == 0

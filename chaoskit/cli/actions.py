@@ -44,7 +44,7 @@ def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
         report.estimate(execution.estimate(analysis), json)
         return
 
-    interrupts.advise("Run the same command to go on: a map keeps its finished tiles.")
+    interrupts.advise("Run the same command to go on: what was finished is kept.")
     store = execution.run(analysis)
     recent.remember(store)
     files = {"store": str(store)}
@@ -150,6 +150,8 @@ def _reading(store: Store) -> Iterator["xr.Dataset"]:
     """zarr's error for a bad checksum names no chunk, so on any surprise, look for one."""
     from chaoskit.store.dataset import open_dataset
 
+    if not store.header().arrays:
+        raise InputError(f"{store} is unfinished. To finish it: {store.how_to_finish()}")
     try:
         yield open_dataset(store, chunked=False)
     except (InputError, RunError, BrokenPipeError):

@@ -69,21 +69,21 @@ def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
 
 
 def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: bool) -> None:
-    header, size = store.header(), sum(store.backend.files().values())
+    header, size = store.header(), integrity.nbytes
     attributes = header.attributes
     arrays = {
         name: {
             "sizes": dict(zip(array.get("dimension_names") or (), array["shape"], strict=True)),
             "dtype": array["data_type"],
-            "units": array["attributes"].get("units", "1"),
+            "units": array.get("attributes", {}).get("units", "1"),
         }
         for name, array in store.members().items()
-        if array["node_type"] == "array"
+        if array.get("node_type") == "array"
     }
     missing = integrity.missing if header.complete else []
     facts = {**attributes, "store": str(store), "bytes": size, "arrays": arrays}
     facts |= {"done_fraction": integrity.done_fraction, "missing": missing}
-    facts |= {"damaged": integrity.damaged} if checked else {}
+    facts |= {"damaged": integrity.damaged} if checked or integrity.damaged else {}
     rows = [
         ("store", f"{store} ({spell_bytes(size)}, format {attributes['format_version']})"),
         ("kind", f"{attributes['kind']} of {attributes['system']['name']}"),

@@ -1,18 +1,18 @@
-"""Reads a whole store, to compare every chunk with its checksum."""
+"""Reads a whole store, to compare every chunk with its checksum and its seal."""
 
 from chaoskit.analyses.core.base import Pool
 from chaoskit.engine.solver import ProgressCallback
-from chaoskit.store.integrity import IntegrityReport, is_sound
+from chaoskit.store.integrity import Inspector, IntegrityReport
 from chaoskit.store.store import Store
 
 _KEYS_IN_A_TASK = 32
 
 
 def check(store: Store, pool: Pool) -> IntegrityReport:
-    integrity = IntegrityReport.of(store)
+    integrity, inspector = IntegrityReport.of(store), Inspector(store)
 
     def find_damage(keys: tuple[str, ...], _: ProgressCallback) -> list[str]:
-        return [key for key in keys if not is_sound(store, key)]
+        return [key for key in keys if not inspector.is_sound(key)]
 
     firsts = range(0, len(integrity.present), _KEYS_IN_A_TASK)
     tasks = [tuple(integrity.present[first : first + _KEYS_IN_A_TASK]) for first in firsts]

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.core.base import MapAnalysis
-from chaoskit.store.backends import Backend
-from chaoskit.store.header import Header
+from chaoskit.store.arrays import describe, encoded
 from chaoskit.store.schema import Schema
-from chaoskit.store.store import Store
 
 _FEWEST_CELLS, _MOST_CELLS = 16, 2**16
 _STRETCHES = 512
@@ -38,10 +36,9 @@ def measure(analysis: MapAnalysis) -> Cost:
         with_compiling, count = count < 64, count * 4
 
     variables = {name: replace(v, dims=("cell",)) for name, v in analysis.tile_variables.items()}
-    store = Store(Backend())
-    store.prepare(Header({}), Schema(variables, {"cell": len(cells)}, {}, {}))
-    store.write((), arrays)
-    packed = sum(size for key, size in store.backend.files().items() if "/c" in key)
+    documents = describe(Schema(variables, {"cell": len(cells)}, {}, {}))
+    chunks = (encoded(name, documents[name], (), values) for name, values in arrays.items())
+    packed = sum(len(chunk) for own in chunks for chunk in own.values())
     return Cost(seconds / len(cells), packed / len(cells))
 
 

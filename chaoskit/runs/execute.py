@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,18 @@ from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.runs.tile_tasks import MapRun, TilePool
-from chaoskit.runs.write_order import fill_map, fill_series
+from chaoskit.runs.write_order import begin_series, fill_map, fill_series
 from chaoskit.store.backends import Backend, backend_at
 from chaoskit.store.header import strict
+from chaoskit.store.journal import Journal, share_done
 from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
+from chaoskit.version import source
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 20.0
+_ROOM_FOR_A_JOURNAL = 3  # times the result's size
 _NOTHING_TO_DO = "{} already holds this run, so nothing was computed."
 _FIRST_RELEASE = "0.1.0"
 _MAY_DIFFER = (
@@ -48,12 +52,14 @@ class Execution:
         """Checks come before the first write. A store of this same run is finished or reused."""
         store, threads = self._open(analysis)
         found = store.check_for(_run_for(analysis, store), self._given.overwrite)
-        if found and found.complete and check(store, threads).is_whole:
+        if found and found.complete and check(store, threads).lacks_nothing:
             log.info(_NOTHING_TO_DO.format(store))
+            _tidy(store)
             if found.version == _FIRST_RELEASE and analysis.has_changed_since_0_1:
                 warn(_MAY_DIFFER.format(store), depth=2)
         else:
             store.backend.check_writable()
+            store.check_names(analysis.variables)
             analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
                 self._run_map(analysis, store, threads)
@@ -69,7 +75,7 @@ class Execution:
         store, threads = self._open(analysis)
         found = store.check_for(_run_for(analysis, store), self._given.overwrite)
         integrity = check(store, threads) if found else None
-        done = float(integrity is not None and integrity.is_whole)
+        done = float(bool(found and found.complete and integrity and integrity.lacks_nothing))
         analysis.starts.check_reachable()
         cells, seconds, workers = analysis.starts.size, None, threads.workers
         if isinstance(analysis, MapAnalysis):
@@ -83,7 +89,7 @@ class Execution:
             seconds, nbytes = (1 - done) * share * cells * cost.seconds / busy, cells * cost.nbytes
         else:
             assert isinstance(analysis, SeriesAnalysis)
-            nbytes = analysis.nbytes
+            nbytes, done = analysis.nbytes, done or share_done(self._journal(analysis, store).found)
         summary = {
             "kind": analysis.run.kind,
             "cells": cells,
@@ -134,7 +140,7 @@ class Execution:
             # Another process may have been at work until now.
             found = store.check_for(analysis.run, self._given.overwrite)
             integrity = check(store, threads) if found else None
-            if found and found.complete and integrity and integrity.is_whole:
+            if found and found.complete and integrity and integrity.lacks_nothing:
                 log.info(_NOTHING_TO_DO.format(store))
             else:
                 fill_map(analysis, store, pool, integrity)
@@ -142,10 +148,36 @@ class Execution:
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
         for backend in (Backend(), store.backend):
             _check_room(backend, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
-        result = analysis.compute(threads)
+        journal = self._journal(analysis, store)
+        if journal.found:
+            log.info(f"Resuming {store}: {share_done(journal.found):.1%} of its starts are done.")
+        elif journal.is_kept and _ROOM_FOR_A_JOURNAL * analysis.nbytes > store.backend.free_bytes():
+            log.info("There is no room for unfinished work, so this run cannot be resumed.")
+            journal = Journal()
+        result = analysis.compute(replace(threads, journal=journal))
         with store.backend.claimed(wait=not self._given.overwrite):
             store.check_for(analysis.run, self._given.overwrite)
             fill_series(analysis, store, result)
+
+    def _journal(self, analysis: SeriesAnalysis, store: Store) -> Journal:
+        """What is in the store stays until the new result is whole."""
+
+        def begin() -> None:
+            store.check_for(analysis.run, self._given.overwrite)
+            if not store.backend.children():
+                begin_series(analysis, store)
+
+        backend = store.backend if store.backend.address else None
+        return Journal(backend, analysis.run.digest + source(), begin)
+
+
+def _tidy(store: Store) -> None:
+    """A store that is whole serves even where it cannot be written."""
+    if store.is_untidy():
+        with contextlib.suppress(InputError):
+            store.backend.check_writable()
+            with store.backend.claimed(wait=False):
+                store.tidy()
 
 
 def _run_for(analysis: Analysis, store: Store) -> Run:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import dask.system
@@ -13,6 +13,7 @@ from chaoskit.analyses.core.base import Done, Task
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.runs.progress import progress_of
 from chaoskit.runs.tile_tasks import MapRun, TileTask
+from chaoskit.store.journal import Journal
 
 CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affinity and quotas
 
@@ -21,6 +22,7 @@ CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affin
 class Threads:
     workers: int
     show_progress: bool
+    journal: Journal = field(default_factory=Journal)
 
     def map(
         self, work: Callable[[Task, ProgressCallback], Done], sizes: Mapping[Task, float], unit: str

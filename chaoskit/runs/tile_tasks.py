@@ -87,8 +87,8 @@ class MapRun:
         try:
             self.check_still_ours()
         except RunError:
-            for key in (chunk_key(name, tile) for tile in tiles for name in self._names):
-                self.store.backend.delete(key)  # better missing there than wrong
+            written = [chunk_key(name, tile) for tile in tiles for name in self._names]
+            self.store.backend.delete(written)  # better missing there than wrong
             raise
         return self.statistics(tiles)
 

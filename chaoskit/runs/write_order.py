@@ -5,8 +5,10 @@ import logging
 from chaoskit.analyses.core.base import MapAnalysis, Result, SeriesAnalysis
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.tile_tasks import MapRun, TilePool
+from chaoskit.store.backends import DOCUMENT
 from chaoskit.store.header import Header
 from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.provenance import seal_of
 from chaoskit.store.schema import Schema
 from chaoskit.store.store import Store
 from chaoskit.version import __version__
@@ -43,11 +45,18 @@ def fill_map(
         raise RunError(f"{error} What was finished is kept, to go on from.") from None
 
 
+def begin_series(analysis: SeriesAnalysis, store: Store) -> None:
+    """Its arrays come at the end, when their sizes are known."""
+    header = Header.new(analysis.run, analysis.starts.system.description)
+    store.prepare(header, Schema({}, {}, {}, {}))
+
+
 def fill_series(analysis: SeriesAnalysis, store: Store, result: Result) -> None:
     schema = Schema.around(analysis.variables, result.arrays)
     store.clear(schema)
     header = store.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
-    store.write((), result.arrays)
+    for name in sorted(result.arrays, key=lambda name: name == "status"):
+        store.write((), {name: result.arrays[name]})
     _finish(store, header.finished(result.summary))
 
 
@@ -66,7 +75,10 @@ def _resuming(store: Store, found: IntegrityReport, done: float, left: float) ->
 
 
 def _finish(store: Store, header: Header) -> None:
-    if missing := IntegrityReport.of(store).missing:
+    integrity = IntegrityReport.of(store)
+    if missing := integrity.missing:
         raise RunError(f"{missing[0]} was written, but is not in {store}. Do all workers share it?")
-    store.backend.sweep(list(header.arrays))
-    store.write_header(header)
+    known = store.seals()  # which lack those of a record that was lost
+    chunks = [key for key in integrity.present if not key.endswith(DOCUMENT)]
+    seals = {key: known.get(key) or seal_of(store.backend.get(key) or b"") for key in chunks}
+    store.finish(header, seals)

@@ -81,7 +81,7 @@ def as_store(given: Any) -> Store | None:
 def _stored_table(store: Store) -> Table:
     columns: Mapping[str, Any] = {
         name: node["attributes"]["column"]
-        for name, node in store.members().items()
+        for name, node in store.record().documents.items()
         if "column" in node["attributes"]
     }
     if "starts" not in (settings := store.header().run.settings):

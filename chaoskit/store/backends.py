@@ -1,28 +1,33 @@
 """Where a store's bytes live: a folder, a URL, or memory. Each is a table of keys, as in zarr."""
 
+import asyncio
 import contextlib
 import errno
 import logging
 import os
 import re
 import shutil
-import sys
-from collections.abc import AsyncIterator, Iterator, Mapping
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import filelock
 import psutil
 from zarr.abc.store import Store as ZarrStore
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
-from zarr.storage import FsspecStore, LocalStore, MemoryStore
+from zarr.storage import LocalStore, MemoryStore
 
-from chaoskit.errors import InputError, RunError, refuse_without
+from chaoskit.errors import InputError, RunError, refuse_without, warn
 from chaoskit.files import PathLike, user_path
 
 log = logging.getLogger(__name__)
 
-_SECRETS = re.compile("KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL", re.IGNORECASE)
+DOCUMENT = "zarr.json"
+
+_LOCK = ".chaoskit.lock"
+_AT_ONCE = 8
 _PERMANENT_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG, errno.ENOTDIR)
 
 
@@ -32,6 +37,7 @@ class Backend:
     address: str | None = None
     """How another process, started anywhere, names it."""
     options: Mapping[str, Any] = {}
+    is_listed = True
 
     def __init__(self, zarr: ZarrStore | None = None) -> None:
         self.zarr = zarr or MemoryStore()
@@ -44,27 +50,31 @@ class Backend:
             buffer = sync(self.zarr.get(key, default_buffer_prototype()))
         return None if buffer is None else buffer.to_bytes()
 
-    def put(self, key: str, content: bytes) -> None:
-        """Whole or not at all."""
+    def put(self, files: Mapping[str, bytes]) -> None:
+        """Each whole or not at all, in no particular order."""
+        wrap = default_buffer_prototype().buffer.from_bytes
         with self.failing_to("write"):
-            sync(self.zarr.set(key, default_buffer_prototype().buffer.from_bytes(content)))
+            for_each(lambda key: self.zarr.set(key, wrap(files[key])), files)
 
-    def delete(self, key: str) -> None:
-        with self.failing_to("write"):
-            sync(self.zarr.delete(key))
+    def delete(self, keys: Iterable[str]) -> None:
+        with self.failing_to("delete from"):
+            for_each(self._delete, keys)
 
-    def remove(self, name: str) -> None:
-        """One of `children`, with all that it holds."""
-        with self.failing_to("write"):
-            sync(self.zarr.delete_dir(name))
+    async def _delete(self, key: str) -> None:
+        await self.zarr.delete(key)
 
     def children(self) -> list[str]:
         with self.failing_to("read"):
             return sync(_gathered(self.zarr.list_dir("")))
 
-    def files(self) -> dict[str, int]:
-        """The size of each key."""
-        return {key: len(self.get(key) or b"") for key in sync(_gathered(self.zarr.list()))}
+    def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
+        """The size of each key in `folder`. Where nothing is listed, only those `expected` show."""
+        keys = sync(_gathered(self.zarr.list_prefix(folder and f"{folder}/")))
+        return {key: len(self.get(key) or b"") for key in keys}
+
+    def merges(self, name: str, other: str) -> bool:
+        """Whether two names would be one folder."""
+        return False
 
     def free_bytes(self) -> float:
         return float(psutil.virtual_memory().available) / 2  # the result is then read out whole
@@ -78,7 +88,7 @@ class Backend:
         yield
 
     def sweep(self, names: list[str]) -> None:
-        """Delete what killed writers left behind, at the top and in the arrays `names`."""
+        """Delete empty folders and killed writers' leavings, at the top and within `names`."""
 
     @contextlib.contextmanager
     def failing_to(self, verb: str) -> Iterator[None]:
@@ -108,16 +118,21 @@ class Folder(Backend):
             if self.path.is_file():
                 raise InputError(f"{self} is a file, not a chaoskit store.")
             found = self.path.iterdir() if self.path.is_dir() else ()
-            return [child.name for child in found if not child.match("zarr.*.partial")]
+            return [child.name for child in found if not _is_leftover(child)]
 
-    def files(self) -> dict[str, int]:
+    def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
         sizes = {}
-        for folder, _, names in os.walk(self.path):
-            prefix = "".join(f"{part}/" for part in Path(folder).relative_to(self.path).parts)
+        for place, _, names in os.walk(self.path / folder):
+            prefix = "".join(f"{part}/" for part in Path(place).relative_to(self.path).parts)
             for name in names:
                 with contextlib.suppress(FileNotFoundError):  # a writer has just renamed it
-                    sizes[prefix + name] = Path(folder, name).stat().st_size
+                    sizes[prefix + name] = Path(place, name).stat().st_size
         return sizes
+
+    def merges(self, name: str, other: str) -> bool:
+        with self.failing_to("write"), tempfile.TemporaryDirectory(dir=self._nearest()) as trial:
+            Path(trial, name).mkdir()
+            return Path(trial, other).exists()
 
     def free_bytes(self) -> float:
         return shutil.disk_usage(self._nearest()).free
@@ -128,111 +143,78 @@ class Folder(Backend):
 
     @contextlib.contextmanager
     def claimed(self, wait: bool) -> Iterator[None]:
-        """The lock is on the folder itself, so it leaves no file, and dies with its process."""
+        """The lock is the system's, so it dies with its process."""
         with self.failing_to("write"):
             self.path.mkdir(parents=True, exist_ok=True)
-        with contextlib.ExitStack() as held:
-            if sys.platform != "win32":
-                with contextlib.suppress(OSError):  # some network file systems have no locks
-                    held.callback(os.close, folder := os.open(self.path, os.O_RDONLY))
-                    self._lock(folder, wait)
-            yield
-
-    def sweep(self, names: list[str]) -> None:
-        if self._locked:  # or else these might be another writer's
-            inside = (path for name in names for path in self.path.glob(f"{name}/**/*.partial"))
-            for path in [*self.path.glob("zarr.*.partial"), *inside]:
-                path.unlink(missing_ok=True)
-
-    def _lock(self, folder: int, wait: bool) -> None:
-        import fcntl
-
+        lock = filelock.FileLock(self.path / _LOCK, fallback_to_soft=False)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            self._acquire(lock, wait)
+        except OSError as error:
+            warn(
+                f"There is no lock on {self} ({error.strerror}): start no other run there until "
+                "this one ends."
+            )
+        self._locked = lock.is_locked
+        try:
+            yield
+        finally:
+            self._locked = False
+            with contextlib.suppress(OSError):  # while it is held, so that no two can have it
+                (self.path / _LOCK).unlink()
+            lock.release()
+
+    def _acquire(self, lock: filelock.BaseFileLock, wait: bool) -> None:
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
             if not wait:
                 raise InputError(f"Another process is writing {self}: stop it first.") from None
             log.info(f"Another process is writing {self}. Waiting for it.")
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        self._locked = True
+            lock.acquire()
+
+    def sweep(self, names: list[str]) -> None:
+        inside = [path for name in names for path in (self.path / name).rglob("*")]
+        if self._locked:  # or else these might be another writer's
+            for path in [*self.path.glob("zarr.*.partial"), *inside]:
+                if path.suffix == ".partial":
+                    path.unlink(missing_ok=True)
+        for path in sorted([*inside, *(self.path / name for name in names)], reverse=True):
+            with contextlib.suppress(OSError):
+                path.rmdir()
 
     def _nearest(self) -> Path:
         with self.failing_to("write"):
             return next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
 
 
-class Remote(Backend):
-    """Anything that fsspec reaches. Credentials come from its usual sources, or from `options`."""
-
-    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
-        if re.search("@|[?]", url.partition("://")[2]):
-            raise InputError(
-                "A store's URL must hold no credentials and no query, since it is printed. Give "
-                "them in the environment, such as AWS_ACCESS_KEY_ID."
-            )
-        self.address, self.options = url.rstrip("/"), options
-        uncached = {"use_listings_cache": False, **options}
-        try:
-            self._files = FsspecStore.from_url(self.address, uncached)
-        except ImportError as error:
-            extra = "chaoskit's extra [s3]" if url.startswith("s3") else f"its package ({error})"
-            raise InputError(f"{url} needs {extra}, which is not installed.") from None
-        except ValueError as error:
-            raise InputError(f"Cannot use {url}: {error}.") from None
-        super().__init__(self._files)
-
-    def __str__(self) -> str:
-        return str(self.address)
-
-    def files(self) -> dict[str, int]:
-        root = self._files.path.strip("/") + "/"
-        with self.failing_to("read"):
-            found = sync(self._files.fs._find(self._files.path, detail=True))
-        return {key.lstrip("/").removeprefix(root): about["size"] for key, about in found.items()}
-
-    def children(self) -> list[str]:
-        with self.failing_to("read"):
-            try:
-                found = sync(self._files.fs._ls(self._files.path, detail=False))
-            except FileNotFoundError:
-                return []
-        # An object at the store's own key is listed too, under the name "", and is in the way.
-        root = self._files.path.strip("/")
-        return [key.strip("/").removeprefix(root).strip("/") for key in found]
-
-    def free_bytes(self) -> float:
-        return float("inf")
-
-    @contextlib.contextmanager
-    def failing_to(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except (InputError, RunError):
-            raise
-        except Exception as error:  # each backend has errors of its own
-            kind = (
-                InputError if isinstance(error, PermissionError | FileNotFoundError) else RunError
-            )
-            reason = self._without_secrets(str(error) or type(error).__name__).rstrip(".")
-            raise kind(f"Cannot {verb} {self}: {reason}.") from None
-
-    def _without_secrets(self, text: str) -> str:
-        settings = [*os.environ.items(), *self.options.items()]
-        for name, value in settings:
-            if isinstance(value, Mapping):
-                settings.extend(value.items())
-            elif _SECRETS.search(name) and isinstance(value, str) and len(value) > 5:
-                text = text.replace(value, "[hidden]")
-        return text
-
-
 def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None) -> Backend:
     if isinstance(where, str) and "://" in where and not where.startswith("file://"):
-        return Remote(where, options or {})
+        from chaoskit.store.remote import Published, Remote
+
+        return (Published if re.match("https?:", where) else Remote)(where, options or {})
     refuse_without("a URL", storage_options=options or None)
     if re.match(r"\w\w+:/", text := str(where).removeprefix("file://")):
         raise InputError(f"{text} looks like a URL that lost a slash. Give it as text, not a Path.")
     return Backend() if where is None else Folder(user_path(text))
+
+
+def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None:
+    """A few at once. Nothing is left running when an error is raised."""
+    waiting = iter(keys)
+
+    async def work() -> None:
+        for key in waiting:
+            await act(key)
+
+    async def all_of_them() -> list[BaseException | None]:
+        return await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
+
+    for error in filter(None, sync(all_of_them())):
+        raise error
+
+
+def _is_leftover(path: Path) -> bool:
+    return path.name == _LOCK or path.match("zarr.*.partial")
 
 
 async def _gathered(keys: AsyncIterator[str]) -> list[str]:

@@ -53,9 +53,8 @@ def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator
             table[name] = values.to_numpy().reshape(-1)
             if table[name].dtype.kind in "OTU":
                 table[name] = _as_text(table[name].tolist())
-            if meanings := column.attrs.get("flag_meanings"):
-                words = np.array(_as_text(meanings.split()), dtype=object)
-                table[f"{name}_meaning"] = words[table[name]]
+            if meanings := _meanings(column):
+                table[f"{name}_meaning"] = pd.Series(table[name]).map(meanings).to_numpy()
         frame = pd.DataFrame(dict(zip(_as_text(list(table)), table.values(), strict=True)))
         if isinstance(form, Series) and form.presence in table and holds(ds, str(form.presence)):
             frame = frame.dropna(subset=form.presence)
@@ -100,3 +99,9 @@ def _blocks(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
         cuts.append([slice(first, first + step) for first in range(0, max(size, 1), step)])
         room //= step
     return itertools.product(*reversed(cuts))
+
+
+def _meanings(column: "xr.DataArray") -> dict[int, str]:
+    """An array that a user has made from one of codes keeps its attributes, but not its values."""
+    words = _as_text(str(column.attrs.get("flag_meanings", "")).split())
+    return dict(enumerate(words)) if column.dtype.kind in "iu" else {}

@@ -1,28 +1,43 @@
 """The zarr store of one run.
 
 The root's `zarr.json` is written first and always whole, so a backend is either empty or known for
-what it is. Chunks are written whole too, and those that exist are the record of what is done.
+what it is. Chunks are written whole too, each after its seal. Those that exist are what is done.
 """
 
-import functools
+import contextlib
+import hashlib
 import json
+import logging
 import shlex
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec
-from zarr.storage import MemoryStore
 
-from chaoskit.errors import InputError
-from chaoskit.store.backends import Backend
+from chaoskit.errors import InputError, RunError
+from chaoskit.store.arrays import array_in, describe, encoded, layout
+from chaoskit.store.backends import DOCUMENT, Backend
 from chaoskit.store.header import FORMAT_VERSION, Header
+from chaoskit.store.provenance import (
+    JOURNAL,
+    RECORD,
+    SEALS,
+    Document,
+    Record,
+    Seals,
+    members_of,
+    parsed,
+    seal_of,
+    signed,
+    verified,
+)
 from chaoskit.store.schema import Arrays, Schema
 from chaoskit.store.settings import STORE, Run
 from chaoskit.version import __version__
 
-DOCUMENT = "zarr.json"
+log = logging.getLogger(__name__)
 
 _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
 
@@ -30,35 +45,57 @@ _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
 class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._array = functools.cache(self._open_array)
+        self._written: Record | None = None
 
     def __str__(self) -> str:
         return str(self.backend)
 
     def header(self) -> Header:
         """Raises unless this is a chaoskit store that this version can read."""
-        root = self._root()
+        return Header(self.record().attributes)
+
+    def record(self) -> Record:
+        """What chaoskit wrote. A store that keeps no sound record must be taken at its word."""
+        root = self.root_as_found()
         attributes = root.get("attributes")
         if isinstance(attributes, dict) and Header.is_newer(attributes):
             raise InputError(
                 f"{self} has format version {attributes['format_version']}, and this chaoskit "
                 f"reads up to {FORMAT_VERSION}. Upgrade chaoskit to open it."
             )
+        if record := Record.read(self.backend.get(RECORD)):
+            return record
         if not Header.is_ours(attributes):
             raise InputError(f"{self} {self._what_else(root)}.")
-        return Header(root["attributes"])
+        members, own = members_of(root), root["attributes"]["arrays"]
+        return Record(root["attributes"], {n: members[n] for n in own if n in members}, {})
 
-    def members(self) -> dict[str, Any]:
-        """The metadata of each array, as the root lists it."""
-        return dict((self._root().get("consolidated_metadata") or {}).get("metadata", {}))
+    def root_as_found(self) -> Document:
+        return parsed(self.backend.get(DOCUMENT))
+
+    def root(self) -> Document:
+        """As it ought to be."""
+        return self.record().restored(self._with_members(self.root_as_found()))
+
+    def members(self) -> dict[str, Document]:
+        """The metadata of each array, users' too."""
+        return members_of(self.root())
+
+    def seals(self) -> Seals:
+        record = self.record()
+        seals, digest = dict(record.seals), Header(record.attributes).run.digest
+        for key in self.backend.files(SEALS):
+            seals |= parsed(verified(self.backend.get(key), digest))
+        return seals
 
     def is_as_written(self) -> bool:
         """False for a slice that someone saved with xarray: it keeps the whole run's attributes."""
         members = self.members()
-        return all(_layout(members.get(name)) == own for name, own in self.header().arrays.items())
+        return all(layout(members.get(name)) == own for name, own in self.header().arrays.items())
 
     def how_to_finish(self) -> str:
-        return f"{self.command()} --out {shlex.quote(str(self))}"
+        out = shlex.quote(str(self)) if self.backend.is_listed else "THE_FOLDER_THAT_IS_PUBLISHED"
+        return f"{self.command()} --out {out}"
 
     def command(self) -> str:
         """The one that makes this run again."""
@@ -89,57 +126,116 @@ class Store:
             raise InputError(f"{self} holds this run's arrays cut or changed. {remedy}")
         return header
 
+    def check_names(self, names: Iterable[str]) -> None:
+        """Each array is a folder, and macOS and Windows take x and X for the same one."""
+        seen: dict[str, str] = {}
+        for name in names:
+            other = seen.setdefault(unicodedata.normalize("NFD", name).casefold(), name)
+            if other != name and self.backend.merges(name, other):
+                raise InputError(
+                    f"The file system of {self} cannot tell {other} from {name}, so one array "
+                    "would overwrite the other. Rename one of them."
+                )
+            if other != name and self.backend.address:
+                log.info(f"Do not copy {self} to macOS or Windows: they merge {other} and {name}.")
+
     def clear(self, schema: Schema) -> None:
         """Make way for `schema`: delete the arrays of the run that is here, and nothing else."""
         if not (children := set(self.backend.children())):
             return
-        header = self.header()
-        if in_the_way := children & schema.variables.keys() - header.arrays.keys():
+        record = self.record()
+        own = {"status", *Header(record.attributes).arrays}
+        if in_the_way := children & schema.variables.keys() - own:
             raise InputError(f"{self} holds {min(in_the_way)}, which chaoskit did not put there.")
-        self.write_header(header.unfinished())
-        for name in sorted(children & header.arrays.keys(), key=lambda name: name != "status"):
-            self.backend.remove(name)
+        self._keep(replace(record, attributes=Header(record.attributes).unfinished().attributes))
+        for name in sorted(own, key=lambda name: name != "status"):
+            self.backend.delete(self._replaced_files(name))
+            if left := self._replaced_files(name):
+                raise RunError(f"Cannot replace {self}: {min(left)} could not be deleted.")
+        self.backend.sweep(list(own))
+        self._keep(Record(Header(record.attributes).unfinished().attributes, record.documents, {}))
 
     def prepare(self, header: Header, schema: Schema) -> Header:
         """Write all but the tiles, and return the header as stored. Tiles that are there stay."""
-        documents, before = _describe(schema), self._root().get("attributes", {}).get("arrays", {})
-        header = header.with_arrays({name: _layout(node) for name, node in documents.items()})
-        added = {name: node for name, node in self.members().items() if name not in before}
-        members = {"kind": "inline", "must_understand": False, "metadata": added | documents}
-        root = {"zarr_format": 3, "node_type": "group", "consolidated_metadata": members}
-        self._put(DOCUMENT, {"attributes": header.attributes, **root})
-        for name, document in documents.items():
-            self._put(f"{name}/{DOCUMENT}", document)
+        documents = describe(schema)
+        header = header.with_arrays({name: layout(node) for name, node in documents.items()})
+        seals = self.record().seals if self.backend.children() else {}
+        self._keep(Record(header.attributes, documents, seals))
+        self.backend.put({f"{name}/{DOCUMENT}": _text(node) for name, node in documents.items()})
         self.write((), schema.coordinates)
         return header
 
-    def write_header(self, header: Header) -> None:
-        self._put(DOCUMENT, {**self._root(), "attributes": header.attributes})
+    def finish(self, header: Header, seals: Seals) -> None:
+        record = Record(header.attributes, self.record().documents, seals)
+        # The record goes last, so that whatever is cut short here is done again.
+        self.backend.put({DOCUMENT: _text(self._root_for(record))})
+        self.backend.put({RECORD: bytes(record)})
+        self.tidy()
+
+    def is_untidy(self) -> bool:
+        if not self.backend.get(RECORD):
+            return False
+        spare = self.backend.files(SEALS) or self.backend.files(JOURNAL)
+        return bool(spare) or self.root() != self.root_as_found()
+
+    def tidy(self) -> None:
+        """Of a finished store: put its root right, and delete what only an unfinished one needs."""
+        if (root := self.root()) != self.root_as_found():
+            self.backend.put({DOCUMENT: _text(root)})
+        with contextlib.suppress(InputError, RunError):  # where they must stay, they do no harm
+            self.backend.delete([*self.backend.files(SEALS), *self.backend.files(JOURNAL)])
+        self.backend.sweep(list(self.header().arrays))
 
     def write(self, region: tuple[slice, ...], arrays: Mapping[str, Any]) -> None:
-        """`status` goes last, so that a reader never sees a cell done before its values are."""
-        with self.backend.failing_to("write"):
-            for name in sorted(arrays, key=lambda name: name == "status"):
-                self._array(name)[region] = np.asarray(arrays[name])
+        """Whole chunks. `status` goes last, so that no reader sees a cell done too soon."""
+        record = self._written = self._written or self.record()
+        chunks = {
+            name: encoded(name, record.documents[name], region, values)
+            for name, values in arrays.items()
+        }
+        last = chunks.pop("status", {})
+        rest = {key: chunk for own in chunks.values() for key, chunk in own.items()}
+        if seals := {key: seal_of(chunk) for key, chunk in (rest | last).items()}:
+            file = signed(json.dumps(seals).encode(), Header(record.attributes).run.digest)
+            name = hashlib.sha256(" ".join(sorted(seals)).encode()).hexdigest()[:16]
+            for files in ({f"{SEALS}/{name}": file}, rest, last):
+                self.backend.put(files)
 
     def read(self, region: tuple[slice, ...], names: list[str]) -> Arrays:
+        record = self._written or self.record()
         with self.backend.failing_to("read"):
-            return {name: np.asarray(self._array(name)[region]) for name in names}
+            return {
+                name: np.asarray(array_in(self.backend.zarr, name, record.documents[name])[region])
+                for name in names
+            }
 
-    def _open_array(self, name: str) -> Any:
-        # zarr would skip a chunk that equals the fill value, and it would look unfinished.
-        array = zarr.open_array(self.backend.zarr, path=name, mode="r+", zarr_format=3)
-        return array.with_config({"write_empty_chunks": True})
+    def _keep(self, record: Record) -> None:
+        """Of an unfinished run. The record goes first, unless there is nothing here yet."""
+        files = [{DOCUMENT: _text(self._root_for(record))}, {RECORD: bytes(record)}]
+        for file in files[::-1] if self.backend.children() else files:
+            self.backend.put(file)
+        self._written = record
 
-    def _root(self) -> dict[str, Any]:
-        try:
-            root = json.loads(self.backend.get(DOCUMENT) or "{}")
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            return {}
-        return root if isinstance(root, dict) else {}
+    def _root_for(self, record: Record) -> Document:
+        """With what users have added to the root that is here."""
+        if not self.backend.children():
+            return record.restored({})
+        before, found = self.record(), self.root()
+        attributes = {k: v for k, v in found["attributes"].items() if k not in before.attributes}
+        members = {k: v for k, v in members_of(found).items() if k not in before.documents}
+        added = {"attributes": attributes, "consolidated_metadata": {"metadata": members}}
+        return record.restored(added)
 
-    def _put(self, key: str, document: dict[str, Any]) -> None:
-        self.backend.put(key, json.dumps(document, indent=1, allow_nan=False).encode())
+    def _with_members(self, root: Document) -> Document:
+        """A root that lists no arrays has lost sight of those that users added."""
+        if members_of(root):
+            return root
+        found = {n: parsed(self.backend.get(f"{n}/{DOCUMENT}")) for n in self.backend.children()}
+        members = {name: node for name, node in found.items() if node.get("node_type") == "array"}
+        return {**root, "consolidated_metadata": {"metadata": members}}
+
+    def _replaced_files(self, name: str) -> list[str]:
+        return [key for key in self.backend.files(name) if not key.startswith((RECORD, JOURNAL))]
 
     def _what_else(self, root: dict[str, Any]) -> str:
         if not (children := self.backend.children()):
@@ -151,31 +247,8 @@ class Store:
         return "is a folder, but not a chaoskit store"
 
 
-def _describe(schema: Schema) -> dict[str, Any]:
-    """Each array's metadata document, as zarr writes it."""
-    documents: dict[str, Any] = {}
-    for name, variable in schema.variables.items():
-        written: dict[str, Any] = {}
-        zarr.create_array(
-            MemoryStore(written),
-            shape=schema.shape_of(name),
-            chunks=schema.chunks_of(name),
-            dtype=variable.dtype,
-            fill_value=variable.fill,
-            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
-            dimension_names=variable.dims,
-            attributes=variable.attributes,
-            zarr_format=3,
-        )
-        documents[name] = json.loads(written[DOCUMENT].to_bytes())
-    return documents
-
-
-def _layout(document: dict[str, Any] | None) -> dict[str, list[int]]:
-    if document is None:
-        return {}
-    chunks = document["chunk_grid"]["configuration"]["chunk_shape"]
-    return {"shape": document["shape"], "chunks": chunks}
+def _text(document: Document) -> bytes:
+    return json.dumps(document, indent=1).encode()
 
 
 def _list(options: list[str]) -> str:

@@ -14,6 +14,7 @@ from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.starts.starts import Cells, Starts, Values, select
 from chaoskit.status import Status, count_unanswered, describe_failures
+from chaoskit.store.journal import Journal
 from chaoskit.store.schema import Arrays, Schema, Variable, combined
 from chaoskit.store.settings import Run
 from chaoskit.store.tiles import Tile, Tiling
@@ -159,6 +160,9 @@ class Pool(Protocol):
 
     @property
     def workers(self) -> int: ...
+
+    @property
+    def journal(self) -> Journal: ...
 
     def map(
         self, work: Callable[[Task, ProgressCallback], Done], sizes: Mapping[Task, float], unit: str

@@ -1,6 +1,8 @@
 """Following trajectories on several workers."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +13,15 @@ from chaoskit.analyses.core.base import Pool
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
 from chaoskit.starts.starts import Starts, TableStarts, Values, select
 from chaoskit.status import Status
-from chaoskit.store.schema import Variable, combined, counter
+from chaoskit.store.schema import Arrays, Variable, combined, counter
 
-_FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
+_LANES, _MOST_IN_A_BATCH = 16, 1024
+_BATCHES = 32  # to lose little when stopped, and to resume on another number of workers
 
 
 def batches(members: int, pool: Pool) -> dict[range, float]:
-    size = int(np.clip(members / (4 * pool.workers), _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH))
+    wanted = members / max(_BATCHES, 4 * pool.workers)
+    size = min(_LANES * math.ceil(wanted / _LANES), _MOST_IN_A_BATCH) or 1
     spans = (range(first, min(first + size, members)) for first in range(0, members, size))
     return {span: len(span) for span in spans}
 
@@ -49,20 +53,53 @@ def follow(
     ends = Ends(status, time, steps, dict(zip(final, rows, strict=True)))
     existing = starts.existing(values)
 
-    def work(span: range, progress: ProgressCallback) -> None:
-        members = existing[span]
+    spans, stage = batches(len(existing), pool), pool.journal.stage(len(existing))
 
-        def renumbered(records: Records) -> None:
+    def work(span: range, progress: ProgressCallback) -> None:
+        members, log = existing[span], _Log()
+
+        def deliver(records: Records) -> None:
             on_records(replace(records, member=members[records.member]))
 
-        solution = solver.solve(select(values, members), end, renumbered, progress)
-        status[members] = solution.status
-        ends.time[members], ends.steps[members] = solution.time, solution.steps
-        for name, row in ends.state.items():
-            row[members] = solution[name]
+        def solve() -> Arrays:
+            is_kept = len(spans) > 1 and pool.journal.is_kept
+            listener = log.add if is_kept else deliver
+            solution = solver.solve(select(values, members), end, listener, progress)
+            found = {name: getattr(solution, name) for name in ("status", "time", "steps")}
+            return found | {"state": np.array([solution[name] for name in final])} | log.arrays()
 
-    pool.map(work, batches(len(existing), pool), "trajectories")
+        found = stage.kept(span, solve)
+        for records in _Log.replay(found):
+            deliver(records)
+        status[members], time[members], steps[members] = (
+            found[name] for name in ("status", "time", "steps")
+        )
+        for row, own in zip(rows, found["state"], strict=True):
+            row[members] = own
+
+    pool.map(work, spans, "trajectories")
     return ends
+
+
+class _Log:
+    """Records as arrays, so that the journal can hold them."""
+
+    _FIELDS = "member", "count", "time", "values"
+
+    def __init__(self) -> None:
+        self._parts = defaultdict[str, list[NDArray[Any]]](list)
+
+    def add(self, records: Records) -> None:
+        for field in self._FIELDS:
+            self._parts[f"{field} {records.event}"].append(getattr(records, field).copy())
+
+    def arrays(self) -> Arrays:
+        return {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
+
+    @classmethod
+    def replay(cls, arrays: Arrays) -> Iterator[Records]:
+        for event in (name.split()[1] for name in arrays if name.startswith("member ")):
+            yield Records(int(event), *(arrays[f"{field} {event}"] for field in cls._FIELDS))
 
 
 def member_variables(starts: Starts) -> dict[str, Variable]:

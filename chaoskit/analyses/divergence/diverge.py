@@ -10,17 +10,17 @@ import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.analyses.core.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
-from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, choose_sampling
+from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, Samples, choose_sampling
 from chaoskit.analyses.divergence.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.divergence.growth_fit import Fit, fit_growth
 from chaoskit.analyses.divergence.twins import Pair, Twins, distances
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_perturbed, choose_starts
-from chaoskit.starts.starts import Cloud, select
+from chaoskit.starts.starts import Cloud, Values, select
 from chaoskit.starts.tip import released_from
 from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
-from chaoskit.store.schema import Variable, combined, counter, status_variable
+from chaoskit.store.schema import Arrays, Variable, combined, counter, status_variable
 
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnings
 
@@ -86,7 +86,18 @@ class Divergence(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         starts, times = self.starts, self.twins.sampling.times
         cases = list(itertools.product(starts.existing(starts.values()), range(len(self.offsets))))
-        examined = pool.map(self._examine, dict.fromkeys(cases, 1), "pairs")
+        stage = pool.journal.stage(len(cases))
+
+        def examine(index: int, progress: ProgressCallback) -> _Examined:
+            start, offset = self._start_of(cases[index])
+            found = stage.kept(
+                range(index, index + 1), lambda: self._examine(cases[index], progress)
+            )
+            samples = Samples(found["names"].tolist(), found["samples"])
+            pair = Pair(start, offset, samples, found["status"], int(found["steps"]))
+            return _Examined(pair, found["orbit_size"], found["warnings"].tolist())
+
+        examined = pool.map(examine, dict.fromkeys(range(len(cases)), 1), "pairs")
 
         labels, variables = self._labels(), self._of_a_case()
         sizes = {name: len(values) for name, values in labels.items()}
@@ -138,9 +149,12 @@ class Divergence(SeriesAnalysis):
         fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
         return Cloud(starts.system, fixed, (), starts.solved, count, seed, spread)
 
-    def _examine(self, case: tuple[int, int], progress: ProgressCallback) -> _Examined:
+    def _start_of(self, case: tuple[int, int]) -> tuple[Values, float]:
+        return self.starts.values(np.array(case[:1])), self.offsets[case[1]]
+
+    def _examine(self, case: tuple[int, int], progress: ProgressCallback) -> Arrays:
         """An ensemble is judged by a few of its own pairs: its centre may be nothing like them."""
-        centre, offset = self.starts.values(np.array(case[:1])), self.offsets[case[1]]
+        centre, offset = self._start_of(case)
         first, rest = in_two_parts(progress, 0.5)
         pair, others = self.twins.follow(centre, offset, first), []
         if self.ensemble:
@@ -150,8 +164,14 @@ class Divergence(SeriesAnalysis):
             others = [self.twins.follow(start, offset, lambda _: rest(0)) for start in starts]
         pairs = others or [pair]
         warnings = [self.twins.warnings(each, lambda _: rest(0)) for each in pairs]
-        orbit_size = np.fmax.reduce([each.curve("orbit_size") for each in pairs])
-        return _Examined(pair, orbit_size, sorted(warnings, key=len)[len(warnings) // 2])
+        return {
+            "names": np.array(pair.samples.names),
+            "samples": pair.samples.table,
+            "status": pair.status,
+            "steps": np.asarray(pair.steps),
+            "orbit_size": np.fmax.reduce([each.curve("orbit_size") for each in pairs]),
+            "warnings": np.array(sorted(warnings, key=len)[len(warnings) // 2], dtype=str),
+        }
 
     def _one(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
         """Arrays by name, and how many pairs have each status."""

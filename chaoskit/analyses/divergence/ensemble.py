@@ -2,6 +2,8 @@
 
 import math
 import threading
+import time
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _BIN_WIDTH = math.log(10) / 64  # so a quantile is right to 1.8% at worst
 _BELOW_OFFSET = 1e-6
 _GREATEST = 1e6
+_WORK_FOR_A_SAVE = 20  # times as long as the last one took
 
 
 class LogHistograms:
@@ -27,8 +30,7 @@ class LogHistograms:
     def __init__(self, samples: int, offset: float) -> None:
         # A distance that equals the offset, as all may at the start, is at a bin's centre.
         self._lowest = math.log(abs(offset) * _BELOW_OFFSET) - _BIN_WIDTH / 2
-        self._counts = np.zeros((samples, self.bins(offset)), dtype=np.int64)
-        self._lock = threading.Lock()
+        self.counts = np.zeros((samples, self.bins(offset)), dtype=np.int64)
 
     @staticmethod
     def bins(offset: float) -> int:
@@ -37,19 +39,20 @@ class LogHistograms:
     def place(self, distance: Expr) -> Expr:
         """The traced position among the bins. Its whole part is what `add` counts."""
         position = (log(distance) - self._lowest) * (1 / _BIN_WIDTH)
-        return minimum(maximum(position, 0), self._counts.shape[1] - 1)
+        return minimum(maximum(position, 0), self.counts.shape[1] - 1)
 
-    def add(self, sample: Integers, place: Floats) -> None:
-        index = sample * self._counts.shape[1] + place.astype(np.int64)
-        with self._lock:
-            np.add.at(self._counts.reshape(-1), index, 1)
+    def add(self, places: NDArray[np.int32]) -> None:
+        """As [pair, sample], with -1 after a failure."""
+        firsts = np.arange(len(self.counts)) * self.counts.shape[1]
+        for row in places:
+            np.add.at(self.counts.reshape(-1), (firsts + row)[row >= 0], 1)
 
     def quantiles(self) -> Floats:
         """[quantile, sample]. NaN where there is nothing to count, or the bins do not reach."""
-        bins = np.array([quantile_bins(row) for row in self._counts]).T
-        inside = bins < self._counts.shape[1] - 1
+        bins = np.array([quantile_bins(row) for row in self.counts]).T
+        inside = bins < self.counts.shape[1] - 1
         values = np.where(bins == 0, 0, np.exp(self._lowest + (bins + 0.5) * _BIN_WIDTH))
-        return np.where(inside & self._counts.any(axis=1), values, math.nan)
+        return np.where(inside & self.counts.any(axis=1), values, math.nan)
 
 
 def quantile_bins(counts: NDArray[np.int64]) -> Integers:
@@ -68,30 +71,58 @@ class Ensemble:
         self.splits = np.zeros(samples + 1, dtype=np.int64)
         """How many pairs split at each sample, and last, how many reached the end without."""
         self.statuses = count_codes(np.empty(0, dtype=np.uint8))
-        self._lock = threading.Lock()
         places = (self.histograms[name].place(distance) for name, distance in apart.items())
         self._solver = twins.solver((apart["separation"] > threshold, *places))
 
     def fill(self, pool: Pool) -> None:
-        pool.map(self._follow, batches(self._cloud.size, pool), "pairs")
+        spans, stage = batches(self._cloud.size, pool), pool.journal.stage(self._cloud.size)
+        size, done = len(next(iter(spans))), np.zeros(len(spans), dtype=bool)
+        sums = {name: histograms.counts for name, histograms in self.histograms.items()}
+        sums |= {"splits": self.splits, "statuses": self.statuses}
+        if (kept := stage.totals()) and kept["batch"] == size:
+            done = kept["done"]
+            for name, own in sums.items():
+                own.flat[kept[f"{name} places"]] = kept[name]
+        lock, due = threading.Lock(), 0.0
 
-    def _follow(self, members: range, progress: ProgressCallback) -> None:
+        def work(members: range, progress: ProgressCallback) -> None:
+            nonlocal due
+            add = self._follow(members, progress)
+            with lock:
+                add()
+                done[members.start // size] = True
+                if pool.journal.is_due and ((began := time.monotonic()) > due or done.all()):
+                    places = {name: np.flatnonzero(own) for name, own in sums.items()}
+                    state = {name: sums[name].flat[where] for name, where in places.items()}
+                    state |= {f"{name} places": where for name, where in places.items()}
+                    count = min(int(done.sum()) * size, self._cloud.size)
+                    stage.keep_totals(count, state | {"done": done, "batch": np.asarray(size)})
+                    due = began + _WORK_FOR_A_SAVE * (time.monotonic() - began)
+
+        pool.map(work, {s: len(s) for s in spans if not done[s.start // size]}, "pairs")
+
+    def _follow(self, members: range, progress: ProgressCallback) -> Callable[[], None]:
+        """Returns what adds these pairs to the sums, so that those only ever hold whole batches."""
         twins, values = self._twins, self._cloud.values(np.array(members))
         existing, never = self._cloud.existing(values), twins.sampling.count
         split = np.full(len(existing), never)
+        places = np.full((len(self.histograms), len(existing), never), -1, dtype=np.int32)
 
-        def count(records: Records) -> None:
+        def keep(records: Records) -> None:
             wanted = slice(None) if records.count.max() < never else records.count < never
-            sample, (apart, *places) = records.count[wanted], records.values[wanted].T
-            np.minimum.at(split, records.member[wanted], np.where(apart, sample, never))
-            for histograms, place in zip(self.histograms.values(), places, strict=True):
-                histograms.add(sample, place)
+            member, sample, found = records.member[wanted], records.count[wanted], records.values
+            np.minimum.at(split, member, np.where(found[wanted, 0], sample, never))
+            places[:, member, sample] = found[wanted, 1:].T
 
         starts = paired(twins.system, select(values, existing), twins.perturbed, self._offset)
-        status = self._solver.solve(starts, twins.integration.end, count, progress).status
-        statuses = count_codes(status)
-        statuses[Status.NO_SUCH_START] = len(members) - len(existing)
-        known = (split < never) | (status == Status.HORIZON)
-        with self._lock:
+        status = self._solver.solve(starts, twins.integration.end, keep, progress).status
+
+        def add() -> None:
+            for histograms, own in zip(self.histograms.values(), places, strict=True):
+                histograms.add(own)
+            known = (split < never) | (status == Status.HORIZON)
             self.splits += np.bincount(split[known], minlength=never + 1)
-            self.statuses += statuses
+            self.statuses += count_codes(status)
+            self.statuses[Status.NO_SUCH_START] += len(members) - len(existing)
+
+        return add

@@ -72,10 +72,12 @@ class Bifurcation(Collector):
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
         exponents, existing = np.full(self._axis.size, np.nan), self.starts.existing(values)
+        stage = pool.journal.stage(len(existing))
 
         def work(span: range, progress: ProgressCallback) -> None:
-            own = existing[span]
-            exponents[own] = self._ftle.solve(select(values, own), progress)["exponent"]
+            own = select(values, existing[span])
+            found = stage.kept(span, lambda: self._ftle.solve(own, progress))
+            exponents[existing[span]] = found["exponent"]
 
         pool.map(work, batches(len(existing), pool), "exponents")
         return exponents

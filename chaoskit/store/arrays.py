@@ -1,0 +1,56 @@
+"""Arrays as zarr has them: their metadata, and the bytes of their chunks."""
+
+import json
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.abc.store import Store as ZarrStore
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.storage import MemoryStore, StorePath
+
+from chaoskit.store.backends import DOCUMENT
+from chaoskit.store.provenance import Document
+from chaoskit.store.schema import Schema
+
+
+def describe(schema: Schema) -> dict[str, Any]:
+    """Each array's metadata document, as zarr writes it."""
+    documents: dict[str, Any] = {}
+    for name, variable in schema.variables.items():
+        written: dict[str, Any] = {}
+        zarr.create_array(
+            MemoryStore(written),
+            shape=schema.shape_of(name),
+            chunks=schema.chunks_of(name),
+            dtype=variable.dtype,
+            fill_value=variable.fill,
+            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            dimension_names=variable.dims,
+            attributes=variable.attributes,
+            zarr_format=3,
+        )
+        documents[name] = json.loads(written[DOCUMENT].to_bytes())
+    return documents
+
+
+def layout(document: dict[str, Any] | None) -> dict[str, list[int]]:
+    if document is None:
+        return {}
+    chunks = document["chunk_grid"]["configuration"]["chunk_shape"]
+    return {"shape": document["shape"], "chunks": chunks}
+
+
+def array_in(store: ZarrStore, name: str, document: Document) -> Any:
+    return zarr.Array.from_dict(StorePath(store, name), document)
+
+
+def encoded(
+    name: str, document: Document, region: tuple[slice, ...], values: Any
+) -> dict[str, bytes]:
+    """The chunks that make up `region`, by key."""
+    written: dict[str, Any] = {}
+    # zarr would skip a chunk that equals the fill value, and it would look unfinished.
+    array = array_in(MemoryStore(written), name, document).with_config({"write_empty_chunks": True})
+    array[region] = np.asarray(values)
+    return {key: written.pop(key).to_bytes() for key in list(written)}

@@ -1,0 +1,122 @@
+"""What a store keeps beside zarr's own files, so that it can outlive damage and its users' tools.
+
+It all lies in the folder of `status`, where no zarr reader looks and no zarr writer deletes.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import google_crc32c
+
+FOLDER = "status/provenance"
+RECORD = f"{FOLDER}/record"
+SEALS = f"{FOLDER}/seals"
+"""Those of an unfinished run, in a file for each tile."""
+JOURNAL = f"{FOLDER}/journal"
+
+CHECKSUM_BYTES = 4
+
+Document = dict[str, Any]
+Seals = dict[str, str]
+"""For each key, what tells the chunk that belongs there from any other."""
+
+
+def seal_of(chunk: bytes) -> str:
+    return f"{len(chunk)} {chunk[-CHECKSUM_BYTES:].hex()}"
+
+
+def signed(content: bytes, by: str = "") -> bytes:
+    """`content`, under a first line that depends on it and on `by`."""
+    return b"%08x\n%s" % (_checksum(content, by), content)
+
+
+def verified(file: bytes | None, by: str = "") -> bytes | None:
+    """The content again, unless it has been changed or was signed by another."""
+    line, _, content = (file or b"").partition(b"\n")
+    return content if line == b"%08x" % _checksum(content, by) else None
+
+
+def _checksum(content: bytes, by: str) -> int:
+    return int(google_crc32c.extend(google_crc32c.value(by.encode()), content))
+
+
+@dataclass(frozen=True)
+class Record:
+    """The root's attributes and each array's metadata as chaoskit wrote them, and the seals."""
+
+    attributes: Mapping[str, Any]
+    documents: Mapping[str, Document]
+    seals: Mapping[str, str]
+
+    @classmethod
+    def read(cls, file: bytes | None) -> "Record | None":
+        return cls(**json.loads(content)) if (content := verified(file)) else None
+
+    def __bytes__(self) -> bytes:
+        return signed(
+            json.dumps({**vars(self), "seals": dict(sorted(self.seals.items()))}).encode()
+        )
+
+    def restored(self, root: Document) -> Document:
+        """`root` with all that is chaoskit's put right, and all that users have added kept."""
+        theirs, members = _part(root, "attributes"), members_of(root)
+        # A writer that was killed between the record and the root has left a stale summary.
+        is_current = theirs.get("complete") in (None, self.attributes["complete"])
+        added = {key: theirs[key] for key in theirs if is_current and key not in self.attributes}
+        members = {name: node for name, node in members.items() if name not in self.documents} | {
+            name: members[name] if describes_alike(members.get(name), own) else own
+            for name, own in self.documents.items()
+        }
+        return {
+            "attributes": {**self.attributes, **added},
+            "zarr_format": 3,
+            "node_type": "group",
+            "consolidated_metadata": {
+                "kind": "inline",
+                "must_understand": False,
+                "metadata": members,
+            },
+        }
+
+    def is_contradicted_by(self, root: Document) -> bool:
+        """Adding to a root is no edit, and nor is xarray's dropping of all its attributes."""
+        if (root.get("zarr_format"), root.get("node_type")) != (3, "group"):
+            return True
+        if not self.attributes["complete"]:  # the two are not written at one instant
+            return False
+        theirs, members = _part(root, "attributes"), members_of(root)
+        if theirs.keys() & {"format_version", "settings"} and not _holds(theirs, self.attributes):
+            return True
+        return bool(members) and not all(
+            describes_alike(members.get(name), own) for name, own in self.documents.items()
+        )
+
+
+def parsed(file: bytes | None) -> Document:
+    try:
+        document = json.loads(file or "{}")
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def members_of(root: Document) -> dict[str, Document]:
+    members = _part(_part(root, "consolidated_metadata"), "metadata")
+    return {name: node for name, node in members.items() if isinstance(node, dict)}
+
+
+def describes_alike(theirs: Document | None, own: Document) -> bool:
+    """Whether an array's metadata is chaoskit's, but for attributes that were added."""
+    if theirs is None or not _holds(_part(theirs, "attributes"), _part(own, "attributes")):
+        return False
+    return _holds(theirs, {key: value for key, value in own.items() if key != "attributes"})
+
+
+def _holds(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:
+    return part.items() <= whole.items()
+
+
+def _part(document: Document, key: str) -> Document:
+    return found if isinstance(found := document.get(key), dict) else {}
