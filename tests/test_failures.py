@@ -15,6 +15,9 @@ SPHERICAL = {
 }
 FALLING_IN = {"lagrangian": "r_dot^2/2 + 1/r", "start": {"r": 1}}
 ESCAPING = flow({"x": 0}, x="1") | {"events": [{"guard": "4 - x", "stop": True}]}
+NO_BOUNCE = flow({"y": 1, "v": -1}, y="v", v="0") | {
+    "events": [{"guard": "y", "reset": {"v": "sqrt(v)"}}]
+}
 STIFF = flow({"x": 0, "y": 1}, x="-x + y", y="-k*(y - cos(t))") | {"parameters": {"k": 1e14}}
 
 
@@ -35,13 +38,15 @@ def warning(analysis, **options):
         (flow({"x": 0, "y": 1}, x="1", y="1/x"), "t = 0: .* y divides by zero"),
         (flow({"x": 2}, x="-1/x"), "t = 2: .* x divides by"),
         (flow({"x": 0}, x="tan(t)"), "t = 1.5708: .* pole of tan"),
+        (flow({"x": 0, "y": 0}, x="1", y="asin(x)"), "t = 1: .* y takes an inverse sine"),
+        (NO_BOUNCE, "t = 1: the reset of event 1 has no value"),
         (FALLING_IN, "t = 1.11072: .* r_dot divides by"),
         (SPHERICAL, "t = 0: the mass matrix is singular"),
         ({"lagrangian": "(1 - x)*x_dot^2", "start": {"x": 0, "x_dot": 1}}, "0.666667: the mass"),
         (flow({"x": 1}, x="x^2"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 0}, x="exp(x)"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 1}, x="100*x"), r"escaped: x .*e\+30\d at t = (6\.9|7\.0)"),
-        pytest.param(STIFF, "stiff .*: y relaxes in 1e-14", marks=pytest.mark.slow),
+        (STIFF, "stiff .*: y relaxes in 1e-14"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -90,3 +95,13 @@ def test_the_steps_that_a_stiff_system_is_said_to_need_are_enough():
 
 def test_a_fixed_step_that_blows_up_is_blamed():
     assert "lower --dt" in warning(chaoskit.simulate, system=STIFF, set={"k": 1e3}, dt=0.01)
+
+
+def test_friction_in_a_plane_is_said_to_stick():
+    system = flow({"u": 3, "v": 4}, u="-u/hypot(u, v)", v="-v/hypot(u, v)")
+    assert "caught at t = 5, as when it sticks" in warning(chaoskit.simulate, system=system)
+
+
+def test_a_horizon_of_too_many_swings_is_blamed():
+    system = flow({"x": 1, "v": 0}, x="1e9*v", v="-1e9*x")
+    assert "lower --t-max" in warning(chaoskit.simulate, system=system)

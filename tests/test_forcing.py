@@ -112,3 +112,43 @@ def test_a_check_takes_shorter_steps_than_its_run_may():
 def test_a_sample_may_fall_on_a_formula_that_is_0_over_0_for_an_instant():
     ds = chaoskit.simulate(system=flow({"x": 0}, x="sin(t - 5)/(t - 5)"), t_max=10)
     np.testing.assert_allclose(ds.x[0], sici(ds.time - 5)[0] + sici(5)[0], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("rate", "area"),
+    [
+        ("where(abs(t - 7) < 1, exp(-1/(1 - (t - 7)^2)), 0)", 0.4439938162),
+        ("100*exp(-(t - 7.3)*100 - exp(-(t - 7.3)*100))", 1),
+        ("1 + (t - 7)/sqrt((t - 7)^2 + 1e-10)", 26),
+    ],
+    ids=["bump", "Gumbel", "smooth step"],
+)
+def test_shapes_that_overflow_or_cancel(rate, area):
+    ds = chaoskit.simulate(system=flow({"c": 0}, c=rate))
+    assert (last(ds)[0], ds.attrs["trusted_until"]) == (pytest.approx(area, abs=1e-9), 20)
+
+
+def test_a_sample_on_a_pole_that_can_be_integrated():
+    ds = chaoskit.simulate(system=flow({"x": 0}, x="1/sqrt(abs(t - 3))"))
+    assert last(ds)[0] == pytest.approx(2 * (3**0.5 + 17**0.5), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        {"lagrangian": "(x_dot^2 - x^2)/2 + 100*x*exp(-((t - 15)/0.01)^2)", "start": {"x": 1}},
+        {"lagrangian": "(x_dot^2 - x^2)/2 + x*(t > 150)", "start": {"x": 1}},
+        flow({"x": 1, "v": 0}, x="v", v="-x - 0.3*v*(x < -0.5)") | {"energy": "(x^2 + v^2)/2"},
+    ],
+)
+def test_work_that_comes_late_is_not_called_drift(system):
+    assert (
+        chaoskit.simulate(system=system, t_max=200, sample_dt=1).attrs["max_energy_drift"] is None
+    )
+    assert not chaoskit.diverge(system=system, t_max=200, sample_dt=1).attrs["warnings"]
+
+
+def test_a_late_kick_that_flips_nothing_is_trusted():
+    system = flow({"x": 0, "w": 0}, x="w", w="-sin(x) + A*exp(-((t - 5)/0.1)^2)")
+    system |= {"angles": ["x"], "parameters": {"A": 1}}
+    assert chaoskit.fliptime(system=system, x=("A", [3, 6, 10]), verify=True).trusted.all()

@@ -218,3 +218,21 @@ def test_a_member_with_switches_does_not_depend_on_its_batch():
     many = chaoskit.simulate(system=system, x=("x", list(np.linspace(-2, 2, 41))))
     alone = chaoskit.simulate(system=system, set={"x": float(many.start_x[7])})
     assert (many.x[7] == alone.x[0]).all()
+
+
+def test_static_friction_may_be_a_case_of_its_own():
+    force = "where(v == 0 and abs(x) <= 0.3, 0, -x - 0.1*sign(v))"
+    ds = chaoskit.simulate(system=oscillator(force, 1.05, 0), t_max=30)
+    assert last(ds) == pytest.approx([0.25, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("guard", ["log(y/0.001)", "sqrt(y) - sqrt(0.001)"])
+def test_a_guard_is_met_though_it_has_no_value_a_little_further_on(guard):
+    system = flow({"y": 1}, y="-1") | {"events": [{"guard": guard, "stop": True}]}
+    assert chaoskit.simulate(system=system).attrs["end_time"] == pytest.approx(0.999)
+
+
+def test_an_impact_that_falls_on_a_sample_spoils_no_trust():
+    wall = {"guard": "x^2 - 1", "direction": "up", "reset": {"v": "-v"}}
+    ds = chaoskit.simulate(system=oscillator("0", 0, 1) | {"events": [wall]}, t_max=20.5)
+    assert (last(ds)[0], ds.attrs["trusted_until"]) == (pytest.approx(0.5), 20.5)

@@ -105,6 +105,7 @@ def test_random_starts_need_an_energy_that_is_periodic_in_the_angles():
 
 def test_a_store_cannot_name_a_file_to_run():
     chaoskit.simulate(t_max=0.1, out="shared.zarr")
+    Path("shared.zarr/status/provenance/record").unlink()
     root = Path("shared.zarr/zarr.json")
     root.write_text(root.read_text().replace('"system": "double"', '"system": "mine.py"'))
     Path("mine.py").write_text("open('ran', 'w').close()")

@@ -141,3 +141,38 @@ def test_a_state_that_sinks_out_of_float64_is_warned_of_only_if_it_can_come_back
 def test_a_state_at_its_rounding_neither_stalls_nor_spoils_trust(system):
     ds = chaoskit.simulate(system=system, t_max=300, sample_dt=1, max_steps=30_000)
     assert ds.attrs["trusted_until"] == 300
+
+
+def test_trust_ends_before_a_state_that_sank_to_its_rounding_comes_back_wrong():
+    system = flow({"x": 2, "y": 0}, x="(t/20 - 3)*(x - 1) - y", y="x - 1 + (t/20 - 3)*y")
+    ds = chaoskit.simulate(system=system, t_max=120)
+    trusted = ds.sel(time=slice(ds.attrs["trusted_until"]))
+    t = trusted.time
+    np.testing.assert_allclose(trusted.x[0], 1 + np.exp(t**2 / 40 - 3 * t) * np.cos(t), atol=1e-3)
+    assert t[-1] > 60
+
+
+def test_and_before_a_difference_does():
+    system = flow(
+        {"x": 1, "y": 0}, x="(t/10 - 3)*(x - y)/2 + cos(t)", y="(t/10 - 3)*(y - x)/2 + cos(t)"
+    )
+    ds = chaoskit.simulate(system=system, t_max=60)
+    assert 30 < (until := ds.attrs["trusted_until"]) < 60
+    assert math.exp(until**2 / 20 - 3 * until) < 1e-3
+
+
+def test_the_exponent_of_twins_knows_no_origin_and_no_state_at_rest():
+    shifted = {name: text.replace("x", "(x - 1000)") for name, text in LORENZ["equations"].items()}
+    others = LORENZ | flow({"x": 1001, "y": 1, "z": 1, "w": 1e6}, **shifted, w="0")
+    usual, other = (chaoskit.diverge(system=s, t_max=100).exponent.item() for s in (LORENZ, others))
+    assert usual == pytest.approx(0.9, abs=0.1)
+    assert other == pytest.approx(usual, abs=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e-15, 0.01, 3e16])
+def test_random_starts_fill_a_well_of_any_size(unit):
+    well = f"(x_dot^2 + y_dot^2 - x^2 - 4*y^2)/2 + x/{1 / unit}"
+    system = {"lagrangian": well, "start": {"x": 2 * unit, "y": 0}}
+    ds = chaoskit.simulate(system=system, random=400, t_max=0.01)
+    x, y = ds.start_x / unit - 1, 2 * ds.start_y / unit  # uniform in the unit disc
+    assert [float((x**2).mean()), float((y**2).mean())] == pytest.approx([0.25, 0.25], abs=0.04)

@@ -120,6 +120,7 @@ def test_a_store_of_the_first_release_warns_if_its_numbers_may_differ(cli, name,
 def test_such_a_store_keeps_a_command_whose_default_wait_has_changed(cli):
     line = "lyapunov --x m2=1,2 --classify -o old.zarr"
     assert cli(line, "--classify-time", "200").code == 0
+    shutil.rmtree("old.zarr/status/provenance")
     root = json.loads(Path("old.zarr/zarr.json").read_text())
     root["attributes"]["versions"]["chaoskit"] = "0.1.0"
     Path("old.zarr/zarr.json").write_text(json.dumps(root))
@@ -127,3 +128,38 @@ def test_such_a_store_keeps_a_command_whose_default_wait_has_changed(cli):
     assert (reply.code, "--overwrite" in reply.err) == (0, True)
     assert cli(line, "--overwrite").code == 0
     assert chaoskit.open("old.zarr").attrs["settings"]["classify_time"] > 200
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"system": flow({"x": 0, "v": 2}, x="v", v="-sin(x)") | {"angles": ["x"]}},
+        {"system": "duffing", "set": {"gamma": 0, "delta": 0, "alpha": -1, "x": 2**0.5, "v": 0}},
+        {"system": "henon-heiles", "set": {"x": 0, "x_dot": 0, "y": 0, "y_dot": 0.57}},
+    ],
+    ids=["separatrix", "undriven", "invariant plane"],
+)
+@warnings_allowed
+def test_motion_in_a_plane_is_never_chaotic(options):
+    assert chaoskit.lyapunov(**options).attrs["verdict"] != "chaotic"
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        flow({"v": 0}, v="1.5 - v")
+        | {"events": [{"guard": "v - 1", "direction": "up", "reset": {"v": "0"}}]},
+        flow({"a": 0, "b": 0}, a="1 + sin(b - a)", b="1.5 + sin(a - b)") | {"angles": ["a", "b"]},
+    ],
+    ids=["integrate and fire", "locked phases"],
+)
+def test_motion_that_never_swings_can_be_regular(system):
+    assert chaoskit.lyapunov(system=system).attrs["verdict"] == "regular"
+
+
+def test_the_exponents_of_a_bifurcation_diagram_are_checked():
+    with pytest.warns(ChaoskitWarning) as caught:
+        chaoskit.bifurcation(
+            system=KEPLER, x=("x", [1, 0.5]), lyapunov=True, t_max=500, transient=0
+        )
+    assert any("halved in a much tighter run" in str(each.message) for each in caught)

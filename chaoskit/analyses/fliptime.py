@@ -261,7 +261,8 @@ class FlipTime(FlowMap):
         return close | neither
 
     def _same_state(self, ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
-        return np.asarray((np.abs(ours - theirs) <= _SAME_STATE * self._spans).all(axis=-1))
+        spans = np.maximum(self._spans, np.minimum(np.abs(theirs), 1))  # a late kick widens them
+        return np.asarray((np.abs(ours - theirs) <= _SAME_STATE * spans).all(axis=-1))
 
     @functools.cached_property
     def _spans(self) -> Floats:

@@ -25,6 +25,7 @@ from chaoskit.engine.root_finding import (
     crosses,
     crossing_fraction,
     may_hide_crossing,
+    passes_an_edge,
     turning_fraction,
 )
 from chaoskit.status import Status
@@ -90,13 +91,12 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Statu
 @helper
 def looks_beside(lane: Lane) -> bool:
     """Tries a failed sample again just after, since a round time may be that of a 0/0."""
-    if (
-        lane[at.MODE] != Mode.SAMPLING.value
-        or not lane[at.TARGET] == lane[at.DUE] < lane[at.RESUME]
-    ):
-        return False
-    lane[at.TARGET] = min(lane[at.DUE] + 16 * resolution_of(lane), lane[at.RESUME])
-    return True
+    due, resume = lane[at.DUE], lane[at.RESUME]
+    beside = due + min(16 * resolution_of(lane), (resume - due) / 2)
+    if lane[at.MODE] == Mode.SAMPLING.value and lane[at.TARGET] == due:
+        lane[at.TARGET] = beside
+        return bool(due < lane[at.TARGET] < resume)  # as rounded to the block's precision
+    return False
 
 
 @helper
@@ -138,6 +138,8 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
         b, b_rate = lane[last], lane[last + 1] * span * lane[at.TICK]
         if crosses(a, b) and b * span > b_rate * resolution:
             fraction = 0.5 if bisect else crossing_fraction(a, a_rate, b, b_rate)
+        elif passes_an_edge(a, b):
+            fraction = 0.5
         elif trigger.is_switch and lane[at.LOOKS] > _LOOKS_FOR_A_GRAZE:
             continue  # after sticking, Euler's straight steps look like one on every scale
         elif a == b and a_rate * b_rate > 0 and lane[at.LOOKS] > 1:

@@ -14,6 +14,12 @@ def crosses(start: Any, end: Any) -> Any:
 
 
 @helper
+def passes_an_edge(start: Any, end: Any) -> Any:
+    """Whether the guard has a value at one end only, so that a crossing may lie between."""
+    return abs((start <= start) * 1.0 - (end <= end) * 1.0) > 0
+
+
+@helper
 def may_hide_crossing(start: Any, start_rate: Any, end: Any, end_rate: Any) -> Any:
     """Whether the guard turns round, near enough to zero to have visited the other side.
 

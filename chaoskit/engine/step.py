@@ -7,7 +7,7 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Mode
 from chaoskit.engine.methods import Attempt, Method, Step
 from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row, rows
-from chaoskit.engine.root_finding import crosses, may_hide_crossing
+from chaoskit.engine.root_finding import crosses, may_hide_crossing, passes_an_edge
 from chaoskit.engine.step_control import INSTANT, AllowedErrors, pace
 from chaoskit.kernels.maths import FUNCTIONS
 from chaoskit.model import TIME
@@ -52,6 +52,8 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
             near = trigger.row + at.GUARD_NEAR
             (a, a_rate), (b, b_rate) = rows(near, 2), watched
             noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
+            if not program.system.has_unit_scale:
+                noteworthy |= passes_an_edge(a, b)
             writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
             on_commit |= dict(enumerate(watched, near))
         else:

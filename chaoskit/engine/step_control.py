@@ -99,7 +99,8 @@ def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
         ahead[:size],
         dict(zip(slopes.values(), ahead[size:], strict=True)),
     )
-    return reduce(lambda most, part: maximum(part, most), parts, ZERO)
+    # Where an argument's rate overflows, its own parts still set the pace.
+    return reduce(maximum, (where(part < math.inf, part, 0) for part in parts), ZERO)
 
 
 def _reaches(formulas: Sequence[Expr], variables: set[Expr]) -> list[tuple[Expr, Expr]]:

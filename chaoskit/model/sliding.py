@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from chaoskit.model.events import AT_ONCE
 from chaoskit.model.system import TIME
 from chaoskit.trace.derivatives import derivative_along, partial
-from chaoskit.trace.expr import MINUS_ONE, ONE, ZERO, Expr, symbol, where
+from chaoskit.trace.expr import FALSE, MINUS_ONE, ONE, TRUE, ZERO, Expr, symbol, where
 from chaoskit.trace.graph import substitute, symbols_in
 from chaoskit.trace.linalg import solve_unpivoted
 
@@ -36,6 +36,7 @@ class Sliding:
             for j in range(len(branches))
         ]
         rates = derivative_along(levels, {**rhs, TIME: 1})
+        self._rates = dict(zip(branches, rates, strict=True))
         wanted = [where(slides, -rate, 0) for slides, rate in zip(on, rates, strict=True)]
         self.weights = dict(zip(branches, solve_unpivoted(matrix, wanted), strict=True))
         """Of the upper side, in each mix."""
@@ -66,14 +67,18 @@ class Sliding:
         )
         mix, pull = substitute([weight, self._pulls[branch]], {branch: -1, _flag(branch): 1})
         enters = ~leaves & ~AT_ONCE & (abs(mix - 0.5) < 0.5) & (pull < 0)
-        side = where(leaves, where(weight > 0.5, 1, -1), crossing[branch])
+        # The equations may have a case for the surface itself, as static friction does.
+        (on_it,) = substitute([self._rates[branch]], {branch: 0})
+        rests = ~leaves & ~AT_ONCE & ~enters & (abs(branch) > 0) & (abs(on_it) <= 0)
+        rests &= TRUE if self._lone_state(height) else FALSE
+        side = where(leaves, where(weight > 0.5, 1, -1), where(rests, 0, crossing[branch]))
         changes = {
             branch: where(enters, MINUS_ONE, side),
             _flag(branch): where(enters, 1, 0),
             _drift(branch): where(leaves, 2 * abs(height), 0),
         }
         for x in self._lone_state(height):
-            changes[x] = where(enters, x - height / partial(height, x), x)
+            changes[x] = where(enters | rests, x - height / partial(height, x), x)
         return changes
 
     def _lone_state(self, height: Expr) -> set[Expr]:

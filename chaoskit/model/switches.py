@@ -5,7 +5,7 @@ smooth within every step. The branch changes at a located crossing of its surfac
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from chaoskit.model.events import EPSILON, Crossing, Event, Switch
@@ -49,8 +49,8 @@ class _Holder:
     """Rewrites `formulas` to read their branches from memory. Inner surfaces are listed first."""
 
     def __init__(self, system: System, formulas: Sequence[Expr]) -> None:
-        formulas = rewrite(formulas, _either_way)
-        self._variables, self._jumps = {TIME, *system.state_symbols}, _jumping(formulas)
+        formulas = plainly(formulas)
+        self._variables, self._jumps = {TIME, *system.state_symbols}, jumps_in(formulas)
         self.surfaces: dict[tuple[Expr, bool], _Surface] = {}
         self.jumping: set[Expr] = set()
         """The branches at which the formulas jump, and do not only bend."""
@@ -96,11 +96,12 @@ def located(system: System) -> System:
     """`system` with an event for each switch in its equations and guards."""
     if system.switches or system.has_unit_scale:
         return system
-    guards = [e.trigger.guard for e in system.events if isinstance(e.trigger, Crossing)]
+    triggers = [event.trigger for event in (*system.events, *system.impulses)]
+    guards = [trigger.guard for trigger in triggers if isinstance(trigger, Crossing)]
     holder = _Holder(system, [*system.rhs.values(), *guards])
     held, jumping, surfaces = holder.held, holder.jumping, list(holder.surfaces.values())
     if not surfaces:
-        return system
+        return replace(system, switches=system.impulses) if system.impulses else system
     rhs = dict(zip(system.state_symbols, map(_defined, held, system.rhs.values()), strict=True))
     sliding = Sliding(
         rhs, {s.branch: s.height for s in surfaces if s.branch in jumping and not s.is_stairs}
@@ -124,7 +125,8 @@ def located(system: System) -> System:
         system,
         rhs=_named(sliding.rhs),
         events=tuple(map(own, system.events)),
-        switches=tuple(
+        switches=tuple(map(own, system.impulses))
+        + tuple(
             switch(trigger, changes, surface)
             for surface in surfaces
             for trigger, changes in _switches(surface, system, surface.branch in jumping, sliding)
@@ -164,9 +166,25 @@ def _settled(changes: Changes, surfaces: Sequence[_Surface]) -> Changes:
 
 def _defined(held: Expr, written: Expr) -> Expr:
     """A held branch may have no value past its surface, where a step must go to find it."""
-    if held is written or not any(part.op in _PARTIAL_FUNCTIONS for part in walk([held])):
+    if held is written or not any(map(_is_partial, walk([held]))):
         return held
     return where(abs(held) < math.inf, held, written)
+
+
+def _is_partial(expr: Expr) -> bool:
+    """As a root is, and a bump such as exp(-1/x)."""
+    if expr.op == "exp":
+        return any(part.op == "div" and part.args[1].args for part in walk(expr.args))
+    return expr.op in _PARTIAL_FUNCTIONS
+
+
+def switch_in_time(formulas: Iterable[Expr]) -> bool:
+    """Whether they change with the time in a way that no derivative shows."""
+    return TIME in symbols_in(expr for expr in walk(formulas) if expr.op in _JUMPS)
+
+
+def plainly(formulas: Sequence[Expr]) -> list[Expr]:
+    return rewrite(formulas, _either_way)
 
 
 def _either_way(expr: Expr, args: list[Expr]) -> Expr | None:
@@ -177,7 +195,7 @@ def _either_way(expr: Expr, args: list[Expr]) -> Expr | None:
     return where(args[0], args[1], other) if opposite is (b < a) else None
 
 
-def _jumping(formulas: Sequence[Expr]) -> set[Expr]:
+def jumps_in(formulas: Sequence[Expr]) -> set[Expr]:
     """The comparisons and the like that are more than kinks, as abs, min and max are."""
     jumping, divisors = set[Expr](), list[Expr]()
     for expr in walk(formulas):

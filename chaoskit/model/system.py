@@ -49,6 +49,8 @@ class System:
     units: Mapping[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
     """Events that are part of the motion, such as impacts. One with a limit is a fall."""
+    impulses: tuple[Event, ...] = ()
+    """Where its Lagrangian jumps. These are no strikes, and `located` makes them switches."""
     switches: tuple[Event, ...] = ()
     """The events that `located` adds, at which the equations change branch."""
     memory: Mapping[str, Expr] = field(default_factory=dict)

@@ -60,6 +60,7 @@ def twin(system: System) -> System:
         angles=(*system.angles, *map(twin_name, system.angles)),
         memory={**system.memory, **copied(system.memory)},
         events=(*system.events, *map(copy, system.events)),
+        impulses=(*system.impulses, *map(copy, system.impulses)),
         to_canonical={**system.to_canonical, **copied(system.to_canonical)},
         from_canonical={**system.from_canonical, **copied(system.from_canonical)},
     )
@@ -108,7 +109,7 @@ def tangent(
             return replace(event, reset=reset | dict.fromkeys(leads if may_chain else (), ZERO))
         # A displaced state meets the surface at another time, and makes up for it on the new
         # side. With this term, the derivative of the reset becomes the saltation matrix.
-        restarts = at_events and not is_switch
+        restarts = at_events and event in system.events
         speed, *carried = system.rates([trigger.guard, *after.values()])
         rhs = event.after(list(system.rhs.values()))
         for k, direction in enumerate(directions):

@@ -24,6 +24,7 @@ from chaoskit.trace.linalg import back_substitute, factorise, norm
 Pose = dict[str, Floats]
 
 _SWEEPS = 16
+_USUAL_SIZES = 0.09, 1e4
 _MOST_SHRINKS = 100
 _STRIDES_TO_THE_RIM, _MOST_STRIDES = 8, 1000  # short strides, so as not to step over a barrier
 
@@ -52,7 +53,9 @@ class SurfaceSampler:
         whitened = [scale * z / sqrt(pivot) for z, pivot in zip(speeds, pivots, strict=True)]
         self._velocities = BatchFunction(back_substitute(factors, whitened))
 
-        self._lowest = self._descend({name: system.defaults[name] for name in self._coordinates})
+        pose = {name: system.defaults[name] for name in self._coordinates}
+        self._units = {name: self._unit(name, pose) for name in pose}
+        self._lowest = self._descend(pose)
         if not fixed[ENERGY] > (least := float(self._potential(self._fixed | self._lowest)[0])):
             raise InputError(
                 f"No start has energy {fixed[ENERGY]:.6g}: the energy must be above {least:.6g}."
@@ -107,19 +110,32 @@ class SurfaceSampler:
         if name in self._angles:
             pose[name] -= math.tau * np.round(pose[name] / math.tau)
 
+    def _unit(self, name: str, pose: dict[str, float]) -> float:
+        """How far a coordinate moves to change the potential as much as the energy could."""
+        distances = np.geomspace(1e-60, 1e60, 241)
+        places = pose[name] + np.array([distances, -distances, 0 * distances])
+        *moved, here = self._potential({**self._fixed, **pose, name: places})[0]
+        with np.errstate(invalid="ignore"):
+            spare = max(abs(self._fixed[ENERGY] - here[0]), 1e-3 * abs(here[0]))
+            is_felt = (np.abs(moved - here) > spare).any(axis=0)
+        size = max(distances[is_felt.argmax()], abs(pose[name])) if is_felt.any() else 1
+        return 1 if _USUAL_SIZES[0] < size < _USUAL_SIZES[1] else float(size)
+
     def _descend(self, pose: dict[str, float]) -> dict[str, float]:
         """To the lowest pose: round the whole circle for an angle, and downhill for the rest."""
         circle = np.radians(np.arange(-180.0, 180))
         for reach in np.geomspace(0.1, 1e-7, 40) if set(pose) - set(self._angles) else range(3):
             for name in pose:
-                nearby = pose[name] + reach * max(1, abs(pose[name])) * np.linspace(-1, 1, 21)
+                nearby = pose[name] + reach * max(self._units[name], abs(pose[name])) * np.linspace(
+                    -1, 1, 21
+                )
                 places = circle if name in self._angles else nearby
                 heights = self._potential({**self._fixed, **pose, name: places})[0]
                 pose[name] = places[np.nan_to_num(heights, nan=math.inf).argmin()]
         return pose
 
     def _stride(self, name: str) -> float:
-        distances = np.geomspace(1e-9, 1e9, 2000)
+        distances = self._units[name] * np.geomspace(1e-9, 1e9, 2000)
         places = self._lowest[name] + np.array([distances, -distances])
         below = (
             self._potential({**self._fixed, **self._lowest, name: places})[0] < self._fixed[ENERGY]

@@ -12,6 +12,7 @@ import numpy as np
 from chaoskit.errors import InputError, unknown
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
+from chaoskit.model.impulses import impulses
 from chaoskit.numerals import number
 from chaoskit.systems import impacts
 from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse, parse_as_written
@@ -58,6 +59,7 @@ def build(given: Mapping[str, Any]) -> System:
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
+        system = replace(system, impulses=impulses(system))
     else:
         equations = definition["equations"]
         rates = [parse_as_written(equations[s], names, f"equations.{s}") for s in states]

@@ -12,15 +12,19 @@ from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
+from chaoskit.model.switches import switch_in_time
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Values, select
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import ZERO, maximum, symbol, total, where
+from chaoskit.trace.expr import ZERO, Expr, as_expr, maximum, minimum, symbol, total, where
+from chaoskit.trace.graph import symbols_in
 
 INITIAL, LARGEST_ERROR, _WORK = "@initial energy", "@largest energy error", "@work"
+_LAST = "@last energy error"
 
 _NEAR_ZERO = 0.01  # of the energy scale
 _WORTH_A_WARNING = 0.01
+_UNKNOWN = as_expr(math.nan)
 
 
 def watching_energy(system: System) -> System:
@@ -33,8 +37,28 @@ def watching_energy(system: System) -> System:
         energy -= symbol(_WORK)
         system = replace(system.with_integrals({_WORK: system.power}), energy=energy)
     initial = where(TIME > 0, symbol(INITIAL), energy)
-    largest = maximum(abs(energy - initial), symbol(LARGEST_ERROR))
+    error = abs(energy - initial)
+    if system.impulses:  # the step that finds one ends just past the jump, with the old speed
+        system, error = system.with_tallies({_LAST: (0.0, error)}), minimum(error, symbol(_LAST))
+    largest = maximum(error, symbol(LARGEST_ERROR))
+    if _may_exchange_energy(system):  # somewhere that `conserves_energy` has not looked
+        rate, bulk = _rate_of_energy(system, energy)
+        works = (abs(rate) > 1e-6 * bulk) & (abs(rate) * TIME > 1e-9 * abs(energy))
+        largest = where(works, _UNKNOWN, largest)
     return system.with_tallies({INITIAL: (0.0, initial), LARGEST_ERROR: (0.0, largest)})
+
+
+def _may_exchange_energy(system: System) -> bool:
+    if system.energy is None or system.has_unit_scale:
+        return False
+    return not system.velocities or TIME in symbols_in([system.energy])
+
+
+def _rate_of_energy(system: System, energy: Expr) -> list[Expr]:
+    """With the sum of its terms' sizes."""
+    terms = [partial(energy, symbol(name)) * rate for name, rate in system.rhs.items()]
+    terms.append(partial(energy, TIME))
+    return [total(terms), total(map(abs, terms))]
 
 
 def shows_drift(system: System, values: Values) -> bool:
@@ -55,6 +79,8 @@ def conserves_energy(system: System, values: Values) -> bool:
     """Whether the energy's rate is only rounding, near some of these starts and at any time."""
     if system.energy is None or any(event.reset for event in system.events):
         return False
+    if switch_in_time([system.energy]):
+        return False
     count, rng = len(values[system.states[0]]), np.random.default_rng(0)
     points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
     size = len(points[system.states[0]])
@@ -67,9 +93,7 @@ def conserves_energy(system: System, values: Values) -> bool:
     points["t"] = duration * rng.random(size)
     if system.power is not None:
         return not BatchFunction([system.power])(points).any()
-    terms = [partial(system.energy, symbol(s)) * rate for s, rate in system.rhs.items()]
-    terms.append(partial(system.energy, TIME))
-    rate, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
+    rate, bulk = BatchFunction(_rate_of_energy(system, system.energy))(points)
     return not (np.abs(rate) > 1e-9 * bulk).any()
 
 

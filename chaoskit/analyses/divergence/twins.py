@@ -66,7 +66,12 @@ class Twins:
     ) -> Pair:
         """One pair's distances, the size of its orbit, and both twins' joints."""
         system = self.system
-        recorded = distances(system) | {"orbit_size": _length(system, system.state_symbols)}
+        # In a system of unknown units, the origin means nothing.
+        origin = {
+            f"@origin of {s}": 0 if system.has_unit_scale else values[s] for s in system.states
+        }
+        reach = [x - symbol(name) for x, name in zip(system.state_symbols, origin, strict=True)]
+        recorded = distances(system) | {"orbit_size": _length(system, reach)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
         joints = Joints(system).recorded
         recorded |= joints
@@ -74,7 +79,10 @@ class Twins:
         samples = Samples.empty(list(recorded), 1, self.sampling.count)
         solver = self.solver(tuple(recorded.values()), integrator)
         starts = paired(system, values, self.perturbed, offset)
-        solution = solver.solve(starts, self.integration.end, samples.keep, progress)
+        solution = solver.solve(starts | origin, self.integration.end, samples.keep, progress)
+        if not system.has_unit_scale:  # the first twin may be at rest
+            widest = np.fmax.reduce(samples["phase_distance"], axis=None)
+            np.maximum(samples["orbit_size"], widest, out=samples["orbit_size"])
         return Pair(values, offset, samples, solution.status, int(solution.steps[0]))
 
     def joints(self, pair: Pair) -> dict[str, Floats]:
@@ -100,13 +108,17 @@ class Twins:
         subject = f"With --offset {spell(pair.offset)},"
         if abs(pair.offset) < _CLEAR_OF_ROUNDING * self._rounding(values):
             return [f"{subject} rounding drives the curve: the offset is too small for float64."]
-        with np.errstate(invalid="ignore"):
-            error = np.fmax.reduce(np.abs(energy - energy[0]), keepdims=True)
-        drifted = report_drift(self.system, values, error, integrator)[1]
-        if drifted and conserves_energy(self.system, values):
-            return drifted
         again = functools.partial(self.follow, values, pair.offset, progress)
         reference, truth = solve_tighter(self.integration, pair.steps, again)
+        with np.errstate(invalid="ignore"):  # a change that both runs have is real
+            error = np.abs(energy - energy[0]) - np.fmax.reduce(
+                np.abs(truth.curve(ENERGY) - energy[0])
+            )
+        drifted = report_drift(
+            self.system, values, np.fmax.reduce(error, keepdims=True), integrator
+        )[1]
+        if drifted and conserves_energy(self.system, values):
+            return drifted
         if (time := self._disagreement(pair, truth)) is None:
             return []
         tight, tightest = (
@@ -141,7 +153,10 @@ class Twins:
         """Of whichever twin fails when it is followed alone."""
         diagnosis = Diagnosis(self.system, self.integration)
         other = values | {self.perturbed: values[self.perturbed] + offset}
-        return diagnosis.cause(values) or diagnosis.cause(other)
+        if cause := diagnosis.cause(values):
+            return cause
+        cause = diagnosis.cause(other)
+        return cause and f"is the twin that --offset {spell(offset)} has moved, and it {cause}"
 
 
 def paired(system: System, values: Values, perturbed: str, offset: float) -> Values:

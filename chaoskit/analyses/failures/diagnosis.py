@@ -70,8 +70,10 @@ class Diagnosis:
     def _stop(self, end: Solution, when: str) -> str:
         if self.system.walking:
             return f"fell {when} (`chaoskit gait` finds a start that walks)"
-        number = (end.last_event[0] - len(self.events)) % len(self.system.events) + 1
-        return f"was stopped by the system's event {number} {when}"
+        return f"was stopped by the system's event {self._number(end)} {when}"
+
+    def _number(self, end: Solution) -> int:
+        return int(end.last_event[0] - len(self.events)) % max(len(self.system.events), 1) + 1
 
     def _chatter(self, event: int, when: str) -> str:
         system = located(self.extended or self.system)
@@ -85,6 +87,8 @@ class Diagnosis:
     def _in_the_equations(self, values: Values, end: Solution, when: str) -> str | None:
         system, start = self.system, _point(values)
         last = start | {name: end[name][0] for name in system.states} | {"t": end.time[0]}
+        if not np.isfinite(list(last.values())).all() and end.last_event[0] >= len(self.events):
+            return f"cannot go on {when}: the reset of event {self._number(end)} has no value"
         if escape := self._escape(values, last):
             return f"escaped: {escape} {when}"
         rates = equations.rates_at(system, last)
@@ -146,8 +150,14 @@ class Diagnosis:
             return self._chatter(first + int(switches.argmax()), when)
         needed = end.steps[0] + (integration.end - time) / (step or 1e-300)
         cause = stiff if is_stiff else f"ran out of steps {when}"
-        if needed > _MOST_STEPS or (slows and not is_stiff):
-            return cause if is_stiff else f"{cause}, where they keep shrinking"
+        point = _point(values | last) | {"t": time}
+        pole = equations.pole(self.system, _point(values), point, point)
+        if pole and (slows or needed > _MOST_STEPS):
+            return f"is caught {when}, as when it sticks or collides: {pole}"
+        if slows and not is_stiff:
+            return f"{cause}, where they keep shrinking"
+        if needed > _MOST_STEPS:
+            return cause if is_stiff else f"{cause}. It would need {needed:.1e}: lower --t-max"
         enough = 10 ** math.ceil(math.log10(2 * needed))
         return f"{cause}. It needs about {needed:.1e} steps: give --max-steps {enough}"
 

@@ -20,10 +20,24 @@ from chaoskit.engine.solver import Floats, Solution
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Event, Schedule, StepEnd, System
+from chaoskit.model.switches import switch_in_time
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.starts.starts import Values
 from chaoskit.status import has_answer
-from chaoskit.trace.expr import ONE, TRUE, ZERO, Expr, any_of, log, maximum, symbol, where
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Expr,
+    any_of,
+    log,
+    maximum,
+    symbol,
+    total,
+    where,
+)
 from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
 
@@ -34,6 +48,7 @@ ALIGNED = 1e-8
 _AT_REST = 1e-12  # of its size, in the time that a displacement takes to grow
 _EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
+_SETTLED = 1e-6  # of the growth, in the second half of a run: as good as many turns
 _MOST_OPERATIONS = 100_000
 _SUSTAINED = math.log(100)  # in the second half of a run: a transient alone is no chaos
 _LATE = math.log(4)  # in the second half of a run, growth in proportion to time is twofold
@@ -93,6 +108,7 @@ class TangentQR:
         # With one vector there is nothing to align, and SALI stays √2.
         across, along = symbol("@across"), symbol("@along")
         turns, peak, early = symbol("@turns"), symbol("@peak"), symbol("@early peak")
+        halfway, is_early = symbol("@halfway"), transient + duration / 2 >= TIME
         if judged:
             fresh |= {
                 "@across": ONE,
@@ -100,9 +116,18 @@ class TangentQR:
             }
             rate = extended.rhs[names[0][0]]
             tallies["@rate"] = 0.0, rate
-            tallies["@turns"] = 0.0, where(rate * symbol("@rate") < 0, turns + 1, turns)
+            gain = self.growths[0] - symbol("@last growth")
+            tallies["@last growth"], tallies["@gain"] = (0.0, self.growths[0]), (0.0, gain)
+            # A reset can undo the growth of a vector that never swings.
+            is_undone = (gain * symbol("@gain") < 0) if system.strikes else FALSE
+            tallies["@turns"] = (
+                0.0,
+                where((rate * symbol("@rate") < 0) | is_undone, turns + 1, turns),
+            )
             tallies["@peak"] = 0.0, maximum(self.growths[0], peak)
-            tallies["@early peak"] = 0.0, where(transient + duration / 2 >= TIME, peak, early)
+            tallies["@early peak"] = 0.0, where(is_early, peak, early)
+            tallies["@halfway"] = 0.0, where(is_early, self.growths[0], halfway)
+            tallies["@dimension"] = 0.0, maximum(_dimension(system), symbol("@dimension"))
         if judged and len(vectors) > 1:
             # The second vector's parts across and along the first, over the first's length.
             along = running["@along"] = along + across * parts[1][0] / parts[0][0]
@@ -110,11 +135,13 @@ class TangentQR:
         aligned = across < ALIGNED * abs(along)
         is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
         if scales:
-            is_chaotic &= _wanders(system, scales, self.growths[0])
+            is_chaotic &= _wanders(system, scales, self.growths[0]) & (symbol("@dimension") > 2)
         if weights and len(vectors) > 1 and min(weights) < 1:  # SALI is in the units given
             given = [[w * x for w, x in zip(weights, unit, strict=True)] for unit in basis[:2]]
             (first,), (shared, own) = gram_schmidt(given)[1]
             along, across = along * first + across * shared, across * own
+        is_settled = ~is_early & (abs(self.growths[0] - halfway) < _SETTLED * abs(halfway))
+        turns = where(is_settled, maximum(turns, _ENOUGH_TURNS), turns)
         self.evidence = Evidence(self.growths[0], across, along, turns, peak - early, is_chaotic)
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
@@ -140,6 +167,15 @@ class TangentQR:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
         return np.where(has_answer(solution.status), BatchFunction(quantities)(ends), math.nan)
+
+
+def _dimension(system: System) -> Expr:
+    """How many states are moving, with the time. A flow in a plane has no room for chaos."""
+    rates = list(system.rhs.values())
+    drives = derivative_along(rates, {TIME: 1})
+    is_driven = TRUE if switch_in_time(rates) else any_of(abs(drive) > 0 for drive in drives)
+    moving = total(abs(rate) > 0 for rate in rates)
+    return moving + is_driven + (2 if system.strikes else 0)
 
 
 def _wanders(system: System, scales: Scales, growth: Expr) -> Expr:

@@ -113,11 +113,11 @@ class LyapunovMap(FlowMap):
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         integration = self.integration
         if not self.classify_time:
-            return self._exponents(values, integration.integrator, progress)
+            return self.exponents(values, integration.integrator, progress)
         first, second = in_two_parts(
             progress, integration.t_max / (integration.t_max + self.classify_time)
         )
-        arrays = self._exponents(values, integration.integrator, first)
+        arrays = self.exponents(values, integration.integrator, first)
         # A cell that goes wrong only after its exponent is known keeps that, and gets no verdict.
         sound = np.flatnonzero(arrays["status"] == Status.HORIZON)
         sali, verdict = (
@@ -136,7 +136,7 @@ class LyapunovMap(FlowMap):
 
         check = Check(
             self.integration,
-            lambda integrator: spectra(self._exponents(values, integrator, None)),
+            lambda integrator: spectra(self.exponents(values, integrator, None)),
             self._agree,
         )
         fraction, warnings = check.run(spectra(statistics.sample)[known], unanswered)
@@ -160,7 +160,7 @@ class LyapunovMap(FlowMap):
         within = np.maximum(_AGREEMENT / self.integration.t_max, least)
         return np.asarray(np.isclose(ours, truth, rtol=0, atol=within).all(axis=1))
 
-    def _exponents(
+    def exponents(
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None
     ) -> Arrays:
         solution = self._solver.using(integrator).solve(

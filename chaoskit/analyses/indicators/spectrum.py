@@ -178,9 +178,10 @@ class Spectrum(SeriesAnalysis):
         allowed = _SIGMAS * math.hypot(our_error, their_error)
         allowed = max(allowed, _SHARE * abs(theirs), 1 / integration.t_max)
         both = {verdict, tight.verdict}
-        if not abs(ours - theirs) > allowed and (len(both) == 1 or Verdict.CHAOTIC not in both):
+        difference = 0 if ours == theirs else abs(ours - theirs)  # both may have collapsed
+        if not difference > allowed and (len(both) == 1 or Verdict.CHAOTIC not in both):
             return verdict, []
-        if not abs(ours - theirs) > allowed:  # as near the threshold, which more time would pass
+        if not difference > allowed:  # as near the threshold, which more time would pass
             return Verdict.NOT_YET_CONVERGED, []
         return Verdict.NOT_YET_CONVERGED, [
             f"A much tighter run gives a largest exponent of {theirs:.3g} ± {their_error:.2g}, not "

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from chaoskit.analyses.core.base import Pool, Result
+from chaoskit.analyses.core.convergence import tighter
 from chaoskit.analyses.core.impacts import fall_wording
 from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.trajectories import batches
@@ -20,7 +21,8 @@ from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values, select
 from chaoskit.store.schema import Variable, combined, status_variable
 
-_COLUMNS = 600
+_COLUMNS, _COLUMNS_CHECKED = 600, 16
+_LEAST_GROWTH = 14  # as a logarithm: a millionfold
 
 
 class Bifurcation(Collector):
@@ -64,6 +66,7 @@ class Bifurcation(Collector):
         arrays = {**found.arrays, self._dim: self._axis.centres}
         if self.lyapunov:
             arrays["exponent"] = self._exponents(pool, values)
+            found.summary["warnings"] += self._check(values, arrays["exponent"])
         return Result(arrays, found.summary)
 
     @functools.cached_property
@@ -81,3 +84,17 @@ class Bifurcation(Collector):
 
         pool.map(work, batches(len(existing), pool), "exponents")
         return exponents
+
+    def _check(self, values: Values, exponents: Floats) -> list[str]:
+        """Growth that the integrator makes falls away in a tighter run."""
+        least = _LEAST_GROWTH / self.integration.t_max
+        largest = np.argsort(-exponents)[:_COLUMNS_CHECKED]
+        chosen = largest[exponents[largest] > least]
+        tight = self._ftle.exponents(select(values, chosen), tighter(self.integration), None)
+        halved = 2 * tight["exponent"] + least < exponents[chosen]
+        if 4 * halved.sum() <= len(chosen):
+            return []
+        return [
+            f"Of the {len(chosen)} largest exponents, {halved.sum()} are halved in a much "
+            "tighter run. The growth comes from the integrator's error, or has not settled."
+        ]

@@ -30,12 +30,13 @@ from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.starts.tip import released_from
-from chaoskit.status import Status, count_codes, count_unanswered
+from chaoskit.status import Status, count_codes, count_unanswered, has_answer
 from chaoskit.store.schema import Variable, combined, status_variable
 from chaoskit.trace.expr import sqrt, symbol
 from chaoskit.trace.linalg import dot
 
 _SPREAD = 0.06
+_NUDGES, _NEVER = 96.3, 1e200
 _MEMBERS_CHECKED = 16
 _PATH = "@path"
 _ENDINGS = Status.EVENT, Status.FELL
@@ -178,7 +179,8 @@ class Simulation(SeriesAnalysis):
 
         solver = integration.solver(self._system, own + self._lasts)
         final = [_PATH, *system.states, *system.memory]
-        ends = follow(pool, solver, self.starts, values, integration.end, keep, final)
+        unmoved = values | {trust.NUDGE.value: np.full(members, _NEVER)}
+        ends = follow(pool, solver, self.starts, unmoved, integration.end, keep, final)
         status = as_walk(ends.status)
         if (fallen := (status == Status.EVENT) & (ends.time >= integration.transient)).any():
             at_end = BatchFunction([*self._squared_speeds.values(), TIME])
@@ -206,6 +208,7 @@ class Simulation(SeriesAnalysis):
             Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
             Event(ends, record=squares),
             *(Event(turn, record=squares) for turn in turns),
+            *trust.nudges(self.starts.system),
         ]
 
     def _arrays(self, values: Values, motion: _Followed) -> dict[str, Any]:
@@ -226,22 +229,23 @@ class Simulation(SeriesAnalysis):
         chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
         truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
 
+        checked, end = select(values, chosen), self.integration.end
+        is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
+        if not has_answer(motion.status[chosen]).any():  # it would only fail again, slowly
+            end = times[is_sampled].max(initial=times[0])
+
         def again(reference: Integrator) -> Solution:
             return motion.solver.using(reference).solve(
-                select(values, chosen),
-                self.integration.end,
+                checked | {trust.NUDGE.value: self.integration.end / _NUDGES},
+                end,
                 lambda records: None if records.event else truth.keep(records),
             )
 
         _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
         ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
         over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
-        checked = select(values, chosen)
-        close = np.abs(ours - theirs) <= trust.allowances(system, checked, times, theirs)
-        is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
-        agreeing = int(
-            np.logical_and.accumulate((close | over).all(axis=(0, 1)) & is_sampled).sum()
-        )
+        errors = np.where(over & is_sampled, 0, np.abs(ours - theirs))
+        agreeing = trust.samples_in_agreement(system, checked, times, errors, theirs)
         warnings = []
         if lost := trust.lost_and_needed(system, checked, times, ours):
             name, sample = lost

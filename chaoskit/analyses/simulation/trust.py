@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 from chaoskit.engine.solver import Floats
 from chaoskit.engine.step_control import SMALLEST
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import TIME, System
+from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.model.events import EPSILON
+from chaoskit.model.switches import located
 from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import ZERO, symbol
+from chaoskit.trace.expr import ZERO, sin, symbol, where
 from chaoskit.trace.graph import substitute
 from chaoskit.trace.rounding import rounding_errors
 
@@ -20,23 +22,44 @@ _ROUNDING = 1000 * np.finfo(np.float64).eps
 _LOST = 1e6 * SMALLEST
 _MOST_LOOKS = 200
 
+NUDGE = symbol("@nudge")
 
-def allowances(system: System, values: Values, times: Floats, truth: Floats) -> Floats | float:
-    """How far from `truth` a sample may be. Both are [state, member, sample]."""
+
+def samples_in_agreement(
+    system: System, values: Values, times: Floats, errors: Floats, truth: Floats
+) -> int:
+    """The most samples whose `errors` are all small for those samples' own range.
+
+    Both arrays are [state, member, sample].
+    """
+    errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    if system.strikes or system.impulses:  # a sample at a jump may take either side of it
+        errors[..., :-1] = np.minimum(errors[..., :-1], errors[..., 1:])
+    allowed: Floats | float = ABSOLUTE
+    if not system.has_unit_scale:
+        spans = np.fmax.accumulate(truth, axis=2) - np.fmin.accumulate(truth, axis=2)
+        for i in map(system.states.index, system.angles):
+            spans[i] = np.minimum(spans[i], 2 * np.pi)
+        allowed = RELATIVE * spans + _ROUNDING * np.fmax.accumulate(np.abs(truth), axis=2) + _LOST
+        allowed[_is_only_rounding(system, values, times, truth)] = np.finfo(float).max
+    holds = (np.maximum.accumulate(errors, axis=2) <= np.nan_to_num(allowed)).all(axis=(0, 1))
+    return int(np.flatnonzero(holds).max(initial=-1) + 1)
+
+
+def nudges(system: System) -> list[Event]:
+    """Move each state by its last digits, every NUDGE seconds.
+
+    Two runs can round a difference to zero alike, and then both miss its growth.
+    """
     if system.has_unit_scale:
-        return ABSOLUTE
-    spans = np.fmax.accumulate(truth, axis=2) - np.fmin.accumulate(truth, axis=2)
-    # A little of what is to come counts, since at the start nothing has a range.
-    so_far = np.arange(len(times))
-    spans = spans[
-        ..., np.minimum(np.maximum(2 * so_far, so_far + len(times) // 20 + 1), so_far[-1])
-    ]
-    for i in map(system.states.index, system.angles):
-        spans[i] = np.minimum(spans[i], 2 * np.pi)
-    is_noise = _is_only_rounding(system, values, times, truth)
-    return np.where(
-        is_noise[..., None], np.inf, RELATIVE * spans + _ROUNDING * np.abs(truth) + _LOST
-    )
+        return []
+    may_stick = bool(system.events or located(system).switches)
+    reset = {}
+    for number, (name, rate) in enumerate(system.rhs.items(), 1):
+        x = symbol(name)
+        moved = x + x * (4 * EPSILON) * sin(number * (TIME / NUDGE + 1))
+        reset[name] = where(abs(rate) > 0, moved, x) if may_stick or rate is ZERO else moved
+    return [Event(Schedule(NUDGE, NUDGE), reset=reset)]
 
 
 def _is_only_rounding(

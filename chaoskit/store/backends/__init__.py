@@ -189,7 +189,7 @@ class Folder(Backend):
 
 def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None) -> Backend:
     if isinstance(where, str) and "://" in where and not where.startswith("file://"):
-        from chaoskit.store.remote import Published, Remote
+        from chaoskit.store.backends.remote import Published, Remote
 
         return (Published if re.match("https?:", where) else Remote)(where, options or {})
     refuse_without("a URL", storage_options=options or None)
