@@ -1,5 +1,9 @@
+import json
 import logging
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -106,3 +110,19 @@ def test_the_real_engine_survives_a_damaged_cache(tmp_path):
     (index,) = tmp_path.glob("cache/**/*.nbi")
     index.write_bytes(index.read_bytes()[:30])
     assert compiles(tmp_path / "cache")
+    (code,) = tmp_path.glob("cache/**/*.nbc")
+    with code.open("r+b") as file:
+        file.seek(4096)
+        file.write(bytes(4096))
+    assert compiles(tmp_path / "cache")
+    assert not compiles(tmp_path / "cache")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
+def test_a_large_kernel_needs_no_large_stack():
+    line = "-m chaoskit lyapunov --system chain:12 --t-max 0.1 --grid 4 --count 24 --json"
+    command = f"ulimit -s 2048; exec {shlex.join([sys.executable, *line.split()])}"
+    run = subprocess.run(["sh", "-c", command], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert json.loads(run.stdout)["converged_fraction"] == 1

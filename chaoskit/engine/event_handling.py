@@ -33,6 +33,7 @@ from chaoskit.status import Status
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _PROBES_BEFORE_BISECTING = 8
 _LOOKS_FOR_A_GRAZE = 200
+_LOOKS_AT_NOISE = 20_000  # a guard that is nothing but rounding has crossings without end
 _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
 
 
@@ -132,6 +133,8 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
     bisect = lane[at.PROBES] > _PROBES_BEFORE_BISECTING and lane[at.PROBES] % 4 < 2
     for trigger in triggers:
         if trigger.kind != Kind.CROSSING:
+            continue
+        if lane[at.LOOKS] > _LOOKS_AT_NOISE and not (trigger.resets or trigger.limit):
             continue
         first, last = trigger.row + at.GUARD_NEAR, trigger.row + guards
         a, a_rate = lane[first], lane[first + 1] * span * lane[at.TICK]

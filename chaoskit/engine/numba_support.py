@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import hashlib
 import logging
 import os
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -84,9 +85,24 @@ class EntryPoint:
             folder.mkdir(parents=True, exist_ok=True)
             if not os.access(folder, os.W_OK):  # numba would fall back on the package's folder
                 raise PermissionError(folder)
+            # numba would run damaged machine code.
+            for file, seal in _seals(folder):
+                if not seal.exists():
+                    file.unlink(missing_ok=True)
             with _numba_cache_in(folder):
                 dispatcher.enable_caching()
-        return cast(Callable[..., None], dispatcher.compile(signature))
+        compiled = dispatcher.compile(signature)
+        if folder is not None and dispatcher.stats.cache_misses:
+            for _, seal in _seals(folder):
+                seal.touch()
+        return cast(Callable[..., None], compiled)
+
+
+def _seals(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Each cached file, with the empty one whose name vouches for its content."""
+    for file in list(folder.rglob("*.nb[ci]")):
+        with contextlib.suppress(FileNotFoundError):  # another process found it damaged
+            yield file, folder / hashlib.sha256(file.name.encode() + file.read_bytes()).hexdigest()
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -131,9 +131,10 @@ class Solver:
         run = functools.partial(drive, plans, triggers, block, inputs, input_rows, finals, records)
         run(0)  # so that loading the driver is not timed as the step's work
         plan, rounds = plans[0], 64
+        largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))
         while plan["finished"] < members:
             began = time.perf_counter()
-            run(rounds)
+            largest.with_room(functools.partial(run, rounds))
             step.was_used(elapsed := time.perf_counter() - began)
             plan["step"] = step.address
             if plan["records"] < _RECORDS_AT_ONCE:

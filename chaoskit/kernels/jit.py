@@ -6,7 +6,8 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -24,7 +25,8 @@ _CACHE_LINE = 64
 _WORTH_A_DRAFT = 6_000
 _MANY_INSTRUCTIONS = 30_000
 _SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
-_compile_lock = threading.Lock()
+_STACK_FOR_A_VALUE, _SMALLEST_STACK = 128, 2**20  # bytes
+_compile_lock, _stack_lock = threading.Lock(), threading.Lock()
 
 
 class Kernel:
@@ -38,7 +40,7 @@ class Kernel:
         self.source, self._engines = source, list[llvm.ExecutionEngine]()
         self._size, began = source.count("\n"), time.perf_counter()
         is_draft = hasty and self._size > _WORTH_A_DRAFT
-        self._build(is_draft)
+        self.with_room(lambda: self._build(is_draft))
         self._credit = time.perf_counter() - began if is_draft else math.inf
 
     def was_used(self, seconds: float) -> None:
@@ -46,8 +48,21 @@ class Kernel:
         if self._credit < 0:
             with _compile_lock:
                 if self._credit < 0:
-                    self._build(is_draft=False)
+                    self.with_room(lambda: self._build(is_draft=False))
                     self._credit = math.inf
+
+    def with_room(self, work: Callable[[], None]) -> None:
+        """A large kernel keeps its values on the stack, and the caller's may be only 2 MB."""
+        if (room := _STACK_FOR_A_VALUE * self._size) < _SMALLEST_STACK:
+            return work()
+        with ThreadPoolExecutor(1) as thread:
+            with _stack_lock:
+                usual = threading.stack_size(2**20 * (8 + room // 2**20))
+                try:
+                    done = thread.submit(work)
+                finally:
+                    threading.stack_size(usual)
+            return done.result()
 
     def _build(self, is_draft: bool) -> None:
         if (is_large := self._size > _MANY_INSTRUCTIONS) and not is_draft:
@@ -62,7 +77,7 @@ class Kernel:
     def sweep(self, blocks: NDArray[np.float64]) -> None:
         """Run on each of `blocks[block, row, lane]`, in place and without the GIL."""
         if len(blocks):
-            self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0])
+            self.with_room(lambda: self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0]))
 
     def assembly(self) -> str:
         return str(_machine(effort=2).emit_assembly(llvm.parse_assembly(self.source)))

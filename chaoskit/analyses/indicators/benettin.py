@@ -88,6 +88,7 @@ class TangentQR:
         most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
+        check_size(system, len(vectors))
         extended = tangent(system, vectors, scales=weights)
         self.can_collapse = bool(extended.strikes or extended.switches)
         basis, parts = gram_schmidt(displacements, _COLLAPSED if self.can_collapse else 0)
@@ -98,11 +99,6 @@ class TangentQR:
         """The logarithm of each direction's stretch so far."""
         fresh: dict[str, Expr] = dict.fromkeys(sums, ZERO)
         running = dict(zip(sums, self.growths, strict=True))
-        if (work := sum(1 for _ in walk(extended.rhs.values()))) > _MOST_OPERATIONS:
-            raise InputError(
-                f"{len(vectors)} tangent vectors of {system.name} take {work:,} operations, and "
-                f"{_MOST_OPERATIONS:,} is the most that compiles in good time. Lower --count."
-            )
         tallies = {}
 
         # With one vector there is nothing to align, and SALI stays √2.
@@ -167,6 +163,23 @@ class TangentQR:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
         return np.where(has_answer(solution.status), BatchFunction(quantities)(ends), math.nan)
+
+
+def check_size(system: System, count: int) -> None:
+    """From one vector and two, since to trace them all could take minutes."""
+    if sum(1 for _ in walk(system.rhs.values())) * (1 + 5 * count) < _MOST_OPERATIONS / 2:
+        return
+    one, two = (
+        sum(
+            1 for _ in walk(tangent(system, np.ones((n, len(system.states))).tolist()).rhs.values())
+        )
+        for n in (1, 2)
+    )
+    if (work := one + (count - 1) * (two - one)) > _MOST_OPERATIONS:
+        raise InputError(
+            f"{count} tangent vectors of {system.name} take {work:,} operations, and "
+            f"{_MOST_OPERATIONS:,} is the most that compiles in good time. Lower --count."
+        )
 
 
 def _dimension(system: System) -> Expr:

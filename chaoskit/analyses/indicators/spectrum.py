@@ -15,7 +15,14 @@ from chaoskit.analyses.core.sampling import TIME_AXIS, Samples, Sampling
 from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.failures.diagnosis import Diagnosis
-from chaoskit.analyses.indicators.benettin import Evidence, TangentQR, Verdict, judge, kaplan_yorke
+from chaoskit.analyses.indicators.benettin import (
+    Evidence,
+    TangentQR,
+    Verdict,
+    check_size,
+    judge,
+    kaplan_yorke,
+)
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records
@@ -91,6 +98,7 @@ class Spectrum(SeriesAnalysis):
     ) -> None:
         self.starts, self.integration = starts, integration
         self.sampling, self.count = sampling, count
+        check_size(starts.system, max(count, 2))
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
         self.settings = starts.settings | options
 

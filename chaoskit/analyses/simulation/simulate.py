@@ -32,10 +32,11 @@ from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.starts.tip import released_from
 from chaoskit.status import Status, count_codes, count_unanswered, has_answer
 from chaoskit.store.schema import Variable, combined, status_variable
-from chaoskit.trace.expr import sqrt, symbol
+from chaoskit.trace.expr import sqrt, symbol, total
 from chaoskit.trace.linalg import dot
 
 _SPREAD = 0.06
+_NOISE = 1e-20
 _NUDGES, _NEVER = 96.3, 1e200
 _MEMBERS_CHECKED = 16
 _PATH = "@path"
@@ -202,7 +203,10 @@ class Simulation(SeriesAnalysis):
         """The samples, the totals at both ends, and then each place where a speed may peak."""
         integration, squares = self.integration, tuple(self._squared_speeds.values())
         ends = Schedule(integration.transient, integration.t_max)
-        turns = [Crossing(rate, "down") for rate in self._system.rates(squares)]
+        rates = self._system.rates(squares)
+        # The far links of a straight chain move by rounding alone, which peaks without end.
+        least = _NOISE * total(map(abs, rates)) if integration.has_unit_scale else 0
+        turns = [Crossing(rate + least, "down") for rate in rates]
         return [
             Event(sampling.schedule, record=tuple(self._sampled.values())),
             Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
