@@ -102,13 +102,13 @@ def tally(place: str, line: str, kills: int, folder: Path, cluster: LocalCluster
 if __name__ == "__main__":
     random.seed(0)
     total = int(sys.argv[1]) if sys.argv[1:] else 200
-    quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
+    quiet = {"dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
     with (
         local_s3(),
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as cluster,
     ):
         print(
-            "| Place | Run | Kills | Stores finished | The same to the byte |\n|---|---|---|---|---|"
+            "| Place | Run | Kills | Stores | The same to the byte |\n|---|---|---|---|---|"
         )
         for number, (place, line) in enumerate(RUNS):
             with tempfile.TemporaryDirectory() as folder:
