@@ -1,20 +1,24 @@
 """Against a real scheduler and workers, each in its own process, on loopback."""
 
 import contextlib
+import io
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import cloudpickle
 import distributed
 import numpy as np
 import pytest
 from helpers import launch, snapshot, tiles_done, wait_until
 
 import chaoskit
+from chaoskit.runs import cluster as runs
 
 QUICK = "fliptime --grid 200 --t-max 1"
 
@@ -170,6 +174,59 @@ def test_no_workers_or_another_version_are_named_before_anything_is_written(
     assert reply.code == 1
     assert "has chaoskit 0.0.1" in reply.err
     assert not list(tmp_path.iterdir())
+
+
+def test_what_travels_needs_only_the_standard_library(cluster, monkeypatch):
+    sent = []
+    for name in ("run", "submit"):
+        send = getattr(cluster.client, name)
+        monkeypatch.setattr(
+            cluster.client, name, lambda *a, send=send, **k: sent.append(a) or send(*a, **k)
+        )
+    chaoskit.fliptime(grid=2, client=cluster.client)
+
+    class Stranger(pickle.Unpickler):
+        def find_class(self, module, name):
+            assert module in ("builtins", "functools")  # bytecode would need cloudpickle
+            return super().find_class(module, name)
+
+    assert len(sent) == 3
+    Stranger(io.BytesIO(cloudpickle.dumps(sent))).load()
+
+
+@pytest.mark.parametrize(
+    ("change", "finding"),
+    [
+        ("import platform; platform.python_version = lambda: '3.99.1'", "on Python 3.99, and"),
+        (
+            "import sys; sys.modules.update({'chaoskit': None, 'chaoskit.version': None})",
+            "cannot import chaoskit",
+        ),
+    ],
+)
+@pytest.mark.slow
+def test_an_unfit_worker_that_joins_late_is_named(empty_cluster, monkeypatch, change, finding):
+    client, run_tiles = empty_cluster.client, runs.Cluster.run_tiles
+    empty_cluster.add_worker()
+
+    def after_the_check(*arguments):
+        client.run(lambda: exec(change, {}))
+        run_tiles(*arguments)
+
+    monkeypatch.setattr(runs.Cluster, "run_tiles", after_the_check)
+    with pytest.raises(chaoskit.RunError, match=finding):
+        chaoskit.fliptime(grid=2, client=client)
+
+
+@pytest.mark.slow
+def test_an_adaptive_cluster_is_made_to_start_a_worker():
+    place = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": "."}
+    place["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **place) as adaptive:
+        adaptive.adapt(minimum=0, maximum=1, interval="100ms")
+        with distributed.Client(adaptive, set_as_default=False) as client:
+            far = chaoskit.fliptime(grid=8, client=client, patience=60)
+    assert far.identical(chaoskit.fliptime(grid=8))
 
 
 @pytest.mark.skipif(

@@ -4,8 +4,10 @@ import contextlib
 import functools
 import json
 import logging
+import platform
 import queue
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from pathlib import Path
@@ -68,20 +70,11 @@ class Cluster:
     def __init__(self, client: Any, patience: float, show_progress: bool) -> None:
         self._client, self._patience, self._show_progress = client, patience, show_progress
         self.workers = self._wait_for_threads()
-        for worker, found in client.run(_on_worker(None), on_error="return").items():
-            if found != build():
-                has = (
-                    "cannot import chaoskit"
-                    if isinstance(found, Exception)
-                    else f"has chaoskit {found}"
-                )
-                raise RunError(_mismatch(f"The worker {worker} {has}", build()))
+        self._check_workers()
 
     def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
         run, backend = job.analysis.run, job.store.backend
-        work = _on_worker(
-            json.dumps([build(), run.kind, run.settings, backend.address]), backend.options
-        )
+        order = json.dumps([_installed(), run.kind, run.settings, backend.address])
         waiting, flying = list(sizes)[::-1], dict[TileTask, Any]()
         landed: queue.Queue[tuple[TileTask, Any]] = queue.Queue()
 
@@ -103,28 +96,56 @@ class Cluster:
                     self.workers, looked = self._wait_for_threads(), time.monotonic()
                 while waiting and len(flying) < _TASKS_FOR_EACH_THREAD * self.workers:
                     task = waiting.pop()
-                    flying[task] = self._client.submit(work, *task, pure=False, retries=_RETRIES)
+                    work = _call_by_name(f"{__name__}:serve", order, backend.options, *task)
+                    flying[task] = self._submit("chaoskit_tile", work)
                     flying[task].add_done_callback(functools.partial(land, task))
                 with contextlib.suppress(queue.Empty):
                     task, result = landed.get(timeout=_SECONDS_BETWEEN_LOOKS)
                     flying.pop(task).release()
                     if isinstance(result, BaseException):
+                        self._check_workers()  # one that joined late may be the cause
                         raise _as_run_error(result) from None
                     job.count(result if isinstance(result, TileStatistics) else job.keep(result))
                     progress.advance(sizes[task])
 
+    def _submit(self, name: str, work: Callable[[], Any]) -> Any:
+        return self._client.submit(work, key=f"{name}-{uuid.uuid4().hex}", retries=_RETRIES)
+
+    def _check_workers(self) -> None:
+        pythons = self._ask_workers("platform:python_version")
+        for worker, found in self._ask_workers("chaoskit.version:build").items():
+            python = _minor(str(pythons.get(worker, platform.python_version())))
+            if isinstance(found, Exception):
+                raise _mismatch(worker, f"cannot import chaoskit on Python {python}", _installed())
+            if (has := f"{found} on Python {python}") != _installed():
+                raise _mismatch(worker, f"has chaoskit {has}", _installed())
+
+    def _ask_workers(self, function: str) -> dict[str, Any]:
+        """Each one's answer or error. A worker that has just left is left out."""
+        self._threads()
+        try:
+            answers = self._client.run(_call_by_name(function), on_error="return")
+        except OSError:
+            raise RunError(_LOST) from None
+        return {worker: x for worker, x in answers.items() if not isinstance(x, OSError)}
+
     def _wait_for_threads(self) -> int:
-        deadline, told = time.monotonic() + self._patience, False
-        while not (threads := self._threads()):
-            if time.monotonic() > deadline:
-                raise RunError(
-                    f"The cluster has had no workers for {self._patience:g} s. Start some, or wait "
-                    "longer for them with --patience."
-                )
-            if not told:
-                log.info(f"The cluster has no workers. Waiting up to {self._patience:g} s for one.")
-            told = True
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        if threads := self._threads():
+            return threads
+        log.info(f"The cluster has no workers. Waiting up to {self._patience:g} s for one.")
+        deadline = time.monotonic() + self._patience
+        # An adaptive cluster starts a worker only when it has a task for one.
+        summons = self._submit("chaoskit_summons", _call_by_name("platform:python_version"))
+        try:
+            while not (threads := self._threads()):
+                if time.monotonic() > deadline:
+                    raise RunError(
+                        f"The cluster has had no workers for {self._patience:g} s. Start some, or "
+                        "wait longer for them with --patience."
+                    )
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+        finally:
+            summons.release()
         return threads
 
     def _threads(self) -> int:
@@ -136,23 +157,15 @@ class Cluster:
         raise RunError(_LOST)
 
 
-def _on_worker(order: str | None, options: Mapping[str, Any] | None = None) -> Callable[..., Any]:
-    """A function that does a task of `order`, or with none, says which chaoskit the worker has.
+def _call_by_name(function: str, *arguments: Any) -> Callable[[], Any]:
+    """A call of `module:name` that travels as plain data.
 
-    As a closure it travels by value, so the scheduler needs no chaoskit; and dask, which logs a
-    failed task's arguments, never sees the storage options.
+    A closure would travel as bytecode, which can crash another Python, and a function of ours as
+    a reference, which the scheduler would have to import. dask logs a failed task's arguments, but
+    not those in a partial, so storage options stay out of its logs.
     """
-
-    def chaoskit_tile(*task: Any) -> Any:
-        import chaoskit.version
-
-        if order is None:
-            return chaoskit.version.build()
-        from chaoskit.runs import cluster
-
-        return cluster.serve(order, options or {}, *task)
-
-    return chaoskit_tile
+    call = "__import__('pkgutil').resolve_name(function)(*arguments)"
+    return functools.partial(eval, call, {}, {"function": function, "arguments": arguments})
 
 
 def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stored: bool) -> Any:
@@ -160,8 +173,8 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
     from distributed import get_worker
 
     worker, (wanted, kind, settings, address) = get_worker(), json.loads(order)
-    if wanted != build():  # it may have joined since the run began
-        raise RunError(_mismatch(f"The worker {worker.address} has chaoskit {build()}", wanted))
+    if wanted != _installed():  # it may have joined since the run began
+        raise _mismatch(worker.address, f"has chaoskit {_installed()}", wanted)
     state = worker.state.tasks[worker.get_current_task()]
 
     def progress(share: float) -> None:
@@ -195,8 +208,19 @@ def _plan(kind: str, settings: str, address: str | None, options: str) -> MapAna
     return analysis
 
 
-def _mismatch(finding: str, wanted: str) -> str:
-    return f"{finding}, and this is {wanted}. Install the same version on every worker."
+def _installed() -> str:
+    return f"{build()} on Python {_minor(platform.python_version())}"
+
+
+def _minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def _mismatch(worker: str, finding: str, wanted: str) -> RunError:
+    return RunError(
+        f"The worker {worker} {finding}, and this is {wanted}. Install the same versions on every "
+        "worker."
+    )
 
 
 def _as_run_error(error: BaseException) -> RunError:
