@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from chaoskit.errors import InputError
-from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core import pictures, sweep_axes
 from chaoskit.figures.core.labels import caption, label_axis, name_of, stroboscopic_title, typeset
 from chaoskit.figures.core.style import BLUE, Look, Sheet
 from chaoskit.store.contents import holds
@@ -48,13 +48,7 @@ def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
     ).T
     # Each column on its own scale, and a lone point still plain to see.
     shade = np.where(counts > 0, 0.3 + 0.7 * np.sqrt(counts / np.maximum(counts.max(axis=0), 1)), 0)
-    placing = {
-        "extent": (0, 1, 0, 1),
-        "transform": ax.transAxes,
-        "aspect": "auto",
-        "origin": "lower",
-    }
-    ax.imshow(shade, look.scale("bone_r"), vmin=0, vmax=1, **placing)  # type: ignore[arg-type]
+    pictures.stretch(ax, shade, cmap=look.scale("bone_r"))
     ax.set_ylim(limits)
     label_axis(ax.yaxis, name, ds[name].attrs["units"])
     sweep_axes.lay_along(ax.xaxis, ds[ds["status"].dims[0]])

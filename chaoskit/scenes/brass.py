@@ -6,6 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 from chaoskit.errors import InputError
+from chaoskit.figures.core.pictures import stretch
 from chaoskit.scenes.core.artists import Body, Trail, strokes
 from chaoskit.scenes.core.stage import Scene, Script, Stage
 from chaoskit.store.schema import Floats
@@ -35,7 +36,7 @@ class Brass(Scene):
         self._points = 72 * min(width / 2.3, height / 2.72)  # in one reach
         across, up = 36 * width / self._points, 36 * height / self._points
         view = -across, across, -0.22 - up, -0.22 + up
-        ax.imshow(_room(view), extent=view, origin="lower", aspect="auto", interpolation="bicubic")
+        stretch(ax, _room(view), smooth=True)
         ax.set(xlim=view[:2], ylim=view[2:], autoscale_on=False)
         ax.set_axis_off()
         self._stand(ax)

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 
 from chaoskit.analyses.core.impacts import COUNT, counting
 from chaoskit.errors import InputError
+from chaoskit.figures.core.pictures import stretch
 from chaoskit.replay.motion import CLOCK
 from chaoskit.scenes.core.artists import Body, Trail, strokes
 from chaoskit.scenes.core.stage import AMBER, DIM, INK, NIGHT, SKY, Scene, Script, Stage
@@ -42,7 +43,7 @@ class Walker(Scene):
         across, up = np.array([width, height]) / min(width, height)
         view = -across, across, 0.5 - up, 0.5 + up
         dusk = np.linspace(to_rgb("#3a3558"), to_rgb(NIGHT), 256)[:, None]
-        ax.imshow(dusk, extent=view, origin="lower", aspect="auto")
+        stretch(ax, dusk)
         ax.set(xlim=view[:2], ylim=view[2:], autoscale_on=False)
         ax.set_axis_off()
         self._xs = np.linspace(-1.5 * across - 1, 1.5 * across + 1, 200)

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from chaoskit.errors import InputError
-from chaoskit.figures.core import sweep_axes
+from chaoskit.figures.core import pictures, sweep_axes
 from chaoskit.figures.core.colouring import Colouring, Pixels
 from chaoskit.figures.core.labels import caption, label_axis, name_of, plain_log_ticks
 from chaoskit.figures.core.style import Look, Sheet
@@ -69,9 +69,14 @@ def strips(
 def _picture(ax: Axes, ds: xr.Dataset, colouring: Colouring) -> Pixels:
     """From the bottom up, and no more than about twice as fine as the figure can show."""
     rows, columns = shape(ds)
-    pixels = max(1, round(max(ax.figure.bbox.size)))
-    shrink = max(1, rows // pixels), max(1, columns // pixels)
-    return np.concatenate(list(strips(ds, colouring, shrink)))[::-1]
+    height, width = pictures.finest(ax)
+    shrink = max(1, rows // height), max(1, columns // width)
+    top = -(-rows // shrink[0])
+    picture = np.empty((top, -(-columns // shrink[1]), 3), dtype=np.uint8)
+    for strip in strips(ds, colouring, shrink):
+        picture[top - len(strip) : top] = strip[::-1]
+        top -= len(strip)
+    return picture
 
 
 def _averaged(pixels: Pixels, shrink: tuple[int, int]) -> Pixels:
@@ -92,9 +97,7 @@ def _draw_bare(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
 
 
 def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
-    picture = _picture(ax, ds, colouring)
-    # Placed in the axes' own coordinates, the picture needs no warping on a logarithmic axis.
-    ax.imshow(picture, origin="lower", extent=(0, 1, 0, 1), transform=ax.transAxes, aspect="auto")
+    pictures.stretch(ax, _picture(ax, ds, colouring))
     for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
         sweep_axes.lay_along(axis, ds[dim])
     _add_keys(ax, ds, colouring, aspect(ds))
@@ -118,9 +121,7 @@ def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
         ds = ds.expand_dims(start=[1])
     x, scale = ds[ds["status"].dims[0]], colouring.scale
     foot = 0.94 if scale else 0
-    ax.imshow(
-        _picture(ax, ds, colouring), extent=(0, 1, foot, 1), transform=ax.transAxes, aspect="auto"
-    )
+    pictures.stretch(ax, _picture(ax, ds, colouring), foot)
     if scale is None:
         ax.set_yticks([])
     else:
