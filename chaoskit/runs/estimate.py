@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.runs.progress import progress_of
 from chaoskit.store.backends import Backend
 from chaoskit.store.header import Header
 from chaoskit.store.schema import Schema
@@ -24,13 +25,14 @@ class Cost:
     nbytes: float
 
 
-def measure(analysis: MapAnalysis) -> Cost:
+def measure(analysis: MapAnalysis, show_progress: bool = False) -> Cost:
     """The sample grows until it has taken long enough to time."""
     size, count = analysis.starts.size, _FEWEST_CELLS
     with_compiling = True
     while True:
         cells, began = _stretches(size, min(count, size)), time.thread_time()
-        arrays = analysis.solve_cells(cells, lambda _: None)
+        with progress_of(len(cells), "trial cells" if show_progress else None) as progress:
+            arrays = analysis.solve_cells(cells, progress.reach)
         seconds = time.thread_time() - began
         if not with_compiling and (seconds > _ENOUGH_SECONDS or count >= min(size, _MOST_CELLS)):
             break

@@ -74,7 +74,10 @@ class Execution:
         cells, seconds, workers = analysis.starts.size, None, threads.workers
         if isinstance(analysis, MapAnalysis):
             with self._tile_pool(threads) as pool:
-                job, cost = MapRun(analysis, store), estimate.measure(analysis)
+                job, cost = (
+                    MapRun(analysis, store),
+                    estimate.measure(analysis, threads.show_progress),
+                )
                 done = job.share_done(set(integrity.present if integrity else ()))
                 share = 0.5 if job.mirror_axes else 1
                 workers = pool.workers
@@ -124,7 +127,7 @@ class Execution:
         if not store.backend.address:
             _check_room(store.backend, nbytes, "Lower --grid, or give out= to write it to disk")
         elif nbytes > store.backend.free_bytes():  # only then is compression worth measuring
-            nbytes = estimate.measure(analysis).nbytes * analysis.starts.size
+            nbytes = estimate.measure(analysis, threads.show_progress).nbytes * analysis.starts.size
             _check_room(store.backend, nbytes, "Lower --grid, or choose another --out")
 
         with (

@@ -28,6 +28,10 @@ class Progress:
             if self._show and self._done:
                 self._show(self._done / self._total, self._describe())
 
+    def reach(self, share: float) -> None:
+        """For work that is done by one thread alone."""
+        self.advance(share * self._total - self._done)
+
     def _describe(self) -> str:
         whole = "the run" if self._total == 1 else f"{self._total:,.0f} {self._unit}"
         text = f"{self._done / self._total:4.0%} of {whole}"

@@ -15,6 +15,7 @@ from chaoskit.runs.progress import progress_of
 from chaoskit.runs.tile_tasks import MapRun, TileTask
 
 CPU_COUNT: int = dask.system.CPU_COUNT  # unlike os.cpu_count, it respects affinity and quotas
+_MOST_THREADS = 1024  # many more, and the system refuses to start them
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Threads:
         # Leaving our own pool waits for its threads, so a tile that is being written is kept.
         with (
             progress_of(sum(sizes.values()), unit if self.show_progress else None) as progress,
-            ThreadPoolExecutor(self.workers) as pool,
+            ThreadPoolExecutor(min(self.workers, _MOST_THREADS)) as pool,
         ):
             try:
                 return list(dask.threaded.get(graph, list(graph), pool=pool))

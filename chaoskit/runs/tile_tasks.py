@@ -56,7 +56,7 @@ class MapRun:
         return tasks[False], tasks[True]
 
     def share_done(self, sound: Collection[str]) -> float:
-        return sum(self.divide(sound)[1].values()) / self.analysis.starts.size
+        return sum(self.divide(sound)[1].values()) / self.analysis.starts.size if sound else 0.0
 
     def perform(self, task: TileTask, progress: ProgressCallback) -> TileStatistics:
         if task.is_stored:

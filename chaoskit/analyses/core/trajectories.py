@@ -14,10 +14,12 @@ from chaoskit.status import Status
 from chaoskit.store.schema import Variable, combined, counter
 
 _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024
+_MOST_BATCHES = 2**14  # dask takes memory and time for each before the first begins
 
 
 def batches(members: int, pool: Pool) -> dict[range, float]:
     size = int(np.clip(members / (4 * pool.workers), _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH))
+    size = max(size, -(-members // _MOST_BATCHES))
     spans = (range(first, min(first + size, members)) for first in range(0, members, size))
     return {span: len(span) for span in spans}
 
