@@ -15,6 +15,7 @@ from chaoskit.analyses.divergence.ensemble import QUANTILES, Ensemble, LogHistog
 from chaoskit.analyses.divergence.growth_fit import Fit, fit_growth
 from chaoskit.analyses.divergence.twins import Pair, Twins, distances
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
+from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.starts import Cloud, select
@@ -22,6 +23,7 @@ from chaoskit.starts.tip import released_from
 from chaoskit.status import Status, count_codes, count_unanswered, describe_failures
 from chaoskit.store.schema import Variable, combined, counter, status_variable
 
+_MOST_CASES = 10**6
 _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnings
 
 
@@ -52,6 +54,10 @@ class Divergence(SeriesAnalysis):
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)
         self.offsets, self.threshold = list(dict.fromkeys(given.offset or [1e-6])), given.threshold
+        if (cases := self.starts.size * len(self.offsets)) > _MOST_CASES:
+            raise InputError(
+                f"Starts times offsets can be at most {_MOST_CASES:,}, not {cases:,}. Lower --grid."
+            )
         for offset in self.offsets:
             self.twins.check_offset(self.starts.values(), offset)
         options = {"offset": self.offsets, "perturb": perturbed, "threshold": self.threshold}

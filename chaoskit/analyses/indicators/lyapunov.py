@@ -74,6 +74,8 @@ class LyapunovMap(FlowMap):
         classify_time = given.classify_time if given else None
         if self._is_usual_wait:
             classify_time = usual_wait(starts, integration)
+        if classify_time and classify_time > 1e300 * integration.integrator.tick:
+            raise InputError("--classify-time is more steps than can be counted: lower it.")
         self.classify_time: float | None = classify_time
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
