@@ -5,21 +5,40 @@ from collections.abc import Sequence
 from typing import Any
 
 from chaoskit.errors import InputError, one_of
-from chaoskit.numerals import listed, number, numbers_in, positive, whole
+from chaoskit.numerals import listed, number, numbers_in, positive, spell, whole
 from chaoskit.options.declaration import Check
 
 _PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
 _LARGEST_IN_INCHES = 50  # no figure with axes fits in so few pixels, so such sizes are inches
 
 
+def _spelt(limit: float) -> str:
+    return f"{limit:,.0f}" if limit < 1e15 else spell(limit)
+
+
 def counting(least: int = 1, most: int | None = None) -> Check:
     def check(given: Any, flag: str) -> int:
         count = whole(given, flag, least)
         if most is not None and count > most:
-            raise InputError(f"{flag} can be at most {most:,}, not {given}.")
+            raise InputError(f"{flag} can be at most {_spelt(most)}, not {given}.")
         return count
 
     return check
+
+
+def between(least: float, most: float) -> Check:
+    def check(given: Any, flag: str) -> float:
+        if (value := positive(given, flag)) < least:
+            raise InputError(f"{flag} must be at least {spell(least)}, not {given}.")
+        if value > most:
+            raise InputError(f"{flag} can be at most {_spelt(most)}, not {given}.")
+        return value
+
+    return check
+
+
+duration = between(1e-300, 1e300)
+"""So far inside float64 that such times can be added and divided up."""
 
 
 def among(choices: Sequence[str]) -> Check:
@@ -31,11 +50,11 @@ def each(check: Check) -> Check:
     return lambda given, flag: [check(item, flag) for item in listed(given)] or None
 
 
-def not_negative(given: Any, flag: str) -> float:
+def duration_or_zero(given: Any, flag: str) -> float:
     """None counts as zero."""
     if (value := 0.0 if given is None else number(given, flag)) < 0:
         raise InputError(f"{flag} must not be negative, but is {given}.")
-    return value
+    return value and duration(given, flag)
 
 
 def above_one(given: Any, flag: str) -> float:

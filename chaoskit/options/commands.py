@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, number, positive, whole
 from chaoskit.options import shared
-from chaoskit.options.checks import among, counting, each
+from chaoskit.options.checks import among, counting, duration, each
 from chaoskit.options.declaration import Option, switch, with_defaults
 from chaoskit.options.shared import LineOptions, MapOptions, Numbers, RunOptions, Sampled, Transient
 
@@ -30,7 +30,7 @@ class AtSection(TypedDict, total=False):
         Option("up|down|both", "Which crossings (default up).", among(("up", "down", "both"))),
     ]
     period: Annotated[
-        Number | None, Option("SECONDS", "Record once in each such period.", positive)
+        Number | None, Option("SECONDS", "Record once in each such period.", duration)
     ]
 
 
@@ -78,7 +78,8 @@ class DivergeOptions(LineOptions, Neighbours, shared.Seed, Sampled, total=False)
         Number, Option("METRES", "The separation that counts as a split.", positive, 0.1)
     ]
     ensemble: Annotated[
-        Number | None, Option("N", "Pairs around the start; gives their statistics.", whole)
+        Number | None,
+        Option("N", "Pairs around the start; gives their statistics.", counting(most=10**9)),
     ]
 
 
@@ -108,7 +109,7 @@ class EnergyOptions(
         Option("NAME", f"{shared.METHOD_NAMES}.", each(shared.METHOD_CHECK), repeatable=True),
     ]
     dt: Annotated[
-        Number | Numbers | None, Option("SECONDS", "A fixed step.", each(positive), repeatable=True)
+        Number | Numbers | None, Option("SECONDS", "A fixed step.", each(duration), repeatable=True)
     ]
 
 
@@ -135,7 +136,7 @@ class LyapunovOptions(
     classify: Annotated[bool, switch("Add SALI and a verdict to each cell of a map.")]
     classify_time: Annotated[
         Number | None,
-        Option("SECONDS", "The wait for a verdict (default: the time of 80,000 steps).", positive),
+        Option("SECONDS", "The wait for a verdict (default: the time of 80,000 steps).", duration),
     ]
 
 
@@ -156,7 +157,8 @@ class SimulateOptions(MapOptions, Neighbours, Transient, Sampled, total=False):
         Number | None, Option("N", "Starts in a row, evenly spaced.", counting(2, 10**7))
     ]
     steps: Annotated[
-        Number | None, Option("N", "End after this many strikes; not with --transient.", whole)
+        Number | None,
+        Option("N", "End after this many strikes; not with --transient.", counting(most=10**9)),
     ]
 
 

@@ -4,7 +4,15 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from chaoskit.numerals import Number, number, positive
-from chaoskit.options.checks import above_one, counting, limits, picture_size, point
+from chaoskit.options.checks import (
+    above_one,
+    between,
+    counting,
+    duration,
+    limits,
+    picture_size,
+    point,
+)
 from chaoskit.options.declaration import Option, deferred, switch
 from chaoskit.options.shared import AxisLike, Numbers, ProgressOption
 
@@ -38,7 +46,7 @@ class PlotOptions(ColourOptions, total=False):
     size: Annotated[
         Pair | None, Option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", picture_size)
     ]
-    dpi: Annotated[Number | None, Option("N", "Pixels an inch (default 200).", positive)]
+    dpi: Annotated[Number | None, Option("N", "Pixels an inch (default 200).", between(1, 10_000))]
     title: Annotated[
         str | None,
         Option("TEXT", "Replace the title; '' removes it.", deferred(f"{_STYLE}:checked_title")),
@@ -57,13 +65,14 @@ class AnimateOptions(ColourOptions, ProgressOption, total=False):
         Number | None, Option("SECONDS", "The moment of a still (default: the end).", number)
     ]
     speed: Annotated[
-        Number | None, Option("FACTOR", "Of the playback (default 1: real time).", positive)
+        Number | None,
+        Option("FACTOR", "Of the playback (default 1: real time).", between(1e-12, 1e30)),
     ]
     fps: Annotated[Number | None, Option("N", "Frames a second (default 30; GIF: 25).", positive)]
     size: Annotated[
         Pair | None, Option("WxH", "Pixels (default 1280x720; GIF: 640x360).", picture_size)
     ]
-    t_max: Annotated[Number | None, Option("SECONDS", "How much of the motion to show.", positive)]
+    t_max: Annotated[Number | None, Option("SECONDS", "How much of the motion to show.", duration)]
     member: Annotated[
         Number | None, Option("N", "Show only this member, counted from 0.", counting(0))
     ]

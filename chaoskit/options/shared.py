@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
-from chaoskit.numerals import Number, positive, whole
-from chaoskit.options.checks import among, counting, not_negative, point
+from chaoskit.numerals import Number, positive
+from chaoskit.options.checks import among, counting, duration, duration_or_zero, point
 from chaoskit.options.declaration import Option, deferred, switch
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ GridLike = int | str | Sequence[int]
 
 Numbers = str | Iterable[Number]
 """A sequence, or text with commas between them."""
+
+MOST_STARTS = 2**40  # a run holds a list of its tiles, which are then 17 million
 
 METHOD_NAMES = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
 METHOD_CHECK = deferred("engine.methods:method_named")
@@ -74,7 +76,8 @@ class Seed(TypedDict, total=False):
 
 class AnyStarts(Model, Plane, Solve, FromTable, Seed, total=False):
     random: Annotated[
-        Number | None, Option("N", "Starts spread uniformly over the energy surface.", whole)
+        Number | None,
+        Option("N", "Starts spread uniformly over the energy surface.", counting(most=MOST_STARTS)),
     ]
 
 
@@ -96,18 +99,18 @@ class Tip(TypedDict, total=False):
 
 
 class Horizon(TypedDict, total=False):
-    t_max: Annotated[Number | None, Option("SECONDS", "How long to follow each start.", positive)]
+    t_max: Annotated[Number | None, Option("SECONDS", "How long to follow each start.", duration)]
 
 
 class Transient(TypedDict, total=False):
     # Zero is stored as none at all.
     transient: Annotated[
-        Number | None, Option("SECONDS", "Time to discard first.", not_negative, stored=False)
+        Number | None, Option("SECONDS", "Time to discard first.", duration_or_zero, stored=False)
     ]
 
 
 class Sampled(TypedDict, total=False):
-    sample_dt: Annotated[Number | None, Option("SECONDS", "Time between samples.", positive)]
+    sample_dt: Annotated[Number | None, Option("SECONDS", "Time between samples.", duration)]
 
 
 class Adaptive(TypedDict, total=False):
@@ -116,10 +119,14 @@ class Adaptive(TypedDict, total=False):
     ]
     max_steps: Annotated[
         Number | None,
-        Option("N", "Adaptive steps before giving up (default 10,000 a second).", whole),
+        Option(
+            "N",
+            "Adaptive steps before giving up (default 10,000 a second).",
+            counting(most=10**100),
+        ),
     ]
     max_dt: Annotated[
-        Number | None, Option("SECONDS", "An adaptive method's longest step.", positive)
+        Number | None, Option("SECONDS", "An adaptive method's longest step.", duration)
     ]
 
 
@@ -129,7 +136,7 @@ class OneMethod(Adaptive, total=False):
     ]
     dt: Annotated[
         Number | None,
-        Option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", positive),
+        Option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", duration),
     ]
 
 
@@ -170,7 +177,9 @@ class ProgressOption(TypedDict, total=False):
 class RunOptions(ClusterOptions, ProgressOption, total=False):
     """Where and how to run. None of it has any effect on the result, so a plan never sees it."""
 
-    workers: Annotated[Number | None, Option("N", "Threads (default: all cores).", whole)]
+    workers: Annotated[
+        Number | None, Option("N", "Threads (default: all cores).", counting(most=10**6))
+    ]
     out: Annotated[
         str | PathLike[str] | None,
         Option(

@@ -59,8 +59,9 @@ class Motion:
         return Samples(self._names, self._table[..., first - offset : last + 1 - offset])
 
     def stretches(self, end: float) -> Iterator[Samples]:
+        """Up to `end`, or until every member has ended."""
         self._rewind()
-        while (left := self._index(end) + 1 - self._count) > 0:
+        while self._is_going and (left := self._index(end) + 1 - self._count) > 0:
             yield Samples(self._names, self._advance()[..., :left])
 
     def _index(self, time: float) -> int:
@@ -68,6 +69,7 @@ class Motion:
 
     def _rewind(self) -> None:
         self._values, self._time, self._count = self._start, 0.0, 0
+        self._is_going = True
         self._table = np.full((len(self._names), self._members, 0), np.nan)
 
     def _advance(self) -> Floats:
@@ -80,6 +82,7 @@ class Motion:
         going = ends.status == Status.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
         self._time, self._count = end, self._count + count
+        self._is_going = bool(going.any())
 
         table = np.concatenate([self._table[..., -self._kept :], fresh.table], axis=2)
         if not going.all():

@@ -16,8 +16,10 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.precision import precision_named
 from chaoskit.kinds import Map, Series, form_of, kind_named
 from chaoskit.model import System
+from chaoskit.numerals import spell
 from chaoskit.options.declaration import load
 from chaoskit.replay.motion import CLOCK, Motion
+from chaoskit.runs.progress import progress_of
 from chaoskit.starts.choice import start_at
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
@@ -28,6 +30,7 @@ from chaoskit.trace.expr import Expr, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own
 _MOST_MEMBERS = 100_000
+_LONGEST = 1e7  # seconds of motion. A trail takes 240 samples of each
 _MEMBERS_MEASURED = 64
 _CELLS_SEARCHED = 256  # along each side
 
@@ -40,6 +43,7 @@ class Subject:
     integrator: Integrator
     first: float
     last: float
+    show_progress: bool = False
 
     @classmethod
     def of(
@@ -54,7 +58,13 @@ class Subject:
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
         first, length = span_of(ds)
-        last = first + (t_max or length)
+        if (length := t_max or length) > _LONGEST:
+            raise InputError(
+                f"A scene can show at most {_LONGEST:,.0f} s of motion, not {spell(length)}: "
+                "lower --t-max."
+            )
+        if (last := first + length) - first <= 1e-9 * last:
+            raise InputError(f"{spell(length)} s of motion is too little to show: raise --t-max.")
         return cls(system, values, _integrator(settings, last), first, last)
 
     @property
@@ -65,6 +75,7 @@ class Subject:
         return replace(self, values=select(self.values, [index]))
 
     def motion(self, quantities: Mapping[str, Expr], every: float, kept: float = 0.0) -> Motion:
+        every = min(every, self.last - self.first)
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
         return motion.release(self.values, self.last, kept)
 
@@ -74,9 +85,12 @@ class Subject:
         every = min(0.02, (self.last - self.first) / 100)
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
         low, high = np.full((2, len(quantities) + 1), np.nan)
-        for samples in motion.release(some, self.last).stretches(self.last):
-            low = np.fmin(low, np.fmin.reduce(samples.table, axis=(1, 2)))
-            high = np.fmax(high, np.fmax.reduce(samples.table, axis=(1, 2)))
+        unit = "s measured" if self.show_progress else None
+        with progress_of(self.last - self.first, unit) as bar:
+            for samples in motion.release(some, self.last).stretches(self.last):
+                low = np.fmin(low, np.fmin.reduce(samples.table, axis=(1, 2)))
+                high = np.fmax(high, np.fmax.reduce(samples.table, axis=(1, 2)))
+                bar.advance(every * samples.table.shape[2])
         if np.isnan(high[-1]):
             raise InputError(
                 "There is no motion to show: this start does not exist, or ended too soon."

@@ -16,6 +16,7 @@ from chaoskit.figures.core.style import Look
 from chaoskit.files import PathLike, replacing, user_path
 from chaoskit.kinds import Map, form_of, kind_named
 from chaoskit.numerals import spell
+from chaoskit.options.checks import between
 from chaoskit.options.declaration import Given
 from chaoskit.replay.subject import span_of
 from chaoskit.runs.progress import progress_of
@@ -52,7 +53,7 @@ _TAKERS = {
 """The options that only some scenes have a use for."""
 
 _SIDES = 64, 8192
-_MOST_FPS = {"gif": 50, "mp4": 240}
+_RATES = {"gif": between(0.002, 50), "mp4": between(0.001, 240)}  # a GIF waits up to 655 s
 _MOST_FRAMES = 10**7
 _MOST_GIF_PIXELS = 2e9  # Pillow keeps every frame until the end
 _PROBES = 4
@@ -88,12 +89,22 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
     name = choose_scene(ds, given)
     given.refuse_with(f"the scene {name}", *(key for key in _TAKERS if name not in _TAKERS[key]))
     rate = given.fps or (25.0 if form == "gif" else 30.0)
-    if rate > _MOST_FPS.get(form, math.inf):
-        raise InputError(f"--fps can be at most {_MOST_FPS[form]} for a .{form}.")
+    if form in _RATES:
+        _RATES[form](rate, f"For a .{form}, --fps")
     look = Look(cmap=given.cmap, clim=given.clim, size=given.size)
     pixels = _choose_size(look, form)
     frame_time = _dividing(given.at, ds) if form == "png" else (given.speed or 1) / rate
-    script = Script(ds, look, frame_time, given.t_max, given.to, given.factor, given.fan)
+    script = Script(
+        ds,
+        look,
+        frame_time,
+        given.t_max,
+        given.to,
+        given.factor,
+        given.fan,
+        longest=math.inf if form == "png" else (_most_frames(form, pixels) + 2) * frame_time,
+        show_progress=given.progress,
+    )
 
     with mpl.rc_context(STYLE):
         stage = Stage(*pixels)
@@ -109,11 +120,16 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
         facts = {"scene": name, "file": str(path), "width": pixels[0], "height": pixels[1]}
         if form == "png":
             moment = _choose_moment(played, given.at)
+            if not isinstance(played, Filling | Zoom):
+                _play_up_to(played, moment, given.progress)
+            played.show(moment)
             with replacing(path) as file:
-                Image.fromarray(next(frames([moment]))[..., :3]).save(file, "png")
+                Image.fromarray(stage.frame(moment, is_only=True)).convert("RGB").save(file, "png")
             return facts | {"frames": 1, "at": moment}
         count = _count_frames(played, script.frame_time, form, pixels)
-        film = frames((played.first + i * script.frame_time for i in range(count)), count)
+        film = frames(
+            (min(played.first + i * frame_time, played.last) for i in range(count)), count
+        )
         if form == "mp4":
             video.write_mp4(path, film, pixels, rate)
         else:
@@ -152,7 +168,7 @@ def _one_member(ds: xr.Dataset, index: int) -> xr.Dataset:
 def _dividing(moment: float | None, ds: xr.Dataset) -> float:
     """A frame's time that puts a sample on a still's very moment."""
     wait = (moment or 0) - span_of(ds)[0]
-    return wait / math.ceil(wait / 0.02) if wait > 1e-3 else 0.02
+    return wait / math.ceil(wait / 0.02) if 1e-3 < wait < 1e15 else 0.02
 
 
 def _choose_moment(played: Scene, moment: float | None) -> float:
@@ -163,11 +179,25 @@ def _choose_moment(played: Scene, moment: float | None) -> float:
     return played.last if moment is None else moment
 
 
+def _play_up_to(played: Scene, moment: float, show_progress: bool) -> None:
+    """A late still needs all the motion before it, so that is computed in parts, with progress."""
+    span = moment - played.first
+    parts = min(100, int(span / 20))
+    with progress_of(span, "s played" if show_progress else None) as bar:
+        for time in np.linspace(played.first, moment, parts, endpoint=False):
+            played.show(time)
+            bar.advance(span / parts)
+
+
+def _most_frames(form: str, pixels: tuple[int, int]) -> int:
+    return int(_MOST_GIF_PIXELS / math.prod(pixels)) if form == "gif" else _MOST_FRAMES
+
+
 def _count_frames(played: Scene, frame_time: float, form: str, pixels: tuple[int, int]) -> int:
-    count = max(2, round((played.last - played.first) / frame_time))
-    if count > _MOST_FRAMES or (form == "gif" and count * math.prod(pixels) > _MOST_GIF_PIXELS):
+    count, most = (played.last - played.first) / frame_time, _most_frames(form, pixels)
+    if count > most + 0.5:
         remedy = "write an .mp4, " if form == "gif" else ""
         raise InputError(
-            f"That is {count:,} frames, too many: {remedy}raise --speed or lower --t-max."
+            f"That is over {most:,} frames, too many: {remedy}raise --speed or lower --t-max."
         )
-    return count
+    return max(2, round(count))

@@ -13,7 +13,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.numerals import Number, number, spell, states_its_unit, whole
 from chaoskit.options.declaration import Given
-from chaoskit.options.shared import Assignments, GridLike
+from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
 from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.energy_surface import ENERGY, energy_of
 from chaoskit.starts.sources import digest, find_table
@@ -62,6 +62,11 @@ def choose_starts(
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
     sizes = _read_grid(grid, sweeps, cells or (_MAP_CELLS if as_map else _LINE_CELLS))
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
+    if (count := math.prod(axis.size for axis in axes)) > MOST_STARTS:
+        raise InputError(
+            f"The result is too large for the disk or the memory: {count:,} cells, where "
+            f"{MOST_STARTS:,} is the most. Lower --grid."
+        )
     for sweep in sweeps.values():
         check_units(system, sweep.name, () if sweep.is_usual else sweep.given)
     for axis in axes:

@@ -1,7 +1,11 @@
 """A gait, or any periodic orbit, and its stability, at one set of parameters or along a sweep."""
 
+import contextlib
 import functools
+import logging
 import math
+import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +31,10 @@ from chaoskit.status import Status
 from chaoskit.store.schema import Variable, combined, counter, status_variable
 from chaoskit.trace.graph import symbols_in
 
+log = logging.getLogger(__name__)
+
 TOL = 1e-13
+_SECONDS_BETWEEN_NOTES = 10.0
 _CELLS = 64
 _MOST_CELLS = 100_000
 _OFF_THE_CIRCLE = 1 + 1e-6  # the growth at which a neutral family has turned unstable
@@ -68,6 +75,24 @@ def _choose_starts(model: System, given: Given) -> Starts:
     return just_after_a_strike(starts)
 
 
+@contextlib.contextmanager
+def _signs_of_life() -> Iterator[None]:
+    """A search cannot tell how far it has come, so it only says that it goes on."""
+    done = threading.Event()
+
+    def tell() -> None:
+        seconds = 0.0
+        while not done.wait(_SECONDS_BETWEEN_NOTES):
+            seconds += _SECONDS_BETWEEN_NOTES
+            log.info(f"Still searching, after {seconds:g} s.")
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
 class Gait(SeriesAnalysis):
     def __init__(self, given: Given) -> None:
         self.starts = starts = _choose_starts(given.system, given)
@@ -96,12 +121,13 @@ class Gait(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         starts, system = self.starts, self.starts.system
         finder = self._finder()
-        if starts.axes:
-            gaits, verdicts, summary = self._sweep(finder)
-        else:
-            gaits = finder.find(parameters_of(system, starts.fixed), self.period)
-            gaits, verdicts = verify(finder, self.integration, starts.fixed, gaits)
-            summary = {"warnings": []}
+        with _signs_of_life():
+            if starts.axes:
+                gaits, verdicts, summary = self._sweep(finder)
+            else:
+                gaits = finder.find(parameters_of(system, starts.fixed), self.period)
+                gaits, verdicts = verify(finder, self.integration, starts.fixed, gaits)
+                summary = {"warnings": []}
 
         arrays = self._arrays(gaits, verdicts)
         own = {name: values if starts.axes else values[0] for name, values in arrays.items()}

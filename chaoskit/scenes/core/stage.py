@@ -1,7 +1,8 @@
 """What all scenes share: the picture that they are drawn on, and its colours."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,17 +54,22 @@ class Script:
     to: tuple[float, float] | None = None
     factor: float | None = None
     fan: int | None = None
+    longest: float = math.inf
+    """Motion that lasts this long has too many frames, so it need be followed no further."""
+    show_progress: bool = False
 
     @property
     def every(self) -> float:
         """Divides a frame's time, and is short enough for a smooth trail."""
-        return self.frame_time / int(np.ceil(self.frame_time / _FINEST - 1e-9))
+        return self.frame_time / max(1, math.ceil(self.frame_time / _FINEST - 1e-9))
 
     def crowd(self) -> Subject:
         axes = [str(dim) for dim in reversed(self.ds.status.dims) if dim in self.ds.coords]
         if self.to and (len(axes) != 2 or "spacing" not in self.ds[axes[0]].attrs):
             raise InputError("--to is a place on a map, and this result is no map of two axes.")
-        return Subject.of(self.ds, self.t_max, dict(zip(axes, self.to or (), strict=False)))
+        crowd = Subject.of(self.ds, self.t_max, dict(zip(axes, self.to or (), strict=False)))
+        last = min(crowd.last, crowd.first + self.longest)
+        return replace(crowd, last=last, show_progress=self.show_progress)
 
     def subject(self) -> Subject:
         return self.crowd().member(0)
@@ -114,14 +120,15 @@ class Stage:
     def add_clock(self) -> None:
         self._clock = self.heading()
 
-    def frame(self, time: float) -> Pixels:
-        """[row, column, RGBA], valid until the next."""
+    def frame(self, time: float, is_only: bool = False) -> Pixels:
+        """[row, column, RGBA], valid until the next. If it `is_only`, no backdrop is kept."""
         if self._clock:
             self._clock.set_text(f"t = {time:5.2f} s")
         if self._backdrop is None:
             self._canvas.draw()
-            self._backdrop = self._canvas.copy_from_bbox(self.figure.bbox)
-        self._canvas.restore_region(self._backdrop)
+            self._backdrop = None if is_only else self._canvas.copy_from_bbox(self.figure.bbox)
+        else:
+            self._canvas.restore_region(self._backdrop)
         for artist in sorted(self.moving, key=Artist.get_zorder):
             self.figure.draw_artist(artist)
         return np.asarray(self._canvas.buffer_rgba())
