@@ -28,7 +28,10 @@ def number(given: object, what: str) -> float:
         and hasattr(given, "__float__")
         and not isinstance(given, bool)
     ):
-        value = float(given)
+        try:
+            value = float(given)
+        except OverflowError:  # a Python int has no bound
+            raise InputError(f"{what} is too large for a float.") from None
     else:
         raise InputError(f"{what} must be a number, not {given!r}.")
     if not math.isfinite(value):
