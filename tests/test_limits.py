@@ -38,6 +38,15 @@ def test_a_run_past_a_limit_is_refused(cli, line, cause):
     assert not list(Path().iterdir())
 
 
+def test_python_values_that_no_command_line_can_give():
+    with pytest.raises(chaoskit.InputError, match="too large for a float"):
+        chaoskit.simulate(t_max=10**400)
+    with pytest.raises(chaoskit.InputError, match="NAME=VALUE"):
+        chaoskit.simulate(set=[("m1", 2)])
+    with pytest.raises(chaoskit.InputError, match="Unknown colour map"):
+        chaoskit.plot(chaoskit.simulate(t_max=0.1), cmap=3)
+
+
 @pytest.fixture
 def stretches(monkeypatch):
     """Of the motion that has been computed."""
@@ -61,6 +70,7 @@ def reports(monkeypatch):
         (f"{TINY} --t-max 1e9 -o a.png", "at most 10,000,000 s of motion"),
         ("animate a.zarr --t-max 1e7", "over 8,680 frames"),
         (f"{TINY} --speed 1e-30", "--speed must be at least"),
+        (f"{TINY} --scene energy --speed 1e-9 --t-max 1e-9", "too little motion"),
         (f"{TINY} --fps 1e-30", "--fps must be at least"),
         ("plot a.zarr --size 400x400 --dpi 1e9", "--dpi can be at most 10,000"),
     ],
@@ -102,6 +112,15 @@ def test_a_dry_run_shows_its_progress_and_lists_no_tiles(cli, reports, monkeypat
     monkeypatch.delattr("chaoskit.store.tiles.Tiling.tiles")
     assert cli("fliptime --grid 1e6 --t-max 0.1 --dry-run --json").json["cells"] == 10**12
     assert "trial cells" in reports
+
+
+def test_a_huge_map_out_of_reach_is_not_searched_to_its_end(cli, monkeypatch):
+    monkeypatch.setattr("chaoskit.starts.starts._MOST_SEARCHED", 1)
+    assert cli("fliptime --set energy=-99 --grid 1e6 --dry-run").code == 0
+
+
+def test_a_map_of_energies_in_which_every_cell_fails(cli):
+    assert cli("fliptime --grid 33 --t-max 0.3 --x energy=-9:2 --max-steps 1 --json").json["failed"]
 
 
 def test_a_long_search_for_a_gait_says_that_it_goes_on(monkeypatch):

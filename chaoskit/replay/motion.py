@@ -8,7 +8,9 @@ import numpy as np
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
+from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.numerals import spell
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol
@@ -34,6 +36,11 @@ class Motion:
         every: float,
         first: float = 0.0,
     ) -> None:
+        if integrator.dt and integrator.dt > _VALUES_AT_ONCE * every:  # a stretch is whole steps
+            raise InputError(
+                f"That is too little motion to show for steps of {spell(integrator.dt)} s: raise "
+                "--speed or --t-max."
+            )
         self.every, self.first, self._names = every, first, [*quantities, CLOCK]
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
         self._solver, self._integrator = Solver(system, [sampler], integrator), integrator

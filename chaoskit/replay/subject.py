@@ -75,7 +75,7 @@ class Subject:
         return replace(self, values=select(self.values, [index]))
 
     def motion(self, quantities: Mapping[str, Expr], every: float, kept: float = 0.0) -> Motion:
-        every = min(every, self.last - self.first)
+        every = min(every, max(self.last - self.first, self.integrator.dt or 0))
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
         return motion.release(self.values, self.last, kept)
 

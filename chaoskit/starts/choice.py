@@ -11,7 +11,7 @@ import numpy as np
 from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
-from chaoskit.numerals import Number, number, spell, states_its_unit, whole
+from chaoskit.numerals import Number, listed, number, spell, states_its_unit, whole
 from chaoskit.options.declaration import Given
 from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
 from chaoskit.starts.axes import Axis, Sweep
@@ -151,7 +151,7 @@ def _read_assignments(system: System, assignments: Assignments | None) -> dict[s
     if isinstance(assignments, Mapping):
         pairs = assignments.items()
     else:
-        texts = [assignments] if isinstance(assignments, str) else assignments or []
+        texts = [str(text) for text in listed(assignments)]
         if malformed := [text for text in texts if "=" not in text]:
             raise InputError(f"--set takes NAME=VALUE, not '{malformed[0]}'.")
         pairs = [(name.strip(), value) for name, value in (text.split("=", 1) for text in texts)]

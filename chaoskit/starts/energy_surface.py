@@ -67,7 +67,8 @@ class EnergySolver:
             root = np.where(reachable, root, math.nan)
             miss = np.abs(self._energy({**values, self._name: root})[0] - energy)
             sound = miss <= 1e-9 * (np.abs(energy) + np.abs(least) + np.abs(curvature))
-        if (reachable & ~sound).any() or not (self._is_angle or (curvature > 0).any()):
+        has_shape = self._is_angle or (curvature > 0).any() or not root.size
+        if (reachable & ~sound).any() or not has_shape:
             shape = "a sinusoid" if self._is_angle else "a parabola that opens upwards"
             raise InputError(f"Cannot solve for {self._name}: the energy is not {shape} in it.")
         return root

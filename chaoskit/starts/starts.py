@@ -26,6 +26,7 @@ Values = dict[str, Any]
 Cells = NDArray[np.int64]
 """Their numbers, which count row by row."""
 
+_MOST_SEARCHED = 2**26  # cells. The rest is left to the run, which shows its progress
 _CELLS_AT_ONCE = 2**16
 
 
@@ -124,7 +125,7 @@ class Starts:
         stride = -(-self.size // _CELLS_AT_ONCE)  # so that each batch is spread over the whole map
         for first in range(stride):
             values = self.values(np.arange(first, self.size, stride))
-            if len(self.existing(values)):
+            if len(self.existing(values)) or first * _CELLS_AT_ONCE > _MOST_SEARCHED:
                 return
             lows, highs = self._solver.reach(values)
             least, most = min(least, lows.min()), max(most, highs.max())

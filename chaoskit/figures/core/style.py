@@ -110,9 +110,11 @@ class Look:
 
 
 def colour_map_named(cmap: str | Colormap) -> Colormap:
-    if isinstance(cmap, str) and cmap not in mpl.colormaps:
-        raise unknown("colour map", cmap, mpl.colormaps)
-    return mpl.colormaps[cmap] if isinstance(cmap, str) else cmap
+    if isinstance(cmap, Colormap):
+        return cmap
+    if str(cmap) not in mpl.colormaps:
+        raise unknown("colour map", str(cmap), mpl.colormaps)
+    return mpl.colormaps[cmap]
 
 
 def checked_title(title: str) -> str:
