@@ -35,6 +35,7 @@ def test_a_poster_has_the_pixels_that_matplotlib_would_draw(monkeypatch, name):
     [
         "plot(ds, size=(7000, 7000), out='a.jpg')",
         "plot(ds, size='7x7in', dpi=1000, out='a.pdf')",
+        "plot(poincare(t_max=200), size=(7000, 7000), out='a.pdf')",
         "animate(ds, 'a.png', scene='brass', size=(7000, 7000), t_max=1)",
     ],
 )

@@ -1,10 +1,12 @@
 """Figures. Each is drawn from a Dataset alone, and chosen by its kind."""
 
+import math
 from pathlib import Path
 
 import matplotlib as mpl
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from chaoskit.errors import InputError, refuse_with, unknown
@@ -20,6 +22,8 @@ from chaoskit.options.declaration import load
 from chaoskit.store.contents import check_is_result, has_members
 
 __all__ = ["Look", "crop", "draw", "save"]
+
+_FINEST_DOTS = 4800  # pixels along the side of a square figure
 
 
 def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = False) -> Figure:
@@ -56,7 +60,14 @@ def save(ds: xr.Dataset, look: Look, out: PathLike, figure: Figure | None = None
     figure = figure or draw(ds, look)
     # Journals refuse the Type 3 fonts that a PDF would get otherwise.
     with replacing(path) as file, mpl.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(file, format=extension, dpi=figure.dpi)
+        figure.savefig(file, format=extension, dpi=_raster_dpi(figure, extension))
+
+
+def _raster_dpi(figure: Figure, extension: str) -> float:
+    """In a PDF, clouds of dots are pixels, and matplotlib takes up to 35 bytes to pack each."""
+    has_dots = any(dots.get_rasterized() for dots in figure.findobj(PathCollection))
+    pixels = math.prod(figure.bbox.size) if has_dots and extension == "pdf" else 1
+    return float(figure.dpi * min(1, _FINEST_DOTS / math.sqrt(pixels)))
 
 
 def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
