@@ -213,7 +213,7 @@ def test_size_and_dpi(cli, options, size):
         ("--x m1=0:1", "Unknown axis"),
         ("--levels 1", "--levels must be"),
         ("--size big", "--size takes"),
-        ("--dpi 1e6", "each side"),
+        ("--dpi 9000", "each side"),
         ("--size 200x200 --dpi 2", "too few for lettering"),
         ("--title $\\foo$", "TeX"),
         ("--bare --dpi 100", "does not apply"),
