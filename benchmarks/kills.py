@@ -107,9 +107,7 @@ if __name__ == "__main__":
         local_s3(),
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as cluster,
     ):
-        print(
-            "| Place | Run | Kills | Stores | The same to the byte |\n|---|---|---|---|---|"
-        )
+        print("| Place | Run | Kills | Stores | The same to the byte |\n|---|---|---|---|---|")
         for number, (place, line) in enumerate(RUNS):
             with tempfile.TemporaryDirectory() as folder:
                 kills = len(range(number, total, len(RUNS)))

@@ -8,7 +8,9 @@ import numpy as np
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
+from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.numerals import spell
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol
@@ -34,6 +36,11 @@ class Motion:
         every: float,
         first: float = 0.0,
     ) -> None:
+        if integrator.dt and integrator.dt > _VALUES_AT_ONCE * every:  # a stretch is whole steps
+            raise InputError(
+                f"That is too little motion to show for steps of {spell(integrator.dt)} s: raise "
+                "--speed or --t-max."
+            )
         self.every, self.first, self._names = every, first, [*quantities, CLOCK]
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
         self._solver, self._integrator = Solver(system, [sampler], integrator), integrator
@@ -59,8 +66,9 @@ class Motion:
         return Samples(self._names, self._table[..., first - offset : last + 1 - offset])
 
     def stretches(self, end: float) -> Iterator[Samples]:
+        """Up to `end`, or until every member has ended."""
         self._rewind()
-        while (left := self._index(end) + 1 - self._count) > 0:
+        while self._is_going and (left := self._index(end) + 1 - self._count) > 0:
             yield Samples(self._names, self._advance()[..., :left])
 
     def _index(self, time: float) -> int:
@@ -68,6 +76,7 @@ class Motion:
 
     def _rewind(self) -> None:
         self._values, self._time, self._count = self._start, 0.0, 0
+        self._is_going = True
         self._table = np.full((len(self._names), self._members, 0), np.nan)
 
     def _advance(self) -> Floats:
@@ -80,6 +89,7 @@ class Motion:
         going = ends.status == Status.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
         self._time, self._count = end, self._count + count
+        self._is_going = bool(going.any())
 
         table = np.concatenate([self._table[..., -self._kept :], fresh.table], axis=2)
         if not going.all():

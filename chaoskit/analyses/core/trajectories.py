@@ -17,11 +17,13 @@ from chaoskit.store.schema import Arrays, Variable, combined, counter
 
 _LANES, _MOST_IN_A_BATCH = 16, 1024
 _BATCHES = 32  # to lose little when stopped, and to resume on another number of workers
+_MOST_BATCHES = 2**14  # dask takes memory and time for each before the first begins
 
 
 def batches(members: int, pool: Pool) -> dict[range, float]:
     wanted = members / max(_BATCHES, 4 * pool.workers)
     size = min(_LANES * math.ceil(wanted / _LANES), _MOST_IN_A_BATCH) or 1
+    size = max(size, -(-members // _MOST_BATCHES))
     spans = (range(first, min(first + size, members)) for first in range(0, members, size))
     return {span: len(span) for span in spans}
 

@@ -41,7 +41,7 @@ class LogHistograms:
         position = (log(distance) - self._lowest) * (1 / _BIN_WIDTH)
         return minimum(maximum(position, 0), self.counts.shape[1] - 1)
 
-    def add(self, places: NDArray[np.int32]) -> None:
+    def add(self, places: NDArray[np.int16]) -> None:
         """As [pair, sample], with -1 after a failure."""
         firsts = np.arange(len(self.counts)) * self.counts.shape[1]
         for row in places:
@@ -106,7 +106,7 @@ class Ensemble:
         twins, values = self._twins, self._cloud.values(np.array(members))
         existing, never = self._cloud.existing(values), twins.sampling.count
         split = np.full(len(existing), never)
-        places = np.full((len(self.histograms), len(existing), never), -1, dtype=np.int32)
+        places = np.full((len(self.histograms), len(existing), never), -1, dtype=np.int16)
 
         def keep(records: Records) -> None:
             wanted = slice(None) if records.count.max() < never else records.count < never
