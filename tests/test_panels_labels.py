@@ -195,7 +195,7 @@ MAPS = {
     "lyapunov": (
         "Stretching over 10 s, and kind of motion in 200 s: double (dop853, tol 1e-9)",
         (THETA1, THETA2),
-        "largest finite-time exponent (1/s)",
+        "growth rate of one vector (1/s)",
         {"exponent": [], "verdict": ["chaotic", "regular", "not yet converged"]},
     ),
     "ik": (

@@ -1,14 +1,17 @@
 """A store outlives its users' tools, and a chunk belongs to one run and one place."""
 
 import functools
+import itertools
 import json
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from helpers import ROOT, flow, snapshot, warnings_allowed
 
 import chaoskit
@@ -93,6 +96,7 @@ HARMS = {
     "a setting": edited('"m2": 1.0', '"m2": 3.0'),
     "the summary": edited('"failed": 0', '"failed": 7'),
     "a key": edited('"complete": true,', ""),
+    "a scale": edited('"units": "s"', '"units": "s", "scale_factor": 1000'),
     "a unit": edited('"units": "s"', '"units": "ms"'),
 }
 
@@ -123,13 +127,80 @@ def test_a_torn_root_loses_no_variable_that_was_added(cli):
     assert xr.open_zarr("map.zarr").mine.values.tolist() == [1, 2]
 
 
-def test_a_damaged_record_costs_no_tile(cli):
+def test_without_its_seals_no_tile_is_taken_on_trust(cli):
     cli(MAP)
     whole = snapshot("map.zarr")
     Path("map.zarr", RECORD).write_text("torn")
+    shutil.copy("map.zarr/flip_time/c/0/0", "map.zarr/flip_time/c/0/1")
     assert RECORD in cli("info --check").err
-    assert "100.0% of its cells are done" in cli(MAP).err
+    cli(MAP)
     assert snapshot("map.zarr") == whole
+
+
+def test_rows_that_were_appended_are_never_cut_off(cli):
+    cli(SERIES)
+    ds = xr.open_zarr("map.zarr").load()
+    ds.assign_coords(member=[1]).to_zarr("map.zarr", append_dim="member")
+    assert "cut or changed" in cli(SERIES).err
+    assert chaoskit.open("map.zarr").sizes["member"] == 2
+
+
+@warnings_allowed
+def test_an_added_variable_is_not_left_under_other_coordinates_in_silence(cli):
+    cli(MAP)
+    xr.Dataset({"mine": ("theta1", range(128))}).to_zarr("map.zarr", mode="a")
+    assert (
+        "mine, which chaoskit did not put" in cli("fliptime --grid 4 -o map.zarr --overwrite").err
+    )
+    assert "mine in map.zarr is kept" in cli(f"{MAP} --x theta1=0:1 --overwrite").err
+
+
+@each_form
+def test_a_repair_keeps_what_users_have_added(cli, line):
+    cli(line)
+    zarr.open_array("map.zarr/status").attrs["note"] = "mine"
+    zarr.create_array("map.zarr/plain", data=np.arange(3))
+    zarr.consolidate_metadata("map.zarr")
+    next(Path("map.zarr/theta1/c").rglob("0" if line == MAP else "0/0")).unlink()
+    assert cli(line).code == cli("info --check").code == 0
+    assert chaoskit.open("map.zarr").status.attrs["note"] == "mine"
+    assert zarr.open_array("map.zarr/plain").shape == (3,)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["fliptime --t-max 0.2", "energy --t-max 0.1"])
+def test_an_overwrite_that_is_cut_short_anywhere_keeps_its_table_of_starts(cli, monkeypatch, then):
+    Path("starts.csv").write_text("theta1,label\n1,a\n3,b\n")
+    cli("fliptime --starts starts.csv --t-max 0.1 -o old.zarr")
+    cli(f"{then} --starts starts.csv -o whole.zarr")
+    line, left = f"{then} --starts map.zarr -o map.zarr --overwrite", 0
+
+    def failing(change):
+        def changed(*args):
+            nonlocal left
+            if (left := left - 1) == -1:
+                raise KeyboardInterrupt
+            change(*args)
+
+        return changed
+
+    for name in ("put", "delete"):
+        monkeypatch.setattr(Folder, name, failing(getattr(Folder, name)))
+    for changes in itertools.count():
+        shutil.rmtree("map.zarr", ignore_errors=True)
+        shutil.copytree("old.zarr", "map.zarr")
+        left = changes
+        if cli(line).code == 0:
+            break
+        assert cli(line).code == 0
+        assert snapshot("map.zarr") == snapshot("whole.zarr")
+    assert changes > 10
+
+
+def test_an_edited_store_of_the_first_release_is_named(cli):
+    shutil.copytree(ROOT / "tests/stores/format-1/fliptime.zarr", "map.zarr")
+    ROOT_FILE.write_text(ROOT_FILE.read_text().replace('"cells"', '"cell"'))
+    assert "not as chaoskit wrote it" in cli("info map.zarr").err
 
 
 def test_names_that_the_file_system_would_merge_are_refused(monkeypatch, tmp_path):

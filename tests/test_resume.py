@@ -19,6 +19,7 @@ from chaoskit import ChaoskitWarning
 from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.engine.solver import Solver
 from chaoskit.store.backends import backend_at
+from chaoskit.store.journal import Journal
 
 QUICK = "fliptime --grid 128 --t-max 0.5"
 SLOW = "fliptime --grid 512 --workers 1"
@@ -357,3 +358,18 @@ def test_a_result_stays_whole_until_the_trajectories_that_replace_it_are(cli, en
     assert chaoskit.open("old.zarr").identical(before)
     engine.batches = 2
     assert cli(f"{FAN} -o old.zarr --overwrite").code == 0
+
+
+@posix_only
+def test_trajectories_hold_the_lock_once_they_have_a_journal(cli, engine, monkeypatch):
+    save, refusals = Journal.save, []
+
+    def save_and_intrude(*args):
+        save(*args)
+        with pytest.raises(chaoskit.InputError, match="Another process") as refusal:
+            backend_at("map.zarr").claimed(wait=False).__enter__()
+        refusals.append(refusal)
+
+    monkeypatch.setattr(Journal, "save", save_and_intrude)
+    assert cli(f"{FAN} -o map.zarr --workers 1").code == 0
+    assert refusals

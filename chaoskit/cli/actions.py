@@ -17,6 +17,7 @@ from chaoskit.options.shared import RunOptions
 from chaoskit.store.backends import Folder
 from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.provenance import RECORD
 from chaoskit.store.store import Store
 from chaoskit.summaries import describe
 
@@ -87,10 +88,11 @@ def explore(given: Given) -> None:
 
 def info(given: Given) -> None:
     store = recent.or_last(given.store)
-    if given.check and not store.is_as_written():
-        raise InputError(f"{store} cannot be checked: it is not as chaoskit wrote it.")
-    integrity = _check(store) if given.check else IntegrityReport.of(store)
-    report.contents(store, integrity, given.check, given.json)
+    with _blaming_edits(store):
+        if given.check and not store.is_as_written():
+            raise InputError(f"{store} cannot be checked: it is not as chaoskit wrote it.")
+        integrity = _check(store) if given.check else IntegrityReport.of(store)
+        report.contents(store, integrity, given.check, given.json)
     _raise_if_damaged(store, integrity)
 
 
@@ -159,6 +161,21 @@ def _reading(store: Store) -> Iterator["xr.Dataset"]:
     except Exception:
         _raise_if_damaged(store, _check(store))
         raise
+
+
+@contextlib.contextmanager
+def _blaming_edits(store: Store) -> Iterator[None]:
+    """A store without a record is taken at its word, and someone may have changed that."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if store.backend.get(RECORD):
+            raise
+        raise InputError(
+            f"The zarr.json of {store} is not as chaoskit wrote it: {error!r}."
+        ) from None
 
 
 def _check(store: Store) -> IntegrityReport:

@@ -22,7 +22,8 @@ def or_last(path: str | None) -> Store:
     if path is not None:
         return Store(backend_at(path))
     with contextlib.suppress(OSError):
-        return Store(backend_at(os.fsdecode(_note().read_bytes())))
+        if (note := _note().read_bytes()) and b"\0" not in note:
+            return Store(backend_at(os.fsdecode(note)))
     # The cache may have been emptied, or be read-only.
     roots = sorted(RESULTS.glob("*.zarr/zarr.json"), key=lambda root: root.stat().st_mtime)
     if not roots:

@@ -73,7 +73,7 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
     attributes = header.attributes
     arrays = {
         name: {
-            "sizes": dict(zip(array.get("dimension_names") or (), array["shape"], strict=True)),
+            "sizes": dict(zip(array.get("dimension_names") or (), array["shape"], strict=False)),
             "dtype": array["data_type"],
             "units": array.get("attributes", {}).get("units", "1"),
         }
@@ -94,7 +94,8 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
         how = f"the command below, with --out {store}, goes on with it"
         rows.append(("unfinished", f"{integrity.done_fraction:.1%} done; {how}"))
     if checked:
-        rows.append(("checked", f"{len(integrity.present):,} files are sound"))
+        only = "" if integrity.is_sealed else ", by their checksums alone: it has no seals"
+        rows.append(("checked", f"{len(integrity.present):,} files are sound{only}"))
     for label, keys in (("missing", missing), ("damaged", integrity.damaged)):
         more = f" and {len(keys) - _KEYS_LISTED:,} more" if len(keys) > _KEYS_LISTED else ""
         rows += [(label, ", ".join(keys[:_KEYS_LISTED]) + more)] if keys else []

@@ -1,8 +1,9 @@
 """Takes a planned analysis to a finished store."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,7 @@ class Execution:
             seconds, nbytes = (1 - done) * share * cells * cost.seconds / busy, cells * cost.nbytes
         else:
             assert isinstance(analysis, SeriesAnalysis)
-            nbytes, done = analysis.nbytes, done or share_done(self._journal(analysis, store).found)
+            nbytes, done = analysis.nbytes, done or share_done(_journal(analysis, store).found)
         summary = {
             "kind": analysis.run.kind,
             "cells": cells,
@@ -151,27 +152,39 @@ class Execution:
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
         for backend in (Backend(), store.backend):
             _check_room(backend, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
-        journal = self._journal(analysis, store)
-        if journal.found:
-            log.info(f"Resuming {store}: {share_done(journal.found):.1%} of its starts are done.")
-        elif journal.is_kept and _ROOM_FOR_A_JOURNAL * analysis.nbytes > store.backend.free_bytes():
-            log.info("There is no room for unfinished work, so this run cannot be resumed.")
-            journal = Journal()
-        result = analysis.compute(replace(threads, journal=journal))
-        with store.backend.claimed(wait=not self._given.overwrite):
-            store.check_for(analysis.run, self._given.overwrite)
-            fill_series(analysis, store, result)
+        overwrite = self._given.overwrite
+        with contextlib.ExitStack() as held:
 
-    def _journal(self, analysis: SeriesAnalysis, store: Store) -> Journal:
-        """What is in the store stays until the new result is whole."""
+            @functools.cache
+            def claim() -> None:
+                held.enter_context(store.backend.claimed(wait=not overwrite))
+                store.check_for(analysis.run, overwrite)
 
-        def begin() -> None:
-            store.check_for(analysis.run, self._given.overwrite)
-            if not store.backend.children():
-                begin_series(analysis, store)
+            def begin() -> None:
+                """What is in the store stays until the new result is whole."""
+                claim()
+                if not store.backend.children():
+                    begin_series(analysis, store)
 
-        backend = store.backend if store.backend.address else None
-        return Journal(backend, analysis.run.digest + source(), begin)
+            journal = _journal(analysis, store, begin)
+            if journal.found:
+                log.info(
+                    f"Resuming {store}: {share_done(journal.found):.1%} of its starts are done."
+                )
+            elif (
+                journal.is_kept
+                and _ROOM_FOR_A_JOURNAL * analysis.nbytes > store.backend.free_bytes()
+            ):
+                log.info("There is no room for unfinished work, so this run cannot be resumed.")
+                journal = Journal()
+            result = analysis.compute(replace(threads, journal=journal))
+            claim()
+            fill_series(analysis, store, result, store.check_for(analysis.run, overwrite))
+
+
+def _journal(analysis: Analysis, store: Store, begin: Callable[[], None] = lambda: None) -> Journal:
+    backend = store.backend if store.backend.address else None
+    return Journal(backend, analysis.run.digest + source(), begin)
 
 
 def _tidy(store: Store) -> None:

@@ -5,10 +5,11 @@ import logging
 from chaoskit.analyses.core.base import MapAnalysis, Result, SeriesAnalysis
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.tile_tasks import MapRun, TilePool
+from chaoskit.store.arrays import describe, layout
 from chaoskit.store.backends import DOCUMENT
 from chaoskit.store.header import Header
 from chaoskit.store.integrity import IntegrityReport
-from chaoskit.store.provenance import seal_of
+from chaoskit.store.provenance import RECORD, seal_of
 from chaoskit.store.schema import Schema
 from chaoskit.store.store import Store
 from chaoskit.version import __version__
@@ -26,7 +27,8 @@ def fill_map(
 ) -> None:
     """`found` is what an earlier try at this same run left, if that is to be kept."""
     job, schema = MapRun(analysis, store), analysis.schema
-    to_do, stored = job.divide(set(found.present if found else ()))
+    # With the record, the seals are lost, and nothing shows that a chunk is this run's.
+    to_do, stored = job.divide(set(found.present if found and RECORD not in found.damaged else ()))
     if found:
         header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
     else:
@@ -51,9 +53,13 @@ def begin_series(analysis: SeriesAnalysis, store: Store) -> None:
     store.prepare(header, Schema({}, {}, {}, {}))
 
 
-def fill_series(analysis: SeriesAnalysis, store: Store, result: Result) -> None:
+def fill_series(
+    analysis: SeriesAnalysis, store: Store, result: Result, found: Header | None
+) -> None:
+    """`found` is of this same run, whose arrays are then written over."""
     schema = Schema.around(analysis.variables, result.arrays)
-    store.clear(schema)
+    if not found or found.arrays != {name: layout(node) for name, node in describe(schema).items()}:
+        store.clear(schema)
     header = store.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
     for name in sorted(result.arrays, key=lambda name: name == "status"):
         store.write((), {name: result.arrays[name]})
@@ -78,7 +84,7 @@ def _finish(store: Store, header: Header) -> None:
     integrity = IntegrityReport.of(store)
     if missing := integrity.missing:
         raise RunError(f"{missing[0]} was written, but is not in {store}. Do all workers share it?")
-    known = store.seals()  # which lack those of a record that was lost
+    known = store.seals()  # a copy that xarray made has none
     chunks = [key for key in integrity.present if not key.endswith(DOCUMENT)]
     seals = {key: known.get(key) or seal_of(store.backend.get(key) or b"") for key in chunks}
     store.finish(header, seals)

@@ -13,8 +13,9 @@ from chaoskit.files import user_path
 from chaoskit.model import System
 from chaoskit.starts import table_files
 from chaoskit.starts.tables import Table, from_columns
-from chaoskit.store.backends import backend_at
+from chaoskit.store.backends import DOCUMENT, backend_at
 from chaoskit.store.names import RENAMED_COLUMNS
+from chaoskit.store.provenance import RECORD
 from chaoskit.store.store import Store
 from chaoskit.systems import SystemLike
 
@@ -74,7 +75,8 @@ def as_store(given: Any) -> Store | None:
     if not isinstance(given, str) and not hasattr(given, "__fspath__"):
         return None
     text = str(given).rstrip("/")
-    is_store = "://" in text or text.endswith(".zarr") or (user_path(given) / "zarr.json").is_file()
+    is_store = "://" in text or text.endswith(".zarr")
+    is_store = is_store or any((user_path(given) / key).is_file() for key in (DOCUMENT, RECORD))
     return Store(backend_at(given)) if is_store else None
 
 

@@ -34,11 +34,9 @@ def describe(schema: Schema) -> dict[str, Any]:
     return documents
 
 
-def layout(document: dict[str, Any] | None) -> dict[str, list[int]]:
-    if document is None:
-        return {}
-    chunks = document["chunk_grid"]["configuration"]["chunk_shape"]
-    return {"shape": document["shape"], "chunks": chunks}
+def layout(document: Document) -> dict[str, Any]:
+    chunks = document.get("chunk_grid", {}).get("configuration", {}).get("chunk_shape")
+    return {"shape": document.get("shape"), "chunks": chunks}
 
 
 def array_in(store: ZarrStore, name: str, document: Document) -> Any:

@@ -9,41 +9,54 @@ from zarr.abc.store import Store as ZarrStore
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import WrapperStore
 
-from chaoskit.errors import InputError, warn
-from chaoskit.store.backends import DOCUMENT
+from chaoskit.errors import InputError, RunError, warn
+from chaoskit.store.backends import DOCUMENT, Backend
 from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.provenance import members_of
 from chaoskit.store.store import Store
 
 
-class _WithRoot(WrapperStore[ZarrStore]):
-    """A store as it is, but for the root's document."""
+class _Restored(WrapperStore[ZarrStore]):
+    """A store with its root as it ought to be, and with errors in chaoskit's words."""
 
-    def __init__(self, store: ZarrStore, root: bytes) -> None:
+    def __init__(self, store: ZarrStore, backend: Backend, root: bytes) -> None:
         super().__init__(store)
-        self._root = root
+        self._backend, self._root = backend, root
 
-    def _with_store(self, store: ZarrStore) -> "_WithRoot":
-        return _WithRoot(store, self._root)
+    def _with_store(self, store: ZarrStore) -> "_Restored":
+        return _Restored(store, self._backend, self._root)
 
     async def get(
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
         if key == DOCUMENT:
             return prototype.buffer.from_bytes(self._root)
-        return await super().get(key, prototype, byte_range)
+        with self._backend.failing_to("read"):
+            try:
+                return await super().get(key, prototype, byte_range)
+            except Exception as error:
+                if self._backend.is_absence(error):
+                    return None
+                raise
 
 
 def open_dataset(store: Store, chunked: bool = True) -> xr.Dataset:
     """Lazily. `chunked` makes its arrays dask arrays. Warns unless every chunk is there."""
     header = store.header()
     integrity = IntegrityReport.of(store)
-    source = _WithRoot(store.backend.zarr, json.dumps(store.root()).encode())
+    root = store.root()
+    for name, node in members_of(root).items():
+        if node.get("shape") and not node.get("dimension_names"):  # a user's, which xarray refuses
+            del root["consolidated_metadata"]["metadata"][name]
+    source = _Restored(store.backend.zarr, store.backend, json.dumps(root).encode())
     try:
         with store.backend.failing_to("read"):
             chunks: Any = {} if chunked else None
             ds: xr.Dataset = xr.open_zarr(
                 source, chunks=chunks, decode_timedelta=False, zarr_format=3
             )
+    except (InputError, RunError):
+        raise
     except (ValueError, RuntimeError) as error:  # the coordinates are read at once
         raise InputError(
             f"{store} is damaged ({error}). To repair it: {store.how_to_finish()}"

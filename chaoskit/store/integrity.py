@@ -33,6 +33,7 @@ class IntegrityReport:
     damaged: list[str] = field(default_factory=list)
     nbytes: int = 0
     journal: list[str] = field(default_factory=list)
+    is_sealed: bool = False
 
     @classmethod
     def of(cls, store: Store) -> "IntegrityReport":
@@ -41,13 +42,13 @@ class IntegrityReport:
         files = store.backend.files(expected=[DOCUMENT, RECORD, *keys])
         record = Record.read(store.backend.get(RECORD))
         damaged = [RECORD] if RECORD in files and not record else []
-        if record and record.is_contradicted_by(store.root_as_found()):
+        if record and keys and record.is_contradicted_by(store.root_as_found()):
             damaged.append(DOCUMENT)
         missing = [key for key in keys if key not in files]
         if record and record.attributes["complete"]:
             missing = [key for key in missing if not _was_blank(record, key)]
         present, journal = [k for k in keys if k in files], [k for k in files if JOURNAL in k]
-        return cls(present, missing, damaged, sum(files.values()), journal)
+        return cls(present, missing, damaged, sum(files.values()), journal, bool(record))
 
     def with_damage(self, keys: Iterable[str]) -> "IntegrityReport":
         damaged = {*self.damaged, *keys}

@@ -17,6 +17,7 @@ SEALS = f"{FOLDER}/seals"
 JOURNAL = f"{FOLDER}/journal"
 
 CHECKSUM_BYTES = 4
+_RESCALING = {"scale_factor", "add_offset", "missing_value"}  # xarray would read other values
 
 Document = dict[str, Any]
 Seals = dict[str, str]
@@ -109,9 +110,10 @@ def members_of(root: Document) -> dict[str, Document]:
 
 def describes_alike(theirs: Document | None, own: Document) -> bool:
     """Whether an array's metadata is chaoskit's, but for attributes that were added."""
-    if theirs is None or not _holds(_part(theirs, "attributes"), _part(own, "attributes")):
+    if theirs is None or {**theirs, "attributes": {}} != {**own, "attributes": {}}:
         return False
-    return _holds(theirs, {key: value for key, value in own.items() if key != "attributes"})
+    attributes = _part(theirs, "attributes")
+    return _holds(attributes, _part(own, "attributes")) and _RESCALING.isdisjoint(attributes)
 
 
 def _holds(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import InputError, RunError
+from chaoskit.errors import InputError, RunError, warn
 from chaoskit.store.arrays import array_in, describe, encoded, layout
 from chaoskit.store.backends import DOCUMENT, Backend
 from chaoskit.store.header import FORMAT_VERSION, Header
@@ -75,7 +75,9 @@ class Store:
 
     def root(self) -> Document:
         """As it ought to be."""
-        return self.record().restored(self._with_members(self.root_as_found()))
+        record = self.record()
+        record = replace(record, documents={**record.documents, **self._resized(record)})
+        return record.restored(self._with_members(self.root_as_found()))
 
     def members(self) -> dict[str, Document]:
         """The metadata of each array, users' too."""
@@ -89,9 +91,10 @@ class Store:
         return seals
 
     def is_as_written(self) -> bool:
-        """False for a slice that someone saved with xarray: it keeps the whole run's attributes."""
-        members = self.members()
-        return all(layout(members.get(name)) == own for name, own in self.header().arrays.items())
+        """False once someone has saved a slice of it with xarray, or appended rows to it."""
+        record = self.record()
+        layouts = {name: layout(document) for name, document in record.documents.items()}
+        return layouts == Header(record.attributes).arrays and not self._resized(record)
 
     def how_to_finish(self) -> str:
         out = shlex.quote(str(self)) if self.backend.is_listed else "THE_FOLDER_THAT_IS_PUBLISHED"
@@ -99,7 +102,10 @@ class Store:
 
     def command(self) -> str:
         """The one that makes this run again."""
-        words = shlex.split(self.header().run.command)
+        header = self.header()
+        words = shlex.split(header.run.command)
+        if "--starts" in words and not header.arrays:  # they are stored only at the end
+            words[words.index("--starts") + 1] = "THE_SAME_FILE"
         return shlex.join(str(self) if word == STORE else word for word in words)
 
     def check_for(self, run: Run, overwrite: bool) -> Header | None:
@@ -143,48 +149,52 @@ class Store:
         """Make way for `schema`: delete the arrays of the run that is here, and nothing else."""
         if not (children := set(self.backend.children())):
             return
-        record = self.record()
-        own = {"status", *Header(record.attributes).arrays}
+        record, documents = self.record(), describe(schema)
+        header = Header(record.attributes).unfinished()
+        own = {"status", *header.arrays}
         if in_the_way := children & schema.variables.keys() - own:
             raise InputError(f"{self} holds {min(in_the_way)}, which chaoskit did not put there.")
-        self._keep(replace(record, attributes=Header(record.attributes).unfinished().attributes))
-        for name in sorted(own, key=lambda name: name != "status"):
+        self._check_added(schema, own)
+        # A table of starts may have no other copy, so it is written over, and not deleted.
+        table = {
+            name: node
+            for name, node in record.documents.items()
+            if "column" in node.get("attributes", ()) and node == documents.get(name)
+        }
+        self._keep(replace(record, attributes=header.attributes))
+        for name in sorted(own - table.keys(), key=lambda name: name != "status"):
             self.backend.delete(self._replaced_files(name))
             if left := self._replaced_files(name):
                 raise RunError(f"Cannot replace {self}: {min(left)} could not be deleted.")
         self.backend.sweep(list(own))
-        self._keep(Record(Header(record.attributes).unfinished().attributes, record.documents, {}))
+        header = header.with_arrays({name: layout(node) for name, node in table.items()})
+        self._keep(Record(header.attributes, table, {}), root_first=True)
 
     def prepare(self, header: Header, schema: Schema) -> Header:
         """Write all but the tiles, and return the header as stored. Tiles that are there stay."""
         documents = describe(schema)
         header = header.with_arrays({name: layout(node) for name, node in documents.items()})
-        seals = self.record().seals if self.backend.children() else {}
-        self._keep(Record(header.attributes, documents, seals))
-        self.backend.put({f"{name}/{DOCUMENT}": _text(node) for name, node in documents.items()})
+        is_new = not self.backend.children()
+        seals = {} if is_new else self.record().seals
+        self._keep(Record(header.attributes, documents, seals), root_first=is_new)
+        members = self.members()  # with the attributes that users have added
+        self.backend.put({f"{name}/{DOCUMENT}": _text(members[name]) for name in documents})
         self.write((), schema.coordinates)
         return header
 
     def finish(self, header: Header, seals: Seals) -> None:
-        record = Record(header.attributes, self.record().documents, seals)
-        # The record goes last, so that whatever is cut short here is done again.
-        self.backend.put({DOCUMENT: _text(self._root_for(record))})
-        self.backend.put({RECORD: bytes(record)})
-        self.tidy()
+        self._keep(Record(header.attributes, self.record().documents, seals), root_first=True)
+        self._delete_spare([*self.backend.files(SEALS), *self.backend.files(JOURNAL)])
 
     def is_untidy(self) -> bool:
         if not self.backend.get(RECORD):
             return False
-        spare = self.backend.files(SEALS) or self.backend.files(JOURNAL)
-        return bool(spare) or self.root() != self.root_as_found()
+        return bool(self._spare()) or self.root() != self.root_as_found()
 
     def tidy(self) -> None:
         """Of a finished store: put its root right, and delete what only an unfinished one needs."""
-        if (root := self.root()) != self.root_as_found():
-            self.backend.put({DOCUMENT: _text(root)})
-        with contextlib.suppress(InputError, RunError):  # where they must stay, they do no harm
-            self.backend.delete([*self.backend.files(SEALS), *self.backend.files(JOURNAL)])
-        self.backend.sweep(list(self.header().arrays))
+        self.backend.put({DOCUMENT: _text(self.root())})
+        self._delete_spare(self._spare())
 
     def write(self, region: tuple[slice, ...], arrays: Mapping[str, Any]) -> None:
         """Whole chunks. `status` goes last, so that no reader sees a cell done too soon."""
@@ -209,10 +219,44 @@ class Store:
                 for name in names
             }
 
-    def _keep(self, record: Record) -> None:
-        """Of an unfinished run. The record goes first, unless there is nothing here yet."""
-        files = [{DOCUMENT: _text(self._root_for(record))}, {RECORD: bytes(record)}]
-        for file in files[::-1] if self.backend.children() else files:
+    def _spare(self) -> list[str]:
+        """Another run's journal is not: that one may yet replace this."""
+        own = f"{JOURNAL}/{self.header().run.digest}"
+        journal = (key for key in self.backend.files(JOURNAL) if key.startswith(own))
+        return [*self.backend.files(SEALS), *journal]
+
+    def _delete_spare(self, keys: list[str]) -> None:
+        with contextlib.suppress(InputError, RunError):  # where they must stay, they do no harm
+            self.backend.delete(keys)
+        self.backend.sweep(list(self.header().arrays))
+
+    def _check_added(self, schema: Schema, own: set[str]) -> None:
+        """Users' arrays stay, though they may lie along the old run's dimensions."""
+        for name, node in self.members().items():
+            sizes = dict(
+                zip(node.get("dimension_names") or (), node.get("shape", ()), strict=False)
+            )
+            if name in own or not (shared := sizes.keys() & schema.sizes.keys()):
+                continue
+            if any(sizes[dim] != schema.sizes[dim] for dim in shared):
+                raise InputError(
+                    f"{self} holds {name}, which chaoskit did not put there, and which would not "
+                    "fit the new arrays. Remove it, or choose another --out."
+                )
+            warn(f"{name} in {self} is kept, but it was made for the run that is being replaced.")
+
+    def _resized(self, record: Record) -> dict[str, Document]:
+        found = {name: parsed(self.backend.get(f"{name}/{DOCUMENT}")) for name in record.documents}
+        own = {name: node.get("shape") for name, node in record.documents.items()}
+        resized = {
+            name: node for name, node in found.items() if node.get("shape", own[name]) != own[name]
+        }
+        return resized if record.attributes["complete"] else {}
+
+    def _keep(self, record: Record, root_first: bool = False) -> None:
+        """The record has the last word, so whatever is cut short before it is done again."""
+        files = [{RECORD: bytes(record)}, {DOCUMENT: _text(self._root_for(record))}]
+        for file in files[::-1] if root_first else files:
             self.backend.put(file)
         self._written = record
 
@@ -222,7 +266,8 @@ class Store:
             return record.restored({})
         before, found = self.record(), self.root()
         attributes = {k: v for k, v in found["attributes"].items() if k not in before.attributes}
-        members = {k: v for k, v in members_of(found).items() if k not in before.documents}
+        gone = before.documents.keys() - record.documents.keys()
+        members = {k: v for k, v in members_of(found).items() if k not in gone}
         added = {"attributes": attributes, "consolidated_metadata": {"metadata": members}}
         return record.restored(added)
 

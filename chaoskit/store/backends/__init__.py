@@ -50,6 +50,10 @@ class Backend:
             buffer = sync(self.zarr.get(key, default_buffer_prototype()))
         return None if buffer is None else buffer.to_bytes()
 
+    def is_absence(self, error: Exception) -> bool:
+        """Whether an error in reading a key means only that it is not there."""
+        return False
+
     def put(self, files: Mapping[str, bytes]) -> None:
         """Each whole or not at all, in no particular order."""
         wrap = default_buffer_prototype().buffer.from_bytes
@@ -122,7 +126,7 @@ class Folder(Backend):
 
     def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
         sizes = {}
-        for place, _, names in os.walk(self.path / folder):
+        for place, _, names in os.walk(self.path / folder, followlinks=True):
             prefix = "".join(f"{part}/" for part in Path(place).relative_to(self.path).parts)
             for name in names:
                 with contextlib.suppress(FileNotFoundError):  # a writer has just renamed it
@@ -146,7 +150,7 @@ class Folder(Backend):
         """The lock is the system's, so it dies with its process."""
         with self.failing_to("write"):
             self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, fallback_to_soft=False)
+        lock = filelock.FileLock(self.path / _LOCK, thread_local=False, fallback_to_soft=False)
         try:
             self._acquire(lock, wait)
         except OSError as error:

@@ -15,6 +15,7 @@ from chaoskit.store.backends import DOCUMENT, Backend, for_each
 
 log = logging.getLogger(__name__)
 
+_ABSENCES_CONFIRMED = 3
 _SECRETS = re.compile("KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
 
@@ -107,10 +108,13 @@ class Published(Remote):
             except FileNotFoundError:
                 return None
             except Exception as error:
-                # A server that hides its folders may answer "forbidden" for what is not there.
-                if getattr(error, "status", None) == 403 and key != DOCUMENT:
+                if self.is_absence(error) and key != DOCUMENT:
                     return None
                 raise
+
+    def is_absence(self, error: Exception) -> bool:
+        """A server that hides its folders may answer "forbidden"."""
+        return getattr(error, "status", None) == 403
 
     def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
         sizes = {}
@@ -120,7 +124,9 @@ class Published(Remote):
                 sizes[key] = (await self._fs._info(f"{self._path}/{key}"))["size"] or 0
 
         with self.failing_to("read"):
-            for_each(ask, expected)
+            for_each(ask, keys := list(expected))
+        for key in [key for key in keys if key not in sizes][:_ABSENCES_CONFIRMED]:
+            self.get(key)  # raises if the server has failed, which asking does not tell
         return sizes
 
     def children(self) -> list[str]:
