@@ -286,13 +286,14 @@ def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) ->
     return animate(ds, out, Given.read(AnimateOptions, options, "animate"))
 
 
-def explore(ds: xr.Dataset | None = None) -> "Figure":
+def explore(ds: xr.Dataset | None = None, device: str | None = None) -> "Figure":
     """Open the flip map `ds`, by default the double pendulum's, beside a live pendulum.
 
+    Views are computed on `device`.
     In a notebook, run `%matplotlib widget` first, which needs ipympl.
     """
     from chaoskit import explorer
 
     if ds is None:
         explorer.check_for_a_window()
-    return explorer.explore(fliptime(grid=96) if ds is None else ds)
+    return explorer.explore(fliptime(grid=96, device=device) if ds is None else ds, device)

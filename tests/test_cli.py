@@ -80,7 +80,7 @@ def _doubled(numbers):
 
 def test_a_bad_cache_only_costs_a_compilation(tmp_path, monkeypatch, caplog):
     def compiles(cache):
-        monkeypatch.setattr(numba_support, "_folder_for_this_source", lambda: cache)
+        monkeypatch.setattr(numba_support, "folder_for_this_source", lambda: cache)
         caplog.clear()
         numba_support.EntryPoint(_doubled)(numbers := np.array([21.0]))
         assert numbers[0] == 42

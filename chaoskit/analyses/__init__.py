@@ -3,21 +3,38 @@
 from typing import TYPE_CHECKING, Any
 
 from chaoskit.kinds import kind_named
-from chaoskit.options.declaration import Given, load
-from chaoskit.options.shared import RunOptions
+from chaoskit.options.declaration import Given, load, those_in
+from chaoskit.options.shared import DeviceOption, RunOptions
 from chaoskit.store.settings import Run
 
 if TYPE_CHECKING:
     from chaoskit.analyses.core.base import Analysis
+    from chaoskit.engine.devices import Device
 
 
-def plan(name: str, /, **options: Any) -> "Analysis":
-    """The analysis that a command's options ask for. A run's settings are valid options."""
+def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
+    """The analysis that a command's options ask for. A run's settings are valid options.
+
+    `turn` picks among a machine's GPUs, if the options leave that open.
+    """
     kind = kind_named(name)
     assert kind.plan is not None
     own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
     given = Given.read(kind.options, own, name)
+    given.device = _device(options, turn)
     analysis: Analysis = load(kind.plan)(given)
     analysis.run = Run(name, given.settings(kind.options, analysis.settings))
     analysis.variables  # noqa: B018 (a name that collides is refused before any work is done)
     return analysis
+
+
+def _device(options: dict[str, Any], turn: int) -> "Device | None":
+    """None for the CPU. On a cluster, it is only the workers that need a GPU."""
+    name = Given.read(DeviceOption, those_in(DeviceOption, options), "plan").device
+    if name in (None, "cpu") or any(
+        options.get(key) is not None for key in ("scheduler", "client")
+    ):
+        return None
+    from chaoskit.engine.devices import gpu_named
+
+    return gpu_named(name, turn)

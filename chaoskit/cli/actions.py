@@ -82,7 +82,7 @@ def explore(given: Given) -> None:
             explorer.check_explorable(last)
             ds = last
     interrupts.advise("", unwind=False)  # a toolkit would catch the interrupt, and print it
-    api.explore(ds)
+    api.explore(ds, given.device)
 
 
 def info(given: Given) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, TypedDict
 
 from chaoskit.options.declaration import Option, switch
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
+from chaoskit.options.shared import DeviceOption
 
 ARGUMENTS = ("store", "name")
 """These come without a flag."""
@@ -75,7 +76,7 @@ class Animate(Stored, AnimateOptions, Json, total=False):
     out: Annotated[str, _file("A .gif, .mp4 or .png (default: a GIF beside the store).")]
 
 
-class Explore(Stored, total=False):
+class Explore(Stored, DeviceOption, total=False):
     """Open a flip map beside a live pendulum.
 
     Click a cell to release it, drag to pan and scroll to zoom; c prints the view's command. Drag a

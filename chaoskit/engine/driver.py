@@ -47,12 +47,8 @@ def drive(
             index = lowest_bit(flagged)
             flagged ^= _bit(index)
             lane = block[:, index]
-            if lane[at.TROUBLE]:
-                status = Status.PENDING.value if looks_beside(lane) else int(lane[at.TROUBLE])
-            else:
-                status = serve(lane, plan, triggers, records).value
-            if status != Status.PENDING.value:
-                _finish(lane, plan, status, finals)
+            if attend(lane, plan, triggers, finals, records):
+                plan.finished += 1
                 plan.live ^= _bit(index)
                 _refill(lane, _bit(index), plan, triggers, inputs, input_rows)
 
@@ -67,16 +63,30 @@ def _refill(
     lane: Lane, bit: int, plan: Plan, triggers: Triggers, inputs: Table, rows: NDArray[np.int64]
 ) -> None:
     if plan.started < inputs.shape[1]:
-        for i in range(len(rows)):
-            lane[rows[i]] = inputs[i, plan.started]
-        lane[at.MEMBER] = plan.started
-        start(lane, plan, triggers)
+        begin(lane, plan, triggers, inputs, rows, plan.started)
         plan.started += 1
         plan.live |= bit
 
 
 @helper
-def _finish(lane: Lane, plan: Plan, status: int, finals: Table) -> None:
+def begin(
+    lane: Lane, plan: Plan, triggers: Triggers, inputs: Table, rows: NDArray[np.int64], member: int
+) -> None:
+    for i in range(len(rows)):
+        lane[rows[i]] = inputs[i, member]
+    lane[at.MEMBER] = member
+    start(lane, plan, triggers)
+
+
+@helper
+def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: Table) -> bool:
+    """Serve a flagged lane. Returns whether its trajectory has ended."""
+    if lane[at.TROUBLE]:
+        status = Status.PENDING.value if looks_beside(lane) else int(lane[at.TROUBLE])
+    else:
+        status = serve(lane, plan, triggers, records).value
+    if status == Status.PENDING.value:
+        return False
     final = finals[int(lane[at.MEMBER])]
     final[at.FINAL_STATUS], final[at.FINAL_CLOCK] = status, lane[at.CLOCK]
     final[at.FINAL_STEPS], final[at.FINAL_EVENT] = lane[at.STEPS], lane[at.LAST_EVENT]
@@ -84,4 +94,4 @@ def _finish(lane: Lane, plan: Plan, status: int, finals: Table) -> None:
         final[at.FINAL_STATE + i] = lane[plan.here + i]
     for i in range(len(final) - at.FINAL_STATE - plan.states):
         final[at.FINAL_STATE + plan.states + i] = lane[plan.counts + i]
-    plan.finished += 1
+    return True

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
-from numba.core import event
+from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 
 from chaoskit.files import cache_folder
@@ -22,19 +23,33 @@ from chaoskit.version import source_digest
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The driver allocates nothing, so it can do without numba's counting of references to arrays.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+LINKING = "CHAOSKIT_LINKING"
+"""Set in a process that compiles for another machine, where a kernel goes by number."""
 
 log = logging.getLogger(__name__)
 
 
 def helper(function: F) -> F:
     """Lets compiled code call `function`, which stays plain Python for everyone else."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(**OPTIONS)(function))
+
+
+def call_by_name(builder: Any, name: str, args: Any) -> Any:
+    """A call of a function of whole numbers, which is linked in later."""
+    llvm.add_symbol(name, 1)  # numba insists on an address, though it is never called here
+    kind = ir.FunctionType(ir.IntType(64), [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    function.attributes.add("convergent")  # it may have to meet other threads
+    return builder.call(function, args)
 
 
 def _call_kernel(_: Any, address: Any, block: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         word, pointer = ir.IntType(64), ir.IntType(8).as_pointer()
+        if os.environ.get(LINKING):
+            return call_by_name(builder, "dispatch", args)
         kernel = builder.inttoptr(args[0], ir.FunctionType(word, [pointer]).as_pointer())
         return builder.call(kernel, [builder.inttoptr(args[1], pointer)])
 
@@ -69,7 +84,7 @@ class EntryPoint:
         self._compiled[kinds](*args)
 
     def _load(self, signature: tuple[Any, ...]) -> Callable[..., None]:
-        folder = _folder_for_this_source()
+        folder = folder_for_this_source()
         with event.install_listener("numba:compile", _Announcer()):
             try:
                 return self._compile(signature, folder)
@@ -80,7 +95,7 @@ class EntryPoint:
                 return self._compile(signature, None)
 
     def _compile(self, signature: tuple[Any, ...], folder: Path | None) -> Callable[..., None]:
-        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(self._function)
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             if not os.access(folder, os.W_OK):  # numba would fall back on the package's folder
@@ -98,11 +113,15 @@ class EntryPoint:
         return cast(Callable[..., None], compiled)
 
 
+def seal_of(file: Path) -> Path:
+    """The empty file whose name vouches for a cached one's content."""
+    return file.with_name(hashlib.sha256(file.name.encode() + file.read_bytes()).hexdigest())
+
+
 def _seals(folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Each cached file, with the empty one whose name vouches for its content."""
     for file in list(folder.rglob("*.nb[ci]")):
         with contextlib.suppress(FileNotFoundError):  # another process found it damaged
-            yield file, folder / hashlib.sha256(file.name.encode() + file.read_bytes()).hexdigest()
+            yield file, seal_of(file)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -118,7 +137,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 @functools.cache
-def _folder_for_this_source() -> Path:
+def folder_for_this_source() -> Path:
     """numba notices edits to the entry point's file only, so the folder's name covers the rest."""
     return cache_folder() / f"engine-{source_digest(Path(__file__).parent)}-{numba.__version__}"
 

@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +30,7 @@ Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
 _FEWEST_DOUBLES, _MOST_DOUBLES = 2, 16  # narrow registers are quicker for a lone trajectory
-_RECORDS_AT_ONCE = 16384
+RECORDS_AT_ONCE, FIRST_ROUNDS = 16384, 64
 _SECONDS_BETWEEN_REPORTS = 0.05
 
 
@@ -70,6 +70,31 @@ ProgressCallback = Callable[[float], None]
 """Told the share of the work that is done, many times a second. It may raise, to stop the work."""
 
 
+Report = tuple[Floats, Callable[[], float]]
+"""The latest records, and what works out the share that is done."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of `solve`, as the driver takes it."""
+
+    plans: np.ndarray
+    shared: Mapping[int, float]
+    input_rows: Integers
+    inputs: Floats  # [row, member]
+    finals: Floats  # [member, column]
+
+    def share_done(self, finished: int, clocks: Floats) -> float:
+        """Given the clocks of those under way."""
+        horizon = self.plans[0]["horizon"]
+        return float((finished + (clocks.sum() / horizon if horizon else 0)) / len(self.finals))
+
+
+def next_rounds(rounds: int, seconds: float) -> int:
+    """How many to run before the next report, if these took so long."""
+    return math.ceil(rounds * min(4, _SECONDS_BETWEEN_REPORTS / (seconds + 1e-9)))
+
+
 class Solver:
     """Integrates `system` with `events`, which are numbered from 0, and then its own."""
 
@@ -88,10 +113,13 @@ class Solver:
     def using(self, integrator: Integrator) -> "Solver":
         """Each method is traced once, whatever its step or tolerance."""
         if integrator.name not in self._by_method:
-            self._by_method[integrator.name] = type(self)(self._system, self._events, integrator)
+            self._by_method[integrator.name] = self._alike(integrator)
         other = copy.copy(self._by_method[integrator.name])
         other._integrator = integrator
         return other
+
+    def _alike(self, integrator: Integrator) -> "Solver":
+        return type(self)(self._system, self._events, integrator)
 
     def width_for(self, members: int) -> int:
         """A block's lanes. Registers abreast hide latency, until the states outgrow the cache."""
@@ -116,34 +144,19 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values, "t": since}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        width, precision = self.width_for(members), self._integrator.precision
-        step, actions = self.kernels(width, precision)
-        triggers = program.trigger_table([action.address if action else 0 for action in actions])
-        block = aligned_zeros(program.height, width, precision=precision)
-        inputs, input_rows = self._fill(block, values, members)
-        plans = self._plans(step.address, block, t_max)
-        plans["begin"] = self._integrator.ticks(since)
+        shared, own = self._rows(values)
+        inputs = np.empty((len(own), members))
+        for line, value in zip(inputs, own.values(), strict=True):
+            line[:] = value
         size = len(program.system.states)
         finals = np.empty((members, at.FINAL_STATE + size + len(program.events)))
-        room = _RECORDS_AT_ONCE + width * len(triggers)
-        records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
-
-        run = functools.partial(drive, plans, triggers, block, inputs, input_rows, finals, records)
-        run(0)  # so that loading the driver is not timed as the step's work
-        plan, rounds = plans[0], 64
-        largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))
-        while plan["finished"] < members:
-            began = time.perf_counter()
-            largest.with_room(functools.partial(run, rounds))
-            step.was_used(elapsed := time.perf_counter() - began)
-            plan["step"] = step.address
-            if plan["records"] < _RECORDS_AT_ONCE:
-                rounds = math.ceil(rounds * min(4, _SECONDS_BETWEEN_REPORTS / (elapsed + 1e-9)))
+        rows = np.array(list(own), dtype=np.int64)
+        job = Job(self._plans(t_max, since), shared, rows, inputs, finals)
+        for records, share_done in self._work(job):
             if on_records:
-                self._deliver(records[: plan["records"]], on_records)
-            plan["records"] = 0
+                self._deliver(records, on_records)
             if progress:
-                progress(_share_done(plan, block, members))
+                progress(share_done())
 
         names = (*self._system.states, *self._system.memory)
         status = finals[:, at.FINAL_STATUS].astype(np.uint8)
@@ -159,6 +172,39 @@ class Solver:
             names=names,
         )
 
+    def _work(self, job: Job) -> Iterator[Report]:
+        """Fills in the job's finals, and reports many times a second."""
+        program, members = self._program, len(job.finals)
+        width, precision = self.width_for(members), self._integrator.precision
+        step, actions = self.kernels(width, precision)
+        largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))
+        triggers = program.trigger_table([action.address if action else 0 for action in actions])
+        block = aligned_zeros(program.height, width, precision=precision)
+        block[list(job.shared)] = np.array(list(job.shared.values()))[:, None]
+        room = RECORDS_AT_ONCE + width * len(triggers)
+        records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
+        plan, rounds = job.plans[0], FIRST_ROUNDS
+        plan["step"], plan["block"] = step.address, block.ctypes.data
+
+        run = functools.partial(
+            drive, job.plans, triggers, block, job.inputs, job.input_rows, job.finals, records
+        )
+
+        def share_done() -> float:
+            live = [lane for lane in range(width) if int(plan["live"]) >> lane & 1]
+            return job.share_done(plan["finished"], block[at.CLOCK, live])
+
+        run(0)  # so that loading the driver is not timed as the step's work
+        while plan["finished"] < members:
+            began = time.perf_counter()
+            largest.with_room(functools.partial(run, rounds))
+            step.was_used(elapsed := time.perf_counter() - began)
+            plan["step"] = step.address
+            if plan["records"] < RECORDS_AT_ONCE:
+                rounds = next_rounds(rounds, elapsed)
+            yield records[: plan["records"]], share_done
+            plan["records"] = 0
+
     def _compile(
         self, width: int, precision: Precision = FLOAT64
     ) -> tuple[Kernel, list[Kernel | None]]:
@@ -169,32 +215,32 @@ class Solver:
         ]
         return compile_kernel(reads, self._step, width, self._flag, precision, hasty=True), actions
 
-    def _fill(
-        self, block: Floats, values: Mapping[str, ArrayLike], members: int
-    ) -> tuple[Floats, Integers]:
-        """Write what all members share into the block, and return the rest with its rows."""
-        program, integrator = self._program, self._integrator
-        block[at.TICK], block[at.EPSILON] = integrator.tick, integrator.precision.epsilon
-        block[at.TOLERANCE] = integrator.tol or 0
-        block[at.MAX_STEPS] = integrator.budget
-        block[at.MAX_DT] = integrator.max_dt or math.inf
-        block[at.INSTANT] = integrator.precision.epsilon ** (2 / 3)
+    def _rows(
+        self, values: Mapping[str, ArrayLike]
+    ) -> tuple[dict[int, float], dict[int, ArrayLike]]:
+        """What all members share in a block's rows, and what is each one's own."""
+        program, integrator, precision = self._program, self._integrator, self._integrator.precision
+        shared = {
+            at.TICK: integrator.tick,
+            at.EPSILON: precision.epsilon,
+            at.TOLERANCE: integrator.tol or 0,
+            at.MAX_STEPS: integrator.budget,
+            at.MAX_DT: integrator.max_dt or math.inf,
+            at.INSTANT: precision.epsilon ** (2 / 3),
+        }
         if self._memory:
             values = {**values, **dict(zip(self._first, self._memory(values), strict=True))}
-        rows = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
+        own = {row: values[name] for row, name in enumerate(program.system.states, program.here)}
         for row, constant in zip(program.constants, self._constants(values), strict=True):
             if constant.ndim:
-                rows[row] = constant
+                own[row] = constant
             else:
-                block[row] = integrator.precision.nearest(float(constant))
-        inputs = np.empty((len(rows), members))
-        for line, value in zip(inputs, rows.values(), strict=True):
-            line[:] = value
-        return inputs, np.array(list(rows), dtype=np.int64)
+                shared[row] = precision.nearest(float(constant))
+        return shared, own
 
-    def _plans(self, step: int, block: Floats, t_max: float) -> np.ndarray:
+    def _plans(self, t_max: float, since: float) -> np.ndarray:
         program, plans = self._program, np.zeros(1, dtype=at.PLAN)
-        plans["step"], plans["block"] = step, block.ctypes.data
+        plans["begin"] = self._integrator.ticks(since)
         plans["states"] = len(program.system.states)
         plans["here"], plans["ahead"] = program.here, program.ahead
         plans["counts"], plans["results"] = program.counts, program.results
@@ -220,9 +266,3 @@ def _with_hidden_states(system: System) -> System:
     guards = (event.trigger.guard for event in system.events if isinstance(event.trigger, Crossing))
     remembering = system.with_tallies({name: (0.0, symbol(name)) for name in system.memory})
     return following_waves(remembering, guards)
-
-
-def _share_done(plan: np.void, block: Floats, members: int) -> float:
-    live = [lane for lane in range(block.shape[1]) if int(plan["live"]) >> lane & 1]
-    under_way = block[at.CLOCK, live].sum() / plan["horizon"] if live and plan["horizon"] else 0
-    return float((plan["finished"] + under_way) / members)

@@ -3,6 +3,7 @@
 import math
 import textwrap
 import time
+from dataclasses import replace
 from typing import Any
 
 import matplotlib as mpl
@@ -37,11 +38,13 @@ _LONGEST_FRAME = 0.25
 
 
 class Explorer:
-    def __init__(self, figure: Figure, ds: xr.Dataset) -> None:
+    def __init__(self, figure: Figure, ds: xr.Dataset, device: str | None = None) -> None:
         self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
         self._screen = screen = Screen(figure, Bbox.from_extents(0.56, 0.08, 1, 1))
-        self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds)
-        flips = self.chart.source.analysis(self.chart.source.home, (2, 2))
+        self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds, device)
+        source = self.chart.source
+        source.analysis(source.home, (2, 2))  # so that a GPU that is missing is named at once
+        flips = replace(source, device=None).analysis(source.home, (2, 2))
         side = figure.add_axes((0.58, 0.21, 0.4, 0.7))
         self.pendulum = LivePendulum(side, screen, ds, flips, usual_place(ds))
         self.footer = figure.text(0.5, 0.015, _HELP, ha="center", color=DIM, size=9, wrap=True)
@@ -158,14 +161,14 @@ def check_explorable(ds: xr.Dataset) -> None:
     MapSource.of(ds, "explore")
 
 
-def explore(ds: xr.Dataset) -> Figure:
+def explore(ds: xr.Dataset, device: str | None = None) -> Figure:
     from matplotlib import pyplot
 
     check_explorable(ds)
     check_for_a_window()
     with mpl.rc_context(LOOK):
         figure = pyplot.figure(figsize=(12, 6.4))
-        Explorer(figure, ds)
+        Explorer(figure, ds, device)
     if figure.canvas.manager:
         figure.canvas.manager.set_window_title("chaoskit explore")
     pyplot.show()

@@ -21,8 +21,8 @@ _FIRST_CELLS = 1024  # along a side, of the stored map
 
 
 class Chart:
-    def __init__(self, ax: Axes, keep: Keep, ds: xr.Dataset) -> None:
-        self.ax, self.source = ax, MapSource.of(ds, "explore")
+    def __init__(self, ax: Axes, keep: Keep, ds: xr.Dataset, device: str | None) -> None:
+        self.ax, self.source = ax, MapSource.of(ds, "explore", device)
         self._colouring = maps.colourings(ds, Look())["flip_time"]
         self._units, self.refiner = ds.attrs["system"]["units"], Refiner(self.source)
         self._image = ax.imshow(np.zeros((1, 1, 3)), origin="lower", aspect="auto")

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -19,6 +19,8 @@ from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.trace.expr import FALSE, Expr
 
+Done = TypeVar("Done")
+
 log = logging.getLogger(__name__)
 
 _CACHE_LINE = 64
@@ -26,7 +28,7 @@ _WORTH_A_DRAFT = 6_000
 _MANY_INSTRUCTIONS = 30_000
 _SWEEP = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _STACK_FOR_A_VALUE, _SMALLEST_STACK = 128, 2**20  # bytes
-_compile_lock, _stack_lock = threading.Lock(), threading.Lock()
+compile_lock, _stack_lock = threading.Lock(), threading.Lock()
 
 
 class Kernel:
@@ -46,28 +48,20 @@ class Kernel:
     def was_used(self, seconds: float) -> None:
         self._credit -= seconds
         if self._credit < 0:
-            with _compile_lock:
+            with compile_lock:
                 if self._credit < 0:
                     self.with_room(lambda: self._build(is_draft=False))
                     self._credit = math.inf
 
     def with_room(self, work: Callable[[], None]) -> None:
         """A large kernel keeps its values on the stack, and the caller's may be only 2 MB."""
-        if (room := _STACK_FOR_A_VALUE * self._size) < _SMALLEST_STACK:
-            return work()
-        with ThreadPoolExecutor(1) as thread:
-            with _stack_lock:
-                usual = threading.stack_size(2**20 * (8 + room // 2**20))
-                try:
-                    done = thread.submit(work)
-                finally:
-                    threading.stack_size(usual)
-            return done.result()
+        room = _STACK_FOR_A_VALUE * self._size
+        return work() if room < _SMALLEST_STACK else with_stack(room, work)
 
     def _build(self, is_draft: bool) -> None:
         if (is_large := self._size > _MANY_INSTRUCTIONS) and not is_draft:
             log.info("Compiling a large system, which can take a minute or more.")
-        machine = _machine(effort=0 if is_draft else 1 if is_large else 2)
+        machine = host_machine(effort=0 if is_draft else 1 if is_large else 2)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(self.source), machine)
         engine.finalize_object()
         self._engines.append(engine)
@@ -80,7 +74,19 @@ class Kernel:
             self.with_room(lambda: self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0]))
 
     def assembly(self) -> str:
-        return str(_machine(effort=2).emit_assembly(llvm.parse_assembly(self.source)))
+        return str(host_machine(effort=2).emit_assembly(llvm.parse_assembly(self.source)))
+
+
+def with_stack(size: int, work: Callable[[], Done]) -> Done:
+    """On a thread that has so many bytes of stack to spare."""
+    with ThreadPoolExecutor(1) as thread:
+        with _stack_lock:
+            usual = threading.stack_size(2**20 * (8 + size // 2**20))
+            try:
+                done = thread.submit(work)
+            finally:
+                threading.stack_size(usual)
+        return done.result()
 
 
 def compile_kernel(
@@ -91,7 +97,7 @@ def compile_kernel(
     precision: Precision = FLOAT64,
     hasty: bool = False,
 ) -> Kernel:
-    with _compile_lock:
+    with compile_lock:
         return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, precision, hasty)
 
 
@@ -108,7 +114,7 @@ def _compile(
     return Kernel(lower(dict(reads), dict(writes), flag, width, precision), hasty)
 
 
-def _machine(effort: int) -> llvm.TargetMachine:
+def host_machine(effort: int) -> llvm.TargetMachine:
     cpu = target()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         cpu=cpu.cpu, features=cpu.features, opt=effort, jit=True

@@ -90,3 +90,9 @@ def picture_size(given: Any, flag: str) -> tuple[float, float, str]:
     if unit == "px":
         return width, height, "px"
     return width / _PER_INCH[unit], height / _PER_INCH[unit], "in"
+
+
+def device(value: Any, flag: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", name := str(value).strip().lower()):
+        raise InputError(f"{flag} must be cpu, or for a GPU cuda or cuda:N, not '{value}'.")
+    return name

@@ -14,7 +14,7 @@ from chaoskit.options.checks import (
     point,
 )
 from chaoskit.options.declaration import Option, deferred, switch
-from chaoskit.options.shared import AxisLike, Numbers, ProgressOption
+from chaoskit.options.shared import AxisLike, DeviceOption, Numbers, ProgressOption
 
 if TYPE_CHECKING:
     from matplotlib.colors import Colormap
@@ -56,7 +56,7 @@ class PlotOptions(ColourOptions, total=False):
     ]
 
 
-class AnimateOptions(ColourOptions, ProgressOption, total=False):
+class AnimateOptions(ColourOptions, DeviceOption, ProgressOption, total=False):
     scene: Annotated[
         str | None,
         Option("NAME", "arms, ink, twins, phase, energy, fan, map, zoom, brass or walker."),

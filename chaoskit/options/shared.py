@@ -5,7 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, positive
-from chaoskit.options.checks import among, counting, duration, duration_or_zero, point
+from chaoskit.options.checks import among, counting, device, duration, duration_or_zero, point
 from chaoskit.options.declaration import Option, deferred, switch
 
 if TYPE_CHECKING:
@@ -174,8 +174,20 @@ class ProgressOption(TypedDict, total=False):
     progress: Annotated[bool, switch("Show a progress bar.", python_only=True)]
 
 
-class RunOptions(ClusterOptions, ProgressOption, total=False):
-    """Where and how to run. None of it has any effect on the result, so a plan never sees it."""
+class DeviceOption(TypedDict, total=False):
+    device: Annotated[
+        str | None,
+        Option(
+            "cpu|cuda|cuda:N",
+            "Where to compute (default cpu). A GPU gives the same bits.",
+            device,
+            stored=False,
+        ),
+    ]
+
+
+class RunOptions(ClusterOptions, DeviceOption, ProgressOption, total=False):
+    """Where and how to run. None of it has any effect on the result."""
 
     workers: Annotated[
         Number | None, Option("N", "Threads (default: all cores).", counting(most=10**6))

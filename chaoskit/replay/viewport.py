@@ -42,9 +42,10 @@ class MapSource:
     names: tuple[str, str]
     """Of x and y."""
     home: Window
+    device: str | None = None
 
     @classmethod
-    def of(cls, ds: xr.Dataset, what: str) -> "MapSource":
+    def of(cls, ds: xr.Dataset, what: str, device: str | None = None) -> "MapSource":
         axes = [ds[dim] for dim in reversed(ds["status"].dims)]
         if len(axes) != 2 or any(a.attrs.get("spacing") != "linear" or a.size < 2 for a in axes):
             raise InputError(
@@ -56,7 +57,11 @@ class MapSource:
         if isinstance(settings.get("system"), str):
             stored_system(settings)  # refuses a name that would be taken for a file
         return cls(
-            ds.attrs["kind"], settings, (str(axes[0].name), str(axes[1].name)), Window(*spans)
+            ds.attrs["kind"],
+            settings,
+            (str(axes[0].name), str(axes[1].name)),
+            Window(*spans),
+            device,
         )
 
     @property
@@ -76,7 +81,8 @@ class MapSource:
 
     def analysis(self, window: Window, shape: tuple[int, int]) -> MapAnalysis:
         x, y = (self.names[0], *window.x), (self.names[1], *window.y)
-        planned = plan(self.kind, **{**self.settings, "x": x, "y": y, "grid": shape[::-1]})
+        own = {"x": x, "y": y, "grid": shape[::-1], "device": self.device}
+        planned = plan(self.kind, **{**self.settings, **own})
         assert isinstance(planned, MapAnalysis)
         return planned
 

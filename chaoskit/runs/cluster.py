@@ -8,7 +8,7 @@ import platform
 import queue
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,9 @@ _LOST = "The connection to the scheduler was lost."
 
 
 @contextlib.contextmanager
-def connected(scheduler: Any, patience: float, show_progress: bool) -> Iterator["Cluster"]:
+def connected(
+    scheduler: Any, patience: float, show_progress: bool, device: str | None
+) -> Iterator["Cluster"]:
     """`scheduler` is a client, which is left open, or an address, or a scheduler file."""
     try:
         import distributed
@@ -58,7 +60,7 @@ def connected(scheduler: Any, patience: float, show_progress: bool) -> Iterator[
             except OSError:
                 raise RunError(f"No dask scheduler answers at {scheduler}.") from None
             stack.callback(_close, scheduler := client)
-        yield Cluster(scheduler, patience, show_progress)
+        yield Cluster(scheduler, patience, show_progress, device)
 
 
 def _close(client: Any) -> None:
@@ -67,14 +69,17 @@ def _close(client: Any) -> None:
 
 
 class Cluster:
-    def __init__(self, client: Any, patience: float, show_progress: bool) -> None:
+    def __init__(
+        self, client: Any, patience: float, show_progress: bool, device: str | None
+    ) -> None:
         self._client, self._patience, self._show_progress = client, patience, show_progress
+        self._device, self._turns = device, dict[str, int]()
         self.workers = self._wait_for_threads()
         self._check_workers()
 
     def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
         run, backend = job.analysis.run, job.store.backend
-        order = json.dumps([_installed(), run.kind, run.settings, backend.address])
+        order = json.dumps([_installed(), run.kind, run.settings, backend.address, self._device])
         waiting, flying = list(sizes)[::-1], dict[TileTask, Any]()
         landed: queue.Queue[tuple[TileTask, Any]] = queue.Queue()
 
@@ -95,8 +100,8 @@ class Cluster:
                 if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
                     self.workers, looked = self._wait_for_threads(), time.monotonic()
                 while waiting and len(flying) < _TASKS_FOR_EACH_THREAD * self.workers:
-                    task = waiting.pop()
-                    work = _call_by_name(f"{__name__}:serve", order, backend.options, *task)
+                    task, turns = waiting.pop(), self._turns if self._device else {}
+                    work = _call_by_name(f"{__name__}:serve", order, backend.options, turns, *task)
                     flying[task] = self._submit("chaoskit_tile", work)
                     flying[task].add_done_callback(functools.partial(land, task))
                 with contextlib.suppress(queue.Empty):
@@ -151,10 +156,22 @@ class Cluster:
     def _threads(self) -> int:
         try:
             if self._client.status == "running":
-                return sum(self._client.nthreads(callback_timeout=_SECONDS_TO_CONNECT).values())
+                threads = self._client.nthreads(callback_timeout=_SECONDS_TO_CONNECT)
+                self._turns = take_turns(threads, self._turns)
+                return sum(threads.values())
         except (OSError, RuntimeError, AttributeError):
             pass
         raise RunError(_LOST)
+
+
+def take_turns(workers: Collection[str], known: Mapping[str, int]) -> dict[str, int]:
+    """Numbers the workers of each host from 0, so that each has a GPU of its own."""
+    turns = {worker: known[worker] for worker in workers if worker in known}
+    for worker in sorted(set(workers) - turns.keys()):
+        host = worker.rpartition(":")[0]
+        taken = {turn for other, turn in turns.items() if other.rpartition(":")[0] == host}
+        turns[worker] = min(set(range(len(taken) + 1)) - taken)
+    return turns
 
 
 def _call_by_name(function: str, *arguments: Any) -> Callable[[], Any]:
@@ -168,11 +185,17 @@ def _call_by_name(function: str, *arguments: Any) -> Callable[[], Any]:
     return functools.partial(eval, call, {}, {"function": function, "arguments": arguments})
 
 
-def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stored: bool) -> Any:
+def serve(
+    order: str,
+    options: Mapping[str, Any],
+    turns: Mapping[str, int],
+    tile: tuple[int, ...],
+    is_stored: bool,
+) -> Any:
     """On a worker: a task's statistics, or its tiles if the store is the client's memory."""
     from distributed import get_worker
 
-    worker, (wanted, kind, settings, address) = get_worker(), json.loads(order)
+    worker, (wanted, kind, settings, address, device) = get_worker(), json.loads(order)
     if wanted != _installed():  # it may have joined since the run began
         raise _mismatch(worker.address, f"has chaoskit {_installed()}", wanted)
     state = worker.state.tasks[worker.get_current_task()]
@@ -181,8 +204,9 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
         if share < 1 and state.state == "cancelled":
             raise CancelledError
 
+    keywords, turn = json.dumps(settings | {"device": device}), turns.get(worker.address, 0)
     job = MapRun(
-        _plan(kind, json.dumps(settings), address, json.dumps(options, default=str)),
+        _plan(kind, keywords, address, json.dumps(options, default=str), turn),
         Store(backend_at(address, options)),
     )
     if address is None:
@@ -199,11 +223,11 @@ def serve(order: str, options: Mapping[str, Any], tile: tuple[int, ...], is_stor
 
 
 @functools.lru_cache(maxsize=2)
-def _plan(kind: str, settings: str, address: str | None, options: str) -> MapAnalysis:
+def _plan(kind: str, settings: str, address: str | None, options: str, turn: int) -> MapAnalysis:
     keywords = json.loads(settings)
     if "starts" in keywords:
         keywords["starts"] = Store(backend_at(address, json.loads(options)))
-    analysis = plan(kind, **keywords)
+    analysis = plan(kind, turn, **keywords)
     assert isinstance(analysis, MapAnalysis)
     return analysis
 

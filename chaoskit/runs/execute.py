@@ -125,7 +125,9 @@ class Execution:
         from chaoskit.runs.cluster import connected
 
         patience = self._given.patience or _PATIENCE
-        with connected(self._cluster, patience, self._given.progress) as cluster:
+        with connected(
+            self._cluster, patience, self._given.progress, self._given.device
+        ) as cluster:
             yield cluster
 
     def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:

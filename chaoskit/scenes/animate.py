@@ -46,6 +46,7 @@ SCENES: dict[str, type[Scene]] = {
 _TAKERS = {
     "fan": ["fan"],
     "factor": ["zoom"],
+    "device": ["zoom"],
     "to": [name for name in SCENES if name != "map"],
     "cmap": ["ink", "phase", "fan", "map", "zoom"],
     "clim": ["map", "zoom"],
@@ -104,6 +105,7 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
         given.fan,
         longest=math.inf if form == "png" else (_most_frames(form, pixels) + 2) * frame_time,
         show_progress=given.progress,
+        device=given.device,
     )
 
     with mpl.rc_context(STYLE):

@@ -113,7 +113,7 @@ class Zoom(Scene):
     _IN_PASSING = 0.7  # cells to a pixel, in the pictures between the first and the last
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        self._source = source = MapSource.of(script.ds, "The scene zoom")
+        self._source = source = MapSource.of(script.ds, "The scene zoom", script.device)
         self._screen = screen = _Screen(stage, script, (0.3, 0.3))
         screen.ax.set(xticks=[], yticks=[])
         self.first, self.last = 0.0, script.t_max or self._SECONDS

@@ -1,12 +1,13 @@
 """Reads the options that say how to integrate: the method, its precision, and for how long."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
@@ -27,12 +28,6 @@ TRAJECTORY_TOL = 1e-12
 _LOOSEST_TOL = 0.1
 _MOST_FIXED_STEPS = 10**10
 _FEWEST_STEPS = 10**6  # where a second may be an age
-
-
-Device = Callable[[System, Sequence[Event], Integrator], Solver]
-"""Where trajectories are computed. It is no part of a run's identity."""
-
-CPU: Device = Solver
 
 
 @dataclass(frozen=True)
@@ -84,7 +79,7 @@ def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> 
     else:
         integrator = _fixed(name, given, horizon, wait + horizon)
         horizon = given.get("t_max") or whole_steps(horizon, integrator)
-    return Integration(integrator, horizon, wait, CPU, has_unit_scale)
+    return Integration(integrator, horizon, wait, given.get("device") or CPU, has_unit_scale)
 
 
 def _adaptive(name: str, given: Given, usual_tol: float, end: float) -> Integrator:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaoskit.analyses.core.integration import CPU, Device
+from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
 from chaoskit.model import TIME, System

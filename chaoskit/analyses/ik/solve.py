@@ -36,6 +36,7 @@ _MOST_WITH_HISTORY = 1000
 
 
 def plan(given: Given) -> Analysis:
+    given.refuse_with("ik, which integrates nothing, and has no code for a GPU", "device")
     reacher = choose_reacher(given.system, given.lengths, given.link)
     arm, targets = reacher.arm, choose_targets(reacher.arm, given.target)
     method = one_of([*STEPS, _ANALYTIC], given.method, "method")

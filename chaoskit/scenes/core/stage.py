@@ -57,6 +57,7 @@ class Script:
     longest: float = math.inf
     """Motion that lasts this long has too many frames, so it need be followed no further."""
     show_progress: bool = False
+    device: str | None = None
 
     @property
     def every(self) -> float:

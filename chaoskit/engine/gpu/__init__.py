@@ -1,0 +1,1 @@
+"""The same engine on NVIDIA's GPUs: one thread is one lane."""

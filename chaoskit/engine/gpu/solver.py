@@ -1,0 +1,114 @@
+"""`Solver`, with its members sent to a GPU. A launch is a short spell of `drive`."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from chaoskit.engine import layout as at
+from chaoskit.engine.gpu.card import Card, Launchable
+from chaoskit.engine.gpu.layout import (
+    COUNTERS,
+    FINISHED,
+    MOST_SHARED,
+    RECORDED,
+    THREADS_IN_A_BLOCK,
+    TIMES,
+)
+from chaoskit.engine.gpu.module import Source, source_of
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import RECORDS_AT_ONCE, Job, Report, Solver, next_rounds
+from chaoskit.model import Event, System
+
+_RECORDS_FOR_A_THREAD = 16
+_MOST_FIRST_ROUNDS = 4096  # the next job may have far more threads
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A device."""
+
+    card: Card
+
+    def __call__(self, system: System, events: Sequence[Event], integrator: Integrator) -> Solver:
+        return GpuSolver(system, events, integrator, self.card)
+
+
+class GpuSolver(Solver):
+    def __init__(
+        self, system: System, events: Sequence[Event], integrator: Integrator, card: Card
+    ) -> None:
+        super().__init__(system, events, integrator)
+        self._card, self._loaded = card, dict[tuple[object, ...], Launchable]()
+
+    def source(self, job: Job) -> Source:
+        precision, shared = self._integrator.precision, list(job.shared)
+        return source_of(
+            self._program, self._step, self._flag, precision, job.plans, shared, job.input_rows
+        )
+
+    def _alike(self, integrator: Integrator) -> Solver:
+        return GpuSolver(self._system, self._events, integrator, self._card)
+
+    def _rows(
+        self, values: Mapping[str, ArrayLike]
+    ) -> tuple[dict[int, float], dict[int, ArrayLike]]:
+        shared, own = super()._rows(values)
+        own |= {row: shared.pop(row) for row in list(shared)[MOST_SHARED:]}
+        return shared, own
+
+    def _kernel(self, job: Job) -> Launchable:
+        precision = self._integrator.precision
+        if (key := (precision, *job.shared)) not in self._loaded:
+            if not precision.is_rough:
+                self._card.mention_float32()
+            self._loaded[key] = self._card.kernel(self.source(job))
+        return self._loaded[key]
+
+    def _work(self, job: Job) -> Iterator[Report]:
+        if not (members := len(job.finals)):
+            return
+        program, kernel = self._program, self._kernel(job)
+        with self._card.stream() as stream:
+            wanted = min(members, kernel.most_threads // self._card.streams_at_work + 1)
+            threads = -(-wanted // THREADS_IN_A_BLOCK) * THREADS_IN_A_BLOCK
+            some = np.empty(
+                (THREADS_IN_A_BLOCK, program.height + 1), self._integrator.precision.name
+            )
+            # Each thread may pass `room` once, with a record for each trigger.
+            room = RECORDS_AT_ONCE + _RECORDS_FOR_A_THREAD * threads if program.most_recorded else 0
+            most = room and room + threads * len(program.triggers)
+            records = np.empty((most, at.RECORD_VALUES + program.most_recorded))
+            counters, lane_bytes = np.zeros(COUNTERS, np.int64), threads * some[0].nbytes
+            arrays = {"inputs": job.inputs, "finals": job.finals, "records": records}
+            sizes = {name: array.nbytes for name, array in arrays.items()}
+            places = stream.divide(sizes | {"counters": counters.nbytes, "lanes": lane_bytes})
+            argument = np.zeros(1, kernel.argument)
+            counts = {"members": members, "room": room}
+            for name, value in (places | counts | {t: job.plans[t] for t in TIMES}).items():
+                argument[name] = value
+            argument["shared"] = list(job.shared.values())
+
+            def share_done() -> float:
+                if counters[FINISHED] == members:
+                    return 1.0
+                clocks = stream.fetch(some, places["lanes"])[:, at.CLOCK] * some[:, -1]
+                return min(job.share_done(counters[FINISHED], clocks * threads / len(some)), 0.999)
+
+            stream.send(job.inputs, places["inputs"])
+            stream.clear(places["lanes"], lane_bytes)
+            rounds = kernel.rounds
+            while counters[FINISHED] < members:
+                argument["rounds"], counters[RECORDED] = rounds, 0
+                stream.send(counters, places["counters"])
+                began = time.perf_counter()
+                stream.launch(kernel, argument, threads)
+                elapsed = time.perf_counter() - began
+                stream.fetch(counters, places["counters"])
+                if counters[FINISHED] < members and counters[RECORDED] < max(room, 1):
+                    rounds = next_rounds(rounds, elapsed)
+                    kernel.rounds = min(rounds, _MOST_FIRST_ROUNDS)
+                yield stream.fetch(records[: counters[RECORDED]], places["records"]), share_done
+            stream.fetch(job.finals, places["finals"])

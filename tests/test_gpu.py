@@ -1,0 +1,275 @@
+"""A GPU gives the CPU's bits. Tests run on the emulator, and on a real card if there is one."""
+
+import importlib.util
+import logging
+import re
+import subprocess
+import sys
+from enum import IntEnum
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import ROOT, flow, snapshot, tiles_done, warnings_allowed
+from test_cluster import Cluster
+
+import chaoskit
+from chaoskit.engine.gpu import card, cuda, emulator
+from chaoskit.engine.gpu.solver import GpuSolver
+from chaoskit.engine.solver import Solver
+from chaoskit.runs.cluster import take_turns
+
+pytestmark = warnings_allowed
+
+QUICK = "fliptime --grid 128 --t-max 0.5"
+Failure = IntEnum(
+    "Failure",
+    {"CUDA_ERROR_OUT_OF_MEMORY": 2, "CUDA_ERROR_NO_DEVICE": 100, "CUDA_ERROR_LAUNCH_FAILED": 719},
+)
+
+
+def has_a_card():
+    try:
+        return card.count_of(cuda.driver()) > 0
+    except chaoskit.InputError:
+        return False
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    monkeypatch.setenv(card.EMULATOR, "1")
+
+
+@pytest.fixture(params=["emulator", "card"])
+def gpu(request, monkeypatch):
+    if request.param == "card" and not has_a_card():
+        pytest.skip("needs a GPU")
+    monkeypatch.setenv(card.EMULATOR, str(int(request.param == "emulator")))
+
+
+@pytest.fixture
+def new_driver(monkeypatch):
+    """An emulator that no card has met yet."""
+    driver = emulator.Driver()
+    monkeypatch.setattr(card, "_backend", lambda _: (driver, emulator.image))
+    return driver
+
+
+FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/0.01)^2)")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("fliptime", {"grid": 24}),
+        ("fliptime", {"grid": 12, "dt": 0.02, "arm": "any", "verify": True}),
+        ("fliptime", {"grid": 12, "precision": "float32"}),
+        ("fliptime", {"grid": 6, "integrator": "prince9", "x": "m2=1:2", "set": {"theta1": 2}}),
+        ("fliptime", {"grid": 4, "system": "chain:12", "t_max": 1, "no_shortcuts": True}),
+        ("lyapunov", {"grid": 4, "classify": True, "classify_time": 30, "transient": 1}),
+        ("lyapunov", {"system": "lorenz", "t_max": 10, "count": 1}),
+        ("energy", {"grid": 6, "integrator": "gauss", "t_max": 2}),
+        ("energy", {"integrator": "euler", "dt": 0.01, "t_max": 1}),
+        ("simulate", {"system": FRICTION, "fan": 70}),
+        ("simulate", {"system": ROOT / "examples/ball.toml", "x": "e=0.3,0.9"}),
+        ("simulate", {"system": flow({"h": 1}, h="-0.5*sqrt(h)"), "fan": 2}),
+        ("diverge", {"ensemble": 100, "t_max": 2}),
+        ("poincare", {"random": 5, "t_max": 50}),
+        ("bifurcation", {"system": "driven", "x": "drive=1,1.2", "t_max": 50, "lyapunov": True}),
+        ("basin", {"system": "simplest-walker", "grid": 8, "steps": 3}),
+        ("gait", {"system": "simplest-walker"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_kind_gives_the_same_store(gpu, monkeypatch, kind, options):
+    getattr(chaoskit, kind)(**options, out="cpu.zarr")
+    monkeypatch.setattr(Solver, "_work", lambda *_: pytest.fail("it ran on the CPU"))
+    getattr(chaoskit, kind)(**options, out="gpu.zarr", device="cuda")
+    assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
+
+
+@pytest.mark.slow
+def test_lanes_may_pause_after_any_round(gpu, monkeypatch):
+    options = {"system": ROOT / "examples/ball.toml", "fan": 70, "t_max": 2, "sample_dt": 0.2}
+    chaoskit.simulate(**options, out="cpu.zarr")
+    chaoskit.simulate(**options, device="cuda")
+    for kernel in card.card_number(0)._kernels.values():
+        monkeypatch.setattr(kernel, "rounds", 1)
+    monkeypatch.setattr("chaoskit.engine.gpu.solver.next_rounds", lambda *_: 1)
+    chaoskit.simulate(**options, out="gpu.zarr", device="cuda")
+    assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
+
+
+@pytest.mark.slow
+def test_progress_is_told_and_can_stop_a_long_job(gpu):
+    analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
+
+    def stop_soon(share):
+        shares.append(share)
+        if len(shares) == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        analysis.solve_cells(np.arange(4), stop_soon)
+    assert 0 < shares[0] < shares[3] < 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [(Failure(2), "GPU cuda:0 is full"), (Failure(719), "GPU cuda:0 failed.*LAUNCH_FAILED")],
+)
+def test_a_card_that_fails_loses_no_tile_and_the_cpu_goes_on(cli, new_driver, failure, cause):
+    launch = new_driver.cuLaunchKernel
+    new_driver.cuLaunchKernel = lambda *a: (failure,) if tiles_done("map.zarr") else launch(*a)
+    reply = cli(f"{QUICK} -o map.zarr --device cuda --workers 1")
+    assert reply.code == 1
+    assert re.search(cause, reply.err)
+    assert "50.0% of its cells are done" in cli(f"{QUICK} -o map.zarr").err
+    cli(f"{QUICK} -o whole.zarr")
+    assert snapshot("map.zarr") == snapshot("whole.zarr")
+
+
+@pytest.mark.slow
+def test_a_cards_memory_does_not_grow_with_the_tiles(new_driver):
+    def held(grid):
+        chaoskit.fliptime(grid=grid, t_max=0.1, no_shortcuts=True, device="cuda", workers=1)
+        return sum(block.nbytes for block in new_driver.memory.values())
+
+    assert held(64) == held(256) > 0
+
+
+@pytest.mark.slow
+def test_a_card_that_is_slow_in_float64_mentions_float32(cli, new_driver, caplog):
+    caplog.set_level(logging.INFO, "chaoskit")
+    new_driver.cuDeviceGetAttribute = lambda *_: (emulator.CUresult(0), 64)
+    assert "float32" not in cli("fliptime --grid 2 --device cuda --precision float32").err
+    assert "64 times as slow" in cli("fliptime --grid 2 --device cuda").err
+
+
+def no_library():
+    raise RuntimeError("Failed to dlopen libcuda.so.1")
+
+
+@pytest.mark.parametrize(
+    ("driver", "cause"),
+    [
+        (None, "extra [cuda]"),
+        ({"cuDriverGetVersion": no_library}, "needs NVIDIA's driver"),
+        ({"cuDriverGetVersion": lambda: (0, 11040)}, "too old: it has CUDA 11"),
+        (
+            {"cuDriverGetVersion": lambda: (0, 12000), "cuInit": lambda _: (Failure(100),)},
+            "finds no GPU",
+        ),
+    ],
+)
+def test_what_is_missing_is_named(cli, monkeypatch, tmp_path, driver, cause):
+    monkeypatch.delenv(card.EMULATOR, raising=False)
+    monkeypatch.setattr(card, "_backend", card._backend.__wrapped__)
+    bindings = driver and SimpleNamespace(driver=SimpleNamespace(**driver))
+    monkeypatch.setitem(sys.modules, "cuda.bindings", bindings)
+    reply = cli("fliptime --device cuda")
+    assert (reply.code, cause in reply.err, "GPU" in reply.err) == (2, True, True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ["fliptime --device cuda:7", "fliptime --device gpu", "ik --lengths 1,1 --device cuda"]
+)
+def test_a_device_that_cannot_serve(cli, emulated, line):
+    reply = cli(line)
+    assert (reply.code, "GPU" in reply.err) == (2, True)
+
+
+def test_the_emulator_has_only_the_real_drivers_names():
+    driver = pytest.importorskip("cuda.bindings.driver")
+    assert {name for name in vars(emulator.Driver) if name[:2].lower() == "cu"} <= set(dir(driver))
+    for attribute in emulator.Driver.CUdevice_attribute:
+        assert attribute.name in driver.CUdevice_attribute.__members__
+
+
+def test_workers_on_one_host_take_different_cards():
+    turns = take_turns(["tcp://a:5", "tcp://a:7", "tcp://b:1"], {})
+    assert turns == {"tcp://a:5": 0, "tcp://a:7": 1, "tcp://b:1": 0}
+    assert take_turns(["tcp://a:7", "tcp://a:9"], turns) == {"tcp://a:7": 1, "tcp://a:9": 0}
+
+
+@pytest.mark.slow
+def test_only_a_clusters_workers_need_a_card(gpu, monkeypatch, tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.add_worker()
+        monkeypatch.setattr(card, "card_number", lambda *_: pytest.fail("the client asked"))
+        ds = chaoskit.fliptime(grid=8, client=cluster.client, device="cuda")
+        with pytest.raises(chaoskit.RunError, match="no GPU cuda:99"):
+            chaoskit.fliptime(grid=8, client=cluster.client, device="cuda:99")
+    assert ds.identical(chaoskit.fliptime(grid=8))
+
+
+@pytest.mark.slow
+def test_a_zoom_is_the_same_picture(gpu, monkeypatch):
+    ds = chaoskit.fliptime(grid=8, t_max=2)
+    options = {"factor": 2, "to": (2, 2), "size": (160, 90)}
+    chaoskit.animate(ds, "cpu.png", **options)
+    monkeypatch.setattr(Solver, "_work", lambda *_: pytest.fail("it ran on the CPU"))
+    chaoskit.animate(ds, "gpu.png", **options, device="cuda")
+    assert Path("gpu.png").read_bytes() == Path("cpu.png").read_bytes()
+
+
+def assembled(kind, **options):
+    """The PTX of a map's kernel, and what ptxas says of it for an H100."""
+    if not importlib.util.find_spec("nvidia"):
+        pytest.skip("needs NVIDIA's ptxas")
+    from nvidia import cuda_nvcc
+
+    class Found(Exception):
+        pass
+
+    def catch(solver, job):
+        raise Found(solver.source(job))
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Found) as found:
+        patch.setattr(GpuSolver, "_work", catch)
+        analysis = chaoskit.analyses.plan(kind, **options, device="cuda")
+        analysis.solve_cells(np.arange(4), None)
+    ptx = cuda.ptx(*found.value.args).rstrip(b"\0").decode()
+    Path("drive.ptx").write_text(ptx)
+    ptxas = Path(next(iter(cuda_nvcc.__path__)), "bin", "ptxas")
+    run = subprocess.run([ptxas, "-v", "-arch=sm_90", "drive.ptx"], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert ".extern" not in ptx
+    assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.approx|\.ftz|div\.full", ptx)
+    return run.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("fliptime", {}),
+        ("fliptime", {"dt": 0.02}),
+        ("fliptime", {"integrator": "prince9"}),
+        ("fliptime", {"precision": "float32"}),
+        ("fliptime", {"arm": "any"}),
+        ("lyapunov", {}),
+        ("energy", {}),
+    ],
+)
+def test_the_pendulums_lanes_live_in_registers(emulated, kind, options):
+    report = assembled(kind, grid=2, **options)
+    assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report, report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("fliptime", {"verify": True, "precision": "float32", "dt": 0.02}),
+        ("fliptime", {"system": "chain:12"}),
+        ("lyapunov", {"system": FRICTION, "x": "x=0:1", "y": "v=0:1"}),
+        ("basin", {}),
+    ],
+)
+def test_other_kernels_assemble(emulated, kind, options):
+    assert "registers" in assembled(kind, grid=2, **options)
