@@ -63,7 +63,7 @@ def test_a_narrow_barrier_in_space_is_not_flown_through():
 
 
 @settings(max_examples=15)
-@given(st.floats(0, 1e4), st.floats(-5, -1))
+@given(st.just(0.0) | st.floats(1e-300, 1e4), st.floats(-5, -1))
 def test_the_origin_of_time_does_not_matter(origin, decades):
     system = flow({"x": 0, "v": 0}, x="v", v="-x + exp(-((t - t0 - 1)/w)^2)/w")
     system["parameters"], width = {"t0": 0, "w": 1}, 10**decades

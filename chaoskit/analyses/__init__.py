@@ -35,6 +35,9 @@ def _device(options: dict[str, Any], turn: int) -> "Device | None":
         options.get(key) is not None for key in ("scheduler", "client")
     ):
         return None
-    from chaoskit.engine.devices import gpu_named
+    from chaoskit.engine.gpu.solver import gpu_named
 
-    return gpu_named(name, turn)
+    gpu = gpu_named(name, turn)
+    if options.get("precision") in (None, "float64"):
+        gpu.card.mention_float32()
+    return gpu

@@ -130,7 +130,10 @@ def source_of(
     argument = argument_type(len(shared), precision.name)
     real = "double" if precision.bits == 64 else "float"
     # Only what the step reads stays in registers. What a round writes first need not be kept.
-    read = {program.reads[x] for x in symbols_in([*step.values(), flag]) if x in program.reads}
+    outputs = [*step.values(), flag]
+    outputs += [x for expr in walk(outputs) if expr.op == "call" for x in expr.value.outputs]
+    used = set(symbols_in(outputs))
+    read = {row for x, row in program.reads.items() if x in used}
     scratch = {row for writes in kernels.values() for row in writes} - read
     hot = sorted({*read, program.height} - {*shared})
     cold = sorted(set(range(program.height)) - {*read, *scratch, *shared})

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.gpu.card import Card, Launchable
+from chaoskit.engine.gpu.card import Card, Launchable, card_number
 from chaoskit.engine.gpu.layout import (
     COUNTERS,
     FINISHED,
@@ -34,6 +34,12 @@ class Gpu:
 
     def __call__(self, system: System, events: Sequence[Event], integrator: Integrator) -> Solver:
         return GpuSolver(system, events, integrator, self.card)
+
+
+def gpu_named(name: str, turn: int = 0) -> Gpu:
+    """`cuda:N`, or for `cuda` the card whose `turn` it is. Raises unless it can be used."""
+    _, _, number = name.partition(":")
+    return Gpu(card_number(int(number)) if number else card_number(turn, wraps=True))
 
 
 class GpuSolver(Solver):
@@ -62,8 +68,6 @@ class GpuSolver(Solver):
     def _kernel(self, job: Job) -> Launchable:
         precision = self._integrator.precision
         if (key := (precision, *job.shared)) not in self._loaded:
-            if not precision.is_rough:
-                self._card.mention_float32()
             self._loaded[key] = self._card.kernel(self.source(job))
         return self._loaded[key]
 
