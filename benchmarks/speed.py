@@ -11,9 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import peers
@@ -27,6 +27,7 @@ from chaoskit.engine.solver import Solver
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
 from chaoskit.runs.execute import Execution
+from chaoskit.runs.threads import CPU_COUNT
 from chaoskit.trace.expr import symbol
 
 GRID, REPEATS = 128, 12
@@ -78,11 +79,17 @@ def engine_rows() -> list[Row]:
     precisions = race(single, ours("fliptime", "flip_time", dt=0.02))
     ninth = ours("fliptime", "flip_time", integrator="prince9", tol=1e-7)
     methods = race(ninth, ours("fliptime", "flip_time"))
+    for tol in (3e-6, 2e-6, 1e-6, 7e-7, 5e-7, 3e-7, 1e-7):
+        loosest = ours("fliptime", "flip_time", integrator="prince9", tol=tol)
+        if share_within(loosest()[0], truth, 1e-3) >= 0.999:
+            break
+    best = race(loosest, lambda: peers.heyoka_flips(*ANGLES))
     return [
         compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
         compare("the same, `--precision float32`", "float64", *precisions, truth, 0.03),
         compare("flip map, default method", "heyoka_flips", *adaptive, truth, 1e-3),
         compare("the same, `prince9` at 1e-7", "dop853", *methods, truth, 1e-3),
+        compare(f"the same, `prince9` at {tol:g}", "heyoka_flips", *best, truth, 1e-3),
         compare("Lyapunov map", "heyoka_lyapunov", *rates, true_rates, 0.01),
     ]
 
@@ -226,30 +233,49 @@ def peak_rows() -> list[Row]:
     ]
 
 
-def overhead_rows() -> list[Row]:
+def host_rows() -> list[Row]:
     return [
-        overhead_row("all but solving, in `--grid 4096 --workers 1`"),
-        overhead_row("the same, with `--dt 0.02`", dt=0.02),
+        host_row("all but the driver, in `--grid 4096`"),
+        host_row("the same, with `--no-shortcuts`", no_shortcuts=True),
     ]
 
 
-def overhead_row(work: str, **options: object) -> Row:
-    analysis, solving = plan("fliptime", grid=4096, **options), []
-    solve_cells = analysis.solve_cells
+def host_row(work: str, **options: object) -> Row:
+    """CPU time, less that of a small map, which has the same check."""
+    drive, driving = Solver._work, []
 
-    def clocked(*args: object) -> dict:
-        began = time.perf_counter()
-        arrays = solve_cells(*args)
-        solving.append(time.perf_counter() - began)
-        return arrays
+    def clocked(*args: object) -> Iterator[object]:
+        began = time.thread_time()
+        yield from drive(*args)
+        driving.append(time.thread_time() - began)
 
-    analysis.solve_cells = clocked
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    def run(grid: int) -> np.ndarray:
+        driving.clear()
+        with tempfile.TemporaryDirectory() as folder, mock.patch.object(Solver, "_work", clocked):
+            began = time.process_time()
+            Execution(out=f"{folder}/map.zarr").run(plan("fliptime", grid=grid, **options))
+            return np.array([time.process_time() - began - sum(driving), sum(driving)])
+
+    run(64)
+    rest, solving = (run(4096) - run(64)) / 4096**2 * 1e9
+    return (
+        work,
+        f"{rest:.0f} ns a cell",
+        f"the driver: {solving:,.0f} ns",
+        f"{rest / solving:.1%} of it",
+    )
+
+
+def cores_rows() -> list[Row]:
+    def run(workers: int) -> Timed:
         began = time.perf_counter()
-        Execution(out=f"{folder}/map.zarr", workers=1).run(analysis)
-        whole = time.perf_counter() - began
-    rest = whole - sum(solving)
-    return work, f"{rest:.1f} s", f"the run: {whole:.1f} s", f"{rest / whole:.1%} of it"
+        chaoskit.fliptime(grid=round(cores**0.5) * 1024, workers=workers)
+        return np.empty(0), time.perf_counter() - began
+
+    cores = min(CPU_COUNT, 16)
+    (_, many), (_, one) = race(lambda: run(cores), lambda: run(1), repeats=3)
+    work = f"the default flip map on {cores} cores"
+    return [(work, f"{many:.2f} s", f"one core: {one:.2f} s", f"{one / many:.2f}× as fast")]
 
 
 def start_up_rows() -> list[Row]:
@@ -279,7 +305,14 @@ def start_up_rows() -> list[Row]:
         large = python(*run[:3], "--grid=2048", "--dt=0.02", "--workers=1", "--overwrite")
         # A sample that takes as long, or only one side could fall wholly in a quick spell.
         many = np.tile(ANGLES, 8)
-        (_, whole), (cells, sample) = race(large, lambda: peers.plain_numba(*many), repeats=5)
+        fixed = *run[:3], "--dt=0.02", "--workers=1", "--overwrite", "--no-shortcuts"
+        (_, whole), (cells, sample), (_, every), (_, small) = race(
+            large,
+            lambda: peers.plain_numba(*many),
+            python(*fixed, "--grid=1024"),
+            python(*fixed, "--grid=32"),
+            repeats=5,
+        )
     plain = sample * 2048**2 / len(cells)
     imports = f"importing numba, zarr, dask and typer: {floor:.2f} s"
     return [
@@ -288,6 +321,12 @@ def start_up_rows() -> list[Row]:
             f"{whole:.1f} s",
             f"`plain_numba`, from a sample: {plain:.0f} s",
             f"{plain / whole:.0f}× as fast",
+        ),
+        (
+            "the same at `--grid 1024 --no-shortcuts`, less its start-up",
+            f"{every - small:.1f} s",
+            f"`plain_numba`, from a sample: {plain / 4:.0f} s",
+            f"{plain / 4 / (every - small):.1f}× as fast",
         ),
         ("`fliptime --grid 48`, warm", f"{warm:.2f} s", imports, f"{warm / floor:.1f}× as long"),
         ("the same, of `examples/double.toml`", f"{own:.2f} s", "", f"{own - warm:+.2f} s"),
@@ -299,7 +338,7 @@ def start_up_rows() -> list[Row]:
 if __name__ == "__main__":
     print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
     print("| Work | chaoskit | Against | Ratio |\n|---|---|---|---|")
-    groups = engine_rows, peak_rows, overhead_rows, start_up_rows, file_rows, spectrum_rows
+    groups = engine_rows, peak_rows, host_rows, cores_rows, start_up_rows, file_rows, spectrum_rows
     for rows in (*groups, robot_rows, basin_rows, single_rows):
         for row in rows():
             print(f"| {' | '.join(row)} |", flush=True)

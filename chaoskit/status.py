@@ -1,5 +1,6 @@
 """The one vocabulary for how a trajectory ended. The codes are part of the store's format."""
 
+import functools
 from collections.abc import Mapping
 from enum import IntEnum
 
@@ -42,7 +43,8 @@ FAILURES = tuple(status for status in Status if status.is_failure)
 
 
 def has_answer(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
-    return np.isin(codes, [status for status in Status if status.is_answer])
+    answers = (codes == status.value for status in Status if status.is_answer)
+    return np.asarray(functools.reduce(np.logical_or, answers))
 
 
 def count_codes(status: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import zarr.storage
 from helpers import launch, snapshot, tiles_done, wait_until, warnings_allowed
 from PIL import Image
 
@@ -18,6 +17,7 @@ import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.engine.solver import Solver
+from chaoskit.store import backends
 from chaoskit.store.backends import backend_at
 from chaoskit.store.journal import Journal
 
@@ -51,15 +51,15 @@ def disk(monkeypatch):
     class Disk:
         room = np.inf
 
-    write = zarr.storage.LocalStore.set
+    write = backends.write_whole
 
-    async def set_if_room(store, key, value):
+    def write_if_room(path, content):
         Disk.room -= 1
         if Disk.room < 0:
             raise OSError(errno.ENOSPC, "No space left on device")
-        await write(store, key, value)
+        write(path, content)
 
-    monkeypatch.setattr(zarr.storage.LocalStore, "set", set_if_room)
+    monkeypatch.setattr(backends, "write_whole", write_if_room)
     return Disk
 
 

@@ -189,12 +189,13 @@ class FlipTime(FlowMap):
     ) -> Arrays:
         """`samples` gets the states at even times, of which the last is the horizon."""
         down = {name: self.system.hanging.get(name, 0.0) for name in self.system.angles}
-        raised = {name: _wrapped(values[name] - zero) for name, zero in down.items()}
-        values = values | {name: raised[name] + zero for name, zero in down.items()}
-        angles = np.array([raised[name] for name in self.arms.values()])
-        upright = (np.abs(angles) >= math.pi - _UPRIGHT).any(axis=0)
-        status = np.where(upright, Status.EVENT, Status.CANNOT_FLIP).astype(np.uint8)
-        time = np.zeros(len(status))
+        values = values | {name: _wrapped(values[name], zero) for name, zero in down.items()}
+        angles = [values[name] - down[name] for name in self.arms.values()]
+        upright = np.logical_or.reduce([np.abs(angle) >= math.pi - _UPRIGHT for angle in angles])
+        status = np.full(len(upright), Status.CANNOT_FLIP, dtype=np.uint8)
+        time, arm = np.full(len(status), math.inf), np.zeros(len(status), dtype=np.int8)
+        status[upright], time[upright] = Status.EVENT, 0
+        arm[upright] = self._furthest([angle[upright] for angle in angles])
 
         moving = np.flatnonzero(~upright & ~self._cannot_flip(values))
 
@@ -207,18 +208,24 @@ class FlipTime(FlowMap):
             samples.table[:, moving] = math.nan
             values[_EVERY.value] = self.integration.t_max / samples.table.shape[2]
         solver = self._solver(integrator, samples is not None)
-        solution = solver.solve(select(values, moving), t_max, keep, progress)
-        status[moving], time[moving] = solution.status, solution.time
-        for row, name in zip(angles, self.arms.values(), strict=True):
-            row[moving] = solution[name] - down[name]
+        places = moving if len(moving) < len(status) else slice(None)
+        solution = solver.solve(select(values, places), t_max, keep, progress)
+        flipped, failed = solution.status == Status.EVENT.value, ~has_answer(solution.status)
+        times = np.where(flipped, solution.time, math.inf)
+        times[failed] = math.nan
+        ends = [solution[name] - down[name] for name in self.arms.values()]
+        status[places], time[places] = solution.status, times
+        arm[places] = flipped * self._furthest(ends)
+        return {"flip_time": time, "flip_arm": arm, "status": status}
 
-        flipped = status == Status.EVENT
-        time[~flipped] = np.where(has_answer(status[~flipped]), math.inf, math.nan)
-        # If two arms pass upright in one fixed step, name the one that went furthest.
-        furthest = np.abs(angles).argmax(axis=0)
-        direction = np.sign(angles[furthest, np.arange(len(status))])
-        arm = np.where(flipped, np.array(list(self.arms))[furthest] * direction, 0)
-        return {"flip_time": time, "flip_arm": arm.astype(np.int8), "status": status}
+    def _furthest(self, angles: list[Floats]) -> NDArray[np.int8]:
+        """That arm's number, with its angle's sign: two may pass upright in one fixed step."""
+        named = [
+            (1 - 2 * (x < 0).view(np.int8)) * n for n, x in zip(self.arms, angles, strict=True)
+        ]
+        if len(named) == 1:
+            return named[0]
+        return np.asarray(np.array(named)[np.abs(angles).argmax(axis=0), np.arange(len(named[0]))])
 
     def _solver(self, integrator: Integrator, is_sampled: bool) -> Solver:
         adaptive = integrator.method.adaptive
@@ -287,9 +294,11 @@ def _predictable_until(ours: Floats, theirs: Floats, agreed: NDArray[np.bool_]) 
     return time if math.isfinite(time) else 0.0
 
 
-def _wrapped(angle: Floats) -> Floats:
-    """Into [-π, π], leaving alone what is there already, and treating ±angle alike."""
-    angle, outside = np.array(angle), np.abs(angle) > math.pi
-    size = np.abs(angle[outside])
-    angle[outside] = np.sign(angle[outside]) * np.arctan2(np.sin(size), np.cos(size))
-    return angle
+def _wrapped(angle: Floats, down: float) -> Floats:
+    """To within π of `down`, leaving alone what is there already, and treating both sides alike."""
+    raised = angle - down
+    if (outside := np.abs(raised) > math.pi).any():
+        size = np.abs(raised[outside])
+        raised[outside] = np.sign(raised[outside]) * np.arctan2(np.sin(size), np.cos(size))
+    raised += down
+    return raised

@@ -87,7 +87,7 @@ def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: T
         status = serve(lane, plan, triggers, records).value
     if status == Status.PENDING.value:
         return False
-    final = finals[int(lane[at.MEMBER])]
+    final = finals[:, int(lane[at.MEMBER])]
     final[at.FINAL_STATUS], final[at.FINAL_CLOCK] = status, lane[at.CLOCK]
     final[at.FINAL_STEPS], final[at.FINAL_EVENT] = lane[at.STEPS], lane[at.LAST_EVENT]
     for i in range(plan.states):

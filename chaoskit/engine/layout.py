@@ -110,6 +110,6 @@ PLAN = np.dtype(
     align=True,
 )
 
-# The columns that start each row of the driver's two outputs.
+# What comes first in the driver's two outputs.
 FINAL_STATUS, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_STATE = range(5)
 RECORD_MEMBER, RECORD_EVENT, RECORD_COUNT, RECORD_CLOCK, RECORD_VALUES = range(5)

@@ -82,12 +82,16 @@ class Job:
     shared: Mapping[int, float]
     input_rows: Integers
     inputs: Floats  # [row, member]
-    finals: Floats  # [member, column]
+    finals: Floats  # [FINAL_..., member]
+
+    @property
+    def members(self) -> int:
+        return int(self.finals.shape[1])
 
     def share_done(self, finished: int, clocks: Floats) -> float:
         """Given the clocks of those under way."""
         horizon = self.plans[0]["horizon"]
-        return float((finished + (clocks.sum() / horizon if horizon else 0)) / len(self.finals))
+        return float((finished + (clocks.sum() / horizon if horizon else 0)) / self.members)
 
 
 def next_rounds(rounds: int, seconds: float) -> int:
@@ -149,7 +153,7 @@ class Solver:
         for line, value in zip(inputs, own.values(), strict=True):
             line[:] = value
         size = len(program.system.states)
-        finals = np.empty((members, at.FINAL_STATE + size + len(program.events)))
+        finals = np.empty((at.FINAL_STATE + size + len(program.events), members))
         rows = np.array(list(own), dtype=np.int64)
         job = Job(self._plans(t_max, since), shared, rows, inputs, finals)
         for records, share_done in self._work(job):
@@ -159,22 +163,22 @@ class Solver:
                 progress(share_done())
 
         names = (*self._system.states, *self._system.memory)
-        status = finals[:, at.FINAL_STATUS].astype(np.uint8)
-        last_event = finals[:, at.FINAL_EVENT].astype(np.int64)
-        status[(status == Status.EVENT) & (last_event >= len(self._events))] = Status.FELL
+        status = finals[at.FINAL_STATUS].astype(np.uint8)
+        last_event = finals[at.FINAL_EVENT].astype(np.int64)
+        status[(status == Status.EVENT.value) & (last_event >= len(self._events))] = Status.FELL
         return Solution(
             status=status,
-            time=finals[:, at.FINAL_CLOCK] * self._integrator.tick,
-            state=finals[:, at.FINAL_STATE : at.FINAL_STATE + len(names)].T,
-            steps=finals[:, at.FINAL_STEPS].astype(np.int64),
+            time=finals[at.FINAL_CLOCK] * self._integrator.tick,
+            state=finals[at.FINAL_STATE : at.FINAL_STATE + len(names)],
+            steps=finals[at.FINAL_STEPS].astype(np.int64),
             last_event=last_event,
-            counts=finals[:, at.FINAL_STATE + size :].T.astype(np.int64),
+            counts=finals[at.FINAL_STATE + size :].astype(np.int64),
             names=names,
         )
 
     def _work(self, job: Job) -> Iterator[Report]:
         """Fills in the job's finals, and reports many times a second."""
-        program, members = self._program, len(job.finals)
+        program, members = self._program, job.members
         width, precision = self.width_for(members), self._integrator.precision
         step, actions = self.kernels(width, precision)
         largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))

@@ -13,7 +13,7 @@ from chaoskit.kernels.target import target
 from chaoskit.trace.expr import Expr, as_expr, symbol
 from chaoskit.trace.graph import symbols_in
 
-_POINTS_AT_ONCE = 4096  # few enough to stay in the cache between packing and unpacking
+_POINTS_AT_ONCE = 16384  # few enough to stay in the cache between packing and unpacking
 _VALUES_AT_ONCE = 2**15
 
 
@@ -34,21 +34,26 @@ class BatchFunction:
         inputs = [np.asarray(values[name], dtype=np.float64) for name in self._names]
         shape = np.broadcast_shapes(*(x.shape for x in inputs))
         size, width = math.prod(shape), self._width
-        columns = [np.broadcast_to(x, shape).reshape(size) for x in inputs]
-        results = np.empty((self._outputs, size))
-        rows = len(inputs) + self._outputs
+        columns = {
+            row: np.broadcast_to(x, shape).reshape(size)
+            for row, x in enumerate(inputs)
+            if any(x.strides) and x.size
+        }
+        most = -(-min(size, _POINTS_AT_ONCE) // width)
+        room = aligned_zeros(most, len(inputs) + self._outputs, width)
+        for row in set(range(len(inputs) if size else 0)) - columns.keys():
+            room[:, row] = inputs[row].flat[0]
+        results = np.empty((self._outputs, -(-size // width), width))
         for first in range(0, size, _POINTS_AT_ONCE):
-            part = slice(first, min(first + _POINTS_AT_ONCE, size))
-            points = part.stop - first
-            blocks = aligned_zeros(-(-points // width), rows, width)
-            padded = np.zeros(len(blocks) * width)
-            for row, column in enumerate(columns):
-                padded[:points] = column[part]
-                blocks[:, row] = padded.reshape(-1, width)
+            blocks = room[: -(-(size - first) // width)]
+            for row, column in columns.items():
+                part = column[first : first + _POINTS_AT_ONCE]
+                blocks[:, row] = _padded(part, width).reshape(-1, width)
             self._kernel.sweep(blocks)
-            for row, result in enumerate(results, len(inputs)):
-                result[part] = blocks[:, row].reshape(-1)[:points]
-        return results.reshape(self._outputs, *shape)
+            found = blocks[:, len(inputs) :].transpose(1, 0, 2)
+            results[:, first // width : first // width + len(blocks)] = found
+        flat = results.reshape(self._outputs, results.shape[1] * width)
+        return flat[:, :size].reshape(self._outputs, *shape)
 
 
 class ArrayFunction:
@@ -77,8 +82,7 @@ class ArrayFunction:
             lanes, row = blocks.transpose(0, 2, 1), 0
             for table in tables:
                 part = table[first * width : (first + len(blocks)) * width]
-                if spare := -len(part) % width:
-                    part = np.concatenate([part, np.zeros((spare, part.shape[1]))])
+                part = _padded(part, width)
                 columns = lanes[..., row : row + part.shape[1]]
                 columns[...] = part.reshape(columns.shape)
                 row += part.shape[1]
@@ -86,3 +90,8 @@ class ArrayFunction:
             results[first : first + at_once] = lanes[..., row:]
         rows = results.reshape(len(results) * width, outputs)[:size]
         return rows.reshape((*batch, *self._shape))[()]
+
+
+def _padded(part: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+    spare = -len(part) % width
+    return np.concatenate([part, np.zeros((spare, *part.shape[1:]))]) if spare else part

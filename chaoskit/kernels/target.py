@@ -15,7 +15,7 @@ class Target:
     def _has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
-    @property
+    @functools.cached_property
     def register_lanes(self) -> int:
         """How many float64 values one vector register holds."""
         return 8 if self._has("avx512f") else 4 if self._has("avx") else 2

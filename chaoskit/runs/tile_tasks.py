@@ -11,10 +11,12 @@ from chaoskit.analyses.core.base import MapAnalysis
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import RunError
-from chaoskit.store.integrity import chunk_key
+from chaoskit.store.arrays import chunk_key
 from chaoskit.store.schema import Arrays
 from chaoskit.store.store import Store
 from chaoskit.store.tiles import Tile
+
+_LARGE_BLOCK = 30 * 2**20
 
 
 class TileTask(NamedTuple):
@@ -38,6 +40,9 @@ class MapRun:
         axes = analysis.mirror_axes
         self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
         self.total, self._lock = TileStatistics(), threading.Lock()
+        # Once glibc has freed so large a block, it keeps a tile's arrays for the next tile. To get
+        # them anew from the system would double the cost of all that is not solving.
+        np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
     def count(self, part: TileStatistics) -> None:
         with self._lock:
@@ -68,17 +73,23 @@ class MapRun:
 
     def compute(self, tile: Tile, progress: ProgressCallback) -> dict[Tile, Arrays]:
         family, cells = self._family(tile), self.tiling.cells(tile)
+        if len(family) == 2 or not self.mirror_axes:
+            solved = self.analysis.solve_cells(cells.reshape(-1), progress)
+            arrays = {name: values.reshape(cells.shape) for name, values in solved.items()}
+            return {one: arrays if one == tile else self._image(arrays) for one in family}
         # A tile that is its own mirror image needs only its first half.
-        needed = np.asarray(cells <= np.flip(cells, self.mirror_axes if len(family) == 1 else ()))
+        needed = np.asarray(cells <= np.flip(cells, self.mirror_axes))
         arrays = {name: v.blank(*cells.shape) for name, v in self.analysis.tile_variables.items()}
         for name, values in self.analysis.solve_cells(cells[needed], progress).items():
             arrays[name][needed] = values
-        image = self.analysis.mirrored(
-            {name: np.flip(a, self.mirror_axes) for name, a in arrays.items()}
-        )
-        if len(family) == 2:
-            return dict(zip(family, (arrays, image), strict=True))
+        image = self._image(arrays)
         return {tile: {name: np.where(needed, arrays[name], image[name]) for name in arrays}}
+
+    def _image(self, arrays: Arrays) -> Arrays:
+        flipped = {
+            name: np.flip(values, self.mirror_axes).copy() for name, values in arrays.items()
+        }
+        return self.analysis.mirrored(flipped)
 
     def keep(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
         self.check_still_ours()
@@ -94,7 +105,7 @@ class MapRun:
 
     def check_still_ours(self) -> None:
         """Not every place has locks, and a cluster's workers may outlive the run that held one."""
-        if self.store.header().run != self.analysis.run:
+        if not self.store.holds(self.analysis.run):
             raise RunError(f"Another run has replaced {self.store}, so this one has stopped.")
 
     def statistics(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:

@@ -143,9 +143,11 @@ class Starts:
         return swept if at_rest and all(self.axes[i].is_symmetric for i in swept) else ()
 
     def _given(self, cells: Cells) -> Values:
-        positions = np.unravel_index(cells, self.shape) if self.axes else ()
-        swept = zip(self.axes, positions, strict=True)
-        return {**self.fixed, **{axis.name: axis.centres[position] for axis, position in swept}}
+        values, rest = dict[str, Any](self.fixed), cells
+        for axis in self.axes[:0:-1]:  # as unravel_index, but several times as fast
+            rest, within = rest // axis.size, rest
+            values[axis.name] = axis.centres.take(within - rest * axis.size)
+        return values | {axis.name: axis.centres.take(rest) for axis in self.axes[:1]}
 
     @functools.cached_property
     def _solver(self) -> EnergySolver:
@@ -228,4 +230,13 @@ class Cloud(_Members):
 
 def select(values: Values, members: Any) -> Values:
     """The values of some members only."""
-    return {name: value[members] if np.ndim(value) else value for name, value in values.items()}
+    return {
+        name: _of(value, members) if np.ndim(value) else value for name, value in values.items()
+    }
+
+
+def _of(value: Any, members: Any) -> Any:
+    is_uniform = isinstance(value, np.ndarray) and value.strides == (0,) and len(value)
+    if is_uniform and isinstance(members, np.ndarray) and members.dtype.kind == "i":
+        return np.broadcast_to(value[0], members.shape)
+    return value[members]

@@ -1,8 +1,11 @@
 """Arrays as zarr has them: their metadata, and the bytes of their chunks."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
+import google_crc32c
+import numcodecs
 import numpy as np
 import zarr
 from zarr.abc.store import Store as ZarrStore
@@ -10,8 +13,14 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore, StorePath
 
 from chaoskit.store.backends import DOCUMENT
-from chaoskit.store.provenance import Document
+from chaoskit.store.provenance import CHECKSUM_BYTES, Document
 from chaoskit.store.schema import Schema
+
+_BLOSC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE)
+
+
+def chunk_key(array: str, position: Iterable[int]) -> str:
+    return "/".join((array, "c", *map(str, position)))
 
 
 def describe(schema: Schema) -> dict[str, Any]:
@@ -47,8 +56,16 @@ def encoded(
     name: str, document: Document, region: tuple[slice, ...], values: Any
 ) -> dict[str, bytes]:
     """The chunks that make up `region`, by key."""
+    values, sides = np.asarray(values), layout(document)["chunks"]
+    if values.dtype.name == document["data_type"] and list(values.shape) == sides and region:
+        # One whole chunk of numbers, as a tile is. zarr would take four times as long over it.
+        packed = _BLOSC.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+        key = chunk_key(
+            name, (span.start // side for span, side in zip(region, sides, strict=True))
+        )
+        return {key: packed + google_crc32c.value(packed).to_bytes(CHECKSUM_BYTES, "little")}
     written: dict[str, Any] = {}
     # zarr would skip a chunk that equals the fill value, and it would look unfinished.
     array = array_in(MemoryStore(written), name, document).with_config({"write_empty_chunks": True})
-    array[region] = np.asarray(values)
+    array[region] = values
     return {key: written.pop(key).to_bytes() for key in list(written)}

@@ -9,7 +9,7 @@ import google_crc32c
 import numpy as np
 from zarr.storage import MemoryStore
 
-from chaoskit.store.arrays import array_in, encoded, layout
+from chaoskit.store.arrays import array_in, chunk_key, encoded, layout
 from chaoskit.store.backends import DOCUMENT
 from chaoskit.store.journal import share_done
 from chaoskit.store.provenance import (
@@ -70,10 +70,6 @@ class IntegrityReport:
         return count / total if total else share_done(self.journal)
 
 
-def chunk_key(array: str, position: Iterable[int]) -> str:
-    return "/".join((array, "c", *map(str, position)))
-
-
 class Inspector:
     """Tells whether a file is whole, and is the one that this run wrote in this place."""
 
@@ -106,7 +102,7 @@ def _was_blank(record: Record, key: str) -> bool:
 @functools.lru_cache(maxsize=16)
 def _blank_seal(metadata: str) -> str:
     document = json.loads(metadata)
-    first = tuple(map(slice, layout(document)["chunks"]))
+    first = tuple(slice(0, side) for side in layout(document)["chunks"])
     blank = array_in(MemoryStore(), "blank", document)[first]
     return seal_of(*encoded("blank", document, first, blank).values())
 

@@ -1,5 +1,6 @@
 """A run as data. Its settings are the keywords that would make it again, with no default left."""
 
+import functools
 import hashlib
 import json
 import shlex
@@ -19,7 +20,7 @@ class Run:
     kind: str
     settings: Mapping[str, Any]
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         text = json.dumps([self.kind, self.settings], sort_keys=True)
         if isinstance(system := self.settings.get("system"), Mapping):

@@ -46,6 +46,7 @@ class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._written: Record | None = None
+        self._held: tuple[bytes | None, str] | None = None
 
     def __str__(self) -> str:
         return str(self.backend)
@@ -69,6 +70,14 @@ class Store:
             raise InputError(f"{self} {self._what_else(root)}.")
         members, own = members_of(root), root["attributes"]["arrays"]
         return Record(root["attributes"], {n: members[n] for n in own if n in members}, {})
+
+    def holds(self, run: Run) -> bool:
+        """Quick while the record stays as it was when this last said so."""
+        if (record := self.backend.get(RECORD)) is None or self._held != (record, run.digest):
+            if self.header().run != run:
+                return False
+            self._held = record, run.digest
+        return True
 
     def root_as_found(self) -> Document:
         return parsed(self.backend.get(DOCUMENT))

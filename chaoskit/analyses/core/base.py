@@ -125,11 +125,18 @@ class MapAnalysis(Analysis):
     def solve_cells(self, cells: Cells, progress: ProgressCallback) -> Arrays:
         values = self.starts.values(cells)
         existing = self.starts.existing(values)
+        derived = {name: values[name] for name in self.starts.derived}
+        if len(existing) == len(cells):
+            solved = self.solve(values, progress)
+            return derived | {
+                name: np.broadcast_to(np.asarray(solved[name], v.dtype), cells.shape)
+                for name, v in self.results.items()
+            }
         arrays = {name: v.blank(len(cells)) for name, v in self.results.items()}
         arrays["status"][:] = Status.NO_SUCH_START
-        for name, solved in self.solve(select(values, existing), progress).items():
-            arrays[name][existing] = solved
-        return arrays | {name: values[name] for name in self.starts.derived}
+        for name, own in self.solve(select(values, existing), progress).items():
+            arrays[name][existing] = own
+        return arrays | derived
 
 
 class FlowMap(MapAnalysis):

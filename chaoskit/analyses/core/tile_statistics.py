@@ -37,17 +37,21 @@ class TileStatistics:
         counts, extremes = {}, {}
         for name, values in flat.items():
             if flags := variables[name].flags:
-                counts[name] = np.bincount(values, minlength=max(flags) + 1)
+                counts[name] = _counted(values, max(flags) + 1)
             elif values.dtype.kind == "f":
-                finite = values[np.isfinite(values)]
-                extremes[name] = finite.min(initial=math.inf), finite.max(initial=-math.inf)
+                extremes[name] = _finite_extremes(values)
         status = flat["status"]
-        integrated = (status != Status.CANNOT_FLIP) & (status != Status.NO_SUCH_START)
+        integrated = (status != Status.CANNOT_FLIP.value) & (status != Status.NO_SUCH_START.value)
         lots = np.random.default_rng([_SEED, *tile]).random(status.size)
-        columns = {"cell": cells.reshape(-1), "lot": np.where(integrated, lots, math.inf), **flat}
+        # Few have a chance, and to set the others aside first is far quicker.
+        likely = integrated & (lots < 2 * _SAMPLE_SIZE / (np.count_nonzero(integrated) or 1))
+        kept = np.flatnonzero(likely)
+        columns = {"cell": cells.reshape(-1), "lot": lots, **flat}
         failed = (each for each in FAILURES if counts["status"][each])
         firsts = {each: int(columns["cell"][(status == each).argmax()]) for each in failed}
-        return cls(counts, extremes, _lowest_lots(columns), firsts)
+        return cls(
+            counts, extremes, _lowest_lots({n: own[kept] for n, own in columns.items()}), firsts
+        )
 
     def answered(self, name: str) -> tuple[NDArray[np.int64], NDArray[np.float64], int]:
         """The sampled cells that have a value of `name`, those values, and how many have none."""
@@ -68,6 +72,20 @@ class TileStatistics:
             _lowest_lots(both),
             dict(sorted(firsts, key=lambda pair: -pair[1])),
         )
+
+
+def _counted(codes: NDArray[np.uint8], length: int) -> NDArray[np.int64]:
+    """As bincount, which is slower and holds the GIL."""
+    counts = np.zeros(length, dtype=np.int64)
+    for code in range(codes.min(), int(codes.max()) + 1):
+        counts[code] = np.count_nonzero(codes == code)
+    return counts
+
+
+def _finite_extremes(values: NDArray[np.float64]) -> tuple[float, float]:
+    with np.errstate(invalid="ignore"):
+        finite = values + 0 * values  # infinities become NaN
+    return np.fmin.reduce(finite, initial=math.inf), np.fmax.reduce(finite, initial=-math.inf)
 
 
 def _lowest_lots(columns: Arrays) -> Arrays:

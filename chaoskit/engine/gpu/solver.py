@@ -72,7 +72,7 @@ class GpuSolver(Solver):
         return self._loaded[key]
 
     def _work(self, job: Job) -> Iterator[Report]:
-        if not (members := len(job.finals)):
+        if not (members := job.members):
             return
         program, kernel = self._program, self._kernel(job)
         with self._card.stream() as stream:

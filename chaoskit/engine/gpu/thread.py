@@ -72,7 +72,7 @@ def work(
     triggers, rows = carray(triggers_at, trigger_count), carray(rows_at, row_count)
     inputs, finals = (
         carray(inputs_at, (row_count, members)),
-        carray(finals_at, (members, final_width)),
+        carray(finals_at, (final_width, members)),
     )
     own = carray(own_at, (trigger_count, record_width))
     is_live, has_more, has_room = lane[height] > 0, True, True

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import tempfile
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -105,17 +106,28 @@ class Backend:
 
 class Folder(Backend):
     def __init__(self, path: Path) -> None:
-        super().__init__(LocalStore(path.absolute()))
+        self._root = path.absolute()
+        super().__init__(LocalStore(self._root))
         self.path, self.address, self._locked = path, str(path.absolute()), False
 
     def __str__(self) -> str:
         return str(self.path)
 
-    # Reading goes round zarr, which would make the folder.
+    # These go round zarr, which would make the folder to read it, and is slow over many files.
     def get(self, key: str) -> bytes | None:
         with self.failing_to("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
             return (self.path / key).read_bytes()
         return None
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        with self.failing_to("write"):
+            for key, content in files.items():
+                write_whole(self._root / key, content)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        with self.failing_to("delete from"):
+            for key in keys:
+                (self.path / key).unlink(missing_ok=True)
 
     def children(self) -> list[str]:
         with self.failing_to("read"):
@@ -200,6 +212,20 @@ def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None)
     if re.match(r"\w\w+:/", text := str(where).removeprefix("file://")):
         raise InputError(f"{text} looks like a URL that lost a slash. Give it as text, not a Path.")
     return Backend() if where is None else Folder(user_path(text))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        try:
+            partial.write_bytes(content)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(content)
+        partial.replace(path)
+    except OSError:
+        partial.unlink(missing_ok=True)
+        raise
 
 
 def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None:
