@@ -104,9 +104,9 @@ def test_workers_write_to_the_bucket_and_no_credential_is_kept_or_logged(
     run = {"grid": 128, "t_max": 0.5, "storage_options": options}
 
     def break_writing():
-        from chaoskit.store.store import Store
+        from chaoskit.store.writer import Writer
 
-        Store.write = None
+        Writer.write = None
 
     with Cluster(tmp_path) as cluster:
         cluster.add_worker()

@@ -24,6 +24,7 @@ from chaoskit.store.header import strict
 from chaoskit.store.journal import Journal, share_done
 from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
+from chaoskit.store.writer import Writer
 from chaoskit.version import source
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Execution:
                 warn(_MAY_DIFFER.format(store), depth=2)
         else:
             store.backend.check_writable()
-            store.check_names(analysis.variables)
+            Writer(store).check_names(analysis.variables)
             analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
                 self._run_map(analysis, store, threads)
@@ -191,11 +192,11 @@ def _journal(analysis: Analysis, store: Store, begin: Callable[[], None] = lambd
 
 def _tidy(store: Store) -> None:
     """A store that is whole serves even where it cannot be written."""
-    if store.is_untidy():
+    if (writer := Writer(store)).is_untidy():
         with contextlib.suppress(InputError):
             store.backend.check_writable()
             with store.backend.claimed(wait=False):
-                store.tidy()
+                writer.tidy()
 
 
 def _run_for(analysis: Analysis, store: Store) -> Run:

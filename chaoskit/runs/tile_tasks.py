@@ -15,6 +15,7 @@ from chaoskit.store.arrays import chunk_key
 from chaoskit.store.schema import Arrays
 from chaoskit.store.store import Store
 from chaoskit.store.tiles import Tile
+from chaoskit.store.writer import Writer
 
 _LARGE_BLOCK = 30 * 2**20
 
@@ -36,7 +37,7 @@ class TilePool(Protocol):
 class MapRun:
     def __init__(self, analysis: MapAnalysis, store: Store) -> None:
         self.analysis, self.store, self.tiling = analysis, store, analysis.tiling
-        self._names = list(analysis.tile_variables)
+        self._names, self._writer = list(analysis.tile_variables), Writer(store)
         axes = analysis.mirror_axes
         self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
         self.total, self._lock = TileStatistics(), threading.Lock()
@@ -94,7 +95,7 @@ class MapRun:
     def keep(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
         self.check_still_ours()
         for tile, arrays in tiles.items():
-            self.store.write(self.tiling.region(tile), arrays)
+            self._writer.write(self.tiling.region(tile), arrays)
         try:
             self.check_still_ours()
         except RunError:

@@ -12,6 +12,7 @@ from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.provenance import RECORD, seal_of
 from chaoskit.store.schema import Schema
 from chaoskit.store.store import Store
+from chaoskit.store.writer import Writer
 from chaoskit.version import __version__
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,8 @@ def fill_map(
         header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
     else:
         header = Header.new(analysis.run, analysis.starts.system.description)
-        store.clear(schema)
-    header = store.prepare(header, schema)
+        Writer(store).clear(schema)
+    header = Writer(store).prepare(header, schema)
 
     try:
         pool.run_tiles(job, stored, "cells read back")
@@ -50,19 +51,19 @@ def fill_map(
 def begin_series(analysis: SeriesAnalysis, store: Store) -> None:
     """Its arrays come at the end, when their sizes are known."""
     header = Header.new(analysis.run, analysis.starts.system.description)
-    store.prepare(header, Schema({}, {}, {}, {}))
+    Writer(store).prepare(header, Schema({}, {}, {}, {}))
 
 
 def fill_series(
     analysis: SeriesAnalysis, store: Store, result: Result, found: Header | None
 ) -> None:
     """`found` is of this same run, whose arrays are then written over."""
-    schema = Schema.around(analysis.variables, result.arrays)
+    schema, writer = Schema.around(analysis.variables, result.arrays), Writer(store)
     if not found or found.arrays != {name: layout(node) for name, node in describe(schema).items()}:
-        store.clear(schema)
-    header = store.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
+        writer.clear(schema)
+    header = writer.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
     for name in sorted(result.arrays, key=lambda name: name == "status"):
-        store.write((), {name: result.arrays[name]})
+        writer.write((), {name: result.arrays[name]})
     _finish(store, header.finished(result.summary))
 
 
@@ -87,4 +88,4 @@ def _finish(store: Store, header: Header) -> None:
     known = store.seals()  # a copy that xarray made has none
     chunks = [key for key in integrity.present if not key.endswith(DOCUMENT)]
     seals = {key: known.get(key) or seal_of(store.backend.get(key) or b"") for key in chunks}
-    store.finish(header, seals)
+    Writer(store).finish(header, seals)
