@@ -144,7 +144,8 @@ class Rows:
         if skipped:
             more = f" and {len(skipped) - _ROWS_NAMED:,} more" if skipped[_ROWS_NAMED:] else ""
             listing = ", ".join(map(str, skipped[:_ROWS_NAMED])) + more
-            log.info(f"Rows that are skipped, as titles, comments or the header again: {listing}.")
+            what = "titles, comments or the header again"
+            log.info(f"The rows with these numbers are skipped, as {what}: {listing}.")
         for number in list(rows)[-1:]:
             for word in filter(_SUMMARY.fullmatch, rows[number][:1]):
                 warn(f"{self._place(number)} is taken as a start. Is '{word}' a summary?")

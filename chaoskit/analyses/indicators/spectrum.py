@@ -192,6 +192,6 @@ class Spectrum(SeriesAnalysis):
         if not difference > allowed:  # as near the threshold, which more time would pass
             return Verdict.NOT_YET_CONVERGED, []
         return Verdict.NOT_YET_CONVERGED, [
-            f"A much tighter run gives a largest exponent of {theirs:.3g} ± {their_error:.2g}, not "
-            f"{ours:.3g}. The growth comes from the integrator's error, or has not settled."
+            f"A much tighter run gives another largest exponent: {theirs:.3g} ± {their_error:.2g}. "
+            "The growth comes from the integrator's error, or has not settled."
         ]
