@@ -114,13 +114,13 @@ def test_a_client_in_python_with_few_tasks_in_flight(cluster, monkeypatch):
 
 def test_a_tile_that_fails_is_tried_again(cli, cluster):
     def fail_once():
-        from chaoskit.store.store import Store
+        from chaoskit.store.writer import Writer
 
         def broken(*_):
-            Store.write = write
+            Writer.write = write
             raise OSError("a passing fault")
 
-        write, Store.write = Store.write, broken
+        write, Writer.write = Writer.write, broken
 
     cluster.client.run(fail_once)
     assert cli(f"{QUICK} -o map.zarr --scheduler {cluster.address}").code == 0

@@ -12,7 +12,7 @@ from chaoskit.analyses.core.impacts import COUNT, as_walk, counting, fall_wordin
 from chaoskit.analyses.core.integration import Integration, choose_integration
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
-from chaoskit.engine.devices import CPU, Device
+from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
@@ -39,13 +39,13 @@ def plan(given: Given) -> "Basin":
         system = replace(system, map_axes=dict(zip(system.states, _WIDEST, strict=False)))
     cells = just_after_a_strike(choose_starts(system, given, as_map=True, cells=_CELLS))
     if system.walking:
-        cells = _framed(cells, given.device or CPU)
+        cells = _framed(cells, given.device)
     elif not cells.dims:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
     return Basin(cells, choose_integration(given, time_for(cells, given.steps)), given.steps)
 
 
-def _framed(cells: Starts, device: Device) -> Starts:
+def _framed(cells: Starts, device: Device | None) -> Starts:
     """Fits the axes that were not given round the cells of a coarse map that walk furthest."""
     assert cells.system.walking is not None
     if not any(axis.is_usual for axis in cells.axes):
@@ -57,9 +57,9 @@ def _framed(cells: Starts, device: Device) -> Starts:
         ends = tuple(scale * end for end in axis.numbers)
         scouts.append(axis if axis.spacing == "list" else replace(axis, numbers=ends, size=_SCOUTS))
     coarse = replace(cells, axes=tuple(scouts))
-    rough = choose_integration(Given(), time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
+    rough = choose_integration(Given(device=device), time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
     values = coarse.values()
-    walked = Basin(coarse, replace(rough, device=device), _SCOUTED_STEPS).solve(values)["steps"]
+    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values)["steps"]
     best = walked >= max(walked.max() - 4, min(walked.max(), 1))
 
     def fitted(axis: Axis, scout: Axis) -> Axis:
