@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import fsspec
-from distributed import LocalCluster
+from distributed import LocalCluster, Nanny
 from moto.server import ThreadedMotoServer
 
 FLIPS = "fliptime --grid 640 --verify --t-max 5"
@@ -55,15 +55,16 @@ def contents(store: str) -> dict[str, bytes]:
     return {key.removeprefix(root): files.cat_file(key) for key in files.find(root)}
 
 
-def is_cut_short(line: str, seconds: float, worker: int | None = None) -> bool:
-    """Runs `line`, and after so long kills it, and with it a cluster's `worker`."""
+def is_cut_short(line: str, seconds: float, nanny: Nanny | None = None) -> bool:
+    """Runs `line`, and after so long kills it, and with it the worker of a cluster's `nanny`."""
     command = [sys.executable, "-m", "chaoskit", *line.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         try:
             _, errors = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
-            if worker:
-                os.kill(worker, signal.SIGKILL)
+            if nanny and nanny.pid:
+                with contextlib.suppress(ProcessLookupError):  # its successor has not yet started
+                    os.kill(nanny.pid, signal.SIGKILL)
             process.send_signal(random.choice([signal.SIGKILL] * 3 + [signal.SIGINT]))
             process.communicate()
             return True
@@ -89,7 +90,7 @@ def tally(place: str, line: str, kills: int, folder: Path, cluster: LocalCluster
         store = f"{root}/{counts['stores']}.zarr"
         while True:
             moment = random.uniform(0.7 * start_up, seconds) if counts["kills"] < kills else 600
-            workers = [nanny.pid for nanny in cluster.workers.values()]
+            workers = cluster.workers.values()
             victim = random.choice([None, None, *workers]) if place == "cluster" else None
             if not is_cut_short(f"{line} -o {store}", moment, victim):
                 break
