@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import fsspec
-from distributed import LocalCluster, Nanny
+from distributed import LocalCluster, Nanny, Status
 from moto.server import ThreadedMotoServer
 
 FLIPS = "fliptime --grid 640 --verify --t-max 5"
@@ -55,6 +55,10 @@ def contents(store: str) -> dict[str, bytes]:
     return {key.removeprefix(root): files.cat_file(key) for key in files.find(root)}
 
 
+def is_at_work(nanny: Nanny) -> bool:
+    return bool(nanny.pid and nanny.process and nanny.process.status is Status.running)
+
+
 def is_cut_short(line: str, seconds: float, nanny: Nanny | None = None) -> bool:
     """Runs `line`, and after so long kills it, and with it the worker of a cluster's `nanny`."""
     command = [sys.executable, "-m", "chaoskit", *line.split()]
@@ -62,8 +66,8 @@ def is_cut_short(line: str, seconds: float, nanny: Nanny | None = None) -> bool:
         try:
             _, errors = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
-            if nanny and nanny.pid:
-                with contextlib.suppress(ProcessLookupError):  # its successor has not yet started
+            if nanny and is_at_work(nanny):  # one that is killed as it starts has no successor
+                with contextlib.suppress(ProcessLookupError):
                     os.kill(nanny.pid, signal.SIGKILL)
             process.send_signal(random.choice([signal.SIGKILL] * 3 + [signal.SIGINT]))
             process.communicate()

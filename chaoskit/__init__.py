@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         Robot,
         System,
         animate,
+        attractors,
         basin,
         bifurcation,
         diverge,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         plot,
         poincare,
         simulate,
+        sweep,
     )
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "System",
     "__version__",
     "animate",
+    "attractors",
     "basin",
     "bifurcation",
     "diverge",
@@ -49,6 +52,7 @@ __all__ = [
     "plot",
     "poincare",
     "simulate",
+    "sweep",
 ]
 
 

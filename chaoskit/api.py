@@ -19,6 +19,7 @@ from chaoskit.options.declaration import Given, options_of, those_in
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
 from chaoskit.options.shared import RunOptions
 from chaoskit.runs.execute import Execution
+from chaoskit.status import Status
 from chaoskit.store.backends import backend_at
 from chaoskit.store.dataset import open_dataset
 from chaoskit.store.store import Store
@@ -88,6 +89,41 @@ def fliptime(**options: Unpack[commands.FlipTimeOptions]) -> xr.Dataset:
 
 
 @_spelt_out
+def sweep(**options: Unpack[commands.SweepOptions]) -> xr.Dataset:
+    """Map formulas of each trajectory, or when and how it stops, within `t_max` (10 s).
+
+    `observe` maps names to formulas, and each gives an array. A formula is taken at the end, unless
+    it is inside `maximum`, `minimum`, `mean`, `integral` or `crossings`, which cover the time after
+    the `transient`. `until` maps names to conditions. `stop_time` is the first instant at which one
+    holds, or inf, and `outcome` is its number, from 1. Extremes and stops are located inside steps.
+
+    Escape maps: Aguirre, Vallejo and Sanjuán, "Wada basins and chaotic invariant sets in the
+    Hénon-Heiles system" (2001).
+
+    >>> chaoskit.sweep(observe={"top": "maximum(tip_y)"}, until={"fast": "abs(omega2) > 15"})
+    """
+    return compute("sweep", **options)
+
+
+@_spelt_out
+def attractors(**options: Unpack[commands.AttractorsOptions]) -> xr.Dataset:
+    """Find the attractors that the starts lead to, and map their basins.
+
+    `attractor` numbers each cell's own from 1. It is 0 where the cell escaped, or has not settled
+    by `t_max`, as `status` tells. `attrs["attractors"]` lists them in that order, each with its
+    `kind`, `period`, a `point`, its largest Lyapunov `exponent` and its `fraction` of the starts.
+
+    Sample cells are followed until their motion repeats, or fills a set that none of its copies
+    leaves. Every other cell then stops once it is in a tested neighbourhood of one. The shares of
+    random starts: Menck, Heitzig, Marwan and Kurths, "How basin stability complements the
+    linear-stability paradigm" (2013).
+
+    >>> chaoskit.attractors(system="magnetic", grid=256).attrs["attractors"]
+    """
+    return compute("attractors", **options)
+
+
+@_spelt_out
 def diverge(**options: Unpack[commands.DivergeOptions]) -> xr.Dataset:
     """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
 
@@ -97,7 +133,8 @@ def diverge(**options: Unpack[commands.DivergeOptions]) -> xr.Dataset:
 
     `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
     around the start. The curves and the split time are then medians. `x` does it all for each value
-    of one variable, which becomes the arrays' first dimension.
+    of one variable, which becomes the arrays' first dimension. With `y`, or a `grid` of two
+    sides, it maps `split_time`, which is then the very instant.
 
     The experiment: Shinbrot, Grebogi, Wisdom and Yorke, "Chaos in a double pendulum" (1992).
 
@@ -232,16 +269,23 @@ def basin(**options: Unpack[commands.BasinOptions]) -> xr.Dataset:
     return compute("basin", **options)
 
 
-def fractal(store: PathLike | xr.Dataset) -> xr.Dataset:
+def fractal(
+    store: PathLike | xr.Dataset | xr.DataArray | np.ndarray, labels: str | None = None
+) -> xr.Dataset:
     """Measure the boundary between the outcomes of a map, given as a `store` or a Dataset.
 
     The `attrs` hold the box-counting `dimension`, the `uncertainty_exponent` (Grebogi, McDonald,
     Ott and Yorke, "Final state sensitivity", 1983) and the `basin_entropy` (Daza and others,
-    "Basin entropy", 2016), each with its interval.
+    "Basin entropy", 2016), each with its interval. `wada` says whether three or more outcomes
+    share one boundary. `labels` names another array of whole numbers to measure. A plain array of
+    labels, with NaN for none, can stand in place of the store.
     """
+    if isinstance(store, xr.DataArray | np.ndarray):
+        cells, labels = xr.DataArray(store), "labels"
+        store = xr.Dataset({labels: cells, "status": xr.full_like(cells, Status.EVENT, "u1")})
     if not isinstance(store, xr.Dataset):
         store = open_dataset(Store(backend_at(store)), chunked=False)
-    summary = measure(store)
+    summary = measure(store, labels)
     for warning in summary["warnings"]:
         warn(warning)
     counts = {

@@ -23,6 +23,10 @@ class Map:
     """The array of codes whose boundary `fractal` measures."""
     no_outcome: int | None = None
     """The code in it, if any, of a cell without an answer."""
+    is_open_at_horizon: bool = False
+    """Whether a cell that reaches its horizon has no outcome yet."""
+    times: str | None = None
+    """The array of times at which trajectories end, for a survival curve."""
     scene: str = "zoom"
     """For a map of two axes."""
 
@@ -56,10 +60,11 @@ class Kind:
     """Finds the starts that a scene sets in motion. None if there is no motion to show."""
     scene: str | None = None
     """For that motion, if the system alone is not to decide."""
+    cells: tuple[str, ...] = ("x", "starts", "random")
+    """If it has both forms, any of these settings makes it a map."""
 
     def form(self, settings: Mapping[str, Any]) -> Map | Series:
-        """A kind that has both forms is a map if it has more than its one start."""
-        has_cells = not settings.keys().isdisjoint(("x", "starts", "random"))
+        has_cells = not settings.keys().isdisjoint(self.cells)
         if self.series and not (self.map and has_cells):
             return self.series
         return self.map or Map()
@@ -70,12 +75,34 @@ KINDS = {
         "analyses.fliptime:FlipTime",
         commands.FlipTimeOptions,
         map=Map(
-            "summaries.flows:fliptime", "figures.maps:fliptime", outcomes="flip_arm", scene="map"
+            "summaries.flows:fliptime",
+            "figures.maps:fliptime",
+            outcomes="flip_arm",
+            times="flip_time",
+            scene="map",
+        ),
+    ),
+    "sweep": Kind(
+        "analyses.sweep.sweep:Sweep",
+        commands.SweepOptions,
+        map=Map("summaries.fates:sweep", "figures.fates:sweep", "outcome", times="stop_time"),
+    ),
+    "attractors": Kind(
+        "analyses.attractors.basins:Basins",
+        commands.AttractorsOptions,
+        map=Map(
+            "summaries.fates:attractors",
+            "figures.fates:attractors",
+            "attractor",
+            is_open_at_horizon=True,
+            times="settle_time",
         ),
     ),
     "diverge": Kind(
-        "analyses.divergence.diverge:Divergence",
+        "analyses.divergence.split_map:plan",
         commands.DivergeOptions,
+        map=Map("summaries.fates:splits", "figures.fates:splits", "status", times="split_time"),
+        cells=("y",),
         series=Series(
             "summaries.flows:diverge",
             "figures.diverge:sheet",

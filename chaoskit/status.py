@@ -20,6 +20,7 @@ class Status(IntEnum):
     CHATTER = 8
     NO_CONVERGENCE = 9
     FELL = 10  # an event that is the system's own
+    ESCAPED = 11  # only a search for attractors asks this
 
     @property
     def is_failure(self) -> bool:
@@ -28,7 +29,7 @@ class Status(IntEnum):
     @property
     def is_answer(self) -> bool:
         """Whether what became of the start is known."""
-        return self in (Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP)
+        return self in (Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP, Status.ESCAPED)
 
 
 _WHY_IT_FAILED = {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import FlowMap, Summary, in_two_parts
-from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter
+from chaoskit.analyses.core.convergence import ENOUGH, Check, tighter, time_window
 from chaoskit.analyses.core.integration import choose_integration, in_precision
 from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.core.scales import Scales
@@ -54,6 +54,8 @@ def _choose_arm(system: System, arm: int | str | None) -> str:
 
 
 class FlipTime(FlowMap):
+    outcomes = "flipped", "no_flip"
+
     def __init__(self, given: Given) -> None:
         self.system, self.verify = given.system, given.verify
         _require_angles(self.system)
@@ -83,6 +85,9 @@ class FlipTime(FlowMap):
     @property
     def has_changed_since_0_1(self) -> bool:
         return self.verify or super().has_changed_since_0_1
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        return np.asarray(arrays["status"] != Status.EVENT, dtype=np.uint8)
 
     def mirrored(self, arrays: Arrays) -> Arrays:
         return arrays | {"flip_arm": -arrays["flip_arm"]}
@@ -278,8 +283,7 @@ class FlipTime(FlowMap):
 
     def _window(self, integrator: Integrator) -> float:
         """How near the truth a flip time must be. Fixed steps report it up to a step late."""
-        t_max = self.integration.t_max
-        window = min(max(1e-3, 1e-6 * t_max), 1e-3 * t_max)  # 1 ms, if the time is in seconds
+        window = time_window(self.integration.t_max)
         return window if integrator.dt is None else min(1.5 * integrator.dt, 50 * window)
 
 

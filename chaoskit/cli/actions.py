@@ -109,7 +109,7 @@ def fractal(given: Given) -> None:
 
     store = recent.or_last(given.store)
     with _reading(store) as ds:
-        measures = api.fractal(ds)
+        measures = api.fractal(ds, given.labels)
     paths = {"store": str(store)}
     if given.out or given.plot:
         from chaoskit import figures

@@ -29,12 +29,13 @@ def _file(help: str) -> Option:
 
 
 class Fractal(Stored, Report, total=False):
-    """Measure the boundary between a map's outcomes.
+    """Measure the boundary between a map's outcomes, and test it for the Wada property.
 
     Examples:
       chaoskit fractal results/map.zarr --plot
     """
 
+    labels: Annotated[str, Option("NAME", "Measure this array of whole numbers instead.")]
     out: Annotated[str, _file("Draw the log-log figure to this file.")]
 
 

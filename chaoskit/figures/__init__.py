@@ -14,6 +14,7 @@ from chaoskit.figures import maps
 from chaoskit.figures.core import map_panel
 from chaoskit.figures.core.colouring import Colouring
 from chaoskit.figures.core.cropping import crop
+from chaoskit.figures.core.curves import curves_of
 from chaoskit.figures.core.files import check_destination, write_png
 from chaoskit.figures.core.style import Look, Sheet
 from chaoskit.files import PathLike, replacing, user_path
@@ -84,7 +85,7 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path) -> None:
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     try:
         if colourings := _colourings(ds, look):
-            return map_panel.sheet(ds, look, colourings)
+            return map_panel.sheet(ds, look, colourings, curves_of(ds))
         sheet: Sheet = load(form_of(ds.attrs).figure)(ds, look)
         return sheet
     except KeyError as error:

@@ -21,9 +21,22 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
             _fit, facts, "uncertain_fraction", "uncertainty_exponent", 1, "share of uncertain cells"
         ),
     }
-    return Sheet(
-        f"The boundary between values of {facts['outcomes']}", panels, [list(panels)], (9.5, 4.2)
-    )
+    if facts.get("wada") is not None:
+        panels["wada"] = functools.partial(_wada, facts)
+    title = f"The boundary between values of {facts['outcomes']}"
+    return Sheet(title, panels, [list(panels)], (4.75 * len(panels), 4.2))
+
+
+def _wada(facts: Mapping[str, Any], ax: Axes) -> None:
+    scales = facts["scales"]
+    ax.semilogx(scales, np.array(facts["wada_fractions"], dtype=float), "o-", color=BLUE)
+    verdict = f"Wada property: {'yes' if facts['wada'] else 'no'}"
+    ax.plot(facts["wada_scale"], facts["wada_fraction"], "o", color=RED, label=verdict)
+    label = f"share of the boundary near all {facts['wada_outcomes']} outcomes"
+    ax.set(xlabel="scale (cells)", ylabel=label, ylim=(0, 1.03))
+    ax.set_xticks(scales, list(map(str, scales)))
+    ax.set_xticks([], minor=True)
+    ax.legend()
 
 
 def _fit(facts: Mapping[str, Any], counted: str, key: str, sign: int, label: str, ax: Axes) -> None:

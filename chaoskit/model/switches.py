@@ -7,6 +7,7 @@ smooth within every step. The branch changes at a located crossing of its surfac
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from chaoskit.model.events import EPSILON, Crossing, Event, Switch
 from chaoskit.model.sliding import Sliding
@@ -133,6 +134,15 @@ def located(system: System) -> System:
         ),
         memory={**system.memory, **_named(_settled(sliding.released, surfaces))},
     )
+
+
+def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr]]:
+    """`system` with the switches in `formulas` located too, and those as they then read."""
+    marks = tuple(Event(Crossing(formula)) for formula in formulas)
+    marked = located(replace(system, events=marks + system.events, has_unit_scale=False))
+    held = [cast(Crossing, mark.trigger).guard for mark in marked.events[: len(marks)]]
+    own = marked.events[len(marks) :]
+    return replace(marked, events=own, has_unit_scale=system.has_unit_scale), held
 
 
 def _switches(

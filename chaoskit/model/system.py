@@ -1,7 +1,7 @@
 """A dynamical system, as data: names, defaults and expression graphs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -46,7 +46,11 @@ class System:
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
     not_negative: tuple[str, ...] = ()
+    optional: Mapping[str, Callable[[], "System"]] = field(default_factory=dict)
+    """Parameters that are 0 and in no equation, each with what makes the system that has it."""
     units: Mapping[str, str] = field(default_factory=dict)
+    named: Mapping[str, Expr] = field(default_factory=dict)
+    """The definitions in a user's system, which other formulas may use too."""
     events: tuple[Event, ...] = ()
     """Events that are part of the motion, such as impacts. One with a limit is a fall."""
     impulses: tuple[Event, ...] = ()
@@ -97,7 +101,19 @@ class System:
     @property
     def settable(self) -> list[str]:
         """Every name that a start may give a value to."""
-        return [*self.defaults, *([] if self.energy is None else ["energy"])]
+        energy = [] if self.energy is None else ["energy"]
+        return [*self.defaults, *self.optional, *energy, *self.replaced_by_momenta]
+
+    @property
+    def replaced_by_momenta(self) -> dict[str, str]:
+        """The velocity that each momentum may stand in for, unless the system uses its name."""
+        taken = {name.lower() for name in self.defaults}
+        pairs = zip(self.momenta, self.velocities.values(), strict=False)
+        return {momentum: velocity for momentum, velocity in pairs if momentum not in taken}
+
+    def having(self, names: Iterable[str]) -> "System":
+        """With the optional parameter that is among `names`, if one is."""
+        return next((self.optional[name]() for name in names if name in self.optional), self)
 
     @property
     def state_symbols(self) -> list[Expr]:

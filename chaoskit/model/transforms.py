@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from chaoskit.errors import InputError
 from chaoskit.model.events import AT_ONCE, Crossing, Event, Switch
 from chaoskit.model.switches import located
-from chaoskit.model.system import System
+from chaoskit.model.system import TIME, System
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, symbol, where
 from chaoskit.trace.graph import substitute, walk
@@ -27,6 +28,35 @@ def following_waves(system: System, guards: Iterable[Expr]) -> System:
             **system.tolerance_scale,
             **dict.fromkeys(followed, _WAVE_TOLERANCE_SCALE),
         },
+    )
+
+
+def in_reverse(exprs: Sequence[Expr]) -> list[Expr]:
+    """The same quantities, for a clock that counts the time before the start."""
+    return substitute(exprs, {TIME: -TIME})
+
+
+def backward(system: System) -> System:
+    """The motion that leads up to a start. The states keep their meaning."""
+    if system.strikes or system.impulses:
+        raise InputError(f"{system.name} has impacts, which --backward cannot undo.")
+
+    def turned(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        return dict(zip(exprs, in_reverse(list(exprs.values())), strict=True))
+
+    def stop(event: Event) -> Event:
+        assert isinstance(event.trigger, Crossing)
+        guard, enabled = in_reverse([event.trigger.guard, event.enabled])
+        return replace(event, trigger=replace(event.trigger, guard=guard), enabled=enabled)
+
+    return replace(
+        system,
+        rhs={name: -rate for name, rate in turned(system.rhs).items()},
+        events=tuple(map(stop, system.events)),
+        energy=None if system.energy is None else in_reverse([system.energy])[0],
+        power=None if system.power is None else -in_reverse([system.power])[0],
+        to_canonical=turned(system.to_canonical),
+        from_canonical=turned(system.from_canonical),
     )
 
 

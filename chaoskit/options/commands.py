@@ -1,6 +1,6 @@
 """The options of each command that computes. A group's docstring is its command's `--help`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, number, positive, whole
@@ -57,17 +57,57 @@ class FlipTimeOptions(MapOptions, shared.InPrecision, shared.Shortcuts, total=Fa
     ]
 
 
-class DivergeOptions(LineOptions, Neighbours, shared.Seed, Sampled, total=False):
+class SweepOptions(MapOptions, Transient, shared.Backward, shared.InPrecision, total=False):
+    """Map your own formulas, or when and how each trajectory stops.
+
+    A formula knows the states, the parameters, t, energy, the momenta p1, p2, ..., tip_x and
+    tip_y. It is taken at the end, unless it is inside maximum, minimum, mean, integral or
+    crossings. With no formula at all, it maps the final states. Defaults: --grid 48, --t-max 10,
+    --tol 1e-9.
+
+    Examples:
+      chaoskit sweep --grid 256 --t-max 5 --observe "top: maximum(abs(omega2))" --plot
+      chaoskit sweep --until "left: tip_x < -1.9" --until "right: tip_x > 1.9" --plot
+      chaoskit sweep --x energy=-20:20 --random 1000 --until "high: tip_y > 1" --plot
+    """
+
+    observe: Annotated[
+        Mapping[str, str] | Sequence[str] | None,
+        Option('"NAME: FORMULA"', "Store this, as an array of that name.", repeatable=True),
+    ]
+    until: Annotated[
+        Mapping[str, str] | Sequence[str] | None,
+        Option('"NAME: CONDITION"', "Stop as soon as this holds.", repeatable=True),
+    ]
+
+
+class AttractorsOptions(MapOptions, total=False):
+    """Find the attractors, say what each is, and map their basins.
+
+    A cell is followed until its fate is sure, or else to --t-max. With --random and --box it gives
+    each basin's share, and with --x too, those shares along a parameter. Defaults: --grid 48,
+    --tol 1e-9, and for --t-max the time of 80,000 steps, or of 500 driving periods.
+
+    Examples:
+      chaoskit attractors --system magnetic --grid 512 --plot
+      chaoskit attractors --system duffing --set delta=0.1 --set gamma=0.1 --set omega=1 \\
+        --x x=-2:2 --y v=-1.5:1.5 --plot
+      chaoskit attractors --system lorenz --x rho=20:28 --random 200 --box x=-20:20 --box z=0:50
+    """
+
+
+class DivergeOptions(LineOptions, shared.Plane, Neighbours, shared.Seed, Sampled, total=False):
     """Follow twins that start a little apart.
 
     Reports when their tips split, and the exponent of their distance before it saturates.
-    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.01, --grid 16, --tol 1e-12 (ensembles:
-    1e-9).
+    With --y, --grid WxH or --grid alone, it maps the split time. Defaults: --t-max 20, --sample-dt
+    0.01, --spread 0.01, --grid 16 (maps: 48), --tol 1e-12 (ensembles and maps: 1e-9).
 
     Examples:
       chaoskit diverge --offset 1e-6 --plot
       chaoskit diverge --offset 1e-3 --offset 1e-6 --offset 1e-9 --plot
       chaoskit diverge --ensemble 2000 --plot
+      chaoskit diverge --grid 256x256 --plot
     """
 
     offset: Annotated[

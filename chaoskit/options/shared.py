@@ -41,7 +41,11 @@ class Model(TypedDict, total=False):
     ]
     set: Annotated[
         Assignments | None,
-        Option("NAME=VALUE", "Fix a start value, a parameter or the energy.", repeatable=True),
+        Option(
+            "NAME=VALUE",
+            "Fix a start value, a momentum, a parameter or the energy.",
+            repeatable=True,
+        ),
     ]
 
 
@@ -77,7 +81,21 @@ class Seed(TypedDict, total=False):
 class AnyStarts(Model, Plane, Solve, FromTable, Seed, total=False):
     random: Annotated[
         Number | None,
-        Option("N", "Starts spread uniformly over the energy surface.", counting(most=MOST_STARTS)),
+        Option(
+            "N",
+            "Starts spread uniformly over the energy surface, or over --box. In a map, N for each "
+            "value of --x.",
+            counting(most=MOST_STARTS),
+        ),
+    ]
+    box: Annotated[
+        Mapping[str, Sequence[Number] | str] | Sequence[AxisLike] | None,
+        Option(
+            "NAME=LOW:HIGH",
+            "With --random, draw this state from this range.",
+            repeatable=True,
+            stored=False,
+        ),
     ]
 
 
@@ -107,6 +125,10 @@ class Transient(TypedDict, total=False):
     transient: Annotated[
         Number | None, Option("SECONDS", "Time to discard first.", duration_or_zero, stored=False)
     ]
+
+
+class Backward(TypedDict, total=False):
+    backward: Annotated[bool, switch("Run time backwards. --t-max stays positive.")]
 
 
 class Sampled(TypedDict, total=False):

@@ -25,7 +25,7 @@ from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
-from chaoskit.store.contents import has_members, is_list, starts_in
+from chaoskit.store.contents import as_members, has_members, is_list, starts_in
 from chaoskit.trace.expr import Expr, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own
@@ -53,7 +53,7 @@ class Subject:
         settings, kind = ds.attrs["settings"], ds.attrs["kind"]
         if (find_starts := kind_named(kind).starts) is None:
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
-        system = stored_system(settings)
+        system = system_of(ds)
         values = load(find_starts)(ds, point or usual_place(ds))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
@@ -112,12 +112,16 @@ class Subject:
         return self.system.joints or (tuple(map(symbol, self.plane)),)
 
 
+def system_of(ds: xr.Dataset) -> System:
+    return stored_system(ds.attrs["settings"]).having(ds.attrs["system"]["parameters"])
+
+
 def usual_place(ds: xr.Dataset) -> dict[str, float]:
     """On a map: the system's default start if it is there, or else a cell near the middle."""
     dims = [str(dim) for dim in ds.status.dims]
     if not isinstance(form_of(ds.attrs), Map) or not dims or has_members(ds):
         return {}
-    defaults, place = stored_system(ds.attrs["settings"]).defaults, {}
+    defaults, place = system_of(ds).defaults, {}
     for dim in reversed(dims):
         centres, usual = ds[dim].to_numpy(), defaults.get(dim, math.nan)
         is_there = usual in centres if is_list(ds[dim]) else centres[0] <= usual <= centres[-1]
@@ -159,7 +163,7 @@ def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
 def varied_in(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
     """The start values and parameters that the settings leave open."""
     if has_members(ds):
-        ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_MEMBERS)))
+        ds = as_members(ds, _MOST_MEMBERS)
     elif not place:
         ds = ds.isel(dict.fromkeys(ds.status.dims, 0))
     starts = starts_in(ds).items()
@@ -172,4 +176,7 @@ def first_start(ds: xr.Dataset, varied: Values) -> Starts:
     solve = settings.get("solve") if settings.get("solve") not in varied else None
     if not solve:
         values.pop(ENERGY, None)
-    return start_at(stored_system(settings), values, solve)
+    for momentum, velocity in (system := system_of(ds)).replaced_by_momenta.items():
+        if velocity in values:
+            values.pop(momentum, None)
+    return start_at(system, values, solve)

@@ -1,8 +1,9 @@
 """Any window on a map, computed afresh and in memory."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -84,7 +85,12 @@ class MapSource:
         own = {"x": x, "y": y, "grid": shape[::-1], "device": self.device}
         planned = plan(self.kind, **{**self.settings, **own})
         assert isinstance(planned, MapAnalysis)
+        planned.whole = lambda: self._whole
         return planned
+
+    @functools.cached_property
+    def _whole(self) -> MapAnalysis:
+        return cast(MapAnalysis, plan(self.kind, **self.settings, device=self.device))
 
     def command(self, window: Window, shape: tuple[int, int], system: str | None) -> str:
         """Without the system's default values. `system` is a store that holds a user's own."""

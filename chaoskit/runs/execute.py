@@ -150,7 +150,7 @@ class Execution:
             if found and found.complete and integrity and integrity.lacks_nothing:
                 log.info(_NOTHING_TO_DO.format(store))
             else:
-                fill_map(analysis, store, pool, integrity)
+                fill_map(analysis, store, pool, threads, integrity)
 
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
         for backend in (Backend(), store.backend):

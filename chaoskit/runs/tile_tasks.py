@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.analyses.core.base import MapAnalysis, Pool
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import RunError
@@ -71,6 +71,24 @@ class MapRun:
                 {one: self.store.read(self.tiling.region(one), self._names) for one in family}
             )
         return self.keep(self.compute(task.tile, progress))
+
+    def amend(self, pool: Pool) -> None:
+        """Solve the open cells again, and count the whole map anew."""
+        stale, self.total = self.total.open_cells.keys(), TileStatistics()
+
+        def work(tile: Tile, progress: ProgressCallback) -> None:
+            arrays, cells = (
+                self.store.read(self.tiling.region(tile), self._names),
+                self.tiling.cells(tile),
+            )
+            if tile not in stale:
+                return self.count(self.statistics({tile: arrays}))
+            is_open = self.analysis.is_open(cells, arrays)
+            for name, values in self.analysis.solve_cells(cells[is_open], progress).items():
+                arrays[name][is_open] = values
+            return self.count(self.keep({tile: arrays}))
+
+        pool.map(work, dict.fromkeys(self.tiling.tiles(), 1), "tiles revised")
 
     def compute(self, tile: Tile, progress: ProgressCallback) -> dict[Tile, Arrays]:
         family, cells = self._family(tile), self.tiling.cells(tile)

@@ -2,7 +2,7 @@
 
 import logging
 
-from chaoskit.analyses.core.base import MapAnalysis, Result, SeriesAnalysis
+from chaoskit.analyses.core.base import MapAnalysis, Pool, Result, SeriesAnalysis
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.store.arrays import describe, layout
@@ -24,9 +24,14 @@ _MIXED = (
 
 
 def fill_map(
-    analysis: MapAnalysis, store: Store, pool: TilePool, found: IntegrityReport | None
+    analysis: MapAnalysis,
+    store: Store,
+    pool: TilePool,
+    threads: Pool,
+    found: IntegrityReport | None,
 ) -> None:
     """`found` is what an earlier try at this same run left, if that is to be kept."""
+    analysis.prepare(threads)
     job, schema = MapRun(analysis, store), analysis.schema
     # With the record, the seals are lost, and nothing shows that a chunk is this run's.
     to_do, stored = job.divide(set(found.present if found and RECORD not in found.damaged else ()))
@@ -40,9 +45,19 @@ def fill_map(
     try:
         pool.run_tiles(job, stored, "cells read back")
         pool.run_tiles(job, to_do, "cells")
-        summary = analysis.summarise(job.total)
+        while analysis.revise(job.total, threads):
+            job.amend(threads)
+        summary, totals = analysis.summarise(job.total), analysis.totals(job.total)
+        if axis := analysis.share_axis:
+            shares = {name: own for name, own in totals.items() if "_fraction" in name}
+            summary["along"] = {"name": axis.name, "values": axis.centres, **shares}
         summary["warnings"] += [] if header.is_of_this_source else [_MIXED]
         job.check_still_ours()
+        if totals:
+            header = Writer(store).prepare(
+                header, schema.with_arrays(analysis.total_variables, totals)
+            )
+            Writer(store).write((), totals)
         _finish(store, header.finished(summary))
     except (InputError, RunError) as error:
         raise RunError(f"{error} What was finished is kept, to go on from.") from None

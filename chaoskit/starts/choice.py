@@ -1,4 +1,4 @@
-"""Reads the options that say where to start: --set, --x, --y, --grid, --solve and --random."""
+"""Reads the options that say where to start: --set, --x, --y, --grid, --solve, --random, --box."""
 
 import math
 import re
@@ -12,15 +12,19 @@ from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.numerals import Number, listed, number, spell, states_its_unit, whole
+from chaoskit.options.checks import limits
 from chaoskit.options.declaration import Given
 from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
 from chaoskit.starts.axes import Axis, Sweep
-from chaoskit.starts.energy_surface import ENERGY, energy_of
+from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.momenta import velocities_from_momenta
+from chaoskit.starts.random_starts import BoxStarts, SurfaceStarts
 from chaoskit.starts.sources import digest, find_table
-from chaoskit.starts.starts import RandomStarts, Starts, TableStarts
+from chaoskit.starts.starts import Starts, TableStarts
 from chaoskit.starts.tables import Table
 
 _MAP_CELLS, _LINE_CELLS = 48, 16
+_MOST_SAMPLED_VALUES = 1000
 
 
 def asks_for_a_map(given: Given) -> bool:
@@ -36,33 +40,35 @@ def choose_starts(
     """
     assigned, solve = _read_assignments(system, given.get("set")), given.get("solve")
     if given.get("starts") is not None:
-        given.refuse_with("--starts", "x", "y", "grid", "random", "seed")
+        given.refuse_with("--starts", "x", "y", "grid", "random", "seed", "box")
         return _choose_table(system, assigned, find_table(system, given.starts), solve)
     if given.get("random"):
-        given.refuse_with("--random", "x", "y", "grid", "solve")
-        return _choose_random(system, assigned, given.random, given.get("seed") or 0)
-    given.refuse_without("--random", "seed")
+        given.refuse_with("--random", "y", *(() if as_map else ("x", "grid")))
+        as_map, cells = False, None
+    else:
+        given.refuse_without("--random", "seed", "box")
 
-    grid = given.get("grid")
-    sweeps = {}
-    for slot in "xy":
-        if (spec := given.get(slot)) is not None:
-            sweep = Sweep.parse(spec, f"--{slot}")
-            sweeps[slot] = replace(sweep, name=variable(system, sweep.name))
-    named = [*assigned, *(sweep.name for sweep in sweeps.values())]
+    grid, sweeps = given.get("grid"), _read_sweeps(system, given)
+    box = _read_box(system, given.get("box"))
+    named = [*assigned, *(sweep.name for sweep in sweeps.values()), *box]
     if twice := [name for name in named if named.count(name) > 1]:
-        raise InputError(f"{twice[0]} is given twice: use only one of --set, --x and --y for it.")
-    solved = _choose_solved(system, solve, named)
+        options = "--set, --x and --box" if box else "--set, --x and --y"
+        raise InputError(f"{twice[0]} is given twice: use only one of {options} for it.")
+    tied = velocities_from_momenta(system, named)
+    is_on_a_surface = given.get("random") and not box
+    if is_on_a_surface:
+        given.refuse_with("--random", "solve")
+    solved = None if is_on_a_surface else _choose_solved(system, solve, [*named, *tied])
     usual = system.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
     for slot, name in zip("xy", usual if as_map else (), strict=False):
-        if slot not in sweeps and name not in (*named, solved):
+        if slot not in sweeps and name not in (*named, solved, *tied):
             sweeps[slot] = Sweep(name, "linear", usual[name], is_usual=True)
 
     if grid is not None and as_map and not usual and not sweeps:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
     sizes = _read_grid(grid, sweeps, cells or (_MAP_CELLS if as_map else _LINE_CELLS))
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
-    if (count := math.prod(axis.size for axis in axes)) > MOST_STARTS:
+    if (count := math.prod(axis.size for axis in axes) * (given.get("random") or 1)) > MOST_STARTS:
         raise InputError(
             f"The result is too large for the disk or the memory: {count:,} cells, where "
             f"{MOST_STARTS:,} is the most. Lower --grid."
@@ -71,9 +77,34 @@ def choose_starts(
         check_units(system, sweep.name, () if sweep.is_usual else sweep.given)
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
-    taken = (solved, *(axis.name for axis in axes))
+    if given.get("random") and axes and axes[0].size > _MOST_SAMPLED_VALUES:
+        raise InputError(f"With --random, --x can have at most {_MOST_SAMPLED_VALUES:,} values.")
+    if is_on_a_surface:
+        return _choose_surface(system, assigned, axes, given.random, given.get("seed") or 0)
+    taken = (solved, *tied, *box, *(axis.name for axis in axes))
     fixed = {name: x for name, x in _filled_in(system, assigned).items() if name not in taken}
-    return Starts(system, fixed, axes, solved, assigned=frozenset(assigned))
+    rest: dict[str, Any] = {"tied": tied, "assigned": frozenset(assigned)}
+    if box:
+        seed = given.get("seed") or 0
+        return BoxStarts(system, fixed, axes, solved, given.random, seed, box=box, **rest)
+    return Starts(system, fixed, axes, solved, **rest)
+
+
+def with_optional_parameters(given: Given) -> Given:
+    """A system gains such a parameter if it varies or is not 0. At 0 it leaves no trace."""
+    system = given.get("system")
+    if not isinstance(system, System) or not system.optional:
+        return given
+    assigned = _read_assignments(system, given.get("set"))
+    named = [sweep.name for sweep in _read_sweeps(system, given).values()]
+    if given.get("starts") is not None:
+        given = given.replace(starts=find_table(system, given.starts))
+        named += given.starts.numbers
+    for name in (system.optional.keys() & assigned.keys()).difference(named):
+        if number(assigned[name], name) == 0:
+            del assigned[name]
+            given = given.replace(set=assigned or None)
+    return given.replace(system=system.having([*assigned, *named]))
 
 
 def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:
@@ -110,21 +141,59 @@ def _choose_table(
 ) -> Starts:
     if twice := given.keys() & table.numbers.keys():
         raise InputError(f"{min(twice)} is a column of the starts, so it cannot be set too.")
-    solved = _choose_solved(system, solve, [*given, *table.numbers])
-    fixed = {
-        k: v for k, v in _filled_in(system, given).items() if k != solved and k not in table.numbers
-    }
+    tied = velocities_from_momenta(system, [*given, *table.numbers])
+    solved = _choose_solved(system, solve, [*given, *table.numbers, *tied])
+    taken = (solved, *tied, *table.numbers)
+    fixed = {name: x for name, x in _filled_in(system, given).items() if name not in taken}
     rows = TableStarts(system, fixed, (), solved, len(table), table=table, digest=digest(table))
-    return replace(rows, assigned=frozenset(given))
+    return replace(rows, tied=tied, assigned=frozenset(given))
 
 
-def _choose_random(system: System, given: Mapping[str, Number], count: int, seed: int) -> Starts:
-    if drawn := [name for name in given if name in system.states]:
-        raise InputError(f"--random draws {drawn[0]}, so it cannot be set. Use --set energy=E.")
+def _choose_surface(
+    system: System, given: Mapping[str, Number], axes: tuple[Axis, ...], count: int, seed: int
+) -> Starts:
+    swept = [axis.name for axis in axes]
+    for name in (*given, *swept):
+        if name in system.states or name in system.replaced_by_momenta:
+            raise InputError(
+                f"--random draws {name}, so it cannot be set. Use --set energy=E, or say which "
+                "states to draw with --box."
+            )
+    if system.energy is None:
+        raise InputError(
+            f"{system.name} has no energy surface to draw from. Give the range of each state to "
+            f"draw, as in --box {system.states[0]}=-1:1."
+        )
     values = _filled_in(system, given)
-    values.setdefault(ENERGY, float(BatchFunction([energy_of(system)])(values)[0]))
-    fixed = {name: value for name, value in values.items() if name not in system.states}
-    return RandomStarts(system, fixed, count=count, seed=seed)
+    values.setdefault(ENERGY, float(BatchFunction([system.energy])(values)[0]))
+    fixed = {name: x for name, x in values.items() if name not in (*system.states, *swept)}
+    return SurfaceStarts(system, fixed, axes, count=count, seed=seed)
+
+
+def _read_sweeps(system: System, given: Given) -> dict[str, Sweep]:
+    specs = {slot: spec for slot in "xy" if (spec := given.get(slot)) is not None}
+    sweeps = {slot: Sweep.parse(spec, f"--{slot}") for slot, spec in specs.items()}
+    return {slot: replace(own, name=variable(system, own.name)) for slot, own in sweeps.items()}
+
+
+def _read_box(system: System, sides: Any) -> dict[str, tuple[float, float]]:
+    """In the system's order, so that the order in which they are typed does not sway the draw."""
+    if isinstance(sides, Mapping):
+        sides = [
+            f"{name}={ends}" if isinstance(ends, str) else (name, *listed(ends))
+            for name, ends in sides.items()
+        ]
+    drawable, box = [*system.states, *system.replaced_by_momenta], {}
+    for side in listed(sides):
+        parts = re.split("[=:]", side) if isinstance(side, str) else listed(side)
+        if len(parts) != 3:
+            raise InputError(f"--box takes NAME=LOW:HIGH, not {side!r}.")
+        name = one_of(drawable, parts[0], "state for --box")
+        if name in box:
+            raise InputError(f"--box has {name} twice.")
+        check_units(system, name, parts[1:])
+        box[name] = limits(parts[1:], "--box")
+    return {name: box[name] for name in drawable if name in box}
 
 
 def choose_perturbed(system: System, name: str | None) -> str:
@@ -163,12 +232,21 @@ def _read_assignments(system: System, assignments: Assignments | None) -> dict[s
     return given
 
 
+def _sides(grid: GridLike) -> list[Any]:
+    return re.split("[xX×]", grid) if isinstance(grid, str) else list(np.atleast_1d(grid).tolist())
+
+
+def has_two_sides(grid: GridLike | None) -> bool:
+    sides = [] if grid is None else _sides(grid)
+    return len(sides) == 2 and "" not in sides and whole(sides[1], "--grid") > 1
+
+
 def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int) -> dict[str, int]:
     if grid is None:
         return dict.fromkeys("xy", default)
     if all(sweep.spacing == "list" for sweep in sweeps.values()):
         raise InputError("--grid does not apply, because no variable is swept over a range.")
-    parts = re.split("[xX×]", grid) if isinstance(grid, str) else np.atleast_1d(grid).tolist()
+    parts = _sides(grid)
     if len(parts) not in (1, 2) or "" in parts:
         raise InputError(f"--grid takes N or WxH, such as 512 or 640x360, not '{grid}'.")
     sizes = dict(zip("xy", (whole(part, "--grid") for part in parts * 2), strict=False))

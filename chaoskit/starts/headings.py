@@ -58,10 +58,12 @@ class Headings:
         return None
 
     def columns(self, headings: Sequence[str]) -> dict[int, Column]:
-        """By position. Beside omega1, a dtheta1 is something else."""
+        """By position. Beside omega1, a dtheta1 is something else, and a p1 says nothing new."""
         found = {i: column for i, text in enumerate(headings) if (column := self.recognise(text))}
         named = {column.name for column in found.values() if not column.is_derived}
-        return {i: c for i, c in found.items() if not (c.is_derived and c.name in named)}
+        found = {i: c for i, c in found.items() if not (c.is_derived and c.name in named)}
+        names, velocities = {c.name for c in found.values()}, self.system.replaced_by_momenta
+        return {i: c for i, c in found.items() if velocities.get(c.name) not in names}
 
     def misspelt(self, heading: str, unused: Collection[str]) -> str | None:
         names = {self._spellings[name]: name for name in unused if len(name) > 1}

@@ -46,7 +46,7 @@ def find_table(system: System, given: Any) -> Table:
         table = table_files.from_file(system, user_path(given))
     else:
         table = given if isinstance(given, Table) else from_columns(system, given)
-    if foreign := table.numbers.keys() - {*system.defaults, "energy"}:
+    if foreign := table.numbers.keys() - {*system.settable, "energy"}:
         raise InputError(f"The starts have {min(foreign)}, which {system.name} has not.")
     taken = {*RENAMED_COLUMNS, *system.defaults, *system.momenta}
     labels = {}

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.starts.axes import Axis
-from chaoskit.starts.energy_surface import EnergySolver
-from chaoskit.starts.microcanonical import SurfaceSampler
+from chaoskit.starts.energy_surface import EnergySolver, energy_of
 from chaoskit.starts.random_streams import Streams
 from chaoskit.starts.tables import Table
 from chaoskit.store.schema import Arrays, Variable
-from chaoskit.trace.expr import Expr
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.graph import substitute
 
 Values = dict[str, Any]
 """Every start value and parameter: a number, or an array with one for each cell."""
@@ -64,11 +64,11 @@ class Starts:
     @property
     def derived(self) -> tuple[str, ...]:
         """The states whose starts are in neither the settings nor the coordinates."""
-        return (self.solved,) if self.solved else tuple(self.tied)
+        return (*filter(None, [self.solved]), *self.tied)
 
     @property
     def sets_a_state(self) -> bool:
-        return not self.assigned.isdisjoint(self.system.states)
+        return not self.assigned.isdisjoint([*self.system.states, *self.system.replaced_by_momenta])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -79,13 +79,14 @@ class Starts:
         }
         settings |= {key: str(axis) for key, axis in zip("xy", reversed(self.axes), strict=False)}
         if any(axis.spacing != "list" for axis in self.axes):
-            settings["grid"] = "x".join(map(str, reversed(self.shape)))
+            settings["grid"] = "x".join(str(axis.size) for axis in reversed(self.axes))
         return settings | ({"solve": self.solved} if self.solved else {})
 
     @property
     def settings_without_a_start(self) -> dict[str, Any]:
         """For an analysis that finds its own."""
-        fixed = {name: x for name, x in self.fixed.items() if name not in self.system.states}
+        own = {*self.system.states, *self.system.replaced_by_momenta}
+        fixed = {name: x for name, x in self.fixed.items() if name not in own}
         return self.settings | {"set": fixed}
 
     def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
@@ -96,17 +97,18 @@ class Starts:
         return variables, {axis.name: axis.centres for axis in self.axes}
 
     def describe(self, name: str, dims: tuple[str, ...], **notes: Any) -> Variable:
-        label = f"{name} at the start" if name in self.system.states else name
+        changes = name in self.system.states or name in self.system.replaced_by_momenta
+        label = f"{name} at the start" if changes else name
         return Variable(dims, label, self.system.units.get(name, "1"), notes=notes)
 
     def values(self, cells: Cells | None = None) -> Values:
         """Every state comes as an array. Where the energy is out of reach, `solved` is NaN."""
         cells = np.arange(self.size) if cells is None else cells
         values = self._given(cells)
-        if self.tied:
-            values |= zip(self.tied, BatchFunction(list(self.tied.values()))(values), strict=True)
         if self.solved:
             values[self.solved] = self._solver.solve(values)
+        if self.tied:
+            values |= zip(self.tied, self._tie(values), strict=True)
         return values | {s: np.broadcast_to(values[s], cells.shape) for s in self.system.states}
 
     def some(self, count: int) -> Values:
@@ -139,7 +141,7 @@ class Starts:
         """The axes whose reversal negates every start, or none if no reversal does."""
         states = self.system.states
         swept = tuple(i for i, axis in enumerate(self.axes) if axis.name in states)
-        at_rest = not self.solved and not any(self.fixed.get(name) for name in states)
+        at_rest = not self.derived and not any(self.fixed.get(name) for name in states)
         return swept if at_rest and all(self.axes[i].is_symmetric for i in swept) else ()
 
     def _given(self, cells: Cells) -> Values:
@@ -151,47 +153,29 @@ class Starts:
 
     @functools.cached_property
     def _solver(self) -> EnergySolver:
-        return EnergySolver(self.system, str(self.solved))
+        ties = {symbol(name): value for name, value in self.tied.items()}
+        (energy,) = substitute([energy_of(self.system)], ties)
+        return EnergySolver(replace(self.system, energy=energy), str(self.solved))
+
+    @functools.cached_property
+    def _tie(self) -> BatchFunction:
+        return BatchFunction(list(self.tied.values()))
 
 
 @dataclass(frozen=True)
-class _Members(Starts):
+class Members(Starts):
+    """A list of starts, or one such list for each value along an axis."""
+
     count: int = 1
     seed: int = 0
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {"member": self.count}
-
-    def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
-        return {}, {}
+        return super().sizes | {"member": self.count}
 
 
 @dataclass(frozen=True)
-class RandomStarts(_Members):
-    """Starts spread uniformly over a surface of constant energy."""
-
-    @property
-    def derived(self) -> tuple[str, ...]:
-        return self.system.states
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return super().settings | {"random": self.count, "seed": self.seed}
-
-    def check_reachable(self) -> None:
-        self.values(np.arange(1))
-
-    def _given(self, cells: Cells) -> Values:
-        return {**self.fixed, **self._sampler.draw(Streams(self.seed, cells), len(cells))}
-
-    @functools.cached_property
-    def _sampler(self) -> SurfaceSampler:
-        return SurfaceSampler(self.system, self.fixed)
-
-
-@dataclass(frozen=True)
-class TableStarts(_Members):
+class TableStarts(Members):
     """One start for each row of a table, which the store keeps."""
 
     table: Table = field(kw_only=True)
@@ -215,7 +199,7 @@ class TableStarts(_Members):
 
 
 @dataclass(frozen=True)
-class Cloud(_Members):
+class Cloud(Members):
     """Starts around one, with each coordinate uniform over a span of `spread`."""
 
     spread: float = 0.0
@@ -223,7 +207,7 @@ class Cloud(_Members):
     def _given(self, cells: Cells) -> Values:
         streams, values = Streams(self.seed, cells), dict[str, Any](self.fixed)
         for name in self.system.velocities or self.system.states:
-            if name != self.solved:
+            if name not in self.derived:
                 values[name] = values[name] + self.spread * (streams.uniform() - 0.5)
         return values
 

@@ -77,7 +77,8 @@ class Reader:
         listing = ", ".join(table.labels)
         log.info(f"Columns that set nothing, and are only carried along: {listing}.")
         headings = Headings(self.system)
-        unused = [name for name in self.system.settable if name not in table.numbers]
+        taken = {*table.numbers, *self.system.optional, *self.system.replaced_by_momenta}
+        unused = [name for name in self.system.settable if name not in taken]
         for label, cells in table.labels.items():
             is_numeric = re.match(r"[-+−]?[.,]?\d", str(cells[0]))
             hint = headings.hinted_at(label, unused) if is_numeric else None
@@ -96,9 +97,8 @@ class Reader:
         said = re.sub(
             "|".join(_SPELLINGS), lambda m: _SPELLINGS[m[0]], (unit or own).lower().replace(" ", "")
         )
-        if said.replace("deg", "rad") not in (own.lower(), "rad") or (
-            "rad" not in own and said != own.lower()
-        ):
+        due = own.lower().replace(" ", "")
+        if said.replace("deg", "rad") not in (due, "rad") or ("rad" not in own and said != due):
             raise InputError(f"{self.source}, column '{heading}': {name} must be given in {own}.")
         cells = (
             np.asarray(cells, dtype=object)

@@ -34,10 +34,21 @@ def has_members(ds: "xr.Dataset") -> bool:
     return "member" in ds.dims and holds(ds, "member")
 
 
+def as_members(ds: "xr.Dataset", most: int) -> "xr.Dataset":
+    """At most so many of its members, in one list, even if there is a list for each swept value."""
+    (*swept, _), stride = ds["status"].dims, -(-ds["status"].size // most)
+    ds = ds.isel(member=slice(None, None, stride))
+    if not swept:
+        return ds
+    values, members = np.indices(ds["status"].shape).reshape(2, -1)
+    return ds.isel({swept[0]: ("member", values), "member": ("member", members)})
+
+
 def starts_in(ds: "xr.Dataset") -> dict[str, "xr.DataArray"]:
     """The start values and parameters that are stored as arrays, since they vary."""
     system, found = ds.attrs["system"], {}
-    for name in (*system["states"], *system["parameters"], "energy"):
+    momenta = (f"p{i}" for i in range(1, len(system["velocities"]) + 1))
+    for name in dict.fromkeys((*system["states"], *system["parameters"], "energy", *momenta)):
         if name in ds and _is_start(ds[name]):
             found[name] = ds[name]
         elif (own := ds.get(f"start_{name}")) is not None and _is_start_of(own, name):

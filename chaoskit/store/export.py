@@ -19,7 +19,9 @@ _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]")
 
 
 def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
-    """The dimensions that a row stands for. By default, those of the largest array."""
+    """The dimensions that a row stands for. By default, a map's cells, or the largest array's."""
+    if rows is None and not isinstance(form_of(ds.attrs), Series) and "status" in ds:
+        return [str(dim) for dim in ds["status"].dims]
     if rows is None:
         spread = _short_dims(ds)
         long = ([str(dim) for dim in v.dims if dim not in spread] for v in ds.data_vars.values())

@@ -68,6 +68,7 @@ def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
         status.value: wording.get(status.name)
         or ("failed_" if status.is_failure else "") + status.name.lower()
         for status in Status
+        if status is not Status.ESCAPED or status.name in wording
     }
     return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
 
@@ -98,6 +99,15 @@ class Schema:
             room //= chunks[dim]
         labels = {name: np.asarray(arrays[name]) for name in variables if name in sizes}
         return cls(variables, sizes, chunks, labels)
+
+    def with_arrays(self, variables: Mapping[str, Variable], arrays: Arrays) -> "Schema":
+        more = Schema.around(variables, arrays)
+        return Schema(
+            {**self.variables, **variables},
+            {**self.sizes, **more.sizes},
+            self.chunks,
+            self.coordinates | more.coordinates,
+        )
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         return tuple(self.sizes[dim] for dim in self.variables[name].dims)

@@ -83,10 +83,11 @@ class Writer:
 
     def prepare(self, header: Header, schema: Schema) -> Header:
         """Write all but the tiles, and return the header as stored. Tiles that are there stay."""
-        documents = describe(schema)
-        header = header.with_arrays({name: layout(node) for name, node in documents.items()})
-        is_new = not self._backend.children()
+        is_new, documents = not self._backend.children(), describe(schema)
         seals = {} if is_new else self._store.record().seals
+        for name in header.arrays:  # a map that was finished once has totals too
+            documents.setdefault(name, self._store.record().documents[name])
+        header = header.with_arrays({name: layout(node) for name, node in documents.items()})
         self._keep(Record(header.attributes, documents, seals), root_first=is_new)
         members = self._store.members()  # with the attributes that users have added
         self._backend.put({f"{name}/{DOCUMENT}": _text(members[name]) for name in documents})

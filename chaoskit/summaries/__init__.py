@@ -1,6 +1,6 @@
 """Each kind's summary in words. These import no engine, so that `info` is quick."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.kinds import form_of
@@ -11,12 +11,44 @@ Rows = list[tuple[str, str]]
 Facts = Mapping[str, Any]
 
 LEFT_OUT = {"no_such_start": "energy out of reach", "failed": "failed"}
+_MOST_VALUES, _MOST_SHARES = 20, 6
 
 
 def describe(attributes: Facts) -> Rows:
     """A row with nothing to say, as of the energy of a system that has none, is left out."""
     rows = load(form_of(attributes).summary)(attributes, attributes.get("settings"))
-    return [row for row in rows if row[1]]
+    return [row for row in rows if row[1]] + _along(attributes.get("along"))
+
+
+def _along(along: Facts | None) -> Rows:
+    """A table of shares, with a row for each swept value, or for some of them."""
+    if not along:
+        return []
+    columns: dict[str, dict[int, str]] = {}
+    for key in (key for key in along if key.endswith("_fraction")):
+        for index, (shares, errors) in enumerate(
+            zip(along[key], along[f"{key}_error"], strict=True)
+        ):
+            pairs = (
+                zip(shares, errors, strict=True) if isinstance(shares, list) else [(shares, errors)]
+            )
+            for number, (share, error) in enumerate(pairs, 1):
+                name = key.removesuffix("_fraction").replace("_", " ")
+                name += f" {number}" if isinstance(shares, list) else ""
+                text = f"{share:.1%} ± {error:.1%}" if share and error else f"{share or 0:.1%}"
+                columns.setdefault(name, {})[index] = text if share else "-"
+    shown = {name: own for name, own in columns.items() if set(own.values()) != {"-"}}
+    places = range(0, len(along["values"]), -(-len(along["values"]) // _MOST_VALUES))
+    lines = [[f"{along['values'][i]:.6g}", *(own[i] for own in shown.values())] for i in places]
+    return table([[along["name"], *shown], *lines], ">") if len(shown) <= _MOST_SHARES else []
+
+
+def table(lines: Sequence[Sequence[str]], align: str) -> Rows:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [
+        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
+        for label, *rest in lines
+    ]
 
 
 def any_map(summary: Facts, settings: Facts) -> Rows:
@@ -32,7 +64,9 @@ def cell_rows(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
     left_out = (k for k in LEFT_OUT if k in summary and (summary[k] or k == "failed"))
     shown = {**words, **{key: LEFT_OUT[key] for key in left_out}}
-    source = "random starts" if "random" in settings else axes or "from a table"
+    source = axes or ("from a table" if "starts" in settings else "")
+    if "random" in settings:
+        source = f"random starts along {axes}" if axes else "random starts"
     return [("cells", f"{cells:,}  {source}")] + [
         (text, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}")
         for key, text in shown.items()

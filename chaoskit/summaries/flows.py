@@ -1,9 +1,7 @@
 """The summaries of flips, twins, energy, exponents, trajectories and sections."""
 
-from collections.abc import Sequence
-
 from chaoskit.numerals import spell
-from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity
+from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity, table
 
 
 def fliptime(summary: Facts, settings: Facts) -> Rows:
@@ -36,7 +34,7 @@ def diverge(summary: Facts, settings: Facts) -> Rows:
             fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
             when = never if split is None else f"{split:g} s"
             lines.append([*(f"{x:.6g}" for _ in swept), spell(offset), when, fit])
-    return (_count_rows(summary, "pairs") if median else []) + _table(lines, "<")
+    return (_count_rows(summary, "pairs") if median else []) + table(lines, "<")
 
 
 def _joules(summary: Facts, value: float | None) -> str:
@@ -72,7 +70,7 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
         meaning = (
             f"{change} over the energy scale of {_joules(summary, reference)}, since E0 is near 0"
         )
-    return [*_table(lines, ">"), ("drift", meaning), *notes]
+    return [*table(lines, ">"), ("drift", meaning), *notes]
 
 
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
@@ -150,6 +148,10 @@ def fractal(summary: Facts, settings: Facts) -> Rows:
         value, (low, high) = summary[key], summary[f"{key}_interval"]
         text = "none" if value is None else f"{value:.3f} ({low:.3f} to {high:.3f})"
         rows.append((key.replace("_", " "), text))
+    if (is_wada := summary["wada"]) is not None:
+        share, count, side = (summary[f"wada_{key}"] for key in ("fraction", "outcomes", "scale"))
+        near = f"{share:.1%} of the boundary is near all {count} outcomes, in boxes of {side} cells"
+        rows.append(("Wada property", f"{'yes' if is_wada else 'no'}: {near}"))
     return [*rows, ("scales used", f"{', '.join(map(str, summary['scales_used']))} cells")]
 
 
@@ -169,11 +171,3 @@ def _percentage(share: float, sign: str = "") -> str:
     if not 0.01 <= abs(value) < 1e5:
         return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e") if value else "0"
     return f"{value:{sign}.1f}%" if abs(value) >= 10 else f"{value:{sign}.3g}%"
-
-
-def _table(lines: Sequence[Sequence[str]], align: str) -> Rows:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return [
-        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
-        for label, *rest in lines
-    ]

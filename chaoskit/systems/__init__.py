@@ -30,6 +30,7 @@ BUILT_IN = {
     "lorenz": flows.lorenz,
     "rossler": flows.rossler,
     "henon-heiles": flows.henon_heiles,
+    "magnetic": flows.magnetic,
     "walker": walkers.compass,
     "simplest-walker": walkers.simplest,
 }

@@ -74,6 +74,7 @@ def build(given: Mapping[str, Any]) -> System:
     units |= {rate: "rad/s" for name, rate in system.velocities.items() if name in angles}
     events = impacts.build(definition.get("events", []), names, states)
     system = replace(system, angles=angles, units=units, events=events, definition=definition)
+    system = replace(system, named={name: names[name] for name in definition["definitions"]})
     _check_periodic(system)
     return system
 

@@ -48,6 +48,10 @@ _TOKEN = re.compile(
 _LOOK_ALIKES = str.maketrans("−–×·", "--**")
 
 
+Unary = Mapping[str, Callable[[Expr], Expr]]
+"""Functions of one argument, by name. An `InputError` that one raises is given its place."""
+
+
 class _Token(NamedTuple):
     kind: str | None
     text: str
@@ -65,14 +69,16 @@ def formula(value: object, key: str) -> str:
     return str(value)
 
 
-def parse(text: str, names: Mapping[str, Expr], key: str) -> Expr:
-    """`key` says in an error which formula this is."""
-    return guarded([parse_as_written(text, names, key)])[0]
+def parse(text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None) -> Expr:
+    """`key` says in an error which formula this is. `more` are further functions."""
+    return guarded([parse_as_written(text, names, key, more)])[0]
 
 
-def parse_as_written(text: str, names: Mapping[str, Expr], key: str) -> Expr:
+def parse_as_written(
+    text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None
+) -> Expr:
     """For a part of other formulas, since only the whole shows whether an overflow is harmless."""
-    return _Parser(normal(text).translate(_LOOK_ALIKES), names, key).whole()
+    return _Parser(normal(text).translate(_LOOK_ALIKES), names, key, more or {}).whole()
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -82,8 +88,8 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 class _Parser:
-    def __init__(self, text: str, names: Mapping[str, Expr], key: str) -> None:
-        self._text, self._names, self._key = text, names, key
+    def __init__(self, text: str, names: Mapping[str, Expr], key: str, more: Unary) -> None:
+        self._text, self._names, self._key, self._more = text, names, key, more
         self._rest = _tokens(text)
         self._next = next(self._rest)
 
@@ -135,7 +141,7 @@ class _Parser:
             return self._names[token.text]
         if token.text in CONSTANTS:
             return as_expr(CONSTANTS[token.text])
-        if token.text in FUNCTIONS:
+        if token.text in FUNCTIONS or token.text in self._more:
             raise self._error(f"{token.text} needs brackets, as in {token.text}(x)", token)
         raise self._error(str(unknown("name", token.text[:40], [*self._names, "pi"])), token)
 
@@ -144,14 +150,20 @@ class _Parser:
             raise self._error(f"{token.text} is no function: to multiply, write *", token)
         # No state's name begins with __, so none can hide a function that is spelled so.
         function = FUNCTIONS.get(token.text.removeprefix("__"), INTERNAL.get(token.text))
-        if function is None:
-            raise self._error(str(unknown("function", token.text[:40], FUNCTIONS)), token)
+        if (function := function or self._more.get(token.text)) is None:
+            known = [*FUNCTIONS, *self._more]
+            raise self._error(str(unknown("function", token.text[:40], known)), token)
         arguments: list[Expr] = []
         while not arguments or self._next.text == ",":
             self._take()
             arguments.append(self._operations(0, depth + 1))
         self._expect(")")
-        least, most = counts(function)
+        if token.text in self._more and len(arguments) == 1:
+            try:
+                return self._more[token.text](arguments[0])
+            except InputError as error:
+                raise self._error(str(error), token) from None
+        least, most = (1, 1) if function is self._more.get(token.text) else counts(function)
         if not least <= len(arguments) <= most:
             count = {least: f"{least}", math.inf: f"{least} or more"}.get(
                 most, f"{least} or {most}"

@@ -1,10 +1,11 @@
-"""The classic flows, each with parameters at which it is chaotic."""
+"""The classic flows, each with parameters at which it is chaotic, if only for a while."""
 
+import math
 from dataclasses import replace
 
 from chaoskit.model import TIME, System
 from chaoskit.systems.lagrangian import from_lagrangian
-from chaoskit.trace.expr import cos, sin, symbols
+from chaoskit.trace.expr import cos, sin, sqrt, symbols, total
 
 
 def driven() -> System:
@@ -58,3 +59,36 @@ def henon_heiles() -> System:
     lagrangian = (x_dot**2 + y_dot**2) / 2 - potential
     system = from_lagrangian("henon-heiles", lagrangian, {"x": "x_dot", "y": "y_dot"}, defaults)
     return replace(system, energy_scale=1 / (6 * coupling**2))  # the energy of escape
+
+
+def magnetic() -> System:
+    """A damped bob that swings over three magnets on the unit circle."""
+    x, y, x_dot, y_dot, friction, spring, height = symbols("x y x_dot y_dot friction spring height")
+    magnets = (1, 0), (-0.5, math.sqrt(0.75)), (-0.5, -math.sqrt(0.75))
+    squares = [(a - x) ** 2 + (b - y) ** 2 + height**2 for a, b in magnets]
+    pulls = [1 / (square * sqrt(square)) for square in squares]
+    along_x, along_y = (
+        total((magnet[i] - own) * pull for magnet, pull in zip(magnets, pulls, strict=True))
+        for i, own in enumerate((x, y))
+    )
+    potential = spring * (x**2 + y**2) / 2 - total(1 / sqrt(square) for square in squares)
+    momenta = {"x_dot": x_dot, "y_dot": y_dot}
+    return System(
+        "magnetic",
+        {
+            "x": x_dot,
+            "y": y_dot,
+            "x_dot": along_x - spring * x - friction * x_dot,
+            "y_dot": along_y - spring * y - friction * y_dot,
+        },
+        {"x": -1.5, "y": 0.6, "x_dot": 0.0, "y_dot": 0.0}
+        | {"friction": 0.2, "spring": 0.5, "height": 0.25},
+        map_axes={"x": (-2, 2), "y": (-2, 2)},
+        positive=("height",),
+        has_unit_scale=True,
+        energy=(x_dot**2 + y_dot**2) / 2 + potential,
+        power=-friction * (x_dot**2 + y_dot**2),
+        velocities={"x": "x_dot", "y": "y_dot"},
+        to_canonical=momenta,
+        from_canonical=momenta,
+    )

@@ -4,11 +4,12 @@ Angles are absolute, 0 hanging down and counter-clockwise positive. Every chain 
 
     L = ½ Σᵢⱼ Aᵢⱼ cos(θᵢ - θⱼ) ωᵢ ωⱼ + Σᵢ Bᵢ cos θᵢ,
 
-in which only the constants A and B depend on how the mass lies along the links.
+in which only the constants A and B depend on how the mass lies along the links. With `damping`,
+each joint resists by a torque of that many times the rate at which it bends.
 """
 
+import functools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from chaoskit.model import System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
@@ -27,7 +28,7 @@ def compound() -> System:
 
 def triple() -> System:
     """Three point masses on massless arms."""
-    return replace(chain(3), name="triple")
+    return _chain("triple", (2.2, 2.6, 2.6), first_moment=1, second_moment=1)
 
 
 def chain(links: int) -> System:
@@ -35,7 +36,13 @@ def chain(links: int) -> System:
     return _chain(f"chain:{links}", (2.2, *[2.6] * (links - 1)), first_moment=1, second_moment=1)
 
 
-def _chain(name: str, start: Sequence[float], first_moment: float, second_moment: float) -> System:
+def _chain(
+    name: str,
+    start: Sequence[float],
+    first_moment: float,
+    second_moment: float,
+    damped: bool = False,
+) -> System:
     """A chain whose links have these moments of mass about their upper ends, in m·l and m·l²."""
     links = range(len(start))
     angles, speeds, masses, lengths = (
@@ -60,6 +67,12 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
             torque[i] -= coupling * sine * omega[j] ** 2
             torque[j] += coupling * sine * omega[i] ** 2
 
+    bending = [own - above for own, above in zip(omega, [ZERO, *omega], strict=False)]
+    friction = [symbol("damping") * rate if damped else ZERO for rate in bending]
+    for i, below in enumerate([*friction[1:], ZERO]):
+        torque[i] += below - friction[i]
+    with_damping = functools.partial(_chain, name, start, first_moment, second_moment, True)
+
     acceleration = solve_positive_definite(inertia, torque)
     momentum = [dot(row, omega) for row in inertia]
     return System(
@@ -70,16 +83,20 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
             **dict.fromkeys(speeds, 0.0),
             **dict.fromkeys(masses + lengths, 1.0),
             "g": 9.81,
+            **({"damping": 0.0} if damped else {}),
         },
         angles=tuple(angles),
         has_unit_scale=True,
         positive=(*masses, *lengths, "g"),
+        not_negative=("damping",),
+        optional={} if damped else {"damping": functools.cache(with_damping)},
         units={
             **dict.fromkeys(angles, "rad"),
             **dict.fromkeys(speeds, "rad/s"),
             **dict.fromkeys(masses, "kg"),
             **dict.fromkeys(lengths, "m"),
             "g": "m/s^2",
+            **({"damping": "N m s"} if damped else {}),
             "energy": "J",
             **{f"p{i + 1}": "kg m^2/s" for i in links},
         },
@@ -89,6 +106,7 @@ def _chain(name: str, start: Sequence[float], first_moment: float, second_moment
         ),
         bobs=tuple(mass) if first_moment == 1 else (),
         energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
+        power=-dot(friction, bending) if damped else None,
         energy_scale=total(weight),
         barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
         velocities=dict(zip(angles, speeds, strict=True)),

@@ -2,18 +2,22 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.shares import Shares, share_variables
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.engine.solver import ProgressCallback
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.random_starts import RandomStarts
 from chaoskit.starts.starts import Cells, Starts, Values, select
-from chaoskit.status import Status, count_unanswered, describe_failures
+from chaoskit.status import Status, count_unanswered, describe_failures, has_answer
 from chaoskit.store.journal import Journal
 from chaoskit.store.schema import Arrays, Schema, Variable, combined
 from chaoskit.store.settings import Run
@@ -65,6 +69,15 @@ class Analysis(ABC):
 class MapAnalysis(Analysis):
     """One whose cells are independent, so that they can be solved and stored tile by tile."""
 
+    outcomes: Sequence[str] = ()
+    """What can become of a start, as `outcome_of` numbers it. Each has its share along an axis."""
+    has_undecided = False
+    """Whether the last of those is for starts that may yet have any of the others."""
+    counts_outcomes = False
+    """Whether its summary needs those shares even without an axis."""
+    whole: "Callable[[], MapAnalysis] | None" = None
+    """The map that this one is a window on, if it is."""
+
     @property
     @abstractmethod
     def results(self) -> Mapping[str, Variable]:
@@ -103,8 +116,51 @@ class MapAnalysis(Analysis):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        unlabelled = () if self.starts.axes else self.starts.dims
-        return combined(self.tile_variables, self.starts.coordinates()[0], dims=unlabelled)
+        unlabelled = self.starts.dims[len(self.starts.axes) :]
+        own = self.tile_variables, self.starts.coordinates()[0], self.total_variables
+        return combined(*own, dims=unlabelled)
+
+    @property
+    def total_variables(self) -> dict[str, Variable]:
+        """The arrays that sum the map up, and so are written last."""
+        if not self.share_axis:
+            return {}
+        return combined(*(share_variables(name, (self.share_axis.name,)) for name in self.outcomes))
+
+    def totals(self, statistics: TileStatistics) -> Arrays:
+        if not self.share_axis:
+            return {}
+        shares = self.shares(statistics, along=True)
+        columns = [
+            own[:, i]
+            for i in range(len(self.outcomes))
+            for own in (shares.fractions, shares.errors)
+        ]
+        return dict(zip(self.total_variables, columns, strict=True))
+
+    @property
+    def share_axis(self) -> Axis | None:
+        is_sampled = isinstance(self.starts, RandomStarts) and self.starts.axes and self.outcomes
+        return self.starts.axes[0] if is_sampled else None
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        """Each cell's place among `outcomes`. It counts only where the status is an answer."""
+        return np.zeros_like(arrays["status"])
+
+    def shares(self, statistics: TileStatistics, along: bool = False) -> Shares:
+        counts, is_random = statistics.counts["outcomes"], isinstance(self.starts, RandomStarts)
+        draws = (1 if along else len(counts)) if is_random else None
+        return Shares(counts if along else counts.sum(axis=0), 1 + self.has_undecided, draws)
+
+    def prepare(self, pool: "Pool") -> None:
+        """Do on many threads what the first tile would otherwise do alone."""
+
+    def revise(self, statistics: TileStatistics, pool: "Pool") -> bool:
+        """Learn from the open cells. Returns whether those are worth solving again."""
+        return False
+
+    def is_open(self, cells: Cells, arrays: Arrays) -> NDArray[np.bool_]:
+        return np.zeros(cells.shape, dtype=bool)
 
     @functools.cached_property
     def tiling(self) -> Tiling:
@@ -113,14 +169,28 @@ class MapAnalysis(Analysis):
     @property
     def schema(self) -> Schema:
         chunks = dict(zip(self.starts.dims, self.tiling.chunks, strict=True))
-        return Schema(self.variables, self.starts.sizes, chunks, self.starts.coordinates()[1])
+        variables = {n: v for n, v in self.variables.items() if n not in self.total_variables}
+        return Schema(variables, self.starts.sizes, chunks, self.starts.coordinates()[1])
 
     @property
     def size_label(self) -> str:
         return "x".join(map(str, reversed(self.starts.shape))) or "1"
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        return TileStatistics.of(tile, self.tiling.cells(tile), arrays, self.tile_variables)
+        statistics = TileStatistics.of(tile, self.tiling.cells(tile), arrays, self.tile_variables)
+        if self.outcomes and (self.share_axis or self.counts_outcomes):
+            statistics.counts["outcomes"] = self._count_outcomes(tile, arrays)
+        return statistics
+
+    def _count_outcomes(self, tile: Tile, arrays: Arrays) -> NDArray[np.int64]:
+        """[value along the axis, outcome], and last those that exist but have none."""
+        axis, width = self.share_axis, len(self.outcomes) + 1
+        status, places = arrays["status"], np.zeros((), dtype=np.int64)
+        outcomes = np.where(has_answer(status), self.outcome_of(arrays), np.int64(width - 1))
+        if axis:
+            places = np.ogrid[self.tiling.region(tile)][self.starts.dims.index(axis.name)]
+        bins = (places * width + outcomes)[status != Status.NO_SUCH_START.value]
+        return np.bincount(bins, minlength=(axis.size if axis else 1) * width).reshape(-1, width)
 
     def solve_cells(self, cells: Cells, progress: ProgressCallback) -> Arrays:
         values = self.starts.values(cells)

@@ -42,6 +42,15 @@ def tighter(integration: Integration, of: Integrator | None = None) -> Integrato
     return replace(adaptive(integration, reference_tolerance(own)), max_dt=longest)
 
 
+def time_window(horizon: float) -> float:
+    """How near the truth an event's time must be: 1 ms, if the time is in seconds."""
+    return min(max(1e-3, 1e-6 * horizon), 1e-3 * horizon)
+
+
+def same_times(ours: Floats, truth: Floats, horizon: float) -> NDArray[np.bool_]:
+    return np.isclose(ours, truth, rtol=0, atol=time_window(horizon))
+
+
 class _HasEnded(Protocol):
     @property
     def status(self) -> NDArray[np.uint8]: ...
@@ -81,6 +90,8 @@ class Check:
     """Given both answers and where they agree, the longest horizon at which enough would."""
     horizon: str | None = None
     """The option that sets it, if that is not --t-max."""
+    solve_with_care: Callable[[Integrator], Floats] | None = None
+    """For the tighter runs, if they differ in more than their integrator."""
 
     def run(
         self, answers: Floats, unanswered: int, known: float | None = None
@@ -91,7 +102,7 @@ class Check:
         """
         if not len(answers):
             return known or (0.0 if unanswered else 1.0), []
-        solve = functools.cache(self.solve)
+        solve = functools.cache(self.solve_with_care or self.solve)
         used = self.integration.integrator
         agreed = self.agree(answers, solve(tighter(self.integration)), used)
         fraction = float(agreed.sum() / (len(answers) + unanswered)) if known is None else known
@@ -117,7 +128,7 @@ class Check:
         better = adaptive(self.integration, used.tol or DEFAULT_TOL)
         for tol in (tol for tol in _TOLERANCES_TO_TRY if tol < (used.tol or math.inf)):
             better = adaptive(self.integration, tol)
-            answers, reference = solve(better), solve(tighter(self.integration, better))
+            answers, reference = self.solve(better), solve(tighter(self.integration, better))
             agreed = self.agree(answers, reference, better)
             gain = "it does" if len(answers) == 1 else f"{percent(agreed.mean())} do"
             remedy = (
@@ -127,7 +138,7 @@ class Check:
                 return _name_the_remedy(used, tol, before, gain)
 
         bounded = replace(better, max_dt=tighter(self.integration).max_dt)
-        if bounded.max_dt and self.agree(solve(bounded), reference, bounded).mean() >= ENOUGH:
+        if bounded.max_dt and self.agree(self.solve(bounded), reference, bounded).mean() >= ENOUGH:
             return f"Its steps pass over something: give --max-dt {bounded.max_dt:.2g}."
         horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
         limit = f"{horizon} is past what float64 can predict here"

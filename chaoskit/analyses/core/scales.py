@@ -2,20 +2,21 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Solver
+from chaoskit.engine.solver import Floats, Solution, Solver
 from chaoskit.model import TIME, System
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import Status
 from chaoskit.trace.expr import maximum, minimum, symbol, where
 
-_PILOT = Integrator("dop853", tol=1e-9, max_steps=500)
-_FOR_EVER = 1e30
+_PILOT = Integrator("dop853", tol=1e-9)
+_STEPS = 500
+FOR_EVER = 1e30
 _MEMBERS = 16
 _ALIKE = 1000  # states within this factor of each other are measured in the units given
 
@@ -33,19 +34,16 @@ class Scales:
 
     @classmethod
     def of(
-        cls, system: System, values: Values, horizon: float = _FOR_EVER, device: Device = CPU
+        cls, system: System, values: Values, horizon: float = FOR_EVER, device: Device = CPU
     ) -> "Scales":
-        existing = np.flatnonzero(np.isfinite([values[s] for s in system.states]).all(axis=0))
-        chosen = existing[:: max(1, len(existing) // _MEMBERS)]
-        ends = _pilot(system, device).solve(select(values, chosen), horizon)
-        least, most = (np.array([ends[f"@{end} {s}"] for s in system.states]) for end in _ENDS)
-        sizes = np.array([_typical(row) for row in np.maximum(-least, most)])
-        sizes[np.isnan(sizes)] = _typical(sizes, otherwise=1.0)
-        spans = np.array(list(map(_typical, most - least, sizes)))
+        ends, least, most = pilot_run(system, values, horizon, device)
+        sizes = np.array([typical(row) for row in np.maximum(-least, most)])
+        sizes[np.isnan(sizes)] = typical(sizes, otherwise=1.0)
+        spans = np.array(list(map(typical, most - least, sizes)))
         for i in map(system.states.index, system.angles):  # they wind, and are in radians
             sizes[i], spans[i] = min(sizes[i], math.pi), min(spans[i], math.tau)
-        is_paced = (ends.status != Status.HORIZON) | (horizon < _FOR_EVER)
-        return cls(sizes, spans, _typical((ends.time / np.maximum(ends.steps, 1))[is_paced]))
+        is_paced = (ends.status != Status.HORIZON) | (horizon < FOR_EVER)
+        return cls(sizes, spans, typical((ends.time / np.maximum(ends.steps, 1))[is_paced]))
 
     @property
     def weights(self) -> list[float]:
@@ -58,6 +56,18 @@ class Scales:
 _ENDS = {"least": minimum, "most": maximum}
 
 
+def pilot_run(
+    system: System, values: Values, horizon: float, device: Device, steps: int = _STEPS
+) -> tuple[Solution, Floats, Floats]:
+    """Of a few of these starts: how each ended, and its least and its greatest states."""
+    existing = np.flatnonzero(np.isfinite([values[s] for s in system.states]).all(axis=0))
+    chosen = existing[:: max(1, len(existing) // _MEMBERS)]
+    solver = _pilot(system, device).using(replace(_PILOT, max_steps=steps))
+    ends = solver.solve(select(values, chosen), horizon)
+    least, most = (np.array([ends[f"@{end} {s}"] for s in system.states]) for end in _ENDS)
+    return ends, least, most
+
+
 @functools.lru_cache(maxsize=8)
 def _pilot(system: System, device: Device) -> Solver:
     tallies = {
@@ -68,6 +78,6 @@ def _pilot(system: System, device: Device) -> Solver:
     return device(system.with_tallies(tallies), [], _PILOT)
 
 
-def _typical(values: Floats, otherwise: float = math.nan) -> float:
+def typical(values: Floats, otherwise: float = math.nan) -> float:
     usable = values[(values > 0) & (values < math.inf)]
     return float(np.median(usable)) if len(usable) else otherwise

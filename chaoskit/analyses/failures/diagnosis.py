@@ -31,6 +31,8 @@ class Diagnosis:
     extended: System | None = None
     """What was integrated, if that is more than `system`: its tangent, say."""
     events: Sequence[Event] = ()
+    completed: Callable[[Values], Values] = dict
+    """Adds to a start whatever else those need."""
 
     def of_members(self, status: NDArray[np.uint8], values: Values) -> list[str]:
         """A warning for each kind of failure."""
@@ -45,7 +47,7 @@ class Diagnosis:
 
     def cause(self, values: Values) -> str | None:
         """To follow the word "it". None if this start does not fail."""
-        integration = self.integration
+        integration, values = self.integration, self.completed(values)
         solver = integration.solver(self.extended or self.system, self.events)
         if not (
             status := Status((end := solver.solve(values, integration.end)).status[0])

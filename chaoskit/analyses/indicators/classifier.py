@@ -25,7 +25,8 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.model import Event, StepEnd
 from chaoskit.numerals import percent, spell
-from chaoskit.starts.starts import RandomStarts, Starts, Values, select
+from chaoskit.starts.random_starts import RandomStarts
+from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
 
 Verdicts = NDArray[np.uint8]
@@ -90,7 +91,8 @@ class Classifier:
         _, regular, chaotic, undecided = verdicts / cells
         spoilt = counts[Status.HORIZON] - verdicts[Verdict.REGULAR :].sum()
         is_sample = isinstance(self._starts, RandomStarts)
-        chance = math.sqrt(chaotic * (1 - chaotic) / cells) if is_sample else 0
+        draws = cells / math.prod(axis.size for axis in self._starts.axes)
+        chance = math.sqrt(chaotic * (1 - chaotic) / draws) if is_sample else 0
         agreement, warnings = self._check(statistics, undecided)
         return {
             "chaotic_fraction": chaotic,

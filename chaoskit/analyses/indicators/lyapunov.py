@@ -60,6 +60,8 @@ def plan(given: Given) -> Analysis:
 
 
 class LyapunovMap(FlowMap):
+    has_undecided = True
+
     def __init__(
         self,
         starts: Starts,
@@ -77,6 +79,7 @@ class LyapunovMap(FlowMap):
         if classify_time and classify_time > 1e300 * integration.integrator.tick:
             raise InputError("--classify-time is more steps than can be counted: lower it.")
         self.classify_time: float | None = classify_time
+        self.outcomes = ("chaotic", "regular", "undecided") if classify_time else ()
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
@@ -127,6 +130,10 @@ class LyapunovMap(FlowMap):
         )
         sali[sound], verdict[sound] = self._classifier.classify(select(values, sound), second)
         return arrays | {"sali": sali, "verdict": verdict}
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        order = Verdict.CHAOTIC, Verdict.REGULAR, Verdict.NOT_YET_CONVERGED, Verdict.NO_VERDICT
+        return np.asarray(np.argsort(order)[arrays["verdict"]])
 
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts = statistics.counts["status"]

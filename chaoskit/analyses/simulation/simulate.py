@@ -44,8 +44,9 @@ _ENDINGS = Status.EVENT, Status.FELL
 
 
 def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
-    if name == starts.solved:
-        raise InputError(f"{name} follows from the energy: fan out another state with --perturb.")
+    if name in starts.derived:
+        source = "the energy" if name == starts.solved else "its momentum"
+        raise InputError(f"{name} follows from {source}: fan out another state with --perturb.")
     values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
     return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
 

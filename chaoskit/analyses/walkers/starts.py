@@ -10,7 +10,7 @@ _LONGEST_FLIGHT = 100.0  # between strikes, where a system sets no limit of its 
 
 def just_after_a_strike(starts: Starts) -> Starts:
     """What the options leave open of a walker's swing leg follows from its stance leg."""
-    if (walking := starts.system.walking) is None or starts.solved:
+    if (walking := starts.system.walking) is None or starts.derived:
         return starts
     left = starts.fixed.keys() - starts.assigned
     tied = {name: value for name, value in walking.after_a_strike.items() if name in left}

@@ -1,13 +1,14 @@
 """How a map's cells get their colours: a scale for values, and plain colours for the rest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import matplotlib as mpl
 import numpy as np
 import xarray as xr
-from matplotlib.colors import Colormap, LogNorm, Normalize, to_rgb
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, LogNorm, Normalize, hsv_to_rgb, to_hex, to_rgb
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
@@ -32,6 +33,7 @@ class Category:
     codes: tuple[int, ...]
     colour: str
     variable: str = "status"
+    is_listed: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Colouring:
     """A later one paints over an earlier. The last is for cells that have no answer."""
     shading: "Colouring | None" = None
     """Cells are darker, the higher they are on this one's scale."""
+    overlay: Callable[[Axes], None] | None = None
+    """Draws on top of a map."""
+    is_usual: bool = True
+    """If not, it is shown only when it is asked for."""
 
     @classmethod
     def fit(
@@ -115,6 +121,13 @@ class Colouring:
             pixels[shaded] = pixels[shaded] * (1 - _DEEPEST_SHADE * scale.places(heights)[:, None])
         pixels[np.isnan(arrays["status"])] = _rgb(BLANK)  # masked by the user, as with `where`
         return pixels
+
+
+def class_colours(count: int) -> list[str]:
+    """All distinct. Past the chosen few, hues go round by the golden angle, in three shades."""
+    more = np.arange(max(0, count - len(CLASSES)))
+    shades = (more * 0.381966 + 0.55) % 1, 0.85 - 0.2 * (more % 3), 0.55 + 0.15 * (more % 3)
+    return [*CLASSES, *map(to_hex, hsv_to_rgb(np.column_stack(shades)))][:count]
 
 
 def _without_answer(ds: xr.Dataset) -> list[Category]:

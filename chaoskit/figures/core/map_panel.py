@@ -1,7 +1,7 @@
 """Draws any array of cells: a map, a line, or scattered starts. It is read a block at a time."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import matplotlib as mpl
@@ -15,16 +15,20 @@ from matplotlib.transforms import ScaledTranslation
 from chaoskit.errors import InputError
 from chaoskit.figures.core import pictures, sweep_axes
 from chaoskit.figures.core.colouring import Colouring, Pixels
+from chaoskit.figures.core.curves import Curve
 from chaoskit.figures.core.labels import caption, label_axis, name_of, plain_log_ticks
 from chaoskit.figures.core.style import Look, Sheet
-from chaoskit.store.contents import has_members, is_list, starts_in
+from chaoskit.store.contents import as_members, has_members, is_list, starts_in
 
 _BLOCK = 512  # cells along each side of what is painted at once
 _MOST_POINTS = 200_000
 _WIDTH = 6.4
+_MOST_PANELS = 6
 
 
-def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sheet:
+def sheet(
+    ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring], curves: Mapping[str, Curve]
+) -> Sheet:
     dims = ds["status"].dims
     if len(dims) > 2:
         raise InputError(f"A map has two dimensions, and this has {len(dims)}: select along one.")
@@ -38,11 +42,25 @@ def sheet(ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring]) -> Sh
         draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
     else:
         draw, size = _draw_line, (_WIDTH, 4.0)
-    panels = {name: functools.partial(draw, ds, each) for name, each in colourings.items()}
-    shown = [each for name, each in colourings.items() if look.view in (None, name)]
-    title = ", and ".join(dict.fromkeys(each.title for each in shown)).capitalize()
-    whole = size[0] * (1 + 0.85 * (len(panels) - 1)), size[1]
-    return Sheet(caption(title, ds), panels, [list(panels)], whole, size)
+    panels: dict[str, Callable[[Axes], None]] = {
+        name: functools.partial(draw, ds, each) for name, each in colourings.items()
+    }
+    titles = {name: each.title for name, each in colourings.items()}
+    usual = [name for name, each in colourings.items() if each.is_usual][:_MOST_PANELS]
+    for name, curve in ({} if look.bare else curves).items():
+        panels[name], titles[name] = curve.draw, curve.title
+        usual = [name] if curve.is_usual else usual
+    if not {look.view or usual[0]}.isdisjoint(curves):
+        size = _WIDTH, 4.4
+    shown = [look.view] if look.view in panels else usual
+    first, *rest = dict.fromkeys(titles[str(name)] for name in shown)
+    title = ", and ".join([first, *(text[0].lower() + text[1:] for text in rest)])
+    columns = 2 if len(usual) == 4 else min(len(usual), 3)
+    mosaic = [(usual[i : i + columns] + ["."] * 2)[:columns] for i in range(0, len(usual), columns)]
+    whole = size[0] * (1 + 0.85 * (columns - 1)), size[1] * (1 + 0.9 * (len(mosaic) - 1))
+    return Sheet(
+        caption(title, ds), {name: panels[name] for name in (*usual, *panels)}, mosaic, whole, size
+    )
 
 
 def shape(ds: xr.Dataset) -> tuple[int, int]:
@@ -100,13 +118,17 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     pictures.stretch(ax, _picture(ax, ds, colouring))
     for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
         sweep_axes.lay_along(axis, ds[dim])
+    if colouring.overlay:
+        ax.set_autoscale_on(False)
+        colouring.overlay(ax)
     _add_keys(ax, ds, colouring, aspect(ds))
 
 
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     """Each start as a dot, at the first two of its values that vary."""
-    ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS)))
-    varied = [values for name, values in starts_in(ds).items() if name != "energy"]
+    swept, ds = ds["status"].dims[:-1], as_members(ds, _MOST_POINTS)
+    varied = [ds[name] for name in swept]
+    varied += [values for name, values in starts_in(ds).items() if name not in ("energy", *swept)]
     x, y = [*varied, ds["member"], ds["member"]][:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
     _dots(ax, x, y, area, colouring.paint(ds)[0] / 255)
@@ -169,12 +191,13 @@ def _add_keys(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> 
 
 def _add_legend(ax: Axes, colouring: Colouring) -> None:
     """Under the axis label, in as many rows as the width of the axes calls for."""
+    listed = [category for category in colouring.categories if category.is_listed]
     handles = [
         Patch(facecolor=category.colour, edgecolor="0.3", linewidth=0.5, label=category.label)
-        for category in colouring.categories
+        for category in listed
     ]
     em = mpl.rcParams["font.size"] / 72
-    needed = em * sum(0.47 * len(category.label) + 3 for category in colouring.categories)
+    needed = em * sum(0.47 * len(category.label) + 3 for category in listed)
     rows = int(np.ceil(needed / (ax.bbox.width / ax.figure.dpi)))
     ax.legend(
         handles=handles,

@@ -1,0 +1,59 @@
+"""What a search finds."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+
+import numpy as np
+
+from chaoskit.analyses.attractors.flow import Target
+from chaoskit.engine.solver import Floats
+
+PORTRAIT_SAMPLES = 4096
+
+
+class Motion(IntEnum):
+    FIXED_POINT = 1
+    PERIODIC = 2
+    QUASIPERIODIC = 3
+    CHAOTIC = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Attractor:
+    motion: Motion
+    target: Target
+    state: Floats
+    """A state on it, at the survey's phase."""
+    portrait: Floats
+    """[state, sample]. In a driven flow, they are at whole periods. The first is its `point`."""
+    exponent: float
+    exponent_error: float
+    period: float = math.nan
+    lifetime: float = math.nan
+    """If it is a cloud, the time in all for which its copies were seen to stay."""
+
+    def order(self, scale: Floats) -> tuple[float, ...]:
+        """Simple ones come first, and then they go by their place, so grids mostly agree."""
+        period = float(f"{np.nan_to_num(self.period):.3g}")
+        return self.motion, period, *np.round(self.portrait.mean(axis=1) / scale, 3), *self.state
+
+
+class Flaw(Enum):
+    """Why a set in which the motion lingers is no attractor."""
+
+    UNSTABLE = "stay on a rest state or a cycle that repels its neighbours"
+    NEUTRAL = (
+        "come to rest, or keep moving, in a way that does not draw in their neighbours, as with "
+        "dry friction or a conserved quantity"
+    )
+    TRANSIENT = "are in a chaotic transient"
+
+
+@dataclass(frozen=True, eq=False)
+class Decoy:
+    flaw: Flaw
+    target: Target
+    lifetime: float = math.nan
+    leavers: Floats | None = None
+    """States that have left it, [state, member]."""

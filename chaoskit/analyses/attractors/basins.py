@@ -1,0 +1,335 @@
+"""The map: which attractor each start leads to.
+
+A fixed sample of cells is searched first. A cell that none of its attractors claims stays open, and
+a fixed sample of those is searched in turn. So no number depends on the order of the tiles.
+"""
+
+import functools
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.attractors import report
+from chaoskit.analyses.attractors.attractor import Attractor
+from chaoskit.analyses.attractors.catalogue import Catalogue
+from chaoskit.analyses.attractors.flow import Flow, Solvers
+from chaoskit.analyses.attractors.search import Search
+from chaoskit.analyses.attractors.survey import Survey, require_dissipation
+from chaoskit.analyses.core.base import Done, FlowMap, Pool, Summary
+from chaoskit.analyses.core.convergence import Check, adaptive
+from chaoskit.analyses.core.integration import DEFAULT_TOL, choose_integration
+from chaoskit.analyses.core.shares import share_variables
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.analyses.walkers.starts import just_after_a_strike
+from chaoskit.engine.devices import CPU
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, ProgressCallback
+from chaoskit.errors import InputError
+from chaoskit.options.declaration import Given
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.choice import choose_starts
+from chaoskit.starts.random_streams import Streams
+from chaoskit.starts.starts import Cells, Starts, TableStarts, Values, select
+from chaoskit.status import Status, count_unanswered
+from chaoskit.store.schema import Arrays, Variable, combined, status_variable
+from chaoskit.store.tiles import Tile
+
+_MOST_VALUES = 1000  # of a parameter
+_FEWEST_SCOUTS, _MOST_SCOUTS, _CELLS_FOR_A_SCOUT = 256, 2048, 64
+_OPEN_CELLS_SEARCHED = 512
+_CELLS_CHECKED = 400
+_SEED = 853
+
+
+class Basins(FlowMap):
+    has_undecided = counts_outcomes = True
+
+    def __init__(self, given: Given) -> None:
+        system, self._device = given.system, given.device or CPU
+        self.starts = starts = just_after_a_strike(choose_starts(system, given, as_map=True))
+        self._axis = _parameter_axis(starts)
+        self._places = self._axis.size if self._axis else 1
+        starts.check_reachable()
+        self._survey, self._lock = functools.cache(self._survey_at), threading.Lock()
+        self._known: Catalogue | None = None
+
+        telling = {0, self._places // 2, self._places - 1}
+        telling |= set(np.flatnonzero(self._axis.centres == 0).tolist() if self._axis else ())
+        surveys = {place: survey for place in sorted(telling) if (survey := self._survey(place))}
+        for place, survey in surveys.items():
+            require_dissipation(system, self._scouts(place), survey)
+        wait = max((survey.patience for survey in surveys.values()), default=1000.0)
+        super().__init__(starts, choose_integration(given, t_max=wait))
+        self._solvers = Solvers(system, self.integration)
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims, wording = self.starts.dims, {"EVENT": "settled", "HORIZON": "not_settled"}
+        return {
+            "attractor": Variable(dims, "attractor, or 0 for none", dtype="u2"),
+            "settle_time": Variable(dims, "time until its fate was sure", "s"),
+            "status": status_variable(dims, **wording, ESCAPED="escaped"),
+        }
+
+    @property
+    def share_axis(self) -> Axis | None:
+        is_sampled = len(self.starts.dims) > len(self.starts.axes) > 0
+        return self._axis or (self.starts.axes[0] if is_sampled else None)
+
+    @property
+    def outcomes(self) -> list[str]:  # type: ignore[override]
+        numbers = range(1, len(self._catalogue.sightings) + 1)
+        return [*map(str, numbers), "escaped", "unsettled"]
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        count, numbers = len(self._catalogue.sightings), arrays["attractor"].astype(np.int64)
+        others = np.where(arrays["status"] == Status.ESCAPED, count, count + 1)
+        return np.where((numbers > 0) & (numbers <= count), numbers - 1, others)
+
+    @property
+    def total_variables(self) -> dict[str, Variable]:
+        along = (self.share_axis.name,) if self.share_axis else ()
+        rest = (share_variables(name, along) for name in ("escaped", "unsettled") if along)
+        own = report.variables(self.starts.system, along, self._axis is not None)
+        return combined(own, *rest)
+
+    def totals(self, statistics: TileStatistics) -> Arrays:
+        shares = self.shares(statistics, along=self.share_axis is not None)
+        arrays = report.arrays(self.starts.system, self._catalogue, shares, self._axis is not None)
+        return {name: arrays[name] for name in self.total_variables}
+
+    def prepare(self, pool: Pool) -> None:
+        self._known = self._known or self._first_catalogue(pool)
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        return self._solve(values, self.integration.integrator, progress)
+
+    def is_open(self, cells: Cells, arrays: Arrays) -> NDArray[np.bool_]:
+        """An earlier try at this run may have left numbers that are still to be found again."""
+        numbers, places = arrays["attractor"], self._places_of(cells)
+        is_open: NDArray[np.bool_] = np.asarray(arrays["status"] == Status.HORIZON)
+        for place in np.unique(places):
+            is_open |= (places == place) & ~np.isin(
+                numbers, [0, *self._catalogue.numbers_at(place)]
+            )
+        return is_open
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics, cells = super().statistics(tile, arrays), self.tiling.cells(tile)
+        if len(chosen := self._lowest_lots(cells[self.is_open(cells, arrays)])):
+            statistics.open_cells[tile] = chosen
+        return statistics
+
+    def revise(self, statistics: TileStatistics, pool: Pool) -> bool:
+        cells = self._lowest_lots(
+            np.concatenate([np.zeros(0, int), *statistics.open_cells.values()])
+        )
+        places = self._places_of(cells)
+        starts = {int(place): cells[places == place] for place in np.unique(places)}
+        return self._explore(self._catalogue, starts, pool)
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, sample = statistics.counts["status"], statistics.sample
+        chosen = np.argsort(sample["lot"])[:_CELLS_CHECKED]
+        has_fate = chosen[np.isin(sample["status"][chosen], (Status.EVENT, Status.ESCAPED))]
+        values = self.starts.values(sample["cell"][has_fate])
+        check = Check(
+            self.integration,
+            lambda integrator: _fates(self._solve(values, integrator)),
+            lambda ours, truth, _: np.asarray(ours == truth),
+            horizon="The fate of these starts",
+            solve_with_care=lambda integrator: _fates(self._solve(values, integrator, None, True)),
+        )
+        fraction, warnings = check.run(_fates(sample)[has_fate], len(chosen) - len(has_fate))
+        system = self.starts.system
+        return {
+            "cells": self.starts.size,
+            "settled": counts[Status.EVENT],
+            "escaped": counts[Status.ESCAPED],
+            "unsettled": counts[Status.HORIZON],
+            **count_unanswered(counts),
+            "attractors": report.listed(
+                system, self._catalogue, self.shares(statistics), self._axis
+            ),
+            "is_driven": any(search.survey.is_driven for search in self._catalogue.searches),
+            "converged_fraction": fraction,
+            "checked": len(chosen),
+            "warnings": self.failures(statistics)
+            + report.warnings(self._catalogue, counts, self.integration.t_max)
+            + warnings,
+        }
+
+    def _solve(
+        self,
+        values: Values,
+        integrator: Integrator,
+        progress: ProgressCallback | None = None,
+        with_care: bool = False,
+    ) -> Arrays:
+        catalogue, states = self._catalogue, self._states(values)
+        arrays = {name: v.blank(states.shape[1]) for name, v in self.results.items()}
+        places, done = np.zeros(states.shape[1], dtype=int), 0
+        if self._axis:
+            places += np.searchsorted(self._axis.centres, values[self._axis.name])
+        for place in np.unique(places).tolist():
+            own, search = np.flatnonzero(places == place), catalogue.searches[place]
+            flow = Flow(
+                self._solvers,
+                search.survey,
+                integrator,
+                _share_of(progress, done, len(own), len(places)),
+            )
+            flow = flow.with_care() if with_care else flow
+            fates, done = flow.from_the_start(states[:, own]), done + len(own)
+            waiting, left = (
+                fates.status == Status.HORIZON,
+                self.integration.t_max - search.survey.phase,
+            )
+            later = flow.settle(fates.states[:, waiting], max(left, 0), search.targets(with_care))
+            fates.status[waiting], fates.target[waiting] = later.status, later.target
+            fates.time[waiting] += later.time
+            arrays["status"][own] = fates.status
+            arrays["attractor"][own] = np.array([*catalogue.numbers_at(place), 0])[fates.target]
+            has_fate = np.isin(fates.status, (Status.EVENT, Status.ESCAPED))
+            never = np.where(fates.status == Status.HORIZON, math.inf, math.nan)
+            arrays["settle_time"][own] = np.where(has_fate, fates.time, never)
+        return arrays
+
+    @property
+    def _catalogue(self) -> Catalogue:
+        """A cluster's workers each come to the same one."""
+        with self._lock:
+            if self._known is None and self.whole and not self._axis:
+                self._known = cast(Basins, self.whole())._catalogue
+            self._known = self._known or self._first_catalogue(None)
+            return self._known
+
+    def _first_catalogue(self, pool: Pool | None) -> Catalogue:
+        places = range(self._places)
+        surveys = _each(pool, lambda place, _: self._survey(place), places, "values surveyed")
+        spare = next(filter(None, surveys), None) or Survey.of(
+            self.starts.system, self._default, self._device
+        )
+        searches = [
+            Search(own, max(own.patience, self.integration.t_max))
+            for own in (survey or spare for survey in surveys)
+        ]
+        self._explore(
+            catalogue := Catalogue(searches), {p: self._scout_cells(p) for p in places}, pool
+        )
+        return catalogue
+
+    def _explore(self, catalogue: Catalogue, cells: Mapping[int, Cells], pool: Pool | None) -> bool:
+        """Whether these cells, for each place along the parameter, lead to anything new."""
+        own = self.integration.integrator
+        integrator = adaptive(self.integration, min(own.tol or 1, DEFAULT_TOL))
+
+        def flow_at(place: int) -> Flow:
+            return Flow(self._solvers, catalogue.searches[place].survey, integrator)
+
+        def explore(place: int, progress: ProgressCallback) -> list[Attractor]:
+            values = self.starts.values(cells[place])
+            states = self._states(select(values, self.starts.existing(values)))
+            flow = replace(flow_at(place), progress=lambda _: progress(0))
+            return catalogue.searches[place].explore(flow, states, self.integration.t_max)
+
+        found = _each(pool, explore, list(cells), "searches for attractors")
+        for place, attractors in zip(cells, found, strict=True):
+            catalogue.add(place, attractors, flow_at)
+        return any(found)
+
+    def _survey_at(self, place: int) -> Survey | None:
+        """None if no start exists there."""
+        values = self._scouts(place)
+        if not len(values[self.starts.system.states[0]]):
+            return None
+        return Survey.of(self.starts.system, values, self._device)
+
+    @property
+    def _default(self) -> Values:
+        system = self.starts.system
+        return self.starts.values(np.arange(1)) | {
+            s: np.array([system.defaults[s]]) for s in system.states
+        }
+
+    def _scouts(self, place: int) -> Values:
+        values = self.starts.values(self._scout_cells(place))
+        return select(values, self.starts.existing(values))
+
+    def _scout_cells(self, place: int) -> Cells:
+        size = self.starts.size // self._places
+        count = min(max(size // _CELLS_FOR_A_SCOUT, _FEWEST_SCOUTS), _MOST_SCOUTS, size)
+        others = np.random.default_rng(_SEED).choice(size, count, replace=False)
+        if not self._axis:
+            return others
+        is_first = self.starts.dims[0] == self._axis.name
+        return place * size + others if is_first else others * self._places + place
+
+    def _places_of(self, cells: Cells) -> Cells:
+        if self._axis and self.starts.dims[0] == self._axis.name:
+            return cells // (self.starts.size // self._places)
+        return cells % self._places
+
+    def _lowest_lots(self, cells: Cells) -> Cells:
+        """For each place. A cell's lot is its own, whatever the tiles may be."""
+        places = self._places_of(cells)
+        order = np.lexsort([Streams(_SEED, cells).uniform(), places])
+        ranks = np.arange(len(cells)) - np.searchsorted(places[order], places[order])
+        return cells[order][ranks < _OPEN_CELLS_SEARCHED]
+
+    def _states(self, values: Values) -> Floats:
+        return np.array([values[name] for name in self.starts.system.states], dtype=float)
+
+
+def _parameter_axis(starts: Starts) -> Axis | None:
+    system = starts.system
+    axes = [axis for axis in starts.axes if axis.name in system.parameters]
+    columns = starts.table.numbers if isinstance(starts, TableStarts) else ()
+    if len(axes) > 1 or not set(system.parameters).isdisjoint(columns):
+        raise InputError(
+            "The attractors change with the parameters, so only one of those can vary, along --x "
+            "or --y. For a plane of parameters, use `lyapunov` or `sweep`."
+        )
+    if axes and axes[0].size > _MOST_VALUES:
+        raise InputError(
+            f"Each value of {axes[0].name} needs a search of its own, and {_MOST_VALUES:,} is the "
+            "most. Lower --grid."
+        )
+    return axes[0] if axes else None
+
+
+def _fates(arrays: Arrays) -> Floats:
+    """The attractor's number, 0 for an escape, or else NaN."""
+    has_fate = np.isin(arrays["status"], (Status.EVENT, Status.ESCAPED))
+    return np.where(has_fate, arrays["attractor"], math.nan)
+
+
+def _each(
+    pool: Pool | None,
+    work: Callable[[int, ProgressCallback], Done],
+    places: Sequence[int],
+    unit: str,
+) -> list[Done]:
+    if pool is None:
+        return [work(place, lambda _: None) for place in places]
+    return pool.map(work, dict.fromkeys(places, 1), unit)
+
+
+def _share_of(
+    progress: ProgressCallback | None, done: int, own: int, whole: int
+) -> ProgressCallback | None:
+    """Each leg of a journey reports anew, so only the furthest counts."""
+    furthest = 0.0
+
+    def report(share: float) -> None:
+        nonlocal furthest
+        furthest = max(furthest, min(share, 0.999))
+        assert progress
+        progress((done + furthest * own) / whole)
+
+    return progress and report

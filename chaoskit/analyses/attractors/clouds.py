@@ -1,0 +1,78 @@
+"""A set that the motion fills without repeating, as the boxes that its samples fell in."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.engine.solver import Floats
+
+WINDOW = 64
+"""Samples in a row, by which a trajectory is judged."""
+
+_FINENESS = 2.0 ** np.arange(1, 14.1, 0.5)  # boxes along each side
+_THINNEST = 1e-4  # of a state's unit: a state that is constant on the set has no extent
+_COVERED = 0.99  # of the samples that had no say in the boxes
+_INSIDE, _IN_THE_CORE, _VARIED = 0.9, 0.25, 0.4
+
+
+@dataclass(frozen=True)
+class _Grid:
+    centre: Floats
+    side: Floats
+
+    def keys(self, samples: Floats) -> NDArray[np.uint64]:
+        """A hash of each sample's box. The states are along the first axis."""
+        keys = np.zeros(samples.shape[1:], dtype=np.uint64)
+        for row, centre, side in zip(samples, self.centre, self.side, strict=True):
+            places = np.rint(np.nan_to_num(np.clip((row - centre) / side, -1e9, 1e9), nan=2e9))
+            keys = keys * np.uint64(0x9E3779B97F4A7C15) + places.astype(np.int64).view(np.uint64)
+        return keys
+
+
+@dataclass(frozen=True)
+class Cloud:
+    grid: _Grid
+    keys: NDArray[np.uint64]
+    is_core: NDArray[np.bool_]
+    """For each box, whether it is among the fullest, which hold half of the samples."""
+    variety: float
+    """How many boxes a window usually visits."""
+
+    @classmethod
+    def around(cls, samples: Floats, scale: Floats) -> "Cloud":
+        """On the finest grid that these [state, member, sample] suffice to fill."""
+        low, high = samples.min(axis=(1, 2)), samples.max(axis=(1, 2))
+        extent = np.maximum(high - low, _THINNEST * scale)
+        grid = _Grid((low + high) / 2, extent)
+        for fineness in _FINENESS:
+            keys = (finer := _Grid(grid.centre, extent / fineness)).keys(samples)
+            if np.isin(keys[::4], np.delete(keys, np.s_[::4], axis=0)).mean() < _COVERED:
+                break
+            grid = finer
+        keys = grid.keys(samples)
+        boxes, places, counts = np.unique(keys.ravel(), return_inverse=True, return_counts=True)
+        variety = float(np.median(_variety(keys[:, :WINDOW])))
+        return cls(grid, boxes, counts >= np.median(counts[places]), variety)
+
+    def holds(self, windows: Floats) -> NDArray[np.bool_]:
+        """Whether each of these [state, ..., sample] moves over the set, and not along its rim."""
+        keys = self.grid.keys(windows)
+        places, is_inside = self._find(keys)
+        return np.asarray(
+            (is_inside.mean(axis=-1) >= _INSIDE)
+            & ((is_inside & self.is_core[places]).mean(axis=-1) >= _IN_THE_CORE)
+            & (_variety(keys) >= math.floor(_VARIED * self.variety))
+        )
+
+    def covers(self, samples: Floats) -> bool:
+        return bool(self._find(self.grid.keys(samples))[1].mean() >= _INSIDE)
+
+    def _find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        return places, self.keys[places] == keys
+
+
+def _variety(keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+    return np.asarray(1 + np.count_nonzero(np.diff(np.sort(keys, axis=-1), axis=-1), axis=-1))

@@ -1,0 +1,179 @@
+"""What a search must know of a system first: its drive, its own units, and if it can attract."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaoskit.analyses.core.energy_drift import conserves_energy
+from chaoskit.analyses.core.scales import FOR_EVER, pilot_run, typical
+from chaoskit.engine.devices import Device
+from chaoskit.engine.solver import Floats
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import TIME, Crossing, System
+from chaoskit.model.switches import located
+from chaoskit.starts.starts import Values, select
+from chaoskit.status import Status
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import Expr, symbol, total
+from chaoskit.trace.graph import symbols_in, walk
+
+_PILOT_STEPS = 20, 200, 4000, 16_000
+_STEPS_IN_A_BEAT = 16  # about one oscillation
+_STEPS_TO_WAIT, _PERIODS_TO_WAIT = 80_000, 500
+_ESCAPED = 1000  # times the greatest size that a bounded motion reached
+_MOST_HARMONICS = 64
+_BETWEEN_KICKS = 0.382  # of a period
+_CYCLES = {"sin": math.tau, "cos": math.tau, "tan": math.pi, "floor": 1, "round": 1}
+
+
+@dataclass(frozen=True)
+class Survey:
+    parameters: dict[str, float]
+    is_driven: bool
+    beat: float
+    """The driving period, or else about the time of one oscillation."""
+    phase: float
+    """When in each period a driven flow is looked at. It is 0, unless a kick could come then."""
+    patience: float
+    """How long it is usual to wait."""
+    scale: Floats
+    """For each state, the unit of distance."""
+    bound: Floats
+    """For each state, the size past which it has escaped."""
+
+    @classmethod
+    def of(cls, system: System, values: Values, device: Device) -> "Survey":
+        """`values` are some starts that share their parameters."""
+        parameters = {name: float(np.ravel(values[name])[0]) for name in system.parameters}
+        runs = [pilot_run(system, values, FOR_EVER, device, steps) for steps in _PILOT_STEPS]
+        early, middle, late = (np.maximum(-least, most) for _, least, most in runs[1:])
+        ends, least, most = runs[-1]
+        is_angle = np.isin(system.states, system.angles)
+        speeds = np.abs(_rates(system)(parameters | dict(zip(ends.names, ends.state, strict=True))))
+        with np.errstate(all="ignore"):
+            is_still = (speeds * ends.time <= 0.01 * late).all(axis=0)
+            lasts = (ends.status == Status.STEP_BUDGET) | (
+                (ends.status == Status.HORIZON) & is_still
+            )
+            is_bounded = lasts & (late <= 2 * middle)[~is_angle].all(axis=0)
+            if is_bounded.any():
+                sizes = late[:, is_bounded].max(axis=1)
+                spans = most[:, is_bounded].max(axis=1) - least[:, is_bounded].min(axis=1)
+            else:
+                first = np.maximum(-runs[0][1], runs[0][2]) if not lasts.any() else early
+                spans = sizes = np.fmin(late.max(axis=1), 1e3 * np.median(first, axis=1))
+        sizes = np.fmax(sizes, np.fmax.reduce(np.abs([values[s] for s in system.states]), axis=1))
+        scale = np.fmax(spans, 1e-3 * sizes) if not system.has_unit_scale else np.fmax(spans, 1)
+        scale = np.where(scale > 0, scale, typical(scale, otherwise=1.0))
+        scale = np.where(is_angle, np.minimum(scale, math.tau), scale)
+        bound = np.where(is_angle | (sizes == 0), math.inf, _ESCAPED * sizes)
+
+        step = math.nan
+        for run, _, _ in runs[2::-1]:
+            is_paced = (run.status == Status.STEP_BUDGET) & (is_bounded | ~is_bounded.any())
+            step = step if step > 0 else typical((run.time / np.maximum(run.steps, 1))[is_paced])
+        step = step if step > 0 else 1.0
+        period = driving_period(system, values, scale, step)
+        patience = float(f"{max(_STEPS_TO_WAIT * step, _PERIODS_TO_WAIT * (period or 0)):.1e}")
+        if period is None:
+            return cls(parameters, False, _STEPS_IN_A_BEAT * step, 0.0, patience, scale, bound)
+        is_kicked = any(TIME in symbols_in([_guard(event.trigger)]) for event in system.strikes)
+        phase = _BETWEEN_KICKS * period if is_kicked else 0.0
+        return cls(parameters, True, period, phase, patience, scale, bound)
+
+
+def driving_period(system: System, values: Values, scale: Floats, step: float) -> float | None:
+    """The least time after which the equations repeat, or None if they hold no time."""
+    if (drive := _drive(system)) is None:
+        return None
+    formulas, cycles = drive
+    points = _near(system, values, scale)
+    with np.errstate(divide="ignore"):
+        periods = np.abs(1 / cycles(points)[:-1, 0])
+    periods = periods[np.isfinite(periods)]
+    rng, longest = np.random.default_rng(0), periods.max(initial=step)
+    times = longest * np.geomspace(0.1, 1000, 256)[:, None] * (1 + rng.random((256, 1)))
+    now = formulas(points | {"t": times})
+
+    def repeats(shift: float) -> bool:
+        later = formulas(points | {"t": times + shift})
+        within = 1e-7 * np.fmax.reduce(np.abs(now), axis=(1, 2), keepdims=True)
+        return bool(
+            np.isclose(later, now, rtol=0, atol=np.nan_to_num(within), equal_nan=True).all()
+        )
+
+    if repeats(-times):
+        return None
+    halves = np.arange(1, 2 * _MOST_HARMONICS + 1) / 2
+    for period in np.unique(np.outer(periods, halves)):
+        if repeats(period):
+            return float(period)
+    raise InputError(
+        f"The equations of {system.name} hold the time, and never repeat, so no attractor stays in "
+        "one place. Write the phase of each drive as a state, and list it under angles."
+    )
+
+
+def require_dissipation(system: System, values: Values, survey: Survey) -> None:
+    """Friction that a switch turns on may lie far from every start, so the search must tell."""
+    has_switches = bool(located(system).switches)
+    if (system.velocities or not has_switches) and conserves_energy(system, values):
+        reason = "conserves energy"
+    elif not has_switches and not system.strikes and _keeps_volume(system, values, survey):
+        reason = "keeps volume in phase space, as a system that conserves energy does"
+    else:
+        return
+    names = {*system.optional, *system.parameters} & {"damping", "friction"}
+    remedy = f"Give it friction with --set {min(names)}=0.1, or use" if names else "Use"
+    raise InputError(
+        f"With these parameters {system.name} {reason}, so it has no attractors. {remedy} "
+        "`sweep` or `lyapunov --classify` to map its motion."
+    )
+
+
+def divergence_terms(system: System) -> list[Expr]:
+    return [partial(rate, symbol(name)) for name, rate in system.rhs.items()]
+
+
+def _keeps_volume(system: System, values: Values, survey: Survey) -> bool:
+    terms, points = divergence_terms(system), _near(system, values, survey.scale)
+    points["t"] = survey.beat * np.linspace(0, 1, 17)[:, None]
+    divergence, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
+    return bool((np.abs(divergence) <= 1e-12 * bulk).all())
+
+
+def _near(system: System, values: Values, scale: Floats) -> Values:
+    """Sixteen states that lie in no special place."""
+    rng, count = np.random.default_rng(0), len(values[system.states[0]])
+    points = select(values, np.linspace(0, count - 1, 16).astype(int))
+    for name, unit in zip(system.states, scale, strict=True):
+        points[name] = points[name] + 0.1 * unit * rng.random(16)
+    return points
+
+
+def _guard(trigger: object) -> Expr:
+    assert isinstance(trigger, Crossing)
+    return abs(trigger.guard) if trigger.direction == "both" else trigger.guard
+
+
+@functools.lru_cache(maxsize=8)
+def _rates(system: System) -> BatchFunction:
+    return BatchFunction(list(system.rhs.values()))
+
+
+@functools.lru_cache(maxsize=8)
+def _drive(system: System) -> tuple[BatchFunction, BatchFunction] | None:
+    """All that shapes the motion, and the frequency of each part of it that has one."""
+    formulas = list(system.rhs.values())
+    for event in system.strikes:
+        formulas += [_guard(event.trigger), event.enabled]
+        formulas += [value for name, value in event.reset.items() if name in system.rhs]
+    if TIME not in symbols_in(formulas):
+        return None
+    waves = (expr for expr in walk(formulas) if expr.op in _CYCLES)
+    frequencies = [partial(wave.args[0], TIME) / _CYCLES[wave.op] for wave in waves]
+    first = system.state_symbols[0]  # so that each has a value for every point
+    return BatchFunction([*formulas, first]), BatchFunction([*frequencies, first])

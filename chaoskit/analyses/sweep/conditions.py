@@ -1,0 +1,105 @@
+"""The first instant at which one of several conditions holds.
+
+A condition is made of comparisons, so it can become true only as one of those does. Each is a
+guard, and at its crossing the whole condition is tested.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.kernels.precision import Precision
+from chaoskit.model import TIME, Crossing, Event, StepEnd, System
+from chaoskit.model.events import EPSILON
+from chaoskit.starts.starts import Values
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import TRUE, ZERO, Expr, symbol, total, where
+from chaoskit.trace.graph import substitute, symbols_in, walk
+
+_AN_INSTANT = 256 * EPSILON * TIME  # a little more than how closely a crossing is located
+
+
+class Comparison(NamedTuple):
+    """It holds where `height` is above zero, and unless it is strict, at zero too."""
+
+    height: Expr
+    is_strict: bool
+
+
+class Conditions:
+    def __init__(self, system: System, conditions: Sequence[Expr], precision: Precision) -> None:
+        self._precision, self._variables = precision, [TIME, *system.state_symbols]
+        self._count, names = len(conditions), dict[Comparison, Expr]()
+        self._first = ZERO
+        """The number of the first that holds, from a symbol for each comparison."""
+        for number, condition in reversed(list(enumerate(conditions, 1))):
+            self._first = where(_without_not(condition, names), number, self._first)
+        used = set(symbols_in([self._first]))
+        self.comparisons = {name: own for own, name in names.items() if name in used}
+
+    def events(self, system: System, heights: Mapping[Expr, Expr]) -> list[Event]:
+        """Each ends the trajectory. `heights` are the comparisons' own, as `system` reads them."""
+        guards = {name: height - _margin(name) for name, height in heights.items()}
+        rates, soon = system.rates(list(guards.values())), {}
+        for (name, guard), rate in zip(guards.items(), rates, strict=True):
+            gain = rate if self.comparisons[name].is_strict else abs(rate)
+            soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
+
+        def stop(trigger: Crossing | StepEnd, truths: Mapping[Expr, Expr], **more: Expr) -> Event:
+            (first,) = substitute([self._first], truths)
+            return Event(trigger, first > 0, (first,) if self._count > 1 else (), more, limit=1)
+
+        events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
+        if guards and (system.strikes or system.switches):  # a jump may land right on a surface
+            now = {name: guard >= 0 for name, guard in guards.items()}
+            events.append(stop(StepEnd(), now, **{system.states[0]: system.state_symbols[0]}))
+        return events
+
+    def at_the_start(self, values: Values, members: int) -> tuple[NDArray[np.uint8], Values]:
+        """The first that holds already, or 0, and the values that the events need."""
+        first, *margins = self._at_the_start(values)
+        own = {_margin(name).value: x for name, x in zip(self.comparisons, margins, strict=True)}
+        return np.broadcast_to(first, members).astype(np.uint8), own
+
+    @functools.cached_property
+    def _at_the_start(self) -> BatchFunction:
+        """A start on a surface is no crossing, so a margin moves the surface just past it."""
+        precision, truths, margins = self._precision, {}, []
+        least = float(np.finfo(precision.name).tiny) * 1e6
+        for name, (height, is_strict) in self.comparisons.items():
+            truths[name] = height > 0 if is_strict else height >= 0
+            terms = abs(height) + total(abs(x * partial(height, x)) for x in self._variables)
+            noise = 4 * precision.epsilon * where(terms < np.inf, terms, 0)
+            is_near = ~truths[name] & (height >= -noise)
+            margins.append(where(is_near, noise + least, least if is_strict else 0))
+        return BatchFunction([*substitute([self._first], truths), *margins])
+
+
+def _margin(comparison: Expr) -> Expr:
+    return symbol(f"{comparison.value} margin")
+
+
+def _without_not(condition: Expr, names: dict[Comparison, Expr]) -> Expr:
+    """As `and` and `or` of symbols. Each stands for a comparison, which is added to `names`."""
+
+    def both(height: Expr, is_strict: bool = True) -> tuple[Expr, Expr]:
+        holds, fails = Comparison(height, is_strict), Comparison(-height, not is_strict)
+        for own in (holds, fails):
+            names.setdefault(own, symbol(f"@comparison{len(names)}"))
+        return names[holds], names[fails]
+
+    forms: dict[Expr, tuple[Expr, Expr]] = {}  # when each holds, and when it does not
+    for expr in walk([condition]):
+        if expr.op in ("less", "less_equal"):
+            forms[expr] = both(expr.args[1] - expr.args[0], expr.op == "less")
+        elif expr.op in ("and", "or", "not"):
+            (a, not_a), (b, not_b) = (
+                forms.get(x) or both(abs(x)) for x in (expr.args[0], expr.args[-1])
+            )
+            choices = {"and": (a & b, not_a | not_b), "or": (a | b, not_a & not_b)}
+            forms[expr] = choices.get(expr.op, (not_a, a))
+    return forms[condition][0]

@@ -1,0 +1,215 @@
+"""A map of users' own formulas, and of when and how each trajectory stops."""
+
+import functools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.core import survival
+from chaoskit.analyses.core.base import FlowMap, Summary
+from chaoskit.analyses.core.convergence import Check, same_times
+from chaoskit.analyses.core.integration import choose_integration, in_precision
+from chaoskit.analyses.core.scales import Scales
+from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.sweep.formulas import Formulas, named_texts
+from chaoskit.analyses.sweep.watch import Watch
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, ProgressCallback
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import TIME, System
+from chaoskit.model.transforms import backward
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import choose_starts
+from chaoskit.starts.starts import Values
+from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.store.schema import Arrays, Variable, status_variable
+from chaoskit.store.tiles import Tile
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import symbol, total, where
+from chaoskit.trace.graph import substitute
+
+_NONE = "none"
+_OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value must be
+
+
+class Sweep(FlowMap):
+    counts_outcomes = True
+
+    def __init__(self, given: Given) -> None:
+        system = given.system
+        starts = choose_starts(system, given, as_map=True)
+        integration = in_precision(choose_integration(given, t_max=10.0), given, starts)
+        until = named_texts(given.until, "--until", "stop")
+        stops = _own_stops(system)
+        finals = None if until or stops else list(system.states)
+        self._texts = named_texts(given.observe or finals, "--observe", "value")
+        self._stops = list(dict.fromkeys([*until, *stops.values()]))
+        if taken := until.keys() & {_NONE, *stops.values()}:
+            raise InputError(
+                f"The outcome {min(taken)} has a meaning already: rename that --until."
+            )
+        self.outcomes = (*self._stops, _NONE) if self._stops else ()
+
+        self._formulas = formulas = Formulas(system, given.backward)
+        self._observed = {name: formulas.observed(name, text) for name, text in self._texts.items()}
+        conditions = [formulas.condition(name, text) for name, text in until.items()]
+        numbers = {event: 1 + self._stops.index(name) for event, name in stops.items()}
+        self._system = backward(system) if given.backward else system
+        self._watch = Watch(self._system, integration, conditions, formulas.reductions, numbers)
+        super().__init__(starts, self._watch.integration)
+        for option, texts in (("observe", self._texts), ("until", until)):
+            self.settings[option] = [f"{name}: {text}" for name, text in texts.items()]
+        others = {*starts.dims, *starts.derived, *starts.coordinates()[0], *self._own_results}
+        if taken := self._texts.keys() & others:
+            name = min(taken)
+            raise InputError(
+                f"This result has a {name} already: name it final_{name} in --observe."
+            )
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims, units = self.starts.dims, self.starts.system.units
+        observed = {
+            name: Variable(dims, name, units.get(text, "1"), notes={"formula": text})
+            for name, text in self._texts.items()
+        }
+        return observed | self._own_results
+
+    @property
+    def _own_results(self) -> dict[str, Variable]:
+        dims, flags = self.starts.dims, dict(enumerate([_NONE, *self._stops]))
+        stops = {
+            "stop_time": Variable(dims, "stop time", "s"),
+            "outcome": Variable(dims, "how it stopped", dtype="u1", flags=flags),
+        }
+        return (stops if self._stops else {}) | {"status": status_variable(dims, EVENT="stopped")}
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        return self._solve(values, self.integration.integrator, progress)
+
+    def _solve(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
+    ) -> Arrays:
+        seen = self._watch.follow(values, integrator, progress)
+        arrays: Arrays = {"status": seen.status}
+        if self._stops:
+            arrays |= {"stop_time": seen.stop_time, "outcome": seen.outcome}
+        if self._observed:
+            is_sound = has_answer(seen.status)
+            for name, own in zip(self._observed, self._evaluate(values | seen.ends), strict=True):
+                arrays[name] = np.where(is_sound, own, math.nan)
+        return arrays
+
+    @functools.cached_property
+    def _evaluate(self) -> BatchFunction:
+        duration = TIME - self.integration.transient
+        means = {
+            name: where(duration > 0, name / duration, reduction.of)
+            for name, reduction in self._formulas.reductions.items()
+            if reduction.kind == "mean"
+        }
+        return BatchFunction(substitute(list(self._observed.values()), means))
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        return np.where(arrays["outcome"], arrays["outcome"] - 1, len(self._stops))
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics, is_sound = super().statistics(tile, arrays), has_answer(arrays["status"])
+        if self._stops:
+            statistics.counts["times"] = survival.histogram(
+                arrays["stop_time"], self.integration.end
+            )
+        lacking = [np.count_nonzero(is_sound & ~np.isfinite(arrays[x])) for x in self._observed]
+        statistics.counts["without a value"] = np.array(lacking, dtype=np.int64)
+        return statistics
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, sample = statistics.counts["status"], statistics.sample
+        is_sound = has_answer(sample["status"])
+        values = self.starts.values(sample["cell"][is_sound])
+        check = Check(
+            self.integration, lambda method: self._table(self._solve(values, method)), self._agree
+        )
+        fraction, warnings = check.run(self._table(sample)[is_sound], int((~is_sound).sum()))
+        summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
+        if self._stops:
+            shares = self.shares(statistics)
+            columns = self.outcomes, shares.counts, shares.fractions, shares.errors
+            summary["stopped"] = counts[Status.EVENT]
+            summary["outcomes"] = {
+                name: {"cells": cells, "fraction": share, "fraction_error": error}
+                for name, cells, share, error in zip(*columns, strict=False)
+            }
+            summary |= survival.Survival(statistics.counts["times"], self.integration.end).summary
+        summary["ranges"] = {name: statistics.extremes[name] for name in self._compared}
+        for name, lacking in zip(self._observed, statistics.counts["without a value"], strict=True):
+            early = (
+                ", or the trajectory stopped in its transient"
+                if self._stops and self.integration.transient
+                else ""
+            )
+            if lacking:
+                warnings.append(f"Cells where {name} has no finite value{early}: {lacking:,}.")
+        summary |= {"converged_fraction": fraction, "checked": len(is_sound)}
+        return summary | {"warnings": self.failures(statistics) + warnings}
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        watch = self._watch
+        return Diagnosis(
+            self._system, self.integration, watch.system, watch.events, watch.completed
+        )
+
+    @property
+    def _compared(self) -> list[str]:
+        return [*self._observed, *(["stop_time"] if self._stops else [])]
+
+    def _table(self, arrays: Arrays) -> Floats:
+        """A row for each cell: its outcome, or NaN if it failed, then the other results."""
+        outcome = arrays["outcome"] if self._stops else 0
+        first = np.where(has_answer(arrays["status"]), outcome, math.nan)
+        return np.column_stack([first, *(arrays[name] for name in self._compared)])
+
+    def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
+        agreed: NDArray[np.bool_] = ours[:, 0] == truth[:, 0]
+        if self._stops:
+            agreed &= same_times(ours[:, -1], truth[:, -1], self.integration.end)
+        for column, bulk in enumerate(self._bulks, 1):
+            own, true = ours[:, column], truth[:, column]
+            finite = true[np.isfinite(true)]
+            spread = np.ptp(np.quantile(finite, [0.1, 0.9])) if len(finite) else 0
+            within = max(_OF_THE_SPREAD * spread, _OF_THE_SIZE * bulk)
+            agreed &= np.isclose(own, true, rtol=_OF_THE_SIZE, atol=within, equal_nan=True)
+        return agreed
+
+    @functools.cached_property
+    def _bulks(self) -> Floats:
+        """How much each formula changes as the states range: the yardstick for one that is 0."""
+        if not self._observed:
+            return np.zeros(0)
+        system, some, integration = self._system, self.starts.some(16), self.integration
+        spans = Scales.of(system, some, integration.end, integration.device).spans
+        sizes = np.fmin(spans, np.fmax.reduce(np.abs([some[s] for s in system.states]), axis=None))
+        plain = {
+            name: reduction.of if reduction.kind != "crossings" else 0
+            for name, reduction in self._formulas.reductions.items()
+        }
+        changes = [
+            total(
+                abs(partial(formula, symbol(s))) * x
+                for s, x in zip(system.states, sizes, strict=True)
+            )
+            for formula in substitute(list(self._observed.values()), plain)
+        ]
+        bulks = BatchFunction([*changes, *system.state_symbols])(some)[: len(changes)]
+        return np.asarray(np.median(np.nan_to_num(bulks, posinf=0), axis=1))
+
+
+def _own_stops(system: System) -> dict[int, str]:
+    """The name of each of its events that ends the motion."""
+    stops = (i for i, event in enumerate(system.events) if event.limit)
+    return {i: "fell" if system.walking else f"event{i + 1}" for i in stops}

@@ -1,0 +1,119 @@
+"""The colours of maps of what becomes of each start: sweeps, basins and split times."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+
+from chaoskit.figures.core.colouring import DARK, GREY, Category, Colouring, class_colours
+from chaoskit.figures.core.labels import literal, short
+from chaoskit.figures.core.style import Look
+from chaoskit.status import Status
+from chaoskit.store.contents import holds, is_list
+from chaoskit.summaries.fates import what_it_is
+
+_MOST_IN_A_LEGEND = 16
+
+
+def sweep(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    views, settings = {}, ds.attrs["settings"]
+    if "formula" not in ds.get("outcome", ds["status"]).attrs and holds(ds, "outcome"):
+        names = ds["outcome"].attrs["flag_meanings"].split()[1:]
+        horizon = settings["t_max"] + settings.get("transient", 0)
+        none = Category(f"no stop in {short(horizon)} s", (Status.HORIZON,), DARK)
+        classes = [
+            Category(literal(name), (code,), colour, "outcome")
+            for code, (name, colour) in enumerate(
+                zip(names, class_colours(len(names)), strict=True), 1
+            )
+        ]
+        times = Colouring.fit(ds, look, "stop_time", "Stop time", "plasma", [none], True, horizon)
+        ways = Colouring.plain(ds, "outcome", "Outcome", [*classes, none])
+        views = {"outcome": replace(ways, is_usual=len(names) > 1), "stop_time": times}
+        views = dict(sorted(views.items(), key=lambda pair: not pair[1].is_usual))
+        views["shaded"] = replace(ways, shading=times, is_usual=False)
+    for name, _, formula in (text.partition(": ") for text in settings["observe"]):
+        if name in ds:
+            title = literal(f"{name} = {formula}" if len(formula) < 40 else name)
+            views[name] = Colouring.fit(ds, look, name, title, "viridis")
+    return views
+
+
+def splits(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    t_max = ds.attrs["settings"]["t_max"]
+    never = Category(f"no split in {short(t_max)} s", (Status.HORIZON,), DARK)
+    title = f"When twins {short(ds.attrs['settings']['offset'][0])} apart split"
+    return {
+        "split_time": Colouring.fit(ds, look, "split_time", title, "plasma", [never], True, t_max)
+    }
+
+
+def attractors(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    found = ds.attrs.get("attractors")
+    count = int(ds["attractor"].max()) if found is None else len(found)  # it may be unfinished
+    classes = [
+        Category(
+            f"{number}: {what_it_is(found[number - 1])}" if found else str(number),
+            (number,),
+            colour,
+            "attractor",
+            is_listed=number <= _MOST_IN_A_LEGEND,
+        )
+        for number, colour in enumerate(class_colours(count), 1)
+    ]
+    unsettled = Category(
+        "not settled", (Status.HORIZON,), GREY, is_listed=ds.attrs.get("unsettled") != 0
+    )
+    escaped = Category("escaped", (Status.ESCAPED,), DARK, is_listed=ds.attrs.get("escaped") != 0)
+    times = Colouring.fit(ds, look, "settle_time", "Time to settle", "magma", [unsettled], True)
+    basins = Colouring.plain(
+        ds, "attractor", "Basins of attraction", [*classes, escaped, unsettled]
+    )
+    basins = replace(basins, overlay=functools.partial(_draw_attractors, ds))
+    return {
+        "attractor": basins,
+        "shaded": replace(basins, shading=times, is_usual=False),
+        "settle_time": replace(times, is_usual=False),
+    }
+
+
+def _draw_attractors(ds: xr.Dataset, ax: Axes) -> None:
+    """As seen from above the map's plane, each with its number."""
+    dims = [str(dim) for dim in reversed(ds["status"].dims)]
+    names = [f"attractor_{dim}" for dim in dims]
+    if "sample" not in ds.dims or any(
+        name not in ds or is_list(ds[dim]) for name, dim in zip(names, dims, strict=True)
+    ):
+        return
+    rim = [withStroke(linewidth=2.5, foreground="black")]
+    for number, facts in enumerate(ds.attrs["attractors"], 1):
+        x, y = (
+            _in_view(ds, dim, ds[name][number - 1].to_numpy())
+            for dim, name in zip(dims, names, strict=True)
+        )
+        x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+        if len(x) <= 256:
+            ax.scatter(x, y, 28, "white", edgecolors="black", linewidths=0.9, zorder=3)
+        else:
+            size = 0.8 if facts["kind"] == "chaotic" else 2
+            ax.scatter(x, y, size, "black", linewidths=0, rasterized=True, zorder=2)
+        if number <= _MOST_IN_A_LEGEND:
+            ax.annotate(
+                str(number),
+                (x[0], y[0]),
+                (5, 4),
+                textcoords="offset points",
+                color="white",
+                path_effects=rim,
+                zorder=4,
+            )
+
+
+def _in_view(ds: xr.Dataset, dim: str, values: np.ndarray) -> np.ndarray:
+    """An angle is drawn in the turn that is nearest to the middle of its axis."""
+    if dim not in ds.attrs["system"]["angles"]:
+        return values
+    return np.asarray(values - 2 * np.pi * np.rint((values - float(ds[dim].mean())) / (2 * np.pi)))
