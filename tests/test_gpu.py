@@ -57,6 +57,7 @@ def new_driver(monkeypatch):
 
 
 FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/0.01)^2)")
+PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)", phase="0.7")
 
 
 @pytest.mark.slow
@@ -75,6 +76,7 @@ FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/
         ("simulate", {"system": FRICTION, "fan": 70}),
         ("simulate", {"system": ROOT / "examples/ball.toml", "x": "e=0.3,0.9"}),
         ("simulate", {"system": flow({"h": 1}, h="-0.5*sqrt(h)"), "fan": 2}),
+        ("simulate", {"system": PHASED, "t_max": 8}),
         ("diverge", {"ensemble": 100, "t_max": 2}),
         ("poincare", {"random": 5, "t_max": 50}),
         ("bifurcation", {"system": "driven", "x": "drive=1,1.2", "t_max": 50, "lyapunov": True}),

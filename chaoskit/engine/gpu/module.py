@@ -25,6 +25,7 @@ from chaoskit.errors import InputError, RunError
 from chaoskit.files import replacing
 from chaoskit.kernels.lowering import lower
 from chaoskit.kernels.precision import Precision
+from chaoskit.kernels.target import target
 from chaoskit.trace.expr import FALSE, Expr
 from chaoskit.trace.graph import symbols_in, walk
 
@@ -211,6 +212,8 @@ def _kernel(
     text = lower(reads, writes, flag, 1, precision)
     text = re.sub(r"define void @sweep.*?\n}\n", "", text, flags=re.DOTALL)
     text = re.sub(r"align (4|64)", f"align {precision.bits // 8}", text)
+    if target().has_fma:  # or the optimiser would round a product of constants before adding it
+        text = text.replace("@llvm.fmuladd.", "@llvm.fma.")
     main, word, subroutines = text.replace("@kernel", f"@kernel{number}").partition(
         "define internal"
     )
