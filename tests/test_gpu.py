@@ -104,6 +104,22 @@ def test_lanes_may_pause_after_any_round(gpu, monkeypatch):
     assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
 
 
+def solvers(**options):
+    """Of a flip map: the CPU's, and a GPU's."""
+    for device in ("cpu", "cuda"):
+        analysis = chaoskit.analyses.plan("fliptime", grid=2, device=device, **options)
+        yield analysis.integration.solver(analysis.system, [])
+
+
+@pytest.mark.slow
+def test_parameters_that_overflow_the_argument_reach_their_own_rows(gpu, monkeypatch):
+    monkeypatch.setattr("chaoskit.engine.gpu.solver.MOST_SHARED", 6)
+    on_cpu, on_gpu = solvers(dt=0.02)
+    for name in ("g", "l2"):
+        values = {"theta1": 2.0, name: np.array([1.5, 2.5])}
+        np.testing.assert_array_equal(on_gpu.solve(values, 1).state, on_cpu.solve(values, 1).state)
+
+
 @pytest.mark.slow
 def test_progress_is_told_and_can_stop_a_long_job(gpu):
     analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
