@@ -121,6 +121,15 @@ def test_parameters_that_overflow_the_argument_reach_their_own_rows(gpu, monkeyp
 
 
 @pytest.mark.slow
+def test_a_launch_fills_the_card_and_no_more(new_driver):
+    launch, blocks = new_driver.cuLaunchKernel, set()
+    new_driver.cuLaunchKernel = lambda *a: blocks.add(a[1]) or launch(*a)
+    _, solver = solvers(dt=0.02)
+    solver.solve({"theta1": np.linspace(1, 2, 1000)}, 0.1)
+    assert blocks == {new_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor()[1]}
+
+
+@pytest.mark.slow
 def test_progress_is_told_and_can_stop_a_long_job(gpu):
     analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
 

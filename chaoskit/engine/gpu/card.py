@@ -32,7 +32,7 @@ _STACK_FOR_LLVM = 2**27
 class Launchable:
     function: Any
     argument: np.dtype
-    most_threads: int
+    most_blocks: int
     """That the card can hold at once."""
     rounds: int = FIRST_ROUNDS
     """As many as were last found to make a short launch."""
@@ -87,8 +87,7 @@ class Card:
                 blocks = self._attribute("MULTIPROCESSOR_COUNT") * self.call(
                     "cuOccupancyMaxActiveBlocksPerMultiprocessor", function, THREADS_IN_A_BLOCK, 0
                 )
-                most = max(blocks, 1) * THREADS_IN_A_BLOCK
-                self._kernels[source] = Launchable(function, source.argument, most)
+                self._kernels[source] = Launchable(function, source.argument, blocks)
             return self._kernels[source]
 
     @contextlib.contextmanager

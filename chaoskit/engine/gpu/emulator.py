@@ -69,7 +69,9 @@ class Driver:
 
     cuInit = cuDevicePrimaryCtxSetFlags = cuCtxSetCurrent = cuStreamSynchronize = _accept
     cuDeviceGetCount = cuDeviceGet = cuDevicePrimaryCtxRetain = cuStreamCreate = _answer_one
-    cuOccupancyMaxActiveBlocksPerMultiprocessor = _answer_one
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, *_: Any) -> Answer:
+        return *_DONE, 2
 
     def cuDeviceGetName(self, _length: int, _device: int) -> Answer:
         return *_DONE, b"emulator\0"

@@ -76,8 +76,9 @@ class GpuSolver(Solver):
             return
         program, kernel = self._program, self._kernel(job)
         with self._card.stream() as stream:
-            wanted = min(members, kernel.most_threads // self._card.streams_at_work + 1)
-            threads = -(-wanted // THREADS_IN_A_BLOCK) * THREADS_IN_A_BLOCK
+            # One block more than fits would wait for the others, and then run all its rounds alone.
+            fitting = max(kernel.most_blocks // self._card.streams_at_work, 1)
+            threads = min(-(-members // THREADS_IN_A_BLOCK), fitting) * THREADS_IN_A_BLOCK
             some = np.empty(
                 (THREADS_IN_A_BLOCK, program.height + 1), self._integrator.precision.name
             )
