@@ -130,6 +130,13 @@ def test_a_launch_fills_the_card_and_no_more(new_driver):
 
 
 @pytest.mark.slow
+def test_idle_threads_count_for_no_progress(new_driver):
+    (_, solver), shares = solvers(dt=0.02), []
+    solver.solve({"theta1": np.linspace(1, 2, 65)}, 0.02 * 640, progress=shares.append)
+    assert shares[0] == pytest.approx(0.1, abs=0.01)  # the first launch has 64 rounds
+
+
+@pytest.mark.slow
 def test_progress_is_told_and_can_stop_a_long_job(gpu):
     analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
 

@@ -14,6 +14,7 @@ from chaoskit.engine.gpu.layout import (
     FINISHED,
     MOST_SHARED,
     RECORDED,
+    STARTED,
     THREADS_IN_A_BLOCK,
     TIMES,
 )
@@ -99,8 +100,10 @@ class GpuSolver(Solver):
             def share_done() -> float:
                 if counters[FINISHED] == members:
                     return 1.0
-                clocks = stream.fetch(some, places["lanes"])[:, at.CLOCK] * some[:, -1]
-                return min(job.share_done(counters[FINISHED], clocks * threads / len(some)), 0.999)
+                # The first block's lanes stand for all that are under way.
+                clocks = stream.fetch(some, places["lanes"])[some[:, -1] > 0, at.CLOCK]
+                each = (min(counters[STARTED], members) - counters[FINISHED]) / max(len(clocks), 1)
+                return min(job.share_done(counters[FINISHED], clocks * each), 0.999)
 
             stream.send(job.inputs, places["inputs"])
             stream.clear(places["lanes"], lane_bytes)
