@@ -5,6 +5,8 @@ import logging
 import re
 import subprocess
 import sys
+import threading
+from collections import Counter
 from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
@@ -134,6 +136,28 @@ def test_idle_threads_count_for_no_progress(new_driver):
     (_, solver), shares = solvers(dt=0.02), []
     solver.solve({"theta1": np.linspace(1, 2, 65)}, 0.02 * 640, progress=shares.append)
     assert shares[0] == pytest.approx(0.1, abs=0.01)  # the first launch has 64 rounds
+
+
+@pytest.mark.slow
+def test_each_thread_has_the_context_while_it_works_and_gives_it_back(new_driver):
+    depths = Counter()
+
+    def watch(name, change=0):
+        function = getattr(new_driver, name)
+
+        def watched(*arguments):
+            assert change > 0 or depths[threading.get_ident()], name
+            depths[threading.get_ident()] += change
+            return function(*arguments)
+
+        setattr(new_driver, name, watched)
+
+    for name in filter(re.compile("cu(Mem|Module|Stream|Launch|Occupancy)").match, dir(new_driver)):
+        watch(name)
+    watch("cuCtxPushCurrent", 1)
+    watch("cuCtxPopCurrent", -1)
+    chaoskit.fliptime(grid=128, t_max=0.1, dt=0.02, device="cuda", workers=2)
+    assert set(depths.values()) == {0}
 
 
 @pytest.mark.slow

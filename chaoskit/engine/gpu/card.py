@@ -78,9 +78,8 @@ class Card:
             )
 
     def kernel(self, source: Source) -> Launchable:
-        with compile_lock:
+        with compile_lock, self._as_current():
             if source not in self._kernels:
-                self.call("cuCtxSetCurrent", self._context)
                 image = with_stack(_STACK_FOR_LLVM, lambda: self._compiler(source))
                 module = self.call("cuModuleLoadData", image)
                 function = self.call("cuModuleGetFunction", module, b"drive")
@@ -93,16 +92,25 @@ class Card:
     @contextlib.contextmanager
     def stream(self) -> Iterator["Stream"]:
         """Each of the host's threads has its own, so that a tile's stragglers overlap others."""
-        self.call("cuCtxSetCurrent", self._context)
-        with self._lock:
-            stream = self._idle.pop() if self._idle else Stream(self)
-            self.streams_at_work += 1
-        try:
-            yield stream
-        finally:
+        with self._as_current():
             with self._lock:
-                self._idle.append(stream)
-                self.streams_at_work -= 1
+                stream = self._idle.pop() if self._idle else Stream(self)
+                self.streams_at_work += 1
+            try:
+                yield stream
+            finally:
+                with self._lock:
+                    self._idle.append(stream)
+                    self.streams_at_work -= 1
+
+    @contextlib.contextmanager
+    def _as_current(self) -> Iterator[None]:
+        """Only for a while, since the caller's other libraries work on whichever card is."""
+        self.call("cuCtxPushCurrent", self._context)
+        try:
+            yield
+        finally:
+            self._driver.cuCtxPopCurrent()  # unchecked, so as not to hide the first failure
 
     def _attribute(self, name: str) -> int:
         attribute = getattr(self._driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")

@@ -67,7 +67,8 @@ class Driver:
     def _answer_one(self, *_: Any) -> Answer:
         return *_DONE, 1
 
-    cuInit = cuDevicePrimaryCtxSetFlags = cuCtxSetCurrent = cuStreamSynchronize = _accept
+    cuInit = cuDevicePrimaryCtxSetFlags = cuStreamSynchronize = _accept
+    cuCtxPushCurrent = cuCtxPopCurrent = _accept
     cuDeviceGetCount = cuDeviceGet = cuDevicePrimaryCtxRetain = cuStreamCreate = _answer_one
 
     def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, *_: Any) -> Answer:
