@@ -1,5 +1,6 @@
 """A GPU gives the CPU's bits. Tests run on the emulator, and on a real card if there is one."""
 
+import ctypes
 import importlib.util
 import logging
 import re
@@ -7,10 +8,12 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from helpers import ROOT, flow, snapshot, tiles_done, warnings_allowed
@@ -160,6 +163,71 @@ def test_each_thread_has_the_context_while_it_works_and_gives_it_back(new_driver
     assert set(depths.values()) == {0}
 
 
+ONE_THREAD = """
+declare void @lane(ptr, i64)
+declare i64 @vote_with_threads(i64)
+define i64 @any_in_warp(i64 %vote) {
+  %any = call i64 @vote_with_threads(i64 %vote)
+  ret i64 %any
+}
+define void @drive(ptr %argument, i64 %thread) {
+  call void @lane(ptr %argument, i64 %thread)
+  ret void
+}
+"""
+
+
+@pytest.fixture
+def in_warps(new_driver, monkeypatch):
+    """Gives each of a launch's threads one of the host's. Each 32 wait for one another's votes."""
+    own, deserted = threading.local(), []
+
+    class Warp(threading.Barrier):
+        def __init__(self):
+            super().__init__(32, self.count, timeout=60)
+            self.votes = []
+
+        def count(self):
+            self.result, self.votes = any(self.votes), []
+
+    @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+    def vote(value):
+        own.warp.votes.append(value)
+        try:
+            own.warp.wait()
+        except threading.BrokenBarrierError:
+            deserted.append(own.warp)
+            return 0
+        return own.warp.result
+
+    def launch(function, blocks, _y, _z, threads, *details):
+        warps = [Warp() for _ in range(blocks * threads // 32)]
+
+        def run(thread):
+            own.warp = warps[thread // 32]
+            function[1](ctypes.c_void_p.from_address(details[-2]), thread)
+
+        with ThreadPoolExecutor(blocks * threads) as pool:
+            list(pool.map(run, range(blocks * threads)))
+        assert not deserted, "a thread left its warp to vote without it"
+        return (emulator.CUresult(0),)
+
+    llvm.add_symbol("vote_with_threads", ctypes.cast(vote, ctypes.c_void_p).value)
+    monkeypatch.setattr(emulator, "_ENTRY", ONE_THREAD)
+    new_driver.cuLaunchKernel = launch
+    yield  # which keeps `vote` alive
+
+
+@pytest.mark.slow
+def test_threads_may_run_at_once_and_fill_the_records(in_warps, monkeypatch):
+    monkeypatch.setattr("chaoskit.engine.gpu.solver.RECORDS_AT_ONCE", 50)
+    monkeypatch.setattr("chaoskit.engine.gpu.solver._RECORDS_FOR_A_THREAD", 0)
+    options = {"system": ROOT / "examples/ball.toml", "fan": 150, "t_max": 0.6, "sample_dt": 0.2}
+    chaoskit.simulate(**options, out="cpu.zarr")
+    chaoskit.simulate(**options, out="gpu.zarr", device="cuda")
+    assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
+
+
 @pytest.mark.slow
 def test_progress_is_told_and_can_stop_a_long_job(gpu):
     analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
@@ -297,6 +365,7 @@ def assembled(kind, **options):
     run = subprocess.run([ptxas, "-v", "-arch=sm_90", "drive.ptx"], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert ".extern" not in ptx
+    assert ptx.count("vote.sync") == 1
     assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.approx|\.ftz|div\.full", ptx)
     return run.stderr
 
