@@ -5,19 +5,20 @@ side of the largest map, which at 32768 needs 5 GB of disk.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from chaoskit.analyses import plan
 from chaoskit.engine.gpu import cuda
-from chaoskit.engine.gpu.card import card_number
-from chaoskit.engine.gpu.solver import GpuSolver
+from chaoskit.engine.gpu.card import Stream, card_number
 
 ROOT = Path(__file__).parents[1]
 # Every cell here has the energy to flip, so no shortcut applies.
@@ -74,25 +75,23 @@ def ours(side: int, **options: object) -> tuple[np.ndarray, float, float]:
     """Flip times, the seconds of the launches alone, and float64 operations a second."""
     solver = plan("fliptime", grid=2, device="cuda", **options)
     solver = solver._solver(solver.integration.integrator, is_sampled=False)
-    card, values, launches, jobs = card_number(0), starts(side), [], []
-    call, work = card.call, solver._work
+    values, launches, jobs = starts(side), [], []
+    launch, work = Stream.launch, solver._work
 
-    def clocked(function: str, *arguments: object) -> object:
+    def clocked(*arguments: object) -> None:
         began = time.perf_counter()
-        result = call(function, *arguments)
-        if function == "cuLaunchKernel":
-            call("cuStreamSynchronize", arguments[-3])
-            launches.append(time.perf_counter() - began)
-        return result
+        launch(*arguments)
+        launches.append(time.perf_counter() - began)
 
-    card.call, solver._work = clocked, lambda job: jobs.append(job) or work(job)
-    card._idle.clear()  # those streams call the card unclocked
-    for _ in range(3):
-        launches.clear()
-        ends = solver.solve(values, 10.0)
-    del card.call
-    ptx = cuda.ptx(GpuSolver.source(solver, jobs[0])).decode()
-    operations = sum(ptx.count(f"{name}.rn.f64") for name in ("fma", "mul", "add", "sub"))
+    solver._work = lambda job: jobs.append(job) or work(job)
+    with mock.patch.object(Stream, "launch", clocked):
+        for _ in range(3):
+            launches.clear()
+            jobs.clear()
+            ends = solver.solve(values, 10.0)
+    # The step is the longest stretch with no label. The rest serves events, and seldom runs.
+    stretches = cuda.ptx(solver.source(jobs[0])).decode().split("$L__BB")
+    operations = max(len(re.findall(r"(fma|mul|add|sub)\.rn\.f64", each)) for each in stretches)
     times = np.where(ends.status == 1, ends.time, np.inf)
     return times, sum(launches), operations * ends.steps.sum() / sum(launches)
 
@@ -149,7 +148,7 @@ def whole_command(side: int) -> float:
     command = [sys.executable, "-m", "chaoskit", "fliptime", "--device=cuda", f"--grid={side}"]
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - began
 
 

@@ -362,6 +362,18 @@ def test_the_explorers_views_are_computed_on_its_device(gpu, monkeypatch):
     assert used == {GpuSolver}
 
 
+@pytest.mark.slow
+def test_the_benchmark_runs_and_leaks_none_of_the_cards_memory(new_driver):
+    from gpu import ours
+
+    times, seconds, rate = ours(2, dt=0.02)
+    held = len(new_driver.memory)
+    ours(2, dt=0.02)
+    assert len(new_driver.memory) == held
+    assert times.shape == (4,)
+    assert rate * seconds > 0
+
+
 def assembled(kind, **options):
     """The PTX of a map's kernel, and what ptxas says of it for an H100."""
     if not importlib.util.find_spec("nvidia"):
