@@ -1,20 +1,26 @@
 """A GPU gives the CPU's bits. Tests run on the emulator, and on a real card if there is one."""
 
+import ctypes
 import importlib.util
 import logging
 import re
 import subprocess
 import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
-from helpers import ROOT, flow, snapshot, tiles_done, warnings_allowed
+from helpers import ROOT, flow, snapshot, tiles_done, wait_until, warnings_allowed
 from test_cluster import Cluster
 
 import chaoskit
+from chaoskit import explorer
 from chaoskit.engine.gpu import card, cuda, emulator
 from chaoskit.engine.gpu.solver import GpuSolver
 from chaoskit.engine.solver import Solver
@@ -57,6 +63,7 @@ def new_driver(monkeypatch):
 
 
 FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/0.01)^2)")
+PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)", phase="0.7")
 
 
 @pytest.mark.slow
@@ -75,6 +82,7 @@ FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/
         ("simulate", {"system": FRICTION, "fan": 70}),
         ("simulate", {"system": ROOT / "examples/ball.toml", "x": "e=0.3,0.9"}),
         ("simulate", {"system": flow({"h": 1}, h="-0.5*sqrt(h)"), "fan": 2}),
+        ("simulate", {"system": PHASED, "t_max": 8}),
         ("diverge", {"ensemble": 100, "t_max": 2}),
         ("poincare", {"random": 5, "t_max": 50}),
         ("bifurcation", {"system": "driven", "x": "drive=1,1.2", "t_max": 50, "lyapunov": True}),
@@ -98,6 +106,125 @@ def test_lanes_may_pause_after_any_round(gpu, monkeypatch):
     for kernel in card.card_number(0)._kernels.values():
         monkeypatch.setattr(kernel, "rounds", 1)
     monkeypatch.setattr("chaoskit.engine.gpu.solver.next_rounds", lambda *_: 1)
+    chaoskit.simulate(**options, out="gpu.zarr", device="cuda")
+    assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
+
+
+def solvers(**options):
+    """Of a flip map: the CPU's, and a GPU's."""
+    for device in ("cpu", "cuda"):
+        analysis = chaoskit.analyses.plan("fliptime", grid=2, device=device, **options)
+        yield analysis.integration.solver(analysis.system, [])
+
+
+@pytest.mark.slow
+def test_parameters_that_overflow_the_argument_reach_their_own_rows(gpu, monkeypatch):
+    monkeypatch.setattr("chaoskit.engine.gpu.solver.MOST_SHARED", 6)
+    on_cpu, on_gpu = solvers(dt=0.02)
+    for name in ("g", "l2"):
+        values = {"theta1": 2.0, name: np.array([1.5, 2.5])}
+        np.testing.assert_array_equal(on_gpu.solve(values, 1).state, on_cpu.solve(values, 1).state)
+
+
+@pytest.mark.slow
+def test_a_launch_fills_the_card_and_no_more(new_driver):
+    launch, blocks = new_driver.cuLaunchKernel, set()
+    new_driver.cuLaunchKernel = lambda *a: blocks.add(a[1]) or launch(*a)
+    _, solver = solvers(dt=0.02)
+    solver.solve({"theta1": np.linspace(1, 2, 1000)}, 0.1)
+    assert blocks == {new_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor()[1]}
+
+
+@pytest.mark.slow
+def test_idle_threads_count_for_no_progress(new_driver):
+    (_, solver), shares = solvers(dt=0.02), []
+    solver.solve({"theta1": np.linspace(1, 2, 65)}, 0.02 * 640, progress=shares.append)
+    assert shares[0] == pytest.approx(0.1, abs=0.01)  # the first launch has 64 rounds
+
+
+@pytest.mark.slow
+def test_each_thread_has_the_context_while_it_works_and_gives_it_back(new_driver):
+    depths = Counter()
+
+    def watch(name, change=0):
+        function = getattr(new_driver, name)
+
+        def watched(*arguments):
+            assert change > 0 or depths[threading.get_ident()], name
+            depths[threading.get_ident()] += change
+            return function(*arguments)
+
+        setattr(new_driver, name, watched)
+
+    for name in filter(re.compile("cu(Mem|Module|Stream|Launch|Occupancy)").match, dir(new_driver)):
+        watch(name)
+    watch("cuCtxPushCurrent", 1)
+    watch("cuCtxPopCurrent", -1)
+    chaoskit.fliptime(grid=128, t_max=0.1, dt=0.02, device="cuda", workers=2)
+    assert set(depths.values()) == {0}
+
+
+ONE_THREAD = """
+declare void @lane(ptr, i64)
+declare i64 @vote_with_threads(i64)
+define i64 @any_in_warp(i64 %vote) {
+  %any = call i64 @vote_with_threads(i64 %vote)
+  ret i64 %any
+}
+define void @drive(ptr %argument, i64 %thread) {
+  call void @lane(ptr %argument, i64 %thread)
+  ret void
+}
+"""
+
+
+@pytest.fixture
+def in_warps(new_driver, monkeypatch):
+    """Gives each of a launch's threads one of the host's. Each 32 wait for one another's votes."""
+    own, deserted = threading.local(), []
+
+    class Warp(threading.Barrier):
+        def __init__(self):
+            super().__init__(32, self.count, timeout=60)
+            self.votes = []
+
+        def count(self):
+            self.result, self.votes = any(self.votes), []
+
+    @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+    def vote(value):
+        own.warp.votes.append(value)
+        try:
+            own.warp.wait()
+        except threading.BrokenBarrierError:
+            deserted.append(own.warp)
+            return 0
+        return own.warp.result
+
+    def launch(function, blocks, _y, _z, threads, *details):
+        warps = [Warp() for _ in range(blocks * threads // 32)]
+
+        def run(thread):
+            own.warp = warps[thread // 32]
+            function[1](ctypes.c_void_p.from_address(details[-2]), thread)
+
+        with ThreadPoolExecutor(blocks * threads) as pool:
+            list(pool.map(run, range(blocks * threads)))
+        assert not deserted, "a thread left its warp to vote without it"
+        return (emulator.CUresult(0),)
+
+    llvm.add_symbol("vote_with_threads", ctypes.cast(vote, ctypes.c_void_p).value)
+    monkeypatch.setattr(emulator, "_ENTRY", ONE_THREAD)
+    new_driver.cuLaunchKernel = launch
+    yield  # which keeps `vote` alive
+
+
+@pytest.mark.slow
+def test_threads_may_run_at_once_and_fill_the_records(in_warps, monkeypatch):
+    monkeypatch.setattr("chaoskit.engine.gpu.solver.RECORDS_AT_ONCE", 50)
+    monkeypatch.setattr("chaoskit.engine.gpu.solver._RECORDS_FOR_A_THREAD", 0)
+    options = {"system": ROOT / "examples/ball.toml", "fan": 150, "t_max": 0.6, "sample_dt": 0.2}
+    chaoskit.simulate(**options, out="cpu.zarr")
     chaoskit.simulate(**options, out="gpu.zarr", device="cuda")
     assert snapshot("gpu.zarr") == snapshot("cpu.zarr")
 
@@ -217,6 +344,36 @@ def test_a_zoom_is_the_same_picture(gpu, monkeypatch):
     assert Path("gpu.png").read_bytes() == Path("cpu.png").read_bytes()
 
 
+@pytest.mark.slow
+def test_the_explorers_views_are_computed_on_its_device(gpu, monkeypatch):
+    ds, opened, used = chaoskit.fliptime(grid=8, t_max=1), [], set()
+    monkeypatch.setattr(explorer, "check_for_a_window", lambda: None)
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
+    monkeypatch.setitem(explorer.LOOK, "figure.dpi", 20)
+    make, solve = explorer.Explorer, Solver.solve
+    monkeypatch.setattr(explorer, "Explorer", lambda *a: opened.append(make(*a)))
+    chaoskit.explore(ds, device="cuda")
+    monkeypatch.setattr(
+        Solver, "solve", lambda self, *a, **k: used.add(type(self)) or solve(self, *a, **k)
+    )
+    chart = opened[0].chart
+    wait_until(lambda: chart.update() and chart.is_final)
+    assert "agree" in chart.note.get_text()
+    assert used == {GpuSolver}
+
+
+@pytest.mark.slow
+def test_the_benchmark_runs_and_leaks_none_of_the_cards_memory(new_driver):
+    from gpu import ours
+
+    times, seconds, rate = ours(2, dt=0.02)
+    held = len(new_driver.memory)
+    ours(2, dt=0.02)
+    assert len(new_driver.memory) == held
+    assert times.shape == (4,)
+    assert rate * seconds > 0
+
+
 def assembled(kind, **options):
     """The PTX of a map's kernel, and what ptxas says of it for an H100."""
     if not importlib.util.find_spec("nvidia"):
@@ -239,6 +396,7 @@ def assembled(kind, **options):
     run = subprocess.run([ptxas, "-v", "-arch=sm_90", "drive.ptx"], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert ".extern" not in ptx
+    assert ptx.count("vote.sync") == 1
     assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.approx|\.ftz|div\.full", ptx)
     return run.stderr
 

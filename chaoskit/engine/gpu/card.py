@@ -32,7 +32,7 @@ _STACK_FOR_LLVM = 2**27
 class Launchable:
     function: Any
     argument: np.dtype
-    most_threads: int
+    most_blocks: int
     """That the card can hold at once."""
     rounds: int = FIRST_ROUNDS
     """As many as were last found to make a short launch."""
@@ -78,32 +78,39 @@ class Card:
             )
 
     def kernel(self, source: Source) -> Launchable:
-        with compile_lock:
+        with compile_lock, self._as_current():
             if source not in self._kernels:
-                self.call("cuCtxSetCurrent", self._context)
                 image = with_stack(_STACK_FOR_LLVM, lambda: self._compiler(source))
                 module = self.call("cuModuleLoadData", image)
                 function = self.call("cuModuleGetFunction", module, b"drive")
                 blocks = self._attribute("MULTIPROCESSOR_COUNT") * self.call(
                     "cuOccupancyMaxActiveBlocksPerMultiprocessor", function, THREADS_IN_A_BLOCK, 0
                 )
-                most = max(blocks, 1) * THREADS_IN_A_BLOCK
-                self._kernels[source] = Launchable(function, source.argument, most)
+                self._kernels[source] = Launchable(function, source.argument, blocks)
             return self._kernels[source]
 
     @contextlib.contextmanager
     def stream(self) -> Iterator["Stream"]:
         """Each of the host's threads has its own, so that a tile's stragglers overlap others."""
-        self.call("cuCtxSetCurrent", self._context)
-        with self._lock:
-            stream = self._idle.pop() if self._idle else Stream(self)
-            self.streams_at_work += 1
-        try:
-            yield stream
-        finally:
+        with self._as_current():
             with self._lock:
-                self._idle.append(stream)
-                self.streams_at_work -= 1
+                stream = self._idle.pop() if self._idle else Stream(self)
+                self.streams_at_work += 1
+            try:
+                yield stream
+            finally:
+                with self._lock:
+                    self._idle.append(stream)
+                    self.streams_at_work -= 1
+
+    @contextlib.contextmanager
+    def _as_current(self) -> Iterator[None]:
+        """Only for a while, since the caller's other libraries work on whichever card is."""
+        self.call("cuCtxPushCurrent", self._context)
+        try:
+            yield
+        finally:
+            self._driver.cuCtxPopCurrent()  # unchecked, so as not to hide the first failure
 
     def _attribute(self, name: str) -> int:
         attribute = getattr(self._driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")

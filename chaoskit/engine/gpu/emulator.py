@@ -67,9 +67,12 @@ class Driver:
     def _answer_one(self, *_: Any) -> Answer:
         return *_DONE, 1
 
-    cuInit = cuDevicePrimaryCtxSetFlags = cuCtxSetCurrent = cuStreamSynchronize = _accept
+    cuInit = cuDevicePrimaryCtxSetFlags = cuStreamSynchronize = _accept
+    cuCtxPushCurrent = cuCtxPopCurrent = _accept
     cuDeviceGetCount = cuDeviceGet = cuDevicePrimaryCtxRetain = cuStreamCreate = _answer_one
-    cuOccupancyMaxActiveBlocksPerMultiprocessor = _answer_one
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, *_: Any) -> Answer:
+        return *_DONE, 2
 
     def cuDeviceGetName(self, _length: int, _device: int) -> Answer:
         return *_DONE, b"emulator\0"

@@ -14,6 +14,7 @@ from chaoskit.engine.gpu.layout import (
     FINISHED,
     MOST_SHARED,
     RECORDED,
+    STARTED,
     THREADS_IN_A_BLOCK,
     TIMES,
 )
@@ -76,8 +77,9 @@ class GpuSolver(Solver):
             return
         program, kernel = self._program, self._kernel(job)
         with self._card.stream() as stream:
-            wanted = min(members, kernel.most_threads // self._card.streams_at_work + 1)
-            threads = -(-wanted // THREADS_IN_A_BLOCK) * THREADS_IN_A_BLOCK
+            # One block more than fits would wait for the others, and then run all its rounds alone.
+            fitting = max(kernel.most_blocks // self._card.streams_at_work, 1)
+            threads = min(-(-members // THREADS_IN_A_BLOCK), fitting) * THREADS_IN_A_BLOCK
             some = np.empty(
                 (THREADS_IN_A_BLOCK, program.height + 1), self._integrator.precision.name
             )
@@ -98,8 +100,10 @@ class GpuSolver(Solver):
             def share_done() -> float:
                 if counters[FINISHED] == members:
                     return 1.0
-                clocks = stream.fetch(some, places["lanes"])[:, at.CLOCK] * some[:, -1]
-                return min(job.share_done(counters[FINISHED], clocks * threads / len(some)), 0.999)
+                # The first block's lanes stand for all that are under way.
+                clocks = stream.fetch(some, places["lanes"])[some[:, -1] > 0, at.CLOCK]
+                each = (min(counters[STARTED], members) - counters[FINISHED]) / max(len(clocks), 1)
+                return min(job.share_done(counters[FINISHED], clocks * each), 0.999)
 
             stream.send(job.inputs, places["inputs"])
             stream.clear(places["lanes"], lane_bytes)
