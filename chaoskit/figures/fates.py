@@ -38,7 +38,7 @@ def sweep(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     for name, _, formula in (text.partition(": ") for text in settings["observe"]):
         if name in ds:
             title = literal(f"{name} = {formula}" if len(formula) < 40 else name)
-            views[name] = Colouring.fit(ds, look, name, title, "viridis")
+            views[name] = Colouring.fit(ds, look, name, title, "viridis", shares=(0.01, 0.99))
     return views
 
 

@@ -35,7 +35,7 @@ from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.random_streams import Streams
 from chaoskit.starts.starts import Cells, Starts, TableStarts, Values, select
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, combined, status_variable
 from chaoskit.store.tiles import Tile
 
@@ -142,7 +142,7 @@ class Basins(FlowMap):
             self.integration,
             lambda integrator: _fates(self._solve(values, integrator)),
             lambda ours, truth, _: np.asarray(ours == truth),
-            horizon="The fate of these starts",
+            horizon="the fate of these starts",
             solve_with_care=lambda integrator: _fates(self._solve(values, integrator, None, True)),
         )
         fraction, warnings = check.run(_fates(sample)[has_fate], len(chosen) - len(has_fate))
@@ -304,9 +304,9 @@ def _parameter_axis(starts: Starts) -> Axis | None:
 
 
 def _fates(arrays: Arrays) -> Floats:
-    """The attractor's number, 0 for an escape, or else NaN."""
-    has_fate = np.isin(arrays["status"], (Status.EVENT, Status.ESCAPED))
-    return np.where(has_fate, arrays["attractor"], math.nan)
+    """The attractor's number, 0 for an escape, -1 if it has not settled, and NaN if it failed."""
+    numbers = np.where(arrays["status"] == Status.HORIZON, -1.0, arrays["attractor"])
+    return np.where(has_answer(arrays["status"]), numbers, math.nan)
 
 
 def _each(

@@ -49,14 +49,20 @@ class _Trial:
         return np.asarray(np.isfinite(self.samples).all(axis=(0, 2)))
 
 
-def irregular(flow: Flow, state: Floats, wait: float) -> Attractor | Decoy | None:
-    """None if the motion from `state` is still closing in on something, or too slow to judge."""
-    survey, lone = flow.survey, _Trial.after(flow, state[:, None], 0)
+def lasting_growth(flow: Flow, state: Floats) -> float | None:
+    """The logarithm of a vector's growth, or None if the motion still closes in on something."""
+    lone = _Trial.after(flow, state[:, None], 0)
     first, second, _ = lone.growths[:, 0]
-    across = first if survey.is_driven or first > _LEAST_GROWTH else second
-    if across < -_PLAIN_GROWTH or not lone.have_lasted.all():
-        return None
-    copies = _copies(flow, lone.samples[:, 0, :: _SAMPLES // _COPIES][:, :_COPIES])
+    across = first if flow.survey.is_driven or first > _LEAST_GROWTH else second
+    return float(first) if across > -_PLAIN_GROWTH and lone.have_lasted.all() else None
+
+
+def irregular(flow: Flow, state: Floats, first: float, wait: float) -> Attractor | Decoy | None:
+    """None if it changes too slowly to judge. `first` is the `lasting_growth` of `state`."""
+    survey = flow.survey
+    # Without chaos, copies that start close in time would only repeat each other's samples.
+    spacing = survey.beat * (_SAMPLES // _COPIES if first > _PLAIN_GROWTH else _SAMPLES)
+    copies = _copies(flow, flow.samples(state[:, None], spacing, spacing, _COPIES)[:, 0])
     early = flow.samples(copies, WINDOW * survey.beat, survey.beat, _SAMPLES)
     if (lasted := np.isfinite(early).all(axis=(0, 2))).sum() < _COPIES / 4:
         return None

@@ -34,7 +34,7 @@ def regular(flow: Flow, state: Floats, elapsed: float) -> Attractor | Decoy | No
     with np.errstate(invalid="ignore"):  # an impact can wipe a direction out
         rates = np.nan_to_num(np.diff([first, second]) / every, nan=-math.inf, neginf=-math.inf)
         is_pair = abs(np.ptp(rates.mean(axis=1))) * _SPANS * every < _ONE_PAIR
-        own = rates.min(axis=0) if is_cycle else rates.mean(axis=0) if is_pair else rates[0]
+        own = rates.sum(axis=0) if is_cycle else rates.mean(axis=0) if is_pair else rates[0]
         decay, error = -own.mean(), own.std(ddof=1) / math.sqrt(_SPANS)
     if np.isfinite(later).all() and (again := _period(flow, later, duration)) is not None:
         state, period = later, again

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from chaoskit.analyses.attractors.attractor import Attractor, Decoy
-from chaoskit.analyses.attractors.ensembles import irregular
+from chaoskit.analyses.attractors.ensembles import irregular, lasting_growth
 from chaoskit.analyses.attractors.flow import Fates, Flow, Target, Trap
 from chaoskit.analyses.attractors.orbits import regular
 from chaoskit.analyses.attractors.survey import Survey
@@ -16,7 +16,7 @@ from chaoskit.status import Status
 MOST_ATTRACTORS = 100
 
 _FIRST_BEATS, _BEATS_BEFORE_A_CLOUD = 128, 512
-_MOST_MISSES = 12
+_MOST_MISSES, _MOST_VAIN_TRIALS = 12, 5  # in a row
 _PRECISE_TOL = 1e-12
 _WITH_CARE = 1 / 16  # of a trap's radius
 
@@ -28,6 +28,7 @@ class Search:
     """How long one trajectory is examined."""
     attractors: list[Attractor] = field(default_factory=list)
     decoys: list[Decoy] = field(default_factory=list)
+    _vain_trials: int = 0
 
     def targets(self, with_care: bool) -> list[Target]:
         share = _WITH_CARE if with_care else 1
@@ -66,8 +67,9 @@ class Search:
                 return
             state, elapsed = fates.states[:, 0], elapsed + span
             found = regular(precise, state, elapsed)
-            if not found and elapsed >= _BEATS_BEFORE_A_CLOUD * beat * 4**trials:
-                found, trials = irregular(flow, state, self.patience), trials + 1
+            is_due = not found and elapsed >= _BEATS_BEFORE_A_CLOUD * beat * 4**trials
+            if is_due and self._vain_trials < _MOST_VAIN_TRIALS:
+                found, trials = self._as_a_cloud(flow, state), trials + 1
         if isinstance(found, Attractor):
             is_known = flow.settle(
                 found.state[:, None], _BEATS_BEFORE_A_CLOUD * beat, self.targets(True)
@@ -77,6 +79,13 @@ class Search:
             self.decoys.append(found)
             for leaver in found.leavers.T if found.leavers is not None and follows_leavers else ():
                 self._examine(flow, leaver, follows_leavers=False)
+
+    def _as_a_cloud(self, flow: Flow, state: Floats) -> Attractor | Decoy | None:
+        if (growth := lasting_growth(flow, state)) is None:
+            return None
+        found = irregular(flow, state, growth, self.patience)
+        self._vain_trials = 0 if isinstance(found, Attractor) else self._vain_trials + 1
+        return found
 
     def _kept_apart(self, flow: Flow, attractor: Attractor) -> Attractor:
         """A neighbour's basin may be so small that no probe met it."""

@@ -146,7 +146,7 @@ class Check:
             limit += (
                 f": even --tol {spell(_TOLERANCES_TO_TRY[-1])} holds only to about {time:.3g} s"
             )
-        return f"{remedy} But {limit}." if remedy else f"{limit}."
+        return f"{remedy} But {limit}." if remedy else f"{limit[0].upper()}{limit[1:]}."
 
 
 def _name_the_remedy(used: Integrator, tol: float, before: float, gain: str) -> str:

@@ -77,15 +77,21 @@ class Colouring:
         categories: Sequence[Category] = (),
         log: bool = False,
         ceiling: float | None = None,
+        shares: tuple[float, float] = (0.03, 0.999),
     ) -> "Colouring":
-        """Scale to the data. `ceiling` is the most that a value can be, if there is such."""
+        """Scale to the data. `ceiling` is the most that a value can be, if there is such.
+
+        `shares` are the quantiles at the scale's ends.
+        """
         most = _CELLS_FOR_LIMITS ** (2 / max(ds[variable].ndim, 1))
         strides = {
             dim: slice(None, None, math.ceil(n / most)) for dim, n in ds[variable].sizes.items()
         }
         values = ds[variable].isel(strides).to_numpy()
         values = values[np.isfinite(values)]
-        low, high = look.clim or _limits(values[values > 0] if log else values, log, ceiling)
+        low, high = look.clim or _limits(
+            values[values > 0] if log else values, log, ceiling, shares
+        )
         if log and low <= 0:
             raise InputError("--clim must be positive, because this colour scale is logarithmic.")
         colours = look.cmap or mpl.colormaps.get_cmap(cmap)
@@ -143,11 +149,13 @@ def _rgb(colour: str) -> list[int]:
     return [round(255 * part) for part in to_rgb(colour)]
 
 
-def _limits(values: NDArray[np.float64], log: bool, ceiling: float | None) -> tuple[float, float]:
+def _limits(
+    values: NDArray[np.float64], log: bool, ceiling: float | None, shares: tuple[float, float]
+) -> tuple[float, float]:
     """A few outliers would otherwise use up much of the scale."""
     if not len(values):
         return (ceiling or 1) / 100, ceiling or 1
-    low, high = np.quantile(values, [0.03, 0.999], method="nearest")
+    low, high = np.quantile(values, shares, method="nearest")
     if ceiling:
         high = ceiling * (1 + 1e-12) if values.max() > 0.8 * ceiling else values.max()
     if math.isclose(low, high, rel_tol=1e-12):
