@@ -26,6 +26,10 @@ USUAL = {
     "set": "@=# @=# energy=#",
     "x y": "@=#:3 @=0.1:# @=0.01:#:log @=#,# @=# energy=-9:# #:#",
     "solve perturb maxima": "&",
+    "box": "&=#:3 &=-1:#",
+    "observe": "& a:maximum(&) mean(@*&) b:integral(abs(&)) crossings(&-#) minimum(energy) p1",
+    "until": "&># a:abs(&)<# t># energy<#",
+    "labels": "status outcome value1",
     "section": "&=# p1=#",
     "direction": "up down both",
     "elbow": "up down left right",
@@ -49,7 +53,7 @@ USUAL = {
     "size": "160x100 100x300 120 200x150 #x#in",
     "dpi fps factor": "20 40",
     "title": "a $x^2$ $",
-    "view": "trusted angles energy phase path separation history verdict",
+    "view": "trusted angles energy phase path separation history verdict survival shares shaded",
     "rows": "time member index offset theta1 time,member crossing",
 }
 WORDS = {name: words.split() for names, words in USUAL.items() for name in names.split()}
@@ -60,6 +64,7 @@ NEEDED = {
     "basin": "grid steps",
     "ik": "lengths target",
     "gait": "",
+    "sweep": "t_max observe until",
     "animate": "size t_max",
 }
 """To be valid and quick. Any other command that computes gets a `t_max`."""

@@ -72,6 +72,8 @@ def cluster(tmp_path_factory):
     [
         f"{QUICK} --verify",
         "lyapunov --random 50 --t-max 1 --classify",
+        "sweep --random 50 --x energy=0,9 --t-max 1 --observe maximum(p1) --until tip_y>1",
+        "attractors --system magnetic --grid 70",
         "energy --grid 9 --dt 0.01 --t-max 1",
     ],
 )

@@ -87,3 +87,32 @@ def test_a_map_in_which_no_cell_has_converged_is_doubted():
     with pytest.warns(chaoskit.ChaoskitWarning) as warnings:
         chaoskit.fractal(ds)
     assert "not converged" in str(warnings[-1].message)
+
+
+def newtons_basins(side):
+    """Of z³ = 1, whose boundary is known to have the Wada property."""
+    axis = np.linspace(-1.5, 1.5, side)
+    z = axis + 1j * axis[:, None]
+    for _ in range(60):
+        z -= (z**3 - 1) / (3 * z**2)
+    return np.rint(np.angle(z) * 1.5 / np.pi)
+
+
+def test_wada_basins_are_told_from_sectors_and_from_stripes_of_two():
+    assert chaoskit.fractal(newtons_basins(512)).attrs["wada"] is True
+    y, x = np.mgrid[-1:1:512j, -1:1:512j]
+    sectors = np.floor(np.arctan2(y, x) * 1.5 / np.pi + 1.5)
+    assert chaoskit.fractal(sectors).attrs["wada_fraction"] < 0.2
+    half = np.where(x > 0, 7, newtons_basins(512) > 0)
+    assert chaoskit.fractal(half).attrs["wada"] is False
+    assert chaoskit.fractal(x > y).attrs["wada"] is None
+
+
+def test_any_array_of_whole_numbers_can_be_measured(cli):
+    observe = {"side": "theta1 > 0.3*theta2 + 0.1", "angle": "theta1"}
+    chaoskit.sweep(grid=128, t_max=1e-3, observe=observe, out="a.zarr")
+    assert cli("fractal a.zarr --labels side --json").json["dimension"] == pytest.approx(
+        1, abs=0.05
+    )
+    assert "whole numbers" in cli("fractal a.zarr --labels angle").err
+    assert "--labels" in cli("fractal a.zarr").err

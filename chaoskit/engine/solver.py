@@ -169,7 +169,7 @@ class Solver:
         return Solution(
             status=status,
             time=finals[at.FINAL_CLOCK] * self._integrator.tick,
-            state=finals[at.FINAL_STATE : at.FINAL_STATE + len(names)],
+            state=_with_one_nan(finals[at.FINAL_STATE : at.FINAL_STATE + len(names)]),
             steps=finals[at.FINAL_STEPS].astype(np.int64),
             last_event=last_event,
             counts=finals[at.FINAL_STATE + size :].astype(np.int64),
@@ -262,7 +262,13 @@ class Solver:
                 count = own[:, at.RECORD_COUNT].astype(np.int64)
                 times = own[:, at.RECORD_CLOCK] * self._integrator.tick
                 values = own[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
-                on_records(Records(index, member, count, times, values))
+                on_records(Records(index, member, count, times, _with_one_nan(values)))
+
+
+def _with_one_nan(values: Floats) -> Floats:
+    """The sign of a NaN differs from one device to another, and would reach a store's bytes."""
+    np.copyto(values, math.nan, where=np.isnan(values))
+    return values
 
 
 def _with_hidden_states(system: System) -> System:

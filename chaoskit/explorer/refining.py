@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from chaoskit.errors import InputError
+from chaoskit.errors import InputError, RunError
 from chaoskit.numerals import percent
 from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
@@ -57,5 +57,5 @@ class Refiner:
             )
         except CancelledError:
             pass
-        except InputError as error:
+        except (InputError, RunError) as error:
             self._done.put((dropped, Picture(window, None, str(error), True)))

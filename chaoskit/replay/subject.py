@@ -16,6 +16,7 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.precision import precision_named
 from chaoskit.kinds import Map, Series, form_of, kind_named
 from chaoskit.model import System
+from chaoskit.model.transforms import backward
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import load
 from chaoskit.replay.motion import CLOCK, Motion
@@ -113,7 +114,8 @@ class Subject:
 
 
 def system_of(ds: xr.Dataset) -> System:
-    return stored_system(ds.attrs["settings"]).having(ds.attrs["system"]["parameters"])
+    system = stored_system(ds.attrs["settings"]).having(ds.attrs["system"]["parameters"])
+    return backward(system) if ds.attrs["settings"].get("backward") else system
 
 
 def usual_place(ds: xr.Dataset) -> dict[str, float]:

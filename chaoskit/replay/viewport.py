@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from chaoskit.analyses import plan
-from chaoskit.analyses.core.base import MapAnalysis, Summary
+from chaoskit.analyses.core.base import FlowMap, MapAnalysis, Summary
 from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.engine.devices import CPU
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import Precision, precision_named
@@ -20,7 +21,7 @@ from chaoskit.store.settings import Run
 
 Span = tuple[float, float]
 
-_CELLS_AT_ONCE = 4096
+_CELLS_AT_ONCE, _CELLS_FOR_A_GPU = 4096, 2**17
 
 
 @dataclass(frozen=True)
@@ -113,17 +114,20 @@ class View:
         self._analysis, starts = analysis, analysis.starts
         self._arrays = {name: v.blank(starts.size) for name, v in analysis.tile_variables.items()}
 
+        is_on_a_gpu = isinstance(analysis, FlowMap) and analysis.integration.device is not CPU
+        batch = _CELLS_FOR_A_GPU if is_on_a_gpu else _CELLS_AT_ONCE
+
         def work(first: int, progress: ProgressCallback) -> None:
             def both(share: float) -> None:
                 check()
                 progress(share)
 
             check()
-            cells = np.arange(first, min(first + _CELLS_AT_ONCE, starts.size))
+            cells = np.arange(first, min(first + batch, starts.size))
             for name, values in analysis.solve_cells(cells, both).items():
                 self._arrays[name][cells] = values
 
-        threads.map(work, dict.fromkeys(range(0, starts.size, _CELLS_AT_ONCE), 1), "batches")
+        threads.map(work, dict.fromkeys(range(0, starts.size, batch), 1), "batches")
         cells = {name: (starts.dims, a.reshape(starts.shape)) for name, a in self._arrays.items()}
         self.ds = xr.Dataset(cells, {axis.name: axis.centres for axis in starts.axes})
 

@@ -83,11 +83,11 @@ class Basins(FlowMap):
 
     @property
     def outcomes(self) -> list[str]:  # type: ignore[override]
-        numbers = range(1, len(self._catalogue.sightings) + 1)
+        numbers = range(1, len(self.catalogue.sightings) + 1)
         return [*map(str, numbers), "escaped", "unsettled"]
 
     def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
-        count, numbers = len(self._catalogue.sightings), arrays["attractor"].astype(np.int64)
+        count, numbers = len(self.catalogue.sightings), arrays["attractor"].astype(np.int64)
         others = np.where(arrays["status"] == Status.ESCAPED, count, count + 1)
         return np.where((numbers > 0) & (numbers <= count), numbers - 1, others)
 
@@ -100,7 +100,7 @@ class Basins(FlowMap):
 
     def totals(self, statistics: TileStatistics) -> Arrays:
         shares = self.shares(statistics, along=self.share_axis is not None)
-        arrays = report.arrays(self.starts.system, self._catalogue, shares, self._axis is not None)
+        arrays = report.arrays(self.starts.system, self.catalogue, shares, self._axis is not None)
         return {name: arrays[name] for name in self.total_variables}
 
     def prepare(self, pool: Pool) -> None:
@@ -114,9 +114,7 @@ class Basins(FlowMap):
         numbers, places = arrays["attractor"], self._places_of(cells)
         is_open: NDArray[np.bool_] = np.asarray(arrays["status"] == Status.HORIZON)
         for place in np.unique(places):
-            is_open |= (places == place) & ~np.isin(
-                numbers, [0, *self._catalogue.numbers_at(place)]
-            )
+            is_open |= (places == place) & ~np.isin(numbers, [0, *self.catalogue.numbers_at(place)])
         return is_open
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
@@ -131,7 +129,7 @@ class Basins(FlowMap):
         )
         places = self._places_of(cells)
         starts = {int(place): cells[places == place] for place in np.unique(places)}
-        return self._explore(self._catalogue, starts, pool)
+        return self._explore(self.catalogue, starts, pool)
 
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts, sample = statistics.counts["status"], statistics.sample
@@ -154,13 +152,13 @@ class Basins(FlowMap):
             "unsettled": counts[Status.HORIZON],
             **count_unanswered(counts),
             "attractors": report.listed(
-                system, self._catalogue, self.shares(statistics), self._axis
+                system, self.catalogue, self.shares(statistics), self._axis
             ),
-            "is_driven": any(search.survey.is_driven for search in self._catalogue.searches),
+            "is_driven": any(search.survey.is_driven for search in self.catalogue.searches),
             "converged_fraction": fraction,
             "checked": len(chosen),
             "warnings": self.failures(statistics)
-            + report.warnings(self._catalogue, counts, self.integration.t_max)
+            + report.warnings(self.catalogue, counts, self.integration.t_max)
             + warnings,
         }
 
@@ -171,7 +169,7 @@ class Basins(FlowMap):
         progress: ProgressCallback | None = None,
         with_care: bool = False,
     ) -> Arrays:
-        catalogue, states = self._catalogue, self._states(values)
+        catalogue, states = self.catalogue, self._states(values)
         arrays = {name: v.blank(states.shape[1]) for name, v in self.results.items()}
         places, done = np.zeros(states.shape[1], dtype=int), 0
         if self._axis:
@@ -201,11 +199,11 @@ class Basins(FlowMap):
         return arrays
 
     @property
-    def _catalogue(self) -> Catalogue:
+    def catalogue(self) -> Catalogue:
         """A cluster's workers each come to the same one."""
         with self._lock:
             if self._known is None and self.whole and not self._axis:
-                self._known = cast(Basins, self.whole())._catalogue
+                self._known = cast(Basins, self.whole()).catalogue
             self._known = self._known or self._first_catalogue(None)
             return self._known
 
