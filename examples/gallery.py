@@ -36,6 +36,28 @@ PICTURES = [
     ("fan", "A fan comes apart", "simulate --fan 16 --spread 0.06 --t-max 6", ""),
     ("spectrum", "A Lyapunov spectrum converges", "lyapunov --t-max 5000", ""),
     ("lyapunov", "Where the chaos is", "lyapunov --grid 384 --classify", ""),
+    (
+        "chaotic-fraction",
+        "Chaos against energy",
+        "lyapunov --classify --x energy=-29:-5 --random 200 --grid 24",
+        "",
+    ),
+    ("magnetic", "Which magnet wins?", "attractors --system magnetic --grid 900", "--view shaded"),
+    (
+        "duffing",
+        "Four attractors of Duffing's oscillator",
+        "attractors --system duffing --set delta=0.1 --set gamma=0.1 --set omega=1 "
+        "--x x=-2:2 --y v=-1.5:1.5 --grid 900",
+        "",
+    ),
+    (
+        "escape",
+        "Three ways out of a galaxy",
+        "sweep --system henon-heiles --set energy=0.25 --x y=-0.6:1.2 --y y_dot=-0.72:0.72 "
+        "--grid 900 --t-max 200 --tol 1e-11 --until 'up: x^2 + y^2 > 4 and y > 0' "
+        "--until 'left: x^2 + y^2 > 4 and x < 0' --until 'right: x^2 + y^2 > 4'",
+        "",
+    ),
     ("poincare", "Islands in a chaotic sea", "poincare --set energy=-15 --random 120", ""),
     (
         "bifurcation",

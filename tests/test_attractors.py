@@ -133,7 +133,9 @@ def test_lorenzs_exponent_is_sprotts():
 @warnings_allowed
 def test_a_transient_that_outlasts_the_run_is_no_attractor():
     """Chaos attracts only above rho = 24.06 (Kaplan and Yorke, 1979)."""
-    ds = chaoskit.attractors(system="lorenz", set={"rho": 23.7}, x="x=1:3", grid=8, t_max=100)
+    ds = chaoskit.attractors(
+        system="lorenz", set={"rho": 23.7, "z": 30}, x="x=2:9", grid=8, t_max=100
+    )
     assert "chaotic" not in kinds(ds)
     assert (ds.status == Status.HORIZON).all()
     assert "chaotic transient" in ds.attrs["warnings"][0]
