@@ -165,6 +165,10 @@ def lyapunov(**options: Unpack[commands.LyapunovOptions]) -> xr.Dataset:
     as `exponent`. It tends to the largest exponent as `t_max` grows. `count` then adds `exponent_2`
     and so on, and `classify` each cell's `sali` and `verdict`.
 
+    Each `indicator` is an array of cells, or for one start a number: `ftle`, `fli`, `megno`,
+    `gali2`, `gali3`, ... or `descriptor`. `covariant` stores one start's covariant vectors:
+    Ginelli and others, "Characterizing dynamics with covariant Lyapunov vectors" (2007).
+
     Exact tangent vectors are made orthonormal as they grow: Benettin, Galgani, Giorgilli and
     Strelcyn, "Lyapunov characteristic exponents for smooth dynamical systems and for Hamiltonian
     systems" (1980). SALI: Skokos, "Alignment indices" (2001).
@@ -221,6 +225,22 @@ def bifurcation(**options: Unpack[commands.BifurcationOptions]) -> xr.Dataset:
     >>> chaoskit.bifurcation(system="rossler", x=("c", 2, 6), lyapunov=True)
     """
     return compute("bifurcation", **options)
+
+
+@_spelt_out
+def orbit(**options: Unpack[commands.OrbitOptions]) -> xr.Dataset:
+    """Find a periodic orbit of a flow, a driven flow or a discrete map.
+
+    The guess is the start in `set`, with `period`. `mode` starts from a small swing instead, and
+    `find` from close returns. The `attrs` hold its `point`, least `period`, Floquet `multipliers`,
+    `stability`, `residual` and `error`. `x` follows it, round folds too, and lists its
+    `bifurcations`. If there is no orbit, that raises `RunError`.
+
+    Multiple shooting and continuation: Kuznetsov, "Elements of Applied Bifurcation Theory" (1995).
+
+    >>> chaoskit.orbit(system="lorenz", find=3).attrs["orbits"]
+    """
+    return compute("orbit", **options)
 
 
 @_spelt_out

@@ -127,7 +127,11 @@ KINDS = {
             outcomes="verdict",
             no_outcome=0,
         ),
-        series=Series("summaries.flows:spectrum", "figures.lyapunov:sheet", columns=("index",)),
+        series=Series(
+            "summaries.flows:spectrum",
+            "figures.lyapunov:sheet",
+            columns=("index", "other", "state"),
+        ),
     ),
     "simulate": Kind(
         "analyses.simulation.simulate:Simulation",
@@ -154,6 +158,16 @@ KINDS = {
             "summaries.flows:crossings", "figures.bifurcation:sheet", presence="crossing_time"
         ),
         starts=None,
+    ),
+    "orbit": Kind(
+        "analyses.orbits.orbit:Orbit",
+        commands.OrbitOptions,
+        series=Series(
+            "summaries.orbits:orbit",
+            "figures.orbits:sheet",
+            columns=("index", "manifold", "coordinate"),
+        ),
+        starts="replay.orbits:on_the_orbit",
     ),
     "ik": Kind(
         "analyses.ik.solve:plan",

@@ -3,9 +3,9 @@
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from chaoskit.errors import InputError
 
@@ -113,3 +113,18 @@ def _parse(text: str, what: str) -> float:
     if match["unit"] in ("deg", "°"):
         value = math.radians(value)
     return -value if match["sign"] == "-" else value
+
+
+class Clock(NamedTuple):
+    """What follows a time and a rate in a result's words, and what its check is called."""
+
+    time: str = " s"
+    rate: str = " /s"
+    check: str = "a much tighter run"
+
+
+ITERATIONS = Clock(" iterations", " an iteration", "a run that rounds differently")
+
+
+def clock_of(attributes: Mapping[str, Any]) -> Clock:
+    return ITERATIONS if attributes.get("system", {}).get("discrete") else Clock()

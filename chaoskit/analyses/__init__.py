@@ -21,6 +21,8 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     assert kind.plan is not None
     own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
     given = load("starts.choice:with_optional_parameters")(Given.read(kind.options, own, name))
+    if given.get("backward"):
+        given.system = load("model.transforms:backward")(given.system)
     given.device = _device(options, turn)
     analysis: Analysis = load(kind.plan)(given)
     analysis.run = Run(name, given.settings(kind.options, analysis.settings))

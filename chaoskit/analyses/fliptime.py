@@ -38,6 +38,10 @@ _ENERGY_MARGIN = 1e-12  # relative to the barriers: far above rounding, so a ski
 def _require_angles(system: System) -> None:
     if system.walking:
         raise InputError(f"{system.name} falls, and cannot flip: see `chaoskit basin`.")
+    if system.is_discrete:
+        raise InputError(
+            f"{system.name} is a discrete map, with no arm to flip: see `sweep --until`."
+        )
     if not system.angles:
         raise InputError(f"{system.name} has no angles, so nothing in it can flip.")
 

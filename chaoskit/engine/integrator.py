@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from chaoskit.engine.methods import METHODS, Method
+from chaoskit.engine.methods import ITERATE, ITERATIONS, JOSTLE, METHODS, Method
 from chaoskit.kernels.precision import FLOAT64, Precision
 
 
@@ -22,7 +22,11 @@ class Integrator:
 
     @property
     def method(self) -> Method:
-        return METHODS[self.name]
+        return ITERATIONS.get(self.name) or METHODS[self.name]
+
+    @property
+    def iterates(self) -> bool:
+        return self.name in ITERATIONS
 
     @property
     def budget(self) -> float:
@@ -46,3 +50,6 @@ class Integrator:
     def last_step_by(self, time: float) -> float:
         """When the last whole fixed step by `time` ends. An adaptive method can stop anywhere."""
         return math.floor(self.ticks(time)) * self.dt if self.dt else time
+
+
+ITERATING, JOSTLING = Integrator(ITERATE, dt=1.0), Integrator(JOSTLE, dt=1.0)

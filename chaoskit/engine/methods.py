@@ -9,7 +9,19 @@ from typing import ClassVar
 from chaoskit.engine import tableaux
 from chaoskit.engine.tableaux import Row, Tableau
 from chaoskit.errors import unknown
-from chaoskit.trace.expr import FALSE, ONE, TRUE, Expr, maximum, minimum, sqrt, total, where
+from chaoskit.trace.expr import (
+    FALSE,
+    ONE,
+    TRUE,
+    Expr,
+    floor,
+    maximum,
+    minimum,
+    sin,
+    sqrt,
+    total,
+    where,
+)
 from chaoskit.trace.linalg import dot
 
 Vector = Sequence[Expr]
@@ -141,6 +153,23 @@ class Gauss(Method):
         return Attempt(state, settled=settled, diverged=diverged, memory=memory)
 
 
+@dataclass(frozen=True)
+class Iteration(Method):
+    """For a discrete map, whose slope is its next state. Between two iterations it stays put."""
+
+    jostles: bool = False
+    """Whether it rounds otherwise, which is all that a check of a map can do."""
+
+    def attempt(self, step: Step) -> Attempt:
+        state = list(step.slope)
+        if self.jostles:  # by up to a last digit, and never a value that stays as it is
+            shifts = (sin(k * (step.time + 1)) * 2.0**-52 for k in range(1, len(state) + 1))
+            pairs = zip(state, step.state, shifts, strict=True)
+            state = [where(abs(new - old) > 0, new + new * x, new) for new, old, x in pairs]
+        is_due = floor(step.time + step.size) > step.time
+        return Attempt([where(is_due, *pair) for pair in zip(state, step.state, strict=True)])
+
+
 def _root(x: Expr, degree: int) -> Expr:
     """By square roots for as long as that can be done, since a power costs far more."""
     if degree % 2 == 0:
@@ -174,6 +203,10 @@ METHODS: dict[str, Method] = {
     ),
     "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7),
 }
+
+
+ITERATE, JOSTLE = "iterate", "jostle"
+ITERATIONS = {ITERATE: Iteration(tableaux.EULER), JOSTLE: Iteration(tableaux.EULER, jostles=True)}
 
 
 def method_named(name: str) -> str:

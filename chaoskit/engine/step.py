@@ -121,7 +121,8 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     # Going to canonical coordinates and back rounds, and a step of length zero must not.
     end |= {name: where(SIZE > 0, end[name], here[name]) for name in back}
     ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
-    finite = abs(total([*attempt.state, *end_slopes.values()])) < math.inf
+    upcoming = () if system.is_discrete else end_slopes.values()  # a map's next may never be used
+    finite = abs(total([*attempt.state, *upcoming])) < math.inf
     return attempt, ahead, finite, dict(enumerate(attempt.memory, memory)) | allowed_errors.writes
 
 

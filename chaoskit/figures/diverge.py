@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from chaoskit.figures.core import sweep_axes
 from chaoskit.figures.core.labels import caption, name_of, short
 from chaoskit.figures.core.paths import draw_arms, frame_plane, side_view
-from chaoskit.figures.core.style import BLUE, RED, Look, Sheet, with_dims
-from chaoskit.numerals import spell
+from chaoskit.figures.core.style import BLUE, RED, Look, Sheet, stroke, with_dims
+from chaoskit.numerals import clock_of, spell
 from chaoskit.store.contents import holds
 
 _AFTER_THE_SPLIT = 1.15  # how much of the paths to draw, in split times
@@ -43,9 +43,13 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     for i, colour in enumerate(colours):
         one = ds.isel(offset=i)
         exponent, offset = float(one.exponent), spell(float(one.offset))
-        fitted = f"{exponent:.2f} /s" if np.isfinite(exponent) else "too little growth to fit"
+        fitted = (
+            f"{exponent:.2f}{clock_of(ds.attrs).rate}"
+            if np.isfinite(exponent)
+            else "too little growth to fit"
+        )
         label = median + ds.separation.attrs["long_name"] if alone else f"offset {offset}: {fitted}"
-        ax.plot(ds.time, one.separation, color=colour, linewidth=1.2, label=label)
+        ax.plot(ds.time, one.separation, color=colour, label=label, **stroke(ds, 1.2))
         for low, high in ((0.05, 0.95), (0.25, 0.75)) if median else ():
             band = one.separation_quantiles.sel(quantile=[low, high])
             label = f"{low:.0%} to {high:.0%} of the pairs" if alone else "_"
@@ -63,7 +67,7 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     ax.axhline(threshold, color="0.2", linewidth=0.6, linestyle=":")
     if np.isfinite(splits).any():
         label = f"past {short(threshold)}" + (" m" if holds(ds, "joint_x") else "")
-        label += f" at {splits[0]:g} s" if alone else ""
+        label += f" at {splits[0]:g}{clock_of(ds.attrs).time}" if alone else ""
         ax.plot(splits, np.full(len(splits), threshold), "ko", markersize=4, label=label)
     ax.set(yscale="log", xlabel=name_of(ds.time), ylabel="distance", xlim=ds.time[[0, -1]])
     ax.legend(loc="lower right")
@@ -99,7 +103,7 @@ def _histogram(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
         ax.hist(times, list(edges), weights=row, color=colour, alpha=0.75)
     never = int(ds.no_split_count.sum())
     note = f"; {never:,} never split" if never else ""
-    ax.set(xlabel=f"split time (s){note}", ylabel="pairs")
+    ax.set(xlabel=f"{name_of(ds.split_time)}{note}", ylabel="pairs")
 
 
 def _splits(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
@@ -109,11 +113,11 @@ def _splits(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     if len(set(offsets[known])) > 1:
         slope, intercept = np.polyfit(np.log10(offsets[known]), times[known], 1)
         ends = np.array([offsets.min(), offsets.max()])
-        label = f"{-slope:.2f} s for each digit"
+        label = f"{-slope:.2f}{clock_of(ds.attrs).time} for each digit"
         ax.plot(ends, intercept + slope * np.log10(ends), "--", color="0.4", lw=1, label=label)
         ax.legend()
     ax.set(xscale="log", xlim=(offsets.min() / 3, offsets.max() * 3))
-    ax.set(xlabel=name_of(ds.offset), ylabel="split time (s)")
+    ax.set(xlabel=name_of(ds.offset), ylabel=name_of(ds.split_time))
 
 
 def _along(x: xr.DataArray, values: xr.DataArray, colours: list[Any], ax: Axes) -> None:

@@ -1,13 +1,15 @@
 """The evidence that a spectrum has converged: each estimate through time, and SALI."""
 
 import functools
+import itertools
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.figures.core.labels import caption, name_of
+from chaoskit.figures.core.labels import caption, label_axis, name_of
 from chaoskit.figures.core.style import BLUE, LINES, Look, Sheet, with_dims
+from chaoskit.store.contents import holds
 
 _FLOOR = 1e-17
 _ALIGNED = 1e-8
@@ -18,14 +20,34 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     # On a logarithmic axis, a long transient would squeeze the rest into a sliver.
     wait = ds.attrs["settings"].get("transient", 0)
     name = "time after the transient" if wait else "time"
-    elapsed = "time", ds.time.to_numpy() - wait, {"long_name": name, "units": "s"}
+    elapsed = (
+        "time",
+        ds.time.to_numpy() - wait,
+        {"long_name": name, "units": ds.time.attrs["units"]},
+    )
     ds = ds.assign(sali=sali).assign_coords(time=elapsed).load()
     panels = {
         "history": functools.partial(_history, ds, look),
         "sali": functools.partial(_sali, ds),
     }
     title = caption(f"Lyapunov spectrum, {ds.attrs['verdict']}", ds)
-    return Sheet(title, panels, [["history", "history", "sali"]], (10.5, 4.2))
+    mosaic = [["history", "history", "sali"]]
+    if holds(ds, "covariant_angles") and ds.sizes["index"] > 1:
+        panels["angles"] = functools.partial(_angles, ds)
+        mosaic.append(["angles"] * 3)
+    return Sheet(title, panels, mosaic, (10.5, 0.6 + 3.6 * len(mosaic)))
+
+
+def _angles(ds: xr.Dataset, ax: Axes) -> None:
+    """Where these come near 0, the motion is not hyperbolic."""
+    pairs = list(itertools.combinations(range(min(ds.sizes["index"], 4)), 2))
+    for (i, j), colour in zip(pairs, LINES, strict=False):
+        angles = ds["covariant_angles"][:, i, j].dropna("time")
+        label = f"vectors {i + 1} and {j + 1}"
+        ax.hist(angles, 45, range=(0, np.pi / 2), histtype="step", color=colour, label=label)
+    ax.set(xlim=(0, np.pi / 2), ylabel="samples")
+    label_axis(ax.xaxis, "angle between covariant vectors", "rad")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:

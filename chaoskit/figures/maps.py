@@ -1,5 +1,6 @@
 """The colours of each kind of map: a `Colouring` for each view, the main one first."""
 
+from dataclasses import replace
 from itertools import cycle
 
 import xarray as xr
@@ -8,6 +9,7 @@ from chaoskit.figures.core.colouring import CLASSES, DARK, GREY, PALE, Category,
 from chaoskit.figures.core.labels import short
 from chaoskit.figures.core.style import Look
 from chaoskit.kinds import Map, form_of
+from chaoskit.numerals import clock_of
 from chaoskit.options.declaration import load
 from chaoskit.status import Status
 from chaoskit.store.contents import holds
@@ -63,8 +65,16 @@ def energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 
 
 def lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    title = f"Stretching over {short(ds.attrs['settings']['t_max'])} s"
-    views = {"exponent": Colouring.fit(ds, look, "exponent", title, "inferno")}
+    settings, unit = ds.attrs["settings"], clock_of(ds.attrs).time
+    span, views = f"over {short(settings['t_max'])}{unit}", {}
+    for name in (name for name in settings.get("indicator", ()) if name in ds):
+        title = f"{'Lagrangian descriptor' if name == 'descriptor' else name.upper()} {span}"
+        is_gali = name.startswith("gali")
+        views[name] = Colouring.fit(
+            ds, look, name, title, "inferno_r" if is_gali else "inferno", log=is_gali
+        )
+    stretching = Colouring.fit(ds, look, "exponent", f"Stretching {span}", "inferno")
+    views["exponent"] = replace(stretching, is_usual=not views)
     if holds(ds, "verdict"):
         time = short(ds.attrs["settings"]["classify_time"])
         verdicts = [
@@ -72,5 +82,7 @@ def lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
             Category("regular", (1,), "#22467c", "verdict"),
             Category("not yet converged", (3,), "#f3d36b", "verdict"),
         ]
-        views["verdict"] = Colouring.plain(ds, "verdict", f"Kind of motion in {time} s", verdicts)
+        views["verdict"] = Colouring.plain(
+            ds, "verdict", f"Kind of motion in {time}{unit}", verdicts
+        )
     return views

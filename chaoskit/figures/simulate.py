@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 
 from chaoskit.figures.core.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.figures.core.paths import draw_arms, frame_plane, side_view, wrapped
-from chaoskit.figures.core.style import LINES, Look, Sheet, with_dims
+from chaoskit.figures.core.style import LINES, Look, Sheet, stroke, with_dims
 from chaoskit.figures.walkers import walk
 from chaoskit.store.contents import holds
 from chaoskit.store.schema import Floats
@@ -58,11 +58,13 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     if ds.sizes["member"] == 1:
         for name, colour in zip(names, LINES * len(names), strict=False):
             label = _in_a_legend(name) if len(names) < 7 else "_"
-            ax.plot(ds.time, ds[name][0], color=colour, linewidth=1, label=label)
+            ax.plot(ds.time, ds[name][0], color=colour, label=label, **stroke(ds, 1))
     else:
         for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
             label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"
-            ax.plot(ds.time, line, color=colour, linewidth=1 if _is_few(ds) else 0.6, label=label)
+            ax.plot(
+                ds.time, line, color=colour, label=label, **stroke(ds, 1 if _is_few(ds) else 0.6)
+            )
         names = names[-1:]
     ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     label_axis(ax.yaxis, names[-1], units)
@@ -73,7 +75,10 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
 
     trusted, end = ds.attrs["trusted_until"] or float(ds.time[0]), float(ds.time[-1])
     if trusted < end:
-        ax.axvspan(trusted, end, color="0.93", zorder=0, label="a tighter run differs")
+        differs = (
+            "rounding matters" if ds.attrs["system"].get("discrete") else "a tighter run differs"
+        )
+        ax.axvspan(trusted, end, color="0.93", zorder=0, label=differs)
     if labels := ax.get_legend_handles_labels()[1]:
         low, high = ax.get_ylim()
         rows = -(-len(labels) // 3)
@@ -115,6 +120,10 @@ def _trace(
 ) -> None:
     """Many members differ by hue. A single one changes its shade as time passes."""
     lines: Any = np.stack([x, y], axis=-1)
+    if ds.attrs["system"].get("discrete"):
+        for line, colour in zip(lines, _colours(ds, look), strict=True):
+            ax.plot(*shape(line).T, color=colour, **stroke(ds, 1))
+        return
     if len(lines) > 1 and _is_few(ds):
         ax.add_collection(
             LineCollection(list(map(shape, lines)), colors=_colours(ds, look), lw=0.6)

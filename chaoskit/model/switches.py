@@ -95,7 +95,7 @@ class _Holder:
 
 def located(system: System) -> System:
     """`system` with an event for each switch in its equations and guards."""
-    if system.switches or system.has_unit_scale:
+    if system.switches or system.has_unit_scale or system.is_discrete:
         return system
     triggers = [event.trigger for event in (*system.events, *system.impulses)]
     guards = [trigger.guard for trigger in triggers if isinstance(trigger, Crossing)]

@@ -34,7 +34,7 @@ class System:
 
     name: str
     rhs: Mapping[str, Expr]
-    """The right-hand side: each state's time derivative."""
+    """The right-hand side: each state's time derivative, or in a discrete map its next value."""
     defaults: Mapping[str, float]
     """A value for every state (the usual start) and every parameter."""
     angles: tuple[str, ...] = ()
@@ -83,6 +83,8 @@ class System:
     from_canonical: Mapping[str, Expr] = field(default_factory=dict)
     """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
 
+    is_discrete: bool = False
+    runs_backward: bool = False
     has_unit_scale: bool = False
     """Whether it is known to be smooth, with states of order 1, so that steps need less care."""
     tolerance_scale: Mapping[str, float] = field(default_factory=dict)
@@ -144,6 +146,7 @@ class System:
             "angles": list(self.angles),
             "velocities": dict(self.velocities),
             "units": dict(self.units),
+            **({"discrete": True} if self.is_discrete else {}),
             **({"parents": list(self.parents)} if self.parents else {}),
             **({"hanging": dict(self.hanging)} if self.hanging else {}),
         }
@@ -175,10 +178,11 @@ class System:
         return derivative_along(quantities, {**flow, TIME: 1})
 
     def with_integrals(self, rates: Mapping[str, Expr]) -> "System":
-        """This system, also adding up `rates` over time, from zero."""
+        """This system, also adding up `rates` over time or over its iterations, from zero."""
+        sums = {name: symbol(name) + rate for name, rate in rates.items()}
         return replace(
             self,
-            rhs={**self.rhs, **rates},
+            rhs={**self.rhs, **(sums if self.is_discrete else rates)},
             defaults={**self.defaults, **dict.fromkeys(rates, 0.0)},
             tolerance_scale={**self.tolerance_scale, **dict.fromkeys(rates, math.inf)},
         )

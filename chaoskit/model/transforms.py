@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from chaoskit.errors import InputError
 from chaoskit.model.events import AT_ONCE, Crossing, Event, Switch
 from chaoskit.model.switches import located
 from chaoskit.model.system import TIME, System
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, symbol, where
+from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, on_circle, symbol, where
 from chaoskit.trace.graph import substitute, walk
 
 # Chaos multiplies the errors of the state, while those of a displacement merely add up.
@@ -31,33 +32,57 @@ def following_waves(system: System, guards: Iterable[Expr]) -> System:
     )
 
 
-def in_reverse(exprs: Sequence[Expr]) -> list[Expr]:
-    """The same quantities, for a clock that counts the time before the start."""
-    return substitute(exprs, {TIME: -TIME})
+def retimed(system: System, time: Expr) -> System:
+    """With `time` wherever its formulas have the time."""
 
+    def at(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
+        return dict(zip(exprs, substitute(list(exprs.values()), {TIME: time}), strict=True))
 
-def backward(system: System) -> System:
-    """The motion that leads up to a start. The states keep their meaning."""
-    if system.strikes or system.impulses:
-        raise InputError(f"{system.name} has impacts, which --backward cannot undo.")
+    def one(expr: Expr | None) -> Any:
+        return None if expr is None else at({"": expr})[""]
 
-    def turned(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
-        return dict(zip(exprs, in_reverse(list(exprs.values())), strict=True))
-
-    def stop(event: Event) -> Event:
-        assert isinstance(event.trigger, Crossing)
-        guard, enabled = in_reverse([event.trigger.guard, event.enabled])
-        return replace(event, trigger=replace(event.trigger, guard=guard), enabled=enabled)
+    def event(own: Event) -> Event:
+        if isinstance(own.trigger, Crossing):
+            own = replace(own, trigger=replace(own.trigger, guard=one(own.trigger.guard)))
+        return replace(own, enabled=one(own.enabled), reset=at(own.reset))
 
     return replace(
         system,
-        rhs={name: -rate for name, rate in turned(system.rhs).items()},
-        events=tuple(map(stop, system.events)),
-        energy=None if system.energy is None else in_reverse([system.energy])[0],
-        power=None if system.power is None else -in_reverse([system.power])[0],
-        to_canonical=turned(system.to_canonical),
-        from_canonical=turned(system.from_canonical),
+        rhs=at(system.rhs),
+        events=tuple(map(event, system.events)),
+        impulses=tuple(map(event, system.impulses)),
+        energy=one(system.energy),
+        power=one(system.power),
+        named=at(system.named),
+        to_canonical=at(system.to_canonical),
+        from_canonical=at(system.from_canonical),
     )
+
+
+def is_reversible(system: System) -> bool:
+    return not (system.strikes or system.impulses or system.is_discrete)
+
+
+def backward(system: System) -> System:
+    """The motion that leads up to a start, by a clock that counts the time before it."""
+    if not is_reversible(system):
+        why = "is a discrete map" if system.is_discrete else "has impacts"
+        raise InputError(f"{system.name} {why}, which --backward cannot undo.")
+    turned = retimed(system, -TIME)
+    return replace(
+        turned,
+        rhs={name: -rate for name, rate in turned.rhs.items()},
+        power=None if turned.power is None else -turned.power,
+        runs_backward=not system.runs_backward,
+    )
+
+
+def without_winding(system: System) -> System:
+    """A discrete map's angles can grow so fast that they would soon have no digits left."""
+    if not (system.is_discrete and system.angles):
+        return system
+    wrapped = {name: on_circle(system.rhs[name]) for name in system.angles}
+    return replace(system, rhs={**system.rhs, **wrapped})
 
 
 def twin_name(state: str) -> str:

@@ -96,3 +96,9 @@ def device(value: Any, flag: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", name := str(value).strip().lower()):
         raise InputError(f"{flag} must be cpu, or for a GPU cuda or cuda:N, not '{value}'.")
     return name
+
+
+def indicator(given: Any, flag: str) -> str:
+    if re.fullmatch(r"gali([2-9]|[1-9][0-9]{1,2})", name := str(given).strip().lower()):
+        return name
+    return one_of(("ftle", "fli", "megno", "gali2", "descriptor"), name, "indicator")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, number, positive, whole
 from chaoskit.options import shared
-from chaoskit.options.checks import among, counting, duration, each
+from chaoskit.options.checks import among, counting, duration, each, indicator
 from chaoskit.options.declaration import Option, switch, with_defaults
 from chaoskit.options.shared import LineOptions, MapOptions, Numbers, RunOptions, Sampled, Transient
 
@@ -154,7 +154,13 @@ class EnergyOptions(
 
 
 class LyapunovOptions(
-    MapOptions, Transient, Sampled, shared.InPrecision, shared.Shortcuts, total=False
+    MapOptions,
+    Transient,
+    Sampled,
+    shared.Backward,
+    shared.InPrecision,
+    shared.Shortcuts,
+    total=False,
 ):
     """Find a Lyapunov spectrum, or map how fast neighbours part.
 
@@ -166,6 +172,7 @@ class LyapunovOptions(
       chaoskit lyapunov --plot
       chaoskit lyapunov --set theta1=0.5 --set theta2=0.3 --count 2
       chaoskit lyapunov --grid 128 --classify --plot
+      chaoskit lyapunov --grid 256 --indicator ftle --indicator gali2 --plot
     """
 
     # A map stores a count of 1 as none at all.
@@ -178,9 +185,27 @@ class LyapunovOptions(
         Number | None,
         Option("SECONDS", "The wait for a verdict (default: the time of 80,000 steps).", duration),
     ]
+    indicator: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "NAME",
+            "Also find ftle, fli, megno, gali2, gali3, ... or descriptor.",
+            each(indicator),
+            repeatable=True,
+        ),
+    ]
+    vectors: Annotated[
+        Any,
+        Option(
+            "A,B,...", "For the indicators: a first tangent vector.", repeatable=True, stored=False
+        ),
+    ]
+    covariant: Annotated[
+        bool, switch("Store one start's covariant Lyapunov vectors, and the angles between them.")
+    ]
 
 
-class SimulateOptions(MapOptions, Neighbours, Transient, Sampled, total=False):
+class SimulateOptions(MapOptions, Neighbours, Transient, Sampled, shared.Backward, total=False):
     """Store trajectories: states, joints and energy.
 
     Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
@@ -202,7 +227,7 @@ class SimulateOptions(MapOptions, Neighbours, Transient, Sampled, total=False):
     ]
 
 
-class PoincareOptions(MapOptions, Transient, AtSection, total=False):
+class PoincareOptions(MapOptions, Transient, AtSection, shared.Backward, total=False):
     """Record where trajectories cross a plane.
 
     The default is the first state at 0. A plane in an angle is periodic. A driven system is sampled
@@ -230,6 +255,36 @@ class BifurcationOptions(LineOptions, Transient, AtSection, total=False):
 
     maxima: Annotated[str | None, Option("STATE", "Record at this state's maxima.")]
     lyapunov: Annotated[bool, switch("Also find the largest exponent.")]
+
+
+class OrbitOptions(
+    shared.Model, shared.Line, shared.Solve, shared.OneMethod, RunOptions, total=False
+):
+    """Find a periodic orbit, with its Floquet multipliers.
+
+    Start values in --set are the guess. If energy is conserved, the orbit has the guess's, or the
+    one that is set. --x follows it along a parameter or the energy, and locates its bifurcations.
+    Defaults: --grid 64, --tol 1e-12.
+
+    Examples:
+      chaoskit orbit --mode 1 --set energy=-20 --plot
+      chaoskit orbit --system lorenz --find 3 --plot
+      chaoskit orbit --system henon --period 1 --plot
+      chaoskit orbit --system rossler --x c=2:6 --plot
+    """
+
+    period: Annotated[
+        Number | None,
+        Option("T", "A guess: a time, or so many driving periods or iterations.", duration),
+    ]
+    mode: Annotated[
+        Number | None,
+        Option("N", "Follow the Nth slowest small swing up to the energy that is set.", whole),
+    ]
+    find: Annotated[
+        Number | None,
+        Option("N", "Find the N shortest orbits, from close returns.", counting(most=1000)),
+    ]
 
 
 class IkOptions(shared.Plane, RunOptions, total=False):

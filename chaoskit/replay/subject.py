@@ -54,7 +54,8 @@ class Subject:
         settings, kind = ds.attrs["settings"], ds.attrs["kind"]
         if (find_starts := kind_named(kind).starts) is None:
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
-        system = system_of(ds)
+        if (system := system_of(ds)).is_discrete:
+            raise InputError(f"{system.name} is a discrete map, which has no motion to film.")
         values = load(find_starts)(ds, point or usual_place(ds))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}

@@ -50,6 +50,13 @@ def choose_starts(
 
     grid, sweeps = given.get("grid"), _read_sweeps(system, given)
     box = _read_box(system, given.get("box"))
+    if (
+        given.get("random")
+        and not box
+        and system.is_discrete
+        and len(system.angles) == len(system.states)
+    ):
+        box = dict.fromkeys(system.states, (-math.pi, math.pi))
     named = [*assigned, *(sweep.name for sweep in sweeps.values()), *box]
     if twice := [name for name in named if named.count(name) > 1]:
         options = "--set, --x and --box" if box else "--set, --x and --y"

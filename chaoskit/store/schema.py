@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,13 @@ class Schema:
             self.chunks,
             self.coordinates | more.coordinates,
         )
+
+    def in_iterations(self) -> "Schema":
+        units = {"s": "iterations", "1/s": "1/iteration"}
+        variables = {
+            n: replace(v, units=units.get(v.units, v.units)) for n, v in self.variables.items()
+        }
+        return replace(self, variables=variables)
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         return tuple(self.sizes[dim] for dim in self.variables[name].dims)

@@ -83,6 +83,7 @@ class Writer:
 
     def prepare(self, header: Header, schema: Schema) -> Header:
         """Write all but the tiles, and return the header as stored. Tiles that are there stay."""
+        schema = schema.in_iterations() if header.attributes["system"].get("discrete") else schema
         is_new, documents = not self._backend.children(), describe(schema)
         seals = {} if is_new else self._store.record().seals
         for name in header.arrays:  # a map that was finished once has totals too

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chaoskit.kinds import form_of
-from chaoskit.numerals import percent
+from chaoskit.numerals import clock_of, percent
 from chaoskit.options.declaration import load
 
 Rows = list[tuple[str, str]]
@@ -75,11 +75,12 @@ def cell_rows(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows
 
 def converged_row(summary: Facts) -> tuple[str, str]:
     fraction, checked = summary["converged_fraction"], summary["checked"]
+    check = clock_of(summary).check
     if not checked:
         return "converged", "nothing needed integrating"
     if checked == 1:
-        return "converged", "yes, a much tighter run agrees" if fraction else "no"
-    return "converged", f"{percent(fraction)} of {checked:,} cells agree with a much tighter run"
+        return "converged", f"yes, {check} agrees" if fraction else "no"
+    return "converged", f"{percent(fraction)} of {checked:,} cells agree with {check}"
 
 
 def quantity(value: float | None, unit: str = "") -> str:

@@ -1,13 +1,17 @@
 """The summaries of maps of what becomes of each start: sweeps, basins and split times."""
 
-from chaoskit.numerals import spell
+from chaoskit.numerals import clock_of, spell
 from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, quantity
 
 
 def sweep(summary: Facts, settings: Facts) -> Rows:
     rows = cell_rows(summary, settings, {})
     for name, own in summary.get("outcomes", {}).items():
-        label = f"no stop in {spell(settings['t_max'])} s" if name == "none" else name
+        label = (
+            f"no stop in {spell(settings['t_max'])}{clock_of(summary).time}"
+            if name == "none"
+            else name
+        )
         rows.append((label, _share(own, summary)))
     for name, (least, most) in summary["ranges"].items():
         span = "no value" if least is None else f"{least:.6g} to {most:.6g}"
@@ -16,10 +20,15 @@ def sweep(summary: Facts, settings: Facts) -> Rows:
 
 
 def splits(summary: Facts, settings: Facts) -> Rows:
-    words = {"split": "split", "no_split": f"no split in {spell(settings['t_max'])} s"}
+    words = {
+        "split": "split",
+        "no_split": f"no split in {spell(settings['t_max'])}{clock_of(summary).time}",
+    }
     first = (
         "first split",
-        "" if summary["min_split_time"] is None else quantity(summary["min_split_time"], " s"),
+        ""
+        if summary["min_split_time"] is None
+        else quantity(summary["min_split_time"], clock_of(summary).time),
     )
     return [*cell_rows(summary, settings, words), first, converged_row(summary)]
 
@@ -45,7 +54,7 @@ def attractors(summary: Facts, settings: Facts) -> Rows:
 
 def what_it_is(attractor: Facts) -> str:
     period = attractor["period"]
-    return str(attractor["kind"] if period is None else f"period {period:.6g}")
+    return str(attractor["kind"] if attractor["kind"] != "periodic" else f"period {period:.6g}")
 
 
 def _share(own: Facts, summary: Facts) -> str:
@@ -58,7 +67,12 @@ def _share(own: Facts, summary: Facts) -> str:
 def _escape_row(summary: Facts) -> tuple[str, str]:
     if summary.get("escape_rate") is None:
         return "escape rate", ""
-    rate = f"{summary['escape_rate']:.3g} ± {summary['escape_rate_error']:.2g} /s"
+    rate = (
+        f"{summary['escape_rate']:.3g} ± {summary['escape_rate_error']:.2g}{clock_of(summary).rate}"
+    )
     doubt = "" if summary["is_exponential"] else ", but the decay is not exponential"
     first, last = summary["escape_window"]
-    return "escape rate", f"{rate}, fitted from {first:.3g} to {last:.3g} s{doubt}"
+    return (
+        "escape rate",
+        f"{rate}, fitted from {first:.3g} to {last:.3g}{clock_of(summary).time}{doubt}",
+    )

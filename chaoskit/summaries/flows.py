@@ -1,6 +1,6 @@
 """The summaries of flips, twins, energy, exponents, trajectories and sections."""
 
-from chaoskit.numerals import spell
+from chaoskit.numerals import clock_of, spell
 from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, quantity, table
 
 
@@ -21,7 +21,7 @@ def fliptime(summary: Facts, settings: Facts) -> Rows:
 
 
 def diverge(summary: Facts, settings: Facts) -> Rows:
-    median = "median " if "ensemble" in settings else ""
+    median, (unit, rate, _) = "median " if "ensemble" in settings else "", clock_of(summary)
     keys = "status", "split_time", "exponent", "fit_window", "fit_note"
     swept = [settings["x"].split("=")[0]] if "x" in settings else []
     lines = [[*swept, "offset", f"{median}split time", "exponent"]]
@@ -30,9 +30,11 @@ def diverge(summary: Facts, settings: Facts) -> Rows:
         for offset, status, split, exponent, window, note in zip(
             summary["offset"], *columns, strict=True
         ):
-            never = f"none in {spell(settings['t_max'])} s" if status == "no_split" else "unknown"
-            fit = note or f"{exponent:.3g} /s, fitted from {window[0]:g} to {window[1]:g} s"
-            when = never if split is None else f"{split:g} s"
+            never = (
+                f"none in {spell(settings['t_max'])}{unit}" if status == "no_split" else "unknown"
+            )
+            fit = note or f"{exponent:.3g}{rate}, fitted from {window[0]:g} to {window[1]:g}{unit}"
+            when = never if split is None else f"{split:g}{unit}"
             lines.append([*(f"{x:.6g}" for _ in swept), spell(offset), when, fit])
     return (_count_rows(summary, "pairs") if median else []) + table(lines, "<")
 
@@ -74,14 +76,20 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
 
 
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
-    span = f"{quantity(summary['min_exponent'])} to {quantity(summary['max_exponent'], ' /s')}"
-    span += f": one tangent vector's growth, over only {spell(settings['t_max'])} s"
+    unit, rate, _ = clock_of(summary)
+    span = f"{quantity(summary['min_exponent'])} to {quantity(summary['max_exponent'], rate)}"
+    span += f": one tangent vector's growth, over only {spell(settings['t_max'])}{unit}"
     verdicts = ("chaotic", "regular", "undecided") if "classify" in settings else ()
-    after = f" after {spell(settings.get('classify_time', 0))} s"
+    after = f" after {spell(settings.get('classify_time', 0))}{unit}"
     shares = [(name, f"{summary[f'{name}_fraction']:.1%}{after}") for name in verdicts]
     if error := summary.get("chaotic_fraction_error"):
         shares[0] = "chaotic", f"{summary['chaotic_fraction']:.1%} ± {error:.1%}{after}"
-    return [*cell_rows(summary, settings, {}), ("exponent", span), *shares, converged_row(summary)]
+    spans = [
+        (name, f"{quantity(summary[f'min_{name}'])} to {quantity(summary[f'max_{name}'])}")
+        for name in settings.get("indicator", ())
+    ]
+    rows = [*cell_rows(summary, settings, {}), ("exponent", span), *spans, *shares]
+    return [*rows, converged_row(summary)]
 
 
 def spectrum(summary: Facts, settings: Facts) -> Rows:
@@ -92,16 +100,24 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
     digits = ".4f" if 1e-3 < max(largest, 10 / settings["t_max"]) < 1e4 else ".3e"
     nothing = "-inf: strikes or sticking collapse it" if summary.get("collapsed") else "none"
     sali = "below 1e-308" if summary["sali"] == 0 else quantity(summary["sali"])
+    rate, angle = clock_of(summary).rate, summary.get("least_angle")
+    errors = ", ".join(f"{error or 0:.0e}" for error in summary.get("covariant_error", ()))
     return [
         *(
             (
                 f"exponent {i}",
-                nothing if value is None else f"{value:+{digits}} ± {error:{digits}} /s",
+                nothing if value is None else f"{value:+{digits}} ± {error:{digits}}{rate}",
             )
             for i, (value, error) in pairs
         ),
         ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
         ("SALI", sali),
+        *(
+            (name, "none" if summary[name] is None else f"{summary[name]:.8g}")
+            for name in settings.get("indicator", ())
+        ),
+        ("covariant vectors", errors and f"off by about {errors} rad"),
+        ("least angle", "" if angle is None else quantity(angle, " rad")),
         ("verdict", verdict),
         _drift_row(summary),
     ]
@@ -113,17 +129,15 @@ def simulate(summary: Facts, settings: Facts) -> Rows:
     path, longest = summary["path_length"], " (the longest)" if summary["members"] > 1 else ""
     strikes = f"{summary['steps']:,} in {summary['end_time']:.8g} s" if "steps" in summary else ""
     strikes += " (without the transient's)" if strikes and settings.get("transient") else ""
-    share = summary.get("relative_agreement")
+    share, (unit, _, check) = summary.get("relative_agreement"), clock_of(summary)
     within = f"{share:g} of each state's range" if share else "0.001"
-    trusted = quantity(
-        summary["trusted_until"], f" s: so far, a much tighter run agrees to {within}"
-    )
+    trusted = quantity(summary["trusted_until"], f"{unit}: so far, {check} agrees to {within}")
     if summary["trusted_until"] is None:
-        trusted = "never: no sample agrees with a much tighter run"
+        trusted = f"never: no sample agrees with {check}"
     return [
         *_count_rows(summary, "members"),
         ("strikes", strikes),
-        ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])} s"),
+        ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])}{unit}"),
         ("peak speed", ", ".join(map(str.strip, peaks))),
         ("tip's path", "" if path is None else quantity(path, f" m{longest}")),
         _drift_row(summary),
@@ -139,6 +153,8 @@ def crossings(summary: Facts, settings: Facts) -> Rows:
     else:
         where = "at strikes" if "at_strikes" in summary else "at the ends of periods"
     found = "crossings", f"{summary['crossings']:,} {where}"
+    if summary["system"].get("discrete"):
+        found = "points", f"{summary['crossings']:,}"
     return [*_count_rows(summary, "members"), found, _drift_row(summary)]
 
 

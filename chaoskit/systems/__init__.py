@@ -17,7 +17,7 @@ from chaoskit.files import PathLike, read_text, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
 from chaoskit.model import System
-from chaoskit.systems import definitions, flows, pendulums, python, robots, walkers
+from chaoskit.systems import definitions, flows, maps, pendulums, python, robots, walkers
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
 
@@ -33,6 +33,10 @@ BUILT_IN = {
     "magnetic": flows.magnetic,
     "walker": walkers.compass,
     "simplest-walker": walkers.simplest,
+    "logistic": maps.logistic,
+    "henon": maps.henon,
+    "standard": maps.standard,
+    "ikeda": maps.ikeda,
 }
 
 MOST_LINKS = 32

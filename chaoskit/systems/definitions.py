@@ -19,7 +19,7 @@ from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse
 from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.systems.overflow import guarded
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.expr import Expr, floor, symbol
 from chaoskit.trace.graph import walk
 
 MOST_STATES = 128
@@ -35,6 +35,7 @@ _KEYS = (
     "start",
     "definitions",
     "equations",
+    "next",
     "events",
 )
 
@@ -48,10 +49,12 @@ def build(given: Mapping[str, Any]) -> System:
         velocities = {name: rate_name(name) for name in coordinates}
         states = [*coordinates, *velocities.values()]
     else:
-        states = list(definition["equations"])
+        states = list(definition.get("next") or definition["equations"])
     _check_names(definition, states)
 
-    names = {name: symbol(name) for name in (*states, *parameters)} | {"t": TIME}
+    table = "next" if "next" in definition else "equations"
+    names = {name: symbol(name) for name in (*states, *parameters)}
+    names["t"] = floor(TIME) if table == "next" else TIME
     for name, text in definition["definitions"].items():
         names[name] = parse_as_written(text, names, f"definitions.{name}")
     if is_mechanical:
@@ -61,13 +64,14 @@ def build(given: Mapping[str, Any]) -> System:
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
         system = replace(system, impulses=impulses(system))
     else:
-        equations = definition["equations"]
-        rates = [parse_as_written(equations[s], names, f"equations.{s}") for s in states]
+        rates = [parse_as_written(definition[table][s], names, f"{table}.{s}") for s in states]
         _check_size(rates, MOST_OPERATIONS)
         rhs = dict(zip(states, guarded(rates), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
-        system = System(definition["name"], rhs, defaults, energy=energy)
+        system = System(
+            definition["name"], rhs, defaults, energy=energy, is_discrete=table == "next"
+        )
 
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
@@ -84,13 +88,19 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     for key in given:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
-    for table in ("parameters", "start", "definitions", "equations"):
+    for table in ("parameters", "start", "definitions", "equations", "next"):
         if not isinstance(given.get(table, {}), Mapping):
             raise InputError(f"{table} must be a table, which begins with the line [{table}].")
         for key in {"lagrangian", "energy", "angles"} & given.get(table, {}).keys():
             raise InputError(f"{key} must come above the first table, not under [{table}].")
-    if ("lagrangian" in given) == bool(given.get("equations")):
-        raise InputError("A system needs either a lagrangian or a table [equations], and not both.")
+    if ("lagrangian" in given) + bool(given.get("equations")) + bool(given.get("next")) != 1:
+        raise InputError(
+            "A system needs either a lagrangian or a table [equations], and not both. A discrete "
+            "map has a table [next] in their place."
+        )
+    for key in ("energy", "events") if given.get("next") else ():
+        if given.get(key):
+            raise InputError(f"A discrete map has no {key}: it has only its table [next].")
     if "lagrangian" in given and "energy" in given:
         raise InputError("The energy follows from the lagrangian, so it cannot be given too.")
     angles = given.get("angles", [])
@@ -105,6 +115,7 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
         ("start", number),
         ("definitions", formula),
         ("equations", formula),
+        *([("next", formula)] if given.get("next") else []),
     ):
         tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
     tidy |= {"events": impacts.tidied(given["events"])} if given.get("events") else {}
@@ -132,7 +143,8 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
                 name,
                 states,
             )
-    if missing := [s for s in definition["equations"] if s not in definition["start"]]:
+    given = [*definition["equations"], *definition.get("next", ())]
+    if missing := [s for s in given if s not in definition["start"]]:
         raise InputError(f"The table [start] gives no value for {missing[0]}.")
 
 
@@ -150,6 +162,8 @@ def _check_periodic(system: System) -> None:
     points |= {name: points[name] + 0.1 * rng.random(8) for name in system.states}
     for angle in system.angles:
         here, turned = rhs(points), rhs(points | {angle: points[angle] + math.tau})
+        for row in map(system.states.index, system.angles) if system.is_discrete else ():
+            turned[row] -= math.tau * np.rint((turned[row] - here[row]) / math.tau)
         if not np.allclose(
             here, turned, rtol=1e-6, atol=1e-9 * np.nanmax(np.abs(here), initial=0), equal_nan=True
         ):

@@ -64,7 +64,7 @@ class Basins(FlowMap):
         for place, survey in surveys.items():
             require_dissipation(system, self._scouts(place), survey)
         wait = max((survey.patience for survey in surveys.values()), default=1000.0)
-        super().__init__(starts, choose_integration(given, t_max=wait))
+        super().__init__(starts, choose_integration(given, t_max=wait, iterations=round(wait)))
         self._solvers = Solvers(system, self.integration)
 
     @property

@@ -23,7 +23,7 @@ from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, 
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Crossing, Event, Schedule, StepEnd, System
 from chaoskit.model.switches import located
-from chaoskit.model.transforms import following_waves
+from chaoskit.model.transforms import following_waves, without_winding
 from chaoskit.status import Status
 from chaoskit.trace.expr import FALSE, ZERO, Expr, any_of, on_circle, sin, symbol, total
 
@@ -57,9 +57,10 @@ class Solvers:
     """Each is traced once, for every value of the parameters. A trap's place is data to them."""
 
     def __init__(self, system: System, integration: Integration) -> None:
-        self.system, self._integration = system, integration
+        self.system, self._integration = without_winding(system), integration
         self.is_angle = np.isin(system.states, system.angles)
-        self.moves = np.array([rate is not ZERO for rate in system.rhs.values()])
+        still = system.state_symbols if system.is_discrete else [ZERO] * len(system.states)
+        self.moves = np.array([a is not b for a, b in zip(system.rhs.values(), still, strict=True)])
         self._states = tuple(
             on_circle(x) if x.value in system.angles else x for x in system.state_symbols
         )
@@ -94,7 +95,7 @@ class Solvers:
         vectors = (generic_basis(system) * self.moves)[: min(2, max(1, self.moves.sum()))]
         qr = TangentQR(system, vectors.tolist(), self._integration)
         # Impacts and sticking can shrink a volume in ways that the divergence does not show.
-        is_smooth = not system.strikes and not located(system).switches
+        is_smooth = not (system.strikes or system.is_discrete or located(system).switches)
         shrinking = total(divergence_terms(system)) if is_smooth else -1e100 + ZERO
         growths = [*qr.growths, ZERO - math.inf][:2]
         sampler = Event(_SAMPLES, record=(*self._states, *growths, symbol("@volume")))

@@ -45,7 +45,8 @@ def regular(flow: Flow, state: Floats, elapsed: float) -> Attractor | Decoy | No
         return Decoy(Flaw.NEUTRAL, trap)
     trap, portrait = replace(trap, radius=radius), _portrait(flow, state, period)
     if not period:
-        return Attractor(Motion.FIXED_POINT, trap, state, portrait, -decay, error)
+        once = 1 if flow.solvers.system.is_discrete else math.nan
+        return Attractor(Motion.FIXED_POINT, trap, state, portrait, -decay, error, once)
     if is_cycle:  # along the cycle itself nothing grows or shrinks
         return Attractor(Motion.PERIODIC, trap, state, portrait, 0.0, 0.0, period)
     return Attractor(

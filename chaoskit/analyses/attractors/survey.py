@@ -2,7 +2,9 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -64,13 +66,20 @@ class Survey:
                 spans = most[:, is_bounded].max(axis=1) - least[:, is_bounded].min(axis=1)
             else:
                 first = np.maximum(-runs[0][1], runs[0][2]) if not lasts.any() else early
-                spans = sizes = np.fmin(late.max(axis=1), 1e3 * np.median(first, axis=1))
+                spans = np.fmin(late.max(axis=1), np.median(first, axis=1))
+                sizes = np.fmin(late.max(axis=1), 1e3 * spans)
         sizes = np.fmax(sizes, np.fmax.reduce(np.abs([values[s] for s in system.states]), axis=1))
         scale = np.fmax(spans, 1e-3 * sizes) if not system.has_unit_scale else np.fmax(spans, 1)
         scale = np.where(scale > 0, scale, typical(scale, otherwise=1.0))
         scale = np.where(is_angle, np.minimum(scale, math.tau), scale)
         bound = np.where(is_angle | (sizes == 0), math.inf, _ESCAPED * sizes)
 
+        if system.is_discrete:
+            if TIME in symbols_in(system.rhs.values()):
+                raise InputError(
+                    f"{system.name} holds the time: make the phase of its drive a state."
+                )
+            return cls(parameters, True, 1.0, 0.0, _STEPS_TO_WAIT / 4, scale, bound)
         step = math.nan
         for run, _, _ in runs[2::-1]:
             is_paced = (run.status == Status.STEP_BUDGET) & (is_bounded | ~is_bounded.any())
@@ -112,9 +121,16 @@ def driving_period(system: System, values: Values, scale: Floats, step: float) -
         if repeats(period):
             return float(period)
     raise InputError(
-        f"The equations of {system.name} hold the time, and never repeat, so no attractor stays in "
-        "one place. Write the phase of each drive as a state, and list it under angles."
+        f"The equations of {system.name} hold the time, and never repeat, so no orbit or attractor stays "
+        "in one place. Write the phase of each drive as a state, and list it under angles."
     )
+
+
+def frequencies(system: System, values: Mapping[str, Any]) -> Floats:
+    """Of each part of a driven flow's equations that goes round. Most may be 0."""
+    drive = _drive(system)
+    assert drive is not None
+    return np.nan_to_num(drive[1]({**system.defaults, **values})[:-1])
 
 
 def require_dissipation(system: System, values: Values, survey: Survey) -> None:
@@ -140,6 +156,10 @@ def divergence_terms(system: System) -> list[Expr]:
 
 def _keeps_volume(system: System, values: Values, survey: Survey) -> bool:
     terms, points = divergence_terms(system), _near(system, values, survey.scale)
+    if system.is_discrete:
+        table = _jacobian(system)(points)[:-1].T.reshape(-1, *[len(terms)] * 2)
+        with np.errstate(all="ignore"):
+            return bool(np.allclose(np.abs(np.linalg.det(table)), 1, rtol=0, atol=1e-12))
     points["t"] = survey.beat * np.linspace(0, 1, 17)[:, None]
     divergence, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
     return bool((np.abs(divergence) <= 1e-12 * bulk).all())
@@ -162,6 +182,11 @@ def _guard(trigger: object) -> Expr:
 @functools.lru_cache(maxsize=8)
 def _rates(system: System) -> BatchFunction:
     return BatchFunction(list(system.rhs.values()))
+
+
+def _jacobian(system: System) -> BatchFunction:
+    entries = [partial(rate, x) for rate in system.rhs.values() for x in system.state_symbols]
+    return BatchFunction([*entries, system.state_symbols[0]])
 
 
 @functools.lru_cache(maxsize=8)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, step_budget
-from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.integrator import JOSTLING, Integrator
 from chaoskit.engine.solver import Floats
-from chaoskit.numerals import percent, spell
+from chaoskit.kernels.precision import FLOAT64
+from chaoskit.numerals import ITERATIONS, Clock, percent, spell
 from chaoskit.status import Status
 
 ENOUGH = 0.99
@@ -23,7 +24,8 @@ _TOLERANCES_TO_TRY = (DEFAULT_TOL, 1e-11, 1e-13, 1e-14)
 
 def adaptive(integration: Integration, tol: float) -> Integrator:
     """The default method at `tol`, with steps enough for whatever `integration` could solve."""
-    own = integration.integrator
+    if (own := integration.integrator).iterates:
+        return replace(own, precision=FLOAT64)
     steps = max((own.max_steps or 0) + own.spare_steps, step_budget(integration.end))
     return Integrator(DEFAULT_METHOD, tol=tol, max_steps=20 * steps, max_dt=own.max_dt)
 
@@ -35,7 +37,8 @@ def reference_tolerance(integrator: Integrator) -> float:
 
 def tighter(integration: Integration, of: Integrator | None = None) -> Integrator:
     """What checks a run. Its steps are bounded too, lest it step over the same things."""
-    own = of or integration.integrator
+    if (own := of or integration.integrator).iterates:
+        return JOSTLING
     longest = own.max_dt and own.max_dt * _OUT_OF_STEP
     if not integration.has_unit_scale:
         longest = min(longest or math.inf, integration.end / _FEWEST_STEPS)
@@ -110,16 +113,22 @@ class Check:
         if (agreed.mean() if unanswered else fraction) >= ENOUGH:
             return fraction, []
 
+        check = (ITERATIONS if used.iterates else Clock()).check
         finding = (
-            "The result does not agree with a much tighter run."
+            f"The result does not agree with {check}."
             if len(answers) == 1
-            else f"Only {percent(fraction)} of the cells checked agree with a much tighter run."
+            else f"Only {percent(fraction)} of the cells checked agree with {check}."
         )
         return fraction, [f"{finding} {self._advise(answers, agreed.mean(), solve)}"]
 
     def _advise(self, answers: Floats, before: float, solve: Callable[[Integrator], Floats]) -> str:
         """Name a remedy only after seeing it work on these same cells."""
         used = self.integration.integrator
+        horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
+        precision = used.precision if used.iterates else FLOAT64
+        limit = f"{horizon} is past what {precision.name} can predict here"
+        if used.iterates:
+            return f"{limit[0].upper()}{limit[1:]}."
         reference = solve(tighter(self.integration))
         agreed, remedy = self.agree(answers, reference, used), ""
         if np.isnan(reference.reshape(len(answers), -1)[:, 0]).mean() > 1 - ENOUGH:
@@ -140,8 +149,6 @@ class Check:
         bounded = replace(better, max_dt=tighter(self.integration).max_dt)
         if bounded.max_dt and self.agree(self.solve(bounded), reference, bounded).mean() >= ENOUGH:
             return f"Its steps pass over something: give --max-dt {bounded.max_dt:.2g}."
-        horizon = self.horizon or f"--t-max {spell(self.integration.t_max)}"
-        limit = f"{horizon} is past what float64 can predict here"
         if self.predictable_until and (time := self.predictable_until(answers, reference, agreed)):
             limit += (
                 f": even --tol {spell(_TOLERANCES_TO_TRY[-1])} holds only to about {time:.3g} s"

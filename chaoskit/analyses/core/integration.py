@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from chaoskit.engine.devices import CPU, Device
-from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.integrator import ITERATING, Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.engine.solver import Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.model import Event, System
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.declaration import Given, flag_of
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.starts import Starts
 
@@ -61,6 +61,8 @@ class Integration:
             "max_dt": method.max_dt,
             "precision": None if method.precision is FLOAT64 else method.precision.name,
         }
+        if method.iterates:
+            settings |= {"integrator": None, "dt": None}
         return {key: value for key, value in settings.items() if value is not None}
 
 
@@ -68,8 +70,12 @@ def step_budget(duration: float) -> int:
     return round(10_000 * min(max(duration, 10), 1e11))
 
 
-def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> Integration:
-    """`t_max` and `tol` are the command's defaults."""
+def choose_integration(
+    given: Given, t_max: float, tol: float = DEFAULT_TOL, iterations: int = 1000
+) -> Integration:
+    """`t_max` and `tol` are the command's defaults, and `iterations` its default for a map."""
+    if getattr(given.get("system"), "is_discrete", False):
+        return _iterating(given, iterations)
     name = given.get("integrator") or ("rk4" if given.get("dt") else DEFAULT_METHOD)
     horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
     has_unit_scale = getattr(given.get("system"), "has_unit_scale", True)
@@ -80,6 +86,21 @@ def choose_integration(given: Given, t_max: float, tol: float = DEFAULT_TOL) -> 
         integrator = _fixed(name, given, horizon, wait + horizon)
         horizon = given.get("t_max") or whole_steps(horizon, integrator)
     return Integration(integrator, horizon, wait, given.get("device") or CPU, has_unit_scale)
+
+
+def _iterating(given: Given, usual: int) -> Integration:
+    reason = f"{given.system.name}, which is a discrete map"
+    given.refuse_with(reason, "integrator", "dt", "tol", "max_steps", "max_dt")
+    for name in ("t_max", "transient", "sample_dt", "classify_time", "period"):
+        if (count := given.get(name)) and not (
+            count == round(count) and count <= _MOST_FIXED_STEPS
+        ):
+            raise InputError(
+                f"With {reason}, {flag_of(name)} counts iterations: it must be a whole number up "
+                f"to {_MOST_FIXED_STEPS:.0e}, not {spell(count)}."
+            )
+    horizon, wait = float(given.get("t_max") or usual), given.get("transient") or 0.0
+    return Integration(ITERATING, horizon, wait, given.get("device") or CPU)
 
 
 def _adaptive(name: str, given: Given, usual_tol: float, end: float) -> Integrator:

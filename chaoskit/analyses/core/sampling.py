@@ -17,6 +17,11 @@ from chaoskit.trace.expr import Expr
 TIME_AXIS = {"time": Variable(("time",), "time", "s")}
 
 
+def time_axis(system: System) -> dict[str, Variable]:
+    before = {"time": Variable(("time",), "time before the start", "s")}
+    return before if system.runs_backward else TIME_AXIS
+
+
 @dataclass(frozen=True)
 class Sampling:
     first: float

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.engine.devices import CPU, Device
-from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.integrator import ITERATING, Integrator
 from chaoskit.engine.solver import Floats, Solution, Solver
 from chaoskit.model import TIME, System
 from chaoskit.starts.starts import Values, select
@@ -62,8 +62,12 @@ def pilot_run(
     """Of a few of these starts: how each ended, and its least and its greatest states."""
     existing = np.flatnonzero(np.isfinite([values[s] for s in system.states]).all(axis=0))
     chosen = existing[:: max(1, len(existing) // _MEMBERS)]
-    solver = _pilot(system, device).using(replace(_PILOT, max_steps=steps))
-    ends = solver.solve(select(values, chosen), horizon)
+    if system.is_discrete:
+        ends = _pilot(system, device).solve(select(values, chosen), min(math.ceil(horizon), steps))
+        ends.status[(ends.status == Status.HORIZON) & (steps < horizon)] = Status.STEP_BUDGET
+    else:
+        solver = _pilot(system, device).using(replace(_PILOT, max_steps=steps))
+        ends = solver.solve(select(values, chosen), horizon)
     least, most = (np.array([ends[f"@{end} {s}"] for s in system.states]) for end in _ENDS)
     return ends, least, most
 
@@ -75,7 +79,7 @@ def _pilot(system: System, device: Device) -> Solver:
         for x in system.state_symbols
         for end, extreme in _ENDS.items()
     }
-    return device(system.with_tallies(tallies), [], _PILOT)
+    return device(system.with_tallies(tallies), [], ITERATING if system.is_discrete else _PILOT)
 
 
 def typical(values: Floats, otherwise: float = math.nan) -> float:

@@ -49,7 +49,7 @@ class Divergence(SeriesAnalysis):
         else:
             given.refuse_without("--ensemble", "spread", "seed")
         tol = DEFAULT_TOL if self.ensemble else TRAJECTORY_TOL
-        integration = choose_integration(given, 20.0, tol)
+        integration = choose_integration(given, 20.0, tol, iterations=100)
         sampling = choose_sampling(given.sample_dt, integration, 0.01)
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)

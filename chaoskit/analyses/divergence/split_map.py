@@ -42,7 +42,7 @@ class SplitMap(FlowMap):
         starts = choose_starts(system, given, as_map=True)
         if more or len(starts.axes) < 2:
             raise InputError("A map of split times takes both --x and --y, and one --offset.")
-        integration = choose_integration(given, t_max=20.0)
+        integration = choose_integration(given, t_max=20.0, iterations=100)
         self._perturbed = choose_perturbed(system, given.perturb)
         twins = Twins(system, self._perturbed, integration, Sampling(0, integration.t_max, 1))
         twins.check_offset(starts.some(1000), self._offset)

@@ -121,6 +121,8 @@ class Twins:
             return drifted
         if (time := self._disagreement(pair, truth)) is None:
             return []
+        if integrator.iterates:
+            return [f"{subject} rounding drives the curve from iteration {time:g} on."]
         tight, tightest = (
             again(replace(reference, tol=tol))
             for tol in (_TOLERANCE_TO_TRY, _TOLERANCE_TO_TRY / 100)

@@ -56,6 +56,8 @@ class Diagnosis:
         used, when = integration.integrator, f"at t = {end.time[0]:.6g}"
         if status is Status.FELL:
             return self._stop(end, when)
+        if used.iterates:
+            return self._in_a_map(values, end)
         if used.dt or used.precision.is_rough:
             finer = replace(integration, integrator=adaptive(integration, DEFAULT_TOL))
             finer = replace(finer, integrator=replace(finer.integrator, max_steps=10**6))
@@ -68,6 +70,15 @@ class Diagnosis:
         if status is Status.CHATTER:
             return self._chatter(int(end.last_event[0]), when)
         return self._in_the_equations(values, end, when) or self._in_the_steps(values, end, when)
+
+    def _in_a_map(self, values: Values, end: Solution) -> str:
+        system, when = self.system, f"after {end.time[0]:,.0f} iterations"
+        last = _point(values) | {name: end[name][0] for name in system.states} | {"t": end.time[0]}
+        largest = max(system.states, key=lambda name: abs(last[name]))
+        if abs(last[largest]) > _ESCAPED * max(1, *(abs(_point(values)[s]) for s in system.states)):
+            return f"escaped: {largest} reached {last[largest]:.3g} {when}"
+        problem = equations.undefined(system, last) or "the map or its derivative is not finite"
+        return f"cannot go on {when}: {problem}"
 
     def _stop(self, end: Solution, when: str) -> str:
         if self.system.walking:

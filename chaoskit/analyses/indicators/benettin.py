@@ -6,6 +6,7 @@ logarithms of their lengths add up (Benettin, Galgani, Giorgilli and Strelcyn, 1
 recovered from the same factors, so it has no floor at 1e-16.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from enum import IntEnum
@@ -21,7 +22,7 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Event, Schedule, StepEnd, System
 from chaoskit.model.switches import switch_in_time
-from chaoskit.model.transforms import tangent, tangent_name
+from chaoskit.model.transforms import tangent, tangent_name, without_winding
 from chaoskit.starts.starts import Values
 from chaoskit.status import has_answer
 from chaoskit.trace.derivatives import derivative_along
@@ -81,17 +82,29 @@ class TangentQR:
         vectors: Sequence[Sequence[float]],
         integration: Integration,
         scales: Scales | None = None,
+        with_columns: bool = False,
     ) -> None:
-        """With `scales` it keeps the evidence for a verdict, and lengths are in their weights."""
+        """With `scales` it keeps the evidence for a verdict, and lengths are in their weights.
+
+        `with_columns` keeps what the vectors would be, had they never been made orthogonal.
+        """
         judged, weights = scales is not None, scales.weights if scales else None
         transient, duration = integration.transient, integration.t_max
         most = _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
+        if system.is_discrete:  # one iteration can distort as much as many steps
+            system, most = (
+                without_winding(system),
+                1e100 if len(vectors) == 1 and not judged else 300,
+            )
         names = [[tangent_name(s, k) for s in system.states] for k in range(len(vectors))]
         displacements = [[symbol(name) for name in row] for row in names]
         check_size(system, len(vectors))
         extended = tangent(system, vectors, scales=weights)
-        self.can_collapse = bool(extended.strikes or extended.switches)
-        basis, parts = gram_schmidt(displacements, _COLLAPSED if self.can_collapse else 0)
+        self.can_collapse = bool(extended.strikes or extended.switches or system.is_discrete)
+        lost = 1e-150 if system.is_discrete else _COLLAPSED if self.can_collapse else 0
+        basis, parts = gram_schmidt(displacements, lost)
+        self.vectors, self.factors = displacements, parts
+        """As they are now, and the columns of R that make them from an orthonormal basis."""
         sums = [f"@growth{k}" for k in range(len(vectors))]
         self.growths = [
             symbol(name) + log(part[-1]) for name, part in zip(sums, parts, strict=True)
@@ -100,6 +113,20 @@ class TangentQR:
         fresh: dict[str, Expr] = dict.fromkeys(sums, ZERO)
         running = dict(zip(sums, self.growths, strict=True))
         tallies = {}
+        self.columns, self.lengths = list[list[Expr]](), list[Expr]()
+        """Those vectors at length 1, in the orthonormal basis, and their lengths' logarithms."""
+        for k in range(len(vectors) if with_columns else 0):
+            kept_column = [f"@column{k},{i}" for i in range(k + 1)]
+            column = [
+                total(parts[i][j] * symbol(kept_column[i]) for i in range(j, k + 1))
+                for j in range(k + 1)
+            ]
+            length = norm(column)
+            self.columns.append([where(length > 0, x / length, 0) for x in column])
+            self.lengths.append(symbol(f"@length{k}") + log(length))
+            fresh |= {**dict.fromkeys(kept_column, ZERO), kept_column[k]: ONE, f"@length{k}": ZERO}
+            running |= dict(zip(kept_column, self.columns[k], strict=True))
+            running[f"@length{k}"] = self.lengths[k]
 
         # With one vector there is nothing to align, and SALI stays √2.
         across, along = symbol("@across"), symbol("@along")
@@ -116,6 +143,7 @@ class TangentQR:
             tallies["@last growth"], tallies["@gain"] = (0.0, self.growths[0]), (0.0, gain)
             # A reset can undo the growth of a vector that never swings.
             is_undone = (gain * symbol("@gain") < 0) if system.strikes else FALSE
+            is_undone |= TRUE if system.is_discrete else FALSE  # each iteration is a swing
             tallies["@turns"] = (
                 0.0,
                 where((rate * symbol("@rate") < 0) | is_undone, turns + 1, turns),
@@ -162,7 +190,12 @@ class TangentQR:
     def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
         """At each trajectory's end, or NaN where it failed."""
         ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
-        return np.where(has_answer(solution.status), BatchFunction(quantities)(ends), math.nan)
+        return np.where(has_answer(solution.status), _compiled(tuple(quantities))(ends), math.nan)
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(quantities: tuple[Expr, ...]) -> BatchFunction:
+    return BatchFunction(quantities)
 
 
 def check_size(system: System, count: int) -> None:
@@ -184,6 +217,8 @@ def check_size(system: System, count: int) -> None:
 
 def _dimension(system: System) -> Expr:
     """How many states are moving, with the time. A flow in a plane has no room for chaos."""
+    if system.is_discrete:
+        return ZERO + 3
     rates = list(system.rhs.values())
     drives = derivative_along(rates, {TIME: 1})
     is_driven = TRUE if switch_in_time(rates) else any_of(abs(drive) > 0 for drive in drives)
@@ -195,7 +230,8 @@ def _wanders(system: System, scales: Scales, growth: Expr) -> Expr:
     """Sitting on an unstable point, or running away, stretches too, and is no chaos."""
     sizes = dict(zip(system.states, map(float, scales.sizes), strict=True))
     extent = norm([symbol(s) / size for s, size in sizes.items() if s not in system.angles])
-    speed = norm([system.rhs[s] / size for s, size in sizes.items()])
+    moves = {s: x - symbol(s) if system.is_discrete else x for s, x in system.rhs.items()}
+    speed = norm([moves[s] / size for s, size in sizes.items()])
     return (log(1 + extent) < growth / 2) & (speed * TIME > _AT_REST * growth)
 
 

@@ -12,16 +12,18 @@ from chaoskit.analyses.core.integration import (
     Integration,
     choose_integration,
     in_precision,
+    whole_steps,
 )
 from chaoskit.analyses.core.sampling import choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.failures.diagnosis import Diagnosis
-from chaoskit.analyses.indicators.benettin import TangentQR, Verdict
+from chaoskit.analyses.indicators.benettin import Verdict
 from chaoskit.analyses.indicators.classifier import Classifier, usual_wait
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.analyses.indicators.deviation_vectors import chosen_basis
+from chaoskit.analyses.indicators.indicators import Indicators, same_growth
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
@@ -31,15 +33,20 @@ from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.settings import Run
 
 _HISTORY_SAMPLES = 1000
-_AGREEMENT = 0.1  # in the logarithm of a vector's growth
-_RELATIVE_AGREEMENT = 0.003
 
 
 def plan(given: Given) -> Analysis:
     system, as_map = given.system, asks_for_a_map(given)
     starts = choose_starts(system, given, as_map=as_map)
     is_brief = as_map and not system.walking  # ten seconds are only a few steps
-    integration = choose_integration(given, t_max=10.0 if is_brief else 1000.0)
+    integration = choose_integration(
+        given, 10.0 if is_brief else 1000.0, iterations=1000 if as_map else 10_000
+    )
+    if given.covariant and not integration.transient:  # the vectors need time to line up
+        wait = whole_steps(integration.t_max / 10, integration.integrator)
+        integration = choose_integration(given.replace(transient=wait, t_max=integration.t_max), 0)
+    if not given.indicator:
+        given.refuse_without("--indicator", "vectors")
     integration = in_precision(integration, given, starts)
     precision = integration.integrator.precision
     if precision.is_rough and (given.classify or not as_map):
@@ -51,12 +58,12 @@ def plan(given: Given) -> Analysis:
     if count > states:
         raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
     if as_map:
-        given.refuse_with("a map, which has no history", "sample_dt")
+        given.refuse_with("a map, which has no history", "sample_dt", "covariant")
         return LyapunovMap(starts, integration, count, not given.no_shortcuts, given)
 
     given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
     sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
-    return Spectrum(starts, integration, sampling, count)
+    return Spectrum(starts, integration, sampling, count, given)
 
 
 class LyapunovMap(FlowMap):
@@ -84,9 +91,12 @@ class LyapunovMap(FlowMap):
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
         self.settings = starts.settings | options
-        basis = generic_basis(starts.system)
+        basis, chosen = chosen_basis(starts.system, given)
+        self.settings |= chosen
         self.vector = basis[0].tolist()
-        self._qr = TangentQR(starts.system, basis[:count].tolist(), integration)
+        self._indicators = Indicators(
+            starts.system, integration, chosen.get("indicator", ()), basis, count
+        )
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
 
     @property
@@ -102,13 +112,15 @@ class LyapunovMap(FlowMap):
 
     @property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self.starts.system, self.integration, self._qr.system, self._qr.events)
+        followed = self._indicators
+        return Diagnosis(self.starts.system, self.integration, followed.system, followed.events)
 
     @property
     def results(self) -> Mapping[str, Variable]:
         dims, notes = self.starts.dims, {"start_vector": self.vector}
         results = {"exponent": Variable(dims, "growth rate of one vector", "1/s", notes=notes)}
         results |= {name: Variable(dims, name.replace("_", " "), "1/s") for name in self._names[1:]}
+        results |= self._indicators.variables(dims)
         if self.classify_time:
             flags = {verdict.value: verdict.name.lower() for verdict in Verdict}
             results["sali"] = Variable(dims, "smaller alignment index")
@@ -141,7 +153,9 @@ class LyapunovMap(FlowMap):
         values, known = self.starts.values(cells), ~np.isnan(statistics.sample["exponent"])
 
         def spectra(arrays: Arrays) -> Floats:
-            return np.column_stack([arrays[name] for name in self._names])
+            return np.column_stack(
+                [arrays[name] for name in (*self._names, *self._indicators.names)]
+            )
 
         check = Check(
             self.integration,
@@ -158,6 +172,13 @@ class LyapunovMap(FlowMap):
             "converged_fraction": fraction,
             "checked": len(cells) + unanswered,
         }
+        for name in self._indicators.names:
+            summary[f"min_{name}"], summary[f"max_{name}"] = statistics.extremes[name]
+        if (
+            "descriptor" in statistics.sample
+            and np.isnan(statistics.sample["descriptor"][known]).any()
+        ):
+            warnings.append("Some cells have no descriptor, since they fail when run backwards.")
         if self.classify_time:
             summary |= self._classifier.summarise(statistics)
             summary["converged_fraction"] = min(fraction, summary["verdicts_converged_fraction"])
@@ -165,22 +186,18 @@ class LyapunovMap(FlowMap):
         return summary | {"warnings": self.failures(statistics) + warnings}
 
     def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-        least = np.nan_to_num(_RELATIVE_AGREEMENT * np.abs(truth[:, :1]), posinf=0)
-        within = np.maximum(_AGREEMENT / self.integration.t_max, least)
-        return np.asarray(np.isclose(ours, truth, rtol=0, atol=within).all(axis=1))
+        count, t_max = len(self._names), self.integration.t_max
+        rates = ours[:, :count] * t_max, truth[:, :count] * t_max
+        agreed = same_growth(*rates, self.integration, rates[1][:, :1]).all(axis=1)
+        for column, name in enumerate(self._indicators.names, count):
+            agreed &= self._indicators.agree(name, ours[:, column], truth[:, column])
+        return np.asarray(agreed)
 
     def exponents(
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None
     ) -> Arrays:
-        solution = self._solver.using(integrator).solve(
-            values, self.integration.end, progress=progress
-        )
-        rates = self._qr.measure(self._qr.growths, solution, values) / self.integration.t_max
-        return dict(zip(self._names, rates, strict=True)) | {"status": solution.status}
-
-    @functools.cached_property
-    def _solver(self) -> Solver:
-        return self.integration.solver(self._qr.system, self._qr.events)
+        rates, arrays = self._indicators.solve(values, integrator, progress)
+        return dict(zip(self._names, rates, strict=True)) | arrays
 
     @functools.cached_property
     def _classifier(self) -> Classifier:

@@ -3,18 +3,20 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
-from chaoskit.analyses.core.convergence import solve_tighter
+from chaoskit.analyses.core.convergence import solve_tighter, tighter
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import TIME_AXIS, Samples, Sampling
+from chaoskit.analyses.core.sampling import Samples, Sampling, time_axis
 from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.indicators import covariant
 from chaoskit.analyses.indicators.benettin import (
     Evidence,
     TangentQR,
@@ -23,10 +25,13 @@ from chaoskit.analyses.indicators.benettin import (
     judge,
     kaplan_yorke,
 )
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.analyses.indicators.deviation_vectors import chosen_basis, generic_basis
+from chaoskit.analyses.indicators.indicators import Indicators
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model import Event
+from chaoskit.numerals import ITERATIONS, Clock
+from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts
 from chaoskit.store.schema import Variable, counter, status_variable
 from chaoskit.trace.expr import symbol
@@ -94,18 +99,23 @@ class _Vectors:
 
 class Spectrum(SeriesAnalysis):
     def __init__(
-        self, starts: Starts, integration: Integration, sampling: Sampling, count: int
+        self, starts: Starts, integration: Integration, sampling: Sampling, count: int, given: Given
     ) -> None:
         self.starts, self.integration = starts, integration
         self.sampling, self.count = sampling, count
         check_size(starts.system, max(count, 2))
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
-        self.settings = starts.settings | options
+        basis, chosen = chosen_basis(starts.system, given)
+        self.settings, self._is_covariant = starts.settings | options | chosen, given.covariant
+        names = chosen.get("indicator")
+        self._indicators = names and Indicators(starts.system, integration, names, basis)
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
         return {
-            **TIME_AXIS,
+            **time_axis(self.starts.system),
+            **(self._indicators.variables(()) if self._indicators else {}),
+            **(covariant.VARIABLES if self._is_covariant else {}),
             **counter("index", "rank, from the largest"),
             "exponents": Variable(("index",), "Lyapunov exponent", "1/s"),
             "exponents_error": Variable(("index",), "standard error", "1/s"),
@@ -116,7 +126,8 @@ class Spectrum(SeriesAnalysis):
 
     @property
     def nbytes(self) -> float:
-        return 8 * (2 * self.count + 8) * self.sampling.count
+        vectors = self._is_covariant * 4 * self.count**2 * len(self.starts.system.states)
+        return float(8 * (2 * self.count + 8 + vectors) * self.sampling.count)
 
     @property
     def has_changed_since_0_1(self) -> bool:
@@ -146,7 +157,7 @@ class Spectrum(SeriesAnalysis):
 
         times = self.sampling.times[1:]
         estimates = run.history[order, 1:].T / (times - integration.transient)[:, None]
-        arrays = {
+        arrays: dict[str, Any] = {
             "time": times,
             "index": np.arange(self.count),
             "exponents": exponents,
@@ -157,7 +168,7 @@ class Spectrum(SeriesAnalysis):
         }
         # The sign of a zero exponent's noise must not change the dimension.
         settled = np.where(np.abs(exponents) < 2 * errors, 0, exponents)
-        summary = {
+        summary: dict[str, Any] = {
             "exponents": exponents,
             "exponents_error": errors,
             **({"collapsed": np.isneginf(exponents).sum()} if spectral.qr.can_collapse else {}),
@@ -167,7 +178,43 @@ class Spectrum(SeriesAnalysis):
             "max_energy_drift": drift,
             "warnings": failures + warnings + unconfirmed,
         }
+        if self._indicators:
+            found, doubts = self._indicated(pool, self._indicators)
+            arrays, summary = arrays | found, summary | found
+            summary["warnings"] += [] if failures else doubts
+        if self._is_covariant:
+            arrays |= covariant.covariant_vectors(
+                self.starts, integration, self.sampling, generic[: self.count], pool
+            )
+            angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
+            summary["least_angle"] = angles.min(initial=math.inf)
+            summary["covariant_error"] = covariant.errors(settled, integration.transient)
+            if np.isnan(arrays["covariant_vectors"]).any() and not failures:
+                summary["warnings"] += [
+                    "A direction collapses, so there are no covariant vectors: lower --count."
+                ]
         return Result(arrays, summary)
+
+    def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
+        """Each one's value, and a warning of those that a tighter run does not bear out."""
+        values, integration = self.starts.values(), self.integration
+        ours, truth = pool.map(
+            lambda integrator, progress: indicators.solve(values, integrator, progress)[1],
+            dict.fromkeys((integration.integrator, tighter(integration)), 1),
+            "runs for the indicators",
+        )
+        names = indicators.names
+        differing = [x for x in names if not indicators.agree(x, ours[x], truth[x])[0]]
+        others = ", ".join(f"{name} {truth[name][0]:.4g}" for name in differing)
+        check = (ITERATIONS if integration.integrator.iterates else Clock()).check
+        warnings = (
+            [f"The motion is not predictable for so long: {check} gives {others}."]
+            if differing
+            else []
+        )
+        if np.isnan(ours.get("descriptor", 0)):
+            warnings.append("There is no descriptor, since the start fails when run backwards.")
+        return {name: ours[name][0] for name in names}, warnings
 
     def _checked(
         self, pool: Pool, stretching: _Vectors, run: _Run, has_drifted: bool

@@ -37,7 +37,7 @@ class Bifurcation(Collector):
             given.refuse_without("--section", "direction")
             section = peaks(system, system.states[0])
         starts = choose_starts(system, given, cells=_COLUMNS)
-        integration = choose_integration(given, t_max=4000.0)
+        integration = choose_integration(given, t_max=4000.0, iterations=4000)
         super().__init__(starts, integration, section)
 
         (self._axis,) = starts.axes

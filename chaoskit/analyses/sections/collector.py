@@ -15,6 +15,7 @@ from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
 from chaoskit.engine.solver import Records
 from chaoskit.model import TIME
+from chaoskit.model.transforms import without_winding
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_codes, count_unanswered
 from chaoskit.store.schema import Variable, combined, counter
@@ -71,7 +72,10 @@ class Collector(SeriesAnalysis):
             own = section.numbered(records)
             found.append(replace(own, values=own.values.copy()))
 
-        system, recorded = watching_energy(starts.system), tuple(self._recorded.values())
+        system, recorded = (
+            watching_energy(without_winding(starts.system)),
+            tuple(self._recorded.values()),
+        )
         system, events = section.watching(system, recorded, since=integration.transient)
         solver = integration.solver(system, events)
         ends = follow(pool, solver, starts, values, integration.end, keep, [LARGEST_ERROR])

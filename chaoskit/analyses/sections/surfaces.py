@@ -68,6 +68,13 @@ Section = Surface | AfterStrikes
 
 def choose_section(system: System, given: Given) -> Section | None:
     """What the options ask for, or else a driven system's period, its strikes, or None."""
+    if system.is_discrete:
+        given.refuse_with(
+            f"{system.name}, which is a discrete map", "section", "direction", "maxima"
+        )
+        return Surface(
+            {"period": given.period} if given.period else {}, Schedule(0, given.period or 1)
+        )
     if given.section is not None:
         given.refuse_with("--section", "period", "maxima")
         return plane(system, given.section, given.direction)
@@ -95,11 +102,12 @@ def plane(system: System, section: Plane, direction: str | None) -> Section:
     height = system.momenta.get(name, symbol(name)) - level
     # The sine is zero half a turn away too.
     guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)
+    ahead = -1 if system.runs_backward else 1  # a direction is that of the forward motion
     return Surface(
         {"section": f"{name}={spell(level)}", "direction": way},
-        Crossing(guard, cast(Literal["up", "down", "both"], way)),
+        Crossing(ahead * guard, cast(Literal["up", "down", "both"], way)),
         nearby,
-        where(system.rates([height])[0] < 0, -1, 1),
+        where(ahead * system.rates([height])[0] < 0, -1, 1),
     )
 
 

@@ -13,7 +13,7 @@ from chaoskit.analyses.core.convergence import solve_tighter
 from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.analyses.core.impacts import as_walk, fall_wording, require_strikes
 from chaoskit.analyses.core.integration import TRAJECTORY_TOL, choose_integration
-from chaoskit.analyses.core.sampling import TIME_AXIS, Joints, Samples, Sampling, choose_sampling
+from chaoskit.analyses.core.sampling import Joints, Samples, Sampling, choose_sampling, time_axis
 from chaoskit.analyses.core.trajectories import Ends, follow, member_arrays, member_variables
 from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.simulation import trust
@@ -73,7 +73,7 @@ class Simulation(SeriesAnalysis):
             given.refuse_with("--steps", "transient")
             self.settings["steps"] = given.steps
             t_max = time_for(self.starts, given.steps)
-        self.integration = choose_integration(given, t_max, TRAJECTORY_TOL)
+        self.integration = choose_integration(given, t_max, TRAJECTORY_TOL, iterations=100)
         if given.fan:
             given.refuse_with("--fan", "x", "y", "random", "starts")
             name, width = choose_perturbed(system, given.perturb), given.spread or _SPREAD
@@ -112,7 +112,7 @@ class Simulation(SeriesAnalysis):
             "path_length": Variable(each, "length of the tip's path", "m"),
         }
         return combined(
-            TIME_AXIS,
+            time_axis(system),
             member_variables(self.starts),
             {name: Variable(series, name, system.units.get(name, "1")) for name in self._series},
             self._joints.variables(*series),

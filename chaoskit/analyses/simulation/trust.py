@@ -51,7 +51,7 @@ def nudges(system: System) -> list[Event]:
 
     Two runs can round a difference to zero alike, and then both miss its growth.
     """
-    if system.has_unit_scale:
+    if system.has_unit_scale or system.is_discrete:  # whose check is all nudges
         return []
     may_stick = bool(system.events or located(system).switches)
     reset = {}
@@ -73,7 +73,8 @@ def _is_only_rounding(
     points = _points(system, values, times[::every], truth[..., ::every])
     noise = BatchFunction([*bounds, *system.state_symbols])(points)[: len(bounds)]
     typical = np.median(np.nan_to_num(noise, posinf=0), axis=2)
-    is_noise = np.fmax.reduce(np.abs(truth), axis=2) < _ROUNDING * typical * times[-1]
+    lasting = 1 if system.is_discrete else times[-1]
+    is_noise = np.fmax.reduce(np.abs(truth), axis=2) < _ROUNDING * typical * lasting
     for member in is_noise.T:  # and so is whatever only such states drive
         zeros = {symbol(s): 0 for s, own in zip(system.states, member, strict=True) if own}
         if zeros:
@@ -98,7 +99,10 @@ def lost_and_needed(
         points = _points(system, values, times[when], states[..., when])
         jacobians = BatchFunction([*entries, *system.state_symbols])(points)[: len(entries), member]
         jacobians = np.nan_to_num(jacobians.T).reshape(-1, len(names), len(names))
-        growth = np.linalg.eigvals(jacobians).real.max(axis=1)
+        rates_of_growth = np.linalg.eigvals(jacobians)
+        if system.is_discrete:
+            rates_of_growth = np.log(np.abs(rates_of_growth) + _LOST)
+        growth = rates_of_growth.real.max(axis=1)
         regained = np.cumsum((growth * np.diff(times[when], prepend=times[when[0]]))[::-1])[::-1]
         if (is_needed := (growth > 0) & (regained > 1)).any():
             return names[0], int(when[is_needed.argmax()])

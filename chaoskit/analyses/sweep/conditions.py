@@ -44,15 +44,18 @@ class Conditions:
     def events(self, system: System, heights: Mapping[Expr, Expr]) -> list[Event]:
         """Each ends the trajectory. `heights` are the comparisons' own, as `system` reads them."""
         guards = {name: height - _margin(name) for name, height in heights.items()}
-        rates, soon = system.rates(list(guards.values())), {}
-        for (name, guard), rate in zip(guards.items(), rates, strict=True):
-            gain = rate if self.comparisons[name].is_strict else abs(rate)
-            soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
 
         def stop(trigger: Crossing | StepEnd, truths: Mapping[Expr, Expr], **more: Expr) -> Event:
             (first,) = substitute([self._first], truths)
             return Event(trigger, first > 0, (first,) if self._count > 1 else (), more, limit=1)
 
+        if system.is_discrete:
+            exact = {name: _holds(own) for name, own in self.comparisons.items()}
+            return [stop(StepEnd(), exact)] if exact else []
+        rates, soon = system.rates(list(guards.values())), {}
+        for (name, guard), rate in zip(guards.items(), rates, strict=True):
+            gain = rate if self.comparisons[name].is_strict else abs(rate)
+            soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
         events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
             now = {name: guard >= 0 for name, guard in guards.items()}
@@ -71,12 +74,16 @@ class Conditions:
         precision, truths, margins = self._precision, {}, []
         least = float(np.finfo(precision.name).tiny) * 1e6
         for name, (height, is_strict) in self.comparisons.items():
-            truths[name] = height > 0 if is_strict else height >= 0
+            truths[name] = _holds(self.comparisons[name])
             terms = abs(height) + total(abs(x * partial(height, x)) for x in self._variables)
             noise = 4 * precision.epsilon * where(terms < np.inf, terms, 0)
             is_near = ~truths[name] & (height >= -noise)
             margins.append(where(is_near, noise + least, least if is_strict else 0))
         return BatchFunction([*substitute([self._first], truths), *margins])
+
+
+def _holds(comparison: Comparison) -> Expr:
+    return comparison.height > 0 if comparison.is_strict else comparison.height >= 0
 
 
 def _margin(comparison: Expr) -> Expr:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
-from chaoskit.model.transforms import in_reverse
 from chaoskit.numerals import listed
 from chaoskit.systems.expressions import NAME, formula, normal, parse
 from chaoskit.systems.functions import CONDITIONS
@@ -57,8 +56,8 @@ def named_texts(given: Any, option: str, unnamed: str) -> dict[str, str]:
 class Formulas:
     """Parses them for one system. `reductions` has each that was met, by its symbol."""
 
-    def __init__(self, system: System, is_backward: bool) -> None:
-        self._is_backward, self.reductions = is_backward, dict[Expr, Reduction]()
+    def __init__(self, system: System) -> None:
+        self.reductions = dict[Expr, Reduction]()
         tip = zip(system.space, system.joints[-1] if system.joints else (), strict=True)
         self._names = {
             **{f"tip_{axis}": place for axis, place in tip},
@@ -67,12 +66,12 @@ class Formulas:
             **dict.fromkeys(system.optional, ZERO),
             **system.named,
             **{name: symbol(name) for name in system.defaults},
-            "t": TIME,
+            "t": -TIME if system.runs_backward else TIME,
         }
 
     def observed(self, name: str, text: str) -> Expr:
         reducers = {kind: functools.partial(self._reduced, kind) for kind in _REDUCERS}
-        return self._in_time(parse(text, self._names, f"--observe {name}", reducers))
+        return parse(text, self._names, f"--observe {name}", reducers)
 
     def condition(self, name: str, text: str) -> Expr:
         def refuse(_: Expr) -> Expr:
@@ -84,7 +83,7 @@ class Formulas:
                 f"--until {name} must be a condition that can change, such as 'x > 1', and "
                 f"'{text[:60]}' is none."
             )
-        return self._in_time(condition)
+        return condition
 
     def _reduced(self, kind: str, of: Expr) -> Expr:
         if not self.reductions.keys().isdisjoint(symbols_in([of])):
@@ -93,12 +92,9 @@ class Formulas:
             return -self._reduced("maximum", -of)
         if kind == "crossings" and of.op in CONDITIONS:
             raise InputError("crossings counts zeros: write x - 1, not x > 1")
-        reduction = Reduction(kind, self._in_time(guarded([of])[0]))
+        reduction = Reduction(kind, guarded([of])[0])
         for name, known in self.reductions.items():
             if known == reduction:
                 return name
         self.reductions[name := symbol(f"@{kind}{len(self.reductions)}")] = reduction
         return name
-
-    def _in_time(self, expr: Expr) -> Expr:
-        return in_reverse([expr])[0] if self._is_backward else expr

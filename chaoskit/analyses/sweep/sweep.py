@@ -21,7 +21,6 @@ from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
-from chaoskit.model.transforms import backward
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values
@@ -42,7 +41,9 @@ class Sweep(FlowMap):
     def __init__(self, given: Given) -> None:
         system = given.system
         starts = choose_starts(system, given, as_map=True)
-        integration = in_precision(choose_integration(given, t_max=10.0), given, starts)
+        integration = in_precision(
+            choose_integration(given, t_max=10.0, iterations=100), given, starts
+        )
         until = named_texts(given.until, "--until", "stop")
         stops = _own_stops(system)
         finals = None if until or stops else list(system.states)
@@ -54,12 +55,11 @@ class Sweep(FlowMap):
             )
         self.outcomes = (*self._stops, _NONE) if self._stops else ()
 
-        self._formulas = formulas = Formulas(system, given.backward)
+        self._formulas = formulas = Formulas(system)
         self._observed = {name: formulas.observed(name, text) for name, text in self._texts.items()}
         conditions = [formulas.condition(name, text) for name, text in until.items()]
         numbers = {event: 1 + self._stops.index(name) for event, name in stops.items()}
-        self._system = backward(system) if given.backward else system
-        self._watch = Watch(self._system, integration, conditions, formulas.reductions, numbers)
+        self._watch = Watch(system, integration, conditions, formulas.reductions, numbers)
         super().__init__(starts, self._watch.integration)
         for option, texts in (("observe", self._texts), ("until", until)):
             self.settings[option] = [f"{name}: {text}" for name, text in texts.items()]
@@ -161,7 +161,7 @@ class Sweep(FlowMap):
     def diagnosis(self) -> Diagnosis:
         watch = self._watch
         return Diagnosis(
-            self._system, self.integration, watch.system, watch.events, watch.completed
+            self.starts.system, self.integration, watch.system, watch.events, watch.completed
         )
 
     @property
@@ -191,7 +191,7 @@ class Sweep(FlowMap):
         """How much each formula changes as the states range: the yardstick for one that is 0."""
         if not self._observed:
             return np.zeros(0)
-        system, some, integration = self._system, self.starts.some(16), self.integration
+        system, some, integration = self.starts.system, self.starts.some(16), self.integration
         spans = Scales.of(system, some, integration.end, integration.device).spans
         sizes = np.fmin(spans, np.fmax.reduce(np.abs([some[s] for s in system.states]), axis=None))
         plain = {

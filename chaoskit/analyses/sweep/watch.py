@@ -72,7 +72,7 @@ class Watch:
         smooth = dict(zip(jumping | self._peaked, held, strict=True))
         heights |= {name: smooth[name] for name in jumping}
         waves = [*heights.values(), *self._counted.values(), *(smooth[x] for x in self._peaked)]
-        system = following_waves(system, waves)
+        system = following_waves(system, [] if system.is_discrete else waves)
 
         stops = self._conditions.events(system, heights)
         self.system, others = self._reducing(system, smooth, rates)
@@ -90,13 +90,21 @@ class Watch:
             value, (rate,) = smooth[name], system.rates([smooth[name]])
             tallies[name.value] = -math.inf, where(value <= value, maximum(value, name), math.nan)
             fresh[name.value] = value
+            if system.is_discrete:
+                continue
             # The rate of what is conserved is only rounding, which has zeros without end.
             (noise,) = rounding_errors([rate], dict.fromkeys(system.state_symbols, ZERO))
             noise *= 16 * self.integration.integrator.precision.epsilon
             tallies[f"{name.value} noise"] = 0.0, where(noise < math.inf, noise, 0)
             peak = Crossing(rate + symbol(f"{name.value} noise"), "down")
             events.append(Event(peak, is_watching & (value >= name), (value,)))
-        events += [Event(Crossing(of, "both"), is_watching) for of in self._counted.values()]
+        for name, of in self._counted.items():
+            if system.is_discrete:
+                side = symbol(f"{name.value} side")
+                tallies[side.value] = 0.0, where(abs(of) > 0, where(of > 0, 1, -1), side)
+                tallies[name.value], fresh[name.value] = (0.0, name + (of * side < 0)), ZERO
+            else:
+                events.append(Event(Crossing(of, "both"), is_watching))
         if transient:
             tallies[_WATCHING] = 0.0, symbol(_WATCHING)
             events.append(Event(Schedule(transient), reset=fresh))
@@ -152,11 +160,12 @@ class Watch:
 
     def _reduced(self, solution: Solution, peaks: Floats) -> dict[str, Floats]:
         """NaN if the trajectory ended in its transient. A mean is still an integral."""
-        found = {x.value: solution[x.value] for x in self._reductions if x not in self._counted}
+        found = {x.value: solution[x.value] for x in self._reductions if x.value in solution.names}
         for name, located in zip(self._peaked, peaks, strict=True):
             found[name.value] = np.maximum(found[name.value], located)
         for event, name in enumerate(self._counted, self._stops + len(self._peaked)):
-            found[name.value] = solution.counts[event].astype(float)
+            if name.value not in found:
+                found[name.value] = solution.counts[event].astype(float)
         if not self.integration.transient:
             return found
         return {name: np.where(solution[_WATCHING] > 0, x, math.nan) for name, x in found.items()}

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.orbits.floquet import largest_first, moduli
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.model import System
@@ -14,7 +15,6 @@ from chaoskit.model import System
 Flags = NDArray[np.bool_]
 
 SAME_POINT = 1e-6  # as a share of the orbit's size
-_SAME_MULTIPLIER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Gaits:
         """The multipliers, largest first, and their eigenvectors as [member, multiplier, state]."""
         exists = self.exists[:, None, None]
         values, vectors = np.linalg.eig(np.where(exists, self.jacobian, 0))
-        order = np.lexsort((-values.imag, -np.abs(values).round(12)), axis=-1)
+        order = largest_first(values)
         vectors = np.take_along_axis(vectors.mT, order[..., None], 1)
         missing = complex(np.nan, np.nan)
         values = np.where(exists[..., 0], np.take_along_axis(values, order, 1), missing)
@@ -85,14 +85,8 @@ class Gaits:
 
     @property
     def growth(self) -> Floats:
-        """The radius, with multipliers that nearly coincide taken at their mean.
-
-        An error of 1e-10 splits a double multiplier by 1e-5, but hardly moves that mean.
-        """
-        values = self.spectrum[0]
-        near = np.abs(values[:, :, None] - values[:, None, :]) < _SAME_MULTIPLIER
-        sums = np.abs((near * values[:, None, :]).sum(axis=2))
-        return np.asarray((sums / np.maximum(near.sum(axis=2), 1)).max(axis=1))
+        """The radius, as far as rounding lets it be known."""
+        return np.asarray(moduli(self.spectrum[0]).max(axis=1))
 
     def steadiest(self) -> "Gaits":
         return self[[np.nan_to_num(self.radius, nan=np.inf).argmin()]]

@@ -1,8 +1,4 @@
-"""Newton's method on a return map, and the test of whether what it reaches is an orbit.
-
-Steps are damped in proportion to the residual, as in the Levenberg-Marquardt method. So where
-orbits form a family, it goes to a near member, and does not slide along them to an equilibrium.
-"""
+"""Newton's method on a return map, and the test of whether what it reaches is an orbit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.orbits.newton import damped_step
 from chaoskit.analyses.walkers.gaits import SAME_POINT, Flags, Gaits
 from chaoskit.analyses.walkers.rescaling import refitted
 from chaoskit.analyses.walkers.return_map import ReturnMap, on_circle
@@ -120,10 +117,7 @@ class Shooting:
 
     def _solve(self, matrix: Floats, miss: Floats, damping: Floats) -> Floats:
         """Least squares, which leaves alone the directions of a multiplier that is 1."""
-        left, values, right = np.linalg.svd(matrix, full_matrices=False)
-        gains = values / (values**2 + damping[:, None] ** 2)
-        gains[values < 100 * self._noise] = 0
-        return np.asarray(np.einsum("mkj,mk,mik,mi->mj", right, gains, left, miss))
+        return damped_step(matrix, miss, damping, 100 * self._noise)
 
     def _judge(
         self, parameters: Mapping[str, Any], first: Gaits, reached: Gaits, checked: Gaits

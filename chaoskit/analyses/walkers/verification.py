@@ -8,11 +8,12 @@ import numpy as np
 
 from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.orbits.floquet import MARGINAL
+from chaoskit.analyses.orbits.newton import damped_step
 from chaoskit.analyses.walkers.gaits import Flags, GaitFinder, Gaits
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 
-_MARGINAL = 1e-7  # how near the unit circle a multiplier always counts as on it
 # Both are shares of the orbit's size.
 _ROUGH = 1e-6  # an error that is worth a warning
 _OPEN = 1e-3  # a residual at which there is no orbit
@@ -63,7 +64,7 @@ def verify(
             f"{share:.1e} of its size.{remedy}"
         )
     excess = kept.growth - 1
-    margin = _MARGINAL + 2 * np.abs(kept.growth - again.growth)
+    margin = MARGINAL + 2 * np.abs(kept.growth - again.growth)
     if (neutral := np.abs(excess) <= margin).any():
         warnings.append("A multiplier lies on the unit circle, so the gait is only neutral.")
     return kept, Verdicts(excess < -margin, neutral, excess > margin, error, warnings)
@@ -72,7 +73,5 @@ def verify(
 def _newton_step(gaits: Gaits) -> Floats:
     """It leaves alone the directions of a multiplier that is 1."""
     matrix = np.eye(gaits.start.shape[1]) - gaits.jacobian_in(gaits.sizes)
-    left, values, right = np.linalg.svd(matrix)
-    gains = np.where(values > 1e-6, 1 / np.maximum(values, 1e-6), 0)
-    step = np.einsum("mkj,mk,mik,mi->mj", right, gains, left, gaits.gap / gaits.sizes)
+    step = damped_step(matrix, gaits.gap / gaits.sizes, np.zeros(len(matrix)), 1e-6)
     return np.asarray(step * gaits.sizes)

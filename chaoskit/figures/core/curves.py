@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from chaoskit.analyses.core import survival
 from chaoskit.figures.core.colouring import class_colours
-from chaoskit.figures.core.labels import label_axis, literal
+from chaoskit.figures.core.labels import label_axis, literal, with_units
 from chaoskit.figures.core.style import BLUE, RED
 from chaoskit.kinds import Map, form_of
 from chaoskit.store.contents import has_members, holds
@@ -93,6 +93,10 @@ def _survival(ds: xr.Dataset, name: str, ax: Axes) -> None:
         label = f"escape rate {decay.rate:.3g} ± {decay.error:.2g}"
         label += "" if decay.is_exponential else " (not exponential)"
         ax.plot(span[line > 0], line[line > 0], "--", color=RED, label=label)
-    ax.set(xlabel="time (s)", ylabel="share of the cells that are left", yscale="log")
+    ax.set(
+        xlabel=with_units("time", ds[name].attrs["units"]),
+        ylabel="share of the cells that are left",
+        yscale="log",
+    )
     ax.set_xlim(left=0)
     ax.legend(loc="upper right")

@@ -99,12 +99,18 @@ def short(value: float) -> str:
 
 
 def stroboscopic_title(ds: xr.Dataset) -> str:
+    if ds.attrs["system"].get("discrete"):
+        every = ds.attrs["settings"].get("period", 1)
+        return "Iterates" if every == 1 else f"One in {every:g} iterates"
     return "Just after each strike" if "at_strikes" in ds.attrs else "Once a period"
 
 
 def caption(subject: str, ds: xr.Dataset) -> str:
     """The subject, the system, and the method."""
     settings = ds.attrs["settings"]
+    subject += ", backward in time" if settings.get("backward") else ""
+    if ds.attrs["system"].get("discrete"):
+        return f"{subject}: {system_name(ds)} map"
     option = "dt" if "dt" in settings else "tol"
     method = (
         f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"

@@ -54,7 +54,9 @@ def sheet(
         size = _WIDTH, 4.4
     shown = [look.view] if look.view in panels else usual
     first, *rest = dict.fromkeys(titles[str(name)] for name in shown)
-    title = ", and ".join([first, *(text[0].lower() + text[1:] for text in rest)])
+    title = ", and ".join(
+        [first, *(text[0].lower() + text[1:] if text[1:2].islower() else text for text in rest)]
+    )
     columns = 2 if len(usual) == 4 else min(len(usual), 3)
     mosaic = [(usual[i : i + columns] + ["."] * 2)[:columns] for i in range(0, len(usual), columns)]
     whole = size[0] * (1 + 0.85 * (columns - 1)), size[1] * (1 + 0.9 * (len(mosaic) - 1))

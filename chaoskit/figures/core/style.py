@@ -1,5 +1,6 @@
 """The options for a figure's look, and the style that all figures share."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -35,6 +36,14 @@ class Sheet:
 
     def only(self, view: str) -> "Sheet":
         return replace(self, mosaic=[[view]], size=self.panel_size)
+
+
+def stroke(ds: xr.Dataset, width: float) -> dict[str, Any]:
+    """A line for a flow, and dots for the iterates of a discrete map."""
+    if not ds.attrs["system"].get("discrete"):
+        return {"linewidth": width}
+    size = float(np.clip(40 / math.sqrt(ds.sizes.get("time", 1)), 0.7, 4))
+    return {"linestyle": "none", "marker": "o", "markersize": size, "markeredgewidth": 0}
 
 
 def with_dims(ds: xr.Dataset, dim: str) -> xr.Dataset:

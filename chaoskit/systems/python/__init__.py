@@ -101,6 +101,30 @@ class System:
         )
         return system
 
+    @classmethod
+    def from_map(
+        cls,
+        function: Function,
+        start: Mapping[str, Number] | Sequence[Number] | NDArray[Any],
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        angles: Sequence[str] = (),
+        name: str | None = None,
+        names: Sequence[str] | None = None,
+        args: Sequence[Any] = (),
+    ) -> "System":
+        """A discrete map, from a function that returns the next states. `t` counts iterations.
+
+        >>> def henon(x, y, a=1.4, b=0.3):
+        ...     return 1 - a * x**2 + y, b * x
+        >>> chaoskit.lyapunov(system=chaoskit.System.from_map(henon, start={"x": 0.1, "y": 0.1}))
+        """
+        system = cls(
+            function, start, parameters=parameters, angles=angles, name=name, names=names, args=args
+        )
+        system._definition["next"] = system._definition.pop("equations")
+        return system
+
     def __repr__(self) -> str:
         return f"<chaoskit.System {self._definition['name']}>"
 

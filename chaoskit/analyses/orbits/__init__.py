@@ -1,0 +1,1 @@
+"""Periodic orbits of any flow or map: finding them, their stability, and following them."""

@@ -1,0 +1,95 @@
+"""What is said of an orbit, and how far a tighter run moves it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.orbits import floquet
+from chaoskit.analyses.orbits.segments import Loops
+from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats
+
+PATH_SAMPLES = 512
+
+
+@dataclass(frozen=True)
+class Checked:
+    period: float
+    point: Floats
+    path: Floats
+    """[sample, state], from the point and once round. Angles wind."""
+    turns: Floats
+    energy: float
+    multipliers: floquet.Multipliers
+    stability: floquet.Stability
+    residual: float
+    error: float
+    relative_error: float
+    period_error: float
+    multiplier_error: float
+
+    @classmethod
+    def of(cls, shooting: Shooting, loop: Loops, tighter: Integrator) -> "Checked":
+        segments, unit = shooting.segments, shooting.segments.tracing.unit
+        survey, period = segments.survey, float(loop.period[0])
+        own, ends = shooting.multipliers(loop), segments.step(loop)[0]
+        gaps = segments.gap(np.roll(loop.nodes, -1, axis=1) - ends) * unit
+        tight = replace(shooting, segments=replace(segments, integrator=tighter))
+        again, closed, _ = tight.close(loop, 6)
+        moves = (
+            np.abs(again.nodes - loop.nodes)[0] if closed[0] else np.full((1, len(unit)), math.inf)
+        )
+        theirs = tight.multipliers(again) if closed[0] else own
+        shifts = np.abs(own[:, None] - theirs).min(axis=1, initial=math.inf)
+        growths = [floquet.moduli(values).max(initial=0) for values in (own, theirs)]
+        multipliers = np.append(own, np.ones(len(unit) - len(own)))
+
+        count = round(period) if segments.system.is_discrete else PATH_SAMPLES
+        shift = (1 - 1e-10 - survey.phase / survey.beat) / period if survey.phase else 0
+        path = segments.along(loop, (shift + np.arange(count) / count) % 1)[0]
+        if not segments.system.is_discrete:
+            path = (
+                path[0]
+                + np.cumsum(segments.gap(np.diff(path, axis=0, prepend=path[:1])), axis=0) * unit
+            )
+        is_angle = np.isin(segments.system.states, segments.system.angles)
+        path -= (
+            math.tau
+            * is_angle
+            * np.rint((path if segments.system.is_discrete else path[0]) / math.tau)
+        )
+        return cls(
+            period,
+            path[0],
+            path,
+            turns=is_angle * np.rint((ends - loop.nodes)[0].sum(axis=0) / math.tau) + 0.0,
+            energy=float(segments.field(loop, loop.nodes[:, :1], np.zeros((1, 1)))[2][0, 0]),
+            multipliers=multipliers[floquet.largest_first(multipliers)],
+            stability=floquet.stability(own, abs(growths[0] - growths[1]), segments.holds_energy),
+            residual=float(np.abs(gaps).max()),
+            error=float(moves.max()),
+            relative_error=float((moves / unit).max() / shooting.sizes(loop)[0]),
+            period_error=float(abs(again.period[0] - period)) if closed[0] else math.inf,
+            multiplier_error=float((shifts / np.maximum(np.abs(own), 1)).max(initial=0)),
+        )
+
+    def summary(self, shooting: Shooting) -> dict[str, Any]:
+        segments, system = shooting.segments, shooting.segments.system
+        turns = {
+            s: int(x) for s, x in zip(system.states, self.turns, strict=True) if s in system.angles
+        }
+        return {
+            "point": dict(zip(system.states, self.point, strict=True)),
+            "period": round(self.period) if segments.survey.is_driven else self.period,
+            "multipliers": np.column_stack([self.multipliers.real, self.multipliers.imag]),
+            "residual": self.residual,
+            "stability": self.stability.name.lower(),
+            "error": self.error,
+            "period_error": self.period_error,
+            "multiplier_error": self.multiplier_error,
+            **({"turns": turns} if turns else {}),
+            **({"energy": self.energy} if segments.holds_energy else {}),
+        }

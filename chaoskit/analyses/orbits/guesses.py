@@ -1,0 +1,186 @@
+"""Finds orbits from a guess, or from the close returns of trajectories (Auerbach and others, 1987)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaoskit.analyses.attractors.flow import Flow
+from chaoskit.analyses.orbits.segments import Loops
+from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
+from chaoskit.engine.solver import Floats
+from chaoskit.model.transforms import is_reversible
+
+_LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
+_RETURNS_TRIED, _PERIODS_TRIED = 8, 8
+_NEAR = 0.05  # of the orbit's size: a guess that is so near means that orbit
+_SAMPLES = 1024  # of each trajectory, that a return may begin at
+_GUESSES, _BINS = 128, 16  # in a round
+_GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
+_QUIET_ROUNDS = 2
+_PATH_SAMPLES = 1024
+
+
+@dataclass(frozen=True)
+class Finder:
+    shooting: Shooting
+    flow: Flow
+
+    def from_a_guess(self, state: Floats, period: float | None) -> tuple[Loops | None, float]:
+        """With the least relative miss that Newton's method reached."""
+        segments, least = self.shooting.segments, math.inf
+        periods = [period] if period else self._periods_of(state)
+        for both_ways in (False, True)[: 1 + is_reversible(segments.system)]:
+            found, miss = self._closed(np.tile(state, (len(periods), 1)), periods, both_ways)
+            if found:
+                return min(found, key=lambda own: (not self.is_near(state, own), own.period[0])), 0
+            least = min(least, miss)
+        return None, least
+
+    def shortest(self, seeds: Floats, wanted: int, period: float | None = None) -> list[Loops]:
+        """From these [state, member]. Longer returns are tried until there are enough orbits.
+
+        With `period`, only returns of about that are tried.
+        """
+        survey, found, rng = self.flow.survey, list[Loops](), np.random.default_rng(0)
+        look = 1 if survey.is_driven else survey.beat / _LOOKS_IN_A_BEAT
+        most = _LONGEST * (1 if survey.is_driven else _LOOKS_IN_A_BEAT)
+        first, last = (1, 1 if survey.is_driven else 2 * _LOOKS_IN_A_BEAT)
+        if period:
+            first, last = (
+                round(period / look * share)
+                for share in ((1, 1) if survey.is_driven else (0.8, 1.25))
+            )
+            most = last = max(last, 2 - survey.is_driven)
+        if most > 4 * _LOOKS_AHEAD:
+            return []
+        every = look * (survey.beat if survey.is_driven else 1)
+        table = np.moveaxis(self.flow.samples(seeds, 0, every, _SAMPLES + most + 2), 0, -1)
+        if not period and self.shooting.segments.system.is_discrete:
+            most = min(most, MOST_UNKNOWNS // len(seeds))
+        while first <= most and not (
+            len(found) >= wanted and found[wanted - 1].period[0] < first * look
+        ):
+            returns, quiet = self._returns(table, range(max(first, 1), min(last, most) + 1)), 0
+            while quiet < _QUIET_ROUNDS and len(returns) and len(found) < 50 * wanted:
+                chosen = _spread(returns, rng)
+                members, times, lags = returns[chosen, :3].astype(int).T
+                orbits, _ = self._closed(
+                    table[members, times], (lags * look).tolist(), False, found
+                )
+                returns, found = (
+                    np.delete(returns, chosen, axis=0),
+                    sorted(found + orbits, key=_order),
+                )
+                cutoff = found[wanted - 1].period[0] if len(found) >= wanted else math.inf
+                quiet = 0 if any(own.period[0] <= cutoff for own in orbits) else quiet + 1
+            first, last = last + 1, max(last + 1, round(_GROWTH * last))
+        return found[:wanted]
+
+    def _periods_of(self, state: Floats) -> list[float]:
+        """Of the start's own closest returns, and its first."""
+        survey = self.flow.survey
+        if survey.is_driven:
+            return list(range(1, _PERIODS_TRIED + 1))
+        look = survey.beat / _LOOKS_IN_A_BEAT
+        gaps = self.flow.distance(
+            self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0], state
+        )
+        dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
+        records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
+        return list(look * np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED]))
+
+    def _returns(self, table: Floats, lags: range) -> Floats:
+        """Rows of member, sample, lag and gap, where the gap is least among those around it."""
+        segments, rows = self.shooting.segments, [np.empty((0, 4))]
+
+        def gaps(lag: int) -> Floats:
+            change = table[:, lag : lag + _SAMPLES] - table[:, :_SAMPLES]
+            return np.asarray(np.linalg.norm(segments.gap(change), axis=-1))
+
+        here, after = gaps(lags.start - 1), gaps(lags.start)
+        for lag in lags:
+            before, here, after = here, after, gaps(lag + 1)
+            is_close = here < 0.5
+            if not segments.survey.is_driven:
+                is_close &= (here < before) & (here <= after)
+                is_close[:, 1:-1] &= (here[:, 1:-1] < here[:, :-2]) & (here[:, 1:-1] <= here[:, 2:])
+            rows.append(
+                np.column_stack(
+                    [*np.nonzero(is_close), np.full(is_close.sum(), lag), here[is_close]]
+                )
+            )
+        return np.concatenate(rows)
+
+    def _closed(
+        self,
+        states: Floats,
+        periods: list[float],
+        both_ways: bool,
+        known: list[Loops] | None = None,
+    ) -> tuple[list[Loops], float]:
+        """The distinct orbits that these lead to, apart from those `known`, and the least miss."""
+        shooting, found, least = self.shooting, list[Loops](), math.inf
+        counts = np.array([shooting.nodes_for(period) for period in periods])
+        for count in np.unique(counts).tolist():
+            own = counts == count
+            seeds = Loops(states[own, None], np.array(periods, float)[own], np.zeros(own.sum()))
+            loops, closed, misses = shooting.close(self._released(seeds, count, both_ways))
+            least = min(least, np.fmin.reduce(misses, initial=math.inf))
+            for loop in map(loops.__getitem__, np.flatnonzero(closed)):
+                others = [*(known or ()), *found]
+                if not self._is_among(loop, others) and not self._is_among(
+                    loop := shooting.finished(loop), others
+                ):
+                    found.append(loop)
+        return found, least
+
+    def _released(self, seeds: Loops, count: int, both_ways: bool) -> Loops:
+        segments = self.shooting.segments
+        if segments.system.strikes and not segments.survey.is_driven:  # a start may be on a guard
+            seeds = Loops(
+                segments.along(seeds, np.array([0.37 / count])), seeds.period, seeds.value
+            )
+        return segments.released(seeds, count, both_ways)
+
+    def _is_among(self, loop: Loops, others: list[Loops]) -> bool:
+        """Whether it is one of them, gone round once or more often."""
+        for other in others:
+            times = loop.period[0] / other.period[0]
+            if abs(times - round(times)) < 1e-6 * times and round(times):
+                path = self._path(other)
+                stride = (
+                    np.median(
+                        np.linalg.norm(self.shooting.segments.gap(np.diff(path, axis=0)), axis=1)
+                    )
+                    if len(path) > 1
+                    else 0
+                )
+                within = 1e-6 if self.flow.survey.is_driven else 4 * stride
+                nodes = loop.nodes[0, :: len(loop.nodes[0]) if self.flow.survey.is_driven else 1]
+                gaps = np.linalg.norm(self.shooting.segments.gap(nodes[:, None] - path), axis=-1)
+                if np.median(gaps.min(axis=1)) < within:
+                    return True
+        return False
+
+    def is_near(self, state: Floats, loop: Loops) -> bool:
+        gaps = np.linalg.norm(self.shooting.segments.gap(self._path(loop) - state), axis=1)
+        return bool(gaps.min() < _NEAR * self.shooting.sizes(loop)[0])
+
+    def _path(self, loop: Loops) -> Floats:
+        """If it is driven, only at whole beats."""
+        count = round(loop.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
+        return np.asarray(self.shooting.segments.along(loop, np.arange(count) / count)[0])
+
+
+def _order(loop: Loops) -> tuple[float, ...]:
+    return float(f"{loop.period[0]:.8g}"), *loop.nodes[0].mean(axis=0)
+
+
+def _spread(returns: Floats, rng: np.random.Generator) -> np.ndarray:
+    """Mostly the closest, but from every lag, and with some luck: all may be of one orbit."""
+    lags = returns[:, 2]
+    bins = (_BINS * (lags - lags.min()) / (np.ptp(lags) + 1)).astype(int)
+    order = np.lexsort([(returns[:, 3] + 0.01) * rng.lognormal(0, 1.5, len(lags)), bins])
+    ranks = np.arange(len(order)) - np.searchsorted(bins[order], bins[order])
+    return np.asarray(order[np.argsort(ranks, kind="stable")[:_GUESSES]])

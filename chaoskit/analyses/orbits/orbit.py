@@ -1,0 +1,275 @@
+"""The command `orbit`: one periodic orbit, the shortest few, or a branch of them."""
+
+import functools
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from chaoskit.analyses.attractors.flow import Flow, Solvers
+from chaoskit.analyses.attractors.survey import Survey
+from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.core.convergence import adaptive
+from chaoskit.analyses.core.energy_drift import conserves_energy
+from chaoskit.analyses.core.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
+from chaoskit.analyses.orbits import report
+from chaoskit.analyses.orbits.branch import Branch
+from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
+from chaoskit.analyses.orbits.guesses import Finder
+from chaoskit.analyses.orbits.manifolds import manifolds
+from chaoskit.analyses.orbits.modes import Mode, normal_mode
+from chaoskit.analyses.orbits.segments import Loops, Segments, Tracing
+from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
+from chaoskit.analyses.walkers.starts import just_after_a_strike
+from chaoskit.engine.integrator import JOSTLING
+from chaoskit.engine.solver import Floats, ProgressCallback
+from chaoskit.errors import InputError, RunError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import choose_starts
+from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.random_starts import SurfaceStarts
+from chaoskit.starts.starts import Values
+from chaoskit.store.schema import Variable
+
+log = logging.getLogger(__name__)
+
+_POINTS, _MOST_POINTS = 64, 1000  # along a range, at the least
+_STEPS_IN_A_SEGMENT = 50_000
+_SEEDS, _SCATTER = 32, 0.05
+_SMALL_SWING = 1e-4  # of the energy above the least
+
+
+class Orbit(SeriesAnalysis):
+    def __init__(self, given: Given) -> None:
+        system = given.system
+        self._period, self._mode, self._find = given.period, given.mode, given.find
+        if given.find:
+            given.refuse_with("--find", "x", "grid", "mode", "period")
+        if given.mode:
+            given.refuse_with("--mode", "period", "solve")
+        self.starts = starts = just_after_a_strike(choose_starts(system, given, cells=_POINTS))
+        self._axis = axis = starts.axes[0] if starts.axes else None
+        if axis and (axis.name not in (*system.parameters, ENERGY) or axis.spacing == "list"):
+            raise InputError(
+                "An orbit is followed over a range of a parameter or of the energy: --x NAME=LOW:HIGH."
+            )
+        if axis and axis.size > _MOST_POINTS:
+            raise InputError(f"--grid can be at most {_MOST_POINTS:,}.")
+        if given.mode and not starts.solved:
+            raise InputError("--mode follows a swing up to an energy: give --set energy=E.")
+        budget = (
+            {}
+            if system.is_discrete or given.dt or given.integrator
+            else {"max_steps": given.max_steps or _STEPS_IN_A_SEGMENT}
+        )
+        self.integration = choose_integration(
+            given.replace(**budget), given.period or 1e3, TRAJECTORY_TOL
+        )
+        if system.is_discrete and (given.period or 0) * len(system.states) > MOST_UNKNOWNS:
+            raise InputError(
+                f"--period can be at most {MOST_UNKNOWNS // len(system.states):,} here."
+            )
+        method = {key: value for key, value in self.integration.settings.items() if key != "t_max"}
+        self.settings = starts.settings | method
+        if given.mode:
+            del self.settings["solve"]
+        if given.mode or given.find:  # then the start need not have the energy
+            usual = {starts.solved: system.defaults[starts.solved]} if starts.solved else {}
+            self._asked, self.starts = (
+                starts,
+                replace(starts, solved=None, fixed={**starts.fixed, **usual}),
+            )
+        else:
+            self._asked = starts
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        return report.variables(self.starts, self._axis)
+
+    @property
+    def nbytes(self) -> float:
+        count = self._find or (4 * self._axis.size if self._axis else 1)
+        return 8 * PATH_SAMPLES * len(self.starts.system.states) * count
+
+    def compute(self, pool: Pool) -> Result:
+        return pool.map(
+            lambda _, progress: self._compute(lambda _: progress(0)), {0: 1}, "searches"
+        )[0]
+
+    def _compute(self, progress: ProgressCallback) -> Result:
+        shooting, loops = self._first_orbits(progress)
+        warnings, branches = [], list[Branch]()
+        if self._find and len(loops) < self._find:
+            warnings.append(
+                f"Only {len(loops)} of the {self._find} orbits were found: try another start."
+            )
+        first = loops[0]
+        if axis := self._axis:
+            low, high = axis.numbers
+            first = replace(first, value=np.array([shooting.segments.fixed[axis.name]]))
+            shooting = Shooting(replace(shooting.segments, varied=axis.name), high - low)
+            branches.append(
+                Branch(shooting, (low, high), (high - low) / axis.size).follow(first, 1)
+            )
+            if "closes" not in branches[0].ending:
+                branches.append(
+                    Branch(shooting, (low, high), (high - low) / axis.size).follow(first, -1)
+                )
+            loops = [*(branches[1].loops[:0:-1] if branches[1:] else ()), *branches[0].loops]
+
+        own = self.integration.integrator
+        tol = max(min(own.tol or 1, DEFAULT_TOL) / 100, 1e-15)
+        tighter = (
+            JOSTLING if own.iterates else replace(adaptive(self.integration, tol), max_steps=10**6)
+        )
+        checked = [Checked.of(shooting, loop, tighter) for loop in loops]
+        main = checked[next((i for i, loop in enumerate(loops) if loop is first), 0)]
+        sheets = None if axis else manifolds(shooting, first, main.path, self.integration)
+        arrays = report.arrays(self.starts, axis, loops, checked, sheets)
+        summary = main.summary(shooting) | report.of_manifolds(sheets)
+        summary["is_driven"] = shooting.segments.survey.is_driven
+        if self._find:
+            summary["orbits"] = [one.summary(shooting) for one in checked]
+        if axis:
+            summary |= report.of_a_branch(branches, loops, first)
+        warnings += summary.pop("warnings", []) + report.doubts(checked, own)
+        return Result(arrays, summary | {"warnings": warnings})
+
+    def _first_orbits(self, progress: ProgressCallback) -> tuple[Shooting, list[Loops]]:
+        """Along a range: at the system's own value if that is in it, or else at an end, or between."""
+        system, axis, failures = self.starts.system, self._axis, []
+        places: list[dict[str, float]] = [{}]
+        if axis:
+            low, high = axis.numbers
+            usual = system.defaults.get(axis.name, math.nan)
+            tries = [usual] if low <= usual <= high else []
+            places = [{axis.name: x} for x in dict.fromkeys([*tries, low, high, (low + high) / 2])]
+        for place in places:
+            try:
+                return self._orbits_at(place, progress)
+            except (RunError, InputError) as error:
+                failures.append(error)
+        if not axis:
+            raise failures[0]
+        value = spell(places[0][axis.name])
+        raise type(failures[0])(
+            f"There is no orbit to follow. At {axis.name}={value}: {failures[0]}"
+        )
+
+    def _orbits_at(
+        self, place: dict[str, float], progress: ProgressCallback
+    ) -> tuple[Shooting, list[Loops]]:
+        system = self.starts.system
+        here = replace(self.starts, fixed={**self.starts.fixed, **place}, axes=())
+        here.check_reachable()
+        values = here.values()
+        flat = {name: float(np.ravel(x)[0]) for name, x in values.items()}
+        fixed = {name: flat[name] for name in system.parameters}
+        if self._asked.solved and not conserves_energy(system, values):
+            if self._mode or ENERGY in place:
+                raise InputError(
+                    f"{system.name} does not conserve energy here, so its orbits have none."
+                )
+        elif conserves_energy(system, values):
+            assert system.energy is not None
+            fixed[ENERGY] = (
+                flat[ENERGY]
+                if self._asked.solved
+                else float(BatchFunction([system.energy])(flat)[0])
+            )
+
+        mode = normal_mode(system, flat, self._mode) if self._mode else None
+        if mode and not fixed[ENERGY] > mode.least_energy:
+            raise InputError(
+                f"The energy must be above that of the rest state, {mode.least_energy:.6g}."
+            )
+        seeds = mode.swing(fixed[ENERGY], 4).T if mode else self._seeds(values, fixed)
+        survey = Survey.of(
+            system,
+            fixed
+            | dict(
+                zip(system.states, seeds[:, : 4 if mode else 16 if self._find else 1], strict=True)
+            ),
+            self.integration.device,
+        )
+        if survey.is_driven:
+            fixed.pop(ENERGY, None)
+        tracing = Tracing(system, self.integration, survey)
+        shooting = Shooting(
+            Segments(tracing, survey, self.integration.integrator, fixed, None, progress)
+        )
+        if mode:
+            return shooting, [self._grown(mode, shooting)]
+        flow = Flow(
+            Solvers(system, self.integration),
+            survey,
+            adaptive(self.integration, DEFAULT_TOL),
+            progress,
+        )
+        return shooting, self._searched(Finder(shooting, flow), flow.from_the_start(seeds).states)
+
+    def _seeds(self, values: Values, fixed: dict[str, float]) -> Floats:
+        """[state, member]. To find many orbits of one energy, they are spread over its surface."""
+        system = self.starts.system
+        if self._find and ENERGY in fixed and system.from_canonical:
+            try:
+                values = SurfaceStarts(system, fixed, count=_SEEDS).values()
+            except InputError:  # it has no bound
+                self._asked.check_reachable()
+                values = self._asked.values()
+        return np.array([values[name] for name in system.states])
+
+    def _searched(self, finder: Finder, seeds: Floats) -> list[Loops]:
+        survey, period, start = finder.flow.survey, self._period, seeds[:, 0]
+        if survey.is_driven and period and period != round(period):
+            raise InputError(
+                f"--period counts driving periods here, so it cannot be {spell(period)}."
+            )
+        if seeds.shape[1] == 1:
+            offsets = (
+                np.random.default_rng(0).normal(size=(_SEEDS, len(start)))
+                * np.arange(_SEEDS)[:, None]
+                / _SEEDS
+            )
+            seeds = (start + _SCATTER * survey.scale * finder.flow.solvers.moves * offsets).T
+        found, miss = (None, math.inf) if self._find else finder.from_a_guess(start, period)
+        is_shorter = found is not None and period and found.period[0] < 0.6 * period
+        if found is not None and (not is_shorter or finder.is_near(start, found)):
+            return [found]
+        others = finder.shortest(seeds, self._find or (8 if period else 1), period)
+        if period:
+            others = sorted(
+                others + ([found] if found is not None else []),
+                key=lambda own: abs(math.log(own.period[0] / period)),
+            )[:1]
+        if others and not self._find:
+            log.info(
+                "The guess is on no such orbit, so this one comes from its trajectory's close returns."
+            )
+        if not others:
+            raise RunError(report.failure(finder.flow, start, period, miss))
+        return others
+
+    def _grown(self, mode: Mode, shooting: Shooting) -> Loops:
+        energy = shooting.segments.fixed[ENERGY]
+        spare = energy - mode.least_energy
+        small = mode.least_energy + _SMALL_SWING * spare
+        growing = Shooting(replace(shooting.segments, varied=ENERGY), spare)
+        nodes = mode.swing(small, growing.nodes_for(mode.period))
+        first, closed, _ = growing.close(
+            Loops(nodes[None], np.array([mode.period]), np.array([small]))
+        )
+        if not closed[0]:
+            raise RunError(
+                f"Found no orbit beside mode {self._mode}. Try another mode, or --find 3."
+            )
+        branch = Branch(growing, (mode.least_energy, energy), spare).follow(first, 1)
+        if branch.loops[-1].value[0] != energy:
+            highest = max(loop.value[0] for loop in branch.loops)
+            raise RunError(
+                f"Mode {self._mode} reaches only the energy {highest:.6g}, and {branch.ending or 'turns back'}. Try a lower one."
+            )
+        return shooting.finished(branch.loops[-1])

@@ -1,0 +1,176 @@
+"""A loop as nodes at equal times, and the flow from each node towards the next, with its Jacobian."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.attractors.survey import Survey, frequencies
+from chaoskit.analyses.core.integration import Integration
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, ProgressCallback, Solver
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.model.transforms import backward, retimed, tangent, tangent_name
+from chaoskit.status import Status
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import ZERO, symbol
+
+_SINCE, _UNTIL = "@since", "@until"
+
+
+@dataclass(frozen=True)
+class Loops:
+    """A batch of closed orbits, or of guesses at them."""
+
+    nodes: Floats  # [loop, node, state]
+    period: Floats
+    """In the survey's beats if the system is driven or discrete, and otherwise a time."""
+    value: Floats
+    """Of what varies along a branch."""
+
+    def __len__(self) -> int:
+        return len(self.period)
+
+    def __getitem__(self, which: Any) -> "Loops":
+        which = [which] if isinstance(which, int | np.integer) else which
+        return Loops(self.nodes[which], self.period[which], self.value[which])
+
+    def __setitem__(self, which: Any, other: "Loops") -> None:
+        self.nodes[which], self.period[which], self.value[which] = vars(other).values()
+
+    @classmethod
+    def joined(cls, batches: list["Loops"]) -> "Loops":
+        return cls(*map(np.concatenate, zip(*(vars(own).values() for own in batches), strict=True)))
+
+
+class Tracing:
+    """What is compiled once, for every value of the parameters."""
+
+    def __init__(self, system: System, integration: Integration, survey: Survey) -> None:
+        self.system, self._integration, self._is_driven = system, integration, survey.is_driven
+        self.unit = 2.0 ** np.round(np.log2(survey.scale))
+        """Of each state. A Jacobian is in these."""
+        energy = ZERO if system.energy is None else system.energy
+        slopes = [partial(energy, x) for x in system.state_symbols]
+        self.field = BatchFunction([*system.rhs.values(), *slopes, energy, system.state_symbols[0]])
+        self.solver = functools.cache(self._solver)
+
+    def _solver(self, with_jacobian: bool, is_backward: bool) -> Solver:
+        system = retimed(self.system, TIME + symbol(_SINCE)) if self._is_driven else self.system
+        system = backward(system) if is_backward else system
+        if with_jacobian:
+            system = tangent(system, np.eye(len(self.unit)).tolist(), scales=self.unit.tolist())
+        return self._integration.solver(system, [Event(Schedule(symbol(_UNTIL)), limit=1)])
+
+
+@dataclass(frozen=True)
+class Segments:
+    tracing: Tracing
+    survey: Survey
+    integrator: Integrator
+    fixed: Mapping[str, float]
+    """The parameters, and the `energy` if orbits are to have one."""
+    varied: str | None = None
+    """What a loop's `value` is of."""
+    progress: ProgressCallback | None = None
+
+    @property
+    def system(self) -> System:
+        return self.tracing.system
+
+    @property
+    def holds_energy(self) -> bool:
+        return "energy" in (*self.fixed, self.varied) and "energy" not in self.system.defaults
+
+    def at_value(self, value: float) -> "Segments":
+        """With what varied held at that."""
+        if self.varied is None:
+            return self
+        return replace(self, fixed={**self.fixed, self.varied: value}, varied=None)
+
+    def values(self, loops: Loops) -> dict[str, Any]:
+        """As [loop, 1]."""
+        return {**self.fixed, **({self.varied: loops.value[:, None]} if self.varied else {})}
+
+    def beat(self, loops: Loops) -> Floats:
+        """The unit of each one's period, as [loop, 1]. A parameter may be the drive's frequency."""
+        survey, ones = self.survey, np.ones((len(loops), 1))
+        if not survey.is_driven or self.system.is_discrete:
+            return ones
+        usual = frequencies(self.system, survey.parameters)
+        if not self.varied:
+            own = frequencies(self.system, self.fixed)
+        else:
+            own = frequencies(self.system, self.values(loops))
+        wave = int(np.argmax(np.abs(usual)))
+        return np.asarray(ones * survey.beat * np.abs(usual[wave] / own[wave]))
+
+    def times(self, loops: Loops, shares: Floats) -> Floats:
+        """So far round each loop, as [loop, share]."""
+        phase = self.survey.phase / self.survey.beat
+        return np.asarray((phase + loops.period[:, None] * shares) * self.beat(loops))
+
+    def step(self, loops: Loops) -> tuple[Floats, Floats]:
+        """Where each node is by the time of the next, and the Jacobian. NaN if it fails."""
+        count = loops.nodes.shape[1]
+        times = self.times(loops, np.arange(count + 1) / count)
+        return self._advance(loops, loops.nodes, times[:, :-1], np.diff(times), True)
+
+    def along(self, loops: Loops, shares: Floats) -> Floats:
+        """The states so far round each loop, each from the node before it. [loop, share, state]."""
+        count = loops.nodes.shape[1]
+        before = np.minimum((shares * count + 1e-9).astype(int), count - 1)
+        since, until = self.times(loops, before / count), self.times(loops, shares)
+        return self._advance(loops, loops.nodes[:, before], since, until - since, False)[0]
+
+    def released(self, seeds: Loops, count: int, both_ways: bool = False) -> Loops:
+        """With `count` nodes on the trajectory of each first node: half of them before it, if asked."""
+        shares = np.arange(count) / count
+        since, until = self.times(seeds, 0 * shares), self.times(seeds, shares)
+        starts = np.repeat(seeds.nodes[:, :1], count, axis=1)
+        nodes = self._advance(seeds, starts, since, until - since, False)[0]
+        if both_ways:
+            before = self.times(seeds, 1 + 0 * shares) - until
+            earlier = self._advance(seeds, starts, since, before, False, is_backward=True)[0]
+            nodes[:, shares > 0.5] = earlier[:, shares > 0.5]
+        return Loops(nodes, seeds.period.copy(), seeds.value.copy())
+
+    def field(self, loops: Loops, states: Floats, times: Floats) -> tuple[Floats, Floats, Floats]:
+        """At these [loop, place, state]: the rates and the energy's slope in units, and the energy."""
+        named = dict(zip(self.system.states, np.moveaxis(states, -1, 0), strict=True))
+        table = np.moveaxis(self.tracing.field(self.values(loops) | named | {"t": times}), 0, -1)
+        unit = self.tracing.unit
+        return table[..., : len(unit)] / unit, table[..., len(unit) : -2] * unit, table[..., -2]
+
+    def gap(self, change: Floats) -> Floats:
+        """In units, less whole turns. The states are along the last axis."""
+        turns = np.isin(self.system.states, self.system.angles) * np.rint(change / math.tau)
+        return np.asarray((change - math.tau * turns) / self.tracing.unit)
+
+    def _advance(
+        self,
+        loops: Loops,
+        starts: Floats,
+        since: Floats,
+        duration: Floats,
+        with_jacobian: bool,
+        is_backward: bool = False,
+    ) -> tuple[Floats, Floats]:
+        names, shape = self.system.states, starts.shape[:2]
+        if self.system.is_discrete:
+            since, duration = np.rint(since), np.rint(duration)
+        duration = np.nan_to_num(np.maximum(duration, 0), posinf=0)
+        values = self.values(loops) | dict(zip(names, np.moveaxis(starts, -1, 0), strict=True))
+        values |= {_SINCE: since, _UNTIL: duration}
+        flat = {name: np.broadcast_to(x, shape).ravel() for name, x in values.items()}
+        solver = self.tracing.solver(with_jacobian, is_backward).using(self.integrator)
+        ends = solver.solve(flat, 2 * duration.max(initial=0), progress=self.progress)
+        states = np.where(ends.status == Status.EVENT, ends.state, math.nan)
+        columns = range(len(names) if with_jacobian else 0)
+        rows = [ends.names.index(tangent_name(name, k)) for name in names for k in columns]
+        jacobian = states[rows].T.reshape(*shape, len(names), len(columns))
+        return states[: len(names)].T.reshape(starts.shape), jacobian

@@ -1,0 +1,179 @@
+"""Periodic orbits: their paths, their multipliers, a saddle's manifolds, and a branch."""
+
+import functools
+import math
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.figures.core.labels import caption, label_axis, typeset
+from chaoskit.figures.core.paths import wrapped
+from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
+from chaoskit.store.schema import Floats
+
+_MOST_PATHS = 12
+_RIM = 1.6  # larger multipliers are drawn here, with their values
+_STYLES = {1: ("stable", "-", BLUE), 2: ("unstable", "--", RED), 3: ("neutral", "-", "#2a9d6f")}
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds, facts = with_dims(ds, "orbit").load(), ds.attrs
+    count = ds.sizes["orbit"]
+    shown = ds.isel(orbit=slice(None, None, -(-count // _MOST_PATHS)))
+    is_few = shown.sizes["orbit"] <= len(LINES) and "varied" not in facts and not look.cmap
+    colours = LINES if is_few else look.colours(shown.sizes["orbit"], "viridis", 0.9)
+    panels = {
+        "orbit": functools.partial(_paths, shown, colours),
+        "multipliers": functools.partial(_circle, shown, colours),
+    }
+    title = f"A periodic orbit, {facts['stability']}" if count == 1 else f"{count} periodic orbits"
+    if "varied" in facts and count > 1:
+        panels = {"branch": functools.partial(_branch, ds), **panels}
+        panels["moduli"] = functools.partial(_moduli, ds)
+        mosaic = [["branch", "orbit"], ["moduli", "multipliers"]]
+        return Sheet(caption("A branch of periodic orbits", ds), panels, mosaic, (10.5, 8))
+    if "manifold_plane" in facts:
+        panels["manifolds"] = functools.partial(_manifolds, ds)
+    return Sheet(caption(title, ds), panels, [list(panels)], (4.9 * len(panels), 4.7), (6.4, 5.6))
+
+
+def _plane(ds: xr.Dataset) -> list[str]:
+    """Two coordinates that move, or else the first and the last state."""
+    system = ds.attrs["system"]
+    states, coordinates = system["states"], list(system["velocities"])
+    for names in (coordinates[:2], *system["velocities"].items()):
+        if len(names) == 2 and all(
+            ds[name].max() - ds[name].min() > 1e-9 * abs(ds[name]).max() for name in names
+        ):
+            return list(names)
+    return [states[0], states[-1]]
+
+
+def _paths(ds: xr.Dataset, colours: list[object], ax: Axes) -> None:
+    names, system = _plane(ds), ds.attrs["system"]
+    for index, colour in zip(range(ds.sizes["orbit"]), colours, strict=False):
+        one = ds.isel(orbit=index)
+        points = np.column_stack([one[name].dropna("sample") for name in names])
+        label = f"period {float(one['period']):.6g}"
+        if len(system["states"]) == 1:
+            points[:, 1] = (
+                np.roll(points[:, 1], -1) if system.get("discrete") else np.gradient(points[:, 0])
+            )
+        if system.get("discrete"):
+            ax.plot(*points.T, "o", color=colour, label=label)
+            continue
+        loop = wrapped(
+            np.vstack([points, points[:1]]), [name in system["angles"] for name in names]
+        )
+        ax.plot(*loop.T, color=colour, linewidth=1.3, label=label)
+        ax.plot(*loop[0], "o", color=colour, markersize=4)
+    for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=True):
+        label_axis(axis, name, ds[name].attrs["units"])
+    if len(system["states"]) == 1:
+        ax.set_ylabel(("next " if system.get("discrete") else "change in ") + typeset(names[0]))
+    ax.set_box_aspect(1)
+    if "varied" not in ds.attrs:
+        ax.legend(loc="best", fontsize="small", ncols=1 + ds.sizes["orbit"] // 7)
+
+
+def _circle(ds: xr.Dataset, colours: list[object], ax: Axes) -> None:
+    circle = np.exp(1j * np.linspace(0, math.tau, 200))
+    ax.plot(circle.real, circle.imag, color="0.4", linewidth=0.7)
+    for row, colour in zip(_multipliers(ds), colours, strict=False):
+        inside, beyond = row[np.abs(row) <= _RIM], row[np.abs(row) > _RIM]
+        ax.plot(inside.real, inside.imag, "o", color=colour, markersize=6, alpha=0.85)
+        for value in beyond:
+            place = _RIM * value / abs(value)
+            ax.plot(
+                place.real,
+                place.imag,
+                color=colour,
+                marker=(3, 0, np.angle(value, deg=True) - 90),
+                markersize=9,
+            )
+            if ds.sizes["orbit"] == 1:
+                ax.annotate(
+                    f"{abs(value):.3g}",
+                    (place.real, place.imag),
+                    (0, 8),
+                    textcoords="offset points",
+                    ha="center",
+                )
+    limits = -1.2 * _RIM, 1.2 * _RIM
+    ax.set(
+        xlim=limits, ylim=limits, xlabel="Floquet multiplier, real part", ylabel="imaginary part"
+    )
+    ax.set_box_aspect(1)
+
+
+def _manifolds(ds: xr.Dataset, ax: Axes) -> None:
+    orbit, unstable, stable = ds["manifolds"].to_numpy()
+    for points, colour, label in ((stable, BLUE, "stable"), (unstable, RED, "unstable")):
+        if np.isfinite(points).any():
+            ax.scatter(*points, 0.5, colour, linewidths=0, rasterized=True, label=label)
+    ax.scatter(*orbit, 30, "white", edgecolors="black", zorder=3)
+    seen = np.hstack([orbit, unstable])
+    for letter, axis, name, row in zip(
+        "xy", (ax.xaxis, ax.yaxis), ds.attrs["manifold_plane"], seen, strict=True
+    ):
+        if np.isfinite(row).any() and (span := np.nanmax(row) - np.nanmin(row)):
+            ax.set(**{f"{letter}lim": (np.nanmin(row) - 0.15 * span, np.nanmax(row) + 0.15 * span)})
+        label_axis(axis, name, ds.attrs["system"]["units"].get(name, ""))
+    section = ds.attrs["manifold_section"].replace("-", "−")
+    ax.legend(
+        title=f"manifolds at {section}" if section else "manifolds",
+        markerscale=8,
+        loc="upper right",
+    )
+    ax.set_box_aspect(1)
+
+
+def _branch(ds: xr.Dataset, ax: Axes) -> None:
+    """A discrete orbit's every point, and a flow's greatest value of its first state."""
+    facts, name = ds.attrs, ds.attrs["system"]["states"][0]
+    is_discrete = facts["system"].get("discrete")
+    heights = ds[name].to_numpy() if is_discrete else ds[name].max("sample").to_numpy()[:, None]
+    if not is_discrete and any(facts.get("turns", {}).values()):
+        name, heights = "period", ds["period"].to_numpy()[:, None]
+    for code, (label, style, colour) in _STYLES.items():
+        own = ds["stability"].to_numpy() == code
+        if own.any():
+            own[1:] |= own[:-1]  # so that the pieces join
+            lines = ax.plot(
+                ds[facts["varied"]], np.where(own[:, None], heights, math.nan), style, color=colour
+            )
+            lines[0].set_label(label)
+    ax.set_ylabel(typeset(name) if is_discrete or name == "period" else f"greatest {typeset(name)}")
+    ax.legend()
+    _mark(ds, ax, with_names=True)
+
+
+def _moduli(ds: xr.Dataset, ax: Axes) -> None:
+    moduli = np.maximum(np.abs(_multipliers(ds)), 1e-300)
+    ax.semilogy(ds[ds.attrs["varied"]], moduli, color=BLUE, linewidth=1)
+    ax.axhline(1, color="0.2", linewidth=0.6)
+    ax.set(
+        ylabel="modulus of each multiplier",
+        ylim=(max(moduli.min(), 1e-3) / 2, max(2, 2 * moduli.max())),
+    )
+    _mark(ds, ax, with_names=False)
+
+
+def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
+    name = ds.attrs["varied"]
+    for own in ds.attrs["bifurcations"]:
+        ax.axvline(own["value"], color="0.5", linewidth=0.6, linestyle=":")
+        if with_names:
+            place = {
+                "transform": ax.get_xaxis_transform(),
+                "rotation": 90,
+                "ha": "right",
+                "va": "bottom",
+            }
+            ax.text(own["value"], 0.02, own["kind"], size="small", color="0.3", **place)
+    label_axis(ax.xaxis, name, ds[name].attrs["units"])
+
+
+def _multipliers(ds: xr.Dataset) -> Floats:
+    return np.asarray(ds["multipliers_real"] + 1j * ds["multipliers_imag"])
