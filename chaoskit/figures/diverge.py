@@ -57,7 +57,7 @@ def _curves(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
             ax.fill_between(ds.time, *band, color=colour, alpha=alpha, linewidth=0, label=label)
         label = f"{median}distance in phase space" if alone else "_"
         shade = {"color": "0.55"} if alone else {"color": colour, "alpha": 0.3}
-        ax.plot(ds.time, one.phase_distance, linewidth=0.7, label=label, zorder=1, **shade)
+        ax.plot(ds.time, one.phase_distance, label=label, zorder=1, **shade, **stroke(ds, 0.7))
         window = np.array([one.fit_start, one.fit_end])
         line = float(one.fit_amplitude) * np.exp(exponent * window)
         label = (f"its fit: {fitted}" if np.isfinite(exponent) else fitted) if alone else "_"

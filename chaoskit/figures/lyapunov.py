@@ -34,7 +34,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     mosaic = [["history", "history", "sali"]]
     if holds(ds, "covariant_angles") and ds.sizes["index"] > 1:
         panels["angles"] = functools.partial(_angles, ds)
-        mosaic.append(["angles"] * 3)
+        mosaic = [["history", "history"], ["angles", "sali"]]
     return Sheet(title, panels, mosaic, (10.5, 0.6 + 3.6 * len(mosaic)))
 
 

@@ -67,8 +67,13 @@ def energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 def lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     settings, unit = ds.attrs["settings"], clock_of(ds.attrs).time
     span, views = f"over {short(settings['t_max'])}{unit}", {}
-    for name in (name for name in settings.get("indicator", ()) if name in ds):
-        title = f"{'Lagrangian descriptor' if name == 'descriptor' else name.upper()} {span}"
+    labels = {
+        name: "Lagrangian descriptor" if name == "descriptor" else name.upper()
+        for name in settings.get("indicator", ())
+        if name in ds
+    }
+    for name, label in labels.items():
+        title = f"{label if look.view else ', '.join(labels.values())} {span}"
         is_gali = name.startswith("gali")
         views[name] = Colouring.fit(
             ds, look, name, title, "inferno_r" if is_gali else "inferno", log=is_gali

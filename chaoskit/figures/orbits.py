@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -13,7 +14,7 @@ from chaoskit.figures.core.style import BLUE, LINES, RED, Look, Sheet, with_dims
 from chaoskit.store.schema import Floats
 
 _MOST_PATHS = 12
-_RIM = 1.6  # larger multipliers are drawn here, with their values
+_RIM = 1.7  # larger multipliers are drawn here, with their values
 _STYLES = {1: ("stable", "-", BLUE), 2: ("unstable", "--", RED), 3: ("neutral", "-", "#2a9d6f")}
 
 
@@ -50,8 +51,11 @@ def _plane(ds: xr.Dataset) -> list[str]:
     return [states[0], states[-1]]
 
 
-def _paths(ds: xr.Dataset, colours: list[object], ax: Axes) -> None:
+def _paths(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     names, system = _plane(ds), ds.attrs["system"]
+    if system.get("discrete") and "manifold_plane" in ds.attrs:  # so that a point has a setting
+        x, y = ds["manifolds"].sel(manifold="unstable")
+        ax.scatter(x, y, 0.5, "0.8", linewidths=0, rasterized=True)
     for index, colour in zip(range(ds.sizes["orbit"]), colours, strict=False):
         one = ds.isel(orbit=index)
         points = np.column_stack([one[name].dropna("sample") for name in names])
@@ -77,30 +81,28 @@ def _paths(ds: xr.Dataset, colours: list[object], ax: Axes) -> None:
         ax.legend(loc="best", fontsize="small", ncols=1 + ds.sizes["orbit"] // 7)
 
 
-def _circle(ds: xr.Dataset, colours: list[object], ax: Axes) -> None:
+def _circle(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     circle = np.exp(1j * np.linspace(0, math.tau, 200))
     ax.plot(circle.real, circle.imag, color="0.4", linewidth=0.7)
-    for row, colour in zip(_multipliers(ds), colours, strict=False):
+    count = ds.sizes["orbit"]
+    for rank, (row, colour) in enumerate(zip(_multipliers(ds), colours, strict=False)):
         inside, beyond = row[np.abs(row) <= _RIM], row[np.abs(row) > _RIM]
         ax.plot(inside.real, inside.imag, "o", color=colour, markersize=6, alpha=0.85)
         for value in beyond:
-            place = _RIM * value / abs(value)
-            ax.plot(
-                place.real,
-                place.imag,
-                color=colour,
-                marker=(3, 0, np.angle(value, deg=True) - 90),
-                markersize=9,
+            place = _RIM * value / abs(value) * np.exp(0.11j * ((count - 1) / 2 - rank))
+            arrow: Any = 3, 0, np.angle(value, deg=True) - 90
+            ax.plot(place.real, place.imag, color=colour, marker=arrow, markersize=7)
+            side = -1 if place.real > 0 else 1
+            ax.annotate(
+                f"{abs(value):.3g}",
+                (place.real, place.imag),
+                (6 * side, 0),
+                textcoords="offset points",
+                ha="right" if side < 0 else "left",
+                va="center",
+                size="x-small",
             )
-            if ds.sizes["orbit"] == 1:
-                ax.annotate(
-                    f"{abs(value):.3g}",
-                    (place.real, place.imag),
-                    (0, 8),
-                    textcoords="offset points",
-                    ha="center",
-                )
-    limits = -1.2 * _RIM, 1.2 * _RIM
+    limits = -1.1 * _RIM, 1.1 * _RIM
     ax.set(
         xlim=limits, ylim=limits, xlabel="Floquet multiplier, real part", ylabel="imaginary part"
     )
@@ -111,14 +113,17 @@ def _manifolds(ds: xr.Dataset, ax: Axes) -> None:
     orbit, unstable, stable = ds["manifolds"].to_numpy()
     for points, colour, label in ((stable, BLUE, "stable"), (unstable, RED, "unstable")):
         if np.isfinite(points).any():
-            ax.scatter(*points, 0.5, colour, linewidths=0, rasterized=True, label=label)
-    ax.scatter(*orbit, 30, "white", edgecolors="black", zorder=3)
+            ax.scatter(
+                points[0], points[1], 0.5, colour, linewidths=0, rasterized=True, label=label
+            )
+    ax.scatter(orbit[0], orbit[1], 30, "white", edgecolors="black", zorder=3)
     seen = np.hstack([orbit, unstable])
     for letter, axis, name, row in zip(
         "xy", (ax.xaxis, ax.yaxis), ds.attrs["manifold_plane"], seen, strict=True
     ):
         if np.isfinite(row).any() and (span := np.nanmax(row) - np.nanmin(row)):
-            ax.set(**{f"{letter}lim": (np.nanmin(row) - 0.15 * span, np.nanmax(row) + 0.15 * span)})
+            limits = np.nanmin(row) - 0.15 * span, np.nanmax(row) + 0.15 * span
+            ax.update({f"{letter}lim": limits})
         label_axis(axis, name, ds.attrs["system"]["units"].get(name, ""))
     section = ds.attrs["manifold_section"].replace("-", "−")
     ax.legend(
@@ -165,7 +170,7 @@ def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
     for own in ds.attrs["bifurcations"]:
         ax.axvline(own["value"], color="0.5", linewidth=0.6, linestyle=":")
         if with_names:
-            place = {
+            place: dict[str, Any] = {
                 "transform": ax.get_xaxis_transform(),
                 "rotation": 90,
                 "ha": "right",

@@ -111,12 +111,12 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
             for i, (value, error) in pairs
         ),
         ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
-        ("SALI", sali),
+        ("SALI", sali if len(summary["system"]["states"]) > 1 else ""),
         *(
             (name, "none" if summary[name] is None else f"{summary[name]:.8g}")
             for name in settings.get("indicator", ())
         ),
-        ("covariant vectors", errors and f"off by about {errors} rad"),
+        ("covariant vectors", errors and f"lined up to about {errors} rad"),
         ("least angle", "" if angle is None else quantity(angle, " rad")),
         ("verdict", verdict),
         _drift_row(summary),
@@ -134,10 +134,12 @@ def simulate(summary: Facts, settings: Facts) -> Rows:
     trusted = quantity(summary["trusted_until"], f"{unit}: so far, {check} agrees to {within}")
     if summary["trusted_until"] is None:
         trusted = f"never: no sample agrees with {check}"
+    every = f"{spell(settings['sample_dt'])}{unit}"
+    every = "iteration" if every == "1 iterations" else every
     return [
         *_count_rows(summary, "members"),
         ("strikes", strikes),
-        ("samples", f"{summary['samples']:,}, one every {spell(settings['sample_dt'])}{unit}"),
+        ("samples", f"{summary['samples']:,}, one every {every}"),
         ("peak speed", ", ".join(map(str.strip, peaks))),
         ("tip's path", "" if path is None else quantity(path, f" m{longest}")),
         _drift_row(summary),

@@ -17,9 +17,12 @@ def orbit(summary: Facts, settings: Facts) -> Rows:
             ("error", "unknown" if None in errors else f"{max(errors):.1e} at most"),
         ]
 
-    unit = " iterations" if summary["system"].get("discrete") else " driving periods"
+    unit = " iteration" if summary["system"].get("discrete") else " driving period"
+    unit += "" if summary["period"] == 1 else "s"
     error = unit if summary["is_driven"] else f" ± {summary['period_error'] or 0:.0e}"
     multipliers = [_complex(*pair) for pair in summary["multipliers"] if pair[1] >= 0]
+    if len(multipliers) > _MOST_MULTIPLIERS:
+        multipliers[_MOST_MULTIPLIERS:] = ["..."]
     turns = ", ".join(
         f"{name} {count:+}" for name, count in summary.get("turns", {}).items() if count
     )
@@ -29,11 +32,7 @@ def orbit(summary: Facts, settings: Facts) -> Rows:
         ("point", _point(summary, 10)),
         ("energy", f"{summary['energy']:.10g}" if "energy" in summary else ""),
         ("turns", turns),
-        (
-            "multipliers",
-            ", ".join(multipliers[:_MOST_MULTIPLIERS])
-            + (", ..." if multipliers[_MOST_MULTIPLIERS:] else ""),
-        ),
+        ("multipliers", ", ".join(multipliers)),
         ("stability", summary["stability"]),
         ("residual", f"{summary['residual']:.1e}"),
         ("error", "unknown" if summary["error"] is None else f"{summary['error']:.1e}"),

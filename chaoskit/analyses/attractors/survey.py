@@ -121,8 +121,9 @@ def driving_period(system: System, values: Values, scale: Floats, step: float) -
         if repeats(period):
             return float(period)
     raise InputError(
-        f"The equations of {system.name} hold the time, and never repeat, so no orbit or attractor stays "
-        "in one place. Write the phase of each drive as a state, and list it under angles."
+        f"The equations of {system.name} hold the time, and never repeat, so no orbit or "
+        "attractor stays in one place. Write the phase of each drive as a state, and list it under "
+        "angles."
     )
 
 

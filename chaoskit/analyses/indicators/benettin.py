@@ -156,7 +156,7 @@ class TangentQR:
             # The second vector's parts across and along the first, over the first's length.
             along = running["@along"] = along + across * parts[1][0] / parts[0][0]
             across = running["@across"] = across * parts[1][1] / parts[0][0]
-        aligned = across < ALIGNED * abs(along)
+        aligned = across < ALIGNED * abs(along) if len(system.states) > 1 else TRUE
         is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
         if scales:
             is_chaotic &= _wanders(system, scales, self.growths[0]) & (symbol("@dimension") > 2)

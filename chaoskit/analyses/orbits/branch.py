@@ -4,6 +4,7 @@ Each step goes on along the secant, and is corrected at right angles to that (Ke
 pseudo-arclength method, 1977).
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -49,11 +50,10 @@ class Branch:
         direction = np.append(np.zeros(start.nodes.size + 1), sense)
         while not self.ending and not self._is_at_an_end(sense):
             last = self.loops[-1]
-            length = min(
-                length, _LONGEST, self.stride / self.shooting.span / (abs(direction[-1]) + 1e-9)
-            )
+            one_stride = self.stride / self.shooting.span / (abs(direction[-1]) + 1e-9)
             shrinking = self._norm(direction * (np.arange(len(direction)) < start.nodes.size))
-            length = min(length, 0.3 * self.shooting.sizes(last)[0] / (shrinking + 1e-9))
+            a_third = 0.3 * self.shooting.sizes(last)[0] / (shrinking + 1e-9)
+            length = min(length, _LONGEST, one_stride, a_third)
             if (found := self._step(last, direction, length)) is None:
                 length /= 3
                 self.ending = "" if length > _SHORTEST else "Newton's method loses it there"
@@ -70,7 +70,7 @@ class Branch:
         """Between these neighbours on a branch."""
         found, changes = [], np.sign(np.diff([loop.value[0] for loop in loops]))
         turns = {i + 1 for i in np.flatnonzero(changes[1:] * changes[:-1] < 0).tolist()}
-        for i, (a, b) in enumerate(zip(multipliers, multipliers[1:], strict=False)):
+        for i, (a, b) in enumerate(itertools.pairwise(multipliers)):
             kinds = [kind for kind in (FOLD, DOUBLING) if _TESTS[kind](a) != _TESTS[kind](b)]
             if all(np.abs(own - 1).min(initial=1) < _STUCK for own in (a, b)):
                 kinds = [kind for kind in kinds if kind != FOLD]
@@ -140,9 +140,8 @@ class Branch:
             middle = shooting.moved(a, shooting.between(a, b) / 2)
             found, closed, _ = shooting.close(middle, _CORRECTIONS, across)
             # At a branch point the equations are singular, and the correction may leave the branch.
-            if closed[0] and self._norm(shooting.between(middle, found)[0]) < self._norm(
-                shooting.between(a, b)[0]
-            ):
+            correction, gap = shooting.between(middle, found)[0], shooting.between(a, b)[0]
+            if closed[0] and self._norm(correction) < self._norm(gap):
                 middle = found
             a, b = (middle, b) if test(shooting.multipliers(middle)) == first else (a, middle)
         return a
@@ -163,9 +162,8 @@ class Branch:
                 break
             a, b, c = found[0], found[1], found[2]
         turn = shooting.moved(b, np.vander([vertex], 3) @ curve)
-        halved = replace(shooting, segments=shooting.segments.at_value(turn.value[0])).shorter(
-            turn, 1e-3
-        )
+        there = replace(shooting, segments=shooting.segments.at_value(turn.value[0]))
+        halved = there.shorter(turn, 1e-3)
         is_doubling = halved is not None and abs(turn.period[0] / halved.period[0] - 2) < 1e-3
         return Bifurcation(DOUBLING if is_doubling else BRANCH_POINT, turn)
 

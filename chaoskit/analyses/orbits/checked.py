@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.orbits import floquet
-from chaoskit.analyses.orbits.segments import Loops
+from chaoskit.analyses.orbits.segments import Loops, Segments
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
@@ -34,33 +34,19 @@ class Checked:
     @classmethod
     def of(cls, shooting: Shooting, loop: Loops, tighter: Integrator) -> "Checked":
         segments, unit = shooting.segments, shooting.segments.tracing.unit
-        survey, period = segments.survey, float(loop.period[0])
+        system, period = segments.system, float(loop.period[0])
         own, ends = shooting.multipliers(loop), segments.step(loop)[0]
         gaps = segments.gap(np.roll(loop.nodes, -1, axis=1) - ends) * unit
         tight = replace(shooting, segments=replace(segments, integrator=tighter))
         again, closed, _ = tight.close(loop, 6)
-        moves = (
-            np.abs(again.nodes - loop.nodes)[0] if closed[0] else np.full((1, len(unit)), math.inf)
-        )
+        moves = np.maximum(np.abs(again.nodes - loop.nodes), np.spacing(np.abs(loop.nodes)))[0]
+        moves += 0 if closed[0] else math.inf
         theirs = tight.multipliers(again) if closed[0] else own
         shifts = np.abs(own[:, None] - theirs).min(axis=1, initial=math.inf)
         growths = [floquet.moduli(values).max(initial=0) for values in (own, theirs)]
-        multipliers = np.append(own, np.ones(len(unit) - len(own)))
+        multipliers = np.append(own, np.ones(len(unit) - len(own), dtype=np.complex128))
 
-        count = round(period) if segments.system.is_discrete else PATH_SAMPLES
-        shift = (1 - 1e-10 - survey.phase / survey.beat) / period if survey.phase else 0
-        path = segments.along(loop, (shift + np.arange(count) / count) % 1)[0]
-        if not segments.system.is_discrete:
-            path = (
-                path[0]
-                + np.cumsum(segments.gap(np.diff(path, axis=0, prepend=path[:1])), axis=0) * unit
-            )
-        is_angle = np.isin(segments.system.states, segments.system.angles)
-        path -= (
-            math.tau
-            * is_angle
-            * np.rint((path if segments.system.is_discrete else path[0]) / math.tau)
-        )
+        path, is_angle = _path(segments, loop), np.isin(system.states, system.angles)
         return cls(
             period,
             path[0],
@@ -93,3 +79,16 @@ class Checked:
             **({"turns": turns} if turns else {}),
             **({"energy": self.energy} if segments.holds_energy else {}),
         }
+
+
+def _path(segments: Segments, loop: Loops) -> Floats:
+    """It begins at a whole number of driving periods, within half a turn of 0."""
+    system, survey, period = segments.system, segments.survey, float(loop.period[0])
+    count = round(period) if system.is_discrete else PATH_SAMPLES
+    shift = (1 - 1e-10 - survey.phase / survey.beat) / period if survey.phase else 0
+    path = segments.along(loop, (shift + np.arange(count) / count) % 1)[0]
+    if not system.is_discrete:
+        steps = segments.gap(np.diff(path, axis=0, prepend=path[:1]))
+        path = path[0] + np.cumsum(steps, axis=0) * segments.tracing.unit
+    turns = np.rint((path if system.is_discrete else path[0]) / math.tau)
+    return np.asarray(path - math.tau * np.isin(system.states, system.angles) * turns)

@@ -1,7 +1,7 @@
-"""Finds orbits from a guess, or from the close returns of trajectories (Auerbach and others, 1987)."""
+"""Finds orbits from a guess, or from trajectories' close returns (Auerbach and others, 1987)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,14 +10,17 @@ from chaoskit.analyses.orbits.segments import Loops
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.engine.solver import Floats
 from chaoskit.model.transforms import is_reversible
+from chaoskit.status import Status
 
 _LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
-_RETURNS_TRIED, _PERIODS_TRIED = 8, 8
-_NEAR = 0.05  # of the orbit's size: a guess that is so near means that orbit
+_RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
+_NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
 _GUESSES, _BINS = 128, 16  # in a round
 _GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
 _QUIET_ROUNDS = 2
+_TRIES, _TRIES_OF_A_RETURN = 60, 24  # steps of Newton's method
+_BEATS_TO_SETTLE = 1024
 _PATH_SAMPLES = 1024
 
 
@@ -28,14 +31,22 @@ class Finder:
 
     def from_a_guess(self, state: Floats, period: float | None) -> tuple[Loops | None, float]:
         """With the least relative miss that Newton's method reached."""
-        segments, least = self.shooting.segments, math.inf
-        periods = [period] if period else self._periods_of(state)
-        for both_ways in (False, True)[: 1 + is_reversible(segments.system)]:
-            found, miss = self._closed(np.tile(state, (len(periods), 1)), periods, both_ways)
-            if found:
-                return min(found, key=lambda own: (not self.is_near(state, own), own.period[0])), 0
-            least = min(least, miss)
-        return None, least
+        found, least = self._from(state, period)
+
+        def order(loop: Loops) -> tuple[float, ...]:
+            gap = self._gap(state, loop)
+            return gap > _ON_IT, gap > _NEAR, loop.period[0]
+
+        return min(found, key=order, default=None), least
+
+    def attracting(self, state: Floats) -> Loops | None:
+        """The stable orbit that the motion from there settles on, if it does."""
+        fates, _ = self.flow.leg(state[:, None], _BEATS_TO_SETTLE * self.flow.survey.beat)
+        end = fates.states[:, 0]
+        for loop in self._from(end, None)[0] if fates.status[0] == Status.HORIZON else ():
+            if self.is_near(end, loop) and all(np.abs(self.shooting.multipliers(loop)) < 1):
+                return loop
+        return None
 
     def shortest(self, seeds: Floats, wanted: int, period: float | None = None) -> list[Loops]:
         """From these [state, member]. Longer returns are tried until there are enough orbits.
@@ -47,10 +58,8 @@ class Finder:
         most = _LONGEST * (1 if survey.is_driven else _LOOKS_IN_A_BEAT)
         first, last = (1, 1 if survey.is_driven else 2 * _LOOKS_IN_A_BEAT)
         if period:
-            first, last = (
-                round(period / look * share)
-                for share in ((1, 1) if survey.is_driven else (0.8, 1.25))
-            )
+            shares = (1, 1) if survey.is_driven else (0.8, 1.25)
+            first, last = (round(period / look * share) for share in shares)
             most = last = max(last, 2 - survey.is_driven)
         if most > 4 * _LOOKS_AHEAD:
             return []
@@ -58,34 +67,48 @@ class Finder:
         table = np.moveaxis(self.flow.samples(seeds, 0, every, _SAMPLES + most + 2), 0, -1)
         if not period and self.shooting.segments.system.is_discrete:
             most = min(most, MOST_UNKNOWNS // len(seeds))
-        while first <= most and not (
-            len(found) >= wanted and found[wanted - 1].period[0] < first * look
-        ):
+
+        def order(loop: Loops) -> tuple[float, ...]:
+            """Of equal periods, one that the trajectories pass through comes first."""
+            gaps = np.linalg.norm(self.shooting.segments.gap(table - loop.nodes[0, 0]), axis=-1)
+            is_apart = not (gaps[:, _SAMPLES // 8 :] < _NEAR).any()
+            return float(f"{loop.period[0]:.8g}"), is_apart, *loop.nodes[0].mean(axis=0)
+
+        cutoff = math.inf
+        while first <= most and first * look <= cutoff:
             returns, quiet = self._returns(table, range(max(first, 1), min(last, most) + 1)), 0
             while quiet < _QUIET_ROUNDS and len(returns) and len(found) < 50 * wanted:
                 chosen = _spread(returns, rng)
                 members, times, lags = returns[chosen, :3].astype(int).T
-                orbits, _ = self._closed(
-                    table[members, times], (lags * look).tolist(), False, found
-                )
-                returns, found = (
-                    np.delete(returns, chosen, axis=0),
-                    sorted(found + orbits, key=_order),
-                )
+                periods = (lags * look).tolist()
+                orbits, _ = self._closed(table[members, times], periods, False, found)
+                returns = np.delete(returns, chosen, axis=0)
+                found = sorted(found + orbits, key=order) if orbits else found
                 cutoff = found[wanted - 1].period[0] if len(found) >= wanted else math.inf
                 quiet = 0 if any(own.period[0] <= cutoff for own in orbits) else quiet + 1
             first, last = last + 1, max(last + 1, round(_GROWTH * last))
         return found[:wanted]
 
+    def _from(self, state: Floats, period: float | None) -> tuple[list[Loops], float]:
+        periods, least = [period] if period else self._periods_of(state), math.inf
+        for both_ways in (False, True)[: 1 + is_reversible(self.shooting.segments.system)]:
+            found, miss = self._closed(np.tile(state, (len(periods), 1)), periods, both_ways)
+            least = min(least, miss)
+            if found:
+                break
+        return found, least
+
     def _periods_of(self, state: Floats) -> list[float]:
         """Of the start's own closest returns, and its first."""
         survey = self.flow.survey
         if survey.is_driven:
-            return list(range(1, _PERIODS_TRIED + 1))
+            ahead = self.flow.samples(state[:, None], survey.beat, survey.beat, _PERIODS_SEEN)
+            gaps = np.nan_to_num(self.flow.distance(ahead[:, 0], state), nan=math.inf)
+            closest = 1 + np.flatnonzero(gaps < min(2 * gaps.min() + 1e-9, _NEAR / 10))[:1]
+            return list(np.union1d(np.arange(1, _PERIODS_TRIED + 1), closest))
         look = survey.beat / _LOOKS_IN_A_BEAT
-        gaps = self.flow.distance(
-            self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0], state
-        )
+        ahead = self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0]
+        gaps = self.flow.distance(ahead, state)
         dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
         records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
         return list(look * np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED]))
@@ -105,11 +128,8 @@ class Finder:
             if not segments.survey.is_driven:
                 is_close &= (here < before) & (here <= after)
                 is_close[:, 1:-1] &= (here[:, 1:-1] < here[:, :-2]) & (here[:, 1:-1] <= here[:, 2:])
-            rows.append(
-                np.column_stack(
-                    [*np.nonzero(is_close), np.full(is_close.sum(), lag), here[is_close]]
-                )
-            )
+            own = np.full(is_close.sum(), lag)
+            rows.append(np.column_stack([*np.nonzero(is_close), own, here[is_close]]))
         return np.concatenate(rows)
 
     def _closed(
@@ -125,56 +145,48 @@ class Finder:
         for count in np.unique(counts).tolist():
             own = counts == count
             seeds = Loops(states[own, None], np.array(periods, float)[own], np.zeros(own.sum()))
-            loops, closed, misses = shooting.close(self._released(seeds, count, both_ways))
+            tries = _TRIES if known is None else _TRIES_OF_A_RETURN
+            loops, closed, misses = shooting.close(self._released(seeds, count, both_ways), tries)
             least = min(least, np.fmin.reduce(misses, initial=math.inf))
             for loop in map(loops.__getitem__, np.flatnonzero(closed)):
                 others = [*(known or ()), *found]
-                if not self._is_among(loop, others) and not self._is_among(
-                    loop := shooting.finished(loop), others
-                ):
-                    found.append(loop)
+                if self._is_among(loop, others):
+                    continue
+                if not self._is_among(finished := shooting.finished(loop), others):
+                    found.append(finished)
         return found, least
 
     def _released(self, seeds: Loops, count: int, both_ways: bool) -> Loops:
         segments = self.shooting.segments
         if segments.system.strikes and not segments.survey.is_driven:  # a start may be on a guard
-            seeds = Loops(
-                segments.along(seeds, np.array([0.37 / count])), seeds.period, seeds.value
-            )
+            seeds = replace(seeds, nodes=segments.along(seeds, np.array([0.37 / count])))
         return segments.released(seeds, count, both_ways)
 
     def _is_among(self, loop: Loops, others: list[Loops]) -> bool:
         """Whether it is one of them, gone round once or more often."""
+        gap, is_driven = self.shooting.segments.gap, self.flow.survey.is_driven
+        nodes = loop.nodes[0, :1] if is_driven else loop.nodes[0]
         for other in others:
             times = loop.period[0] / other.period[0]
             if abs(times - round(times)) < 1e-6 * times and round(times):
                 path = self._path(other)
-                stride = (
-                    np.median(
-                        np.linalg.norm(self.shooting.segments.gap(np.diff(path, axis=0)), axis=1)
-                    )
-                    if len(path) > 1
-                    else 0
-                )
-                within = 1e-6 if self.flow.survey.is_driven else 4 * stride
-                nodes = loop.nodes[0, :: len(loop.nodes[0]) if self.flow.survey.is_driven else 1]
-                gaps = np.linalg.norm(self.shooting.segments.gap(nodes[:, None] - path), axis=-1)
-                if np.median(gaps.min(axis=1)) < within:
+                strides = np.linalg.norm(gap(np.diff(path, axis=0)), axis=1)
+                gaps = np.linalg.norm(gap(nodes[:, None] - path), axis=-1).min(axis=1)
+                if np.median(gaps) < (1e-6 if is_driven else 4 * np.median(strides)):
                     return True
         return False
 
     def is_near(self, state: Floats, loop: Loops) -> bool:
+        return self._gap(state, loop) < _NEAR
+
+    def _gap(self, state: Floats, loop: Loops) -> float:
         gaps = np.linalg.norm(self.shooting.segments.gap(self._path(loop) - state), axis=1)
-        return bool(gaps.min() < _NEAR * self.shooting.sizes(loop)[0])
+        return float(gaps.min() / self.shooting.sizes(loop)[0])
 
     def _path(self, loop: Loops) -> Floats:
         """If it is driven, only at whole beats."""
         count = round(loop.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
         return np.asarray(self.shooting.segments.along(loop, np.arange(count) / count)[0])
-
-
-def _order(loop: Loops) -> tuple[float, ...]:
-    return float(f"{loop.period[0]:.8g}"), *loop.nodes[0].mean(axis=0)
 
 
 def _spread(returns: Floats, rng: np.random.Generator) -> np.ndarray:

@@ -24,6 +24,8 @@ class Mode:
     rest: Floats
     least_energy: float
     period: float
+    leading: int
+    """The coordinate that swings furthest."""
     shape: NDArray[np.complex128]
     """The swing is the real part of this times exp(iωt), at a unit of energy above the least."""
 
@@ -42,9 +44,8 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
     function = BatchFunction([*system.rhs.values(), *matrices, energy, states[0]])
 
     def expansion(points: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        table = np.nan_to_num(
-            function({**values, **dict(zip(system.states, points.T, strict=True))}).T
-        )
+        named = dict(zip(system.states, points.T, strict=True))
+        table = np.nan_to_num(function({**values, **named}).T)
         jacobian, hessian = np.moveaxis(table[:, size:-2].reshape(-1, 2, size, size), 1, 0)
         return table[:, :size], jacobian, hessian, table[:, -2]
 
@@ -61,9 +62,8 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
     _, jacobian, hessian, energies = expansion(points)
     growths, shapes = np.linalg.eig(jacobian)
     fastest = np.abs(growths).max(axis=1)
-    swings = (np.abs(growths.real).max(axis=1) < 1e-6 * fastest) & np.isclose(
-        points + step, points
-    ).all(axis=1)
+    is_at_rest = np.isclose(points + step, points).all(axis=1)
+    swings = is_at_rest & (np.abs(growths.real).max(axis=1) < 1e-6 * fastest)
     if not swings.any():
         raise InputError(f"--mode finds no stable rest state of {system.name}: --set one nearby.")
     own = int(np.where(swings, energies, math.inf).argmin())
@@ -75,14 +75,12 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
         raise InputError(f"--mode is {number}, but {system.name} has {len(modes)} normal modes.")
     frequency, shape = frequencies[modes[number - 1]], shapes[own][:, modes[number - 1]]
     if np.isclose(frequencies, frequency, rtol=_SAME_FREQUENCY, atol=0).sum() > 1:
-        warn(
-            f"Mode {number} shares its frequency with another, so this is one of several such orbits."
-        )
-    leading = [system.states.index(name) for name in system.velocities] or list(range(size))
-    shape = shape / shape[leading[int(np.abs(shape[leading]).argmax())]]  # it starts at a turn
+        warn(f"Mode {number} shares its frequency with another, so it may have other orbits too.")
+    coordinates = [system.states.index(name) for name in system.velocities] or list(range(size))
+    leading = coordinates[int(np.abs(shape[coordinates]).argmax())]
+    shape = shape / shape[leading]  # it starts at a turn
     stiffness = (shape.conj() @ hessian[own] @ shape).real / 4
     if stiffness <= 0:
         raise InputError(f"The energy of {system.name} does not rise along mode {number}.")
-    return Mode(
-        points[own], float(energies[own]), math.tau / frequency, shape / math.sqrt(stiffness)
-    )
+    shape = shape / math.sqrt(stiffness)
+    return Mode(points[own], float(energies[own]), math.tau / frequency, leading, shape)

@@ -14,4 +14,4 @@ def damped_step(matrix: Floats, miss: Floats, damping: Floats, least: float) -> 
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     with np.errstate(invalid="ignore"):
         gains = np.where(values < least, 0, values / (values**2 + damping[:, None] ** 2))
-    return np.asarray(np.einsum("mkj,mk,mik,mi->mj", right, gains, left, miss))
+    return np.asarray((gains[:, None] * (miss[:, None] @ left) @ right)[:, 0])

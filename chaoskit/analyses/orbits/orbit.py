@@ -54,20 +54,16 @@ class Orbit(SeriesAnalysis):
         self._axis = axis = starts.axes[0] if starts.axes else None
         if axis and (axis.name not in (*system.parameters, ENERGY) or axis.spacing == "list"):
             raise InputError(
-                "An orbit is followed over a range of a parameter or of the energy: --x NAME=LOW:HIGH."
+                "An orbit is followed over a range of a parameter, or of the energy: give "
+                "--x NAME=LOW:HIGH."
             )
         if axis and axis.size > _MOST_POINTS:
             raise InputError(f"--grid can be at most {_MOST_POINTS:,}.")
         if given.mode and not starts.solved:
             raise InputError("--mode follows a swing up to an energy: give --set energy=E.")
-        budget = (
-            {}
-            if system.is_discrete or given.dt or given.integrator
-            else {"max_steps": given.max_steps or _STEPS_IN_A_SEGMENT}
-        )
-        self.integration = choose_integration(
-            given.replace(**budget), given.period or 1e3, TRAJECTORY_TOL
-        )
+        if not (system.is_discrete or given.dt or given.integrator or given.max_steps):
+            given = given.replace(max_steps=_STEPS_IN_A_SEGMENT)
+        self.integration = choose_integration(given, given.period or 1e3, TRAJECTORY_TOL)
         if system.is_discrete and (given.period or 0) * len(system.states) > MOST_UNKNOWNS:
             raise InputError(
                 f"--period can be at most {MOST_UNKNOWNS // len(system.states):,} here."
@@ -76,14 +72,10 @@ class Orbit(SeriesAnalysis):
         self.settings = starts.settings | method
         if given.mode:
             del self.settings["solve"]
-        if given.mode or given.find:  # then the start need not have the energy
-            usual = {starts.solved: system.defaults[starts.solved]} if starts.solved else {}
-            self._asked, self.starts = (
-                starts,
-                replace(starts, solved=None, fixed={**starts.fixed, **usual}),
-            )
-        else:
-            self._asked = starts
+        self._asked = starts
+        if starts.solved and (given.mode or given.find):  # then the start need not have the energy
+            usual = {starts.solved: system.defaults[starts.solved]}
+            self.starts = replace(starts, solved=None, fixed={**starts.fixed, **usual})
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
@@ -95,9 +87,10 @@ class Orbit(SeriesAnalysis):
         return 8 * PATH_SAMPLES * len(self.starts.system.states) * count
 
     def compute(self, pool: Pool) -> Result:
-        return pool.map(
-            lambda _, progress: self._compute(lambda _: progress(0)), {0: 1}, "searches"
-        )[0]
+        def search(_: int, progress: ProgressCallback) -> Result:
+            return self._compute(lambda _: progress(0))
+
+        return pool.map(search, {0: 1}, "searches")[0]
 
     def _compute(self, progress: ProgressCallback) -> Result:
         shooting, loops = self._first_orbits(progress)
@@ -111,13 +104,10 @@ class Orbit(SeriesAnalysis):
             low, high = axis.numbers
             first = replace(first, value=np.array([shooting.segments.fixed[axis.name]]))
             shooting = Shooting(replace(shooting.segments, varied=axis.name), high - low)
-            branches.append(
-                Branch(shooting, (low, high), (high - low) / axis.size).follow(first, 1)
-            )
+            branch = functools.partial(Branch, shooting, (low, high), (high - low) / axis.size)
+            branches.append(branch().follow(first, 1))
             if "closes" not in branches[0].ending:
-                branches.append(
-                    Branch(shooting, (low, high), (high - low) / axis.size).follow(first, -1)
-                )
+                branches.append(branch().follow(first, -1))
             loops = [*(branches[1].loops[:0:-1] if branches[1:] else ()), *branches[0].loops]
 
         own = self.integration.integrator
@@ -139,7 +129,7 @@ class Orbit(SeriesAnalysis):
         return Result(arrays, summary | {"warnings": warnings})
 
     def _first_orbits(self, progress: ProgressCallback) -> tuple[Shooting, list[Loops]]:
-        """Along a range: at the system's own value if that is in it, or else at an end, or between."""
+        """Along a range: at the system's own value if it is inside, or at an end, or midway."""
         system, axis, failures = self.starts.system, self._axis, []
         places: list[dict[str, float]] = [{}]
         if axis:
@@ -175,11 +165,8 @@ class Orbit(SeriesAnalysis):
                 )
         elif conserves_energy(system, values):
             assert system.energy is not None
-            fixed[ENERGY] = (
-                flat[ENERGY]
-                if self._asked.solved
-                else float(BatchFunction([system.energy])(flat)[0])
-            )
+            own = float(BatchFunction([system.energy])(flat)[0])
+            fixed[ENERGY] = flat[ENERGY] if self._asked.solved else own
 
         mode = normal_mode(system, flat, self._mode) if self._mode else None
         if mode and not fixed[ENERGY] > mode.least_energy:
@@ -187,29 +174,20 @@ class Orbit(SeriesAnalysis):
                 f"The energy must be above that of the rest state, {mode.least_energy:.6g}."
             )
         seeds = mode.swing(fixed[ENERGY], 4).T if mode else self._seeds(values, fixed)
-        survey = Survey.of(
-            system,
-            fixed
-            | dict(
-                zip(system.states, seeds[:, : 4 if mode else 16 if self._find else 1], strict=True)
-            ),
-            self.integration.device,
-        )
+        scouts = dict(zip(system.states, seeds[:, :16], strict=True))
+        survey = Survey.of(system, fixed | scouts, self.integration.device)
         if survey.is_driven:
             fixed.pop(ENERGY, None)
         tracing = Tracing(system, self.integration, survey)
-        shooting = Shooting(
-            Segments(tracing, survey, self.integration.integrator, fixed, None, progress)
-        )
+        segments = Segments(tracing, survey, self.integration.integrator, fixed, None, progress)
+        shooting = Shooting(segments)
         if mode:
             return shooting, [self._grown(mode, shooting)]
-        flow = Flow(
-            Solvers(system, self.integration),
-            survey,
-            adaptive(self.integration, DEFAULT_TOL),
-            progress,
-        )
-        return shooting, self._searched(Finder(shooting, flow), flow.from_the_start(seeds).states)
+        integrator = adaptive(self.integration, DEFAULT_TOL)
+        flow = Flow(Solvers(system, self.integration), survey, integrator, progress)
+        is_a_guess = any(flat[name] != system.defaults[name] for name in system.states)
+        seeds = flow.from_the_start(seeds).states
+        return shooting, self._searched(Finder(shooting, flow), seeds, is_a_guess)
 
     def _seeds(self, values: Values, fixed: dict[str, float]) -> Floats:
         """[state, member]. To find many orbits of one energy, they are spread over its surface."""
@@ -222,33 +200,30 @@ class Orbit(SeriesAnalysis):
                 values = self._asked.values()
         return np.array([values[name] for name in system.states])
 
-    def _searched(self, finder: Finder, seeds: Floats) -> list[Loops]:
+    def _searched(self, finder: Finder, seeds: Floats, is_a_guess: bool) -> list[Loops]:
         survey, period, start = finder.flow.survey, self._period, seeds[:, 0]
         if survey.is_driven and period and period != round(period):
             raise InputError(
                 f"--period counts driving periods here, so it cannot be {spell(period)}."
             )
         if seeds.shape[1] == 1:
-            offsets = (
-                np.random.default_rng(0).normal(size=(_SEEDS, len(start)))
-                * np.arange(_SEEDS)[:, None]
-                / _SEEDS
-            )
+            directions = np.random.default_rng(0).normal(size=(_SEEDS, len(start)))
+            offsets = directions * np.arange(_SEEDS)[:, None] / _SEEDS
             seeds = (start + _SCATTER * survey.scale * finder.flow.solvers.moves * offsets).T
+        if not (is_a_guess or period or self._find or finder.shooting.segments.holds_energy):
+            settled = finder.attracting(start)
+            if usual := finder.shortest(seeds, 1) if settled is None else [settled]:
+                return usual
         found, miss = (None, math.inf) if self._find else finder.from_a_guess(start, period)
         is_shorter = found is not None and period and found.period[0] < 0.6 * period
         if found is not None and (not is_shorter or finder.is_near(start, found)):
             return [found]
         others = finder.shortest(seeds, self._find or (8 if period else 1), period)
         if period:
-            others = sorted(
-                others + ([found] if found is not None else []),
-                key=lambda own: abs(math.log(own.period[0] / period)),
-            )[:1]
+            others += [] if found is None else [found]
+            others = sorted(others, key=lambda own: abs(math.log(own.period[0] / period)))[:1]
         if others and not self._find:
-            log.info(
-                "The guess is on no such orbit, so this one comes from its trajectory's close returns."
-            )
+            log.info("The guess is on no such orbit, so this one comes from its close returns.")
         if not others:
             raise RunError(report.failure(finder.flow, start, period, miss))
         return others
@@ -259,9 +234,8 @@ class Orbit(SeriesAnalysis):
         small = mode.least_energy + _SMALL_SWING * spare
         growing = Shooting(replace(shooting.segments, varied=ENERGY), spare)
         nodes = mode.swing(small, growing.nodes_for(mode.period))
-        first, closed, _ = growing.close(
-            Loops(nodes[None], np.array([mode.period]), np.array([small]))
-        )
+        guess = Loops(nodes[None], np.array([mode.period]), np.array([small]))
+        first, closed, _ = growing.close(guess)
         if not closed[0]:
             raise RunError(
                 f"Found no orbit beside mode {self._mode}. Try another mode, or --find 3."
@@ -270,6 +244,7 @@ class Orbit(SeriesAnalysis):
         if branch.loops[-1].value[0] != energy:
             highest = max(loop.value[0] for loop in branch.loops)
             raise RunError(
-                f"Mode {self._mode} reaches only the energy {highest:.6g}, and {branch.ending or 'turns back'}. Try a lower one."
+                f"Mode {self._mode} reaches only the energy {highest:.6g}, and "
+                f"{branch.ending or 'turns back'}. Try a lower one."
             )
-        return shooting.finished(branch.loops[-1])
+        return shooting.from_a_turn(shooting.finished(branch.loops[-1]), mode.leading)

@@ -1,4 +1,4 @@
-"""A loop as nodes at equal times, and the flow from each node towards the next, with its Jacobian."""
+"""A loop as nodes at equal times, and the flow from each to the next, with its Jacobian."""
 
 import functools
 import math
@@ -102,10 +102,7 @@ class Segments:
         if not survey.is_driven or self.system.is_discrete:
             return ones
         usual = frequencies(self.system, survey.parameters)
-        if not self.varied:
-            own = frequencies(self.system, self.fixed)
-        else:
-            own = frequencies(self.system, self.values(loops))
+        own = frequencies(self.system, self.values(loops))
         wave = int(np.argmax(np.abs(usual)))
         return np.asarray(ones * survey.beat * np.abs(usual[wave] / own[wave]))
 
@@ -128,7 +125,7 @@ class Segments:
         return self._advance(loops, loops.nodes[:, before], since, until - since, False)[0]
 
     def released(self, seeds: Loops, count: int, both_ways: bool = False) -> Loops:
-        """With `count` nodes on the trajectory of each first node: half of them before it, if asked."""
+        """With `count` nodes on each first node's trajectory: half of them before it, if asked."""
         shares = np.arange(count) / count
         since, until = self.times(seeds, 0 * shares), self.times(seeds, shares)
         starts = np.repeat(seeds.nodes[:, :1], count, axis=1)
@@ -140,7 +137,7 @@ class Segments:
         return Loops(nodes, seeds.period.copy(), seeds.value.copy())
 
     def field(self, loops: Loops, states: Floats, times: Floats) -> tuple[Floats, Floats, Floats]:
-        """At these [loop, place, state]: the rates and the energy's slope in units, and the energy."""
+        """At these [loop, place, state]: rates and the energy's slope in units, and the energy."""
         named = dict(zip(self.system.states, np.moveaxis(states, -1, 0), strict=True))
         table = np.moveaxis(self.tracing.field(self.values(loops) | named | {"t": times}), 0, -1)
         unit = self.tracing.unit

@@ -63,18 +63,13 @@ class Shooting:
                 new_matrix, new_miss = self._linearised(tried, first[live], across)
                 better = np.linalg.norm(new_miss, axis=1) < residual
                 kept = live[better]
-                best[kept], matrix[kept], miss[kept] = (
-                    tried[better],
-                    new_matrix[better],
-                    new_miss[better],
-                )
-                damping[live] = np.where(
-                    better, damping[live] / 4, 4 * np.maximum(damping[live], 0.25)
-                )
+                best[kept] = tried[better]
+                matrix[kept], miss[kept] = new_matrix[better], new_miss[better]
+                raised = 4 * np.maximum(damping[live], 0.25)
+                damping[live] = np.where(better, damping[live] / 4, raised)
                 is_done = length < np.where(better, self._noise / 100, self._noise)
-                is_lost = (damping[live] > _MOST_DAMPING) | (
-                    self.sizes(best[live]) < _SHRUNK * first[live]
-                )
+                has_shrunk = self.sizes(best[live]) < _SHRUNK * first[live]
+                is_lost = has_shrunk | (damping[live] > _MOST_DAMPING)
                 live = live[~is_done & ~is_lost]
             return best, *self._judged(best, first, matrix, miss)
 
@@ -82,16 +77,11 @@ class Shooting:
         """This orbit once round, and with nodes enough for each Jacobian to be exact."""
         while (shorter := self.shorter(loop, SAME_POINT)) is not None:
             loop = shorter
-        size = len(self.segments.tracing.unit)
         while not self.segments.system.is_discrete and 2 * loop.nodes.size <= MOST_UNKNOWNS:
-            stretches = np.linalg.svd(
-                np.nan_to_num(self.segments.step(loop)[1][0]), compute_uv=False
-            )
-            extremes = stretches[:, 0], 1 / np.maximum(stretches[:, size - 1], 1e-300)
-            if (
-                np.median(extremes, axis=1).max() < _MOST_STRETCH / 10
-                and extremes[0].max() < _MOST_STRETCH
-            ):
+            jacobians = np.nan_to_num(self.segments.step(loop)[1][0])
+            stretches = np.linalg.svd(jacobians, compute_uv=False)
+            extremes = stretches[:, 0], 1 / np.maximum(stretches[:, -1], 1e-300)
+            if max(10 * np.median(extremes, axis=1).max(), extremes[0].max()) < _MOST_STRETCH:
                 break
             finer, closed, _ = self.close(self._resampled(loop, 1, 2 * loop.nodes.shape[1]))
             if not closed[0]:
@@ -107,15 +97,24 @@ class Shooting:
         gaps = segments.gap(segments.along(loop, 1 / np.array(times, float)) - loop.nodes[:, :1])
         for k, gap in zip(times, np.abs(gaps[0]).max(axis=1, initial=0), strict=True):
             if gap < within * self.sizes(loop)[0]:
-                count = (
-                    self.nodes_for(period / k)
-                    if segments.system.is_discrete
-                    else loop.nodes.shape[1]
-                )
+                count = round(period / k) if segments.system.is_discrete else loop.nodes.shape[1]
                 once, closed, _ = self.close(self._resampled(loop, k, count))
                 if closed[0]:
                     return once
         return None
+
+    def from_a_turn(self, loop: Loops, state: int) -> Loops:
+        """The same orbit, begun at the nearest place where that state turns round."""
+        segments, share, count = self.segments, 0.0, loop.nodes.shape[1]
+        for reach in (1e-2, 1e-3, 1e-4, 1e-5):
+            pair = segments.along(loop, (share + np.array([-reach, reach])) % 1)
+            before, after = segments.field(loop, pair, np.zeros((1, 2)))[0][0, :, state]
+            if before == after:
+                return loop
+            share -= reach * (before + after) / (after - before)
+        nodes = segments.along(loop, (share + np.arange(count) / count) % 1)
+        turned, closed, _ = self.close(replace(loop, nodes=nodes))
+        return turned if closed[0] else loop
 
     def sizes(self, loops: Loops) -> Floats:
         """In units: about the radius of each. A driven or a discrete one is held by its clock."""
@@ -123,7 +122,8 @@ class Shooting:
 
     def moved(self, loops: Loops, step: Floats) -> Loops:
         """By this change in the unknowns: the nodes in units, the period, and the value."""
-        nodes = loops.nodes + step[:, :-2].reshape(loops.nodes.shape) * self.segments.tracing.unit
+        shape = loops.nodes.shape[1:]
+        nodes = loops.nodes + self.segments.tracing.unit * step[:, :-2].reshape(-1, *shape)
         period = loops.period * (1 if self.segments.survey.is_driven else np.exp(step[:, -2]))
         return Loops(nodes, period, loops.value + self.span * step[:, -1])
 
@@ -181,9 +181,8 @@ class Shooting:
         shortfall = np.zeros((len(loops), 1))
         if segments.holds_energy:
             _, slopes, energy = segments.field(loops, loops.nodes[:, :1], shortfall)
-            shortfall = (segments.values(loops)["energy"] - energy) / np.linalg.norm(
-                slopes, axis=-1
-            )
+            steepness = np.linalg.norm(slopes, axis=-1)
+            shortfall = (segments.values(loops)["energy"] - energy) / steepness
         return np.hstack([gaps, shortfall])
 
     def _linearised(
@@ -208,9 +207,8 @@ class Shooting:
                 matrix[:, width, :size] = _unit(slopes[:, 0])
         if across is not None:
             nudged = replace(loops, value=loops.value + _NUDGE * self.span)
-            matrix[:, : width + 1, -1] = (
-                misses - self._misses(nudged, segments.step(nudged)[0])
-            ) / _NUDGE
+            gain = misses - self._misses(nudged, segments.step(nudged)[0])
+            matrix[:, : width + 1, -1] = gain / _NUDGE
             matrix[:, -1] = across
         matrix[:, :, -2:] /= sizes[:, None, None]
         matrix[:, -1] = np.nan_to_num(_unit(matrix[:, -1]))
