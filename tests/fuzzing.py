@@ -29,6 +29,8 @@ USUAL = {
     "box": "&=#:3 &=-1:#",
     "observe": "& a:maximum(&) mean(@*&) b:integral(abs(&)) crossings(&-#) minimum(energy) p1",
     "until": "&># a:abs(&)<# t># energy<#",
+    "indicator": "ftle fli megno gali2 gali3 descriptor",
+    "vectors": "1 1,0 1,#,0,0",
     "labels": "status outcome value1",
     "section": "&=# p1=#",
     "direction": "up down both",
@@ -42,7 +44,7 @@ USUAL = {
     "link": "hand link2 lower upper",
     "tip to target rest": "#,# #,# #,#,#",
     "lengths": "1,# 1,1,#",
-    "random ensemble fan count steps seed member levels workers period": "1 2 3 5",
+    "random ensemble fan count steps seed member levels workers period mode find": "1 2 3 5",
     "max_steps max_iterations": "1 3 100",
     "tol offset": "1e-3 1e-8 1e-13",
     "dt max_dt sample_dt": "0.01 0.07 0.3",
@@ -64,6 +66,7 @@ NEEDED = {
     "basin": "grid steps",
     "ik": "lengths target",
     "gait": "",
+    "orbit": "",
     "sweep": "t_max observe until",
     "animate": "size t_max",
 }
@@ -145,8 +148,9 @@ class Fuzzer(random.Random):
             lines += [f'lagrangian = "{self.usually("1", [formula()], 0.3)}*x_dot^2 + {formula()}"']
         else:
             lines += self.usually([], [[f'energy = "{formula()}"']], 0.3)
-            lines += [f"start.v = {self.number()}", f'equations.v = "{formula()} - sin(x)"']
-            lines += [f'equations.x = "{self.usually("v", [formula()], 0.3)}"']
+            table = self.usually("equations", ["next"], 0.25)
+            lines += [f"start.v = {self.number()}", f'{table}.v = "{formula()} - sin(x)"']
+            lines += [f'{table}.x = "{self.usually("v", [formula()], 0.3)}"']
         for _ in range(self.choice([0, 0, 1, 2])):
             ending = self.usually(f'reset.{rate} = "{formula(1)}"', ["stop = true"], 0.3)
             guard = self.usually("x - ", [""], 0.3) + formula(1)

@@ -217,3 +217,21 @@ def test_a_finished_store_is_repaired(tmp_path, lost):
     chaoskit.attractors(**RARE, out="a.zarr")
     assert snapshot("a.zarr") == whole
     assert "attractor_x" not in chaoskit.fliptime(grid=2, out="a.zarr", overwrite=True)
+
+
+def test_slow_growth_that_ends_is_no_escape():
+    rates = {"x": "v", "v": "(1 - x^2)*v - x", "n": "n*(1 - n/1e9)/1000"}
+    system = flow({"x": 1, "v": 0, "n": 1}, **rates)
+    ds = chaoskit.attractors(system=system, x="x=1,2", y="n=1,2", t_max=100_000)
+    assert (ds.attractor == 1).all()
+    assert points(ds)[0, 2] == pytest.approx(1e9)
+
+
+def test_a_torus_that_is_crossed_slowly_is_one_attractor():
+    rates = {}
+    for (x, y), w in (("xy", 1), ("uv", 1.001)):
+        growth = f"(1 - {x}^2 - {y}^2)"
+        rates |= {x: f"{x}*{growth} - {w}*{y}", y: f"{y}*{growth} + {w}*{x}"}
+    system = flow({"x": 1, "y": 0, "u": 1, "v": 0}, **rates)
+    ds = chaoskit.attractors(system=system, x="x=-2:2", y="y=-2:2", grid=8)
+    assert kinds(ds) == ["quasiperiodic"]

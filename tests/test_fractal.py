@@ -106,6 +106,9 @@ def test_wada_basins_are_told_from_sectors_and_from_stripes_of_two():
     half = np.where(x > 0, 7, newtons_basins(512) > 0)
     assert chaoskit.fractal(half).attrs["wada"] is False
     assert chaoskit.fractal(x > y).attrs["wada"] is None
+    stripe = np.digitize(x + 0.3 * y, [0, 0.025])
+    assert chaoskit.fractal(stripe).attrs["wada"] is None
+    assert chaoskit.fractal((x > 0) + 2 * (y > 0)).attrs["wada"] is False
 
 
 def test_any_array_of_whole_numbers_can_be_measured(cli):

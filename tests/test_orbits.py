@@ -201,8 +201,8 @@ def test_a_saddles_manifolds_lead_to_it_and_away():
 
 def test_a_coarse_orbit_says_how_far_off_it_is():
     system = flow({"x": 2, "v": 0}, x="v", v="(1 - x^2)*v - x")
-    with pytest.warns(chaoskit.ChaoskitWarning, match="Lower --tol"):
-        facts = chaoskit.orbit(system=system, tol=1e-3).attrs
+    with pytest.warns(chaoskit.ChaoskitWarning, match="Lower --dt"):
+        facts = chaoskit.orbit(system=system, dt=0.2).attrs
     miss = abs(facts["period"] - TRUTH["van_der_pol"]["period"])
     assert facts["period_error"] == pytest.approx(miss, rel=0.01)
 

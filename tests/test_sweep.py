@@ -252,3 +252,61 @@ def test_a_map_of_split_times_agrees_with_single_pairs():
     assert np.isfinite(ds.split_time).any()
     with pytest.raises(chaoskit.InputError, match="one --offset"):
         chaoskit.diverge(grid="4x4", offset=[1e-3, 1e-4])
+
+
+RUBBING = flow({"x": 1, "v": 0}, x="v", v="-x - 0.15*sign(v)")  # three half swings, then it sticks
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth"),
+    [
+        ("integral(v > 0)", math.pi),
+        ("integral(v == 0)", 20 - 3 * math.pi),
+        ("integral(sign(v))", -math.pi),
+        ("crossings(v)", 2),
+        ("crossings(v) + 10*crossings(x)", 32),
+    ],
+)
+def test_a_motion_that_sticks_is_on_neither_side(formula, truth):
+    assert seen(formula, RUBBING, t_max=20) == pytest.approx(truth, abs=1e-6)
+
+
+def test_to_come_to_rest_on_a_surface_is_not_to_pass_it():
+    assert stop("v > 0", system=RUBBING)[0] == pytest.approx(math.pi)
+    assert stop("v > 0 and t > 7", system=RUBBING, t_max=20)[0] == math.inf
+    assert stop("v == 0 and t > 7", system=RUBBING)[0] == pytest.approx(3 * math.pi)
+    assert stop("v < 0", system=RUBBING)[0] == 0
+    assert stop("v < 0", system=RUBBING, set={"x": 0.1})[0] == math.inf
+
+
+@pytest.mark.parametrize(
+    ("condition", "truth"),
+    [
+        ("mod(t, 2) == 0 and t > 1", 2),
+        ("frac(t) == 0 and t > 0.5", 1),
+        ("log(-x - 0.5) < 0", 7 * math.pi / 6),
+        ("1/v > 1e6", math.acos(1e-6)),
+        ("tan(t) > 1e4", math.atan(1e4)),
+    ],
+)
+def test_a_stop_at_a_jump_a_pole_or_the_edge_of_a_domain(condition, truth):
+    assert stop(condition)[0] == pytest.approx(truth, abs=1e-7)
+
+
+def test_a_root_of_a_kink_has_extremes():
+    assert seen("maximum(abs(x)^1.5)") == pytest.approx(1)
+    assert seen("minimum(sqrt(abs(v)))") == pytest.approx(0, abs=1e-6)
+
+
+def test_the_range_of_what_is_conserved_is_converged():
+    ds = chaoskit.sweep(grid=4, t_max=2, observe={"a": "maximum(energy) - minimum(energy)"})
+    assert ds.attrs["converged_fraction"] == 1
+
+
+def test_twins_do_not_part_in_the_moment_between_their_strikes():
+    options = {"system": BALL, "x": "y=1,2", "y": "v=0,1", "offset": 1e-3, "set": {"e": 1}}
+    assert np.isinf(chaoskit.diverge(**options, t_max=3).split_time).all()
+    # Each bounce adds the same lag, until the velocities differ by the threshold.
+    lag, fall = 0.1 / 9.81, math.sqrt(2 / 9.81)
+    split = chaoskit.diverge(**options, t_max=30).split_time.sel(y=1, v=0)
+    assert 0.5 * lag / 5e-4 < split < lag / 5e-4 + 2 * fall

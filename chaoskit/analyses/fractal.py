@@ -39,6 +39,7 @@ _FEWEST_CELLS = 32
 _MOST_OUTCOMES = 256
 _RARE = 0.01  # of the cells: rarer outcomes have no say in the Wada test
 _WADA, _BOXES_ACROSS = 0.95, 32
+_ROUGH = 1.1  # a dimension
 # Student's t for a 95% interval, by the number of scales in the fit.
 _STUDENT = {3: 12.706, 4: 4.303, 5: 3.182, 6: 2.776}
 
@@ -90,7 +91,9 @@ class _Sums:
             inside, near = np.zeros((2, height - 2, width - 2), dtype=int)
             for outcome in self.common:
                 has = np.asarray(_in_boxes(cells == outcome, scale).any(axis=(1, 3)))
-                inside += has[1:-1, 1:-1]
+                # A cell further each way, for a boundary that runs along a box's side.
+                reaches = (own := cells == outcome) | np.roll(own, -1, 0) | np.roll(own, -1, 1)
+                inside += np.asarray(_in_boxes(reaches, scale).any(axis=(1, 3)))[1:-1, 1:-1]
                 near += sliding_window_view(has, (3, 3)).any(axis=(2, 3))
             on_boundary = inside > 1 if scale > 1 else (inside > 0) & (near > 1)
             self.wada[:, i] += on_boundary.sum(), (on_boundary & (near == len(self.common))).sum()
@@ -100,9 +103,11 @@ class _Sums:
         with np.errstate(invalid="ignore"):
             shares = self.wada[1] / self.wada[0]
         scale = max(s for s in self.scales if s <= max(2, side // _BOXES_ACROSS))
-        share = shares[self.scales.index(scale)]
+        share, boxes = shares[(i := self.scales.index(scale))], self.boxes.min(axis=0)
+        # A thin stripe is near everything too. But it is smooth, which no Wada boundary is.
+        is_a_stripe = share >= _WADA and any(boxes[: i + 1] < 2**_ROUGH * boxes[1 : i + 2])
         return {
-            "wada": None if np.isnan(share) else bool(share >= _WADA),
+            "wada": None if np.isnan(share) or is_a_stripe else bool(share >= _WADA),
             "wada_fraction": share,
             "wada_scale": scale,
             "wada_outcomes": len(self.common),

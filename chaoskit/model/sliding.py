@@ -4,7 +4,7 @@ The right-hand side is then the mix of the two that stays on the surface (Filipp
 Equations with Discontinuous Righthand Sides", 1988). On several at once, their jumps add up.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from chaoskit.model.events import AT_ONCE
 from chaoskit.model.system import TIME
@@ -85,6 +85,11 @@ class Sliding:
         """The state that a surface depends on, if there is only one."""
         states = self._states.intersection(symbols_in([height]))
         return states if len(states) == 1 else set()
+
+
+def on_the_surface(memory: Mapping[str, Expr], branches: Iterable[Expr]) -> dict[Expr, Expr]:
+    """Each branch that can slide, as a formula should read it: 0 for as long as it does."""
+    return {b: where(_flag(b) > 0, 0, b) for b in branches if _flag(b).value in memory}
 
 
 def _jump(rhs: Mapping[Expr, Expr], branch: Expr) -> dict[Expr, Expr]:

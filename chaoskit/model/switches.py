@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from chaoskit.model.events import EPSILON, Crossing, Event, Switch
-from chaoskit.model.sliding import Sliding
+from chaoskit.model.sliding import Sliding, on_the_surface
 from chaoskit.model.system import TIME, System
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import (
@@ -141,8 +141,17 @@ def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr
     marks = tuple(Event(Crossing(formula)) for formula in formulas)
     marked = located(replace(system, events=marks + system.events, has_unit_scale=False))
     held = [cast(Crossing, mark.trigger).guard for mark in marked.events[: len(marks)]]
-    own = marked.events[len(marks) :]
+    held = substitute(held, on_the_surface(marked.memory, symbols_in(held)))
+    held, own = list(map(_defined, held, formulas)), marked.events[len(marks) :]
     return replace(marked, events=own, has_unit_scale=system.has_unit_scale), held
+
+
+def can_stick(system: System, height: Expr) -> bool:
+    """Whether the motion can stay on a switch that this formula's sign depends on."""
+    if not located(system).switches:
+        return False
+    marked, held = holding(system, [where(height > 0, 1, -1)])
+    return bool(on_the_surface(marked.memory, symbols_in(held)))
 
 
 def _switches(

@@ -6,6 +6,7 @@ from enum import Enum, IntEnum
 
 import numpy as np
 
+from chaoskit.analyses.attractors.clouds import Cloud
 from chaoskit.analyses.attractors.flow import Target
 from chaoskit.engine.solver import Floats
 
@@ -32,6 +33,11 @@ class Attractor:
     period: float = math.nan
     lifetime: float = math.nan
     """If it is a cloud, the time in all for which its copies were seen to stay."""
+
+    def fills_the_same(self, other: "Attractor") -> bool:
+        """On a torus that is crossed slowly, one trajectory can take long to show that."""
+        pairs = (self.target, other.portrait), (other.target, self.portrait)
+        return all(isinstance(cloud, Cloud) and cloud.covers(points) for cloud, points in pairs)
 
     def order(self, scale: Floats) -> tuple[float, ...]:
         """Simple ones come first, and then they go by their place, so grids mostly agree."""

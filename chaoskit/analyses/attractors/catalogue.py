@@ -20,9 +20,11 @@ class Catalogue:
         self, place: int, attractors: Sequence[Attractor], flow_at: Callable[[int], Flow]
     ) -> None:
         for attractor in attractors:
+            gaps = [min(abs(other - place) for other in seen) for seen in self.sightings]
+            nearest_first = sorted(enumerate(self.sightings, 1), key=lambda x: gaps[x[0] - 1])
             alike = (
                 number
-                for number, seen in enumerate(self.sightings, 1)
+                for number, seen in nearest_first
                 if place not in seen and self._continues(attractor, place, seen, flow_at)
             )
             if (number := next(alike, None)) is None:

@@ -71,14 +71,23 @@ class Search:
             if is_due and self._vain_trials < _MOST_VAIN_TRIALS:
                 found, trials = self._as_a_cloud(flow, state), trials + 1
         if isinstance(found, Attractor):
-            is_known = flow.settle(
-                found.state[:, None], _BEATS_BEFORE_A_CLOUD * beat, self.targets(True)
-            )
-            self.attractors += [found] if is_known.status[0] == Status.HORIZON else []
+            wait, targets = _BEATS_BEFORE_A_CLOUD * beat, self.targets(True)
+            is_free = flow.settle(found.state[:, None], wait, targets).status[0] == Status.HORIZON
+            if is_free and not any(map(found.fills_the_same, self.attractors)):
+                self.attractors.append(found)
         elif found:
             self.decoys.append(found)
-            for leaver in found.leavers.T if found.leavers is not None and follows_leavers else ():
+            for leaver in self._leavers(precise, found, state).T if follows_leavers else ():
                 self._examine(flow, leaver, follows_leavers=False)
+
+    def _leavers(self, flow: Flow, decoy: Decoy, state: Floats) -> Floats:
+        """What seems neutral may repel too slowly to be seen at once."""
+        if decoy.leavers is not None:
+            return decoy.leavers
+        beat = self.survey.beat
+        later = _waiting(flow.leg(state[:, None], beat * math.ceil(self.patience / beat))[0])
+        targets = [own.target for own in self.decoys]
+        return _waiting(flow.settle(later, _BEATS_BEFORE_A_CLOUD * beat, targets))
 
     def _as_a_cloud(self, flow: Flow, state: Floats) -> Attractor | Decoy | None:
         if (growth := lasting_growth(flow, state)) is None:

@@ -23,6 +23,7 @@ from chaoskit.trace.expr import Expr, symbol, total
 from chaoskit.trace.graph import symbols_in, walk
 
 _PILOT_STEPS = 20, 200, 4000, 16_000
+_PATIENT_STEPS = 64_000, 256_000, 1_024_000
 _STEPS_IN_A_BEAT = 16  # about one oscillation
 _STEPS_TO_WAIT, _PERIODS_TO_WAIT = 80_000, 500
 _ESCAPED = 1000  # times the greatest size that a bounded motion reached
@@ -68,6 +69,9 @@ class Survey:
                 first = np.maximum(-runs[0][1], runs[0][2]) if not lasts.any() else early
                 spans = np.fmin(late.max(axis=1), np.median(first, axis=1))
                 sizes = np.fmin(late.max(axis=1), 1e3 * spans)
+            if (lasts & ~is_bounded).any():
+                ends_of_growth = _where_growth_ends(system, values, device, late)
+                sizes, spans = np.fmax([sizes, spans], ends_of_growth)
         sizes = np.fmax(sizes, np.fmax.reduce(np.abs([values[s] for s in system.states]), axis=1))
         scale = np.fmax(spans, 1e-3 * sizes) if not system.has_unit_scale else np.fmax(spans, 1)
         scale = np.where(scale > 0, scale, typical(scale, otherwise=1.0))
@@ -92,6 +96,20 @@ class Survey:
         is_kicked = any(TIME in symbols_in([_guard(event.trigger)]) for event in system.strikes)
         phase = _BETWEEN_KICKS * period if is_kicked else 0.0
         return cls(parameters, True, period, phase, patience, scale, bound)
+
+
+def _where_growth_ends(system: System, values: Values, device: Device, before: Floats) -> Floats:
+    """The sizes and the spans of any pilots that grow slowly from `before`, and then no more."""
+    is_free = ~np.isin(system.states, system.angles)
+    for steps in _PATIENT_STEPS:
+        ends, least, most = pilot_run(system, values, FOR_EVER, device, steps)
+        sizes, lasts = np.maximum(-least, most), ends.status == Status.STEP_BUDGET
+        has_ended = lasts & (sizes <= 2 * before)[is_free].all(axis=0)
+        found = np.max([sizes, most - least], axis=2, where=has_ended, initial=0) * is_free
+        if (has_ended == lasts).all():
+            break
+        before = sizes
+    return np.asarray(found)
 
 
 def driving_period(system: System, values: Values, scale: Floats, step: float) -> float | None:

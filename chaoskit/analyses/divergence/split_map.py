@@ -19,15 +19,19 @@ from chaoskit.analyses.sweep.watch import Watch
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
-from chaoskit.model.transforms import twin
+from chaoskit.model import TIME, Event, System
+from chaoskit.model.transforms import of_twin, twin
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_perturbed, choose_starts, has_two_sides
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status, count_unanswered
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
+from chaoskit.trace.expr import ZERO, Expr, minimum, symbol
+from chaoskit.trace.linalg import norm
 
 _AGREEMENT = 0.01  # of a split time
+_LEAD, _CAUGHT_UP = "@lead in strikes", "@caught up by"
 
 
 def plan(given: Given) -> Analysis:
@@ -46,8 +50,8 @@ class SplitMap(FlowMap):
         self._perturbed = choose_perturbed(system, given.perturb)
         twins = Twins(system, self._perturbed, integration, Sampling(0, integration.t_max, 1))
         twins.check_offset(starts.some(1000), self._offset)
-        apart = distances(system)["separation"] > given.threshold
-        self._watch = Watch(twin(system), integration, [apart], {}, {})
+        pair, apart = _parting(system, given.threshold)
+        self._watch = Watch(pair, integration, [apart], {}, {})
         super().__init__(starts, self._watch.integration)
         own = {"offset": [self._offset], "perturb": self._perturbed, "threshold": given.threshold}
         self.settings = starts.settings | own | integration.settings
@@ -99,8 +103,26 @@ class SplitMap(FlowMap):
         return replace(pair, completed=lambda values: watch.completed(self._paired(values)))
 
     def _paired(self, values: Values) -> Values:
-        return paired(self.starts.system, values, self._perturbed, self._offset)
+        both = paired(self.starts.system, values, self._perturbed, self._offset)
+        return both | dict.fromkeys((_LEAD, _CAUGHT_UP), np.zeros_like(both[self._perturbed]))
 
     def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
         end = self.integration.end
         return np.isclose(np.minimum(ours, end), np.minimum(truth, end), rtol=_AGREEMENT, atol=0)
+
+
+def _parting(system: System, threshold: float) -> tuple[System, Expr]:
+    """Twins, and when they have parted: not in the moment between their two strikes."""
+    pair, apart = twin(system), distances(system)["separation"] > threshold
+    if not system.strikes:
+        return pair, apart
+    lead, speed = symbol(_LEAD), norm(list(system.rhs.values()))
+
+    def counted(event: Event, is_first: bool) -> Event:
+        lag = threshold / (speed if is_first else of_twin(system, [speed])[0])
+        more = {_LEAD: lead + (1 if is_first else -1), _CAUGHT_UP: TIME + minimum(lag, 1e200)}
+        return replace(event, reset={**event.reset, **more}) if event.reset else event
+
+    events = tuple(counted(own, i < len(system.events)) for i, own in enumerate(pair.events))
+    pair = replace(pair.with_integrals({_LEAD: ZERO, _CAUGHT_UP: ZERO}), events=events)
+    return pair, apart & ((lead**2 < 0.5) | (symbol(_CAUGHT_UP) < TIME))

@@ -17,10 +17,11 @@ from chaoskit.model import TIME, Crossing, Event, StepEnd, System
 from chaoskit.model.events import EPSILON
 from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import TRUE, ZERO, Expr, symbol, total, where
+from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, cos, symbol, total, where
 from chaoskit.trace.graph import substitute, symbols_in, walk
 
 _AN_INSTANT = 256 * EPSILON * TIME  # a little more than how closely a crossing is located
+_PARTIAL = "sqrt", "log", "log1p", "pow"
 
 
 class Comparison(NamedTuple):
@@ -58,9 +59,16 @@ class Conditions:
             soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
         events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
-            now = {name: guard >= 0 for name, guard in guards.items()}
-            events.append(stop(StepEnd(), now, **{system.states[0]: system.state_symbols[0]}))
-        return events
+            events.append(stop(StepEnd(), soon, **{system.states[0]: system.state_symbols[0]}))
+        for guard in guards.values():
+            if any(
+                part.op in _PARTIAL for part in walk([guard])
+            ):  # it may hold once it has a value
+                events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon))
+        # A pole can hide a crossing in its step, unless it is located too.
+        poles = dict.fromkeys(x for part in walk(guards.values()) for x in _poles(part))
+        moving = (x for x in poles if not {TIME, *system.state_symbols}.isdisjoint(symbols_in([x])))
+        return events + [Event(Crossing(x, "both"), FALSE) for x in moving]
 
     def at_the_start(self, values: Values, members: int) -> tuple[NDArray[np.uint8], Values]:
         """The first that holds already, or 0, and the values that the events need."""
@@ -80,6 +88,10 @@ class Conditions:
             is_near = ~truths[name] & (height >= -noise)
             margins.append(where(is_near, noise + least, least if is_strict else 0))
         return BatchFunction([*substitute([self._first], truths), *margins])
+
+
+def _poles(expr: Expr) -> list[Expr]:
+    return [cos(expr.args[0])] if expr.op == "tan" else [expr.args[1]] if expr.op == "div" else []
 
 
 def _holds(comparison: Comparison) -> Expr:

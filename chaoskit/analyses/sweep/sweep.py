@@ -194,9 +194,9 @@ class Sweep(FlowMap):
         system, some, integration = self.starts.system, self.starts.some(16), self.integration
         spans = Scales.of(system, some, integration.end, integration.device).spans
         sizes = np.fmin(spans, np.fmax.reduce(np.abs([some[s] for s in system.states]), axis=None))
-        plain = {
-            name: reduction.of if reduction.kind != "crossings" else 0
-            for name, reduction in self._formulas.reductions.items()
+        plain = {  # with weights that differ, or maximum(f) - minimum(f) would cancel
+            name: reduction.of * (1 + k / 2) if reduction.kind != "crossings" else 0
+            for k, (name, reduction) in enumerate(self._formulas.reductions.items())
         }
         changes = [
             total(

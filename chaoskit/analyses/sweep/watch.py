@@ -17,7 +17,7 @@ from chaoskit.analyses.sweep.formulas import Reduction
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solution
 from chaoskit.model import TIME, Crossing, Event, Schedule, System
-from chaoskit.model.switches import holding, jumps_in, plainly
+from chaoskit.model.switches import can_stick, holding, jumps_in, plainly
 from chaoskit.model.transforms import following_waves
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import Status, has_answer
@@ -54,7 +54,11 @@ class Watch:
         """`own_stops` has the outcome of each of the system's events that counts as a stop."""
         self._own_stops, self._states = own_stops, system.states
         self._conditions = Conditions(system, conditions, integration.integrator.precision)
-        heights = {name: own.height for name, own in self._conditions.comparisons.items()}
+        # To come to rest on a surface is not to pass it, so there only the side counts.
+        heights = {
+            name: _side(height) - 0.5 if is_strict and can_stick(system, height) else height
+            for name, (height, is_strict) in self._conditions.comparisons.items()
+        }
         integrands, self._peaked, self._counted = (
             {name: own.of for name, own in reductions.items() if own.kind in kinds}
             for kinds in (("integral", "mean"), ("maximum",), ("crossings",))
@@ -65,11 +69,17 @@ class Watch:
             system = replace(system, has_unit_scale=False)
         self.integration = replace(integration, has_unit_scale=system.has_unit_scale)
 
-        rates = {name.value: rate for name, rate in integrands.items()}
-        system = replace(system.with_integrals(rates), tolerance_scale=system.tolerance_scale)
         jumping = {name: height for name, height in heights.items() if _can_jump(height)}
-        system, held = holding(system, [*(jumping | self._peaked).values()])
-        smooth = dict(zip(jumping | self._peaked, held, strict=True))
+        sides = {
+            name: _side(of)
+            for name, of in self._counted.items()
+            if system.is_discrete or can_stick(system, of)
+        }
+        written = jumping | self._peaked | sides | integrands
+        system, held = holding(system, list(written.values()))
+        smooth = dict(zip(written, held, strict=True))
+        rates = {name.value: smooth[name] for name in integrands}
+        system = replace(system.with_integrals(rates), tolerance_scale=system.tolerance_scale)
         heights |= {name: smooth[name] for name in jumping}
         waves = [*heights.values(), *self._counted.values(), *(smooth[x] for x in self._peaked)]
         system = following_waves(system, [] if system.is_discrete else waves)
@@ -99,10 +109,10 @@ class Watch:
             peak = Crossing(rate + symbol(f"{name.value} noise"), "down")
             events.append(Event(peak, is_watching & (value >= name), (value,)))
         for name, of in self._counted.items():
-            if system.is_discrete:
-                side = symbol(f"{name.value} side")
-                tallies[side.value] = 0.0, where(abs(of) > 0, where(of > 0, 1, -1), side)
-                tallies[name.value], fresh[name.value] = (0.0, name + (of * side < 0)), ZERO
+            if name in smooth:
+                side, now = symbol(f"{name.value} side"), smooth[name]
+                tallies[side.value] = 0.0, where(abs(now) > 0, now, side)
+                tallies[name.value], fresh[name.value] = (0.0, name + (now * side < 0)), ZERO
             else:
                 events.append(Event(Crossing(of, "both"), is_watching))
         if transient:
@@ -163,12 +173,16 @@ class Watch:
         found = {x.value: solution[x.value] for x in self._reductions if x.value in solution.names}
         for name, located in zip(self._peaked, peaks, strict=True):
             found[name.value] = np.maximum(found[name.value], located)
-        for event, name in enumerate(self._counted, self._stops + len(self._peaked)):
-            if name.value not in found:
-                found[name.value] = solution.counts[event].astype(float)
+        by_events = [name.value for name in self._counted if name.value not in found]
+        for event, key in enumerate(by_events, self._stops + len(self._peaked)):
+            found[key] = solution.counts[event].astype(float)
         if not self.integration.transient:
             return found
         return {name: np.where(solution[_WATCHING] > 0, x, math.nan) for name, x in found.items()}
+
+
+def _side(height: Expr) -> Expr:
+    return (height > 0) - (height < 0)
 
 
 def _can_jump(formula: Expr) -> bool:
