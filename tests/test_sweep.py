@@ -293,6 +293,11 @@ def test_a_stop_at_a_jump_a_pole_or_the_edge_of_a_domain(condition, truth):
     assert stop(condition)[0] == pytest.approx(truth, abs=1e-7)
 
 
+def test_a_stop_at_the_edge_of_a_domain_is_met_however_near_it_is_located():
+    ds = chaoskit.sweep(system=SPRING, until="log(-x - 0.5) < 0", t_max=10, x="v=0.7:1", grid=500)
+    np.testing.assert_allclose(ds.stop_time, np.pi + np.arcsin(0.5 / ds.v), atol=1e-7)
+
+
 def test_a_root_of_a_kink_has_extremes():
     assert seen("maximum(abs(x)^1.5)") == pytest.approx(1)
     assert seen("minimum(sqrt(abs(v)))") == pytest.approx(0, abs=1e-6)

@@ -60,11 +60,10 @@ class Conditions:
         events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
             events.append(stop(StepEnd(), soon, **{system.states[0]: system.state_symbols[0]}))
-        for guard in guards.values():
-            if any(
-                part.op in _PARTIAL for part in walk([guard])
-            ):  # it may hold once it has a value
-                events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon))
+        for name, guard in guards.items():
+            if any(part.op in _PARTIAL for part in walk([guard])):  # it may hold as it gets a value
+                holds = (guard >= 0) | soon[name]  # there its rate may be all but infinite
+                events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon | {name: holds}))
         # A pole can hide a crossing in its step, unless it is located too.
         poles = dict.fromkeys(x for part in walk(guards.values()) for x in _poles(part))
         moving = (x for x in poles if not {TIME, *system.state_symbols}.isdisjoint(symbols_in([x])))
