@@ -179,9 +179,12 @@ class TangentQR:
         def is_alive(vector: list[Expr]) -> Expr:
             return dot(vector, vector) > 0 if self.can_collapse else TRUE
 
+        # The first is compared as a square, since the whole step would wait for its root.
+        leading = displacements[0]
+        shrunk = [dot(leading, leading) < most**-2, *(part[-1] < 1 / most for part in parts[1:])]
         distorted = any_of(
-            (dot(vector, vector) > most**2) | ((part[-1] < 1 / most) & is_alive(vector))
-            for vector, part in zip(displacements, parts, strict=True)
+            (dot(vector, vector) > most**2) | (is_short & is_alive(vector))
+            for vector, is_short in zip(displacements, shrunk, strict=True)
         )
         self.events = [Event(StepEnd(), distorted, reset=upright | running)]
         if transient:
