@@ -171,6 +171,46 @@ def test_a_branch_goes_round_a_fold_and_ends_at_a_hopf_point():
     assert len(chaoskit.plot(ds).axes) == 4
 
 
+def test_a_lopsided_cycle_is_followed_down_to_its_hopf_point():
+    """The Brusselator's is at b = 1 + a^2."""
+    system = flow({"x": 1.2, "y": 3}, x="1 - (b + 1)*x + x^2*y", y="b*x - x^2*y")
+    ds = chaoskit.orbit(system=system | {"parameters": {"b": 3}}, x="b=1:5")
+    assert bifurcations(ds) == [("Hopf", pytest.approx(2, abs=1e-6))]
+
+
+def test_a_closed_branch_is_followed_once_round():
+    system = in_polar_form("0.25 - a^2 - (s - 1)^2", "1 + 0.3*x + a*y/2 + 0.15*s*y", a=0)
+    ds = chaoskit.orbit(system=system, x="a=-1:1", set={"x": 1.2})
+    assert bifurcations(ds) == [("fold", pytest.approx(a, abs=1e-8)) for a in (0.5, -0.5)]
+    assert [own["reason"] for own in ds.attrs["endings"]] == ["it closes on itself"]
+
+
+def test_a_locked_branch_closes_though_its_angle_has_moved_on():
+    circle = {"start": {"x": 0.1}, "angles": ["x"], "parameters": {"w": 3.1}}
+    ds = chaoskit.orbit(system=circle | {"next": {"x": "x + w - 0.9*sin(x)"}}, x="w=2.5:3.8")
+    kinds, edges = zip(*bifurcations(ds), strict=True)
+    assert kinds == ("fold", "fold")
+    assert sum(edges) == pytest.approx(math.tau, abs=1e-8)
+
+
+def test_a_maps_cycles_are_followed_back_to_their_births():
+    ds = chaoskit.orbit(system="logistic", period=2, x="r=2.5:4")
+    doublings = [("period doubling", pytest.approx(r, abs=1e-7)) for r in (3, 1 + 6**0.5)]
+    assert sorted(bifurcations(ds)) == doublings
+    ds = chaoskit.orbit(system="logistic", period=3, x="r=3.5:4")
+    assert sorted(bifurcations(ds)) == [
+        ("fold", pytest.approx(1 + 8**0.5, abs=1e-8)),
+        ("period doubling", pytest.approx(3.8414990075, abs=1e-8)),
+    ]
+
+
+def test_an_orbit_on_a_jump_of_a_map_is_doubted():
+    cat = {"start": {"x": 0.1234, "y": 0.3571}}
+    cat["next"] = {"x": "mod(2*x + y, 1)", "y": "mod(x + y, 1)"}
+    with pytest.warns(chaoskit.ChaoskitWarning, match="on a jump or a corner"):
+        chaoskit.orbit(system=cat, find=2)
+
+
 def test_a_torus_and_a_pitchfork_are_named():
     delayed = {"start": {"x": 0.3, "y": 0.3}, "parameters": {"r": 1.7}}
     delayed["next"] = {"x": "r*x*(1 - y)", "y": "x"}

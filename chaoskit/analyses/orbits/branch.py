@@ -4,6 +4,7 @@ Each step goes on along the secant, and is corrected at right angles to that (Ke
 pseudo-arclength method, 1977).
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from chaoskit.engine.solver import Floats
 
 _FIRST, _SHORTEST, _LONGEST = 1e-3, 1e-7, 0.05
 _MOST_POINTS, _CORRECTIONS, _HALVINGS = 2000, 8, 36
+_PHASES = 1536
 _MOST_SURPRISE = 0.2  # how far the correction may go, as a share of the step
 _VANISHED, _ENDLESS = 3e-3, 20  # of the greatest size, and times the shortest period
 _STUCK = 1e-4  # a multiplier that stays so near 1 belongs to a symmetry, and passes it by rounding
@@ -59,7 +61,8 @@ class Branch:
                 self.ending = "" if length > _SHORTEST else "Newton's method loses it there"
                 continue
             change = self.shooting.between(last, found)[0]
-            direction, length = change / self._norm(change), 1.6 * self._norm(change)
+            onward = self.shooting.without_sliding(found, change)
+            direction, length = onward / self._norm(onward), 1.6 * self._norm(change)
             self.loops.append(found)
             self.ending = self._why_it_ends(length)
         return self
@@ -123,15 +126,28 @@ class Branch:
                 self.loops.pop()
                 self.bifurcations.append(turn)
                 return "it merges with the orbit of half its period"
-        gaps = self._gaps_to_the_start(everything[-2:] if len(self.loops) > 8 else everything[:0])
-        if len(gaps) and gaps.sum() < 1.2 * length / 1.6:
+        gaps = map(self._gap_to_the_start, self.loops[-2:])
+        if len(self.loops) > 8 and sum(gaps) < 1.2 * length / 1.6:
             return "it closes on itself"
         return "it has too many points" if len(self.loops) >= _MOST_POINTS else ""
 
-    def _gaps_to_the_start(self, loops: Loops) -> Floats:
-        if not len(loops):
-            return np.zeros(0)
-        return np.array([self._norm(row) for row in self.shooting.between(self.loops[0], loops)])
+    def _gap_to_the_start(self, loop: Loops) -> float:
+        starts = self._start_at_every_phase
+        changes = self.shooting.between(loop, starts)
+        changes[:, :-2] = self.shooting.segments.gap(starts.nodes - loop.nodes).reshape(
+            len(starts), -1
+        )
+        return math.sqrt((changes * self._weighted(changes)).sum(axis=1).min())
+
+    @functools.cached_property
+    def _start_at_every_phase(self) -> Loops:
+        """Once round a closed branch, it may begin anywhere on itself, or at any beat if driven."""
+        start, segments = self.loops[0], self.shooting.segments
+        phases = round(start.period[0]) if segments.survey.is_driven else _PHASES
+        count = math.lcm(phases, nodes := start.nodes.shape[1])
+        path = segments.along(start, np.arange(count) / count)[0]
+        places = np.add.outer(*(np.arange(0, count, count // own) for own in (phases, nodes)))
+        return replace(start[np.zeros(phases, int)], nodes=path[places % count])
 
     def _bisected(self, a: Loops, b: Loops, test: Callable[[floquet.Multipliers], float]) -> Loops:
         shooting = self.shooting
@@ -163,13 +179,11 @@ class Branch:
             a, b, c = found[0], found[1], found[2]
         turn = shooting.moved(b, np.vander([vertex], 3) @ curve)
         there = replace(shooting, segments=shooting.segments.at_value(turn.value[0]))
-        halved = there.shorter(turn, 1e-3)
-        is_doubling = halved is not None and abs(turn.period[0] / halved.period[0] - 2) < 1e-3
-        return Bifurcation(DOUBLING if is_doubling else BRANCH_POINT, turn)
+        return Bifurcation(DOUBLING if 2 in there.laps(turn, 1e-3) else BRANCH_POINT, turn)
 
     def _weighted(self, change: Floats) -> Floats:
         """So that the nodes together count as much as one state does."""
-        weights = np.ones(len(change))
+        weights = np.ones(change.shape[-1])
         weights[:-2] /= self.loops[0].nodes.shape[1]
         return change * weights
 

@@ -14,6 +14,8 @@ from chaoskit.engine.solver import Floats
 
 PATH_SAMPLES = 512
 
+_BESIDE, _A_BREAK = 1e-10, 1e-4  # in units
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -30,6 +32,7 @@ class Checked:
     relative_error: float
     period_error: float
     multiplier_error: float
+    is_on_a_break: bool
 
     @classmethod
     def of(cls, shooting: Shooting, loop: Loops, tighter: Integrator) -> "Checked":
@@ -60,6 +63,7 @@ class Checked:
             relative_error=float((moves / unit).max() / shooting.sizes(loop)[0]),
             period_error=float(abs(again.period[0] - period)) if closed[0] else math.inf,
             multiplier_error=float((shifts / np.maximum(np.abs(own), 1)).max(initial=0)),
+            is_on_a_break=system.is_discrete and _is_on_a_break(segments, loop),
         )
 
     def summary(self, shooting: Shooting) -> dict[str, Any]:
@@ -79,6 +83,17 @@ class Checked:
             **({"turns": turns} if turns else {}),
             **({"energy": self.energy} if segments.holds_energy else {}),
         }
+
+
+def _is_on_a_break(segments: Segments, loop: Loops) -> bool:
+    """Whether the map or its slope jumps there, so that it may close from one side only."""
+    nudges = _BESIDE * np.diag(segments.tracing.unit)[:, None]
+    copies = loop[np.zeros(len(nudges), int)]
+    (ends, slopes), (other_ends, other_slopes) = (
+        segments.step(replace(copies, nodes=loop.nodes + side * nudges)) for side in (1, -1)
+    )
+    jumps = np.abs(segments.gap(ends - other_ends)).max(), np.abs(slopes - other_slopes).max()
+    return bool(max(jumps) > _A_BREAK * max(1, np.abs(slopes).max()))
 
 
 def _path(segments: Segments, loop: Loops) -> Floats:

@@ -125,7 +125,9 @@ class Orbit(SeriesAnalysis):
             summary["orbits"] = [one.summary(shooting) for one in checked]
         if axis:
             summary |= report.of_a_branch(branches, loops, first)
-        warnings += summary.pop("warnings", []) + report.doubts(checked, own)
+        warnings += (
+            summary.pop("warnings", []) + report.breaks(checked) + report.doubts(checked, own)
+        )
         return Result(arrays, summary | {"warnings": warnings})
 
     def _first_orbits(self, progress: ProgressCallback) -> tuple[Shooting, list[Loops]]:

@@ -112,6 +112,17 @@ def of_a_branch(branches: list[Branch], loops: list[Loops], first: Loops) -> dic
     }
 
 
+def breaks(checked: list[Checked]) -> list[str]:
+    count = sum(own.is_on_a_break for own in checked)
+    if not count:
+        return []
+    which = "The orbit lies" if len(checked) == 1 else f"Of these orbits, {count} lie"
+    return [
+        f"{which} on a jump or a corner of the map, where an orbit may close from one side only, "
+        "or count twice. If a state wraps round, scale it to 2 pi and list it in `angles`."
+    ]
+
+
 def doubts(checked: list[Checked], integrator: Integrator) -> list[str]:
     worst = max(checked, key=lambda own: own.relative_error)
     if worst.relative_error <= _ROUGH:
@@ -128,13 +139,12 @@ def failure(flow: Flow, start: Floats, period: float | None, miss: float) -> str
     words = [
         "Found no periodic orbit" + (f" with a period near {spell(period)}." if period else ".")
     ]
-    wait = 256 * flow.survey.beat
-    fates, samples = flow.leg(start[:, None], wait, (), (wait / 2, wait / 128, 64))
+    wait, is_discrete = 256 * flow.survey.beat, flow.solvers.system.is_discrete
+    every = wait / (128 if is_discrete else 137)  # out of step with any drive
+    fates, samples = flow.leg(start[:, None], wait, (), (wait / 2, every, 64))
     if fates.status[0] != Status.HORIZON:
         words.append("The trajectory from the start escapes, or is stopped.")
-    elif (
-        flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not flow.survey.is_driven
-    ):
+    elif flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not is_discrete:
         words.append("The trajectory from the start comes to rest, and an equilibrium is no orbit.")
     elif miss < math.inf:
         words.append(f"Newton's method came no closer than {miss:.1e} of the orbit's size.")

@@ -75,7 +75,7 @@ class Shooting:
 
     def finished(self, loop: Loops) -> Loops:
         """This orbit once round, and with nodes enough for each Jacobian to be exact."""
-        while (shorter := self.shorter(loop, SAME_POINT)) is not None:
+        while (shorter := self._shorter(loop)) is not None:
             loop = shorter
         while not self.segments.system.is_discrete and 2 * loop.nodes.size <= MOST_UNKNOWNS:
             jacobians = np.nan_to_num(self.segments.step(loop)[1][0])
@@ -89,19 +89,19 @@ class Shooting:
             loop = finer
         return loop
 
-    def shorter(self, loop: Loops, within: float) -> Loops | None:
-        """The orbit that this one goes round several times, if it does."""
-        segments, period = self.segments, float(loop.period[0])
-        primes = [k for k in range(2, round(period) + 1) if round(period) % k == 0]
-        times = primes if segments.survey.is_driven else _PRIMES
-        gaps = segments.gap(segments.along(loop, 1 / np.array(times, float)) - loop.nodes[:, :1])
-        for k, gap in zip(times, np.abs(gaps[0]).max(axis=1, initial=0), strict=True):
-            if gap < within * self.sizes(loop)[0]:
-                count = round(period / k) if segments.system.is_discrete else loop.nodes.shape[1]
-                once, closed, _ = self.close(self._resampled(loop, k, count))
-                if closed[0]:
-                    return once
-        return None
+    def laps(self, loop: Loops, within: float) -> list[int]:
+        """How many times it may go round a shorter orbit, by how nearly it closes on the way."""
+        segments, period = self.segments, round(loop.period[0])
+        divisors = (
+            [k for k in range(2, period + 1) if period % k == 0]
+            if segments.survey.is_driven
+            else _PRIMES
+        )
+        times = np.array(divisors, int)
+        gaps = segments.gap(segments.along(loop, 1 / times) - loop.nodes[:, :1])[0]
+        return list(
+            times[np.abs(gaps).max(axis=1, initial=0) < within * self.sizes(loop)[0]].tolist()
+        )
 
     def from_a_turn(self, loop: Loops, state: int) -> Loops:
         """The same orbit, begun at the nearest place where that state turns round."""
@@ -124,7 +124,7 @@ class Shooting:
         """By this change in the unknowns: the nodes in units, the period, and the value."""
         shape = loops.nodes.shape[1:]
         nodes = loops.nodes + self.segments.tracing.unit * step[:, :-2].reshape(-1, *shape)
-        period = loops.period * (1 if self.segments.survey.is_driven else np.exp(step[:, -2]))
+        period = loops.period * np.exp(step[:, -2] * (not self.segments.survey.is_driven))
         return Loops(nodes, period, loops.value + self.span * step[:, -1])
 
     def between(self, first: Loops, last: Loops) -> Floats:
@@ -132,6 +132,14 @@ class Shooting:
         nodes = ((last.nodes - first.nodes) / self.segments.tracing.unit).reshape(len(last), -1)
         rest = np.log(last.period / first.period), (last.value - first.value) / self.span
         return np.column_stack([nodes, *rest])
+
+    def without_sliding(self, loop: Loops, change: Floats) -> Floats:
+        """Less the part that moves this loop along itself, which no correction would undo."""
+        if self.segments.survey.is_driven:
+            return change
+        rates = self.segments.field(loop, loop.nodes, np.zeros(loop.nodes.shape[:2]))[0]
+        slide = _unit(np.append(rates, [0, 0]))
+        return np.asarray(change - slide * (slide @ change))
 
     def across_the_flow(self, loop: Loops) -> tuple[Floats, Floats]:
         """The Jacobians without the trivial directions, and the basis that is left at the start.
@@ -169,6 +177,15 @@ class Shooting:
         rates = self.segments.field(loops, loops.nodes, times[:, :-1])[0]
         speeds = np.linalg.norm(rates, axis=-1).max(axis=1)
         return np.asarray(np.minimum(1, speeds * (times[:, -1] - times[:, 0]) / math.tau))
+
+    def _shorter(self, loop: Loops) -> Loops | None:
+        """The orbit that this one goes round several times, if it does."""
+        for k in self.laps(loop, SAME_POINT):
+            count = loop.nodes.shape[1] // (k if self.segments.system.is_discrete else 1)
+            once, closed, _ = self.close(self._resampled(loop, k, count))
+            if closed[0]:
+                return once
+        return None
 
     def _resampled(self, loop: Loops, times: int, count: int) -> Loops:
         nodes = self.segments.along(loop, np.arange(count) / count / times)
