@@ -62,7 +62,7 @@ def test_a_pair_of_another_order_sets_its_steps_by_that_order(monkeypatch):
 
 def test_a_status_is_an_answer_or_a_failure_unless_nothing_was_computed():
     answers = {status for status in Status if has_answer(np.array(status))}
-    assert answers == {Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP}
+    assert answers == {Status.EVENT, Status.HORIZON, Status.CANNOT_FLIP, Status.ESCAPED}
     assert set(Status) - answers - set(FAILURES) == {Status.PENDING, Status.NO_SUCH_START}
     assert answers.isdisjoint(FAILURES)
 
