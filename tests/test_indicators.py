@@ -107,6 +107,21 @@ def test_a_linear_flows_covariant_vectors_are_its_eigenvectors():
     assert np.abs(np.abs(ds.covariant_vectors.values) - truth).max() < 1e-6
 
 
+def test_the_last_covariant_vector_must_part_from_the_next():
+    system = flow({"x": 0, "y": 0, "z": 0}, x="0.01*x", y="-0.001*y", z="-z")
+    with pytest.warns(chaoskit.ChaoskitWarning, match="not lined up"):
+        ds = chaoskit.lyapunov(system=system, covariant=True, count=1, t_max=1000, transient=20)
+    assert ds.attrs["covariant_error"] == [pytest.approx(math.exp(-0.011 * 20), rel=0.02)]
+
+
+def test_a_short_runs_covariant_vectors_are_as_good_as_it_says():
+    """The cat map's matrix is symmetric, so its eigenvectors are at right angles."""
+    cat = {"start": {"x": 1, "y": 2}, "angles": ["x", "y"], "next": {"x": "2*x + y", "y": "x + y"}}
+    with pytest.warns(chaoskit.ChaoskitWarning, match="not lined up"):
+        ds = chaoskit.lyapunov(system=cat, covariant=True, t_max=5)
+    assert 0 < math.pi / 2 - ds.attrs["least_angle"] < sum(ds.attrs["covariant_error"])
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [

@@ -178,6 +178,22 @@ def test_a_lopsided_cycle_is_followed_down_to_its_hopf_point():
     assert bifurcations(ds) == [("Hopf", pytest.approx(2, abs=1e-6))]
 
 
+@pytest.mark.parametrize("x", [1.2, 1.01])
+def test_the_weak_focus_at_a_hopf_point_is_no_orbit(x):
+    system = flow({"x": x, "y": 2}, x="1 - 3*x + x^2*y", y="2*x - x^2*y")
+    with pytest.raises(chaoskit.RunError, match="no periodic orbit"):
+        chaoskit.orbit(system=system)
+
+
+@pytest.mark.parametrize("guess", [3, 30, 1e4])
+def test_a_guess_that_escapes_gives_a_true_orbit_or_none(guess):
+    tinkerbell = {"x": "x^2 - y^2 + 0.9*x - 0.6013*y", "y": "2*x*y + 2*x + 0.5*y"}
+    system = {"start": {"x": -0.72, "y": -0.64}, "next": tinkerbell}
+    x, y = point(chaoskit.orbit(system=system, set={"x": guess}, period=1).attrs)
+    image = x * x - y * y + 0.9 * x - 0.6013 * y, 2 * x * y + 2 * x + 0.5 * y
+    assert image == pytest.approx((x, y), abs=1e-9)
+
+
 def test_a_closed_branch_is_followed_once_round():
     system = in_polar_form("0.25 - a^2 - (s - 1)^2", "1 + 0.3*x + a*y/2 + 0.15*s*y", a=0)
     ds = chaoskit.orbit(system=system, x="a=-1:1", set={"x": 1.2})

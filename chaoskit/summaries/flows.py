@@ -101,7 +101,7 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
     nothing = "-inf: strikes or sticking collapse it" if summary.get("collapsed") else "none"
     sali = "below 1e-308" if summary["sali"] == 0 else quantity(summary["sali"])
     rate, angle = clock_of(summary).rate, summary.get("least_angle")
-    errors = ", ".join(f"{error or 0:.0e}" for error in summary.get("covariant_error", ()))
+    errors = ", ".join(f"{error:.0e}" for error in summary.get("covariant_error", ()) if error)
     return [
         *(
             (

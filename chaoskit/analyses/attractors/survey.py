@@ -67,6 +67,11 @@ class Survey:
                 spans = most[:, is_bounded].max(axis=1) - least[:, is_bounded].min(axis=1)
             else:
                 first = np.maximum(-runs[0][1], runs[0][2]) if not lasts.any() else early
+                if system.is_discrete and not lasts.any():  # a few iterations can reach 1e100
+                    given = [
+                        abs(x) for s in system.states for x in (*values[s], system.defaults[s])
+                    ]
+                    first = np.fmin(first, np.nanmax(given) or 1)
                 spans = np.fmin(late.max(axis=1), np.median(first, axis=1))
                 sizes = np.fmin(late.max(axis=1), 1e3 * spans)
             if (lasts & ~is_bounded).any():

@@ -16,11 +16,13 @@ from chaoskit.analyses.core.sampling import Samples, Sampling
 from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.indicators.benettin import TangentQR
 from chaoskit.engine.solver import Floats, Records
-from chaoskit.model import Event
+from chaoskit.model import Event, Schedule
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, counter
 from chaoskit.trace.expr import ZERO
+
+_LINED_UP = 0.01  # rad
 
 VARIABLES = {
     "state": Variable(("state",), "state", dtype="str"),
@@ -43,15 +45,14 @@ def covariant_vectors(
     events = [
         Event(sampling.schedule, record=sampled),
         replace(qr.events[0], record=tuple(factors)),
+        Event(Schedule(whole.end), record=tuple(factors)),  # the growth since the last reset
     ]
-    samples, resets = (
-        Samples.empty([""] * len(sampled), 1, sampling.count),
-        [np.empty((0, 1 + count**2))],
-    )
+    samples = Samples.empty([""] * len(sampled), 1, sampling.count)
+    resets = [np.empty((0, 1 + count**2))]
     times = np.full(sampling.count, math.inf)
 
     def keep(records: Records) -> None:
-        if records.event == 1:
+        if records.event in (1, 2):
             resets.append(np.column_stack([records.time, records.values]))
         elif records.event == 0:
             samples.keep(records)
@@ -61,6 +62,7 @@ def covariant_vectors(
 
     ends = follow(pool, whole.solver(qr.system, events), starts, starts.values(), whole.end, keep)
     table, rows = samples.table[:, 0, 1:].T, np.concatenate(resets)
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
     mixes = _mixes(rows[:, 1:].reshape(-1, count, count).mT)
     found = mixes[np.searchsorted(rows[:, 0], times[1:])].mT @ table[:, size:].reshape(
         -1, count, size
@@ -83,6 +85,17 @@ def errors(exponents: Floats, transient: float) -> Floats:
     with np.errstate(invalid="ignore"):
         gaps = np.pad(-np.diff(exponents), 1, constant_values=math.inf)
     return np.asarray(np.maximum(np.exp(-transient * np.minimum(gaps[1:], gaps[:-1])), 1e-15))
+
+
+def doubts(vectors: Floats, errors: Floats) -> list[str]:
+    if np.isnan(vectors).any():
+        return ["A direction collapses, so there are no covariant vectors: lower --count."]
+    if not (ranks := ", ".join(map(str, np.flatnonzero(errors > _LINED_UP) + 1))):
+        return []
+    return [
+        f"Some covariant vectors have not lined up (number {ranks}): raise --transient. If two "
+        "exponents are equal, only the plane of their vectors has a meaning."
+    ]
 
 
 def _mixes(factors: Floats) -> Floats:

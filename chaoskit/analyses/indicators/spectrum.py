@@ -166,8 +166,7 @@ class Spectrum(SeriesAnalysis):
             "sali": judge(Evidence(*witness.so_far))[0],
             "status": run.status[0],
         }
-        # The sign of a zero exponent's noise must not change the dimension.
-        settled = np.where(np.abs(exponents) < 2 * errors, 0, exponents)
+        settled = _settled(exponents, errors)
         summary: dict[str, Any] = {
             "exponents": exponents,
             "exponents_error": errors,
@@ -188,11 +187,14 @@ class Spectrum(SeriesAnalysis):
             )
             angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
             summary["least_angle"] = angles.min(initial=math.inf)
-            summary["covariant_error"] = covariant.errors(settled, integration.transient)
-            if np.isnan(arrays["covariant_vectors"]).any() and not failures:
-                summary["warnings"] += [
-                    "A direction collapses, so there are no covariant vectors: lower --count."
-                ]
+            if self.count < size:  # the last vector must part from the next one too
+                wider = _Vectors(self, generic[: self.count + 1], scales)
+                run = wider.follow(pool, integration.integrator)
+                settled = -np.sort(-_settled(*run.exponents(integration.t_max)))
+            misses = covariant.errors(settled, integration.transient)[: self.count]
+            summary["covariant_error"] = misses
+            if not failures:
+                summary["warnings"] += covariant.doubts(arrays["covariant_vectors"], misses)
         return Result(arrays, summary)
 
     def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
@@ -242,3 +244,8 @@ class Spectrum(SeriesAnalysis):
             f"A much tighter run gives another largest exponent: {theirs:.3g} ± {their_error:.2g}. "
             "The growth comes from the integrator's error, or has not settled."
         ]
+
+
+def _settled(exponents: Floats, errors: Floats) -> Floats:
+    """The sign of a zero exponent's noise must not change a dimension, or open a gap."""
+    return np.where(np.abs(exponents) < 2 * errors, 0, exponents)

@@ -5,7 +5,7 @@ import numpy as np
 from chaoskit.engine.solver import Floats
 
 
-def damped_step(matrix: Floats, miss: Floats, damping: Floats, least: float) -> Floats:
+def damped_step(matrix: Floats, miss: Floats, damping: Floats, least: Floats | float) -> Floats:
     """For each member, the x that best solves `matrix` x = `miss`, as in Levenberg and Marquardt.
 
     It leaves alone each direction whose singular value is under `least`. So where orbits form a

@@ -244,9 +244,10 @@ class Shooting:
         if not self.segments.system.is_discrete:
             closed &= self._radii(loops) > _A_POINT
         # Beside a weak focus the miss is small too, but Newton's method has far to go.
-        rest = damped_step(
-            matrix[closed], miss[closed], np.zeros(closed.sum()), 1e-8 + 100 * self._noise
-        )
+        # Close up, such a focus passes for a family, though a loop never shrinks along a true one.
+        least = np.where(sizes > first / 4, 1e-8 + 100 * self._noise, 1e-13)[closed, None]
+        rest = damped_step(matrix[closed], miss[closed], np.zeros(closed.sum()), least)
+        rest[:, :-2] *= np.maximum(first / sizes, 1)[closed, None]
         closed[closed] = np.abs(rest).max(axis=1, initial=0) < 10 * _LOOSEST
         return closed, relative
 
