@@ -22,10 +22,20 @@ FIXED, ADAPTIVE = "--integrator rk4 --dt 0.02", "--tol 1e-8 --max-steps 9000 --m
 PLANE = "--x theta1=0:1 --y energy=20:30 --grid 3x2 --solve omega2"
 MAPS = [f"{PLANE} {FIXED} --t-max 0.2", f"--random 2 --seed 4 {ADAPTIVE} --t-max 0.2"]
 MAPS += [f"{TABLE} --system compound --set m2=2 --t-max 0.2", "--y m2=1,2 --t-max 0.2"]
+MAPS += ["--random 2 --box theta1=0:1 --box omega2=-1:1 --t-max 0.2"]
 LINE = "--system compound --x m2=1:2 --grid 2 --set energy=30 --solve omega2 --t-max 0.2"
 LINES = {
     "fliptime": [*MAPS, "--grid 2 --arm any --verify --precision float32 --no-shortcuts --t-max 1"],
+    "sweep": [
+        *(f"{line} --observe maximum(p1)" for line in MAPS),
+        "--grid 2 --until tip_y>1 --observe top:maximum(tip_y) --transient 1 --t-max 2",
+        "--grid 2 --observe maximum(p1) --backward --precision float32 --t-max 1",
+    ],
+    "attractors": [
+        f"--set damping=2 {line.replace('--t-max 0.2', '--t-max 200')}" for line in MAPS
+    ],
     "diverge": [
+        f"{PLANE} --t-max 0.2",
         f"{LINE} {FIXED} --offset 1e-3 --offset 1e-4 --perturb omega1 --threshold 1",
         f"--tip 1,1 --elbow up --ensemble 2 --spread 0.1 --seed 3 --sample-dt 1 {ADAPTIVE}",
     ],
@@ -39,18 +49,31 @@ LINES = {
         "--grid 2 --count 1 --transient 0 --precision float64 --classify --classify-time 1",
         "--grid 2 --count 2 --transient 1 --precision float32 --no-shortcuts --t-max 1",
         "--t-max 1 --sample-dt 0.5",
+        "--t-max 1 --covariant",
+        "--grid 2 --t-max 1 --backward --indicator fli --indicator gali2 --vectors 1,0,2,0",
     ],
     "simulate": [
         *MAPS,
         "--tip 1,1 --elbow left --fan 2 --spread 1 --perturb theta2 --transient 1",
         "--system walker --steps 1 --sample-dt 0.5",
+        "--backward --t-max 1",
     ],
-    "poincare": [*MAPS, "--period 1 --t-max 3", "--section p1=0 --direction down --transient 1"],
+    "poincare": [
+        *MAPS,
+        "--period 1 --t-max 3 --backward",
+        "--section p1=0 --direction down --transient 1",
+    ],
     "bifurcation": [
         f"{LINE} {FIXED} --section theta1=0 --direction both --transient 0",
         f"{LINE} {ADAPTIVE} --maxima theta2 --lyapunov --transient 1",
         f"{LINE} --period 0.1 --transient 1",
         "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0",
+    ],
+    "orbit": [
+        "--system logistic --x r=2.8:3.1 --grid 4 --period 1",
+        "--system henon --find 2",
+        f"--mode 1 --set energy=-29 {FIXED}",
+        f"--set theta1=0.1 --set theta2=0.14 --set energy=-29 --solve omega2 {ADAPTIVE}",
     ],
     "ik": [
         "--lengths 1,1 --target 1,1 --x q1=0:1 --y q2=1:2 --grid 2 --damping 0.2 --tol 1e-6",
