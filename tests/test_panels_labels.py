@@ -147,6 +147,7 @@ FIGURES = {
         {
             "boxes": Panel("scale (cells)", "boxes that hold boundary", log="xy"),
             "uncertainty": Panel("scale (cells)", "share of uncertain cells", log="xy"),
+            "wada": Panel("scale (cells)", "share of the boundary near all 3 outcomes", log="x"),
         },
         [],
     ),

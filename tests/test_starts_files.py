@@ -154,6 +154,15 @@ def test_a_carried_column_is_not_lost_under_a_momentum():
     assert ds.input_p1.values.tolist() == ["a", "b"]
 
 
+@pytest.mark.parametrize(("name", "stored"), [("p1", "input_p1"), ("damping", "damping")])
+def test_words_under_a_momentum_or_damping_are_carried_unless_one_is_a_number(name, stored):
+    starts = {"theta1": [2, 3], name: ["low", "high"]}
+    ds = chaoskit.fliptime(starts=starts, t_max=1)
+    assert ds[stored].values.tolist() == ["low", "high"]
+    with pytest.raises(chaoskit.InputError, match=f"row 2, column '{name}'"):
+        chaoskit.fliptime(starts=starts | {name: ["0.1", "high"]}, t_max=1)
+
+
 def test_a_column_that_sets_nothing_is_named(cli):
     Path("starts.csv").write_text("theta1,w1,speed\n1,3,3\n")
     said = cli("fliptime --starts starts.csv").err

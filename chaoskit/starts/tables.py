@@ -1,5 +1,6 @@
 """Turns named columns into starts. What is ambiguous is an error, never a guess."""
 
+import contextlib
 import logging
 import math
 import re
@@ -49,7 +50,7 @@ class Reader:
         numbers, labels = {}, {}
         named = Headings(self.system).columns([heading for heading, _ in columns])
         for position, (heading, cells) in enumerate(columns, 1):
-            if column := named.get(position - 1):
+            if (column := named.get(position - 1)) and not self._is_label(column.name, cells):
                 name, unit, is_derived = column
                 if name in numbers:
                     raise InputError(f"{self.source} has two columns for {name}.")
@@ -72,6 +73,16 @@ class Reader:
         if labels:
             self._tell_of_labels(table)
         return table
+
+    def _is_label(self, name: str, cells: Any) -> bool:
+        """Files for 0.1.0 may have words under `p1` or `damping`, which set nothing there."""
+        if name not in (*self.system.optional, *self.system.replaced_by_momenta):
+            return False
+        for cell in np.ravel(np.asarray(cells, dtype=object)):
+            with contextlib.suppress(InputError):
+                number(str(cell).replace(",", "."), name)
+                return False
+        return True
 
     def _tell_of_labels(self, table: Table) -> None:
         listing = ", ".join(table.labels)
