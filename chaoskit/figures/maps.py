@@ -29,7 +29,8 @@ def any_map(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     written = [name for name in ds.attrs["arrays"] if name != "status" and holds(ds, name)]
     views = {}
     for name in written or ["status"]:
-        title, attributes = ds[name].attrs["long_name"], ds[name].attrs
+        attributes = ds[name].attrs
+        title = attributes["long_name"][0].upper() + attributes["long_name"][1:]
         if "flag_values" in attributes:
             flags = attributes["flag_meanings"].split(), attributes["flag_values"], cycle(CLASSES)
             classes = [
