@@ -1,7 +1,7 @@
 """No input ends in a traceback."""
 
-import _thread
 import os
+import signal
 import threading
 
 import pytest
@@ -15,14 +15,24 @@ SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "40")))
 PATIENCE = 10  # seconds. A valid run may be long, so it gets a Ctrl-C, and that is no failure
 
 
+@pytest.fixture
+def ctrl_c():
+    """A real signal, since `interrupt_main` does not wake a thread that waits for its workers."""
+    if not hasattr(signal, "pthread_kill"):
+        pytest.skip("needs POSIX signals")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & ignores it
+    yield lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the command prints them, and goes on
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_command_lines_end_with_an_exit_code(rough_figures, seed):
+def test_random_command_lines_end_with_an_exit_code(rough_figures, ctrl_c, seed):
     chaoskit.fliptime(grid=2)  # so that the engine's first compilation is not interrupted
     for line in Fuzzer(seed).lines():
         print(*line)
-        (interrupt := threading.Timer(PATIENCE, _thread.interrupt_main)).start()
+        (interrupt := threading.Timer(PATIENCE, ctrl_c)).start()
         try:
             with pytest.raises((SystemExit, KeyboardInterrupt)) as end, reporting():
                 run(line)
