@@ -4,6 +4,8 @@ import difflib
 import warnings
 from collections.abc import Iterable, Sequence
 
+_LONGEST_QUOTE = 100
+
 
 class InputError(ValueError):
     """The request cannot be met as it stands. Nothing has been written."""
@@ -22,9 +24,14 @@ def warn(text: str, depth: int = 0) -> None:
     warnings.warn(text, ChaoskitWarning, stacklevel=3 + depth)
 
 
+def shortened(text: str) -> str:
+    """A user's text, cut to a length that a message can quote."""
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest one."""
-    choices = list(known)
+    name, choices = shortened(name), list(map(shortened, known))
     nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f" Choose from: {', '.join(choices)}." if len(choices) <= 20 else ""

@@ -1,7 +1,6 @@
 """Single files: reading users' text, writing whole or not at all, and the default folders."""
 
 import contextlib
-import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,9 @@ PathLike = str | os.PathLike[str]
 
 RESULTS = Path("results")
 
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
+_NAMES_OF_ENCODINGS = "UTF-8, UTF-16 or Windows-1252"
+_END_OF_A_DOS_FILE = b"\x1a"
 
 
 def user_path(given: PathLike) -> Path:
@@ -68,17 +69,22 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 
 def read_text(path: Path, most: int) -> str:
-    """UTF-8 or UTF-16, with or without a mark, or else Windows-1252. Lines end in \\n."""
-    from charset_normalizer import from_bytes
+    """UTF-8 or UTF-16, with or without a mark, or Windows-1252. Lines end in \\n."""
+    import chardet
 
-    content = read_bytes(path, most)
-    # It judges by what looks like prose. Left free, it takes some short tables for Chinese, refuses
-    # others as noise, and prefers Ï‰ to ω.
-    encodings = _WIDE if b"\0" in content else _NARROW
-    readings = from_bytes(
-        content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
-    )
-    reading = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
-    if reading is None or "\0" in (text := str(reading)):
-        raise InputError(f"{path} is not a text file in UTF-8, UTF-16 or Windows-1252.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    content = read_bytes(path, most).removesuffix(_END_OF_A_DOS_FILE)
+    found = chardet.detect(content, max_bytes=most, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            f"{path} holds control characters, such as NUL, or is not a text file in "
+            f"{_NAMES_OF_ENCODINGS}."
+        )
+    try:
+        text = content.decode(found["encoding"])
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a text file in {_NAMES_OF_ENCODINGS}.") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: it holds a NUL character. Remove it.")
+    return text

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from chaoskit.errors import InputError
+from chaoskit.errors import InputError, shortened
 
 Number = float | str
 """A number, or text such as `1e-6`, `-pi/2` or `120deg`."""
 
-_DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
+# Runs of digits and of spaces are possessive, so that a long one is scanned only once.
+_DECIMAL = r"(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?"
 _NUMBER = re.compile(
-    rf"(?P<sign>[+-]?)\s*(?=[\d.pπ])(?P<factor>{_DECIMAL})?\s*(?:(?(factor)\*?)\s*(?P<pi>pi|π))?"
-    rf"\s*(?:/\s*(?P<divisor>{_DECIMAL}))?\s*(?P<unit>deg|°|rad)?"
+    rf"(?P<sign>[+-]?)\s*+(?=[\d.pπ])(?P<factor>{_DECIMAL})?\s*+(?:(?(factor)\*?)\s*+(?P<pi>pi|π))?"
+    rf"\s*+(?:/\s*+(?P<divisor>{_DECIMAL}))?\s*+(?P<unit>deg|°|rad)?"
 )
 
 
@@ -33,9 +34,9 @@ def number(given: object, what: str) -> float:
         except OverflowError:  # a Python int has no bound
             raise InputError(f"{what} is too large for a float.") from None
     else:
-        raise InputError(f"{what} must be a number, not {given!r}.")
+        raise InputError(f"{what} must be a number, not {shortened(repr(given))}.")
     if not math.isfinite(value):
-        raise InputError(f"{what} must be finite, not {given}.")
+        raise InputError(f"{what} must be finite, not {shortened(str(given))}.")
     return value + 0.0
 
 
@@ -106,7 +107,7 @@ def _parse(text: str, what: str) -> float:
     match = _NUMBER.fullmatch(plain)
     if not match or not (match["factor"] or match["pi"]) or float(match["divisor"] or 1) == 0:
         raise InputError(
-            f"{what} must be a number such as 1.5, 1e-6, pi/2 or 120deg, not '{text}'."
+            f"{what} must be a number such as 1.5, 1e-6, pi/2 or 120deg, not '{shortened(text)}'."
         )
     value = float(match["factor"] or 1) * (math.pi if match["pi"] else 1)
     value /= float(match["divisor"] or 1)

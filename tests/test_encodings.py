@@ -15,7 +15,7 @@ TEXTS = [*WESTERN, '# ω\nname = "elastic pendulum"\n', "θ̇₁,l\n1,振り子\
 
 def read(content):
     Path("file").write_bytes(content)
-    return read_text(Path("file"), 1000)
+    return read_text(Path("file"), 1_000_000)
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
@@ -39,6 +39,22 @@ def test_anything_else_is_refused(content):
         read(content)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_degree_sign_far_down_a_file_is_read(encoding):
+    text = "1.25,2.5\n" * 30_000 + "120°,0\n"
+    assert read(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("rows", [0, 100])
+def test_a_nul_is_named(rows):
+    with pytest.raises(InputError, match="NUL"):
+        read(b"theta1,label\n1,a\0b\n" + b"2,c\n" * rows)
+
+
+def test_the_mark_that_ends_a_dos_file_is_dropped():
+    assert read(b"x\r\n1\r\n\x1a") == "x\n1\n"
+
+
 def test_help_does_not_wait_for_the_detector():
     command = [sys.executable, "-X", "importtime", "-m", "chaoskit", "--help"]
-    assert b"charset_normalizer" not in subprocess.run(command, capture_output=True).stderr
+    assert b"chardet" not in subprocess.run(command, capture_output=True).stderr

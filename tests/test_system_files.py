@@ -244,7 +244,7 @@ def test_any_text_parses_or_is_refused(pieces):
         ),
         ("a = " + "[" * 100_000, "nested too deeply"),
         ("#" * 1_000_001, "too large"),
-        ("\0\1\2" * 9 + "\xff" * 99, "not a text file|not valid TOML"),
+        ("\0\1\2" * 9 + "\xff" * 99, "NUL"),
     ],
     ids=lambda text: text[:20],
 )

@@ -84,7 +84,7 @@ class _Builder(ContentHandler):
 
 def _whole(text: str) -> Element:
     # The text is decoded already, and a declaration is often not quite at the start.
-    plain, builder = re.sub(r"<\?xml\s[^>\n]*\?>", "", text, count=1), _Builder()
+    plain, builder = re.sub(r"<\?xml\s[^<>\n]*\?>", "", text, count=1), _Builder()
     try:
         sax.parseString(plain.encode(errors="replace"), builder)
     except DefusedXmlException:

@@ -6,18 +6,17 @@ import json
 import os
 import re
 import runpy
-import tomllib
 import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.files import PathLike, read_text, user_path
+from chaoskit.files import PathLike, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
 from chaoskit.model import System
-from chaoskit.systems import definitions, flows, maps, pendulums, python, robots, walkers
+from chaoskit.systems import definitions, flows, maps, pendulums, python, robots, toml_text, walkers
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
 
@@ -40,7 +39,6 @@ BUILT_IN = {
 }
 
 MOST_LINKS = 32
-MOST_FILE_BYTES = 1_000_000
 
 
 def load(system: SystemLike) -> System:
@@ -66,7 +64,7 @@ def definition_of(system: SystemLike) -> Mapping[str, Any] | None:
         return {"urdf": urdf_text.read(user_path(system))}
     if str(system).lower().endswith((".toml", ".py")):
         path = user_path(system)
-        read = _run_file if path.suffix.lower() == ".py" else _read_file
+        read = _run_file if path.suffix.lower() == ".py" else toml_text.read
         return {"name": path.stem, **read(path)}
     return None
 
@@ -105,20 +103,6 @@ def named(name: str) -> System:
     ):
         raise InputError(f"A chain is named chain:N, with N from 1 to {MOST_LINKS}, not '{name}'.")
     return pendulums.chain(int(match[1]))
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    text = read_text(path, MOST_FILE_BYTES)
-    # TOML wants quotes around a key such as θ, which nobody would expect.
-    text = re.sub(r"(?m)^([ \t]*)(\w*[^\W\x00-\x7f]\w*)(?=[ \t]*=)", r'\1"\2"', text)
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
-    except ValueError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Formulas and pi/2 need quotes."
-        ) from None
 
 
 def _run_file(path: Path) -> dict[str, Any]:

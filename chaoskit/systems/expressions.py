@@ -45,7 +45,10 @@ _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
     r"|\*\*|//|[<>=!]=|\S"
 )
-_LOOK_ALIKES = str.maketrans("−–×·", "--**")
+INVISIBLE = "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{ZERO WIDTH NO-BREAK SPACE}\N{SOFT HYPHEN}"
+_LOOK_ALIKES = str.maketrans("−–×·", "--**", INVISIBLE)
+# Normalising is quadratic in a run of accents, so it takes pieces that are longer than any name.
+_BEYOND_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]{1,256}")
 
 
 Unary = Mapping[str, Callable[[Expr], Expr]]
@@ -60,7 +63,7 @@ class _Token(NamedTuple):
 
 def normal(name: str) -> str:
     """One spelling for letters that can be encoded in two ways."""
-    return unicodedata.normalize("NFC", name)
+    return _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), name)
 
 
 def formula(value: object, key: str) -> str:
