@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -37,24 +38,62 @@ def cache_folder() -> Path:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+def written_as(partial: Path, path: Path) -> Iterator[BinaryIO]:
+    """The new file `partial`, which takes the place of `path` only once it is whole."""
     try:
-        if path.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = partial.open("wb")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    try:
-        with file:
+        with partial.open("wb") as file:
             yield file
         partial.replace(path)
-    except OSError as error:
-        raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A user's output, whole or not at all. What killed runs left in its folder is removed."""
+    partial = path.with_name(f".{path.name[:40]}.chaoskit-{uuid.uuid4().hex[:12]}.partial")
+    with contextlib.ExitStack() as held:
+        try:
+            if path.is_dir():
+                raise InputError(f"Cannot write {path}: it is a folder.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned(path.parent)
+            with contextlib.suppress(OSError):  # not every file system has locks
+                held.enter_context(_locked(partial))
+            partial.touch()
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        try:
+            with written_as(partial, path) as file:
+                yield file
+        except OSError as error:
+            raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A lock dies with its process, so a partial file that can be locked has no writer."""
+    for partial in folder.glob(".*.chaoskit-????????????.partial"):
+        with contextlib.suppress(OSError), _locked(partial):
+            partial.unlink()
+
+
+@contextlib.contextmanager
+def _locked(partial: Path) -> Iterator[None]:
+    """Raises OSError if another has the lock.
+
+    That is on a file of its own, since a Windows share lets nobody else write to a locked file.
+    """
+    import filelock
+
+    path = partial.with_suffix(".lock")
+    try:
+        with filelock.FileLock(path, blocking=False, fallback_to_soft=False):
+            yield
+    finally:
+        if not partial.exists():
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def read_bytes(path: Path, most: int) -> bytes:

@@ -1,8 +1,9 @@
 """A long film is made in parts, which are kept until it is whole, so that it can be resumed."""
 
+import contextlib
 import hashlib
 import logging
-import shutil
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ log = logging.getLogger(__name__)
 
 WritePart = Callable[[Path, Iterator[int]], None]
 """Given the numbers of its frames. The file must appear whole or not at all."""
+
+_OWN_FILES = re.compile(r"[0-9a-f]{16}-\d+|list|\..+\.(partial|lock)")
 
 
 class Reel:
@@ -26,7 +29,7 @@ class Reel:
         }
 
     def fill(self, write: WritePart, show_progress: bool) -> list[Path]:
-        for stale in set(self._folder.glob("*")) - self.parts.keys():
+        for stale in self._own_files() - self.parts.keys():
             stale.unlink()
         to_do = {path: span for path, span in self.parts.items() if not path.exists()}
         if (left := sum(map(len, to_do.values()))) < self._frames:
@@ -48,4 +51,11 @@ class Reel:
         return list(self.parts)
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            for path in self._own_files():
+                path.unlink()
+            self._folder.rmdir()
+
+    def _own_files(self) -> set[Path]:
+        """The folder's name was not the user's choice, so nothing else in it is touched."""
+        return {path for path in self._folder.glob("*") if _OWN_FILES.fullmatch(path.name)}

@@ -21,7 +21,7 @@ from zarr.core.sync import sync
 from zarr.storage import LocalStore, MemoryStore
 
 from chaoskit.errors import InputError, RunError, refuse_without, warn
-from chaoskit.files import PathLike, user_path
+from chaoskit.files import PathLike, user_path, written_as
 
 log = logging.getLogger(__name__)
 
@@ -215,17 +215,11 @@ def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    try:
-        try:
-            partial.write_bytes(content)
-        except FileNotFoundError:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(content)
-        partial.replace(path)
-    except OSError:
-        partial.unlink(missing_ok=True)
-        raise
+    """If this is killed, `Folder.sweep` removes what it leaves."""
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with written_as(path.with_suffix(f".{uuid.uuid4().hex}.partial"), path) as file:
+        file.write(content)
 
 
 def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None:
