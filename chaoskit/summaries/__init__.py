@@ -1,5 +1,6 @@
 """Each kind's summary in words. These import no engine, so that `info` is quick."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,8 +36,8 @@ def _along(along: Facts | None) -> Rows:
             for number, (share, error) in enumerate(pairs, 1):
                 name = key.removesuffix("_fraction").replace("_", " ")
                 name += f" {number}" if isinstance(shares, list) else ""
-                text = f"{share:.1%} ± {error:.1%}" if share and error else f"{share or 0:.1%}"
-                columns.setdefault(name, {})[index] = text if share else "-"
+                text = with_error(share, error) if share else "-"
+                columns.setdefault(name, {})[index] = text
     shown = {name: own for name, own in columns.items() if set(own.values()) != {"-"}}
     places = range(0, len(along["values"]), -(-len(along["values"]) // _MOST_VALUES))
     lines = [[f"{along['values'][i]:.6g}", *(own[i] for own in shown.values())] for i in places]
@@ -85,6 +86,14 @@ def converged_row(summary: Facts) -> tuple[str, str]:
     if checked == 1:
         return "converged", f"yes, {check} agrees" if fraction else "no"
     return "converged", f"{percent(fraction)} of {checked:,} cells agree with {check}"
+
+
+def with_error(share: float, error: float | None) -> str:
+    """A share as a percentage, to as many decimals as it takes to show its error."""
+    if not error:
+        return f"{share:.1%}"
+    decimals = max(1, -math.floor(math.log10(100 * error)))
+    return f"{share:.{decimals}%} ± {error:.{decimals}%}"
 
 
 def quantity(value: float | None, unit: str = "") -> str:

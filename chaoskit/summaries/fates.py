@@ -1,7 +1,7 @@
 """The summaries of maps of what becomes of each start: sweeps, basins and split times."""
 
 from chaoskit.numerals import clock_of
-from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, horizon, quantity
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, horizon, quantity, with_error
 
 
 def sweep(summary: Facts, settings: Facts) -> Rows:
@@ -55,9 +55,10 @@ def what_it_is(attractor: Facts) -> str:
 
 def _share(own: Facts, summary: Facts) -> str:
     """Of the starts that exist."""
-    width, error = len(f"{summary['cells']:,}"), own["fraction_error"]
-    share = f"{own['cells']:>{width},}  {own['fraction'] or 0:6.1%}"
-    return f"{share} ± {error:.1%}" if error and error >= 0.0005 else share
+    width = len(f"{summary['cells']:,}")
+    share = with_error(own["fraction"] or 0, own["fraction_error"])
+    padding = " " * (len("100") - share.index("."))
+    return f"{own['cells']:>{width},}  {padding}{share}"
 
 
 def _escape_row(summary: Facts) -> tuple[str, str]:

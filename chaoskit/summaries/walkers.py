@@ -1,7 +1,7 @@
 """The summaries of basins and gaits."""
 
 from chaoskit.numerals import clock_of
-from chaoskit.summaries import Facts, Rows, cell_rows, converged_row
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, with_error
 
 
 def basin(summary: Facts, settings: Facts) -> Rows:
@@ -10,7 +10,10 @@ def basin(summary: Facts, settings: Facts) -> Rows:
         end = "then it fell" if summary["fell"] else otherwise
         return [("steps", f"{summary['steps']}, {end}"), converged_row(summary)]
     words = {"fell": "fell", "still_walking": "still walking"}
-    return [*cell_rows(summary, settings, words), converged_row(summary)]
+    rows = cell_rows(summary, settings, words)
+    if error := summary.get("still_walking_fraction_error"):
+        rows.append(("basin's share", with_error(summary["still_walking_fraction"], error)))
+    return [*rows, converged_row(summary)]
 
 
 def gait(summary: Facts, settings: Facts) -> Rows:

@@ -31,9 +31,7 @@ def listed(
             "point": dict(zip(system.states, own.portrait[:, 0], strict=True)),
             "exponent": own.exponent,
             "exponent_error": own.exponent_error,
-            "fraction": shares.fractions[index],
-            "fraction_error": shares.errors[index],
-            "cells": shares.counts[index],
+            **shares.summary(index),
         }
         entry |= {} if math.isnan(own.lifetime) else {"tested_for": own.lifetime}
         if axis:

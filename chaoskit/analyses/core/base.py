@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.cell import Cell
 from chaoskit.analyses.core.extension import EarlierMap
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.shares import Shares, share_variables
+from chaoskit.analyses.core.shares import Shares, count_outcomes, share_variables
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.engine.integrator import Integrator
@@ -156,7 +156,8 @@ class MapAnalysis(Analysis):
     def shares(self, statistics: TileStatistics, along: bool = False) -> Shares:
         counts, is_random = statistics.counts["outcomes"], isinstance(self.starts, RandomStarts)
         draws = (1 if along else len(counts)) if is_random else None
-        return Shares(counts if along else counts.sum(axis=0), 1 + self.has_undecided, draws)
+        jumps = statistics.counts.get("jumps along" if along else "jumps")
+        return Shares(counts if along else counts.sum(axis=0), 1 + self.has_undecided, draws, jumps)
 
     def prepare(self, pool: "Pool") -> None:
         """Do on many threads what the first tile would otherwise do alone."""
@@ -185,18 +186,20 @@ class MapAnalysis(Analysis):
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = TileStatistics.of(tile, self.tiling.cells(tile), arrays, self.tile_variables)
         if self.outcomes and (self.share_axis or self.counts_outcomes):
-            statistics.counts["outcomes"] = self._count_outcomes(tile, arrays)
+            statistics.counts.update(self._count_outcomes(tile, arrays))
         return statistics
 
-    def _count_outcomes(self, tile: Tile, arrays: Arrays) -> NDArray[np.int64]:
-        """[value along the axis, outcome], and last those that exist but have none."""
-        axis, width = self.share_axis, len(self.outcomes) + 1
-        status, places = arrays["status"], np.zeros((), dtype=np.int64)
+    def _count_outcomes(self, tile: Tile, arrays: Arrays) -> Arrays:
+        """The tile's part of `shares`. The last outcome is for starts that exist but have none."""
+        status, width = arrays["status"], len(self.outcomes) + 1
         outcomes = np.where(has_answer(status), self.outcome_of(arrays), np.int64(width - 1))
-        if axis:
-            places = np.ogrid[self.tiling.region(tile)][self.starts.dims.index(axis.name)]
-        bins = (places * width + outcomes)[status != Status.NO_SUCH_START.value]
-        return np.bincount(bins, minlength=(axis.size if axis else 1) * width).reshape(-1, width)
+        outcomes[status == Status.NO_SUCH_START.value] = width
+        axis = self.starts.dims.index(self.share_axis.name) if self.share_axis else None
+        is_range = [each.spacing != "list" for each in self.starts.axes]
+        if isinstance(self.starts, RandomStarts) or not is_range:
+            is_range = [False] * outcomes.ndim
+        region = self.tiling.region(tile)
+        return count_outcomes(outcomes, width, region, self.starts.shape, is_range, axis)
 
     def solve_cells(self, cells: Cells, progress: ProgressCallback) -> Arrays:
         values = self.starts.values(cells)

@@ -25,7 +25,6 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.model import Event, StepEnd
 from chaoskit.numerals import percent, spell
-from chaoskit.starts.random_starts import RandomStarts
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
 
@@ -90,13 +89,9 @@ class Classifier:
         cells = self._starts.size - counts[Status.NO_SUCH_START]
         _, regular, chaotic, undecided = verdicts / cells
         spoilt = counts[Status.HORIZON] - verdicts[Verdict.REGULAR :].sum()
-        is_sample = isinstance(self._starts, RandomStarts)
-        draws = cells / math.prod(axis.size for axis in self._starts.axes)
-        chance = math.sqrt(chaotic * (1 - chaotic) / draws) if is_sample else 0
         agreement, warnings = self._check(statistics, undecided)
         return {
             "chaotic_fraction": chaotic,
-            "chaotic_fraction_error": chance + undecided + spoilt / cells,
             "regular_fraction": regular,
             "undecided_fraction": undecided,
             "verdicts_converged_fraction": agreement,

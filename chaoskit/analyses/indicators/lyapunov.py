@@ -69,7 +69,7 @@ def plan(given: Given) -> Analysis:
 
 
 class LyapunovMap(FlowMap):
-    has_undecided = True
+    has_undecided = counts_outcomes = True
 
     def __init__(
         self,
@@ -188,6 +188,7 @@ class LyapunovMap(FlowMap):
             warnings.append("Some cells have no descriptor, since they fail when run backwards.")
         if self.classify_time:
             summary |= self._classifier.summarise(statistics)
+            summary["chaotic_fraction_error"] = self.shares(statistics).errors[0]
             summary["converged_fraction"] = min(fraction, summary["verdicts_converged_fraction"])
             warnings += summary.pop("warnings")
         return summary | {"warnings": self.failures(statistics) + warnings}

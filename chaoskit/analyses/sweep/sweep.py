@@ -166,12 +166,8 @@ class Sweep(FlowMap):
         summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
         if self._stops:
             shares = self.shares(statistics)
-            columns = self.outcomes, shares.counts, shares.fractions, shares.errors
             summary["stopped"] = counts[Status.EVENT]
-            summary["outcomes"] = {
-                name: {"cells": cells, "fraction": share, "fraction_error": error}
-                for name, cells, share, error in zip(*columns, strict=False)
-            }
+            summary["outcomes"] = {name: shares.summary(i) for i, name in enumerate(self.outcomes)}
             summary |= survival.Survival(statistics.counts["times"], self.integration.end).summary
         summary["ranges"] = {name: statistics.extremes[name] for name in self._compared}
         for name, lacking in zip(self._observed, statistics.counts["without a value"], strict=True):

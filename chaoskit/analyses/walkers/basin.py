@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import FlowMap, Summary
 from chaoskit.analyses.core.cell import Cell, Compared
@@ -86,6 +87,9 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
 
 
 class Basin(FlowMap):
+    outcomes = "fell", "still_walking"
+    counts_outcomes = True
+
     def __init__(self, starts: Starts, integration: Integration, steps: int) -> None:
         super().__init__(starts, integration)
         self.steps = steps
@@ -112,6 +116,9 @@ class Basin(FlowMap):
             status = where(is_among(ending.status, code), renamed, status)
         return Cell({"steps": steps, "status": status}, [Compared(steps)])
 
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        return np.where(arrays["status"] == Status.EVENT, 0, 1)
+
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
         short = (arrays["status"] == Status.HORIZON) & (arrays["steps"] < self.steps)
@@ -136,10 +143,13 @@ class Basin(FlowMap):
                 f"Cells that count as still walking, but had taken fewer than {self.steps:,} steps "
                 f"when --t-max {spell(self.integration.t_max)} ran out: {late:,}."
             )
+        shares = self.shares(statistics)
         return {
             "cells": self.starts.size,
             "fell": counts[Status.EVENT],
             "still_walking": counts[Status.HORIZON],
+            "still_walking_fraction": shares.fractions[1],
+            "still_walking_fraction_error": shares.errors[1],
             "out_of_time": late,
             **count_unanswered(counts),
             "converged_fraction": fraction,
