@@ -4,6 +4,7 @@ import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from chaoskit.errors import InputError, shortened
 Number = float | str
 """A number, or text such as `1e-6`, `-pi/2` or `120deg`."""
 
+_DEGREES = "deg", "°"
 # Runs of digits and of spaces are possessive, so that a long one is scanned only once.
 _DECIMAL = r"(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?"
 _NUMBER = re.compile(
@@ -38,6 +40,50 @@ def number(given: object, what: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{what} must be finite, not {shortened(str(given))}.")
     return value + 0.0
+
+
+class Exact(float):
+    """A fraction or a multiple of π, such as `8/3` or `120deg`.
+
+    It is the float that `number` reads from its `text`, and stands for `ratio` π^`power_of_pi`.
+    """
+
+    def __new__(cls, text: str) -> "Exact":
+        return super().__new__(cls, number(text, "A fraction"))
+
+    def __init__(self, text: str) -> None:
+        match = _match(text, "A fraction")
+        factor = Fraction(Decimal(match["sign"] + (match["factor"] or "1")))
+        self.text = text
+        self.ratio = factor / Fraction(Decimal(match["divisor"] or 1))
+        self.power_of_pi = 1 if match["pi"] else 0
+        if match["unit"] in _DEGREES:
+            self.ratio /= 180
+            self.power_of_pi += 1
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Exact, (self.text,)
+
+
+def exact_number(given: object, what: str) -> float:
+    """As `number`, but `Exact` for a fraction or a multiple of π that float64 cannot hold."""
+    value = number(given, what)
+    if value == 0 or not isinstance(given, str | numbers.Rational):
+        return value
+    text = "".join(str(given).split())
+    match = _match(text, what)
+    is_decimal = not (match["pi"] or match["divisor"] or match["unit"] in _DEGREES)
+    if is_decimal:
+        return value
+    exact = Exact(text)
+    return exact if exact.power_of_pi or exact.ratio != value else value
+
+
+def as_typed(value: float) -> Number:
+    """What a store keeps of a number, so that `exact_number` reads back the same digits."""
+    if isinstance(value, Exact):
+        return value.text
+    return repr(float(value)) if "pi" in spell(value) else value
 
 
 def positive(given: object, what: str) -> float:
@@ -100,18 +146,27 @@ def percent(fraction: float) -> str:
     return f"{math.floor(fraction * 1000 + 1e-9) / 10:g}%"
 
 
-def _parse(text: str, what: str) -> float:
-    plain = text.strip().lower().replace("−", "-")
-    if plain.lstrip("+-") in ("nan", "inf", "infinity"):
-        return float(plain[-3:] if "nan" in plain else "inf")
-    match = _NUMBER.fullmatch(plain)
+def _plain(text: str) -> str:
+    return text.strip().lower().replace("−", "-")
+
+
+def _match(text: str, what: str) -> re.Match[str]:
+    match = _NUMBER.fullmatch(_plain(text))
     if not match or not (match["factor"] or match["pi"]) or float(match["divisor"] or 1) == 0:
         raise InputError(
             f"{what} must be a number such as 1.5, 1e-6, pi/2 or 120deg, not '{shortened(text)}'."
         )
+    return match
+
+
+def _parse(text: str, what: str) -> float:
+    plain = _plain(text)
+    if plain.lstrip("+-") in ("nan", "inf", "infinity"):
+        return float(plain[-3:] if "nan" in plain else "inf")
+    match = _match(text, what)
     value = float(match["factor"] or 1) * (math.pi if match["pi"] else 1)
     value /= float(match["divisor"] or 1)
-    if match["unit"] in ("deg", "°"):
+    if match["unit"] in _DEGREES:
         value = math.radians(value)
     return -value if match["sign"] == "-" else value
 

@@ -26,6 +26,7 @@ from chaoskit.numerals import spell
 from chaoskit.options.declaration import load
 from chaoskit.replay.motion import CLOCK, Motion
 from chaoskit.runs.progress import progress_of
+from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.choice import start_at
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
@@ -176,7 +177,16 @@ def _integrator(settings: Mapping[str, Any], end: float) -> Integrator:
 def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
     """Those of the members, of the `place` on a map, or else the first."""
     varied = varied_in(ds, place)
-    return first_start(ds, varied).values() | varied
+    first, settings = first_start(ds, varied), ds.attrs["settings"]
+    if not _is_paired(settings):
+        return first.values() | varied
+    sweeps = [Sweep.parse(settings[key], key) for key in "xy" if key in settings]
+    lists = tuple(Axis.of(sweep, 1) for sweep in sweeps if sweep.spacing == "list")
+    return replace(first, axes=lists).with_low_parts(first.values() | varied)
+
+
+def _is_paired(settings: Mapping[str, Any]) -> bool:
+    return precision_named(settings.get("precision")).is_paired or bool(settings.get("refine"))
 
 
 def varied_in(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
@@ -192,10 +202,16 @@ def varied_in(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
 def first_start(ds: xr.Dataset, varied: Values) -> Starts:
     settings = ds.attrs["settings"]
     values = {**settings["set"], **{name: np.ravel(x)[0] for name, x in varied.items()}}
-    solve = settings.get("solve") if settings.get("solve") not in varied else None
+    system, solve = system_of(ds), settings.get("solve")
+    if _is_paired(settings):  # the store has rounded the states that were worked out
+        values.pop(solve, None)
+        for momentum in system.replaced_by_momenta.keys() & values.keys():
+            values.pop(system.replaced_by_momenta[momentum], None)
+    if solve in values:
+        solve = None
     if not solve:
         values.pop(ENERGY, None)
-    for momentum, velocity in (system := system_of(ds)).replaced_by_momenta.items():
+    for momentum, velocity in system.replaced_by_momenta.items():
         if velocity in values:
             values.pop(momentum, None)
     return start_at(system, values, solve)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
-from chaoskit.numerals import number, spell
+from chaoskit.numerals import as_typed, exact_number, number, spell
 from chaoskit.options.shared import AxisLike
 
 Spacing = Literal["linear", "log", "list"]
@@ -60,7 +60,8 @@ class Axis:
     def of(cls, sweep: Sweep, size: int) -> "Axis":
         """`size` applies to a range; a list has its own."""
         name = sweep.name
-        numbers = tuple(number(x, f"Each value for {name}") for x in sweep.given)
+        read = exact_number if sweep.spacing == "list" else number
+        numbers = tuple(read(x, f"Each value for {name}") for x in sweep.given)
         if sweep.spacing == "list":
             if len(set(numbers)) < len(numbers):
                 raise InputError(f"The list for {name} holds a value twice.")
@@ -94,6 +95,14 @@ class Axis:
     @property
     def is_symmetric(self) -> bool:
         return np.array_equal(self.centres, -self.centres[::-1])
+
+    @property
+    def as_typed(self) -> str:
+        """Its text, in which a list keeps the digits that double-double reads."""
+        if self.spacing != "list":
+            return str(self)
+        typed = map(as_typed, self.numbers)
+        return f"{self.name}={','.join(x if isinstance(x, str) else spell(x) for x in typed)}"
 
     def __str__(self) -> str:
         text = ("," if self.spacing == "list" else ":").join(map(spell, self.numbers))

@@ -10,8 +10,9 @@ import numpy as np
 
 from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.kernels.precision import FLOAT64
 from chaoskit.model import System
-from chaoskit.numerals import Number, listed, number, spell, states_its_unit, whole
+from chaoskit.numerals import Number, exact_number, listed, number, spell, states_its_unit, whole
 from chaoskit.options.checks import limits
 from chaoskit.options.declaration import Given
 from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
@@ -38,6 +39,12 @@ def choose_starts(
 
     `cells` is the default for --grid.
     """
+    precision = given.get("precision") or FLOAT64
+    is_paired = precision.is_paired or bool(given.get("refine"))
+    return replace(_choose(system, given, as_map, cells), is_paired=is_paired)
+
+
+def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> Starts:
     assigned, solve = _read_assignments(system, given.get("set")), given.get("solve")
     if given.get("starts") is not None:
         given.refuse_with("--starts", "x", "y", "grid", "random", "seed", "box")
@@ -115,13 +122,14 @@ def with_optional_parameters(given: Given) -> Given:
 
 
 def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:
-    """The one start with these numbers, which are not typed. Those that are NaN are left out."""
-    # Without its unit, a large angle would be suspected of being in degrees.
-    texts = {
-        name: f"{float(x)!r}rad" if name in system.angles else repr(float(x))
-        for name, x in values.items()
-        if np.isfinite(x)
-    }
+    """The one start with these values, as a store holds them. Those that are NaN are left out."""
+    texts = {}
+    for name, value in values.items():
+        if isinstance(value, str):
+            texts[name] = value
+        elif np.isfinite(value):
+            # Without its unit, a large angle would be suspected of being in degrees.
+            texts[name] = repr(float(value)) + ("rad" if name in system.angles else "")
     return choose_starts(system, Given(set=texts, solve=solve))
 
 
@@ -208,7 +216,7 @@ def choose_perturbed(system: System, name: str | None) -> str:
 
 
 def _filled_in(system: System, given: Mapping[str, Number]) -> dict[str, float]:
-    values = {name: number(text, name) for name, text in given.items()}
+    values = {name: exact_number(text, name) for name, text in given.items()}
     for name, text in given.items():
         _check_sign(system, name, values[name])
         check_units(system, name, [text])

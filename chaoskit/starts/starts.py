@@ -13,8 +13,10 @@ from chaoskit.engine.wasm.recipe import Formulas, evaluated
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
+from chaoskit.numerals import as_typed
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.energy_surface import EnergySolver, energy_of
+from chaoskit.starts.low_parts import PairedFormulas, polished_root, typed_low_parts
 from chaoskit.starts.random_streams import Streams
 from chaoskit.starts.tables import Table
 from chaoskit.store.schema import Arrays, Variable
@@ -45,6 +47,8 @@ class Starts:
     """States that follow from the others."""
     assigned: frozenset[str] = field(default=frozenset(), kw_only=True)
     """Those of `fixed` that the user set."""
+    is_paired: bool = field(default=False, kw_only=True)
+    """Whether double-double may solve them, so that their values need low parts."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -74,11 +78,13 @@ class Starts:
     @property
     def settings(self) -> dict[str, Any]:
         """The options that give these starts, whatever the defaults may be."""
+        stored = as_typed if self.is_paired else float
         settings: dict[str, Any] = {
             "system": self.system.definition or self.system.name,
-            "set": dict(self.fixed),
+            "set": {name: stored(value) for name, value in self.fixed.items()},
         }
-        settings |= {key: str(axis) for key, axis in zip("xy", reversed(self.axes), strict=False)}
+        for key, axis in zip("xy", reversed(self.axes), strict=False):
+            settings[key] = axis.as_typed if self.is_paired else str(axis)
         if any(axis.spacing != "list" for axis in self.axes):
             settings["grid"] = "x".join(str(axis.size) for axis in reversed(self.axes))
         return settings | ({"solve": self.solved} if self.solved else {})
@@ -87,7 +93,7 @@ class Starts:
     def settings_without_a_start(self) -> dict[str, Any]:
         """For an analysis that finds its own."""
         own = {*self.system.states, *self.system.replaced_by_momenta}
-        fixed = {name: x for name, x in self.fixed.items() if name not in own}
+        fixed = {name: x for name, x in self.settings["set"].items() if name not in own}
         return self.settings | {"set": fixed}
 
     def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
@@ -110,7 +116,16 @@ class Starts:
             values[self.solved] = self._solver.solve(values)
         if self.tied:
             values |= zip(self.tied, self._tie(values), strict=True)
+        if self.is_paired:
+            values = self.with_low_parts(values)
         return values | {s: np.broadcast_to(values[s], cells.shape) for s in self.system.states}
+
+    def with_low_parts(self, values: Values) -> Values:
+        """`values`, with what float64 lacks of those that were typed or are worked out."""
+        values = values | typed_low_parts(self.fixed, self.axes, values)
+        for formulas in self._paired_formulas:
+            values |= formulas(values)
+        return values
 
     def traced(self, given: Formulas) -> Values:
         """As `values`, from graphs for what is fixed and what is swept."""
@@ -160,10 +175,20 @@ class Starts:
         return values | {axis.name: axis.centres.take(rest) for axis in self.axes[:1]}
 
     @functools.cached_property
-    def _solver(self) -> EnergySolver:
+    def _energy(self) -> Expr:
+        """In terms of what is given, and of the state that is solved for."""
         ties = {symbol(name): value for name, value in self.tied.items()}
         (energy,) = substitute([energy_of(self.system)], ties)
-        return EnergySolver(replace(self.system, energy=energy), str(self.solved))
+        return energy
+
+    @functools.cached_property
+    def _solver(self) -> EnergySolver:
+        return EnergySolver(replace(self.system, energy=self._energy), str(self.solved))
+
+    @functools.cached_property
+    def _paired_formulas(self) -> list[PairedFormulas]:
+        solved = {self.solved: polished_root(self._energy, self.solved)} if self.solved else {}
+        return [PairedFormulas(formulas) for formulas in (solved, self.tied) if formulas]
 
     @functools.cached_property
     def _tie(self) -> BatchFunction:

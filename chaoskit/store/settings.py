@@ -53,7 +53,8 @@ def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
         if key == "system" and isinstance(value, Mapping):
             yield option, f"sha256:{hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]}"
         elif isinstance(value, Mapping):
-            yield from ((option, f"{name}={spell(number)}") for name, number in value.items())
+            for name, number in value.items():
+                yield option, f"{name}={number if isinstance(number, str) else spell(number)}"
         elif value is True:
             yield option, None
         elif value is not False and value is not None:

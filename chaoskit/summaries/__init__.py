@@ -18,7 +18,14 @@ _MOST_VALUES, _MOST_SHARES = 20, 6
 def describe(attributes: Facts) -> Rows:
     """A row with nothing to say, as of the energy of a system that has none, is left out."""
     rows = load(form_of(attributes).summary)(attributes, attributes.get("settings"))
+    rows = [*rows, _digits_row(attributes.get("settings") or {})]
     return [row for row in rows if row[1]] + _along(attributes.get("along"))
+
+
+def _digits_row(settings: Facts) -> tuple[str, str]:
+    is_paired = settings.get("precision") == "double-double" or settings.get("refine")
+    meaning = "a decimal stands for its nearest float64; a fraction or multiple of pi is exact"
+    return "digits", meaning if is_paired else ""
 
 
 def _along(along: Facts | None) -> Rows:

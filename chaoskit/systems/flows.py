@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from chaoskit.model import TIME, System
+from chaoskit.numerals import Exact
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.expr import ONE, ZERO, cos, sin, sqrt, symbols, total
 
@@ -13,7 +14,7 @@ def driven() -> System:
     return System(
         "driven",
         {"theta": omega, "omega": drive * cos(frequency * TIME) - damping * omega - sin(theta)},
-        {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": 2 / 3},
+        {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": Exact("2/3")},
         angles=("theta",),
         has_unit_scale=True,
         units={"theta": "rad", "omega": "rad/s"},
@@ -36,7 +37,7 @@ def lorenz() -> System:
     return System(
         "lorenz",
         {"x": sigma * (y - x), "y": x * (rho - z) - y, "z": x * y - beta * z},
-        {"x": 1.0, "y": 1.0, "z": 1.0, "sigma": 10.0, "rho": 28.0, "beta": 8 / 3},
+        {"x": 1.0, "y": 1.0, "z": 1.0, "sigma": 10.0, "rho": 28.0, "beta": Exact("8/3")},
     )
 
 

@@ -153,7 +153,8 @@ class Divergence(SeriesAnalysis):
         starts = self.starts
         count, spread, seed = self.ensemble.values()
         fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
-        return Cloud(starts.system, fixed, (), starts.solved, count, seed, spread, tied=starts.tied)
+        shared: dict[str, Any] = {"tied": starts.tied, "is_paired": starts.is_paired}
+        return Cloud(starts.system, fixed, (), starts.solved, count, seed, spread, **shared)
 
     def _start_of(self, case: tuple[int, int]) -> tuple[Values, float]:
         return self.starts.values(np.array(case[:1])), self.offsets[case[1]]

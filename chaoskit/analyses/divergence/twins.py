@@ -165,7 +165,7 @@ class Twins:
     def cause_of_failure(self, values: Values, offset: float) -> str | None:
         """Of whichever twin fails when it is followed alone."""
         diagnosis = Diagnosis(self.system, self.integration)
-        other = values | _moved(values[self.perturbed], offset, self.perturbed)
+        other = values | _moved(values, self.perturbed, offset)
         if cause := diagnosis.cause(values):
             return cause
         cause = diagnosis.cause(other)
@@ -174,14 +174,20 @@ class Twins:
 
 def paired(system: System, values: Values, perturbed: str, offset: float) -> Values:
     copies = {twin_name(name): values[name] for name in system.states}
-    return values | copies | _moved(values[perturbed], offset, twin_name(perturbed))
+    for name in system.states:
+        if low_name(name) in values:
+            copies[low_name(twin_name(name))] = values[low_name(name)]
+    both = values | copies
+    return both | _moved(both, twin_name(perturbed), offset)
 
 
-def _moved(start: Floats, offset: float, name: str) -> Values:
-    """With what float64 rounds off the sum, which only double-double reads."""
+def _moved(values: Values, name: str, offset: float) -> Values:
+    """One value plus `offset`, with what float64 rounds off, which only double-double reads."""
+    start = values[name]
     moved = start + offset
     taken = moved - start
-    return {name: moved, low_name(name): (start - (moved - taken)) + (offset - taken)}
+    rounded_off = (start - (moved - taken)) + (offset - taken)
+    return {name: moved, low_name(name): values.get(low_name(name), 0.0) + rounded_off}
 
 
 def distances(system: System) -> dict[str, Expr]:

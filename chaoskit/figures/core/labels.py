@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib import ticker
 from matplotlib.axis import Axis
 
-from chaoskit.numerals import clock_of, spell
+from chaoskit.numerals import clock_of, number, spell
 from chaoskit.starts.sources import stored_system
 from chaoskit.store.schema import Floats
 
@@ -182,9 +182,10 @@ def subject_of(ds: xr.Dataset) -> str:
     if settings.get("system") is None:
         return name
     defaults = stored_system(settings).defaults
+    fixed = {key: number(value, key) for key, value in settings.get("set", {}).items()}
     changed = [
         f"{typeset(key)} = {short(value)}"
-        for key, value in settings.get("set", {}).items()
+        for key, value in fixed.items()
         if key in ds.attrs["system"]["parameters"] and value != defaults.get(key, 0)
     ]
     more = ["…"] if len(changed) > _MOST_PARAMETERS else []
