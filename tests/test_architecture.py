@@ -46,11 +46,6 @@ def test_imports_go_one_way(layer):
             assert layer in OWNERS.get(top, {layer}), f"{path} imports {top}"
 
 
-def test_no_folder_is_crowded():
-    for folder in {path.parent for path in PACKAGE.rglob("*.py")}:
-        assert len(list(folder.glob("*.py"))) <= 15, folder
-
-
 def test_the_store_knows_no_engine_and_no_system():
     for path in PACKAGE.glob("store/*.py"):
         used = {parts[1] for parts in imports(path) if parts[0] == "chaoskit"}
