@@ -1,12 +1,14 @@
 """A GPU gives the CPU's bits. Tests run on the emulator, and on a real card if there is one."""
 
 import ctypes
+import functools
 import importlib.util
 import logging
 import re
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
@@ -21,17 +23,25 @@ from test_cluster import Cluster
 
 import chaoskit
 from chaoskit import explorer
-from chaoskit.engine.gpu import card, cuda, emulator
+from chaoskit.engine.gpu import card, cuda, emulator, module
 from chaoskit.engine.gpu.solver import GpuSolver
 from chaoskit.engine.solver import Solver
-from chaoskit.runs.cluster import take_turns
+from chaoskit.engine.wasm.module import Module
+from chaoskit.kernels.jit import host_machine
+from chaoskit.kernels.precision import FLOAT64
+from chaoskit.runs.cluster import connected, take_turns
 
 pytestmark = warnings_allowed
 
 QUICK = "fliptime --grid 128 --t-max 0.5"
 Failure = IntEnum(
     "Failure",
-    {"CUDA_ERROR_OUT_OF_MEMORY": 2, "CUDA_ERROR_NO_DEVICE": 100, "CUDA_ERROR_LAUNCH_FAILED": 719},
+    {
+        "CUDA_ERROR_OUT_OF_MEMORY": 2,
+        "CUDA_ERROR_NO_DEVICE": 100,
+        "CUDA_ERROR_INVALID_PTX": 218,
+        "CUDA_ERROR_LAUNCH_FAILED": 719,
+    },
 )
 
 
@@ -325,12 +335,92 @@ def test_the_emulator_has_only_the_real_drivers_names():
     assert {name for name in vars(emulator.Driver) if name[:2].lower() == "cu"} <= set(dir(driver))
     for attribute in emulator.Driver.CUdevice_attribute:
         assert attribute.name in driver.CUdevice_attribute.__members__
+    for option in emulator.Driver.CUjit_option:
+        assert getattr(driver.CUjit_option, option.name) == option.value
 
 
 def test_workers_on_one_host_take_different_cards():
-    turns = take_turns(["tcp://a:5", "tcp://a:7", "tcp://b:1"], {})
+    turns = take_turns(dict.fromkeys(["tcp://a:5", "tcp://a:7", "tcp://b:1"]), {})
     assert turns == {"tcp://a:5": 0, "tcp://a:7": 1, "tcp://b:1": 0}
-    assert take_turns(["tcp://a:7", "tcp://a:9"], turns) == {"tcp://a:7": 1, "tcp://a:9": 0}
+    later = dict.fromkeys(["tcp://a:7", "tcp://a:9"])
+    assert take_turns(later, turns) == {"tcp://a:7": 1, "tcp://a:9": 0}
+
+
+@pytest.mark.parametrize(
+    "views", [["0,1,2,3", "1,2,3,0", "2,3,0,1", "3,0,1,2"], ["0,1", "0,1", "2,3", "2,3"]]
+)
+def test_workers_that_were_shown_their_own_cards_use_them_all(views):
+    visible = {f"tcp://a:{port}": view for port, view in enumerate(views)}
+    turns = take_turns(visible, {})
+    assert {visible[worker].split(",")[turn] for worker, turn in turns.items()} == set("0123")
+
+
+@pytest.mark.slow
+def test_a_cluster_asks_its_workers_which_cards_they_see(monkeypatch, tmp_path):
+    with Cluster(tmp_path) as cluster:
+        for view in ("0,1", "1,0"):
+            monkeypatch.setenv("CUDA_VISIBLE_DEVICES", view)
+            cluster.add_worker()
+        cluster.client.wait_for_workers(2)
+        with connected(cluster.client, 1, False, "cuda") as pool:
+            assert list(pool._turns.values()) == [0, 0]
+
+
+@pytest.mark.parametrize(("setting", "queues"), [("", 8), ("2", 2), ("many", 8)])
+def test_a_card_has_no_more_streams_than_queues(new_driver, monkeypatch, setting, queues):
+    monkeypatch.setenv("CUDA_DEVICE_MAX_CONNECTIONS", setting)
+    own, all_at_once = card.card_number(0), threading.Barrier(queues, timeout=60)
+
+    def work(_):
+        with own.stream() as stream:
+            all_at_once.wait()
+            time.sleep(0.02)  # room for the other threads to get in, if they can
+            return stream
+
+    with ThreadPoolExecutor(3 * queues) as pool:
+        assert len(set(pool.map(work, range(3 * queues)))) == queues
+
+
+@pytest.mark.slow
+def test_a_refused_kernel_is_told_with_the_compilers_log(cli, new_driver):
+    def refuse(_image, _count, options, values):
+        given, said = dict(zip(options, values, strict=True)), b"ptxas fatal: out of registers\n"
+        given[new_driver.CUjit_option.CU_JIT_ERROR_LOG_BUFFER][: len(said)] = said
+        return Failure.CUDA_ERROR_INVALID_PTX, None
+
+    new_driver.cuModuleLoadDataEx = refuse
+    reply = cli("fliptime --grid 2 --dt 0.1 --device cuda")
+    assert reply.code == 1
+    assert re.search("INVALID_PTX.*out of registers", " ".join(reply.err.split()))
+
+
+def test_threads_with_a_cold_cache_start_one_compiler(emulated, monkeypatch, tmp_path):
+    started = []
+
+    def compiler(command, **_):
+        started.append(command)
+        time.sleep(0.2)
+        return SimpleNamespace(returncode=0, stdout="")
+
+    own = [[*solvers(dt=0.02)][1].traced for _ in range(3)]
+    monkeypatch.setattr(module, "folder_for_this_source", lambda: tmp_path)
+    monkeypatch.setattr(module, "_thread", functools.cache(module._thread.__wrapped__))
+    monkeypatch.setattr(module, "subprocess", SimpleNamespace(run=compiler))
+
+    def source(solver):
+        parts = solver.program, solver.step, solver.flag, FLOAT64, solver.plans
+        return module.source_of(*parts, (), np.arange(4))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(source, own))
+    assert len(started) == 1
+
+
+def test_only_the_hosts_triple_is_changed_on_windows(monkeypatch):
+    monkeypatch.setattr(llvm.targets, "os", SimpleNamespace(name="nt"))
+    assert Module()._machine.triple == "wasm32-unknown-unknown"
+    assert cuda._machine.__wrapped__().triple == "nvptx64-nvidia-cuda"
+    assert host_machine(effort=0).triple.endswith("-elf")
 
 
 @pytest.mark.slow

@@ -115,10 +115,20 @@ def _compile(
 
 
 def host_machine(effort: int) -> llvm.TargetMachine:
+    """This CPU. On Windows llvmlite appends -elf to its triple, as the JIT needs."""
     cpu = target()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         cpu=cpu.cpu, features=cpu.features, opt=effort, jit=True
     )
+
+
+def foreign_machine(triple: str, **options: str) -> llvm.TargetMachine:
+    """A machine that is compiled for but not run on here, such as a GPU or a browser."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    # With the JIT's code model, the triple would gain -elf on Windows, and wasm32 then crashes.
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(opt=3, codemodel="default", **options)
 
 
 def aligned_zeros(*shape: int, precision: Precision = FLOAT64) -> NDArray[Any]:

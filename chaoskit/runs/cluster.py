@@ -6,6 +6,7 @@ import json
 import logging
 import platform
 import queue
+import threading
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -30,6 +31,7 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 _TASKS_FOR_EACH_THREAD = 2
 _RETRIES = 2
 _LOST = "The connection to the scheduler was lost."
+_planning = threading.Lock()  # a cache alone lets each of a worker's threads plan and compile
 
 
 @contextlib.contextmanager
@@ -74,6 +76,7 @@ class Cluster:
     ) -> None:
         self._client, self._patience, self._show_progress = client, patience, show_progress
         self._device, self._turns = device, dict[str, int]()
+        self._visible_cards: dict[str, str | None] = {}
         self.workers = self._wait_for_threads()
         self._check_workers()
 
@@ -103,7 +106,7 @@ class Cluster:
                 if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
                     self.workers, looked = self._wait_for_threads(), time.monotonic()
                 while waiting and len(flying) < _TASKS_FOR_EACH_THREAD * self.workers:
-                    task, turns = waiting.pop(), self._turns if self._device else {}
+                    task, turns = waiting.pop(), self._turns
                     work = _call_by_name(f"{__name__}:serve", order, backend.options, turns, *task)
                     flying[task] = self._submit("chaoskit_tile", work)
                     flying[task].add_done_callback(functools.partial(land, task))
@@ -160,19 +163,32 @@ class Cluster:
         try:
             if self._client.status == "running":
                 threads = self._client.nthreads(callback_timeout=_SECONDS_TO_CONNECT)
-                self._turns = take_turns(threads, self._turns)
+                if self._device:
+                    self._share_out_cards(threads)
                 return sum(threads.values())
         except (OSError, RuntimeError, AttributeError):
             pass
         raise RunError(_LOST)
 
+    def _share_out_cards(self, workers: Collection[str]) -> None:
+        seen = {worker: cards for worker, cards in self._visible_cards.items() if worker in workers}
+        if new := [worker for worker in workers if worker not in seen]:
+            ask = _call_by_name("os:getenv", "CUDA_VISIBLE_DEVICES")
+            answers = self._client.run(ask, workers=new, on_error="return")
+            seen |= {worker: x for worker, x in answers.items() if not isinstance(x, Exception)}
+        self._visible_cards = seen
+        self._turns = take_turns(seen, self._turns)
 
-def take_turns(workers: Collection[str], known: Mapping[str, int]) -> dict[str, int]:
-    """Numbers the workers of each host from 0, so that each has a GPU of its own."""
-    turns = {worker: known[worker] for worker in workers if worker in known}
-    for worker in sorted(set(workers) - turns.keys()):
-        host = worker.rpartition(":")[0]
-        taken = {turn for other, turn in turns.items() if other.rpartition(":")[0] == host}
+
+def take_turns(visible_cards: Mapping[str, str | None], known: Mapping[str, int]) -> dict[str, int]:
+    """Numbers from 0 the workers that see the same GPUs in the same order, so each has its own.
+
+    dask-cuda gives each worker another order, with its own card first, so there all get 0.
+    """
+    views = {worker: (worker.rpartition(":")[0], cards) for worker, cards in visible_cards.items()}
+    turns = {worker: known[worker] for worker in views if worker in known}
+    for worker in sorted(views.keys() - turns.keys()):
+        taken = {turn for other, turn in turns.items() if views[other] == views[worker]}
         turns[worker] = min(set(range(len(taken) + 1)) - taken)
     return turns
 
@@ -208,10 +224,9 @@ def serve(
             raise CancelledError
 
     keywords, turn = json.dumps(settings), turns.get(worker.address, 0)
-    job = MapRun(
-        _plan(kind, keywords, address, json.dumps(options, default=str), turn),
-        Store(backend_at(address, options)),
-    )
+    with _planning:
+        analysis = _plan(kind, keywords, address, json.dumps(options, default=str), turn)
+    job = MapRun(analysis, Store(backend_at(address, options)))
     if address is None:
         return job.compute(tile, progress)
     try:

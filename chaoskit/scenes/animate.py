@@ -203,7 +203,7 @@ def _choose_form(path: Path) -> str:
     if (form := path.suffix.lower().removeprefix(".")) not in ("gif", "mp4", "png"):
         raise InputError(f"An animation's file must end in .gif, .mp4 or .png, unlike {path}.")
     if form == "mp4":
-        video.find_ffmpeg()
+        video.find_encoder()
     return form
 
 

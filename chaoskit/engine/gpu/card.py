@@ -26,6 +26,8 @@ _SLOW_IN_FLOAT64 = 8  # times as slow as in float32
 _SLEEP_WHILE_WAITING = 4  # a context's flag: a thread that spun would take a core from the others
 _ALIGNMENT = 256
 _STACK_FOR_LLVM = 2**27
+_USUAL_QUEUES, _MOST_QUEUES = 8, 32
+_LOG_BYTES = 4096
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Card:
         self._kernels: dict[Source, Launchable] = {}
         self._idle: list[Stream] = []
         self._lock, self.streams_at_work = threading.Lock(), 0
+        self._free_queues = threading.Semaphore(_count_queues())
         if number >= (count := count_of(driver)):
             raise InputError(
                 f"There is no GPU {self.name}: this machine has {count}, counted from 0."
@@ -81,7 +84,7 @@ class Card:
         with compile_lock, self._as_current():
             if source not in self._kernels:
                 image = with_stack(_STACK_FOR_LLVM, lambda: self._compiler(source))
-                module = self.call("cuModuleLoadData", image)
+                module = self._load(image)
                 function = self.call("cuModuleGetFunction", module, b"drive")
                 blocks = self._attribute("MULTIPROCESSOR_COUNT") * self.call(
                     "cuOccupancyMaxActiveBlocksPerMultiprocessor", function, THREADS_IN_A_BLOCK, 0
@@ -89,10 +92,26 @@ class Card:
                 self._kernels[source] = Launchable(function, source.argument, blocks)
             return self._kernels[source]
 
+    def _load(self, image: Any) -> Any:
+        """The module that the driver assembles. If it refuses, the error quotes its log."""
+        option, jit_log = self._driver.CUjit_option, bytearray(_LOG_BYTES)
+        options = [option.CU_JIT_ERROR_LOG_BUFFER, option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
+        values = [jit_log, len(jit_log)]
+        try:
+            return self.call("cuModuleLoadDataEx", image, len(options), options, values)
+        except RunError as error:
+            complaint = jit_log.split(b"\0")[0].decode(errors="replace").strip()
+            if not complaint:
+                raise
+            raise RunError(f"{error} Its compiler says: {complaint}") from None
+
     @contextlib.contextmanager
     def stream(self) -> Iterator["Stream"]:
-        """Each of the host's threads has its own, so that a tile's stragglers overlap others."""
-        with self._as_current():
+        """A stream for the caller alone, so that a tile's stragglers overlap other tiles.
+
+        It waits for one of the card's queues, since streams that share a queue hold each other up.
+        """
+        with self._free_queues, self._as_current():
             with self._lock:
                 stream = self._idle.pop() if self._idle else Stream(self)
                 self.streams_at_work += 1
@@ -157,6 +176,14 @@ class Stream:
         self._call("cuStreamSynchronize", self._handle)
 
 
+def _count_queues() -> int:
+    """How many streams a card serves at once, which NVIDIA's driver reads from the environment."""
+    asked = os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        return min(int(asked), _MOST_QUEUES)
+    return _USUAL_QUEUES
+
+
 def count_of(driver: Any) -> int:
     (status,) = driver.cuInit(0)
     if status.name == "CUDA_ERROR_NO_DEVICE" or not (status or driver.cuDeviceGetCount()[1]):
@@ -168,8 +195,8 @@ def count_of(driver: Any) -> int:
 
 def card_number(number: int, wraps: bool = False) -> Card:
     """With `wraps`, the numbers go round the cards that there are."""
-    driver, compiler = _backend(os.environ.get(EMULATOR, "0") not in ("", "0"))
     with compile_lock:
+        driver, compiler = _backend(os.environ.get(EMULATOR, "0") not in ("", "0"))
         return _card(driver, compiler, number % count_of(driver) if wraps else number)
 
 

@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 from chaoskit.engine.gpu.layout import THREADS_IN_A_BLOCK
 from chaoskit.engine.gpu.module import Source
 from chaoskit.errors import InputError
+from chaoskit.kernels.jit import foreign_machine
 
 OLDEST_CARD, OLDEST_DRIVER = 7, 12  # the major versions of its compute capability, and of CUDA
 
@@ -39,10 +40,7 @@ def ptx(source: Source) -> bytes:
 
 @functools.cache
 def _machine() -> llvm.TargetMachine:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    target = llvm.Target.from_triple("nvptx64-nvidia-cuda")
-    return target.create_target_machine(cpu=f"sm_{OLDEST_CARD}0", features="+ptx70", opt=3)
+    return foreign_machine("nvptx64-nvidia-cuda", cpu=f"sm_{OLDEST_CARD}0", features="+ptx70")
 
 
 def driver() -> Any:

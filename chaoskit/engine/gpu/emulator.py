@@ -58,6 +58,10 @@ class Driver:
         CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 2
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 9
 
+    class CUjit_option(IntEnum):
+        CU_JIT_ERROR_LOG_BUFFER = 5
+        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6
+
     def __init__(self) -> None:
         self.memory: dict[int, np.ndarray] = {}
 
@@ -99,7 +103,7 @@ class Driver:
 
     cuMemcpyDtoHAsync = cuMemcpyHtoDAsync
 
-    def cuModuleLoadData(self, engine: llvm.ExecutionEngine) -> Answer:
+    def cuModuleLoadDataEx(self, engine: llvm.ExecutionEngine, *_options: Any) -> Answer:
         with_stack(_STACK, engine.finalize_object)
         return *_DONE, engine
 

@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -41,6 +42,7 @@ _NO_CPU = {
     "NUMBA_DISABLE_JIT": "0",
     LINKING: "1",
 }
+_compiler_lock = threading.Lock()  # a cache alone lets every thread start a compiler of its own
 
 _LANE = """
 @plan = internal constant [{plan_bytes} x i8] c"{plan}", align 8
@@ -169,7 +171,9 @@ def source_of(
         inlined_kernel(n, program.reads, writes, FALSE if n else flag, precision)
         for n, writes in kernels.items()
     ]
-    return Source((_inlining(lane), *lowered, _thread(precision.name)), argument)
+    with _compiler_lock:
+        thread = _thread(precision.name)
+    return Source((_inlining(lane), *lowered, thread), argument)
 
 
 def _reading(argument: np.dtype, real: str, shared: Sequence[int]) -> str:

@@ -1,5 +1,6 @@
 """`Solver`, with its members sent to a GPU. A launch is a short spell of `drive`."""
 
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,7 @@ class GpuSolver(Solver):
     ) -> None:
         super().__init__(system, events, integrator)
         self._card, self._loaded = card, dict[tuple[object, ...], Launchable]()
+        self._loading = threading.Lock()
 
     def source(self, job: Job) -> Source:
         precision, shared = self._integrator.precision.word, list(job.shared)
@@ -67,10 +69,11 @@ class GpuSolver(Solver):
         return shared, own
 
     def _kernel(self, job: Job) -> Launchable:
-        precision = self._integrator.precision
-        if (key := (precision, *job.shared)) not in self._loaded:
-            self._loaded[key] = self._card.kernel(self.source(job))
-        return self._loaded[key]
+        key = self._integrator.precision, *job.shared
+        with self._loading:
+            if key not in self._loaded:
+                self._loaded[key] = self._card.kernel(self.source(job))
+            return self._loaded[key]
 
     def _work(self, job: Job) -> Iterator[Report]:
         if not (members := job.members):

@@ -15,10 +15,11 @@ from chaoskit.engine.gpu.layout import RECORDED, TIMES
 from chaoskit.engine.gpu.module import Source, inlined_kernel, source_of
 from chaoskit.engine.program import Writes, row
 from chaoskit.engine.wasm.recipe import Claim, Formulas, Leg, Loop, Recipe, Step
-from chaoskit.kernels.jit import compile_lock, with_stack
+from chaoskit.kernels.jit import compile_lock, foreign_machine, with_stack
 from chaoskit.kernels.precision import UNFUSED
 from chaoskit.trace.expr import FALSE
 
+_TRIPLE = "wasm32-unknown-unknown"
 _FEATURES = "+bulk-memory,+nontrapping-fptoint"  # or copies and casts would call a C library
 _STACK = 2**26
 _FORMULAS = """
@@ -52,10 +53,7 @@ define i32 @drive(ptr %leg, ptr %records, i32 %room.32, i32 %rounds.32)
 
 class Module:
     def __init__(self) -> None:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
-        target = llvm.Target.from_triple("wasm32-unknown-unknown")
-        self._machine = target.create_target_machine(features=_FEATURES, opt=3, reloc="static")
+        self._machine = foreign_machine(_TRIPLE, features=_FEATURES, reloc="static")
         self._functions: dict[tuple[Source, str], str] = {}
         self.clouds: list[Mapping[str, Any]] = []
 

@@ -2,11 +2,13 @@
 
 import functools
 import shutil
+import signal
 import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import matplotlib as mpl
 import numpy as np
@@ -15,6 +17,11 @@ from PIL import Image
 from chaoskit.errors import InputError, RunError
 from chaoskit.figures.colour.colouring import Pixels
 from chaoskit.files import replacing
+
+# The H.264 encoders, best first. OpenH264 is in builds without x264, and takes only a bit rate.
+_ENCODERS = {"libx264": "-crf 18 -preset veryfast", "libopenh264": "-b:v {bit_rate}"}
+_BITS_FOR_A_PIXEL = 0.5
+_MOST_COMPLAINTS = 3
 
 
 def find_ffmpeg() -> str:
@@ -26,17 +33,36 @@ def find_ffmpeg() -> str:
     return str(program)
 
 
+def find_encoder() -> str:
+    """ffmpeg's best H.264 encoder. No other codec will do, since browsers might not play it."""
+    program = find_ffmpeg()
+    for encoder in _ENCODERS:
+        if encoder in _words_about_encoders(program):
+            return encoder
+    raise InputError(
+        f"An MP4 needs an H.264 encoder, and {program} has neither {' nor '.join(_ENCODERS)}. "
+        "Install an ffmpeg that has one, or write a .gif."
+    )
+
+
 @functools.cache
-def _codec(program: str) -> str:
-    encoders = subprocess.run([program, "-encoders"], capture_output=True, check=False).stdout
-    return "libx264 -crf 18 -preset veryfast" if b"libx264" in encoders else "mpeg4 -q:v 2"
+def _words_about_encoders(program: str) -> list[str]:
+    try:
+        listing = subprocess.run([program, "-loglevel", "error", "-encoders"], capture_output=True)
+    except OSError as error:
+        raise InputError(f"{program} does not run: {error.strerror}.") from None
+    if listing.returncode:
+        raise InputError(f"{program} does not run: {_cause(listing.returncode, listing.stderr)}")
+    return listing.stdout.decode(errors="replace").split()
 
 
 def write_mp4(path: Path, frames: Iterable[Pixels], size: tuple[int, int], fps: float) -> None:
     source = f"-f rawvideo -pix_fmt rgba -s {size[0]}x{size[1]} -r {fps} -i -"
     # Players want even sides, and the colours of HD video.
     filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p"
-    target = f"-vf {filters} -colorspace bt709 -c:v {_codec(find_ffmpeg())}"
+    encoder = find_encoder()
+    quality = _ENCODERS[encoder].format(bit_rate=round(_BITS_FOR_A_PIXEL * size[0] * size[1] * fps))
+    target = f"-vf {filters} -colorspace bt709 -c:v {encoder} {quality}"
     _run_ffmpeg(path, [*source.split(), *target.split()], (frame.tobytes() for frame in frames))
 
 
@@ -58,17 +84,31 @@ def _run_ffmpeg(
             command, stdin=subprocess.PIPE, stderr=complaints, bufsize=0, cwd=folder
         ) as ffmpeg:
             assert ffmpeg.stdin is not None
-            try:
-                for each in inputs:
-                    rest = memoryview(each)
-                    while rest:  # a signal, such as Ctrl-Z, cuts a write short
-                        rest = rest[ffmpeg.stdin.write(rest) :]
-            except BrokenPipeError:
-                pass  # its own words say why
-        if ffmpeg.returncode:
-            complaints.seek(0)
-            lines = complaints.read().decode(errors="replace").strip().splitlines()
-            raise RunError(f"ffmpeg could not write {path}: {lines[0] if lines else 'it died'}")
+            has_read_all = all(_send(each, ffmpeg.stdin) for each in inputs)
+        complaints.seek(0)
+        errors = complaints.read()
+        # ffmpeg exits with 0 even if the end of the file could not be written.
+        if ffmpeg.returncode or not has_read_all or b"Error " in errors:
+            raise RunError(f"ffmpeg could not write {path}: {_cause(ffmpeg.returncode, errors)}")
+
+
+def _send(content: bytes, pipe: IO[bytes]) -> bool:
+    """Whether the other end took it."""
+    rest = memoryview(content)
+    try:
+        while rest:  # a signal, such as Ctrl-Z, cuts a write short
+            rest = rest[pipe.write(rest) :]
+    except OSError:  # a closed pipe is EPIPE, but EINVAL on Windows
+        return False
+    return True
+
+
+def _cause(code: int, errors: bytes) -> str:
+    """Why ffmpeg failed: the signal that ended it, or else its own first words."""
+    if code < 0:
+        return f"{signal.strsignal(-code)}."
+    lines = errors.decode(errors="replace").strip().splitlines()
+    return "; ".join(lines[:_MOST_COMPLAINTS]) or f"it exited with code {code}."
 
 
 class Gif:
