@@ -26,7 +26,7 @@ def in_pinocchio(model: pin.Model, joints: list[str], q: np.ndarray) -> tuple[np
 
 def compare(path: str) -> str:
     try:
-        robot = chaoskit.Robot.from_urdf(path)
+        robot = chaoskit.Robot.from_urdf(path, ideal_joints=True)
     except chaoskit.InputError as error:
         return f"refused: {str(error).removeprefix(f'{path}: ')}"
     if not robot.joints:

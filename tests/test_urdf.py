@@ -74,6 +74,8 @@ ENTITIES = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
         (urdf(joint(more='<origin xyz="${l} 0 0"/>')), "xacro"),
         (urdf(joint(), '<xacro:include filename="x"/>'), "xacro"),
         (urdf(joint(), bob=BOB.replace('"2"', '"-2"')), "negative mass"),
+        (urdf(joint(more='<dynamics friction="-1"/>')), "negative friction"),
+        (urdf(joint(more='<mimic joint="a" multipler="2"/>')), "multipler"),
         (urdf(joint(), bob=""), "joint 'a' moves is massless"),
         (urdf(joint(kind="fixed")), "no moving joint"),
         (f'<!DOCTYPE r [<!ENTITY e0 "x">{ENTITIES}]><robot name="&e9;"/>', "XML entities"),
@@ -94,12 +96,6 @@ def test_a_massless_leaf_has_everything_but_forward_dynamics():
     assert robot.hybrid_dynamics([1], [1], [2], [0], ["a"]) == (2, 0)
     with pytest.raises(InputError, match="massless"):
         robot.forward_dynamics([1], [1], [1])
-
-
-def test_a_mimic_joint_is_free_and_that_is_said():
-    finger = joint("b", parent="bob", child="c", more='<mimic joint="a"/>') + '<link name="c"/>'
-    with pytest.warns(ChaoskitWarning, match="mimic joint is taken as a free joint"):
-        assert read(urdf(finger, joint())).joints == ["b", "a"]
 
 
 def test_damping_comes_from_the_file_and_a_clashing_name_is_changed():
@@ -157,19 +153,42 @@ def test_what_would_change_the_dynamics_unread_is_refused_by_name(text, cause):
         read(text)
 
 
+def in_gazebo(tags, reference="bob"):
+    return urdf(joint(), f'<gazebo reference="{reference}">{tags}</gazebo>')
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        (urdf(joint(more='<dynamics friction="0.1"/>')), "friction in <dynamics>"),
-        (urdf(joint(more='<dynamics stiffness="2"/>')), "stiffness in <dynamics>"),
-        (urdf(joint(more='<joint_properties damping="1"/>')), "<joint_properties>"),
-        (urdf(joint(), "<gazebo><springStiffness>2</springStiffness></gazebo>"), "springStiff"),
-        (urdf(joint(), bob=BOB + '<origin xyz="1 0 0"/>'), "<origin> directly in a <link>"),
+        (urdf(joint(more='<dynamics stiffness="2"/>')), "stiffness in the <dynamics> of joint 'a'"),
+        (urdf(joint(more='<joint_properties damping="1"/>')), "<joint_properties> in joint 'a'"),
+        (urdf(joint(more='<mimic joint="a"/>')), "<mimic> of joint 'a', whose leaders go round"),
+        (urdf(joint(more='<mimic joint="z"/>')), "leader 'z' is no moving joint"),
+        (in_gazebo("<springStiffness>2</springStiffness>"), "a spring on 'bob', which is no joint"),
+        (in_gazebo("<turnGravityOff>true</turnGravityOff>"), "<turnGravityOff>"),
+        (in_gazebo("<gravity>0</gravity>"), "<gravity> in <gazebo>"),
+        (in_gazebo("<velocity_decay><linear>1</linear></velocity_decay>"), "<velocity_decay>"),
+        (in_gazebo("<joint><parent>bob</parent></joint>"), "<joint> in <gazebo>"),
+        (in_gazebo("<plugin><mimicJoint>a</mimicJoint></plugin>"), "<mimicJoint> for 'a'"),
+        (urdf(joint(), '<mujoco><option gravity="0 0 0"/></mujoco>'), "gravity in MuJoCo's"),
+        (urdf(joint(), '<transmission><drake:rotor_inertia value="1"/></transmission>'), "rotor"),
     ],
 )
-def test_what_is_not_simulated_is_named(text, name):
-    with pytest.warns(ChaoskitWarning, match=f"not simulated.*{name}"):
-        read(text)
+def test_what_is_not_simulated_refuses_the_dynamics_alone(text, name):
+    robot = read(text)
+    assert robot.position([0.3], "bob") == pytest.approx([0, 0, 0])
+    for method in (robot.forward_dynamics, robot.inverse_dynamics):
+        with pytest.raises(InputError, match=name):
+            method([0], [0], [0])
+    with pytest.raises(InputError, match=f"r.urdf.*{name}"):
+        chaoskit.simulate(system="r.urdf")
+    ideal = Robot.from_urdf("r.urdf", ideal_joints=True)
+    assert ideal.forward_dynamics([0], [0], [1]) == pytest.approx(0.4)
+
+
+def test_an_origin_in_a_link_is_named():
+    with pytest.warns(ChaoskitWarning, match="<origin> directly in a <link>"):
+        read(urdf(joint(), bob=BOB + '<origin xyz="1 0 0"/>'))
 
 
 def test_what_changes_nothing_is_passed_over():

@@ -3,6 +3,7 @@
 Gravity enters as an upward acceleration of the base.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ from chaoskit.trace.expr import Expr, Scalar, as_expr, total
 Joints = Sequence[Scalar]
 """One value for each joint."""
 
-_NO_INERTIA = 1e-13  # about one axis, relative to that about all three
+NO_INERTIA = 1e-13  # about one axis, relative to that about all three
 
 
 def inverse_dynamics(tree: Tree, q: Joints, qd: Joints, qdd: Joints, gravity: Scalar) -> list[Expr]:
@@ -151,14 +152,21 @@ def _articulated_inertias(
 
 def _check_inertia(tree: Tree, given: Collection[int]) -> None:
     """In an arbitrary pose, each joint that a force drives must have something to resist it."""
-    pose = np.sin(np.arange(1.0, len(tree.bodies) + 1) ** 2).tolist()
     with np.errstate(invalid="ignore"):  # without inertia, it divides 0 by 0
-        IA, _ = _articulated_inertias(tree, tree.transforms(pose), given)
+        IA, _ = _articulated_inertias(tree, tree.transforms(arbitrary_pose(tree)), given)
     for i, body in tree.inward:
         diagonal = [as_expr(x).value for x in np.diag(IA[i])]
         of_its_kind = diagonal[body.freedom - 2 : body.freedom + 1]
-        if i not in given and not of_its_kind[2] > _NO_INERTIA * sum(map(abs, of_its_kind)):
-            raise InputError(
-                f"What joint '{body.joint}' moves is massless, or has no inertia about its axis, "
-                "so its acceleration has no value. Give its link an <inertial>, or make it fixed."
-            )
+        if i not in given and not of_its_kind[2] > NO_INERTIA * sum(map(abs, of_its_kind)):
+            raise massless(body.joint)
+
+
+def arbitrary_pose(tree: Tree) -> list[float]:
+    return [math.sin(k**2) for k in range(1, len(tree.bodies) + 1)]
+
+
+def massless(joint: str) -> InputError:
+    return InputError(
+        f"What joint '{joint}' moves is massless, or has no inertia about its axis, "
+        "so its acceleration has no value. Give its link an <inertial>, or make it fixed."
+    )

@@ -18,6 +18,15 @@ GRAVITY = 9.81
 """Along the base's -z."""
 
 
+@dataclass(frozen=True)
+class Mimic:
+    """A joint's value, as `multiplier` times that of the body `leader`, plus `offset`."""
+
+    leader: int
+    multiplier: float
+    offset: float
+
+
 @dataclass(frozen=True, eq=False)
 class Body:
     joint: str
@@ -28,6 +37,13 @@ class Body:
     inertia: Matrix = field(default_factory=lambda: np.zeros((6, 6)))
     limits: tuple[float, float] = (-math.inf, math.inf)
     damping: float = 0.0
+    friction: float = 0.0
+    """Coulomb's: the force that resists any motion, and the most that holds the joint still."""
+    stiffness: float = 0.0
+    rest: float = 0.0
+    """The joint's value at which its spring is slack."""
+    mimic: Mimic | None = None
+    """Its leader is no mimic joint itself."""
 
     @property
     def freedom(self) -> int:
@@ -60,6 +76,8 @@ class Tree:
     links: Mapping[str, Link]
     ends: Sequence[str]
     """The moving links from which no other hangs."""
+    unsimulated: Sequence[str] = ()
+    """What its file has that would change the motion, and that the bodies leave out."""
 
     @classmethod
     def planar_arm(cls, lengths: Sequence[float]) -> "Tree":
@@ -71,6 +89,24 @@ class Tree:
     @property
     def joints(self) -> list[str]:
         return [body.joint for body in self.bodies]
+
+    @property
+    def independent(self) -> list[int]:
+        """The bodies whose joints follow no other."""
+        return [i for i, body in enumerate(self.bodies) if not body.mimic]
+
+    @property
+    def has_mimics(self) -> bool:
+        return any(body.mimic for body in self.bodies)
+
+    @property
+    def leaders(self) -> list[int]:
+        """For each body, the independent joint that moves it relative to its parent."""
+        return [body.mimic.leader if body.mimic else i for i, body in enumerate(self.bodies)]
+
+    def followers(self, leader: int) -> list[tuple[Body, Mimic]]:
+        mimics = [(body, body.mimic) for body in self.bodies if body.mimic]
+        return [(body, mimic) for body, mimic in mimics if mimic.leader == leader]
 
     @functools.cached_property
     def outward(self) -> list[tuple[int, Body]]:

@@ -7,10 +7,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from chaoskit.errors import InputError, unknown, warn
+from chaoskit.errors import InputError, shortened, unknown, warn
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.spatial import IDENTITY, Matrix, Transform, central_inertia
-from chaoskit.mechanics.tree import BASE, Body, Link, Tree
+from chaoskit.mechanics.tree import BASE, Body, Link, Mimic, Tree
 
 MOST_JOINTS = 128
 
@@ -39,12 +39,40 @@ def build(text: str) -> Tree:
         if body := bodies.get(frame.body):
             bodies[frame.body] = replace(body, inertia=body.inertia + inertia)
 
-    if mimics := [name for name in moving if joints[name].find("mimic") is not None]:
-        warn(f"A mimic joint is taken as a free joint of its own: {', '.join(mimics)}.")
+    unsimulated = [part.get("what", "") for part in robot.iterfind("unsimulated")]
+    for i, name in enumerate(moving):
+        try:
+            bodies[i] = replace(bodies[i], mimic=_mimic(name, moving, joints))
+        except _NoLeader as fault:
+            unsimulated.append(f"the <mimic> of joint '{name}', {fault}")
     in_order = {name: frames[name] for name in links}
     inner = {_end(joint, "parent") for joint in outward}
     ends = [name for name in links if name not in inner and frames[name].body != BASE]
-    return Tree(robot.get("name") or "robot", [bodies[i] for i in sorted(bodies)], in_order, ends)
+    listed = [bodies[i] for i in sorted(bodies)]
+    return Tree(robot.get("name") or "robot", listed, in_order, ends, unsimulated)
+
+
+class _NoLeader(Exception):
+    """A mimic joint that no independent joint drives. The robot still has its kinematics."""
+
+
+def _mimic(name: str, moving: list[str], joints: dict[str, Element]) -> Mimic | None:
+    """In terms of an independent joint, though it may follow another mimic joint."""
+    chain, multiplier, offset = [name], 1.0, 0.0
+    while (mimic := _part(joint := joints[chain[-1]], "mimic", joint)).attrib:
+        if "multiplier" not in mimic.attrib:
+            warn(f"This store's mimic joint '{name}' moves freely. To couple it, use the file.")
+            return None
+        leader = mimic.get("joint", "")
+        _refuse_xacro(leader)
+        if leader not in moving:
+            raise _NoLeader(f"whose leader '{leader}' is no moving joint")
+        if leader in chain:
+            raise _NoLeader("whose leaders go round in a circle")
+        offset += multiplier * _numbers(joint, mimic, "offset", "0")[0]
+        multiplier *= _numbers(joint, mimic, "multiplier", "1")[0]
+        chain.append(leader)
+    return Mimic(moving.index(chain[-1]), multiplier, offset) if len(chain) > 1 else None
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:
@@ -106,9 +134,20 @@ def _end(joint: Element, tag: str) -> str:
 
 
 def _body(joint: Element, parent: int, placement: Transform) -> Body:
-    (damping,) = _numbers(joint, _part(joint, "dynamics", joint), "damping", "0")
     limit, kind = _part(joint, "limit", joint), _type(joint)
-    body = Body(joint.attrib["name"], parent, placement, kind == "prismatic", damping=damping)
+    dynamics = _part(joint, "dynamics", joint)
+    body = Body(
+        joint.attrib["name"],
+        parent,
+        placement,
+        slides=kind == "prismatic",
+        damping=_numbers(joint, dynamics, "damping", "0")[0],
+        friction=_numbers(joint, dynamics, "friction", "0")[0],
+        stiffness=_numbers(joint, dynamics, "spring_stiffness", "0")[0],
+        rest=_numbers(joint, dynamics, "spring_reference", "0")[0],
+    )
+    if body.friction < 0:
+        raise InputError(f"{_title(joint)} has a negative friction.")
     if kind == "continuous" or not limit.attrib:
         return body
     (lower,), (upper,) = (_numbers(joint, limit, end, "0") for end in ("lower", "upper"))
@@ -190,7 +229,9 @@ def _numbers(owner: Element, element: Element, key: str, default: str | None) ->
     largest = math.inf if element.tag == "limit" else 1e100  # whose square is still finite
     if len(values) != count or not all(abs(value) <= largest for value in values):
         wanted = "a finite number" if count == 1 else f"{count} finite numbers"
-        raise InputError(f"{_title(owner)}: <{element.tag}> needs {wanted} as {key}, not '{text}'.")
+        raise InputError(
+            f"{_title(owner)}: <{element.tag}> needs {wanted} as {key}, not '{shortened(text)}'."
+        )
     return values
 
 

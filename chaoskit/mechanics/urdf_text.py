@@ -1,20 +1,22 @@
 """Cuts a URDF file down to what the mechanics need. That text is what a store keeps.
 
-What is cut, and might have changed the motion, is refused or warned of by name.
+What is cut, and might have changed the motion, is refused by name, or is listed in the text as
+<unsimulated>, for which the dynamics are refused.
 """
 
 import re
-from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
 from xml.sax import ContentHandler, SAXParseException
 
 from defusedxml import DefusedXmlException, sax
 
-from chaoskit.errors import InputError, warn
+from chaoskit.errors import InputError, shortened, warn
 from chaoskit.files import read_text
+from chaoskit.mechanics import urdf_extensions
+from chaoskit.mechanics.urdf_extensions import is_nothing
 
 XACRO = "This is a xacro file, with {} unexpanded. Run it through `xacro` first."
 
@@ -35,34 +37,64 @@ _KEPT = {
     "robot/joint/origin": "xyz rpy quat_xyzw",
     "robot/joint/axis": "xyz",
     "robot/joint/limit": "lower upper",
-    "robot/joint/dynamics": "damping",
-    "robot/joint/mimic": "joint",
+    "robot/joint/dynamics": "damping friction spring_stiffness spring_reference",
+    "robot/joint/mimic": "joint multiplier offset",
+    "robot/unsimulated": "what",
 }
 # These hold nothing but mechanics. Elsewhere, tools add what they like.
-_CLOSED = {"inertial", "origin", "mass", "inertia", "axis"}
+_CLOSED = {"inertial", "origin", "mass", "inertia", "axis", "mimic"}
 _TERMS = (
     *("link", "joint", "inertial", "mass", "inertia", "origin", "pose", "xyz", "rpy", "quat_xyzw"),
     *("axis", "limit", "lower", "upper", "dynamics", "damping", "friction", "mimic"),
 )
 _COUPLING = re.compile("loop|constraint|coupling|bushing|spring|:joint$")
-_FOR_CONTROLLERS = {"calibration", "safety_controller"}
-_SIMULATORS_MECHANICS = {"springStiffness", "turnGravityOff", "drake:rotor_inertia"}
 
 
 def read(path: Path) -> str:
     text = read_text(path, _MOST_BYTES)
     try:
         robot = _whole(text)
-        kept = _cut(robot, "robot", "It")
+        kept = _mechanics(robot)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if ignored := dict.fromkeys(_not_simulated(robot)):
-        warn(f"{path}: these are not simulated: {', '.join(ignored)}.")
+    origins = robot.iterfind("link/origin")
+    if not all(is_nothing(value) for origin in origins for value in origin.attrib.values()):
+        warn(f"{path}: an <origin> directly in a <link> means nothing in URDF, and is not read.")
+    for mimic in kept.iterfind("joint/mimic"):
+        mimic.attrib.setdefault("multiplier", "1")  # which tells it from one in an old store
     return tostring(kept, encoding="unicode")
 
 
 def parse(text: str) -> Element:
-    return _cut(_whole(text), "robot", "It")
+    return _mechanics(_whole(text))
+
+
+def with_ideal_joints(text: str) -> str:
+    """Without friction, springs and couplings, and whatever is not simulated."""
+    robot = parse(text)
+    robot[:] = [part for part in robot if part.tag != "unsimulated"]
+    for joint in robot.iterfind("joint"):
+        joint[:] = [part for part in joint if part.tag != "mimic"]
+    for dynamics in robot.iterfind("joint/dynamics"):
+        dynamics.attrib = {"damping": dynamics.get("damping", "0")}
+    return tostring(robot, encoding="unicode")
+
+
+def _mechanics(robot: Element) -> Element:
+    kept = _cut(robot, "robot", "It")
+    joints = {joint.get("name"): joint for joint in kept.iterfind("joint")}
+    for name, key, value in urdf_extensions.springs(robot):
+        if name in joints and not is_nothing(value):
+            _set_dynamics(joints[name], key, value)
+    for what in dict.fromkeys(urdf_extensions.unsimulated(robot)):
+        SubElement(kept, "unsimulated", what=shortened(what))
+    return kept
+
+
+def _set_dynamics(joint: Element, key: str, value: str) -> None:
+    for dynamics in joint.findall("dynamics") or [SubElement(joint, "dynamics")]:
+        if dynamics.attrib.setdefault(key, value) != value:
+            raise InputError(f"Joint '{joint.get('name')}' has two values for its {key}.")
 
 
 class _Builder(ContentHandler):
@@ -132,9 +164,7 @@ def _cut(element: Element, place: str, owner: str) -> Element:
 def _attribute_matters(element: Element, key: str) -> bool:
     value = element.attrib[key]
     mirror = element.get(key[:1] + key[:0:-1]) if re.fullmatch("iyx|izx|izy", key) else None
-    if _is_nothing(value) or value == mirror or key == "name" or key.startswith("xmlns"):
-        return False
-    if (element.tag, key) == ("dynamics", "friction"):  # which gets a warning
+    if is_nothing(value) or value == mirror or key == "name" or key.startswith("xmlns"):
         return False
     return element.tag in _CLOSED or _resembles_a_term(key, 0.85)
 
@@ -150,33 +180,10 @@ def _resembles_a_term(word: str, likeness: float) -> bool:
     return bool(get_close_matches(word.lower(), _TERMS, 1, likeness))
 
 
-def _is_nothing(value: str) -> bool:
-    return bool(re.fullmatch(r"[-+0.\s]*(e[-+]?\d+)?|false", value.strip().lower()))
-
-
 def _stranger(what: str, place: str, owner: str) -> InputError:
     parts = [f"<{path.rpartition('/')[2]}>" for path in _KEPT if path.rpartition("/")[0] == place]
+    parts = [part for part in parts if part != "<unsimulated>"]
     return InputError(
         f"{owner} has {what} in its <{place.rpartition('/')[2]}>, which URDF does not allow. "
         f"What is read there: {', '.join([*_KEPT[place].split(), *parts])}."
     )
-
-
-def _not_simulated(robot: Element) -> Iterator[str]:
-    """Published robots have these, and Pinocchio's dynamics leave them out as well."""
-    for dynamics in robot.iterfind("joint/dynamics"):
-        for key, value in dynamics.items():
-            if key != "damping" and not _is_nothing(value):
-                yield f"{key} in <dynamics>"
-    for part in robot.iterfind("joint/*"):
-        if f"robot/joint/{part.tag}" not in _KEPT and part.tag not in _FOR_CONTROLLERS:
-            yield f"<{part.tag}> in a <joint>"
-    for origin in robot.iterfind("link/origin"):
-        if not all(map(_is_nothing, origin.attrib.values())):
-            yield "an <origin> directly in a <link>"
-    if robot.find("gazebo/joint/parent") is not None:
-        yield "a <joint> in <gazebo>"
-    for element in robot.iter():
-        value = element.get("value", element.text or "")
-        if element.tag in _SIMULATORS_MECHANICS and not _is_nothing(value):
-            yield f"<{element.tag}>"

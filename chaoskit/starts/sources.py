@@ -17,14 +17,15 @@ from chaoskit.store.backends import DOCUMENT, backend_at
 from chaoskit.store.names import RENAMED_COLUMNS
 from chaoskit.store.provenance import RECORD
 from chaoskit.store.store import Store
-from chaoskit.systems import SystemLike
+from chaoskit.systems import SystemLike, robots
 
 
 def find_system(given: SystemLike) -> System:
     store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
-    if store is None:
-        return systems.load(given)
-    return stored_system(store.header().run.settings)
+    system = stored_system(store.header().run.settings) if store else systems.load(given)
+    if system.definition and "urdf" in system.definition:
+        robots.tell_of_limits(system.definition)
+    return system
 
 
 def stored_system(settings: Mapping[str, Any]) -> System:

@@ -1,25 +1,30 @@
-"""Any rigid-body tree as a system, with damping and a constant torque at each joint."""
+"""Any rigid-body tree as a system, with its joints' damping, friction, springs and torques."""
 
+import logging
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import InputError, warn
+from chaoskit.errors import InputError, shortened, warn
 from chaoskit.kernels.batch import ArrayFunction
-from chaoskit.mechanics import dynamics, kinematics, urdf
+from chaoskit.mechanics import dynamics, joints, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
-from chaoskit.mechanics.tree import GRAVITY, Tree
+from chaoskit.mechanics.tree import GRAVITY, Body, Tree
 from chaoskit.model import System
 from chaoskit.store.names import RENAMED_JOINTS
 from chaoskit.systems.lagrangian import rate_name
-from chaoskit.trace.expr import as_expr, symbol
+from chaoskit.trace.expr import Expr, as_expr, symbol
 from chaoskit.trace.linalg import dot
 
-_SUFFIXES = ("", "_dot", "_damping", "_torque")
-_UNITS = {False: ("rad", "rad/s", "N m s", "N m"), True: ("m", "m/s", "N s/m", "N")}
+log = logging.getLogger(__name__)
+
+MOST_WITH_FRICTION = 32  # as many switches as the engine can stick on at once
+
+_SUFFIXES = ("", "_dot", "_damping", "_torque", "_friction")
+_UNITS = {False: ("rad", "rad/s", "N m s", "N m", "N m"), True: ("m", "m/s", "N s/m", "N", "N")}
 _MOST_SWEEPS = 1000
 _SETTLED = 1e-12
 
@@ -30,60 +35,118 @@ def tree_of(definition: Mapping[str, Any]) -> Tree:
     return tree
 
 
+def tell_of_limits(definition: Mapping[str, Any]) -> None:
+    """URDF does not say what happens at a limit, so the motion passes through it."""
+    bodies = tree_of(definition).bodies
+    if limited := [body.joint for body in bodies if np.isfinite(body.limits).any()]:
+        log.info(
+            f"Joint limits do not stop the motion: {shortened(', '.join(limited))}. "
+            "sweep --until can end a run at one."
+        )
+
+
 def build(definition: Mapping[str, Any]) -> System:
     tree = tree_of(definition)
-    names = coordinate_names(tree)
-    q, qd, damping, torque = ([symbol(name + end) for name in names] for end in _SUFFIXES)
-    forces = [push - drag * rate for push, drag, rate in zip(torque, damping, qd, strict=True)]
-    g, still, rates = symbol("g"), [0.0] * len(q), list(map(rate_name, names))
+    joints.check_dynamics(tree)
+    names, g = coordinate_names(tree), symbol("g")
+    coordinates = [names[i] for i in tree.independent]
+    rates = list(map(rate_name, coordinates))
+    q = joints.all_positions(tree, list(map(symbol, coordinates)))
+    qd = joints.all_rates(tree, list(map(symbol, rates)))
 
-    accelerations = dynamics.forward_dynamics(tree, q, qd, forces, g)
-    kinetic = dynamics.kinetic_energy(tree, q, qd)
+    pairs = zip(names, joints.frictions(tree), strict=True)
+    frictions = {f"{name}_friction": size for name, size in pairs if size}
+    if len(frictions) > MOST_WITH_FRICTION:
+        raise InputError(
+            f"It has friction in {len(frictions)} joints, and {MOST_WITH_FRICTION} is the most "
+            "that is simulated. Make some of them fixed, or give them no friction."
+        )
+    forces = [_force(name, rate, frictions) for name, rate in zip(names, qd, strict=True)]
+    with_springs = [a + b for a, b in zip(forces, joints.spring_forces(tree, q), strict=True)]
+    accelerations = joints.accelerations(tree, q, qd, with_springs, g)
+
+    # H v, and H⁻¹ p, are the dynamics of a tree at rest without gravity.
+    still = [0.0] * len(q)
+    momenta = joints.on_independent(tree, dynamics.inverse_dynamics(tree, q, still, qd, 0))
+    impulses = [0.0 if body.mimic else rate for body, rate in zip(tree.bodies, qd, strict=True)]
+    speeds = joints.accelerations(tree, q, still, impulses, 0)
+
+    kinetic, elastic = dynamics.kinetic_energy(tree, q, qd), joints.spring_energy(tree, q)
     points, parents = kinematics.skeleton(tree, q)
-    units = {"g": "m/s^2", "energy": "J"}
-    for i, (name, body) in enumerate(zip(names, tree.bodies, strict=True), 1):
-        units |= dict(zip((name + end for end in _SUFFIXES), _UNITS[body.slides], strict=True))
-        units[f"p{i}"] = "kg m/s" if body.slides else "kg m^2/s"
+    defaults = {
+        **dict.fromkeys(coordinates + rates, 0.0),
+        **{f"{name}_damping": body.damping for name, body in zip(names, tree.bodies, strict=True)},
+        **frictions,
+        **{f"{name}_torque": 0.0 for name in names},
+        "g": GRAVITY,
+    }
     return System(
         name=tree.name,
-        rhs=dict(zip(names + rates, qd + accelerations, strict=True)),
-        defaults={
-            **dict.fromkeys(names + rates, 0.0),
-            **{x.value: body.damping for x, body in zip(damping, tree.bodies, strict=True)},
-            **{x.value: 0.0 for x in torque},
-            "g": GRAVITY,
-        },
-        angles=tuple(name for name in names if units[name] == "rad"),
-        hanging={n: x for n, x in zip(names, _hanging_pose(tree), strict=True) if x},
-        units=units,
-        has_unit_scale=True,
+        rhs=dict(zip(coordinates + rates, [*map(symbol, rates), *accelerations], strict=True)),
+        defaults=defaults,
+        angles=tuple(names[i] for i in sorted(_angles(tree))),
+        hanging={names[i]: angle for i, angle in _hanging_pose(tree).items() if angle},
+        not_negative=tuple(frictions),
+        units=_units(tree, names, defaults),
+        has_unit_scale=not frictions,
+        # Its switches must be located, but its states are still of order 1.
+        tolerance_scale=dict.fromkeys(coordinates + rates, 1.0) if frictions else {},
         definition=definition,
         joints=tuple(tuple(map(as_expr, point)) for point in points),
         parents=tuple(parents),
-        energy=kinetic + dynamics.potential_energy(tree, q, g),
-        energy_scale=kinetic + abs(g) * _stretched_moment(tree),
+        energy=kinetic + dynamics.potential_energy(tree, q, g) + elastic,
+        energy_scale=kinetic + abs(g) * _stretched_moment(tree) + elastic,
         power=dot(forces, qd),
-        velocities=dict(zip(names, rates, strict=True)),
-        # H v, and H⁻¹ p, are the dynamics of a tree at rest without gravity.
-        to_canonical=dict(
-            zip(rates, dynamics.inverse_dynamics(tree, q, still, qd, 0), strict=True)
-        ),
-        from_canonical=dict(
-            zip(rates, dynamics.forward_dynamics(tree, q, still, qd, 0), strict=True)
-        ),
+        velocities=dict(zip(coordinates, rates, strict=True)),
+        to_canonical=dict(zip(rates, momenta, strict=True)),
+        from_canonical=dict(zip(rates, speeds, strict=True)),
     )
+
+
+def _force(name: str, rate: Expr, frictions: Collection[str]) -> Expr:
+    """What does work at a joint. Where friction jumps, the engine finds whether it sticks."""
+    force = symbol(f"{name}_torque") - symbol(f"{name}_damping") * rate
+    if f"{name}_friction" in frictions:
+        force -= symbol(f"{name}_friction") * joints.direction(rate)
+    return force
+
+
+def _units(tree: Tree, names: Sequence[str], variables: Collection[str]) -> dict[str, str]:
+    units = {"g": "m/s^2", "energy": "J"}
+    for name, body in zip(names, tree.bodies, strict=True):
+        for end, unit in zip(_suffixes(tree, body), _UNITS[body.slides], strict=False):
+            if name + end in variables:
+                units[name + end] = unit
+    for number, i in enumerate(tree.independent, 1):
+        units[f"p{number}"] = "kg m/s" if tree.bodies[i].slides else "kg m^2/s"
+    return units
+
+
+def _suffixes(tree: Tree, body: Body) -> Sequence[str]:
+    """Those that make the names of a joint's variables."""
+    has_friction = joints.frictions(tree)[tree.bodies.index(body)]
+    return _SUFFIXES if has_friction else _SUFFIXES[:-1]
+
+
+def _angles(tree: Tree) -> list[int]:
+    """The joints that a whole turn leaves as they were. It would wind a spring, or a follower."""
+    return [
+        i
+        for i, body in tree.outward
+        if not (body.slides or body.stiffness or body.mimic or tree.followers(i))
+    ]
 
 
 def coordinate_names(tree: Tree) -> list[str]:
     """The joints' own, unless one would clash or could not name an array."""
     taken, names = set(RENAMED_JOINTS), []
-    for joint in tree.joints:
-        name = re.sub(r"[^\w.-]", "_", joint)[:100]
+    for body in tree.bodies:
+        name, suffixes = re.sub(r"[^\w.-]", "_", body.joint)[:100], _suffixes(tree, body)
         while re.match(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_|final_", name) or any(
-            name + end in taken for end in _SUFFIXES
+            name + end in taken for end in suffixes
         ):
             name = f"q_{name}"
-        taken |= {name + end for end in _SUFFIXES}
+        taken |= {name + end for end in suffixes}
         names.append(name)
     if renamed := [f"{a} is {b}" for a, b in zip(tree.joints, names, strict=True) if a != b]:
         warn(f"Some joints go by other names, which a store can hold: {', '.join(renamed)}.")
@@ -100,10 +163,11 @@ def _stretched_moment(tree: Tree) -> float:
     return sum(moments)
 
 
-def _hanging_pose(tree: Tree) -> Sequence[float]:
-    """From zero, each joint that turns goes to its lowest angle in turn, until none moves."""
+def _hanging_pose(tree: Tree) -> dict[int, float]:
+    """From zero, each of the angles goes to its lowest angle in turn, until none moves."""
     height = ArrayFunction(lambda q: dynamics.potential_energy(tree, q, 1), [len(tree.bodies)])
-    pose, turning = np.zeros(len(tree.bodies)), [i for i, b in tree.outward if not b.slides]
+    slack = [tree.bodies[i].rest if tree.bodies[i].stiffness else 0.0 for i in tree.independent]
+    pose, turning = np.array([x.value for x in joints.all_positions(tree, slack)]), _angles(tree)
     flat = 1e-12 * sum(body.inertia[5, 5] for body in tree.bodies)
     for _ in range(_MOST_SWEEPS):
         before = pose.copy()
@@ -118,4 +182,5 @@ def _hanging_pose(tree: Tree) -> Sequence[float]:
     quarters = np.round(pose / (math.pi / 2))
     exact = np.abs(pose - quarters * math.pi / 2) < 1e-9
     wrapped = pose - math.tau * np.round(pose / math.tau)
-    return list(np.where(exact, ((quarters + 1) % 4 - 1) * math.pi / 2, wrapped.round(9)))
+    angles = np.where(exact, ((quarters + 1) % 4 - 1) * math.pi / 2, wrapped.round(9))
+    return {i: angles[i] for i in sorted(turning)}

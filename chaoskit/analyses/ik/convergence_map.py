@@ -126,5 +126,5 @@ class ConvergenceMap(MapAnalysis):
 
     def _distance(self, q: Floats, pose: Floats) -> Floats:
         arm = self.search.arm
-        gaps = np.where(arm.turns, 2 * np.sin((q - pose) / 2), (q - pose) / arm.size)
+        gaps = np.where(arm.wraps, 2 * np.sin((q - pose) / 2), (q - pose) / arm.size)
         return np.asarray(np.abs(gaps[:, arm.active]).max(axis=1))

@@ -43,6 +43,9 @@ def plan(given: Given) -> Analysis:
     as_map = asks_for_a_map(given)
     starts = choose_starts(reacher.system, given, as_map=as_map)
     swept = {axis.name: axis.centres for axis in starts.axes}
+    for name, body in zip(reacher.system.states, arm.tree.bodies, strict=True):
+        if body.mimic and name in {*starts.assigned, *swept}:
+            raise InputError(f"{name} is a mimic joint, so it starts where its leader puts it.")
     check_limits(arm, reacher.system.states, {**starts.fixed, **swept}, "The start")
 
     options: dict[str, Any] = {"tol": given.tol or float(f"{1e-12 * arm.size:.0e}")}

@@ -179,7 +179,7 @@ def subject_of(ds: xr.Dataset) -> str:
     """The system, and those of its parameters that are not at their defaults."""
     settings = ds.attrs["settings"]
     name = system_name(ds) + (" map" if ds.attrs["system"].get("discrete") else "")
-    if settings.get("system") is None:
+    if settings.get("system") is None or not ds.attrs["system"]["parameters"]:  # as in ik
         return name
     defaults = stored_system(settings).defaults
     fixed = {key: number(value, key) for key, value in settings.get("set", {}).items()}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.kernels.batch import ArrayFunction
-from chaoskit.mechanics import kinematics
+from chaoskit.mechanics import joints, kinematics
 from chaoskit.mechanics.tree import Tree
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import Expr, as_expr
@@ -24,10 +24,13 @@ class Arm:
     def __init__(self, tree: Tree, links: Sequence[str], space: str = "xyz") -> None:
         self.tree, self.links, self.space = tree, list(links), space
         self._frames = [tree.link(name) for name in links]
-        self.lower, self.upper = np.array([body.limits for body in tree.bodies]).T
+        self.lower, self.upper = np.array([_limits(tree, i) for i in range(len(tree.bodies))]).T
         self.turns = np.array([not body.slides for body in tree.bodies])
-        self.active = sorted({i for link in self._frames for i in tree.support(link.body)})
-        """The joints that move any of the links."""
+        self.wraps = np.array([_wraps(tree, i) for i in range(len(tree.bodies))])
+        """Whether a whole turn of each joint leaves the pose as it was."""
+        moving = {i for link in self._frames for i in tree.support(link.body)}
+        self.active = sorted({tree.leaders[i] for i in moving})
+        """The joints that move any of the links. A mimic joint's leader stands in for it."""
         placements = [b.placement for b in tree.bodies] + [f.placement for f in self._frames]
         self.size = sum(math.hypot(*placement.origin) for placement in placements) or 1.0
         """A length that is typical of it."""
@@ -51,13 +54,22 @@ class Arm:
                 self.lower / 2 + self.upper / 2,
             )
         middle = np.where(np.isinf(self.lower) & np.isinf(self.upper), 0, middle)
-        laps = np.where(self.turns, np.ceil((q - middle) / math.tau - 0.5), 0)
-        return np.clip(q - math.tau * laps, self.lower, self.upper)
+        laps = np.where(self.wraps, np.ceil((q - middle) / math.tau - 0.5), 0)
+        return self.coupled(np.clip(q - math.tau * laps, self.lower, self.upper))
+
+    def coupled(self, q: Floats) -> Floats:
+        """With each mimic joint where its leader puts it."""
+        q = q.copy()
+        for i, body in enumerate(self.tree.bodies):
+            if mimic := body.mimic:
+                q[..., i] = mimic.multiplier * q[..., mimic.leader] + mimic.offset
+        return q
 
     def way(self, q: Floats, to: Floats) -> Floats:
         """The shortest move between poses. Only a joint without limits can go round the back."""
-        free = self.turns & np.isinf(self.lower) & np.isinf(self.upper)
-        return np.asarray(to - q - free * math.tau * np.round((to - q) / math.tau))
+        free = self.wraps & np.isinf(self.lower) & np.isinf(self.upper)
+        moves = to - q - free * math.tau * np.round((to - q) / math.tau)
+        return np.asarray(moves * [not body.mimic for body in self.tree.bodies])
 
     @property
     def has_local_minima(self) -> bool:
@@ -78,11 +90,15 @@ class Arm:
         return np.where(np.isin(np.arange(len(self.turns)), self.active), draws, start)
 
     def _position_and_jacobian(self, q: list[Expr]) -> list[list[Any]]:
-        rows = []
+        tree, rows = self.tree, []
+        pose = joints.all_positions(tree, [q[i] for i in tree.independent])
         for link in self._frames:
-            origin = kinematics.pose(self.tree, q, link).origin
-            jacobian = kinematics.jacobian(self.tree, q, link)
-            rows += [[origin[i], *jacobian[i]] for i in range(len(self.space))]
+            origin = kinematics.pose(tree, pose, link).origin
+            jacobian = kinematics.jacobian(tree, pose, link)
+            for axis in range(len(self.space)):
+                felt = joints.on_independent(tree, jacobian[axis].tolist())
+                columns = dict(zip(tree.independent, felt, strict=True))
+                rows.append([origin[axis], *(columns.get(i, 0.0) for i in range(len(q)))])
         return rows
 
     @functools.cached_property
@@ -93,3 +109,22 @@ class Arm:
             return [derivative_along(pull, {joint: 1}) for joint in q]
 
         return ArrayFunction(formula, [len(self.turns), len(self.links) * len(self.space)])
+
+
+def _wraps(tree: Tree, joint: int) -> bool:
+    return not tree.bodies[joint].slides and all(
+        not body.slides and mimic.multiplier.is_integer() for body, mimic in tree.followers(joint)
+    )
+
+
+def _limits(tree: Tree, joint: int) -> tuple[float, float]:
+    """A mimic joint's own limits narrow its leader's, unless they would leave it no room."""
+    if tree.bodies[joint].mimic:
+        return -math.inf, math.inf
+    lower, upper = tree.bodies[joint].limits
+    for body, mimic in tree.followers(joint):
+        if mimic.multiplier:
+            low, high = sorted((end - mimic.offset) / mimic.multiplier for end in body.limits)
+            if max(lower, low) < min(upper, high):
+                lower, upper = max(lower, low), min(upper, high)
+    return lower, upper

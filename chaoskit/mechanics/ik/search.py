@@ -90,7 +90,7 @@ class Search:
         progress: ProgressCallback | None = None,
     ) -> Found:
         """Both are [member, ...]."""
-        count = len(starts)
+        count, starts = len(starts), self.arm.coupled(starts)
         q, best_q, best = starts.copy(), starts.copy(), np.full(count, math.inf)
         goal, gain, last_pull = best.copy(), np.full(count, _PULL), np.zeros_like(q)
         iterations, newton_steps, waited = np.zeros((3, count), dtype=np.int64)
