@@ -22,6 +22,7 @@ from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.kernels.target import target
 from chaoskit.model import Crossing, Event, System
+from chaoskit.model.dithering import dithered
 from chaoskit.model.switches import located
 from chaoskit.model.transforms import following_waves
 from chaoskit.status import Status
@@ -124,7 +125,8 @@ class Solver:
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
         self._integrator, self._events = integrator, events
-        self._system = system = located(system)
+        self._system = located(system)
+        system = dithered(self._system, integrator.precision.epsilon)
         own = (*system.events, *system.switches)
         self._program = Program(_with_hidden_states(system), [*events, *own], integrator.precision)
         self._step, self._flag = trace_step(self._program, integrator.method)
@@ -144,6 +146,11 @@ class Solver:
         other = copy.copy(self._by_method[key])
         other._integrator = integrator
         return other
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What a solution has the final value of."""
+        return (*self._system.states, *self._system.memory)
 
     @property
     def traced(self) -> TracedSolver:
@@ -199,7 +206,6 @@ class Solver:
             if progress:
                 progress(share_done())
 
-        names = (*self._system.states, *self._system.memory)
         status = finals[at.FINAL_STATUS].astype(np.uint8)
         last_event = finals[at.FINAL_EVENT].astype(np.int64)
         status[(status == Status.EVENT.value) & (last_event >= len(self._events))] = Status.FELL
@@ -207,11 +213,11 @@ class Solver:
         solution = Solution(
             status=status,
             time=finals[at.FINAL_CLOCK] * self._integrator.tick,
-            state=states[:: program.words][: len(names)],
+            state=states[:: program.words][: len(self.names)],
             steps=finals[at.FINAL_STEPS].astype(np.int64),
             last_event=last_event,
             counts=finals[at.FINAL_STATE + size :].astype(np.int64),
-            names=names,
+            names=self.names,
         )
         if program.words == 1:
             return solution

@@ -1,0 +1,60 @@
+"""Keeps a discrete map's orbit from running out of digits.
+
+A map that stretches moves ever finer digits of the start to the front. A float has only 53, and
+where the arithmetic is exact nothing takes their place: every orbit of the tent map ends at 0.
+Rounding can also land an orbit on an unstable point, or make two states equal for good. So each
+iterate gets noise of the size of the rounding that its formula might have made. In a map that
+stretches everywhere, a true orbit from within the start's last digits stays close to the result.
+"""
+
+import math
+from dataclasses import replace
+
+from chaoskit.model.system import TIME, System
+from chaoskit.trace.expr import ZERO, Expr, floor, maximum, minimum, symbol, where
+from chaoskit.trace.rounding import amplifications, rounding_errors
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_SCRAMBLE = 1021.37
+
+
+def dithered(system: System, epsilon: float) -> System:
+    """`system`, with noise in the last digit of each state that it stretches, if it is discrete."""
+    if not system.is_discrete:
+        return system
+    hidden = system.tolerance_scale.keys() | system.tallies.keys()
+    names = [name for name in system.states if name not in hidden]
+    formulas = [system.rhs[name] for name in names]
+    states = [symbol(name) for name in names]
+    errors = rounding_errors(formulas, dict.fromkeys(states, ZERO))
+    gains = amplifications(formulas, states)
+
+    rhs, memory = dict(system.rhs), dict(system.memory)
+    for old, new, error, gain in zip(states, formulas, errors, gains, strict=True):
+        # States that start alike get the same noise, so a symmetric start stays symmetric.
+        seed = f"@seed of {old.value}"
+        memory[seed] = _fraction(_SCRAMBLE * abs(old))
+        noise = _uniform(symbol(seed), abs(new) / error)
+        # Towards the old value, so that the orbit keeps to its interval, and a fixed point stays.
+        most = _next_power_of_two(epsilon / 2 * error, epsilon)
+        shift = minimum(maximum((old - new) / 2, -most), most) * (0.5 + noise)
+        is_whole = (floor(old) >= old) & (floor(new) >= new)  # a map of integers is exact
+        is_dithered = (gain > 1) & ~is_whole & (abs(shift) < math.inf)
+        rhs[old.value] = where(is_dithered, new + shift, new)
+    return replace(system, rhs=rhs, memory=memory)
+
+
+def _next_power_of_two(x: Expr, epsilon: float) -> Expr:
+    """Noise over such a range leaves every digit unbiased. The method is Rump's (2008)."""
+    large = x * (2 / epsilon)
+    return maximum((large + x) - large, x)
+
+
+def _uniform(seed: Expr, salt: Expr) -> Expr:
+    """Between 0 and 1. It becomes the orbit's later digits, so it must show no pattern."""
+    phase = _fraction(_GOLDEN * TIME + seed)
+    return _fraction(_SCRAMBLE * (1 + phase) * (phase + salt))
+
+
+def _fraction(x: Expr) -> Expr:
+    return x - floor(x)
