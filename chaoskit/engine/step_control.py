@@ -8,14 +8,26 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.program import CLOCK, SIZE, TARGET, Program, Writes, row
 from chaoskit.model import TIME
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import ZERO, Expr, as_expr, log, maximum, minimum, symbol, where
-from chaoskit.trace.graph import walk
+from chaoskit.trace.expr import (
+    ONE,
+    ZERO,
+    Expr,
+    as_expr,
+    log,
+    maximum,
+    minimum,
+    symbol,
+    total,
+    where,
+)
+from chaoskit.trace.graph import substitute, walk
 from chaoskit.trace.rounding import rounding_errors
 
 Named = Mapping[str, Expr]
 
 _NOISE = 32 * row(at.STATE_EPSILON)  # times a bound on rounding, which lets the step grow
 _CLOCK_NOISE = 32 * row(at.EPSILON)
+_SMALL_MOTION = 0.1  # below this sum of the states, their unit shrinks with them
 _STRAIGHT = 1e-3
 _LARGE = 1e-6  # of a state's greatest size
 SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
@@ -36,19 +48,29 @@ class AllowedErrors:
             name: maximum(abs(here[name]), where(row(at.STEPS) > 0, row(place), 0))
             for name, place in places.items()
         }
+        self._scaled = [s for s in moving if s not in system.tolerance_scale and s not in own]
+        self._least_unit = _least_unit(program, self._scaled)
         self.writes: Writes = {places[name]: peak for name, peak in self._peaks.items()}
 
     def __call__(self, end: Sequence[Expr]) -> dict[int, Expr]:
-        return {
-            i: self._relative(name, end[i]) if name in self._peaks else self._mixed(name, end[i])
-            for i, name in enumerate(self._moving)
-            if self._system.tolerance_scale.get(name) != math.inf
-        }
+        ends = dict(zip(self._moving, end, strict=True))
+        amplitude = total(abs(ends[name]) for name in self._scaled)
+        unit = minimum(amplitude * (1 / _SMALL_MOTION) + self._least_unit, 1)
+        allowed = {}
+        for i, name in enumerate(self._moving):
+            if name in self._peaks:
+                allowed[i] = self._relative(name, end[i])
+            elif name in self._scaled:
+                allowed[i] = self._mixed(name, end[i], unit)
+            elif (scale := self._system.tolerance_scale[name]) < math.inf:
+                allowed[i] = scale * self._mixed(name, end[i], ONE)
+        return allowed
 
-    def _mixed(self, name: str, end: Expr) -> Expr:
-        # An angle is no less exact for having made many turns.
-        size = 1 if name in self._system.angles else 1 + maximum(abs(self._here[name]), abs(end))
-        return row(at.TOLERANCE) * self._system.tolerance_scale.get(name, 1) * size
+    def _mixed(self, name: str, end: Expr, unit: Expr) -> Expr:
+        """A share of the state's size, or of `unit` if the state is small."""
+        if name in self._system.angles:  # which is no less exact for having made many turns
+            return row(at.TOLERANCE) * unit
+        return row(at.TOLERANCE) * (unit + maximum(abs(self._here[name]), abs(end)))
 
     def _relative(self, name: str, end: Expr) -> Expr:
         """A share of the state's present size, however small, unless that cannot be had."""
@@ -66,6 +88,14 @@ class AllowedErrors:
         # Beside a pole rounding is so large that it would excuse a step to the other side.
         rounding = where(SIZE < INSTANT, minimum(rounding, _LARGE * self._peaks[name]), rounding)
         return row(at.TOLERANCE) * size + floor + rounding + SMALLEST
+
+
+def _least_unit(program: Program, names: Sequence[str]) -> Expr:
+    """How far the unit may shrink with a tiny swing: to the rounding of the forces at rest."""
+    origin = dict.fromkeys(program.system.state_symbols, ZERO)
+    bounds = rounding_errors([program.system.rhs[name] for name in names], origin)
+    (noise,) = program.hoisted(substitute([total(bounds)], origin | {TIME: ONE}))
+    return (_NOISE * noise + SMALLEST) / row(at.TOLERANCE)
 
 
 def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict[str, Expr]:

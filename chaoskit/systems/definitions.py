@@ -19,6 +19,7 @@ from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse
 from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, floor, symbol
 from chaoskit.trace.graph import walk
 
@@ -58,7 +59,7 @@ def build(given: Mapping[str, Any]) -> System:
     for name, text in definition["definitions"].items():
         names[name] = parse_as_written(text, names, f"definitions.{name}")
     if is_mechanical:
-        lagrangian = parse(definition["lagrangian"], names, "lagrangian")
+        (lagrangian,) = strict([parse(definition["lagrangian"], names, "lagrangian")])
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
@@ -66,7 +67,7 @@ def build(given: Mapping[str, Any]) -> System:
     else:
         rates = [parse_as_written(definition[table][s], names, f"{table}.{s}") for s in states]
         _check_size(rates, MOST_OPERATIONS)
-        rhs = dict(zip(states, guarded(rates), strict=True))
+        rhs = dict(zip(states, strict(guarded(rates)), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
         system = System(

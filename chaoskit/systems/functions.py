@@ -21,6 +21,7 @@ from chaoskit.trace.expr import (
     cos,
     exp,
     floor,
+    is_number,
     magnitude,
     sin,
     sqrt,
@@ -53,10 +54,6 @@ def _of_several(pairwise: Callable[[Expr, Expr], Expr]) -> Callable[..., Expr]:
     return lambda a, b, *others: functools.reduce(pairwise, others, pairwise(a, b))
 
 
-def _is_number(x: Expr) -> Expr:
-    return below(x, math.inf) | below(0, x)
-
-
 # With this order of operands, NaN in either is not lost.
 def _min(a: Expr, b: Expr) -> Expr:
     return where(a >= b, b, where(a < b, a, a + b))
@@ -84,7 +81,7 @@ def _trunc(x: Expr) -> Expr:
 
 
 def _heaviside(x: Expr, at_zero: Scalar = 0.5) -> Expr:
-    return where(_is_number(x), where(x > 0, 1, at_zero * (x >= 0)), x)
+    return where(is_number(x), where(x > 0, 1, at_zero * (x >= 0)), x)
 
 
 def _sinc(x: Expr) -> Expr:
@@ -149,7 +146,7 @@ FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
 
 # What only a traced Python function writes.
 INTERNAL: dict[str, Callable[..., Expr]] = {
-    "__is_number": _is_number,
+    "__is_number": is_number,
     "__is_smaller": lambda a, b: below(magnitude(a), magnitude(b)),
 }
 

@@ -7,6 +7,7 @@ from chaoskit.errors import InputError, unknown
 from chaoskit.model import Crossing, Event
 from chaoskit.systems.expressions import formula, normal, parse
 from chaoskit.systems.functions import CONDITIONS
+from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import TRUE, Expr
 
 _KEYS = "guard", "direction", "when", "reset", "stop"
@@ -49,11 +50,12 @@ def build(
         guard = parse(table["guard"], names, f"{place}.guard")
         if guard.op in ("constant", *CONDITIONS):
             raise InputError(f'{place}.guard must pass through zero: write "y", not "y < 0".')
+        resets = [parse(x, names, f"{place}.reset.{s}") for s, x in table["reset"].items()]
         events.append(
             Event(
                 Crossing(guard, table["direction"]),
                 parse(table["when"], names, f"{place}.when") > 0 if "when" in table else TRUE,
-                reset={s: parse(x, names, f"{place}.reset.{s}") for s, x in table["reset"].items()},
+                reset=dict(zip(table["reset"], strict(resets), strict=True)),
                 limit=1 if table["stop"] else None,
             )
         )

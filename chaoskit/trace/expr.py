@@ -324,6 +324,11 @@ def below(a: Scalar, b: Scalar) -> Expr:
     return apply("below", a, b)
 
 
+def is_number(x: Expr) -> Expr:
+    """Whether x is anything but NaN. It is no switch to locate."""
+    return below(x, math.inf) | below(0, x)
+
+
 def magnitude(x: Expr) -> Expr:
     """|x|, where its kink does not reach the result. It is no switch to locate."""
     return where(below(x, 0), -x, x)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration
 from chaoskit.analyses.failures import equations
-from chaoskit.engine.solver import Records, Solution
+from chaoskit.engine.solver import Floats, Records, Solution
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.switches import located
 from chaoskit.starts.starts import Values, select
@@ -20,6 +20,8 @@ from chaoskit.trace.graph import symbols_in
 _ESCAPED = 1000  # times its greatest size in the first half of its life
 _MOST_STEPS = 1e10  # that are worth advising
 _TRIAL_STEPS = 2000
+_LOOKS = 200
+_RISE = 1.1
 _SLOWING = 0.02  # of the mean step so far: at this, the pace is no guide
 _NEXT = np.geomspace(1e-15, 1e-5, 11)  # shares of the time so far, to look ahead by
 
@@ -122,15 +124,9 @@ class Diagnosis:
 
     def _escape(self, values: Values, last: equations.Point) -> str | None:
         states = [name for name in self.system.states if name not in self.system.angles]
-        early = np.zeros(len(self.system.states))
-
-        def keep(records: Records) -> None:
-            np.fmax(early, np.abs(records.values).max(axis=0), out=early)
-
         if not states or not last["t"]:
             return None
-        sampler = Event(Schedule(0, last["t"] / 200), record=tuple(self.system.state_symbols))
-        self.integration.solver(self.system, [sampler]).solve(values, last["t"] / 2, keep)
+        (early,) = self._greatest_sizes(values, last["t"] / 2, 1)
         sizes = dict(zip(self.system.states, early, strict=True))
         growth = {name: abs(last[name]) / sizes[name] for name in states if sizes[name]}
         name = max(growth, key=lambda name: growth[name], default=None)
@@ -140,6 +136,34 @@ class Diagnosis:
         if equations.pole(self.system, start, last, last):  # a collision is no escape
             return None
         return f"{name} reached {last[name]:.3g}"
+
+    def _greatest_sizes(self, values: Values, time: float, parts: int) -> Floats:
+        """[part, state], in each of so many equal parts of the motion up to `time`."""
+        sizes = np.zeros((parts, len(self.system.states)))
+
+        def keep(records: Records) -> None:
+            part = np.minimum(records.count * parts // _LOOKS, parts - 1)
+            np.fmax.at(sizes, part, np.abs(records.values))
+
+        sampler = Event(Schedule(0, time / _LOOKS), record=tuple(self.system.state_symbols))
+        self.integration.solver(self.system, [sampler]).solve(values, time, keep)
+        return sizes
+
+    def _keeps_slowing(self, values: Values, time: float) -> bool:
+        """Whether each quarter of its life took clearly more steps than the one before."""
+        solver = self.integration.solver(self.extended or self.system, self.events)
+        steps = [solver.solve(values, time * k / 4).steps[0] for k in range(5)]
+        return _keeps_rising(np.diff(steps))
+
+    def _growing(self, values: Values, time: float) -> str | None:
+        """The state that has grown most, of those that grew in every quarter of its life."""
+        sizes = self._greatest_sizes(values, time, 4)
+        growth = {
+            name: own[-1] / own[-2]
+            for name, own in zip(self.system.states, sizes.T, strict=True)
+            if name not in self.system.angles and _keeps_rising(own)
+        }
+        return max(growth, key=lambda name: growth[name], default=None)
 
     def _in_the_steps(self, values: Values, end: Solution, when: str) -> str:
         integration, time = self.integration, float(end.time[0])
@@ -171,12 +195,20 @@ class Diagnosis:
         pole = equations.pole(self.system, _point(values), point, point)
         if pole and (slows or needed > _MOST_STEPS):
             return f"is caught {when}, as when it sticks or collides: {pole}"
+        if self._keeps_slowing(values, time):  # so that its pace is no guide to the steps needed
+            growing = self._growing(values, time)
+            why = f"because {growing} grows without bound" if growing else ""
+            return f"{cause}, where they keep shrinking {why}".rstrip()
         if slows and not is_stiff:
             return f"{cause}, where they keep shrinking"
         if needed > _MOST_STEPS:
             return cause if is_stiff else f"{cause}. It would need {needed:.1e}: lower --t-max"
         enough = 10 ** math.ceil(math.log10(2 * needed))
         return f"{cause}. It needs about {needed:.1e} steps: give --max-steps {enough}"
+
+
+def _keeps_rising(series: Floats) -> bool:
+    return bool((series[1:] > _RISE * series[:-1]).all())
 
 
 def _point(values: Mapping[str, NDArray[np.float64] | float]) -> dict[str, float]:

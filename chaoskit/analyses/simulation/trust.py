@@ -36,12 +36,13 @@ def samples_in_agreement(
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     if system.strikes or system.impulses:  # a sample at a jump may take either side of it
         errors[..., :-1] = np.minimum(errors[..., :-1], errors[..., 1:])
-    allowed: Floats | float = ABSOLUTE
-    if not system.has_unit_scale:
-        spans = np.fmax.accumulate(truth, axis=2) - np.fmin.accumulate(truth, axis=2)
-        for i in map(system.states.index, system.angles):
-            spans[i] = np.minimum(spans[i], 2 * np.pi)
-        as_stored = _ROUNDING * FLOAT64.epsilon * np.fmax.accumulate(np.abs(truth), axis=2)
+    spans = np.fmax.accumulate(truth, axis=2) - np.fmin.accumulate(truth, axis=2)
+    for i in map(system.states.index, system.angles):
+        spans[i] = np.minimum(spans[i], 2 * np.pi)
+    as_stored = _ROUNDING * FLOAT64.epsilon * np.fmax.accumulate(np.abs(truth), axis=2)
+    if system.has_unit_scale:  # a tiny swing is judged by its own size
+        allowed = ABSOLUTE * np.minimum(10 * spans.max(axis=0), 1) + as_stored + _LOST
+    else:
         allowed = RELATIVE * spans + as_stored + _LOST
         allowed[_is_only_rounding(system, values, times, truth, epsilon)] = np.finfo(float).max
     holds = (np.maximum.accumulate(errors, axis=2) <= np.nan_to_num(allowed)).all(axis=(0, 1))

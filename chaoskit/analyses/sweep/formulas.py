@@ -11,6 +11,7 @@ from chaoskit.numerals import listed
 from chaoskit.systems.expressions import NAME, formula, normal, parse
 from chaoskit.systems.functions import CONDITIONS
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import ZERO, Expr, symbol
 from chaoskit.trace.graph import symbols_in
 
@@ -71,7 +72,7 @@ class Formulas:
 
     def observed(self, name: str, text: str) -> Expr:
         reducers = {kind: functools.partial(self._reduced, kind) for kind in _REDUCERS}
-        return parse(text, self._names, f"--observe {name}", reducers)
+        return strict([parse(text, self._names, f"--observe {name}", reducers)])[0]
 
     def condition(self, name: str, text: str) -> Expr:
         def refuse(_: Expr) -> Expr:
@@ -92,7 +93,7 @@ class Formulas:
             return -self._reduced("maximum", -of)
         if kind == "crossings" and of.op in CONDITIONS:
             raise InputError("crossings counts zeros: write x - 1, not x > 1")
-        reduction = Reduction(kind, guarded([of])[0])
+        reduction = Reduction(kind, strict(guarded([of]))[0])
         for name, known in self.reductions.items():
             if known == reduction:
                 return name
