@@ -5,7 +5,8 @@ from helpers import TIGHT, recorded, reference, start
 import chaoskit
 from chaoskit import ChaoskitWarning
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.indicators.benettin import TangentQR, kaplan_yorke
+from chaoskit.analyses.indicators.benettin import TangentQR
+from chaoskit.analyses.indicators.estimates import kaplan_yorke
 from chaoskit.model import Event, Schedule, System
 from chaoskit.trace.expr import symbol
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaoskit.analyses.core.base import Analysis, FlowMap, Pool, Result, SeriesAnalysis, Summary
-from chaoskit.analyses.core.cell import Cell
+from chaoskit.analyses.core.cell import Cell, CellSolver
 from chaoskit.analyses.core.energy_drift import (
     INITIAL,
     LARGEST_ERROR,
@@ -22,8 +22,8 @@ from chaoskit.analyses.core.sampling import TIME_AXIS, Sampling, choose_sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
+from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.engine.solver import Floats, ProgressCallback, Records
-from chaoskit.engine.wasm.recipe import Recipe, is_among
 from chaoskit.errors import InputError
 from chaoskit.model import Event, Schedule
 from chaoskit.numerals import spell
@@ -211,6 +211,7 @@ class EnergyMap(FlowMap):
         self.settings |= {"no_shortcuts": not shortcuts}
         self.system = watching_energy(starts.system)
         self._solver = integration.solver(self.system)
+        self._cells = CellSolver(starts.system, self.cell)
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -225,12 +226,9 @@ class EnergyMap(FlowMap):
         return super().mirror_axes if is_even else ()
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        solution = self._solver.solve(values, self.integration.t_max, progress=progress)
-        status = solution.status
-        largest = np.where(status == Status.HORIZON, solution[LARGEST_ERROR], math.nan)
-        return {"max_energy_error": largest, "status": status}
+        return self._cells.arrays(values, self.integration.integrator, progress)
 
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
         ending = recipe.solve(self._solver.using(integrator), values, self.integration.t_max)
         is_whole = is_among(ending.status, Status.HORIZON)
         largest = where(is_whole, ending.states[LARGEST_ERROR], math.nan)

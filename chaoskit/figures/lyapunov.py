@@ -18,7 +18,7 @@ _ALIGNED = 1e-8
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     sali, ds = ds.sali, with_dims(ds, "index")
     # On a logarithmic axis, a long transient would squeeze the rest into a sliver.
-    wait = ds.attrs["settings"].get("transient", 0)
+    wait = ds.attrs.get("measured_from", ds.attrs["settings"].get("transient", 0))
     name = "time after the transient" if wait else "time"
     elapsed = (
         "time",

@@ -8,7 +8,7 @@ import xarray as xr
 
 from chaoskit.errors import InputError, one_of, refuse_with, unknown
 from chaoskit.figures.colour.classes import in_look
-from chaoskit.figures.colour.colouring import BLANK, DARK, GREY, PALE, Category, Colouring
+from chaoskit.figures.colour.colouring import ALARM, BLANK, DARK, GREY, PALE, Category, Colouring
 from chaoskit.figures.colour.palettes import class_colours
 from chaoskit.figures.core.labels import angle_name, literal, short
 from chaoskit.figures.core.style import Look
@@ -30,6 +30,7 @@ def is_map(ds: xr.Dataset) -> bool:
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """Those of its kind, and the one that `look` asks for, if that is of other arrays."""
     views: dict[str, Colouring] = load(form_of(ds.attrs).figure)(ds, look)
+    views |= _trust_views(ds, next(iter(views.values())))
     if look.view and look.view not in views:
         main = next(iter(views.values()))
         lacking = [x for x in main.categories[:-1] if x.variable == "status" and x.colour != BLANK]
@@ -42,6 +43,30 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     if shown and not has_scale and (look.clim or look.scale or look.levels):
         log.info("This view has classes and no scale, so --clim, --scale and --levels do nothing.")
     return in_look(views, ds, look)
+
+
+def _trust_views(ds: xr.Dataset, main: Colouring) -> dict[str, Colouring]:
+    """The main view with its untrusted cells in grey, and the run that gave each cell."""
+    settings = ds.attrs["settings"]
+    if not (settings.get("verify") or settings.get("refine")) or "trusted" not in ds:
+        return {}
+    untrusted = Category("not trusted", (False,), GREY, "trusted")
+    lacking = [x for x in main.categories if x.colour in (BLANK, ALARM)]
+    classes = [x for x in main.categories if x not in lacking]
+    is_refined = settings.get("refine") and "refinement" in ds
+    greyed = replace(main, categories=[*classes, untrusted, *lacking], is_usual=not is_refined)
+    if not is_refined:
+        return {"trusted": greyed}
+    runs = ds["refinement"].attrs["flag_meanings"].split()
+    colours = _RUN_COLOURS[:1] + _RUN_COLOURS[1 - len(runs) :]
+    obtained = [
+        Category(run.replace("_", ", ", 1).replace("_", " "), (code,), colour, "refinement")
+        for code, (run, colour) in enumerate(zip(runs, colours, strict=True))
+    ]
+    skipped = [x for x in classes if x.variable == "status" and x.codes == (Status.CANNOT_FLIP,)]
+    title = "The run that gave each cell"
+    by_run = Colouring.plain(ds, "refinement", title, [*obtained, *skipped, untrusted])
+    return {"trusted": greyed, "refinement": by_run}
 
 
 def colouring(ds: xr.Dataset, look: Look) -> Colouring:
@@ -117,26 +142,8 @@ def fliptime(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         Category(f"no flip {clock_of(ds.attrs).within(short(t_max))}", (Status.HORIZON,), DARK),
         Category("cannot flip", (Status.CANNOT_FLIP,), PALE),
     ]
-    colouring = Colouring.fit(ds, look, "flip_time", title, "plasma", categories, True, t_max)
-    if not holds(ds, "trusted"):
-        return {"flip_time": colouring}
-    untrusted = Category("not trusted", (False,), GREY, "trusted")
-    greyed = Colouring.fit(
-        ds, look, "flip_time", title, "plasma", [*categories, untrusted], True, t_max
-    )
-    greyed = replace(greyed, is_usual=not holds(ds, "refinement"))
-    views = {"flip_time": colouring, "trusted": greyed}
-    if holds(ds, "refinement"):
-        runs = ds["refinement"].attrs["flag_meanings"].split()
-        colours = _RUN_COLOURS[:1] + _RUN_COLOURS[1 - len(runs) :]
-        obtained = [
-            Category(run.replace("_", ", ", 1).replace("_", " "), (code,), colour, "refinement")
-            for code, (run, colour) in enumerate(zip(runs, colours, strict=True))
-        ]
-        views["refinement"] = Colouring.plain(
-            ds, "refinement", "The run that gave each cell", [*obtained, categories[1], untrusted]
-        )
-    return views
+    times = Colouring.fit(ds, look, "flip_time", title, "plasma", categories, True, t_max)
+    return {"flip_time": times}
 
 
 def energy(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
@@ -159,7 +166,9 @@ def lyapunov(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         views[name] = Colouring.fit(
             ds, look, name, title, "inferno_r" if is_gali else "inferno", log=is_gali
         )
-    title = f"Largest Lyapunov exponent {span}"
+    title = f"Finite-time exponent {span}"
+    if ds.attrs.get("is_long_time"):
+        title = "Largest Lyapunov exponent"
     exponent = Colouring.fit(ds, look, "exponent", title, "inferno")
     views["exponent"] = replace(exponent, is_usual=not views)
     if holds(ds, "verdict"):

@@ -7,7 +7,15 @@ from chaoskit.numerals import Number, number, positive, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import among, counting, duration, each, indicator
 from chaoskit.options.declaration import Option, switch, with_defaults
-from chaoskit.options.shared import LineOptions, MapOptions, Numbers, RunOptions, Sampled, Transient
+from chaoskit.options.shared import (
+    LineOptions,
+    MapOptions,
+    Numbers,
+    RunOptions,
+    Sampled,
+    Transient,
+    Verify,
+)
 
 if TYPE_CHECKING:
     from chaoskit.systems import SystemLike
@@ -34,7 +42,9 @@ class AtSection(TypedDict, total=False):
     ]
 
 
-class FlipTimeOptions(MapOptions, shared.InPrecision, shared.Shortcuts, shared.Extend, total=False):
+class FlipTimeOptions(
+    MapOptions, shared.InPrecision, shared.Shortcuts, Verify, shared.Extend, total=False
+):
     """Map the time until an arm first passes upright.
 
     The axes are theta1 and theta2, from -pi to pi, unless --x, --y or --set take them. The other
@@ -53,16 +63,10 @@ class FlipTimeOptions(MapOptions, shared.InPrecision, shared.Shortcuts, shared.E
     arm: Annotated[
         int | str | None, Option("1|2|...|any", "Whose flip counts (default: the last arm's).")
     ]
-    verify: Annotated[
-        bool, switch("Solve every cell again, far more tightly, and store which agree.")
-    ]
-    refine: Annotated[
-        bool, switch("As --verify, and then solve each untrusted cell with ever more digits.")
-    ]
 
 
 class SweepOptions(
-    MapOptions, Transient, shared.Backward, shared.InPrecision, shared.Extend, total=False
+    MapOptions, Transient, shared.Backward, shared.InPrecision, Verify, shared.Extend, total=False
 ):
     """Map your own formulas, or when and how each trajectory stops.
 
@@ -103,7 +107,14 @@ class AttractorsOptions(MapOptions, total=False):
 
 
 class DivergeOptions(
-    LineOptions, shared.Plane, Neighbours, shared.Seed, Sampled, shared.InFullPrecision, total=False
+    LineOptions,
+    shared.Plane,
+    Neighbours,
+    shared.Seed,
+    Sampled,
+    shared.InFullPrecision,
+    Verify,
+    total=False,
 ):
     """Follow twins that start a little apart.
 
@@ -169,17 +180,21 @@ class LyapunovOptions(
     shared.Backward,
     shared.InPrecision,
     shared.Shortcuts,
+    Verify,
     total=False,
 ):
     """Find a Lyapunov spectrum, or map how fast neighbours part.
 
     One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
-    --random it maps the growth rate of one tangent vector, which tends to the largest exponent as
-    --t-max grows. Defaults: --t-max 1000 (maps: 10), a history of 1,000 samples, --tol 1e-9.
+    --random it makes a map. A map of parameters holds the largest exponent: by default it drops a
+    transient and runs for hundreds of oscillations. A map of starts holds one tangent vector's
+    growth in a finite time. Defaults: --t-max 1000 (maps of starts: 10), a history of 1,000
+    samples, --tol 1e-9.
 
     Examples:
       chaoskit lyapunov --plot
       chaoskit lyapunov --set theta1=0.5 --set theta2=0.3 --count 2
+      chaoskit lyapunov --system rossler --x c=2:6 --grid 100 --plot
       chaoskit lyapunov --grid 128 --classify --plot
       chaoskit lyapunov --grid 256 --indicator ftle --indicator gali2 --plot
     """
@@ -359,7 +374,7 @@ class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total
 
 
 @with_defaults(system="walker")
-class BasinOptions(LineOptions, shared.Plane, shared.FromTable, shared.Extend, total=False):
+class BasinOptions(LineOptions, shared.Plane, shared.FromTable, Verify, shared.Extend, total=False):
     """Map the steps that a walker takes before it falls.
 
     The axes are the stance angle and rate just after a strike, with both feet on the ramp, over a

@@ -127,6 +127,15 @@ class Transient(TypedDict, total=False):
     ]
 
 
+class Verify(TypedDict, total=False):
+    verify: Annotated[
+        bool, switch("Solve every cell again, far more tightly, and store which agree.")
+    ]
+    refine: Annotated[
+        bool, switch("As --verify, and then solve each untrusted cell with ever more digits.")
+    ]
+
+
 class Backward(TypedDict, total=False):
     backward: Annotated[bool, switch("Run time backwards. --t-max stays positive.")]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.engine.wasm.recipe import Formulas, evaluated
+from chaoskit.engine.recipe import Formulas, evaluated
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
@@ -70,6 +70,14 @@ class Starts:
     def derived(self) -> tuple[str, ...]:
         """The states whose starts are in neither the settings nor the coordinates."""
         return (*filter(None, [self.solved]), *self.tied)
+
+    @property
+    def differ_only_in_parameters(self) -> bool:
+        """Whether all that is swept is parameters, as in a chart of regimes."""
+        swept = self.coordinates()[0]
+        names = [name for name, variable in swept.items() if variable.dtype != "str"]
+        is_drawn = len(self.dims) > len(self.axes) and not isinstance(self, TableStarts)
+        return bool(names) and not is_drawn and set(names) <= set(self.system.parameters)
 
     @property
     def sets_a_state(self) -> bool:

@@ -18,8 +18,17 @@ _MOST_VALUES, _MOST_SHARES = 20, 6
 def describe(attributes: Facts) -> Rows:
     """A row with nothing to say, as of the energy of a system that has none, is left out."""
     rows = load(form_of(attributes).summary)(attributes, attributes.get("settings"))
-    rows = [*rows, _digits_row(attributes.get("settings") or {})]
+    rows = [*rows, _refined_row(attributes), _digits_row(attributes.get("settings") or {})]
     return [row for row in rows if row[1]] + _along(attributes.get("along"))
+
+
+def _refined_row(summary: Facts) -> tuple[str, str]:
+    if "refined" not in summary:
+        return "refined", ""
+    return "refined", (
+        f"{summary['refined']:,} cells, {summary['in_double_double']:,} of them in "
+        f"double-double; {summary['untrusted']:,} are still not trusted"
+    )
 
 
 def _digits_row(settings: Facts) -> tuple[str, str]:
@@ -92,7 +101,9 @@ def converged_row(summary: Facts) -> tuple[str, str]:
         return "converged", "nothing needed integrating"
     if checked == 1:
         return "converged", f"yes, {check} agrees" if fraction else "no"
-    return "converged", f"{percent(fraction)} of {checked:,} cells agree with {check}"
+    words = f"{percent(fraction)} of {checked:,} cells agree with {check}"
+    wrong = summary.get("likely_wrong")
+    return "converged", f"{words}; likely to be wrong: {wrong:,}" if wrong else words
 
 
 def with_error(share: float, error: float | None) -> str:

@@ -19,14 +19,6 @@ def fliptime(summary: Facts, settings: Facts) -> Rows:
     words = {"flipped": "flipped", "no_flip": no_flip, "cannot_flip": "cannot flip"}
     if "flip_time" not in summary:
         rows = [*cell_rows(summary, settings, words), converged_row(summary)]
-        if "refined" in summary:
-            rows.append(
-                (
-                    "refined",
-                    f"{summary['refined']:,} cells, {summary['in_double_double']:,} of them in "
-                    f"double-double; {summary['untrusted']:,} are still not trusted",
-                )
-            )
         if "trusted_until" in summary:
             until = f"{summary['trusted_until']:g}{unit}"
             rows.append(("trusted", f"99% of the flips, up to and near {until}"))
@@ -93,7 +85,17 @@ def energy_table(summary: Facts, settings: Facts) -> Rows:
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
     unit, rate, _ = clock_of(summary)
     span = f"{quantity(summary['min_exponent'])} to {quantity(summary['max_exponent'], rate)}"
-    span += f": one tangent vector's growth, over only {spell(settings['t_max'])}{unit}"
+    duration = f"{spell(settings['t_max'])}{unit}"
+    if summary.get("is_long_time"):
+        span += f": the largest, over {duration} after {spell(settings['transient'])}{unit}"
+    else:
+        span += f": one tangent vector's growth, over only {duration}"
+    collapsed, late = summary.get("collapsed"), ""
+    if "settled_late" in summary:
+        late = (
+            f"in {summary['settled_late']:,} cells, by t = {summary['max_settle_time']:.3g}{unit}. "
+            "Their exponents are of the motion after that"
+        )
     verdicts = ("chaotic", "regular", "undecided") if "classify" in settings else ()
     after = f" after {spell(settings.get('classify_time', 0))}{unit}"
     shares = [(name, f"{summary[f'{name}_fraction']:.1%}{after}") for name in verdicts]
@@ -103,17 +105,25 @@ def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
         (name, f"{quantity(summary[f'min_{name}'])} to {quantity(summary[f'max_{name}'])}")
         for name in settings.get("indicator", ())
     ]
-    rows = [*cell_rows(summary, settings, {}), ("exponent", span), *spans, *shares]
+    rows = [*cell_rows(summary, settings, {}), ("exponent", span)]
+    rows += [("-inf", f"in {collapsed:,} cells" if collapsed else ""), ("chaos ended", late)]
+    rows += [*spans, *shares]
     return [*rows, converged_row(summary)]
 
 
 def spectrum(summary: Facts, settings: Facts) -> Rows:
     pairs = enumerate(zip(summary["exponents"], summary["exponents_error"], strict=True), 1)
-    needs_time = summary["verdict"].startswith("not ") and not summary["warnings"]
-    verdict = summary["verdict"] + (": raise --t-max" if needs_time else "")
     largest = max((abs(value) for value in summary["exponents"] if value), default=0)
     digits = ".4f" if 1e-3 < max(largest, 10 / settings["t_max"]) < 1e4 else ".3e"
-    nothing = "-inf: strikes or sticking collapse it" if summary.get("collapsed") else "none"
+    nothing = "none"
+    if summary.get("collapsed"):
+        is_discrete = summary["system"].get("discrete")
+        nothing = (
+            f"-inf: {'the map collapses' if is_discrete else 'strikes or sticking collapse'} it"
+        )
+    dimension = quantity(summary["kaplan_yorke_dimension"])
+    if summary.get("is_driven") and summary["kaplan_yorke_dimension"] is not None:
+        dimension += ", at one phase of the drive"
     sali = "below 1e-308" if summary["sali"] == 0 else quantity(summary["sali"])
     rate, angle = clock_of(summary).rate, summary.get("least_angle")
     errors = ", ".join(f"{error:.0e}" for error in summary.get("covariant_error", ()) if error)
@@ -125,7 +135,7 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
             )
             for i, (value, error) in pairs
         ),
-        ("Kaplan-Yorke", quantity(summary["kaplan_yorke_dimension"])),
+        ("Kaplan-Yorke", dimension),
         ("SALI", sali if len(summary["system"]["states"]) > 1 else ""),
         *(
             (name, "none" if summary[name] is None else f"{summary[name]:.8g}")
@@ -133,9 +143,30 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
         ),
         ("covariant vectors", errors and f"lined up to about {errors} rad"),
         ("least angle", "" if angle is None else quantity(angle, " rad")),
-        ("verdict", verdict),
+        ("transient", _transient(summary, settings)),
+        ("verdict", _verdict(summary)),
         _drift_row(summary),
     ]
+
+
+def _transient(summary: Facts, settings: Facts) -> str:
+    since, unit = summary.get("measured_from", 0), clock_of(summary).time
+    if since <= settings.get("transient", 0):
+        return ""
+    finding = "the first run was not typical of the motion"
+    if summary["settle_time"] is not None:
+        finding = f"it grows as chaos does until about t = {summary['settle_time']:.3g}{unit}"
+        finding += ", and then settles"
+    return f"{finding}. The exponents are from t = {since:g}{unit} on"
+
+
+def _verdict(summary: Facts) -> str:
+    verdict = str(summary["verdict"])
+    if not verdict.startswith("not "):
+        return verdict
+    if summary.get("is_unstable_without_chaos"):
+        return f"{verdict}: it rests on an unstable point or runs away, which is no chaos"
+    return verdict if summary["warnings"] else f"{verdict}: raise --t-max"
 
 
 def simulate(summary: Facts, settings: Facts) -> Rows:
@@ -177,7 +208,25 @@ def crossings(summary: Facts, settings: Facts) -> Rows:
     found = "crossings", f"{summary['crossings']:,} {where}"
     if summary["system"].get("discrete"):
         found = "points", f"{summary['crossings']:,}"
-    return [*_count_rows(summary, "members"), found, _drift_row(summary)]
+    return [*_count_rows(summary, "members"), found, _drift_row(summary), *_trust_rows(summary)]
+
+
+def _trust_rows(summary: Facts) -> Rows:
+    """For how long single crossings hold, and whether the picture does."""
+    if not (checked := summary.get("checked")):
+        return []
+    clock, until, whole = clock_of(summary), summary["trusted_until"], summary["trusted_throughout"]
+    if whole == checked:
+        which = f" of {checked} members checked" if checked > 1 else ""
+        return [("converged", f"every point{which} agrees with {clock.check}")]
+    points = "differ from the first on" if until is None else f"hold until {until:.4g}{clock.time}"
+    if checked > 1:
+        points = f"hold throughout for {whole} of {checked} members checked; at worst they {points}"
+    same = round(summary["converged_fraction"] * checked)
+    picture = f"{'the same' if same else 'not the same'} in {clock.check}"
+    if checked > 1:
+        picture = f"the same in {clock.check} for {same} of those {checked}"
+    return [("single points", points), ("picture", picture)]
 
 
 def fractal(summary: Facts, settings: Facts) -> Rows:

@@ -122,7 +122,7 @@ class Computing:
     def _recipe(self, integrator: Integrator) -> dict[str, Any] | None:
         recipe = Recipe(self.names)
         values = self.starts.traced(recipe.given)
-        if (cell := self.analysis.traced(recipe, values, integrator)) is None:
+        if (cell := self.analysis.cell(recipe, values, integrator)) is None:
             return None
         outputs, self.arrays = dict[str, Scalar](cell.arrays), list(cell.arrays)
         if (solved := values.get(self.starts.solved or "")) is not None:
@@ -130,10 +130,10 @@ class Computing:
                 fill = float(self.analysis.results[name].fill)
                 blank = Status.NO_SUCH_START if name == "status" else fill
                 outputs[name] = where(solved <= solved, value, blank)
-        for number, (value, within, _) in enumerate(cell.compared):
+        for number, (value, within, _) in enumerate(cell.compared.values()):
             outputs |= {f"@value{number}": value, f"@within{number}": within}
         outputs["@is open"] = cell.is_open
-        spreads = [each.of_the_spread for each in cell.compared]
+        spreads = [each.of_the_spread for each in cell.compared.values()]
         return self._module.add(recipe, outputs) | {"spreads": spreads}
 
     def _command(self, settings: Mapping[str, Any]) -> str:

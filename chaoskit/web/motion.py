@@ -12,9 +12,10 @@ from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.scales import Scales, pilot_run, typical
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.recipe import evaluated
 from chaoskit.engine.solver import Solver
 from chaoskit.engine.wasm.module import Module
-from chaoskit.engine.wasm.recipe import Recipe, evaluated
+from chaoskit.engine.wasm.recipe import Recipe
 from chaoskit.kinds import Map, form_of
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.options.declaration import Given

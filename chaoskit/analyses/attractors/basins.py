@@ -113,7 +113,7 @@ class Basins(FlowMap):
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         return self._solve(values, self.integration.integrator, progress)
 
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
         if self._axis:  # each of its values has attractors of its own
             return None
         (search,), with_care = self.catalogue.searches, integrator.is_a_check

@@ -8,7 +8,8 @@ from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
 from chaoskit.analyses.attractors.flow import NEVER, Flow, Target, Trap
 from chaoskit.analyses.core.cell import Cell, Compared, time_of_event
 from chaoskit.engine.program import row
-from chaoskit.engine.wasm.recipe import Recipe, is_among
+from chaoskit.engine.recipe import is_among
+from chaoskit.engine.wasm.recipe import Recipe
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, floor, minimum, on_circle, where
@@ -32,7 +33,7 @@ def traced_fate(
     status, number = fate[_STATUS], fate[_NUMBER]
     time = time_of_event(status, fate[_TIME], Status.ESCAPED)
     arrays = {"attractor": number, "settle_time": time, "status": status}
-    return Cell(arrays, [Compared(number)], is_open=is_among(status, Status.HORIZON))
+    return Cell(arrays, {"attractor": Compared(number)}, is_open=is_among(status, Status.HORIZON))
 
 
 def _in_legs(

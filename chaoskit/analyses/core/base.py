@@ -235,8 +235,8 @@ class FlowMap(MapAnalysis):
     def mirror_axes(self) -> tuple[int, ...]:
         return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
 
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
-        """`solve` for one start, as steps of a recipe. None if a page cannot compute this map."""
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
+        """What is computed for one start, as graphs. None if a page cannot compute this map."""
         return None
 
     def extend(self, earlier: EarlierMap) -> None:

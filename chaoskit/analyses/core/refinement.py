@@ -5,6 +5,7 @@ from dataclasses import replace
 from chaoskit.analyses.core.convergence import reference_tolerance, tighter
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.methods import JOSTLE
 from chaoskit.kernels.precision import DOUBLE_DOUBLE
 from chaoskit.numerals import spell
 
@@ -14,6 +15,9 @@ _SHORTER = 0.79  # two runs that a bound held to the same steps would round alik
 def ladder(integration: Integration) -> list[Integrator]:
     """The run itself, then the one that checks it, and so on until double-double runs out."""
     runs = [integration.integrator, tighter(integration)]
+    if runs[0].iterates:  # there is no tolerance to tighten
+        paired = [replace(run, precision=DOUBLE_DOUBLE) for run in runs]
+        return runs if runs[0].precision.is_paired else runs + paired
     while True:
         last = runs[-1]
         if reference_tolerance(last) == last.tol:
@@ -27,5 +31,7 @@ def ladder(integration: Integration) -> list[Integrator]:
 
 def name_of(run: Integrator) -> str:
     """One word, as a flag's meaning must be."""
+    if run.iterates:
+        return run.precision.name + ("_rounded_otherwise" if run.name == JOSTLE else "")
     how = f"dt_{spell(run.dt)}" if run.dt else f"tol_{spell(run.tol or 0)}"
     return f"{run.precision.name}_{how}"

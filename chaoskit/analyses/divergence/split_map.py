@@ -3,13 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from chaoskit.analyses.core import survival
-from chaoskit.analyses.core.base import Analysis, FlowMap, Summary
+from chaoskit.analyses.core.base import Analysis, Summary
 from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.convergence import MORE_DIGITS, Check
+from chaoskit.analyses.core.checked_map import CheckedMap
 from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.sampling import Sampling
 from chaoskit.analyses.core.tile_statistics import TileStatistics
@@ -18,11 +15,10 @@ from chaoskit.analyses.divergence.twins import Twins, distances, paired
 from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.sweep.watch import Watch
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.recipe import Recipe
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, System
-from chaoskit.model.transforms import of_twin, twin
+from chaoskit.model.transforms import of_twin, twin, twin_name
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_perturbed, choose_starts, has_two_sides
 from chaoskit.starts.starts import Values
@@ -38,10 +34,17 @@ _LEAD, _CAUGHT_UP = "@lead in strikes", "@caught up by"
 
 def plan(given: Given) -> Analysis:
     is_map = given.y is not None or (given.grid is not None and given.x is None)
-    return SplitMap(given) if is_map or has_two_sides(given.grid) else Divergence(given)
+    return SplitMap(given) if is_map or has_two_sides(given.grid) else _curves(given)
 
 
-class SplitMap(FlowMap):
+def _curves(given: Given) -> Divergence:
+    given.refuse_without("a map of two axes", "verify", "refine")
+    return Divergence(given)
+
+
+class SplitMap(CheckedMap):
+    end_times = "split_time"
+
     def __init__(self, given: Given) -> None:
         given.refuse_with("a map", "ensemble", "spread", "seed", "sample_dt", "tip", "elbow")
         system, (self._offset, *more) = given.system, given.offset or [1e-6]
@@ -53,27 +56,25 @@ class SplitMap(FlowMap):
         twins = Twins(system, self._perturbed, integration, Sampling(0, integration.t_max, 1))
         twins.check_offset(starts.some(1000), self._offset)
         pair, apart = _parting(system, given.threshold)
-        self._watch = Watch(pair, integration, [apart], {}, {})
-        super().__init__(starts, self._watch.integration)
+        self._watch = Watch(pair, integration, [apart])
+        super().__init__(starts, self._watch.integration, given)
         own = {"offset": [self._offset], "perturb": self._perturbed, "threshold": given.threshold}
         self.settings = starts.settings | own | integration.settings
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         return {
             "split_time": Variable(self.starts.dims, "split time", "s"),
             "status": status_variable(self.starts.dims, EVENT="split", HORIZON="no_split"),
         }
 
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        seen = self._watch.follow(self._paired(values), self.integration.integrator, progress)
-        return {"split_time": seen.stop_time, "status": seen.status}
-
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        seen, _ = self._watch.traced(recipe, self._paired(values), integrator)
-        time = minimum(seen["stop_time"], self.integration.end)
-        arrays = {"split_time": seen["stop_time"], "status": seen["status"]}
-        return Cell(arrays, [Compared(time, _AGREEMENT * time)])
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        twin_values = {twin_name(name): values[name] for name in self.starts.system.states}
+        twin_values[twin_name(self._perturbed)] += self._offset
+        stop = self._watch.follow(recipe, values | twin_values, integrator)
+        time = minimum(stop.time, self.integration.end)
+        arrays = {"split_time": stop.time, "status": stop.status}
+        return Cell(arrays, {"split_time": Compared(time, _AGREEMENT * time)})
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
@@ -81,18 +82,7 @@ class SplitMap(FlowMap):
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, (cells, times, unanswered) = (
-            statistics.counts["status"],
-            statistics.answered("split_time"),
-        )
-        values = self._paired(self.starts.values(cells))
-        check = Check(
-            self.integration,
-            lambda integrator: self._watch.follow(values, integrator, None).stop_time,
-            self._agree,
-            more_digits=MORE_DIGITS,
-        )
-        fraction, warnings = check.run(times, unanswered)
+        counts, checked = statistics.counts["status"], self.checked(statistics)
         return {
             "cells": self.starts.size,
             "split": counts[Status.EVENT],
@@ -100,9 +90,8 @@ class SplitMap(FlowMap):
             **count_unanswered(counts),
             "min_split_time": statistics.extremes["split_time"][0],
             **survival.Survival(statistics.counts["times"], self.integration.end).summary,
-            "converged_fraction": fraction,
-            "checked": len(cells) + unanswered,
-            "warnings": self.failures(statistics) + warnings,
+            **checked,
+            "warnings": self.failures(statistics) + checked["warnings"],
         }
 
     @property
@@ -114,10 +103,6 @@ class SplitMap(FlowMap):
     def _paired(self, values: Values) -> Values:
         both = paired(self.starts.system, values, self._perturbed, self._offset)
         return both | dict.fromkeys((_LEAD, _CAUGHT_UP), 0.0)
-
-    def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-        end = self.integration.end
-        return np.isclose(np.minimum(ours, end), np.minimum(truth, end), rtol=_AGREEMENT, atol=0)
 
 
 def _parting(system: System, threshold: float) -> tuple[System, Expr]:

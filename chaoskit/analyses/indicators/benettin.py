@@ -6,9 +6,10 @@ logarithms of their lengths add up (Benettin, Galgani, Giorgilli and Strelcyn, 1
 recovered from the same factors, so it has no floor at 1e-16.
 """
 
-import functools
+import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -17,14 +18,12 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.scales import Scales
-from chaoskit.engine.solver import Floats, Solution
+from chaoskit.analyses.indicators.deviation_vectors import oblique_vectors
+from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
-from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Event, Schedule, StepEnd, System
 from chaoskit.model.switches import switch_in_time
 from chaoskit.model.transforms import tangent, tangent_name, without_winding
-from chaoskit.starts.starts import Values
-from chaoskit.status import has_answer
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import (
     FALSE,
@@ -41,13 +40,15 @@ from chaoskit.trace.expr import (
 )
 from chaoskit.trace.graph import walk
 from chaoskit.trace.linalg import dot, gram_schmidt, norm
+from chaoskit.trace.rounding import rounding_errors
 
 _DISTORTION = 30  # before renormalising: little enough that the error control sees every direction
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
 _COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
+_ROUNDINGS = 4
 ALIGNED = 1e-8
 _AT_REST = 1e-12  # of its size, in the time that a displacement takes to grow
-_EXPONENTIAL = math.log(1e6)
+EXPONENTIAL = math.log(1e6)
 _ENOUGH_TURNS = 50
 _SETTLED = 1e-6  # of the growth, in the second half of a run: as good as many turns
 _MOST_OPERATIONS = 100_000
@@ -71,6 +72,7 @@ class Evidence(NamedTuple):
     turns: Any
     late_growth: Any
     is_chaotic: Any
+    wanders: Any
 
 
 class TangentQR:
@@ -100,6 +102,9 @@ class TangentQR:
         displacements = [[symbol(name) for name in row] for row in names]
         check_size(system, len(vectors))
         extended = tangent(system, vectors, scales=weights)
+        if system.is_discrete:
+            epsilon = integration.integrator.precision.epsilon
+            extended = _without_mere_rounding(extended, system, epsilon)
         self.can_collapse = bool(extended.strikes or extended.switches or system.is_discrete)
         lost = 1e-150 if system.is_discrete else _COLLAPSED if self.can_collapse else 0
         basis, parts = gram_schmidt(displacements, lost)
@@ -157,23 +162,23 @@ class TangentQR:
             along = running["@along"] = along + across * parts[1][0] / parts[0][0]
             across = running["@across"] = across * parts[1][1] / parts[0][0]
         aligned = across < ALIGNED * abs(along) if len(system.states) > 1 else TRUE
-        is_chaotic = aligned & (self.growths[0] > _EXPONENTIAL) & (transient < TIME)
+        is_chaotic = aligned & (self.growths[0] > EXPONENTIAL) & (transient < TIME)
+        wanders = TRUE
         if scales:
-            is_chaotic &= _wanders(system, scales, self.growths[0]) & (symbol("@dimension") > 2)
+            wanders = _wanders(system, scales, self.growths[0])
+            is_chaotic &= wanders & (symbol("@dimension") > 2)
         if weights and len(vectors) > 1 and min(weights) < 1:  # SALI is in the units given
             given = [[w * x for w, x in zip(weights, unit, strict=True)] for unit in basis[:2]]
             (first,), (shared, own) = gram_schmidt(given)[1]
             along, across = along * first + across * shared, across * own
         is_settled = ~is_early & (abs(self.growths[0] - halfway) < _SETTLED * abs(halfway))
         turns = where(is_settled, maximum(turns, _ENOUGH_TURNS), turns)
-        self.evidence = Evidence(self.growths[0], across, along, turns, peak - early, is_chaotic)
+        self.evidence = Evidence(
+            self.growths[0], across, along, turns, peak - early, is_chaotic, wanders
+        )
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
-        upright = {
-            name: unit
-            for row, units in zip(names, basis, strict=True)
-            for name, unit in zip(row, units, strict=True)
-        }
+        upright = _named(names, basis)
         self.system = extended.with_tallies(kept | tallies)
 
         def is_alive(vector: list[Expr]) -> Expr:
@@ -188,17 +193,37 @@ class TangentQR:
         )
         self.events = [Event(StepEnd(), distorted, reset=upright | running)]
         if transient:
+            if self.can_collapse:  # what happened in the transient must leave no trace
+                upright = _named(names, _revived(displacements, lost))
             self.events.append(Event(Schedule(transient), reset=upright | fresh))
 
-    def measure(self, quantities: Sequence[Expr], solution: Solution, values: Values) -> Floats:
-        """At each trajectory's end, or NaN where it failed."""
-        ends = {**values, **{name: solution[name] for name in solution.names}, "t": solution.time}
-        return np.where(has_answer(solution.status), _compiled(tuple(quantities))(ends), math.nan)
+
+def _named(names: Sequence[Sequence[str]], vectors: Sequence[Sequence[Expr]]) -> dict[str, Expr]:
+    pairs = (zip(row, vector, strict=True) for row, vector in zip(names, vectors, strict=True))
+    return dict(itertools.chain.from_iterable(pairs))
 
 
-@functools.lru_cache(maxsize=16)
-def _compiled(quantities: tuple[Expr, ...]) -> BatchFunction:
-    return BatchFunction(quantities)
+def _revived(vectors: Sequence[Sequence[Expr]], lost: float) -> list[list[Expr]]:
+    """An orthonormal basis from them, with a new direction for each that has collapsed."""
+    basis, factors = gram_schmidt(vectors, lost)
+    spares = oblique_vectors(len(vectors[0])).tolist()
+    completed = [
+        [where(factor[-1] > 0, x, spare) for x, spare in zip(unit, spares[k], strict=True)]
+        for k, (unit, factor) in enumerate(zip(basis, factors, strict=True))
+    ]
+    return gram_schmidt(completed)[0]
+
+
+def _without_mere_rounding(extended: System, system: System, epsilon: float) -> System:
+    """With 0 for each displacement that is only rounding, as it is at a superstable point."""
+    names = [name for name in extended.states if name not in system.states]
+    images = [extended.rhs[name] for name in names]
+    bounds = rounding_errors(images, dict.fromkeys(system.state_symbols, ZERO))
+    flushed = {
+        name: where(abs(image) < _ROUNDINGS * epsilon * bound, 0, image)
+        for name, image, bound in zip(names, images, bounds, strict=True)
+    }
+    return replace(extended, rhs={**extended.rhs, **flushed})
 
 
 def check_size(system: System, count: int) -> None:
@@ -250,16 +275,7 @@ def judge(seen: Evidence) -> tuple[Floats, NDArray[np.uint8]]:
     verdicts = {
         Verdict.NO_VERDICT: np.isnan(seen.growth),
         Verdict.CHAOTIC: (seen.is_chaotic > 0) & (seen.late_growth > _SUSTAINED),
-        Verdict.REGULAR: (linear & (seen.turns >= _ENOUGH_TURNS)) | (seen.growth < -_EXPONENTIAL),
+        Verdict.REGULAR: (linear & (seen.turns >= _ENOUGH_TURNS)) | (seen.growth < -EXPONENTIAL),
     }
     verdict = np.select(list(verdicts.values()), list(verdicts), Verdict.NOT_YET_CONVERGED)
     return sali, verdict.astype(np.uint8)
-
-
-def kaplan_yorke(exponents: Floats, dimension: int) -> float:
-    """From the largest exponents, in order. NaN if they are too few to tell."""
-    sums = np.concatenate([[0], np.cumsum(exponents)])
-    if np.isnan(sums[-1]) or sums[-1] >= 0:
-        return dimension if len(exponents) == dimension and sums[-1] >= 0 else math.nan
-    j = int(np.argmax(sums < 0)) - 1
-    return float(j + sums[j] / -exponents[j])

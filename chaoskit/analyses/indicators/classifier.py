@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Summary, in_two_parts
+from chaoskit.analyses.core.cell import Cell, CellSolver
 from chaoskit.analyses.core.convergence import tighter
 from chaoskit.analyses.core.energy_drift import (
     LARGEST_ERROR,
@@ -19,14 +20,16 @@ from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.core.scales import Scales
 from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.failures.diagnosis import Diagnosis
-from chaoskit.analyses.indicators.benettin import ALIGNED, Evidence, TangentQR, Verdict, judge
+from chaoskit.analyses.indicators.benettin import ALIGNED, Evidence, Verdict, judge
 from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.analyses.indicators.long_run import LongRun, can_settle
 from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.recipe import Recipe
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.model import Event, StepEnd
 from chaoskit.numerals import percent, spell
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status
+from chaoskit.status import Status, has_answer
 
 Verdicts = NDArray[np.uint8]
 
@@ -57,12 +60,15 @@ class Classifier:
         self._starts = starts
         self._integration = integration = replace(integration, t_max=wait, integrator=own)
         scales = Scales.of(system, some, integration.end / 8, integration.device)
-        self._qr = qr = TangentQR(system, generic_basis(system)[:2].tolist(), integration, scales)
-        sign = Event(StepEnd(), qr.evidence.is_chaotic & (qr.evidence.turns > _FEW_TURNS), limit=1)
+        self._run = run = LongRun(system, generic_basis(system)[:2], integration, scales)
+        evidence = run.qr.evidence
+        sign = Event(StepEnd(), evidence.is_chaotic & (evidence.turns > _FEW_TURNS), limit=1)
         stops = conserves_energy(system, some)
-        self._events = [sign, *qr.events] if stops else qr.events
+        self._may_settle = can_settle(system, some, integration)
+        self._events = [sign, *run.events] if stops else run.events
         self._same_rate = _SAME_UNTIL_A_SIGN if stops else _SAME_ON_AVERAGE
-        self._solver = integration.solver(watching_energy(qr.system), self._events)
+        self._solver = integration.solver(watching_energy(run.system), self._events)
+        self._cells = CellSolver(system, self._cell)
 
     def classify(
         self, values: Values, progress: ProgressCallback | None
@@ -133,7 +139,7 @@ class Classifier:
         finding = f"Cells without a verdict: {count:,}. While they were being classified,"
         if not spoilt.any():
             return f"{finding} they failed, or their energy drifted."
-        diagnosis = Diagnosis(self._starts.system, integration, self._qr.system, self._events)
+        diagnosis = Diagnosis(self._starts.system, integration, self._run.system, self._events)
         if cause := diagnosis.cause(self._starts.values(sample["cell"][spoilt].min(keepdims=True))):
             return f"{finding} they failed. One {cause}."
         return f"{finding} their energy drifted. {remedy_for(integration.integrator)}."
@@ -142,11 +148,25 @@ class Classifier:
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None
     ) -> tuple[Floats, Verdicts, Floats]:
         """SALI, the verdict of this one run, and the first vector's rate of growth."""
-        qr, integration = self._qr, self._integration
-        solution = self._solver.using(integrator).solve(values, integration.end, progress=progress)
-        drifted = has_drifted(self._starts.system, values, solution[LARGEST_ERROR])
-        seen = Evidence(*np.where(drifted, math.nan, qr.measure(qr.evidence, solution, values)))
+        found = self._cells.arrays(values, integrator, progress)
+        drifted = has_drifted(self._starts.system, values, found[LARGEST_ERROR])
+        is_spoilt = drifted | ~has_answer(found["status"])
+        seen = Evidence(*(np.where(is_spoilt, math.nan, found[name]) for name in Evidence._fields))
         sali, verdicts = judge(seen)
-        verdicts[~drifted & (solution.status == Status.EVENT)] = Verdict.CHAOTIC
+        verdicts[~drifted & (found["status"] == Status.EVENT)] = Verdict.CHAOTIC
         with np.errstate(all="ignore"):
-            return sali, verdicts, seen.growth / (solution.time - integration.transient)
+            return sali, verdicts, seen.growth / (found["time"] - self._integration.transient)
+
+    def _cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        """The evidence for a verdict, and how the run from the start itself ended."""
+        evidence = self._run.qr.evidence
+        measured = self._run.measure(
+            recipe, self._solver, values, integrator, evidence, self._may_settle
+        )
+        first = measured.first
+        ends = {
+            "status": first.status,
+            "time": first.time,
+            LARGEST_ERROR: first.states[LARGEST_ERROR],
+        }
+        return Cell(ends | dict(zip(Evidence._fields, measured.quantities, strict=True)))

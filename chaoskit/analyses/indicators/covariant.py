@@ -17,7 +17,7 @@ from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.indicators.benettin import TangentQR
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.model import Event, Schedule
-from chaoskit.starts.starts import Starts
+from chaoskit.starts.starts import Starts, Values
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, counter
 from chaoskit.trace.expr import ZERO
@@ -34,7 +34,12 @@ VARIABLES = {
 
 
 def covariant_vectors(
-    starts: Starts, integration: Integration, sampling: Sampling, vectors: Floats, pool: Pool
+    starts: Starts,
+    values: Values,
+    integration: Integration,
+    sampling: Sampling,
+    vectors: Floats,
+    pool: Pool,
 ) -> Arrays:
     """At every sample but the first. NaN if the trajectory fails, or a direction is lost."""
     system, (count, size) = starts.system, vectors.shape
@@ -60,7 +65,7 @@ def covariant_vectors(
                 records.count < len(times)
             ]
 
-    ends = follow(pool, whole.solver(qr.system, events), starts, starts.values(), whole.end, keep)
+    ends = follow(pool, whole.solver(qr.system, events), starts, values, whole.end, keep)
     table, rows = samples.table[:, 0, 1:].T, np.concatenate(resets)
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     mixes = _mixes(rows[:, 1:].reshape(-1, count, count).mT)

@@ -11,14 +11,18 @@ from chaoskit.numerals import listed, numbers_in, spell_list
 from chaoskit.options.declaration import Given
 
 
+def oblique_vectors(size: int) -> Floats:
+    """A square matrix whose entries follow no pattern, and are the same every time."""
+    return np.sin(np.arange(1.0, size * size + 1) ** 2).reshape(size, size)
+
+
 def generic_basis(system: System) -> Floats:
     """Orthonormal rows that lie in no special subspace of the system, and are the same every time.
 
     For a pendulum, the first has equal components, as is usual. In a system with a symmetry, that
     vector may never leave the symmetric motions, and miss the largest exponent.
     """
-    size = len(system.states)
-    columns = np.sin(np.arange(1.0, size * size + 1) ** 2).reshape(size, size)
+    columns = oblique_vectors(len(system.states))
     if system.barriers:
         columns[:, 0] = 1
     basis: Floats = np.linalg.qr(columns)[0].T
@@ -26,9 +30,9 @@ def generic_basis(system: System) -> Floats:
     return basis
 
 
-def chosen_basis(system: System, given: Given | None) -> tuple[Floats, dict[str, Any]]:
+def chosen_basis(system: System, given: Given) -> tuple[Floats, dict[str, Any]]:
     """With the settings that ask for indicators of it."""
-    if given is None or not given.indicator:
+    if not given.get("indicator"):
         return generic_basis(system), {}
     settings: dict[str, Any] = {"indicator": list(dict.fromkeys(given.indicator))}
     if given.vectors is None:

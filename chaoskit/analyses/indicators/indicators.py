@@ -13,24 +13,21 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaoskit.analyses.core.cell import Cell, Compared
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.indicators.benettin import TangentQR
+from chaoskit.analyses.indicators.long_run import LongRun
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback, Solver
-from chaoskit.engine.wasm.recipe import Recipe, evaluated, is_among, is_answer
+from chaoskit.engine.recipe import Recipe, evaluated, is_among, is_answer
+from chaoskit.engine.solver import Floats, Solver
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.model.transforms import backward, is_reversible
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
-from chaoskit.store.schema import Arrays, Variable
-from chaoskit.trace import like_numpy
+from chaoskit.store.schema import Variable
 from chaoskit.trace.expr import (
     ZERO,
     Expr,
@@ -49,6 +46,7 @@ from chaoskit.trace.linalg import largest_eigenvalue
 _AREA, _SUM_OF_Y, _DESCRIPTOR = "@area", "@sum of Y", "@descriptor"
 _TOLERANCE_SCALE, _FINEST = 100.0, 1e-13  # of those integrals
 _AGREEMENT, _RELATIVE_AGREEMENT = 0.1, 0.003  # in a logarithm
+_STANDARD_ERRORS = 6  # of one run, which is over 4 of the difference between two
 _LONG_NAMES = {
     "ftle": "finite-time Lyapunov exponent",
     "fli": "fast Lyapunov indicator",
@@ -67,12 +65,11 @@ class Indicators:
         names: Sequence[str],
         basis: Floats,
         count: int = 1,
+        is_average: bool = False,
     ) -> None:
-        self.names, self._integration, self._system = (
-            list(dict.fromkeys(names)),
-            integration,
-            system,
-        )
+        """If the run `is_average`, two runs need only agree within the scatter of their growth."""
+        self.names = list(dict.fromkeys(names))
+        self._integration, self._system, self._is_average = integration, system, is_average
         size = len(system.states)
         self._orders = {name: int(name[4:]) for name in names if name.startswith("gali")}
         if (highest := max(self._orders.values(), default=1)) > size:
@@ -84,8 +81,8 @@ class Indicators:
             )
         self._basis = basis[: size if "ftle" in names else max(count, highest)]
         self._count, needs_columns = count, "ftle" in names or highest > 1
-        self.qr = TangentQR(system, self._basis.tolist(), integration, None, needs_columns)
-        self.system, self.events = self.qr.system, self.qr.events
+        self._run = LongRun(system, self._basis, integration, None, needs_columns, is_average)
+        self.qr, self.system, self.events = self._run.qr, self._run.system, self._run.events
         if "megno" in names:
             self._add_megno()
 
@@ -97,66 +94,70 @@ class Indicators:
             for name in self.names
         }
 
-    def solve(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None
-    ) -> tuple[Floats, Arrays]:
-        """The vectors' rates of growth, and the indicators with the `status`."""
-        integration, qr = self._integration, self.qr
-        solution = self._solver.using(integrator).solve(values, integration.end, progress=progress)
-        rows = qr.measure(self._measured, solution, values)
-        growths, rest = np.split(rows, [len(self._basis)])
-        found = dict(zip(self._formulas, rest, strict=False)) | {"status": solution.status}
-        if "ftle" in self.names:
-            found["ftle"] = self._largest_stretch(rest[len(self._formulas) :]) / integration.t_max
-        if "descriptor" in self.names:
-            waiting = progress and (lambda _: progress(0.999))
-            halves = [
-                own.using(integrator).solve(values, integration.end, None, waiting)
-                for own in self._halves
-            ]
-            found["descriptor"] = np.sum(
-                [np.where(x.status == Status.HORIZON, x[_DESCRIPTOR], math.nan) for x in halves],
-                axis=0,
-            )
-        return growths[: self._count] / integration.t_max, found
-
-    def traced(
-        self, recipe: Recipe, values: Values, integrator: Integrator, rates: Sequence[str]
+    def cell(
+        self,
+        recipe: Recipe,
+        values: Values,
+        integrator: Integrator,
+        rates: Sequence[str] = (),
+        may_settle: bool = False,
     ) -> Cell:
-        """`rates` are the names for the vectors' rates of growth."""
-        end, t_max, size = self._integration.end, self._integration.t_max, len(self._basis)
-        ending = recipe.solve(self._solver.using(integrator), values, end)
-        measured = evaluated(self._measured, values | ending.values)
-        growths, rest = measured[:size], measured[size:]
-        logarithms = dict(zip(self._formulas, rest, strict=False))
-        found = dict(logarithms)
-        logarithms |= {name: log(found[name]) for name in self._orders}
-        stretches = dict(zip(rates, growths, strict=False))
-        if "ftle" in self.names:
-            stretches["ftle"] = self._traced_stretch(rest[len(self._formulas) :])
-        found |= {name: growth / t_max for name, growth in stretches.items()}
-        compared = [
-            Compared(x, _margin(like_numpy, growths[0] if name in rates else x, self._integration))
-            for name, x in (stretches | logarithms).items()
-        ]
-        if "descriptor" in self.names:
-            halves = [recipe.solve(own.using(integrator), values, end) for own in self._halves]
-            found["descriptor"] = length = total(
-                where(is_among(x.status, Status.HORIZON), x.states[_DESCRIPTOR], math.nan)
-                for x in halves
-            )
-            compared.append(Compared(length, _RELATIVE_AGREEMENT * length))
-        arrays = {name: where(is_answer(ending.status), x, math.nan) for name, x in found.items()}
-        return Cell(arrays | {"status": ending.status}, compared)
+        """`rates` are the names for the vectors' rates of growth.
 
-    def agree(self, name: str, ours: Floats, truth: Floats) -> NDArray[np.bool_]:
-        """Each is compared as the logarithm of a growth, as an exponent is."""
-        if name == "descriptor":
-            return np.isclose(ours, truth, rtol=_RELATIVE_AGREEMENT, equal_nan=True)
-        with np.errstate(divide="ignore"):
-            pair = np.log([ours, truth]) if name in self._orders else np.array([ours, truth])
-        pair *= self._integration.t_max if name == "ftle" else 1
-        return same_growth(pair[0], pair[1], self._integration, pair[1])
+        If the motion `may_settle`, those are of where it does, and `settle_time` says when.
+        """
+        t_max, count = self._integration.t_max, self._count
+        wanted = [*self.qr.growths[:count], *self._run.errors[:count]]
+        measured = self._run.measure(recipe, self._solver, values, integrator, wanted, may_settle)
+        growths, errors = measured.quantities[:count], measured.quantities[count:]
+        arrays, compared = {}, {}
+        for name, growth, error in zip(rates, growths, errors, strict=False):
+            arrays[name] = growth / t_max
+            compared[name] = Compared(growth, self._margin(growths[0], error))
+        if may_settle:
+            arrays["settle_time"] = measured.settle_time
+
+        status = measured.first.status
+        ends = values | measured.first.values
+        for name, (value, logarithm, error) in self._indicators(ends).items():
+            arrays[name] = value
+            compared[name] = Compared(logarithm, self._margin(logarithm, error))
+        if "descriptor" in self.names:
+            arrays["descriptor"] = length = self._descriptor(recipe, values, integrator)
+            compared["descriptor"] = Compared(length, _RELATIVE_AGREEMENT * length)
+        arrays = {name: where(is_answer(status), x, math.nan) for name, x in arrays.items()}
+        return Cell(arrays | {"status": status}, compared)
+
+    def _indicators(self, ends: Values) -> dict[str, tuple[Expr, Expr, Expr]]:
+        """Each one's value, the logarithm of the growth that it stands for, and its scatter."""
+        errors, found = evaluated(self._run.errors, ends), {}
+        for name, value in zip(
+            self._formulas, evaluated(self._formulas.values(), ends), strict=True
+        ):
+            order = self._orders.get(name)
+            logarithm = log(value) if order else value
+            found[name] = value, logarithm, errors[0] * (order or 1) + total(errors[1 : order or 1])
+        if "ftle" in self.names:
+            stretch = self._largest_stretch(ends)
+            found["ftle"] = stretch / self._integration.t_max, stretch, errors[0]
+        return found
+
+    def _margin(self, logarithm: Expr, error: Expr) -> Expr:
+        """How closely two runs must agree on a growth of this size, whose scatter is `error`."""
+        size = where(abs(logarithm) < math.inf, abs(logarithm), 0)
+        within = maximum(_AGREEMENT, _RELATIVE_AGREEMENT * size)
+        if self._is_average:
+            return maximum(_STANDARD_ERRORS * error, within)
+        # Two runs of a chaotic discrete map soon part, and differ by chance.
+        return maximum(3 * sqrt(size), within) if self._system.is_discrete else within
+
+    def _descriptor(self, recipe: Recipe, values: Values, integrator: Integrator) -> Expr:
+        end = self._integration.end
+        halves = [recipe.solve(solver.using(integrator), values, end) for solver in self._halves]
+        return total(
+            where(is_among(half.status, Status.HORIZON), half.states[_DESCRIPTOR], math.nan)
+            for half in halves
+        )
 
     def _add_megno(self) -> None:
         """By parts, Y = 2 (L - its mean so far), where L = ln |w₁|. So L may jump."""
@@ -187,35 +188,17 @@ class Indicators:
             formulas[name] = where(volume > -math.inf, exp(volume - total(qr.lengths[:order])), 0)
         return {name: formulas[name] for name in self.names if name in formulas}
 
-    @functools.cached_property
-    def _measured(self) -> list[Expr]:
-        qr = self.qr
-        matrix = [*qr.lengths, *(x for column in qr.columns for x in column)]
-        return [*qr.growths, *self._formulas.values(), *(matrix if "ftle" in self.names else ())]
-
-    def _largest_stretch(self, rows: Floats) -> Floats:
+    def _largest_stretch(self, ends: Values) -> Expr:
         """Its logarithm, from the columns' lengths and their entries."""
         size = len(self._basis)
-        lengths, entries = rows[:size], rows[size:]
-        longest, matrices = lengths.max(axis=0), np.zeros((rows.shape[1], size, size))
-        columns, places = np.tril_indices(size)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            matrices[:, places, columns] = np.nan_to_num(
-                entries * np.exp(lengths - longest)[columns]
-            ).T
-            if not self._integration.transient:  # after one, the vectors are orthonormal
-                matrices = matrices @ np.linalg.inv(self._basis.T)
-            squares = np.linalg.eigvalsh(matrices.mT @ matrices)[:, -1]
-            return np.asarray(longest + np.log(squares) / 2)
-
-    def _traced_stretch(self, rows: Sequence[Expr]) -> Expr:
-        size = len(self._basis)
-        lengths, longest = rows[:size], functools.reduce(maximum, rows[:size])
+        lengths = evaluated(self.qr.lengths, ends)
+        entries = evaluated([x for column in self.qr.columns for x in column], ends)
+        longest = functools.reduce(maximum, lengths)
         matrix = np.full((size, size), ZERO)
-        for (column, place), entry in zip(np.argwhere(np.tri(size)), rows[size:], strict=True):
+        for (column, place), entry in zip(np.argwhere(np.tri(size)), entries, strict=True):
             scaled = entry * exp(lengths[column] - longest)
             matrix[place, column] = where(scaled <= scaled, scaled, 0)
-        if not self._integration.transient:
+        if not self._integration.transient:  # after one, the vectors are orthonormal
             matrix = matrix @ np.linalg.inv(self._basis.T)
         return longest + log(largest_eigenvalue((matrix.T @ matrix).tolist())) / 2
 
@@ -233,19 +216,6 @@ class Indicators:
             self._integration.solver(measuring(way))
             for way in (self._system, backward(self._system))
         ]
-
-
-def same_growth(
-    ours: Floats, truth: Floats, integration: Integration, size: Floats
-) -> NDArray[np.bool_]:
-    return np.isclose(ours, truth, rtol=0, atol=_margin(np, size, integration))
-
-
-def _margin(xp: Any, logarithm: Any, integration: Integration) -> Any:
-    """Two runs of a chaotic map soon part, and differ by chance."""
-    size = xp.where(abs(logarithm) < math.inf, abs(logarithm), 0)
-    within = xp.maximum(_AGREEMENT, _RELATIVE_AGREEMENT * size)
-    return xp.maximum(within, 3 * xp.sqrt(size)) if integration.integrator.iterates else within
 
 
 def _controlled(system: System, rates: dict[str, Expr], integrator: Integrator) -> System:

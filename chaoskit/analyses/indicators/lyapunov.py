@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Mapping
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Analysis, FlowMap, Summary, in_two_parts
+from chaoskit.analyses.core.base import Analysis, Summary, in_two_parts
 from chaoskit.analyses.core.cell import Cell
-from chaoskit.analyses.core.convergence import MORE_DIGITS, Check
+from chaoskit.analyses.core.checked_map import CheckedMap
 from chaoskit.analyses.core.integration import (
     Integration,
     choose_integration,
@@ -21,29 +22,34 @@ from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.indicators.benettin import Verdict
 from chaoskit.analyses.indicators.classifier import Classifier, usual_wait
 from chaoskit.analyses.indicators.deviation_vectors import chosen_basis
-from chaoskit.analyses.indicators.indicators import Indicators, same_growth
+from chaoskit.analyses.indicators.horizons import Horizons, rounded
+from chaoskit.analyses.indicators.indicators import Indicators
+from chaoskit.analyses.indicators.long_run import can_settle
 from chaoskit.analyses.indicators.spectrum import Spectrum
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.recipe import Recipe
+from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.settings import Run
+from chaoskit.store.tiles import Tile
 
 _HISTORY_SAMPLES = 1000
+_LONG_CELLS_CHECKED = 256
+_LONGER_FROM_THE_START = 8  # than the least average, so that no precision could follow it
 
 
 def plan(given: Given) -> Analysis:
     system, as_map = given.system, asks_for_a_map(given)
     starts = choose_starts(system, given, as_map=as_map)
-    is_brief = as_map and not system.walking  # ten seconds are only a few steps
-    integration = choose_integration(
-        given, 10.0 if is_brief else 1000.0, iterations=1000 if as_map else 10_000
-    )
+    if as_map:
+        integration, span = _span_of_a_map(starts, given)
+    else:
+        integration, span = choose_integration(given, 1000.0, iterations=10_000), Span.LONG_TIME
     if given.covariant and not integration.transient:  # the vectors need time to line up
         wait = whole_steps(integration.t_max / 10, integration.integrator)
         integration = choose_integration(given.replace(transient=wait, t_max=integration.t_max), 0)
@@ -61,28 +67,62 @@ def plan(given: Given) -> Analysis:
         raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
     if as_map:
         given.refuse_with("a map, which has no history", "sample_dt", "covariant")
-        return LyapunovMap(starts, integration, count, not given.no_shortcuts, given)
+        return LyapunovMap(starts, integration, span, count, given)
 
     given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
+    given.refuse_without("--grid or another kind of map", "verify", "refine")
     sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
     return Spectrum(starts, integration, sampling, count, given)
 
 
-class LyapunovMap(FlowMap):
+class Span(Enum):
+    """What a map's rates of growth stand for."""
+
+    FINITE = auto()
+    """Each is of its own start's trajectory, which a tighter run must reproduce."""
+    AVERAGE = auto()
+    """Each is of a finite time too, but so long a one that two runs agree only on average."""
+    LONG_TIME = auto()
+    """Each is the exponent of where the motion settles."""
+
+
+def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
+    """A chart of parameters is for the long run, unless a short --t-max says otherwise."""
+    system = starts.system
+    brief = 1000.0 if system.walking else 10.0  # ten seconds are only a few steps
+    integration = choose_integration(given, brief, iterations=1000)
+    is_chart = starts.differ_only_in_parameters and not given.indicator
+    if not is_chart and system.has_unit_scale and integration.t_max <= 10:
+        return integration, Span.FINITE  # as the pilot would show, which takes time to compile
+    horizons = Horizons.of(starts, integration.device)
+    t_max = given.t_max or (horizons.usual if is_chart else integration.t_max)
+    if not is_chart:
+        is_settled = bool(integration.transient) or system.is_discrete
+        least = horizons.least * (1 if is_settled else _LONGER_FROM_THE_START)
+        return integration, Span.AVERAGE if t_max >= least else Span.FINITE
+    if t_max < horizons.least:
+        return integration, Span.FINITE
+    wait = given.transient
+    if wait is None:
+        wait = whole_steps(rounded(min(t_max, horizons.usual) / 4), integration.integrator)
+    integration = choose_integration(given.replace(transient=wait), t_max, iterations=round(t_max))
+    return integration, Span.LONG_TIME
+
+
+class LyapunovMap(CheckedMap):
     has_undecided = counts_outcomes = True
 
     def __init__(
-        self,
-        starts: Starts,
-        integration: Integration,
-        count: int,
-        shortcuts: bool,
-        given: Given | None = None,
+        self, starts: Starts, integration: Integration, span: Span, count: int, given: Given
     ) -> None:
         # An odd flow has the same Jacobian at opposite states, so the map mirrors.
-        super().__init__(starts, integration, shortcuts)
-        self._is_usual_wait = bool(given and given.classify and not given.classify_time)
-        classify_time = given.classify_time if given else None
+        shortcuts = not given.get("no_shortcuts")
+        super().__init__(starts, integration, given, shortcuts)
+        self.is_average, self._is_long_time = span is not Span.FINITE, span is Span.LONG_TIME
+        if self._is_long_time:
+            self.cells_checked = _LONG_CELLS_CHECKED
+        self._is_usual_wait = bool(given.get("classify") and not given.get("classify_time"))
+        classify_time = given.get("classify_time")
         if self._is_usual_wait:
             classify_time = usual_wait(starts, integration)
         if classify_time and classify_time > 1e300 * integration.integrator.tick:
@@ -92,12 +132,14 @@ class LyapunovMap(FlowMap):
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
+        if self._is_long_time:  # even 0, which is not the default here
+            options["transient"] = integration.transient
         self.settings = starts.settings | options
         basis, chosen = chosen_basis(starts.system, given)
         self.settings |= chosen
         self.vector = basis[0].tolist()
         self._indicators = Indicators(
-            starts.system, integration, chosen.get("indicator", ()), basis, count
+            starts.system, integration, chosen.get("indicator", ()), basis, count, self.is_average
         )
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
 
@@ -118,9 +160,12 @@ class LyapunovMap(FlowMap):
         return Diagnosis(self.starts.system, self.integration, followed.system, followed.events)
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         dims, notes = self.starts.dims, {"start_vector": self.vector}
-        results = {"exponent": Variable(dims, "growth rate of one vector", "1/s", notes=notes)}
+        meaning = "largest Lyapunov exponent" if self._is_long_time else "growth rate of one vector"
+        results = {"exponent": Variable(dims, meaning, "1/s", notes=notes)}
+        if self._may_settle:
+            results["settle_time"] = Variable(dims, "when the chaos ended", "s")
         results |= {name: Variable(dims, name.replace("_", " "), "1/s") for name in self._names[1:]}
         results |= self._indicators.variables(dims)
         if self.classify_time:
@@ -130,13 +175,11 @@ class LyapunovMap(FlowMap):
         return results | {"status": status_variable(dims)}
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        integration = self.integration
         if not self.classify_time:
-            return self.exponents(values, integration.integrator, progress)
-        first, second = in_two_parts(
-            progress, integration.t_max / (integration.t_max + self.classify_time)
-        )
-        arrays = self.exponents(values, integration.integrator, first)
+            return super().solve(values, progress)
+        t_max = self.integration.t_max
+        first, second = in_two_parts(progress, t_max / (t_max + self.classify_time))
+        arrays = super().solve(values, first)
         # A cell that goes wrong only after its exponent is known keeps that, and gets no verdict.
         sound = np.flatnonzero(arrays["status"] == Status.HORIZON)
         sali, verdict = (
@@ -145,40 +188,42 @@ class LyapunovMap(FlowMap):
         sali[sound], verdict[sound] = self._classifier.classify(select(values, sound), second)
         return arrays | {"sali": sali, "verdict": verdict}
 
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        """Without a verdict, which takes a thousand times as long."""
-        return self._indicators.traced(recipe, values, integrator, self._names)
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        """Without a verdict, which takes far longer."""
+        return self._indicators.cell(recipe, values, integrator, self._names, self._may_settle)
+
+    @functools.cached_property
+    def _may_settle(self) -> bool:
+        some = self.starts.some(16)
+        return self._is_long_time and can_settle(self.starts.system, some, self.integration)
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics = super().statistics(tile, arrays)
+        statistics.counts["collapsed"] = np.asarray(np.isneginf(arrays["exponent"]).sum())
+        if self._may_settle:
+            statistics.counts["settled"] = np.asarray(np.isfinite(arrays["settle_time"]).sum())
+        return statistics
 
     def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         order = Verdict.CHAOTIC, Verdict.REGULAR, Verdict.NOT_YET_CONVERGED, Verdict.NO_VERDICT
         return np.asarray(np.argsort(order)[arrays["verdict"]])
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts = statistics.counts["status"]
-        cells, _, unanswered = statistics.answered("exponent")
-        values, known = self.starts.values(cells), ~np.isnan(statistics.sample["exponent"])
-
-        def spectra(arrays: Arrays) -> Floats:
-            return np.column_stack(
-                [arrays[name] for name in (*self._names, *self._indicators.names)]
-            )
-
-        check = Check(
-            self.integration,
-            lambda integrator: spectra(self.exponents(values, integrator, None)),
-            self._agree,
-            more_digits=MORE_DIGITS,
-        )
-        fraction, warnings = check.run(spectra(statistics.sample)[known], unanswered)
+        counts, checked = statistics.counts["status"], self.checked(statistics)
+        warnings, known = checked["warnings"], has_answer(statistics.sample["status"])
         summary: Summary = {
             "cells": self.starts.size,
             **count_unanswered(counts),
             "min_exponent": statistics.extremes["exponent"][0],
             "max_exponent": statistics.extremes["exponent"][1],
             "start_vector": self.vector,
-            "converged_fraction": fraction,
-            "checked": len(cells) + unanswered,
+            "is_long_time": self._is_long_time,
+            "collapsed": statistics.counts["collapsed"],
+            **checked,
         }
+        if self._may_settle and statistics.counts["settled"]:
+            summary["settled_late"] = statistics.counts["settled"]
+            summary["max_settle_time"] = statistics.extremes["settle_time"][1]
         for name in self._indicators.names:
             summary[f"min_{name}"], summary[f"max_{name}"] = statistics.extremes[name]
         if (
@@ -189,23 +234,10 @@ class LyapunovMap(FlowMap):
         if self.classify_time:
             summary |= self._classifier.summarise(statistics)
             summary["chaotic_fraction_error"] = self.shares(statistics).errors[0]
-            summary["converged_fraction"] = min(fraction, summary["verdicts_converged_fraction"])
+            fractions = checked["converged_fraction"], summary["verdicts_converged_fraction"]
+            summary["converged_fraction"] = min(fractions)
             warnings += summary.pop("warnings")
         return summary | {"warnings": self.failures(statistics) + warnings}
-
-    def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-        count, t_max = len(self._names), self.integration.t_max
-        rates = ours[:, :count] * t_max, truth[:, :count] * t_max
-        agreed = same_growth(*rates, self.integration, rates[1][:, :1]).all(axis=1)
-        for column, name in enumerate(self._indicators.names, count):
-            agreed &= self._indicators.agree(name, ours[:, column], truth[:, column])
-        return np.asarray(agreed)
-
-    def exponents(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None
-    ) -> Arrays:
-        rates, arrays = self._indicators.solve(values, integrator, progress)
-        return dict(zip(self._names, rates, strict=True)) | arrays
 
     @functools.cached_property
     def _classifier(self) -> Classifier:

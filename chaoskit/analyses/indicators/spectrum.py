@@ -2,99 +2,36 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
+from chaoskit.analyses.core.cell import CellSolver
 from chaoskit.analyses.core.convergence import solve_tighter, tighter
-from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
+from chaoskit.analyses.core.energy_drift import report_drift
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples, Sampling, time_axis
+from chaoskit.analyses.core.sampling import Sampling, time_axis
 from chaoskit.analyses.core.scales import Scales
-from chaoskit.analyses.core.trajectories import follow
 from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.indicators import covariant
-from chaoskit.analyses.indicators.benettin import (
-    Evidence,
-    TangentQR,
-    Verdict,
-    check_size,
-    judge,
-    kaplan_yorke,
-)
+from chaoskit.analyses.indicators.benettin import Evidence, Verdict, check_size, judge
 from chaoskit.analyses.indicators.deviation_vectors import chosen_basis, generic_basis
+from chaoskit.analyses.indicators.estimates import kaplan_yorke
 from chaoskit.analyses.indicators.indicators import Indicators
-from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Records
-from chaoskit.model import Event
+from chaoskit.analyses.indicators.long_run import ELAPSED, LongRun, can_settle
+from chaoskit.analyses.indicators.settling import Follower, History, settled
+from chaoskit.engine.solver import Floats
+from chaoskit.model import TIME, Crossing, System
+from chaoskit.model.transforms import retimed
 from chaoskit.numerals import ITERATIONS, Clock
 from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts
-from chaoskit.store.schema import Variable, counter, status_variable
-from chaoskit.trace.expr import symbol
+from chaoskit.store.schema import Arrays, Variable, counter, status_variable
+from chaoskit.trace.graph import symbols_in
 
-_BLOCKS = 20
 _SIGMAS, _SHARE = 6, 0.2  # past both, two estimates of an exponent differ by more than chance
-
-
-@dataclass(frozen=True)
-class _Run:
-    status: NDArray[np.uint8]
-    steps: int
-    history: Floats  # [vector, sample]: the logarithm of its growth
-    growths: Floats  # the same at each block's end
-    so_far: Floats  # the evidence at each sample
-    evidence: Floats  # and at the end
-    energy_error: Floats
-
-    @property
-    def verdict(self) -> Verdict:
-        return Verdict(judge(Evidence(*self.evidence))[1][0])
-
-    def exponents(self, duration: float) -> tuple[Floats, Floats]:
-        """With their standard errors."""
-        spans = np.diff(np.where(np.isneginf(self.growths[:, -1:]), 0, self.growths))
-        errors = spans.std(axis=1, ddof=1) * math.sqrt(_BLOCKS)
-        return self.growths[:, -1] / duration, errors / duration
-
-
-class _Vectors:
-    """Follows some tangent vectors of a spectrum's start."""
-
-    def __init__(self, spectrum: "Spectrum", vectors: Floats, scales: Scales) -> None:
-        self._starts, self._integration = spectrum.starts, spectrum.integration
-        integration = spectrum.integration
-        self.qr = qr = TangentQR(self._starts.system, vectors.tolist(), integration, scales)
-        self._record = (*qr.growths, *qr.evidence, symbol(LARGEST_ERROR))
-        blocks = Sampling(integration.transient, integration.t_max / _BLOCKS, _BLOCKS + 1)
-        self._samplings = spectrum.sampling, blocks
-        # The resets come first, so that a sample at the transient's end sees the fresh start.
-        events = [*qr.events, *(Event(s.schedule, record=self._record) for s in self._samplings)]
-        self._solver = integration.solver(watching_energy(qr.system), events)
-
-    def follow(self, pool: Pool, integrator: Integrator) -> _Run:
-        names, starts = list(map(str, self._record)), self._starts
-        samples = [Samples.empty(names, 1, sampling.count) for sampling in self._samplings]
-
-        def keep(records: Records) -> None:
-            samples[records.event - len(self.qr.events)].keep(records)
-
-        solver = self._solver.using(integrator)
-        ends = follow(pool, solver, starts, starts.values(), self._integration.end, keep)
-        history, by_block = (each.table[:, 0] for each in samples)
-        count = len(self.qr.growths)
-        return _Run(
-            ends.status,
-            int(ends.steps[0]),
-            history=history[:count],
-            growths=by_block[:count],
-            so_far=history[count:-1, 1:],
-            evidence=by_block[count:-1, -1:],
-            energy_error=by_block[-1, -1:],
-        )
 
 
 class Spectrum(SeriesAnalysis):
@@ -136,44 +73,48 @@ class Spectrum(SeriesAnalysis):
     def compute(self, pool: Pool) -> Result:
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)
-        scales = Scales.of(system, values, integration.end / 8, integration.device)
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
         is_pendulum = bool(system.barriers)
-        vectors = (np.eye(size) if is_pendulum or self.count == size else generic)[
-            : max(self.count, 2)
-        ]
-        spectral = judged = _Vectors(self, vectors, scales)
-        run = witness = spectral.follow(pool, integration.integrator)
+        basis = np.eye(size) if is_pendulum or self.count == size else generic
+        followers = [self._follower(basis[: max(self.count, 2)], pool)]
         if not is_pendulum and self.count == size > 1:
-            judged = _Vectors(self, generic[:2], scales)
-            witness = judged.follow(pool, integration.integrator)
+            followers.append(self._follower(generic[:2], pool))
+        histories, settle_time = settled(followers, values, can_settle(system, values, integration))
+        run, witness = histories[0], histories[-1]
 
-        order = np.argsort(-run.growths[: self.count, -1], kind="stable")
-        exponents, errors = (each[order] for each in run.exponents(integration.t_max))
         drift, warnings = report_drift(system, values, run.energy_error, integration.integrator)
-        verdict, unconfirmed = self._checked(pool, judged, witness, has_drifted=bool(warnings))
-        diagnosis = Diagnosis(system, integration, spectral.qr.system, spectral.qr.events)
-        failures = diagnosis.of_members(run.status, values)
+        verdict, unconfirmed = self._checked(witness, has_drifted=bool(warnings))
+        unordered = run.exponents(verdict)
+        order = np.argsort(-unordered.values, kind="stable")[: self.count]
+        exponents = unordered[order]
+        is_moving_flow = _is_autonomous_flow(system) and witness.is_moving
+        significant = exponents.significant(verdict, integration.t_max, is_moving_flow)
+        followed = run.follower.run
+        diagnosis = Diagnosis(system, integration, followed.system, followed.events)
+        failures = diagnosis.of_members(run.status, run.start)
 
         times = self.sampling.times[1:]
-        estimates = run.history[order, 1:].T / (times - integration.transient)[:, None]
         arrays: dict[str, Any] = {
-            "time": times,
+            "time": run.start[ELAPSED.value] + times,
             "index": np.arange(self.count),
-            "exponents": exponents,
-            "exponents_error": errors,
-            "history": estimates,
+            "exponents": exponents.values,
+            "exponents_error": exponents.errors,
+            "history": run.samples[order, 1:].T / (times - integration.transient)[:, None],
             "sali": judge(Evidence(*witness.so_far))[0],
             "status": run.status[0],
         }
-        settled = _settled(exponents, errors)
+        collapsed = np.isneginf(exponents.values).sum()
         summary: dict[str, Any] = {
-            "exponents": exponents,
-            "exponents_error": errors,
-            **({"collapsed": np.isneginf(exponents).sum()} if spectral.qr.can_collapse else {}),
-            "kaplan_yorke_dimension": kaplan_yorke(settled, size),
+            "exponents": exponents.values,
+            "exponents_error": exponents.errors,
+            **({"collapsed": collapsed} if followed.qr.can_collapse else {}),
+            "kaplan_yorke_dimension": kaplan_yorke(significant, size),
             "sali": judge(Evidence(*witness.evidence))[0][0],
             "verdict": verdict.name.lower().replace("_", " "),
+            "settle_time": settle_time,
+            "measured_from": run.start[ELAPSED.value] + integration.transient,
+            "is_unstable_without_chaos": witness.is_unstable_without_chaos,
+            "is_driven": not (system.is_discrete or _is_autonomous_flow(system)),
             "max_energy_drift": drift,
             "warnings": failures + warnings + unconfirmed,
         }
@@ -182,56 +123,72 @@ class Spectrum(SeriesAnalysis):
             arrays, summary = arrays | found, summary | found
             summary["warnings"] += [] if failures else doubts
         if self._is_covariant:
-            arrays |= covariant.covariant_vectors(
-                self.starts, integration, self.sampling, generic[: self.count], pool
-            )
+            arrays |= self._covariant_vectors(run, pool)
             angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
             summary["least_angle"] = angles.min(initial=math.inf)
             if self.count < size:  # the last vector must part from the next one too
-                wider = _Vectors(self, generic[: self.count + 1], scales)
-                run = wider.follow(pool, integration.integrator)
-                settled = -np.sort(-_settled(*run.exponents(integration.t_max)))
-            misses = covariant.errors(settled, integration.transient)[: self.count]
+                (wider,) = self._follower(generic[: self.count + 1], pool).follow(run.start)
+                more = wider.exponents(verdict)
+                more = more[np.argsort(-more.values)]
+                significant = more.significant(verdict, integration.t_max, is_moving_flow)
+            misses = covariant.errors(significant, integration.transient)[: self.count]
             summary["covariant_error"] = misses
             if not failures:
                 summary["warnings"] += covariant.doubts(arrays["covariant_vectors"], misses)
         return Result(arrays, summary)
 
+    def _follower(self, vectors: Floats, pool: Pool) -> Follower:
+        run = LongRun(self.starts.system, vectors, self.integration, self._scales)
+        return Follower(run, self.starts, self.integration, self.sampling, pool)
+
+    @functools.cached_property
+    def _scales(self) -> Scales:
+        system, integration = self.starts.system, self.integration
+        return Scales.of(system, self.starts.values(), integration.end / 8, integration.device)
+
+    def _covariant_vectors(self, run: History, pool: Pool) -> Arrays:
+        """Along the motion that the exponents are of."""
+        system = retimed(self.starts.system, TIME + run.start[ELAPSED.value])
+        starts, vectors = replace(self.starts, system=system), generic_basis(system)[: self.count]
+        own = self.integration, self.sampling, vectors, pool
+        return covariant.covariant_vectors(starts, run.start, *own)
+
     def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
         """Each one's value, and a warning of those that a tighter run does not bear out."""
         values, integration = self.starts.values(), self.integration
+        cells = CellSolver(self.starts.system, indicators.cell)
         ours, truth = pool.map(
-            lambda integrator, progress: indicators.solve(values, integrator, progress)[1],
+            lambda integrator, progress: cells.answers(values, integrator, progress),
             dict.fromkeys((integration.integrator, tighter(integration)), 1),
             "runs for the indicators",
         )
         names = indicators.names
-        differing = [x for x in names if not indicators.agree(x, ours[x], truth[x])[0]]
-        others = ", ".join(f"{name} {truth[name][0]:.4g}" for name in differing)
+        differing = [x for x in names if not ours.agree_on(x, truth)[0]]
+        others = ", ".join(f"{name} {truth.arrays[name][0]:.4g}" for name in differing)
         check = (ITERATIONS if integration.integrator.iterates else Clock()).check
         warnings = (
             [f"The motion is not predictable for so long: {check} gives {others}."]
             if differing
             else []
         )
-        if np.isnan(ours.get("descriptor", 0)):
+        if np.isnan(ours.arrays.get("descriptor", 0)):
             warnings.append("There is no descriptor, since the start fails when run backwards.")
-        return {name: ours[name][0] for name in names}, warnings
+        return {name: ours.arrays[name][0] for name in names}, warnings
 
-    def _checked(
-        self, pool: Pool, stretching: _Vectors, run: _Run, has_drifted: bool
-    ) -> tuple[Verdict, list[str]]:
+    def _checked(self, run: History, has_drifted: bool) -> tuple[Verdict, list[str]]:
         """The verdict if a tighter run bears it out, and a warning if that run differs."""
         integration, verdict = self.integration, run.verdict
         if verdict is Verdict.NO_VERDICT:
             return verdict, []
         if has_drifted:  # which has a warning of its own
             return Verdict.NOT_YET_CONVERGED, []
-        _, tight = solve_tighter(integration, run.steps, functools.partial(stretching.follow, pool))
+        _, tight = solve_tighter(
+            integration, run.steps, lambda integrator: run.follower.follow(run.start, integrator)[0]
+        )
         if tight.verdict is Verdict.NO_VERDICT:
             return Verdict.NOT_YET_CONVERGED, ["A much tighter run fails, so nothing is checked."]
-        (ours, *_), (our_error, *_) = run.exponents(integration.t_max)
-        (theirs, *_), (their_error, *_) = tight.exponents(integration.t_max)
+        ours, our_error = run.largest
+        theirs, their_error = tight.largest
         allowed = _SIGMAS * math.hypot(our_error, their_error)
         allowed = max(allowed, _SHARE * abs(theirs), 1 / integration.t_max)
         both = {verdict, tight.verdict}
@@ -246,6 +203,6 @@ class Spectrum(SeriesAnalysis):
         ]
 
 
-def _settled(exponents: Floats, errors: Floats) -> Floats:
-    """The sign of a zero exponent's noise must not change a dimension, or open a gap."""
-    return np.where(np.abs(exponents) < 2 * errors, 0, exponents)
+def _is_autonomous_flow(system: System) -> bool:
+    guards = [event.trigger.guard for event in system.events if isinstance(event.trigger, Crossing)]
+    return not system.is_discrete and TIME not in symbols_in([*system.rhs.values(), *guards])

@@ -10,7 +10,7 @@ from chaoskit.analyses.core.convergence import tighter
 from chaoskit.analyses.core.impacts import fall_wording
 from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.analyses.core.trajectories import batches
-from chaoskit.analyses.indicators.lyapunov import LyapunovMap
+from chaoskit.analyses.indicators.lyapunov import LyapunovMap, Span
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.surfaces import choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
@@ -26,6 +26,8 @@ _LEAST_GROWTH = 14  # as a logarithm: a millionfold
 
 
 class Bifurcation(Collector):
+    members_checked = 32
+
     def __init__(self, given: Given) -> None:
         system, self.lyapunov = given.system, given.lyapunov
         if given.x is None:
@@ -54,7 +56,7 @@ class Bifurcation(Collector):
         axis, dims = self._axis, (self._dim,)
         own = {"status": status_variable(dims, **fall_wording(self.starts.system))}
         if self.lyapunov:
-            exponent = self._ftle.results["exponent"]
+            exponent = self._chart.results["exponent"]
             own["exponent"] = replace(exponent, dims=dims, long_name="largest exponent")
         swept = {self._dim: self.starts.describe(axis.name, dims, spacing=axis.spacing)}
         return combined(self.crossing_variables(self._dim), swept, own)
@@ -70,8 +72,8 @@ class Bifurcation(Collector):
         return Result(arrays, found.summary)
 
     @functools.cached_property
-    def _ftle(self) -> LyapunovMap:
-        return LyapunovMap(self.starts, self.integration, 1, shortcuts=False)
+    def _chart(self) -> LyapunovMap:
+        return LyapunovMap(self.starts, self.integration, Span.LONG_TIME, 1, Given())
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
         exponents, existing = np.full(self._axis.size, np.nan), self.starts.existing(values)
@@ -79,7 +81,7 @@ class Bifurcation(Collector):
 
         def work(span: range, progress: ProgressCallback) -> None:
             own = select(values, existing[span])
-            found = stage.kept(span, lambda: self._ftle.solve(own, progress))
+            found = stage.kept(span, lambda: self._chart.solve(own, progress))
             exponents[existing[span]] = found["exponent"]
 
         pool.map(work, batches(len(existing), pool), "exponents")
@@ -90,7 +92,9 @@ class Bifurcation(Collector):
         least = _LEAST_GROWTH / self.integration.t_max
         largest = np.argsort(-exponents)[:_COLUMNS_CHECKED]
         chosen = largest[exponents[largest] > least]
-        tight = self._ftle.exponents(select(values, chosen), tighter(self.integration), None)
+        if not len(chosen):
+            return []
+        tight = self._chart.answers(select(values, chosen), tighter(self.integration)).arrays
         halved = 2 * tight["exponent"] + least < exponents[chosen]
         if 4 * halved.sum() <= len(chosen):
             return []

@@ -1,32 +1,55 @@
 """Collects the states at each crossing of a section, for sections and bifurcation diagrams."""
 
-from dataclasses import replace
+import functools
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
-from chaoskit.analyses.core.energy_drift import LARGEST_ERROR, report_drift, watching_energy
+from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
+from chaoskit.analyses.core.convergence import solve_tighter
+from chaoskit.analyses.core.energy_drift import (
+    LARGEST_ERROR,
+    remedy_for,
+    report_drift,
+    watching_energy,
+)
 from chaoskit.analyses.core.impacts import as_walk
-from chaoskit.analyses.core.integration import Integration
+from chaoskit.analyses.core.integration import DEFAULT_TOL, Integration
 from chaoskit.analyses.core.sampling import Samples
-from chaoskit.analyses.core.trajectories import follow
+from chaoskit.analyses.core.scales import Scales
+from chaoskit.analyses.core.trajectories import Ends, follow
 from chaoskit.analyses.failures.diagnosis import Diagnosis
+from chaoskit.analyses.sections.agreement import Trace
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
-from chaoskit.engine.solver import Records
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Records, Solver
 from chaoskit.model import TIME
 from chaoskit.model.transforms import without_winding
+from chaoskit.numerals import ITERATIONS, Clock
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status, count_codes, count_unanswered
+from chaoskit.status import Status, count_codes, count_unanswered, has_answer
 from chaoskit.store.schema import Variable, combined, counter
 from chaoskit.trace.expr import on_circle, symbol
 
 _TRIAL_MEMBERS = 16
 _TRIAL_TIME = 100.0
 _TRIAL_COUNT = 100_000
+_ENOUGH = 0.8  # of the members checked. A sticky orbit or two may differ by chance
+
+
+@dataclass(frozen=True)
+class _Run:
+    status: NDArray[np.uint8]
+    ends: Ends
+    crossings: Samples
 
 
 class Collector(SeriesAnalysis):
+    members_checked = 16
+
     def __init__(self, starts: Starts, integration: Integration, section: Section) -> None:
         self.starts, self.integration, self.section = starts, integration, section
         system = starts.system
@@ -66,24 +89,9 @@ class Collector(SeriesAnalysis):
     def collect(self, pool: Pool, values: Values, only_lasting: bool = False) -> Result:
         """`only_lasting` leaves NaN for any that falls."""
         starts, integration, section = self.starts, self.integration, self.section
-        found: list[Records] = []
-
-        def keep(records: Records) -> None:
-            own = section.numbered(records)
-            found.append(replace(own, values=own.values.copy()))
-
-        system, recorded = (
-            watching_energy(without_winding(starts.system)),
-            tuple(self._recorded.values()),
-        )
-        system, events = section.watching(system, recorded, since=integration.transient)
-        solver = integration.solver(system, events)
-        ends = follow(pool, solver, starts, values, integration.end, keep, [LARGEST_ERROR])
-        status = as_walk(ends.status)
-        errors = np.where(status == Status.HORIZON, ends.state[LARGEST_ERROR], np.nan)
-        crossings = Samples.gathered(list(self._recorded), starts.size, found)
-        if only_lasting:
-            crossings.table[:, status == Status.EVENT] = np.nan
+        run = self._follow(pool, values, integration.integrator, only_lasting)
+        status, crossings = run.status, run.crossings
+        errors = np.where(status == Status.HORIZON, run.ends.state[LARGEST_ERROR], np.nan)
         arrays: dict[str, Any] = {name: crossings[name] for name in self._recorded}
         arrays |= {"crossing": np.arange(crossings.table.shape[2]), "status": status}
 
@@ -108,4 +116,78 @@ class Collector(SeriesAnalysis):
             "max_energy_drift": drift,
         }
         failures = Diagnosis(starts.system, integration).of_members(status, values)
-        return Result(arrays, summary | {"warnings": failures + warnings})
+        checked = self._checked(pool, values, run, only_lasting)
+        warnings = failures + warnings + checked["warnings"]
+        return Result(arrays, summary | checked | {"warnings": warnings})
+
+    @functools.cached_property
+    def _solver(self) -> Solver:
+        system = watching_energy(without_winding(self.starts.system))
+        recorded, since = tuple(self._recorded.values()), self.integration.transient
+        return self.integration.solver(*self.section.watching(system, recorded, since))
+
+    def _follow(
+        self, pool: Pool, values: Values, integrator: Integrator, only_lasting: bool
+    ) -> _Run:
+        found: list[Records] = []
+
+        def keep(records: Records) -> None:
+            own = self.section.numbered(records)
+            found.append(replace(own, values=own.values.copy()))
+
+        solver, end = self._solver.using(integrator), self.integration.end
+        ends = follow(pool, solver, self.starts, values, end, keep, [LARGEST_ERROR])
+        status = as_walk(ends.status)
+        crossings = Samples.gathered(list(self._recorded), len(status), found)
+        if only_lasting:
+            crossings.table[:, status == Status.EVENT] = np.nan
+        return _Run(status, ends, crossings)
+
+    def _checked(self, pool: Pool, values: Values, run: _Run, only_lasting: bool) -> Summary:
+        """How far some members, spread over them all, agree with a much tighter run."""
+        system, integration = self.starts.system, self.integration
+        answered = np.flatnonzero(has_answer(run.status))
+        if not len(answered):
+            return {"trusted_until": math.nan, "checked": 0, "warnings": []}
+        places = np.linspace(0, len(answered) - 1, self.members_checked, dtype=int)
+        chosen = answered[np.unique(places)]
+        some = select(values, chosen)
+        _, tight = solve_tighter(
+            integration,
+            int(run.ends.steps[chosen].max()),
+            lambda integrator: self._follow(pool, some, integrator, only_lasting),
+        )
+        spans = Scales.of(system, some, integration.end, integration.device).spans
+        for i, name in enumerate(system.states):
+            drawn = run.crossings[name][chosen]
+            if np.isfinite(drawn).any():
+                spans[i] = max(spans[i], np.nanmax(drawn) - np.nanmin(drawn))
+
+        until, same_picture = np.empty(len(chosen)), np.empty(len(chosen), dtype=bool)
+        for i, member in enumerate(chosen):
+            ours = Trace.of(system, run.crossings, member, spans)
+            theirs = Trace.of(system, tight.crossings, i, spans)
+            until[i] = ours.agrees_until(theirs)
+            same_picture[i] = until[i] == math.inf or ours.draws_the_same_as(theirs)
+        fraction = float(same_picture.mean())
+        return {
+            "trusted_until": min(until.min(), integration.end),
+            "trusted_throughout": int((until == math.inf).sum()),
+            "converged_fraction": fraction,
+            "checked": len(chosen),
+            "warnings": [self._another_picture(same_picture)] if fraction < _ENOUGH else [],
+        }
+
+    def _another_picture(self, same_picture: NDArray[np.bool_]) -> str:
+        used = self.integration.integrator
+        check = (ITERATIONS if used.iterates else Clock()).check
+        which = f"{(~same_picture).sum()} of the {len(same_picture)} trajectories checked"
+        finding = (
+            f"In {check}, {which if len(same_picture) > 1 else 'it'} would draw another picture."
+        )
+        if not used.iterates and (used.tol or 1) > DEFAULT_TOL:
+            return f"{finding} {remedy_for(used)}."
+        return (
+            f"{finding} Chaos decides which attractor such a trajectory reaches, or where it "
+            "lingers, so it shows only one of the possible outcomes."
+        )

@@ -5,23 +5,24 @@ guard, and at its crossing the whole condition is tested.
 """
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from chaoskit.engine.wasm.recipe import evaluated
+from chaoskit.engine.recipe import evaluated
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.precision import Precision
 from chaoskit.model import TIME, Crossing, Event, StepEnd, System
 from chaoskit.model.events import CLOCK_EPSILON
+from chaoskit.model.switches import jumps_in, plainly
 from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, cos, symbol, total, where
 from chaoskit.trace.graph import substitute, symbols_in, walk
 
 _AN_INSTANT = 256 * CLOCK_EPSILON * TIME  # a little more than how closely a crossing is located
+SWITCHES = "less", "less_equal", "floor", "round", "atan2", "abs"
 _PARTIAL = "sqrt", "log", "log1p", "pow"
 
 
@@ -44,17 +45,25 @@ class Conditions:
         used = set(symbols_in([self._first]))
         self.comparisons = {name: own for own, name in names.items() if name in used}
 
+    @property
+    def are_numbered(self) -> bool:
+        """Whether their events record which of them holds."""
+        return self._count > 1
+
+    def _stop(
+        self, trigger: Crossing | StepEnd, truths: Mapping[Expr, Expr], **reset: Expr
+    ) -> Event:
+        (first,) = substitute([self._first], truths)
+        return Event(trigger, first > 0, (first,) if self.are_numbered else (), reset, limit=1)
+
+    def events_at_step_ends(self) -> list[Event]:
+        """One that ends the trajectory with the first step after which a condition holds."""
+        truths = {name: _holds(own) for name, own in self.comparisons.items()}
+        return [self._stop(StepEnd(), truths)] if truths else []
+
     def events(self, system: System, heights: Mapping[Expr, Expr]) -> list[Event]:
         """Each ends the trajectory. `heights` are the comparisons' own, as `system` reads them."""
-        guards = {name: height - _margin(name) for name, height in heights.items()}
-
-        def stop(trigger: Crossing | StepEnd, truths: Mapping[Expr, Expr], **more: Expr) -> Event:
-            (first,) = substitute([self._first], truths)
-            return Event(trigger, first > 0, (first,) if self._count > 1 else (), more, limit=1)
-
-        if system.is_discrete:
-            exact = {name: _holds(own) for name, own in self.comparisons.items()}
-            return [stop(StepEnd(), exact)] if exact else []
+        guards, stop = {name: x - _margin(name) for name, x in heights.items()}, self._stop
         rates, soon = system.rates(list(guards.values())), {}
         for (name, guard), rate in zip(guards.items(), rates, strict=True):
             gain = rate if self.comparisons[name].is_strict else abs(rate)
@@ -66,26 +75,43 @@ class Conditions:
             if any(part.op in _PARTIAL for part in walk([guard])):  # it may hold as it gets a value
                 holds = (guard >= 0) | soon[name]  # there its rate may be all but infinite
                 events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon | {name: holds}))
+        for height, truths in self._at_instants().items():
+            events.append(stop(Crossing(height, "both"), truths))
         # A pole can hide a crossing in its step, unless it is located too.
         poles = dict.fromkeys(x for part in walk(guards.values()) for x in _poles(part))
         moving = (x for x in poles if not {TIME, *system.state_symbols}.isdisjoint(symbols_in([x])))
         return events + [Event(Crossing(x, "both"), FALSE) for x in moving]
 
-    def at_the_start(self, values: Values, members: int) -> tuple[NDArray[np.uint8], Values]:
-        """The first that holds already, or 0, and the values that the events need."""
-        first, *margins = self._at_the_start(values)
-        return np.broadcast_to(first, members).astype(np.uint8), self._named(margins)
+    def _at_instants(self) -> dict[Expr, dict[Expr, Expr]]:
+        """Each surface inside a comparison, and the truth of every comparison on it.
 
-    def traced(self, values: Values) -> tuple[Expr, Values]:
+        A formula can have a value there alone, as sign(x) and abs(x) have 0.
+        """
+        pairs: dict[Expr, tuple[Expr, Expr]] = {}
+        for height, is_strict in self.comparisons.values():
+            if is_strict and not can_jump(height):  # then it holds for longer, or not at all
+                continue
+            for a, b in _inner_surfaces(height):
+                if b - a not in pairs and not set(self._variables).isdisjoint(symbols_in([a, b])):
+                    pairs[a - b] = a, b
+        truths = [_holds(comparison) for comparison in self.comparisons.values()]
+        return {
+            height: dict(zip(self.comparisons, substitute(truths, {a: b}), strict=True))
+            for height, (a, b) in pairs.items()
+        }
+
+    def at_the_start(self, values: Values) -> tuple[Expr, Values]:
+        """For a start given as graphs: the first that holds already, or 0, and its margins."""
         first, *margins = evaluated(self._first_and_margins, values)
         return first, self._named(margins)
 
+    def margins(self, values: Values) -> Values:
+        """For starts given as arrays: the values that the events need."""
+        _, *margins = BatchFunction(self._first_and_margins, self._precision)(values)
+        return self._named(margins)
+
     def _named(self, margins: Sequence[Any]) -> Values:
         return {_margin(name).value: x for name, x in zip(self.comparisons, margins, strict=True)}
-
-    @functools.cached_property
-    def _at_the_start(self) -> BatchFunction:
-        return BatchFunction(self._first_and_margins, self._precision)
 
     @functools.cached_property
     def _first_and_margins(self) -> list[Expr]:
@@ -99,6 +125,31 @@ class Conditions:
             is_near = ~truths[name] & (height >= -noise)
             margins.append(where(is_near, noise + least, least if is_strict else 0))
         return self._system.at_the_start([*substitute([self._first], truths), *margins])
+
+
+def can_jump(formula: Expr) -> bool:
+    """Whether it has more than kinks. Those hide no crossing, and to locate them costs steps."""
+    marks = jumps_in(plainly([formula + symbol("@anything")]))  # which marks the whole too
+    return any(part.op in SWITCHES for part in marks)
+
+
+def _inner_surfaces(height: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Where it jumps, or may touch zero, as two things that are then equal. The first varies."""
+    can_touch = _is_never_positive(height)
+    for part in walk([height]):
+        if part.op in ("less", "less_equal"):
+            a, b = part.args
+            yield (b, a) if a.op == "constant" or a in walk([b]) else (a, b)
+        elif can_touch and _is_never_negative(part):
+            yield part.args[0], ZERO
+
+
+def _is_never_negative(expr: Expr) -> bool:
+    return expr.op == "abs" or (expr.op == "mul" and expr.args[0] is expr.args[1])
+
+
+def _is_never_positive(expr: Expr) -> bool:
+    return expr.op == "neg" and _is_never_negative(expr.args[0])
 
 
 def _poles(expr: Expr) -> list[Expr]:

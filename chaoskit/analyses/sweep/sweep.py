@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.core import survival
-from chaoskit.analyses.core.base import FlowMap, Summary
+from chaoskit.analyses.core.base import Summary
 from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.convergence import MORE_DIGITS, Check, same_times, time_window
+from chaoskit.analyses.core.checked_map import CheckedMap
+from chaoskit.analyses.core.convergence import time_window
 from chaoskit.analyses.core.extension import EarlierMap
 from chaoskit.analyses.core.integration import choose_integration, in_precision
 from chaoskit.analyses.core.scales import Scales
@@ -19,8 +20,8 @@ from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.sweep.formulas import Formulas, named_texts
 from chaoskit.analyses.sweep.watch import Watch
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe, evaluated, is_answer
+from chaoskit.engine.recipe import Recipe, evaluated, is_answer
+from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
@@ -38,9 +39,8 @@ _NONE = "none"
 _OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value must be
 
 
-class Sweep(FlowMap):
+class Sweep(CheckedMap):
     counts_outcomes = True
-    end_times = "stop_time"
 
     def __init__(self, given: Given) -> None:
         system = given.system
@@ -62,7 +62,8 @@ class Sweep(FlowMap):
         conditions = [formulas.condition(name, text) for name, text in until.items()]
         numbers = {event: 1 + self._stops.index(name) for event, name in stops.items()}
         self._watch = Watch(system, integration, conditions, formulas.reductions, numbers)
-        super().__init__(starts, self._watch.integration)
+        super().__init__(starts, self._watch.integration, given)
+        self.end_times = "stop_time" if self._stops else None
         for option, texts in (("observe", self._texts), ("until", until)):
             self.settings[option] = [f"{name}: {text}" for name, text in texts.items()]
         others = {*starts.dims, *starts.derived, *starts.coordinates()[0], *self._own_results}
@@ -73,7 +74,7 @@ class Sweep(FlowMap):
             )
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         dims, units = self.starts.dims, self.starts.system.units
         observed = {
             name: Variable(dims, name, units.get(text, "1"), notes={"formula": text})
@@ -90,37 +91,18 @@ class Sweep(FlowMap):
         }
         return (stops if self._stops else {}) | {"status": status_variable(dims, EVENT="stopped")}
 
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        return self._solve(values, self.integration.integrator, progress)
-
-    def _solve(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
-    ) -> Arrays:
-        seen = self._watch.follow(values, integrator, progress)
-        arrays: Arrays = {"status": seen.status}
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        stop = self._watch.follow(recipe, values, integrator)
+        arrays, compared = {"status": stop.status}, {}
         if self._stops:
-            arrays |= {"stop_time": seen.stop_time, "outcome": seen.outcome}
-        if self._observed:
-            is_sound = has_answer(seen.status)
-            for name, own in zip(self._observed, self._evaluate(values | seen.ends), strict=True):
-                arrays[name] = np.where(is_sound, own, math.nan)
-        return arrays
-
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        seen, ends = self._watch.traced(recipe, values, integrator)
-        arrays = {name: seen[name] for name in self._own_results}
-        compared = [Compared(seen["outcome"])]
-        if self._stops:
-            compared.append(Compared(seen["stop_time"], time_window(self.integration.end)))
-        finals = evaluated(self._at_the_end, values | ends)
+            arrays |= {"stop_time": stop.time, "outcome": stop.outcome}
+            compared["outcome"] = Compared(stop.outcome)
+            compared["stop_time"] = Compared(stop.time, time_window(self.integration.end))
+        finals = evaluated(self._at_the_end, values | stop.ends)
         for name, value, bulk in zip(self._observed, finals, self._bulks, strict=True):
-            arrays[name] = where(is_answer(seen["status"]), value, math.nan)
-            compared.append(Compared(value, _OF_THE_SIZE * (bulk + abs(value)), _OF_THE_SPREAD))
+            arrays[name] = where(is_answer(stop.status), value, math.nan)
+            compared[name] = Compared(value, _OF_THE_SIZE * (bulk + abs(value)), _OF_THE_SPREAD)
         return Cell(arrays, compared)
-
-    @functools.cached_property
-    def _evaluate(self) -> BatchFunction:
-        return BatchFunction(self._at_the_end, self.integration.integrator.precision)
 
     @property
     def _at_the_end(self) -> list[Expr]:
@@ -139,6 +121,10 @@ class Sweep(FlowMap):
             )
         super().extend(earlier)
 
+    def has_ended(self, arrays: Arrays) -> NDArray[np.bool_]:
+        # How closely a formula's value must agree depends on the horizon.
+        return super().has_ended(arrays) & (not (self.verify and self._observed))
+
     def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         return np.where(arrays["outcome"], arrays["outcome"] - 1, len(self._stops))
 
@@ -153,23 +139,16 @@ class Sweep(FlowMap):
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, sample = statistics.counts["status"], statistics.sample
-        is_sound = has_answer(sample["status"])
-        values = self.starts.values(sample["cell"][is_sound])
-        check = Check(
-            self.integration,
-            lambda method: self._table(self._solve(values, method)),
-            self._agree,
-            more_digits=MORE_DIGITS,
-        )
-        fraction, warnings = check.run(self._table(sample)[is_sound], int((~is_sound).sum()))
+        counts, checked = statistics.counts["status"], self.checked(statistics)
+        warnings = self.failures(statistics) + checked["warnings"]
         summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
         if self._stops:
             shares = self.shares(statistics)
             summary["stopped"] = counts[Status.EVENT]
             summary["outcomes"] = {name: shares.summary(i) for i, name in enumerate(self.outcomes)}
             summary |= survival.Survival(statistics.counts["times"], self.integration.end).summary
-        summary["ranges"] = {name: statistics.extremes[name] for name in self._compared}
+        ranged = [*self._observed, *(["stop_time"] if self._stops else [])]
+        summary["ranges"] = {name: statistics.extremes[name] for name in ranged}
         for name, lacking in zip(self._observed, statistics.counts["without a value"], strict=True):
             early = (
                 ", or the trajectory stopped in its transient"
@@ -178,8 +157,7 @@ class Sweep(FlowMap):
             )
             if lacking:
                 warnings.append(f"Cells where {name} has no finite value{early}: {lacking:,}.")
-        summary |= {"converged_fraction": fraction, "checked": len(is_sound)}
-        return summary | {"warnings": self.failures(statistics) + warnings}
+        return summary | checked | {"warnings": warnings}
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -187,28 +165,6 @@ class Sweep(FlowMap):
         return Diagnosis(
             self.starts.system, self.integration, watch.system, watch.events, watch.completed
         )
-
-    @property
-    def _compared(self) -> list[str]:
-        return [*self._observed, *(["stop_time"] if self._stops else [])]
-
-    def _table(self, arrays: Arrays) -> Floats:
-        """A row for each cell: its outcome, or NaN if it failed, then the other results."""
-        outcome = arrays["outcome"] if self._stops else 0
-        first = np.where(has_answer(arrays["status"]), outcome, math.nan)
-        return np.column_stack([first, *(arrays[name] for name in self._compared)])
-
-    def _agree(self, ours: Floats, truth: Floats, _: Integrator) -> NDArray[np.bool_]:
-        agreed: NDArray[np.bool_] = ours[:, 0] == truth[:, 0]
-        if self._stops:
-            agreed &= same_times(ours[:, -1], truth[:, -1], self.integration.end)
-        for column, bulk in enumerate(self._bulks, 1):
-            own, true = ours[:, column], truth[:, column]
-            finite = true[np.isfinite(true)]
-            spread = np.ptp(np.quantile(finite, [0.1, 0.9])) if len(finite) else 0
-            within = max(_OF_THE_SPREAD * spread, _OF_THE_SIZE * bulk)
-            agreed &= np.isclose(own, true, rtol=_OF_THE_SIZE, atol=within, equal_nan=True)
-        return agreed
 
     @functools.cached_property
     def _bulks(self) -> Floats:

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import FlowMap, Summary
+from chaoskit.analyses.core.base import Summary
 from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.convergence import Check
+from chaoskit.analyses.core.checked_map import CheckedMap
 from chaoskit.analyses.core.impacts import (
     AS_A_WALK,
     COUNT,
-    as_walk,
     counting,
     fall_wording,
     require_strikes,
@@ -23,8 +22,7 @@ from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe, is_among
+from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import spell
@@ -32,7 +30,7 @@ from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.status import Status, count_unanswered
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import where
@@ -53,7 +51,7 @@ def plan(given: Given) -> "Basin":
         cells = _framed(cells, given.device)
     elif not cells.dims:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
-    return Basin(cells, choose_integration(given, time_for(cells, given.steps)), given.steps)
+    return Basin(cells, choose_integration(given, time_for(cells, given.steps)), given)
 
 
 def _framed(cells: Starts, device: Device | None) -> Starts:
@@ -70,7 +68,7 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
     coarse = replace(cells, axes=tuple(scouts))
     rough = choose_integration(Given(device=device), time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
     values = coarse.values()
-    walked = Basin(coarse, rough, _SCOUTED_STEPS).solve(values)["steps"]
+    walked = Basin(coarse, rough, Given(steps=_SCOUTED_STEPS)).solve(values)["steps"]
     best = walked >= max(walked.max() - 4, min(walked.max(), 1))
 
     def fitted(axis: Axis, scout: Axis) -> Axis:
@@ -86,18 +84,18 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
     return replace(cells, axes=tuple(map(fitted, cells.axes, scouts)))
 
 
-class Basin(FlowMap):
+class Basin(CheckedMap):
     outcomes = "fell", "still_walking"
     counts_outcomes = True
 
-    def __init__(self, starts: Starts, integration: Integration, steps: int) -> None:
-        super().__init__(starts, integration)
-        self.steps = steps
+    def __init__(self, starts: Starts, integration: Integration, given: Given) -> None:
+        super().__init__(starts, integration, given)
+        self.steps = steps = given.steps
         self.settings = starts.settings | {"steps": steps} | integration.settings
         self._solver = integration.solver(*counting(starts.system, most=steps))
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         dims = self.starts.dims
         return {
             "steps": Variable(dims, "steps taken", dtype="int32"),
@@ -106,15 +104,16 @@ class Basin(FlowMap):
             ),
         }
 
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        return self._walk(values, self.integration.integrator, progress)
+    @property
+    def horizon(self) -> str:
+        return f"--steps {self.steps}"
 
-    def traced(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
         ending = recipe.solve(self._solver.using(integrator), values, self.integration.t_max)
         steps, status = ending.states[COUNT], ending.status
         for code, renamed in AS_A_WALK.items():
             status = where(is_among(ending.status, code), renamed, status)
-        return Cell({"steps": steps, "status": status}, [Compared(steps)])
+        return Cell({"steps": steps, "status": status}, {"steps": Compared(steps)})
 
     def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         return np.where(arrays["status"] == Status.EVENT, 0, 1)
@@ -127,17 +126,8 @@ class Basin(FlowMap):
 
     def summarise(self, statistics: TileStatistics) -> Summary:
         counts, sample = statistics.counts["status"], statistics.sample
-        known = has_answer(sample["status"])
-        values = self.starts.values(sample["cell"][known])
-
-        def steps(integrator: Integrator) -> Floats:
-            arrays = self._walk(values, integrator, None)
-            return np.where(has_answer(arrays["status"]), arrays["steps"], math.nan)
-
-        check = Check(
-            self.integration, steps, lambda a, b, _: a == b, horizon=f"--steps {self.steps}"
-        )
-        fraction, warnings = check.run(sample["steps"][known], int((~known).sum()))
+        checked = self.checked(statistics)
+        warnings = checked["warnings"]
         if late := int(statistics.counts["out of time"]):
             warnings.append(
                 f"Cells that count as still walking, but had taken fewer than {self.steps:,} steps "
@@ -152,16 +142,7 @@ class Basin(FlowMap):
             "still_walking_fraction_error": shares.errors[1],
             "out_of_time": late,
             **count_unanswered(counts),
-            "converged_fraction": fraction,
-            "checked": len(known),
+            **checked,
             **({} if self.starts.dims else {"steps": sample["steps"][0]}),
             "warnings": self.failures(statistics) + warnings,
         }
-
-    def _walk(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None
-    ) -> Arrays:
-        solution = self._solver.using(integrator).solve(
-            values, self.integration.t_max, progress=progress
-        )
-        return {"steps": solution[COUNT].astype(np.int32), "status": as_walk(solution.status)}

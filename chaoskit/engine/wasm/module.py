@@ -14,7 +14,8 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.gpu.layout import RECORDED, TIMES
 from chaoskit.engine.gpu.module import Source, inlined_kernel, source_of
 from chaoskit.engine.program import Writes, row
-from chaoskit.engine.wasm.recipe import Claim, Formulas, Leg, Loop, Recipe, Step
+from chaoskit.engine.recipe import Formulas
+from chaoskit.engine.wasm.recipe import Claim, Leg, Loop, Recipe, Step
 from chaoskit.kernels.jit import compile_lock, foreign_machine, with_stack
 from chaoskit.kernels.precision import UNFUSED
 from chaoskit.trace.expr import FALSE

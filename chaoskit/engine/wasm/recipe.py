@@ -14,13 +14,10 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.gpu.layout import COUNTERS, TIMES
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.program import Writes, row, rows
+from chaoskit.engine.recipe import Ending, Formulas, evaluated, is_among
 from chaoskit.engine.solver import Solver, TracedSolver
 from chaoskit.status import Status
-from chaoskit.trace.expr import Expr, Scalar, any_of, apply, as_expr, symbol, where
-from chaoskit.trace.graph import substitute
-
-Formulas = Mapping[str, Any]
-"""As the values of one start, but each is a number or a graph of a recipe's slots."""
+from chaoskit.trace.expr import FALSE, Expr, Scalar, apply, as_expr, where
 
 
 @dataclass(frozen=True)
@@ -70,22 +67,6 @@ class Claim:
 Step = Writes | Leg | Loop | Claim
 
 
-@dataclass(frozen=True)
-class Ending:
-    """As a `Solution`."""
-
-    status: Expr
-    time: Expr
-    states: dict[str, Expr]
-    last_event: Expr
-    counts: list[Expr]
-    greatest: list[Expr]
-
-    @property
-    def values(self) -> dict[str, Expr]:
-        return self.states | {"t": self.time}
-
-
 class Recipe:
     def __init__(self, given: Iterable[str]) -> None:
         """The first slots are for the values that are `given`."""
@@ -108,8 +89,14 @@ class Recipe:
         self.presets[slot] = number
         return row(slot)
 
-    def solve(self, solver: Solver, values: Formulas, t_max: Scalar, since: float = 0.0) -> Ending:
-        """As `Solver.solve`. A horizon of 0 is the way to skip a start."""
+    def solve(
+        self,
+        solver: Solver,
+        values: Formulas,
+        t_max: Scalar,
+        since: float = 0.0,
+        unless: Expr = FALSE,
+    ) -> Ending:
         traced = solver.traced
         program, integrator = traced.program, traced.integrator
         system, values = program.system, {**program.system.defaults, **values, "t": since}
@@ -128,7 +115,7 @@ class Recipe:
                 **dict.fromkeys(greatest, -math.inf),
                 **dict(zip(leg.slots("inputs"), inputs.values(), strict=True)),
                 leg.slots("begin")[0]: integrator.ticks(since),
-                leg.slots("horizon")[0]: _ticks(integrator, as_expr(t_max)),
+                leg.slots("horizon")[0]: _ticks(integrator, where(unless, 0, t_max)),
                 finals[at.FINAL_STATUS]: Status.PENDING,
             }
         )
@@ -161,19 +148,6 @@ class Recipe:
     def _reserve(self, count: int) -> range:
         self.size += count
         return range(self.size - count, self.size)
-
-
-def evaluated(exprs: Iterable[Expr], values: Formulas) -> list[Expr]:
-    """As a `BatchFunction` of them would be."""
-    return substitute(list(exprs), {symbol(name): x for name, x in {"t": 0, **values}.items()})
-
-
-def is_among(value: Expr, *codes: Scalar) -> Expr:
-    return any_of((value <= code) & (value >= code) for code in codes)
-
-
-def is_answer(status: Expr) -> Expr:
-    return is_among(status, *(code for code in Status if code.is_answer))
 
 
 def _ticks(integrator: Integrator, time: Expr) -> Expr:

@@ -135,9 +135,9 @@ class Colouring:
         """Each cell's place among the categories."""
         names = {self.variable, "status", *(category.variable for category in self.categories)}
         arrays = {name: _cells(block, name) for name in names}
-        has_value = np.isfinite(arrays[self.variable]) & bool(self.scale or self.second_angle)
+        has_value = (arrays[self.variable] < np.inf) & bool(self.scale)  # -inf is at its low end
         if self.second_angle:
-            has_value &= np.isfinite(_cells(block, self.second_angle))
+            has_value = np.isfinite(arrays[self.variable] + _cells(block, self.second_angle))
         classes = np.where(has_value, _ON_THE_SCALE, len(self.categories) - 1).astype(np.int16)
         for index, category in enumerate(self.categories):
             classes[np.isin(arrays[category.variable], category.codes)] = index

@@ -31,7 +31,8 @@ export function agrees({ answers }, margins, own, tighter) {
   const isClose = (margin, n) => {
     const [value, truth] = [own[`@value${n}`], tighter[`@value${n}`]];
     if (!Number.isFinite(truth)) return Object.is(value, truth);
-    return Math.abs(value - truth) <= Math.max(tighter[`@within${n}`], margin);
+    const within = [own, tighter].map((x) => x[`@within${n}`]).filter(Number.isFinite);
+    return Math.abs(value - truth) <= Math.max(...within, margin);
   };
   return isKnown ? isTrue && margins.every(isClose) : undefined;
 }
