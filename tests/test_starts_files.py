@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import snapshot, warnings_allowed
+from helpers import flow, snapshot, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,6 +68,11 @@ def test_a_table_as_people_save_it(content):
         ("theta1\n120°\n2\n", "row 3.*deg or in rad"),
         ("theta1,Theta1\n1,2\n", "two columns"),
         ("l1 (cm)\n1\n", "must be given in m"),
+        ("l1_cm\n1\n", "must be given in m"),
+        ("damping (1/s)\n1\n", "must be given in N m s"),
+        ("l1\n5 cm\n", "row 2, column 'l1'.*'5 cm'"),
+        ("theta1,start_theta1\n1,2\n", "two columns for theta1: 'theta1' and 'start_theta1'"),
+        ("omega1,theta1_dot\n1,2\n", "two columns for omega1"),
         ("m1\n1\n0\n", "row 3, column 'm1'.*positive"),
         ("m1\n5deg\n", "no angle"),
         ('theta1,label\n1,"open\n2,b\n', "quote is left open"),
@@ -80,7 +85,7 @@ def test_what_is_ambiguous_or_broken_is_placed(content, cause):
 
 @pytest.mark.parametrize(
     ("content", "hint"),
-    [("theta1,thetta2\n1,2\n", "meant to be theta2"), ("theta1\n120\n", r"theta1 \(deg\)")],
+    [("theta1,theta3\n1,2\n", "meant to be theta2"), ("theta1\n120\n", r"theta1 \(deg\)")],
 )
 def test_likely_slips_get_a_warning(content, hint):
     with pytest.warns(ChaoskitWarning, match=hint):
@@ -149,22 +154,62 @@ def test_many_rows():
     assert ds.flip_time[-99:].equals(chaoskit.fliptime(starts=angles[-99:], t_max=0.3).flip_time)
 
 
-def test_a_carried_column_is_not_lost_under_a_momentum():
-    ds = chaoskit.poincare(starts={"theta1": [1, 2], "p1": ["a", "b"]}, t_max=5)
-    assert ds.input_p1.values.tolist() == ["a", "b"]
+@pytest.mark.parametrize("name", ["p1", "damping"])
+@pytest.mark.parametrize("cells", [["low", "high"], ["0.1 1/s", "0.2 1/s"]])
+def test_words_under_a_momentum_or_damping_are_refused(name, cells):
+    with pytest.raises(InputError, match=f"row 1, column '{name}'"):
+        chaoskit.fliptime(starts={"theta1": [2, 3], name: cells}, t_max=1)
 
 
-@pytest.mark.parametrize(("name", "stored"), [("p1", "input_p1"), ("damping", "damping")])
-def test_words_under_a_momentum_or_damping_are_carried_unless_one_is_a_number(name, stored):
-    starts = {"theta1": [2, 3], name: ["low", "high"]}
-    ds = chaoskit.fliptime(starts=starts, t_max=1)
-    assert ds[stored].values.tolist() == ["low", "high"]
-    with pytest.raises(chaoskit.InputError, match=f"row 2, column '{name}'"):
-        chaoskit.fliptime(starts=starts | {name: ["0.1", "high"]}, t_max=1)
+def test_a_momentum_beside_its_velocity_must_agree_with_it():
+    starts = {"theta1": [0, 0], "theta2": [0, 0], "omega1": [1, 2], "p1": [2, 4]}
+    assert not {"p1", "input_p1"} & chaoskit.fliptime(starts=starts, t_max=1).variables.keys()
+    with pytest.raises(InputError, match="in start 2, p1 is 5, and the velocities give 4"):
+        chaoskit.fliptime(starts=starts | {"p1": [2, 5]}, t_max=1)
 
 
 def test_a_column_that_sets_nothing_is_named(cli):
-    Path("starts.csv").write_text("theta1,w1,speed\n1,3,3\n")
-    said = cli("fliptime --starts starts.csv").err
-    assert "only carried along: w1, speed" in said
-    assert "Was it meant to be omega1?" in said
+    Path("starts.csv").write_text("theta1,run,speed\n1,3,3\n")
+    assert "only carried along: run, speed" in cli("fliptime --starts starts.csv").err
+
+
+def test_a_stores_label_is_read_by_a_system_that_has_such_a_variable():
+    chaoskit.fliptime(starts={"theta1": [1], "theta2": [1], "m3": [5]}, t_max=1, out="a.zarr")
+    assert find_table(systems.load("triple"), "a.zarr").numbers["m3"].tolist() == [5]
+
+
+THREE_BODY = flow(
+    {"x": 0.8, "y": 0, "z": 0, "vx": 0, "vy": 0.1, "vz": 0},
+    x="vx",
+    y="vy",
+    z="vz",
+    vx="2*vy + x - (1-mu)*(x+mu)/a - mu*(x-1+mu)/b",
+    vy="-2*vx + y - (1-mu)*y/a - mu*y/b",
+    vz="-(1-mu)*z/a - mu*z/b",
+) | {
+    "parameters": {"mu": 0.01215058560962404},
+    "definitions": {"a": "((x+mu)^2+y^2+z^2)^1.5", "b": "((x-1+mu)^2+y^2+z^2)^1.5"},
+}
+
+
+def test_a_catalogue_of_orbits_is_read_as_it_is_published():
+    Path("orbits.csv").write_text(
+        "Id ,x0 (LU) ,y0 (LU) ,z0 (LU) ,vx0 (LU/TU) ,vy0 (LU/TU) ,vz0 (LU/TU) ,Period (TU) \n"
+        "1,1.0213E+0,0,-1.816E-1,0,-1.0176E-1,0,1.50\n"
+        "2,1.0300E+0,0,-1.871E-1,0,-1.2000E-1,0,1.61\n"
+    )
+    ds = chaoskit.simulate(system=THREE_BODY, starts="orbits.csv", t_max=1.5)
+    assert ds.x[:, -1].values == pytest.approx([1.02138815, 1.02899288], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [
+        pd.Series({"theta1": 1}),
+        {"theta1": [1], "note": "a"},
+        {"theta1": [1], "note": [[1], [2, 3]]},
+    ],
+)
+def test_what_is_no_table_is_refused(starts):
+    with pytest.raises(InputError, match=r"starts takes|one text for each"):
+        find_table(DOUBLE, starts)

@@ -229,7 +229,7 @@ def test_any_text_parses_or_is_refused(pieces):
         ('lagrangian = "x^2"\n[start]\nx = 1', "no inertia"),
         ('lagrangian = "x_dot^2"', "each coordinate"),
         ('[equations]\nx = "1"', "no value for x"),
-        ('[equations]\nx = "1"\n[start]\nx = 1\ny = 1', "Unknown state"),
+        ('[equations]\nx = "1"\n[start]\nx = 1\ny = 1', "but no equation"),
         ('[equations]\nx = "1"\n[start]\nx = "soon"', "start.x must be a number"),
         ('[equations]\nx = "1"\n[start]\nx = false', "start.x must be a number"),
         ("[equations]\nx = [1]", "equations.x must be a formula"),

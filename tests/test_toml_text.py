@@ -20,6 +20,10 @@ def test_an_unusual_space_is_a_space(space):
     assert load(spaced).rhs == load(PLAIN).rhs
 
 
+def test_a_file_may_be_pasted_with_its_fences():
+    assert load(f"```toml\n{PLAIN}```\n").rhs == load(PLAIN).rhs
+
+
 def test_a_key_needs_no_quotes_anywhere_and_a_formula_gets_none():
     system = load('start = { θ = 1, ω = 2 }\n[equations]\nθ = "ω" # θ = "\nω = """\nθ == 1"""\n')
     assert system.defaults == {"θ": 1, "ω": 2}
@@ -34,6 +38,7 @@ def test_a_key_needs_no_quotes_anywhere_and_a_formula_gets_none():
         (PLAIN.replace("1", "pi/2"), "need quotes"),
         (PLAIN.replace("1", "−1"), "U\\+2212, minus sign"),
         (PLAIN + "[parameters]\nk = 1,5\n", "Decimals take a point"),
+        (PLAIN.replace("1", "1, y = 2"), "y has a value under .start., but no equation"),
         (PLAIN + 'x = "1"\n', r"overwrite a value \([^)]*\)\.$"),
     ],
 )

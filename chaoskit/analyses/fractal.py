@@ -23,7 +23,7 @@ from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError, one_of
 from chaoskit.kinds import Map, kind_named
 from chaoskit.status import Status, has_answer
-from chaoskit.store.contents import holds
+from chaoskit.store.contents import check_is_one_result, holds
 from chaoskit.store.header import strict
 
 if TYPE_CHECKING:
@@ -179,6 +179,7 @@ def _measurable(ds: "xr.Dataset", labels: str | None) -> Map:
             "name an array of whole numbers with --labels."
         )
     assert form
+    check_is_one_result(ds)
     status = ds["status"]
     if status.ndim != 2 or any(ds[dim].attrs.get("spacing") == "list" for dim in status.dims):
         raise InputError("A boundary can be measured only on a map of two ranges.")

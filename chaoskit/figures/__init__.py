@@ -29,7 +29,7 @@ from chaoskit.files import PathLike, replacing, user_path
 from chaoskit.kinds import form_of, kind_named
 from chaoskit.options.declaration import load
 from chaoskit.runs.progress import progress_of
-from chaoskit.store.contents import check_is_result, has_members
+from chaoskit.store.contents import check_is_one_result, check_is_result, has_members
 
 __all__ = ["Look", "crop", "draw", "save"]
 
@@ -126,6 +126,8 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path, extension: str, show_prog
 
 
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    if isinstance(ds, xr.Dataset) and "status" in ds:
+        check_is_one_result(ds)
     try:
         ds = with_own_names(in_own_units(ds)) if isinstance(ds, xr.Dataset) else ds
         if colourings := _colourings(ds, look):
@@ -142,7 +144,7 @@ def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """One for each view of a map, and none if this is no map."""
     has_kind = isinstance(ds, xr.Dataset) and "kind" in ds.attrs
     if not has_kind or kind_named(ds.attrs["kind"]).plan:  # or else it has no settings or status
-        check_is_result(ds)
+        check_is_result(ds, only_drawn=True)
     if maps.is_map(ds):
         return maps.colourings(ds, look)
     why = f"a {ds.attrs['kind']} figure, which is no map"

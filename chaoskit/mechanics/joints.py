@@ -79,7 +79,7 @@ def accelerations(tree: Tree, q: Joints, qd: Joints, tau: Joints, gravity: Scala
         return dynamics.forward_dynamics(tree, q, qd, tau, gravity)
     _check_inertia(tree)
     bias = dynamics.bias(tree, q, qd, gravity)
-    surplus = [push - c for push, c in zip(tau, bias, strict=True)]
+    surplus = [as_expr(push) - c for push, c in zip(tau, bias, strict=True)]
     return solve_positive_definite(_inertia(tree, q), on_independent(tree, surplus))
 
 

@@ -207,7 +207,9 @@ class Robot:
 def _applied(tree: Tree, q: Joints, tau: Joints, directions: Joints) -> list[Expr]:
     """`tau`, with the forces of the springs, and of friction against these directions of motion."""
     terms = zip(tau, joints.spring_forces(tree, q), joints.frictions(tree), directions, strict=True)
-    return [as_expr(push + spring - friction * way) for push, spring, friction, way in terms]
+    return [
+        as_expr(push) + spring - friction * as_expr(way) for push, spring, friction, way in terms
+    ]
 
 
 def _directions(qd: Joints, qdd: Joints) -> list[Expr]:

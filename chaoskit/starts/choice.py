@@ -18,7 +18,7 @@ from chaoskit.options.declaration import Given
 from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
 from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.energy_surface import ENERGY
-from chaoskit.starts.momenta import velocities_from_momenta
+from chaoskit.starts.momenta import check_momenta, velocities_from_momenta
 from chaoskit.starts.random_starts import BoxStarts, SurfaceStarts
 from chaoskit.starts.sources import digest, find_table
 from chaoskit.starts.starts import Starts, TableStarts
@@ -154,14 +154,22 @@ def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> s
 def _choose_table(
     system: System, given: Mapping[str, Number], table: Table, solve: str | None
 ) -> Starts:
+    if (overridden := table.inherited & given.keys()) != table.numbers.keys():
+        table = table.without(overridden)
     if twice := given.keys() & table.numbers.keys():
         raise InputError(f"{min(twice)} is a column of the starts, so it cannot be set too.")
+    pairs = system.replaced_by_momenta.items()
+    repeated = {p: table.numbers[p] for p, v in pairs if {p, v} <= table.numbers.keys()}
+    table = table.without(repeated)
     tied = velocities_from_momenta(system, [*given, *table.numbers])
     solved = _choose_solved(system, solve, [*given, *table.numbers, *tied])
     taken = (solved, *tied, *table.numbers)
     fixed = {name: x for name, x in _filled_in(system, given).items() if name not in taken}
     rows = TableStarts(system, fixed, (), solved, len(table), table=table, digest=digest(table))
-    return replace(rows, tied=tied, assigned=frozenset(given))
+    rows = replace(rows, tied=tied, assigned=frozenset(given))
+    if repeated:
+        check_momenta(system, rows.values(), repeated)
+    return rows
 
 
 def _choose_surface(

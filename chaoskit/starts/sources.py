@@ -12,7 +12,9 @@ from chaoskit.errors import InputError
 from chaoskit.files import user_path
 from chaoskit.model import System
 from chaoskit.starts import table_files
-from chaoskit.starts.tables import Table, from_columns
+from chaoskit.starts.datasets import from_dataset
+from chaoskit.starts.headings import Headings
+from chaoskit.starts.tables import Reader, Table, from_columns
 from chaoskit.store.backends import DOCUMENT, backend_at
 from chaoskit.store.names import RENAMED_COLUMNS
 from chaoskit.store.provenance import RECORD
@@ -36,15 +38,17 @@ def stored_system(settings: Mapping[str, Any]) -> System:
 
 
 def find_table(system: System, given: Any) -> Table:
-    """From a file, a store, a mapping of arrays or a data frame."""
+    """From a file, a store, a mapping of arrays, a data frame or a Dataset."""
     if store := as_store(given):
-        table = _stored_table(store)
+        table = _with_labels_read(system, _stored_table(store), str(store))
     elif isinstance(given, str) and given.startswith("sha256:"):
         raise InputError(
             "Settings hold only a digest of the starts: give their file, or the store."
         )
     elif isinstance(given, str) or hasattr(given, "__fspath__"):
         table = table_files.from_file(system, user_path(given))
+    elif hasattr(given, "data_vars"):
+        table = from_dataset(system, given)
     else:
         table = given if isinstance(given, Table) else from_columns(system, given)
     if foreign := table.numbers.keys() - {*system.settable, "energy"}:
@@ -57,7 +61,17 @@ def find_table(system: System, given: Any) -> Table:
             name = f"input_{name}"
         taken.add(name)
         labels[name] = cells
-    return Table(dict(sorted(table.numbers.items())), dict(sorted(labels.items())))
+    numbers = dict(sorted(table.numbers.items()))
+    return Table(numbers, dict(sorted(labels.items())), table.inherited)
+
+
+def _with_labels_read(system: System, table: Table, source: str) -> Table:
+    """What was a label to the system of a store may name a variable of this one."""
+    columns = [*table.numbers.items(), *table.labels.items()]
+    named = Headings(system).columns([heading for heading, _ in columns])
+    if all(position < len(table.numbers) for position in named):
+        return table
+    return Reader(system, source).table(columns)
 
 
 def digest(table: Table) -> str:

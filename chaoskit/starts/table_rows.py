@@ -1,6 +1,7 @@
 """Finds the header of a table in text, and the rows that hold starts. Any other line is named."""
 
 import csv
+import io
 import itertools
 import logging
 import re
@@ -10,18 +11,22 @@ from typing import Any
 
 from chaoskit import numerals
 from chaoskit.errors import InputError, warn
+from chaoskit.starts import units
 from chaoskit.starts.headings import Headings
 
 log = logging.getLogger(__name__)
 
 _LINES_TO_FIND_A_HEADER = 50
 _LINES_OF_A_HEADER = 5
-_LONGEST_HEADER = 10_000
-_LONGEST_HEADING = 100
+_LONGEST_HEADER = 50_000
+_MOST_COLUMNS = 2_000
 _ROWS_NAMED = 5
 _DELIMITERS = ",;\t| "
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
-_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|std):?", re.I)
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/[A-Z]|NV|[^\sa-z]+[!?])")
+_PROSE_AFTER_A_HASH = re.compile(r"#+ *[^\W\d]")
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum):?", re.I)
+_AVERAGE = re.compile(r"(?:mean|average|median|std):?", re.I)
+_CODE_FENCE = re.compile(r"```\w*\s*")
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Header:
         numbers, width = self.count_numbers(row), len(self.cells)
         if self.delimiter == " " and row[0] == "#":
             return numbers < len(self.numeric) or len(row) != width
-        if 0 in self.numeric and _is_numeral(row[0][1:]):
+        if 0 in self.numeric and row[0].strip("# "):  # where no label can be
             return True
         if numbers and not "".join(row[width:]).strip():
             return False
@@ -88,7 +93,7 @@ def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
             found.append(header)
 
     def merit(header: Header) -> tuple[int, bool, bool, int]:
-        is_as_wide = len(header.split(start)) == len(header.cells)
+        is_as_wide = len(header.split(start[:_LONGEST_HEADER])) == len(header.cells)
         may_be_prose = header.delimiter == " " or lines[header.line].startswith("#")
         return len(header.numeric), is_as_wide, not may_be_prose, header.line
 
@@ -97,12 +102,12 @@ def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
 
 def _as_header(headings: Headings, lines: Sequence[str], index: int) -> Header | None:
     """The line, cut at the delimiter that gives the most names."""
-    own = [line[:_LONGEST_HEADER] for line in lines[index : index + _LINES_OF_A_HEADER]]
+    text = "".join(line[:_LONGEST_HEADER] for line in lines[index : index + _LINES_OF_A_HEADER])
+    own = io.StringIO(text[:_LONGEST_HEADER]).readlines()
     readings = []
     for delimiter in _DELIMITERS:
         cells = _heading_cells(own, delimiter)
-        short = [cell if len(cell) < _LONGEST_HEADING else "" for cell in cells]
-        numeric = list(headings.columns(short))
+        numeric = list(headings.columns(cells[:_MOST_COLUMNS]))
         is_sentence = delimiter == " " and len(numeric) < len(cells) - 1
         # A single column goes as if cut by tabs, so that its commas are decimal marks.
         if numeric and not is_sentence and (len(cells) > 1 or delimiter == "\t"):
@@ -124,11 +129,15 @@ class Rows:
 
     def starts(self) -> dict[int, list[str]]:
         """Each as wide as the header, by the number of its line."""
+        self._check_header()
         header, rows = self.header, dict[int, list[str]]()
         titles = {n: line for n, line in enumerate(self.lines[: header.line], 1) if line.strip()}
         skipped, width = list(titles), len(header.cells)
+        doubtful = []
         for number, line in titles.items():
-            is_whole = header.count_numbers(header.split(line)) == len(header.numeric)
+            is_whole = header.count_numbers(header.split(line[:_LONGEST_HEADER])) == len(
+                header.numeric
+            )
             if is_whole and header.heads(line):
                 warn(f"{self._place(number)} looks like a start, but is above the header: skipped.")
         for number, row in self._records():
@@ -141,15 +150,48 @@ class Rows:
                 skipped.append(number)
             else:
                 rows[number] = self._fitted(number, row)
+                if 0 not in header.numeric and _PROSE_AFTER_A_HASH.match(row[0]):
+                    doubtful.append(number)
+        for number in doubtful[:1]:
+            warn(
+                f"{self._place(number)} is taken as a start, with # in its label. Is it a comment?"
+            )
+        self._check_for_units(rows)
+        for number in list(rows)[-1:]:
+            word = rows[number][0].strip() if 0 not in header.numeric else ""
+            if _TOTAL.fullmatch(word):
+                del rows[number]
+                skipped.append(number)
+            elif _AVERAGE.fullmatch(word):
+                warn(f"{self._place(number)} is taken as a start. Is '{word}' a summary?")
         if skipped:
             more = f" and {len(skipped) - _ROWS_NAMED:,} more" if skipped[_ROWS_NAMED:] else ""
             listing = ", ".join(map(str, skipped[:_ROWS_NAMED])) + more
-            what = "titles, comments or the header again"
+            what = "titles, comments, totals or the header again"
             log.info(f"The rows with these numbers are skipped, as {what}: {listing}.")
-        for number in list(rows)[-1:]:
-            for word in filter(_SUMMARY.fullmatch, rows[number][:1]):
-                warn(f"{self._place(number)} is taken as a start. Is '{word}' a summary?")
         return rows
+
+    def _check_header(self) -> None:
+        cells, place = self.header.cells, self._place(self.header.line + 1)
+        if len(cells) > 2 and self.header.numeric == [0] and all(map(_is_numeral, cells[1:10])):
+            raise InputError(
+                f"{place} has a name and then numbers. Transpose the table, so that each variable "
+                "has a column, and each start a row."
+            )
+        if len(cells) > _MOST_COLUMNS or len(self.lines[self.header.line]) > _LONGEST_HEADER:
+            raise InputError(
+                f"{place}: the header is too long. It may have {_MOST_COLUMNS:,} columns and "
+                f"{_LONGEST_HEADER:,} characters."
+            )
+
+    def _check_for_units(self, rows: dict[int, list[str]]) -> None:
+        for number, row in itertools.islice(rows.items(), 1):
+            cells = [row[i].strip(" ()[]") for i in self.header.numeric]
+            are_units = all(cell in ("", "-") or units.is_familiar(cell) for cell in cells)
+            if are_units and any(map(units.is_familiar, cells)):
+                raise InputError(
+                    f"{self._place(number)} holds units. Put each in its heading, as in x (m)."
+                )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Those below the header. A quoted cell may span lines."""
@@ -165,8 +207,12 @@ class Rows:
                     yield number, row
                 done = parsed.line_num
         except csv.Error as error:
-            place = self._place(first + done + 1)
-            raise InputError(f"{place}: {error}. Is a quote left open?") from None
+            number, most = first + done + 1, csv.field_size_limit()
+            if len(self.lines[number - 1]) > most:
+                problem = f"a cell has more than {most:,} characters, which is the most."
+            else:
+                problem = f"{error}. Is a quote left open?"
+            raise InputError(f"{self._place(number)}: {problem}") from None
 
     def _has_stray_quotes(self, number: int, height: int) -> bool:
         """Whether lines that quotes hold together are rows of their own, as with 5" and 6"."""
@@ -189,7 +235,9 @@ class Rows:
         header = self.header
         if not header.count_numbers(row):
             line = self.lines[number - 1].lstrip("\ufeff")
-            cells = _heading_cells([line], header.delimiter)
+            cells = _heading_cells([line[:_LONGEST_HEADER]], header.delimiter)[:_MOST_COLUMNS]
+            if _CODE_FENCE.fullmatch(line):
+                return True
             if line in titles or self._meaning(cells) == self._meaning(header.cells):
                 return True
             named = self.headings.columns(cells)
@@ -209,11 +257,15 @@ class Rows:
     def _fitted(self, number: int, row: list[str]) -> list[str]:
         width = len(self.header.cells)
         if "".join(row[width:]).strip():
-            hint = " Are there decimal commas? Then separate the columns by ;."
-            hint = hint if self.header.delimiter == "," else ""
-            raise InputError(
-                f"{self._place(number)}: it has {len(row)} cells, and the header {width}.{hint}"
-            )
+            problem = f"it has {len(row):,} cells, and the header {width}."
+            has_digits_alone = any(cell.strip().isdigit() for cell in row[1:])
+            if self.header.delimiter == "," and has_digits_alone and len(row) <= 2 * width:
+                problem += " Are there decimal commas? Then separate the columns by ;."
+            elif len(row) >= 2 * width:
+                problem += " Each start needs a line of its own."
+            else:
+                problem += " Does a label with a delimiter in it lack quotes?"
+            raise InputError(f"{self._place(number)}: {problem}")
         return (row + [""] * width)[:width]
 
     def _place(self, number: int) -> str:

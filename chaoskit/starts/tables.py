@@ -1,31 +1,25 @@
 """Turns named columns into starts. What is ambiguous is an error, never a guess."""
 
-import contextlib
 import logging
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import InputError, warn
+from chaoskit.errors import InputError, shortened, warn
 from chaoskit.model import System
 from chaoskit.numerals import number, states_its_unit
-from chaoskit.starts.headings import Headings
+from chaoskit.starts import units
+from chaoskit.starts.headings import Column, Headings
 from chaoskit.store.schema import Arrays
 
 log = logging.getLogger(__name__)
 
-_SPELLINGS = {
-    "degrees": "deg",
-    "degree": "deg",
-    "°": "deg",
-    "radians": "rad",
-    "radian": "rad",
-    "²": "^2",
-}
+_STARTS_AS_A_NUMBER = re.compile(r"\s*[-+−]?(?:[.,]?\d|pi\b|π)")
+_WITH_A_UNIT = re.compile(r"([-+−]?[\d.]++(?:[eE][-+]?\d++)?+)\s*+([A-Za-z°].{0,40})")
 
 
 @dataclass(frozen=True)
@@ -34,9 +28,15 @@ class Table:
     """By the name of a state, a parameter or the energy."""
     labels: Arrays
     """Every other column, as text."""
+    inherited: frozenset[str] = frozenset()
+    """The `numbers` that an earlier result held fixed. They give way to --set."""
 
     def __len__(self) -> int:
         return len(next(iter(self.numbers.values())))
+
+    def without(self, names: Collection[str]) -> "Table":
+        numbers = {name: column for name, column in self.numbers.items() if name not in names}
+        return replace(self, numbers=numbers)
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,26 @@ class Reader:
     """Where in the file each start is."""
 
     def table(self, columns: Sequence[tuple[str, Any]], decimal: str = ".") -> Table:
-        numbers, labels = {}, {}
+        numbers, labels, headed = {}, {}, dict[str, str]()
         named = Headings(self.system).columns([heading for heading, _ in columns])
-        for position, (heading, cells) in enumerate(columns, 1):
-            if (column := named.get(position - 1)) and not self._is_label(column.name, cells):
-                name, unit, is_derived = column
-                if name in numbers:
-                    raise InputError(f"{self.source} has two columns for {name}.")
-                if is_derived:
-                    log.info(f"The column '{heading.strip()}' is taken as the rate {name}.")
-                numbers[name] = self._numbers(name, heading.strip(), unit, cells, decimal)
-            elif heading.strip() or any(str(cell).strip() for cell in cells):
-                label = heading.strip() or f"column {position}"
+        for position, (heading, cells) in enumerate(columns):
+            heading = heading.strip()
+            if column := named.get(position):
+                if column.name in headed:
+                    raise InputError(
+                        f"{self.source} has two columns for {column.name}: "
+                        f"'{headed[column.name]}' and '{heading}'. Remove or rename one."
+                    )
+                if column.is_inferred:
+                    log.info(f"The column '{heading}' is taken as {column.name}.")
+                headed[column.name] = heading
+                numbers[column.name] = self._numbers(column, heading, cells, decimal)
+            elif heading or any(str(cell).strip() for cell in cells):
+                label = heading or f"column {position + 1}"
                 if label in labels:
-                    label += f" {position}"
-                labels[label] = np.array(cells, dtype=np.dtypes.StringDType())
+                    label += f" {position + 1}"
+                labels[label] = self._texts(label, cells)
+        self._check_labels(labels, numbers)
         if not numbers:
             raise InputError(
                 f"{self.source} has none of the columns {', '.join(self.system.settable)}."
@@ -71,64 +76,66 @@ class Reader:
         if not len(table := Table(numbers, labels)):
             raise InputError(f"{self.source} holds no starts.")
         if labels:
-            self._tell_of_labels(table)
+            listing = shortened(", ".join(labels))
+            log.info(f"Columns that set nothing, and are only carried along: {listing}.")
         return table
 
-    def _is_label(self, name: str, cells: Any) -> bool:
-        """Files for 0.1.0 may have words under `p1` or `damping`, which set nothing there."""
-        if name not in (*self.system.optional, *self.system.replaced_by_momenta):
-            return False
-        for cell in np.ravel(np.asarray(cells, dtype=object)):
-            with contextlib.suppress(InputError):
-                number(str(cell).replace(",", "."), name)
-                return False
-        return True
+    def _texts(self, heading: str, cells: Any) -> np.ndarray:
+        try:
+            texts = np.array(cells, dtype=np.dtypes.StringDType())
+        except (ValueError, TypeError):
+            texts = np.array("")
+        if texts.ndim != 1:
+            raise InputError(f"{self._place(heading)} must be one text for each start.")
+        return texts
 
-    def _tell_of_labels(self, table: Table) -> None:
-        listing = ", ".join(table.labels)
-        log.info(f"Columns that set nothing, and are only carried along: {listing}.")
-        headings = Headings(self.system)
-        taken = {*table.numbers, *self.system.optional, *self.system.replaced_by_momenta}
-        unused = [name for name in self.system.settable if name not in taken]
-        for label, cells in table.labels.items():
-            is_numeric = re.match(r"[-+−]?[.,]?\d", str(cells[0]))
-            hint = headings.hinted_at(label, unused) if is_numeric else None
-            meant = hint or headings.misspelt(label, unused)
-            if meant and not headings.recognise(label):
-                warn(f"The column '{label}' is not used. Was it meant to be {meant}?")
+    def _check_labels(self, labels: Arrays, numbers: Arrays) -> None:
+        """Numbers that were probably meant for a variable must not leave it at its default."""
+        headings, velocities = Headings(self.system), self.system.replaced_by_momenta
+        taken = {*numbers, *(velocities[name] for name in numbers if name in velocities)}
+        unused = [n for n in self.system.settable if taken.isdisjoint([n, velocities.get(n)])]
+        for label, cells in labels.items():
+            if headings.recognise(label) or not any(map(_STARTS_AS_A_NUMBER.match, cells.tolist())):
+                continue
+            if meant := headings.hinted_at(label, unused):
+                raise InputError(
+                    f"{self._place(label)} sets nothing. Was it meant to be {meant}? Head it "
+                    f"'{meant}', or else give it a heading that suggests no variable."
+                )
+            if meant := headings.misspelt(label, unused):
+                warn(f"The column '{shortened(label)}' is not used. Was it meant to be {meant}?")
+
+    def _place(self, heading: str) -> str:
+        return f"{self.source}, column '{shortened(heading)}'"
 
     def error(self, index: int, heading: str, problem: str) -> InputError:
         row = index + 1 if self.rows is None else self.rows[index]
         return InputError(f"{self.source}, row {row}, column '{heading}': {problem}")
 
-    def _numbers(
-        self, name: str, heading: str, unit: str | None, cells: Any, decimal: str
-    ) -> np.ndarray:
-        own = self.system.units.get(name, "rad")
-        said = re.sub(
-            "|".join(_SPELLINGS), lambda m: _SPELLINGS[m[0]], (unit or own).lower().replace(" ", "")
-        )
-        due = own.lower().replace(" ", "")
-        if said.replace("deg", "rad") not in (due, "rad") or ("rad" not in own and said != due):
-            raise InputError(f"{self.source}, column '{heading}': {name} must be given in {own}.")
+    def _numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
+        name, unit, _ = column
+        own = self.system.having([name]).units.get(name)
+        if unit and not units.agrees(unit, own):
+            due = f"in {own}" if own else "as plain numbers, with no factor"
+            raise InputError(f"{self._place(heading)}: {name} must be given {due}.")
+        if unit and not own and not units.is_in_degrees(unit):
+            log.info(f"{name} has no unit in {self.system.name}, so '{heading}' is not converted.")
         cells = (
             np.asarray(cells, dtype=object)
             if isinstance(cells, list | tuple)
             else np.asarray(cells)
         )
         if cells.ndim != 1 or cells.dtype.kind not in "fiuOUT":
-            raise InputError(
-                f"{self.source}, column '{heading}' must be one number for each start."
-            )
+            raise InputError(f"{self._place(heading)} must be one number for each start.")
         if decimal == ",":
             cells = np.array([cell.replace(",", ".") for cell in cells], dtype=object)
-        scale = math.pi / 180 if "deg" in said else 1.0
+        scale = math.pi / 180 if unit and units.is_in_degrees(unit) else 1.0
         try:
             if cells.dtype.kind not in "fiu" and "_" in "".join(map(str, cells)):
                 raise ValueError  # Python would read 1_0 as 10
             values = cells.astype(np.float64) * scale
         except (ValueError, TypeError):
-            values = self._one_by_one(heading, cells, scale if unit else None, "rad" in own)
+            values = self._one_by_one(heading, cells, scale if unit else None, own)
         faults = [(~np.isfinite(values), "there is no finite number.")]
         faults.append(((values <= 0) & (name in self.system.positive), f"{name} must be positive."))
         below = (values < 0) & (name in self.system.not_negative)
@@ -142,8 +149,9 @@ class Reader:
         return np.asarray(values)
 
     def _one_by_one(
-        self, heading: str, cells: Any, scale: float | None, is_angle: bool
+        self, heading: str, cells: Any, scale: float | None, own: str | None
     ) -> np.ndarray:
+        cells = [_without_its_unit(cell, own) for cell in cells]
         values, in_degrees = np.empty(len(cells)), None
         for i, cell in enumerate(cells):
             try:
@@ -156,7 +164,7 @@ class Reader:
                 values[i] *= scale or 1
             elif re.search("deg|°", cell.lower()):
                 in_degrees = i
-        if in_degrees is not None and not is_angle:
+        if in_degrees is not None and "rad" not in (own or "rad"):
             raise self.error(in_degrees, heading, "this is no angle.")
         for i, cell in enumerate(cells if in_degrees is not None and scale is None else ()):
             if values[i] and not states_its_unit(cell):
@@ -166,14 +174,25 @@ class Reader:
         return values
 
 
+def _without_its_unit(cell: Any, own: str | None) -> Any:
+    """A cell such as `2 kg` or `30 deg/s` as `number` reads it, if that is the variable's unit."""
+    parts = _WITH_A_UNIT.fullmatch(cell.strip()) if own and isinstance(cell, str) else None
+    if not parts or not units.agrees(parts[2], own):
+        return cell
+    if units.is_in_degrees(parts[2]):
+        return f"{parts[1]}deg"
+    return f"{parts[1]}rad" if "rad" in str(own) else parts[1]
+
+
 def from_columns(system: System, columns: Any) -> Table:
     """From a mapping of arrays, a data frame, or an array."""
     if isinstance(columns, np.ndarray):
         return from_array(system, columns, "The array of starts")
-    if not hasattr(columns, "items"):
-        raise InputError("starts takes a file, a mapping of arrays or a data frame.")
+    if not hasattr(columns, "items") or getattr(columns, "ndim", 2) != 2:
+        raise InputError("starts takes a file, a mapping of arrays, a data frame or a Dataset.")
     if hasattr(columns, "reset_index"):  # a data frame's index may be one of the variables
-        levels = [name for name in columns.index.names if name in system.settable]
+        headings = Headings(system)
+        levels = [name for name in columns.index.names if name and headings.recognise(str(name))]
         columns = columns.reset_index([name for name in levels if name not in columns])
     return Reader(system, "starts").table([(str(key), cells) for key, cells in columns.items()])
 

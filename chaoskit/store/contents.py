@@ -1,17 +1,22 @@
 """What a result's Dataset holds. A user's variable may have any name, so attributes must tell."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
+from chaoskit.kinds import Map, form_of
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_NUMBERED = {"attractors", "solutions"}  # lists in a summary, to which cells refer by number
 
-def check_is_result(ds: "xr.Dataset") -> None:
+
+def check_is_result(ds: "xr.Dataset", only_drawn: bool = False) -> None:
+    """Unless it is `only_drawn`, its settings must hold for every cell, to compute it again."""
     if "settings" not in getattr(ds, "attrs", ()) or "status" not in getattr(ds, "data_vars", ()):
         raise InputError(
             "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
@@ -19,6 +24,64 @@ def check_is_result(ds: "xr.Dataset") -> None:
         )
     if not ds["status"].size:
         raise InputError("There is nothing to plot: the selection is empty.")
+    check_is_one_result(ds)
+    if is_joined(ds) and not only_drawn:
+        raise InputError(
+            "This Dataset joins results, and only the first one's settings are known, so its "
+            "motion cannot be computed again. Pass one result at a time."
+        )
+
+
+def is_joined(ds: "xr.Dataset") -> bool:
+    """Whether it has more cells than its store had."""
+    stored = ds.attrs.get("arrays", {}).get("status")
+    return bool(stored) and "status" in ds and ds["status"].size > math.prod(stored["shape"])
+
+
+def check_is_one_result(ds: "xr.Dataset") -> None:
+    """Raise if it is several that were joined, unless they continue each other along an axis."""
+    stored, advice = ds.attrs.get("arrays", {}), "Pass one result at a time"
+    for name in ("status", *stored):
+        for dim in added_dimensions(ds, name):
+            raise InputError(
+                f"This Dataset joins results along {dim}, which their {name} did not have, and "
+                f"its attributes describe only the first. {advice}, as with ds.isel({dim}=0)."
+            )
+    if is_joined(ds) and not _NUMBERED.isdisjoint(ds.attrs):
+        raise InputError(f"This Dataset joins results that each number their outcomes. {advice}.")
+    for dim in map(str, ds["status"].dims):
+        if ds[dim].attrs.get("spacing", "list") != "list":
+            _check_is_one_range(ds[dim], is_joined(ds))
+    for dim in map(str, ds.dims):
+        if dim in ds.indexes and not ds.indexes[dim].is_unique and dim != "member":
+            raise InputError(f"This Dataset joins results that repeat values of {dim}. {advice}.")
+
+
+def _check_is_one_range(axis: "xr.DataArray", is_of_several: bool) -> None:
+    """A map's cells are drawn side by side, and all of one size."""
+    steps = np.diff(on_scale(axis))
+    if (steps > 0).any() and (steps < 0).any():
+        raise InputError(
+            f"This Dataset joins results whose {axis.name} is out of order. If their ranges do "
+            f"not overlap, use ds.sortby('{axis.name}')."
+        )
+    if is_of_several and not is_list(axis) and not np.allclose(steps, steps[0], rtol=0.01, atol=0):
+        raise InputError(
+            f"This Dataset joins results whose cells differ in size along {axis.name}."
+        )
+
+
+def added_dimensions(ds: "xr.Dataset", name: str) -> list[str]:
+    """Those that this array did not have in its store, as `xr.concat` puts in front."""
+    stored = ds.attrs.get("arrays", {})
+    if name not in stored or name not in ds.variables:
+        return []
+    dims = list(map(str, ds[name].dims))
+    if name == "status" and ("member" in ds.coords or isinstance(form_of(ds.attrs), Map)):
+        return [
+            dim for dim in dims if dim not in {"member", *stored} and "spacing" not in ds[dim].attrs
+        ]
+    return dims[: max(0, len(dims) - len(stored[name]["shape"]))]
 
 
 def holds(ds: "xr.Dataset", name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.errors import InputError, unknown
+from chaoskit.errors import InputError, shortened, unknown
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
 from chaoskit.model.impulses import impulses
@@ -137,6 +137,9 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
         if name in seen:
             raise InputError(f"The name {name} is used for two things.")
         seen.add(name)
+    for name in definition["start"] if "lagrangian" not in definition else ():
+        if name not in states and all(state in definition["start"] for state in states):
+            raise InputError(f"{shortened(name)} has a value under [start], but no equation.")
     for name in (*definition["start"], *definition["angles"]):
         if name not in states:
             raise unknown(

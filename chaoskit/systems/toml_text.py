@@ -26,6 +26,7 @@ _STRING_OR_COMMENT = "|".join(
 _VERBATIM = re.compile(f"({_STRING_OR_COMMENT})", re.DOTALL)
 _WORD = re.compile(r"([\w\u0300-\u036f-]+)([ \t]*=)?")
 _UNUSUAL_SPACE = re.compile(r"[^\S\x00-\x7f]")
+_CODE_FENCE = "```(?:toml)?"
 _PLACE = re.compile(r"at line (\d+), column (\d+)")
 _ABOUT_A_VALUE = "Invalid value", "Expected newline", "Unclosed inline table", "Unclosed array"
 
@@ -44,7 +45,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def _tidied(bare: str) -> str:
     """Text outside strings and comments, with plain spaces and with keys that TOML accepts."""
-    visible = re.sub(f"[{INVISIBLE}]", "", bare)
+    visible = re.sub(f"[{INVISIBLE}]|{_CODE_FENCE}", "", bare)
     return _WORD.sub(_quoted, _UNUSUAL_SPACE.sub(" ", visible))
 
 

@@ -1,0 +1,49 @@
+"""Units as tables spell them. Only degrees are ever converted."""
+
+import re
+import unicodedata
+
+_WORDS = {
+    "degrees?|degs|°|º": "deg",
+    "radians?|rads": "rad",
+    "seconds?|secs?": "s",
+    "met(?:er|re)s?": "m",
+    "kilograms?": "kg",
+    "joules?": "j",
+    " per |(?<=[a-z])_per_|(?:(?<=deg)|(?<=rad))[p_](?=s$)": "/",
+}
+_RECIPROCAL = re.compile(r"[ .*·⋅]?s\^?[-−]([12])$")
+# Those that may follow a name without brackets, as in l1_cm. Not all are ever accepted.
+_FAMILIAR = re.compile(r"(?:deg|rad|[kcm]?m|k?g|k?j|nm?|nms|rpm|hz|ft|lb)(?:/(?:s2?|min))?|1/s")
+_FACTOR = re.compile(r"%|‰|(?<![a-z^])(?!1/)\d|×|\bx\d|\de|pi|π")
+
+
+def plain_unit(unit: str) -> str:
+    """One spelling for each: `Degrees per second` is `deg/s`, and `m s⁻²` is `m/s2`."""
+    text = unit.strip().lower()
+    for spellings, word in _WORDS.items():
+        text = re.sub(spellings, word, text)
+    text = unicodedata.normalize("NFKC", text)
+    text = _RECIPROCAL.sub(lambda power: "/s" if power[1] == "1" else "/s2", text)
+    return re.sub(r"[\s.*·⋅^_]", "", text)
+
+
+def is_familiar(unit: str) -> bool:
+    return bool(_FAMILIAR.fullmatch(plain_unit(unit)))
+
+
+def is_in_degrees(unit: str) -> bool:
+    return plain_unit(unit).startswith("deg")
+
+
+def agrees(unit: str, own: str | None) -> bool:
+    """Whether numbers in `unit` are those of a variable in `own`, once degrees are converted.
+
+    A system that states no unit works in whichever its user does, but takes no factor, such as %.
+    """
+    said = plain_unit(unit).replace("deg", "rad")
+    if own is None:
+        return said == "1" or not _FACTOR.search(said)
+    if own == "rad/s":
+        return said in ("rad/s", "rad", "1/s", "/s")
+    return said == plain_unit(own)
