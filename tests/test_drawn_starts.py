@@ -49,13 +49,13 @@ def test_a_map_with_a_momentum_is_not_mirrored():
     np.testing.assert_array_equal(chaoskit.fliptime(**options).flip_time, plain.flip_time)
 
 
-def test_a_table_gives_momenta_unless_it_has_the_velocities():
+def test_a_table_gives_momenta_which_must_agree_with_its_velocities():
     columns = {"theta1": [1.0], "theta2": [0.0], "p1": [2.0], "p2": [-1.0]}
     np.testing.assert_allclose(
         momenta(plan("simulate", starts=columns).starts.values()), [[2], [-1]]
     )
-    both = plan("simulate", starts=columns | {"omega1": [5.0], "omega2": [6.0]}).starts.values()
-    assert (both["omega1"], both["omega2"]) == (5, 6)
+    with pytest.raises(InputError, match="p1 and omega1, which disagree"):
+        plan("simulate", starts=columns | {"omega1": [5.0], "omega2": [6.0]})
 
 
 def test_a_systems_own_p1_keeps_its_meaning():

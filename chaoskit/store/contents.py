@@ -52,8 +52,8 @@ def check_is_one_result(ds: "xr.Dataset") -> None:
     for dim in map(str, ds["status"].dims):
         if ds[dim].attrs.get("spacing", "list") != "list":
             _check_is_one_range(ds[dim], is_joined(ds))
-    for dim in map(str, ds.dims):
-        if dim in ds.indexes and not ds.indexes[dim].is_unique and dim != "member":
+    for dim in sorted(set(stored).intersection(ds.sizes, ds.indexes) - {"member"}):
+        if ds.sizes[dim] > math.prod(stored[dim]["shape"]) and not ds.indexes[dim].is_unique:
             raise InputError(f"This Dataset joins results that repeat values of {dim}. {advice}.")
 
 
