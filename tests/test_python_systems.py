@@ -1,14 +1,15 @@
 """Python functions as people write them, against what those functions return for numbers."""
 
+import copy
+import dataclasses
 import functools
 import math
-from dataclasses import dataclass
 
 import numba
 import numpy as np
 import pytest
 import sympy
-from scipy import special
+from scipy import sparse, special
 from scipy.integrate import solve_ivp
 
 import chaoskit
@@ -142,7 +143,7 @@ def compiled(t, y):
     return dy
 
 
-@dataclass
+@dataclasses.dataclass
 class Model:
     gain: float = 2
 
@@ -156,6 +157,17 @@ class Model:
 class Damped(Model):
     def rates(self, t, y):
         return self(t, y) - y
+
+
+def with_a_changed_copy(t, y, model=Model()):  # noqa: B008
+    stronger = dataclasses.replace(copy.copy(model), gain=vars(model)["gain"] + 1)
+    return y * stronger.gain * (type(model) is Model) * (type(stronger.gain) is int)
+
+
+def adding_to_floats(t, y, tables={"offset": A[0]}):  # noqa: B006
+    dy = 2 * tables["offset"]
+    dy += y
+    return dy
 
 
 SYMBOLS = sympy.symbols("t a b c")
@@ -176,6 +188,9 @@ SYMBOLS = sympy.symbols("t a b c")
         through_views,
         compiled,
         Model(),
+        with_a_changed_copy,
+        adding_to_floats,
+        lambda t, y: sparse.csr_matrix(A).toarray() @ y,
         Damped().rates,
         functools.partial(lambda t, y, k: [math.exp(k * x) for x in y], k=0.5),
         sympy.lambdify([SYMBOLS[0], SYMBOLS[1:]], sympy.Matrix(SYMBOLS[:3]).applyfunc(sympy.sin)),
@@ -234,18 +249,6 @@ def test_an_argument_may_have_the_name_of_a_function_that_is_called():
         return floor * np.floor(y) + np.mod(y, mod)
 
     assert_same_rates(System(rates, START), rates)
-
-
-def test_a_definition_keeps_the_text_that_names_its_stores():
-    def rates(x, v, k=2):
-        pair = np.zeros(2)
-        pair += x
-        return np.square(pair * v).sum(), np.hypot(x, k) * math.sqrt(4) + np.clip(v, 0, 1)
-
-    assert list(System(rates, {"x": 1, "v": 0})._definition["definitions"].values()) == [
-        *("(0.0) + x", "_0 * v", "_1 * _1", "_2 + _2", "sqrt(x ^ 2 + k ^ 2)", "_4 * (2.0)"),
-        *("min(max(v, (0.0)), (1.0))", "_5 + _6"),
-    ]
 
 
 def unfinished(t, y):

@@ -12,6 +12,7 @@ from chaoskit.systems.overflow import guarded
 from chaoskit.trace.expr import PI, ZERO, Expr, as_expr, floor
 
 MOST_NESTING = 64
+UNSUPPORTED = "Noise and delay are not supported"
 
 CONSTANTS = {"pi": PI, "π": PI}
 
@@ -38,6 +39,10 @@ _OPERATORS: dict[str, tuple[int, Callable[[Expr, Expr], Expr]]] = {
     "**": (_POWER, Expr.__pow__),
 }
 _DIVISIONS = "/", "//", "%", "mod", "fmod"
+_NOISE_OR_DELAY = re.compile(
+    r"(?i)((np|numpy)\.)?(rand\w*|ran|\w*noise\w*|normal|uniform|gauss|wiener|dw|delay|lag|past)\b"
+)
+_AT_ANOTHER_TIME = re.compile(r"\s*[(\[]\s*(t\s*[-+]|[nk]\s*-\s*\d)")
 _MISTAKEN = {"&": "and", "|": "or", "=": "=="}
 
 NAME = r"[^\W\d]\w*"
@@ -128,6 +133,7 @@ class _Parser:
         if token.kind == "number":
             return self._finite(as_expr(float(token.text)), token)
         if token.kind == "name":
+            self._check_for_noise_or_delay(token)
             return self._call(token, depth) if self._next.text == "(" else self._name(token)
         if token.text in ("+", "-"):
             operand = self._operations(_SIGN, depth + 1)
@@ -138,6 +144,16 @@ class _Parser:
             return inner
         found = f"'{token.text}'" if token.text else "the end"
         raise self._error(f"a number, a name or ( is needed, not {found}", token)
+
+    def _check_for_noise_or_delay(self, token: _Token) -> None:
+        """Such as randn() or x(t - tau). Their meaning is plain, so the error speaks of it."""
+        name = token.text
+        if name in self._names:
+            if _AT_ANOTHER_TIME.match(self._text, token.place + len(name)):
+                problem = f"{name} has no value at another time. {UNSUPPORTED}"
+                raise self._error(f"{problem}. To multiply, write *", token)
+        elif _NOISE_OR_DELAY.match(self._text, token.place):
+            raise self._error(f"{name[:40]} is unknown. {UNSUPPORTED}", token)
 
     def _name(self, token: _Token) -> Expr:
         if token.text in self._names:

@@ -14,14 +14,9 @@ from numpy.typing import NDArray
 from chaoskit.errors import InputError
 from chaoskit.numerals import Number
 from chaoskit.systems.lagrangian import rate_name
+from chaoskit.systems.python.calls import Function
 from chaoskit.systems.python.traced import written
-from chaoskit.systems.python.tracer import (
-    Function,
-    Request,
-    Tracer,
-    after_time_and_state,
-    traced_definition,
-)
+from chaoskit.systems.python.tracer import Request, Tracer, after_time_and_state, traced_definition
 
 
 class System:
@@ -34,6 +29,9 @@ class System:
     With a sequence for `start`, it is f(t, y, ...) as in scipy's `solve_ivp`. The states are y0,
     y1, ..., or `names`. Further arguments are parameters, and `args` may give their values.
     A parameter that is no single number, such as a matrix, is a constant.
+
+    Each function must be pure. One that draws random numbers, or whose result depends on earlier
+    calls or on the clock, is refused: noise and delay are not supported.
 
     `angles` names states with period 2π, and `energy` is a function with arguments like its own.
     Each of `events` is a dict as in a system file, with such functions for its formulas:

@@ -1,43 +1,43 @@
 """Compares a trace with what the functions themselves return for numbers.
 
-Python has ways to tell a stand-in from a number, and to draw random ones, that leave no trace.
+Python has ways to tell a stand-in from a number that leave no trace.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from chaoskit.errors import InputError
-from chaoskit.systems.expressions import normal, parse_as_written
-from chaoskit.systems.python.traced import written
+from chaoskit.numerals import number
+from chaoskit.systems.expressions import UNSUPPORTED, normal, parse_as_written
+from chaoskit.systems.python.calls import Call
+from chaoskit.systems.python.purity import borrowed, depends_on
+from chaoskit.systems.python.traced import leaves
+from chaoskit.systems.python.unknowns import Branches
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.graph import substitute
 
 
-class Call(NamedTuple):
-    traced: Any
-    on_numbers: Callable[[Mapping[str, float]], Any]
-    takes: set[str]
-
-
 def check_against_numbers(
-    calls: Sequence[Call], definition: Mapping[str, Any], states: Sequence[str]
+    traces: Mapping[Call, list[str]], definition: Mapping[str, Any], states: Sequence[str]
 ) -> None:
-    point = _near_start(definition, states)
+    """`traces` has the formulas that each call gave."""
+    point = near_start(definition["start"], definition["parameters"], states)
     names = {normal(name): symbol(name) for name in point}
     for name, text in definition["definitions"].items():
         names[name] = parse_as_written(text, names, name)
-    for call in calls:
-        graphs = [parse_as_written(written(x), names, "a result") for x in _leaves(call.traced)]
+    for call, formulas in traces.items():
+        graphs = [parse_as_written(text, names, "a result") for text in formulas]
         values = substitute(graphs, {symbol(name): value for name, value in point.items()})
         ours = np.array([x.value for x in values])
         # Python's truth values and numpy's differ under ~ and +, and either may be meant.
         if all(_differ(ours, _on_numbers(call, point, kind)) for kind in (float, np.float64)):
             raise InputError(
                 "The function gives other values for numbers than it did when it was traced. It "
-                "must not test its arguments' types or identities, or catch their errors."
+                "must not test its arguments' types or identities, or catch their errors. "
+                f"{UNSUPPORTED} either."
             )
 
 
@@ -45,29 +45,26 @@ def _on_numbers(call: Call, point: Mapping[str, float], kind: type) -> Any:
     """None if the point is outside the function's domain."""
     numbers = {name: kind(value) for name, value in point.items()}
     try:
-        with np.errstate(all="ignore"):
-            first = np.array([*_leaves(call.on_numbers(numbers))], float)
-            second = np.array([*_leaves(call.on_numbers(numbers))], float)
+        with borrowed(call.roots, Branches()):
+            first = np.array([*leaves(call.on_numbers(numbers))], float)
+            second = np.array([*leaves(call.on_numbers(numbers))], float)
     except Exception:
         return None
     if not np.array_equal(first, second, equal_nan=True):
-        raise InputError(
-            "The function returns different values for the same arguments. A system cannot draw "
-            "random numbers, or remember earlier calls."
-        )
+        raise depends_on(None)
     return first
 
 
-def _near_start(definition: Mapping[str, Any], states: Sequence[str]) -> dict[str, float]:
+def near_start(
+    start: Mapping[str, Any], parameters: Mapping[str, Any], states: Sequence[str]
+) -> dict[str, float]:
     """Not the start itself, which is often on a jump, or so simple that it hides a fault."""
-    start = np.array([definition["start"].get(normal(name), 0) for name in states])
-    sizes = np.where(start, abs(start), np.max(abs(start)) or 1)
-    moved = start + sizes * np.random.default_rng(0).uniform(0.01, 0.03, len(start))
-    return {
-        **definition["parameters"],
-        **dict(zip(states, moved.tolist(), strict=True)),
-        "t": 1 / math.e,
-    }
+    given = {normal(name): number(value, f"start.{name}") for name, value in start.items()}
+    values = np.array([given.get(normal(name), 0) for name in states])
+    sizes = np.where(values, abs(values), np.max(abs(values)) or 1)
+    moved = values + sizes * np.random.default_rng(0).uniform(0.01, 0.03, len(values))
+    point = {name: number(value, f"parameters.{name}") for name, value in parameters.items()}
+    return {**point, **dict(zip(states, moved.tolist(), strict=True)), "t": 1 / math.e}
 
 
 def _differ(ours: Any, theirs: Any) -> bool:
@@ -76,16 +73,3 @@ def _differ(ours: Any, theirs: Any) -> bool:
     finite = np.isfinite(ours) & np.isfinite(theirs)
     rounding = 1e-9 * np.max(abs(theirs[finite]), initial=0)
     return not np.allclose(ours[finite], theirs[finite], rtol=1e-5, atol=rounding)
-
-
-def _leaves(result: Any) -> Iterator[Any]:
-    """The numbers in it. A formula that is given as text has none to compare."""
-    if isinstance(result, Mapping):
-        result = list(result.values())
-    if isinstance(result, np.ndarray):
-        result = result.tolist()
-    if isinstance(result, list | tuple):
-        for item in result:
-            yield from _leaves(item)
-    elif not isinstance(result, str):
-        yield result

@@ -1,7 +1,7 @@
 """Copies of a user's functions in which np.zeros, math.sin and their like accept traced values.
 
-A copy shares the original's code, but finds stand-ins under the names that it looks up. Neither
-the original nor any library is changed, so other threads see nothing of this.
+A copy shares the original's code, but finds stand-ins under the names that it looks up. No library
+is changed.
 """
 
 import builtins
@@ -10,17 +10,29 @@ import enum
 import functools
 import math
 import operator
-import sys
 from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from chaoskit.systems.definitions import MOST_OPERATIONS
-from chaoskit.systems.python.traced import Traced, apply, as_traced_array, is_traced, wrapped
+from chaoskit.systems.python.callers import is_users, names_in, package_of
+from chaoskit.systems.python.outside import CLOCK, is_clock
+from chaoskit.systems.python.proxies import Proxy, original_of, proxy_for
+from chaoskit.systems.python.traced import (
+    Traced,
+    TracedArray,
+    apply,
+    as_floats,
+    as_traced_array,
+    is_traced,
+    wrapped,
+)
+from chaoskit.systems.python.unknowns import Branches, Unknown
 
-_LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "pandas", "chaoskit"}
+_WITH_STAND_INS = "numpy", "scipy", "math", "time", "datetime"
+_CACHED = type(functools.cache(len))
 
 
 def _folded(pairwise: Any) -> Callable[..., Any]:
@@ -52,11 +64,14 @@ _ON_TRACED |= {
 
 
 class _Conversion(type):
-    """Of a stand-in for `float` or `int`, which is also used as a type and as a dtype."""
+    """Of a stand-in for `float`, `int` or `type`, which is also used as a type and as a dtype."""
 
     original: Any
 
     def __call__(cls, *values: Any) -> Any:
+        if cls.original is type and len(values) == 1:
+            kind = float if isinstance(values[0], Traced) else type(original_of(values[0]))
+            return _CONVERSIONS.get(kind, kind)
         if is_traced(values):
             return as_traced_array(values[0]).astype(cls.original)
         return cls.original(*values)
@@ -64,50 +79,84 @@ class _Conversion(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(0.0 if isinstance(value, Traced) else value, cls.original)
 
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return issubclass(getattr(kind, "original", kind), cls.original)
+
+    def __getattr__(cls, name: str) -> Any:
+        return getattr(cls.original, name)
+
 
 _CONVERSIONS: dict[type, type] = {
     kind: _Conversion(kind.__name__, (), {"original": kind, "dtype": np.dtype(kind)})
-    for kind in (float, int, np.float64)
+    for kind in (float, int, np.float64, type)
 }
 
 
 class Copier:
     """Call it on anything that a function may look up, for what the copy is to find instead."""
 
-    def __init__(self) -> None:
+    def __init__(self, branches: Branches) -> None:
         self._copies: dict[int, tuple[Any, Any]] = {}  # an original is kept, so that its id is too
+        self._clock = Unknown(CLOCK, branches)
 
     def __call__(self, value: Any) -> Any:
+        if issubclass(type(value), Traced | TracedArray | Proxy):
+            return value
         if id(value) not in self._copies:
             self._copies[id(value)] = value, self._copy(value)
         return self._copies[id(value)][1]
 
+    @property
+    def changeable(self) -> list[Any]:
+        """The copies that hold variables or items of their own."""
+        return [x for _, x in self._copies.values() if type(x) in (FunctionType, TracedArray)]
+
     def _copy(self, value: Any) -> Any:
         if isinstance(value, type):
+            is_open = package_of(value.__module__) in ("scipy", "datetime")
+            if is_open and not issubclass(value, BaseException):
+                return _LibraryClass(value, self)
             return _CONVERSIONS.get(value, value)
         if isinstance(value, np.ndarray):
             return wrapped(value) if value.ndim and value.size <= MOST_OPERATIONS else value
         if isinstance(value, ModuleType):
-            is_open = value.__name__.split(".")[0] in ("numpy", "math") or _is_users(value.__name__)
-            return _Proxy(value, self) if is_open else value
-        if isinstance(value, MethodType) and _is_users(type(value.__self__).__module__):
+            is_open = package_of(value.__name__) in _WITH_STAND_INS or is_users(value.__name__)
+            return proxy_for(value, self) if is_open else value
+        if isinstance(value, MethodType) and is_users(type(value.__self__).__module__):
             return MethodType(self(value.__func__), self(value.__self__))
         if isinstance(value, functools.partial):
             named = {key: self(item) for key, item in value.keywords.items()}
             return functools.partial(self(value.func), *map(self, value.args), **named)
-        if isinstance(value, FunctionType) and _is_users(value.__globals__.get("__name__")):
+        if isinstance(value, FunctionType) and is_users(value.__globals__.get("__name__")):
             return self._function(value)
-        if _is_users(type(value).__module__):
-            return (
-                value if isinstance(value, enum.Enum | tuple | list | dict) else _Proxy(value, self)
-            )
-        if callable(value) and hasattr(value, "py_func"):  # compiled by numba
-            return self(value.py_func)
-        if any(value is known for known in _ON_TRACED):
-            return functools.partial(_call_either, value)
-        if callable(value) and str(getattr(value, "__module__", "")).startswith("numpy"):
-            return _NumpyFunction(value)
-        return value
+        if is_users(type(value).__module__):
+            is_plain = isinstance(value, enum.Enum | tuple | list | dict | float | int | str)
+            return value if is_plain else proxy_for(value, self)
+        return self._of_a_library(value) if callable(value) else value
+
+    def _of_a_library(self, function: Any) -> Any:
+        if hasattr(function, "py_func"):  # compiled by numba
+            return self(function.py_func)
+        if isinstance(function, _CACHED):
+            return functools.partial(self._call_cached, function)
+        if is_clock(function):
+            return self._clock
+        if function is len:
+            return _length
+        if any(function is known for known in _ON_TRACED):
+            return functools.partial(_call_either, function)
+        package = package_of(getattr(function, "__module__", None))
+        if package == "numpy":
+            return _NumpyFunction(function)
+        if package == "scipy" and isinstance(function, FunctionType):
+            return functools.partial(_call_on_floats, function)
+        return function
+
+    def _call_cached(self, cached: Any, /, *operands: Any, **options: Any) -> Any:
+        """Stand-ins go past the cache, which would keep them."""
+        if is_traced([*operands, *options.values()]):
+            return self(cached.__wrapped__)(*operands, **options)
+        return self(cached(*map(original_of, operands), **options))
 
     def _function(self, original: FunctionType) -> FunctionType:
         names = self._shared(original.__globals__, lambda: dict(original.__globals__))
@@ -116,9 +165,11 @@ class Copier:
         self._copies[id(original)] = original, copy  # before the rest, which may lead back here
         copy.__defaults__ = tuple(map(self, original.__defaults__ or ()))
         copy.__kwdefaults__ = original.__kwdefaults__
+        copy.__name__ = original.__name__
+        copy.__dict__ = original.__dict__
         visible = vars(builtins) | original.__globals__
         names |= {
-            name: self(visible[name]) for name in _names(original.__code__) if name in visible
+            name: self(visible[name]) for name in names_in(original.__code__) if name in visible
         }
         for old, new in cells:
             with contextlib.suppress(ValueError):  # a cell may be empty
@@ -130,39 +181,13 @@ class Copier:
         return self._copies.setdefault(id(original), (original, make()))[1]
 
 
-class _Proxy:
-    """For a module or an object, so that the functions reached through it are copies too."""
+class _LibraryClass(Proxy):
+    """A class that is made from floats, or whose own functions read the clock."""
 
-    def __init__(self, original: Any, copier: Copier) -> None:
-        vars(self).update(_proxied=original, _copier=copier)
+    __slots__ = ()
 
-    def __getattr__(self, name: str) -> Any:
-        return self._copier(getattr(self._proxied, name))
-
-    def __bool__(self) -> bool:
-        return bool(self._proxied)
-
-    def __eq__(self, other: object) -> Any:
-        return self._proxied == getattr(other, "_proxied", other)
-
-    def __hash__(self) -> int:
-        return hash(self._proxied)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """For isinstance."""
-        return type(self._proxied)
-
-
-def _forwarded(name: str) -> Callable[..., Any]:
-    def method(self: _Proxy, *operands: Any, **options: Any) -> Any:
-        return self.__getattr__(name)(*operands, **options)
-
-    return method
-
-
-for _name in ("call", "getitem", "iter", "len"):
-    setattr(_Proxy, f"__{_name}__", _forwarded(f"__{_name}__"))
+    def __call__(self, *operands: Any, **options: Any) -> Any:
+        return _call_on_floats(self._proxied, *operands, **options)
 
 
 class _NumpyFunction:
@@ -197,18 +222,22 @@ class _NumpyFunction:
 
 
 def _call_either(function: Any, *operands: Any, **options: Any) -> Any:
+    for operand in operands:
+        if isinstance(operand, Unknown):
+            return operand
     operands = tuple(list(x) if isinstance(x, Iterator) else x for x in operands)
     return wrapped(
         (_ON_TRACED[function] if is_traced(operands) else function)(*operands, **options)
     )
 
 
-def _is_users(module: str | None) -> bool:
-    return str(module).split(".")[0] not in _LIBRARIES
+def _call_on_floats(function: Any, *operands: Any, **options: Any) -> Any:
+    """For scipy, which cannot take constants in an array of objects."""
+    if is_traced([*operands, *options.values()]):
+        return function(*operands, **options)
+    named = {key: as_floats(value) for key, value in options.items()}
+    return wrapped(function(*as_floats(operands), **named))
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _length(value: Any) -> Any:
+    return value if isinstance(value, Unknown) else len(value)

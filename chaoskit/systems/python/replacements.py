@@ -68,7 +68,8 @@ def _select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0
 
 @_replaces(np.piecewise)
 def _piecewise(x: Any, condlist: Any, funclist: Sequence[Any]) -> Any:
-    conditions = condlist if isinstance(condlist, list | tuple) else [condlist]
+    are_several = isinstance(condlist, list | tuple) or np.ndim(condlist) > np.ndim(x)
+    conditions = list(condlist) if are_several else [condlist]
     values = [piece(x) if callable(piece) else piece for piece in funclist]
     default = values.pop() if len(values) > len(conditions) else 0
     return _select(conditions[::-1], values[::-1], default)  # the last that holds wins

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -14,7 +14,8 @@ import numpy as np
 from chaoskit.errors import InputError
 from chaoskit.systems.definitions import MOST_OPERATIONS
 from chaoskit.systems.expressions import parse
-from chaoskit.systems.python.spelling import CONDITIONS, FORMULAS, OPERATORS
+from chaoskit.systems.python.callers import calling_site, is_formatting, is_storing
+from chaoskit.systems.python.spelling import CONDITIONS, NAMES, OPERATORS, formula_of
 
 # Traced versions of the numpy functions whose own code would branch or convert to float.
 REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -33,18 +34,22 @@ _ARRAY_ATTRIBUTES = "shape", "ndim", "size", "T", "item", "copy", "astype", "cli
 class Tape:
     """The steps of one trace."""
 
-    uses_arrays: bool
-    """Whether an array that results is a `TracedArray`, and not a plain one of objects."""
     steps: dict[str, str] = field(default_factory=dict)
     """The name of each formula."""
     numpy_scalars: set[str] = field(default_factory=set)
     """The inputs that the function would otherwise be given as numpy's floats."""
     needed_whole: set[str] = field(default_factory=set)
     """The inputs that an index or a size was worked out from."""
+    looked_up: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The values that the latest call has sought in a dict or a set, each with its inputs."""
+    stored: set[str] = field(default_factory=set)
+    """And those that it has stored something under."""
 
 
 class Traced:
     """A state, a parameter, the time, or anything worked out from them."""
+
+    is_unknown = False
 
     def __init__(
         self, name: str, tape: Tape, inputs: frozenset[str], is_condition: bool = False
@@ -60,7 +65,7 @@ class Traced:
     def __getattr__(self, name: str) -> Any:
         if name in _ARRAY_ATTRIBUTES:
             return getattr(as_traced_array(self), name)
-        if name not in FORMULAS:
+        if name not in NAMES:
             raise AttributeError(name)
         return functools.partial(apply, name, self)  # how numpy treats an array of objects
 
@@ -77,6 +82,17 @@ class Traced:
     def __round__(self, digits: int | None = None) -> Any:
         return np.round(as_traced_array(self), digits or 0)
 
+    def __format__(self, _: str) -> str:
+        return f"<{self.name}>"
+
+    def __hash__(self) -> int:
+        site = calling_site()
+        if is_storing(site):
+            self.tape.stored.add(self.name)
+        else:
+            self.tape.looked_up[self.name] = self.inputs
+        return id(self)
+
     def __bool__(self) -> NoReturn:
         raise InputError(
             "A system cannot branch on a state, a parameter or the time, as `if`, `and`, `or` and "
@@ -90,13 +106,17 @@ class Traced:
             "Use np.where or np.interp."
         )
 
-    def __int__(self) -> NoReturn:
+    def __int__(self) -> int:
+        if is_formatting(calling_site()):
+            return 0
         self.tape.needed_whole |= self.inputs
         raise InputError(
             "An integer cannot hold a state: fill an array of floats, or use np.floor."
         )
 
-    def __float__(self) -> NoReturn:
+    def __float__(self) -> float:
+        if is_formatting(calling_site()):
+            return math.nan
         raise InputError(
             "A system cannot turn a state into a float here. Use np.sin for math.sin, and "
             "np.zeros_like(y) or a list for an array to fill. Compiled code cannot be traced."
@@ -110,7 +130,7 @@ def _operator(function: str, reflected: bool) -> Callable[..., Any]:
     return method
 
 
-for _method, (_name, _) in OPERATORS.items():
+for _method, _name in OPERATORS.items():
     setattr(Traced, f"__{_method}__", _operator(_name, reflected=False))
     setattr(Traced, f"__r{_method}__", _operator(_name, reflected=True))
 
@@ -159,6 +179,26 @@ def is_traced(value: Any) -> bool:
     return isinstance(value, Traced)
 
 
+def holds_traced(value: Any) -> bool:
+    """Whether it is a stand-in, or a tuple with one. A list or an array is looked into apart."""
+    if type(value) is tuple:
+        return any(map(holds_traced, value))
+    return type(value) is Traced
+
+
+def leaves(result: Any) -> Iterator[Any]:
+    """The numbers in a function's result. A formula that is given as text has none."""
+    if isinstance(result, Mapping):
+        result = list(result.values())
+    if isinstance(result, np.ndarray):
+        result = result.tolist()
+    if isinstance(result, list | tuple):
+        for item in result:
+            yield from leaves(item)
+    elif not isinstance(result, str):
+        yield result
+
+
 def as_traced_array(value: Any) -> Any:
     """An array of whole numbers or of truth values stays as it is, since it may be an index."""
     if isinstance(value, np.ndarray) and value.dtype.kind not in "fO":
@@ -202,17 +242,15 @@ def written(value: Any) -> str:
 
 def apply(function: str, *operands: Any) -> Any:
     """An elementwise function, by numpy's name for it."""
-    if function not in FORMULAS:
+    if function not in NAMES:
         raise InputError(f"A system cannot use {function} on a state, a parameter or the time.")
     if any(np.ndim(x) for x in operands if not isinstance(x, Traced)):
         each = np.frompyfunc(functools.partial(apply, function), len(operands), 1)
-        result = each(*map(_objects, operands))
-        is_plain = any(isinstance(x, Traced) and not x.tape.uses_arrays for x in operands)
-        return result if is_plain else result.view(TracedArray)
+        return each(*map(_objects, operands)).view(TracedArray)
     operands = tuple(map(_single, operands))
     if not (traced := [x for x in operands if isinstance(x, Traced)]):
         return _on_constants(function, operands)
-    if traced[0].tape.uses_arrays and len(traced) == 1:
+    if len(traced) == 1:
         # The zeros of a sparse matrix must not count as operations.
         constant = next((x for x in operands if not isinstance(x, Traced)), None)
         if function == "multiply" and constant == 0:
@@ -225,6 +263,9 @@ def apply(function: str, *operands: Any) -> Any:
 
 
 def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) -> Traced:
+    for operand in traced:
+        if operand.is_unknown:
+            return operand
     tape, inputs = traced[0].tape, frozenset[str]().union(*(x.inputs for x in traced))
     if len(tape.steps) > MOST_OPERATIONS:
         raise InputError(
@@ -233,7 +274,7 @@ def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) ->
     of_conditions = all(map(_is_condition, operands))
     if function == "add" and of_conditions and inputs & tape.numpy_scalars:
         function = "logical_or"  # in numpy, True + True is True
-    formula = FORMULAS[function].format(*map(written, operands))
+    formula = formula_of(function, [written(x) for x in operands])
     name = tape.steps.setdefault(formula, f"_{len(tape.steps)}")
     is_condition = function in CONDITIONS or (function == "multiply" and of_conditions)
     return Traced(name, tape, inputs, is_condition)
@@ -242,7 +283,7 @@ def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) ->
 def _on_constants(function: str, operands: tuple[Any, ...]) -> Any:
     """For the constant elements of an array. Infinity is refused only if it reaches a formula."""
     if not hasattr(np, function):
-        formula = FORMULAS[function].format(*map(written, operands))
+        formula = formula_of(function, [written(x) for x in operands])
         return parse(formula, {}, function).value
     with np.errstate(all="ignore"):
         kinds = (int,) if function in {*CONDITIONS, "add", "multiply"} else (int, bool)
@@ -267,7 +308,10 @@ def _ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dic
     if target.dtype == object:
         target[...] = result
         return target
-    if any(isinstance(x, Traced) and not x.tape.uses_arrays for x in operands):
+    if not is_traced(result):
+        target[...] = result
+        return target
+    if target is operands[0] and target.base is None:
         return result  # `floats += x` binds the name to this
     raise InputError("An array of floats cannot take a state: make it with np.zeros_like(y).")
 

@@ -1,5 +1,7 @@
 """Calls a system's functions on stand-ins, and gathers what they write into a definition."""
 
+import contextlib
+import functools
 import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
@@ -11,12 +13,14 @@ import numpy as np
 from chaoskit.errors import InputError
 from chaoskit.numerals import number
 from chaoskit.systems.definitions import build
+from chaoskit.systems.expressions import UNSUPPORTED
 from chaoskit.systems.python import replacements  # noqa: F401 (it registers itself)
-from chaoskit.systems.python.checks import Call, check_against_numbers
+from chaoskit.systems.python.calls import FUNCTION, Call, Function
+from chaoskit.systems.python.checks import check_against_numbers, near_start
 from chaoskit.systems.python.copies import Copier
-from chaoskit.systems.python.traced import Tape, Traced, as_traced_array, written
-
-Function = Callable[..., Any]
+from chaoskit.systems.python.purity import Impure, Trial, borrowed, formulas_of, memory_of
+from chaoskit.systems.python.traced import Tape, Traced, written
+from chaoskit.systems.python.unknowns import Branches
 
 
 @dataclass(frozen=True)
@@ -41,73 +45,64 @@ class Request:
 def traced_definition(
     request: Request, formulas: Callable[["Tracer"], dict[str, Any]]
 ) -> dict[str, Any]:
-    """The functions are tried as they are, and then as copies, which can do more.
-
-    A parameter that is a whole number becomes a constant if they need it for an index or a size.
-    """
+    """A whole-number parameter becomes a constant if a function needs it for an index or a size."""
     constants: set[str] = set()
-    for copier in (None, Copier()):
-        while True:
-            tracer = Tracer(request, constants, copier)
-            try:
-                return tracer.definition(formulas(tracer))
-            except Exception as error:
-                failure = error
-            if not tracer.sizes:
-                break
-            constants |= tracer.sizes
-    raise _explained(failure, request)
-
-
-def _explained(error: Exception, request: Request) -> Exception:
-    if isinstance(error, InputError) or not request.takes_vector:
-        return error
-    explained = InputError(
-        f"The function cannot be traced with a y of length {len(request.states)}. "
-        f"{type(error).__name__}: {error}"
-    )
-    return explained.with_traceback(error.__traceback__)
+    while True:
+        tracer = Tracer(request, constants)
+        try:
+            return tracer.definition(formulas)
+        except Impure:
+            raise
+        except Exception as error:
+            failure = error
+        if not tracer.sizes:
+            raise tracer.explained(failure)
+        constants |= tracer.sizes
 
 
 class Tracer:
     """One attempt."""
 
-    def __init__(self, request: Request, constants: set[str], copier: Copier | None) -> None:
-        self._request, self._constants, self._copier = request, constants, copier
-        self._tape = Tape(uses_arrays=request.takes_vector or copier is not None)
-        self._tape.numpy_scalars = set(request.states if request.takes_vector else ())
+    def __init__(self, request: Request, constants: set[str]) -> None:
+        self._request, self._constants = request, constants
+        self._tape = Tape(numpy_scalars=set(request.states if request.takes_vector else ()))
+        self._branches = Branches()
+        self._copier = Copier(self._branches)
         self._values = {**request.parameters, **(request.args or {})}
-        self._calls: list[Call] = []
+        self._loans = contextlib.ExitStack()
+        self._traces: dict[Call, list[str]] = {}
+        """The formulas that each call gave."""
+        self._unfinished: Call | None = None
 
     @property
     def sizes(self) -> set[str]:
         """The parameters that had to be whole numbers, and can be."""
         needed = self._tape.needed_whole
         are_whole = all(isinstance(self._values.get(name), numbers.Integral) for name in needed)
-        return needed if are_whole else set()
+        return needed - self._constants if are_whole else set()
+
+    @property
+    def _parameters(self) -> dict[str, Any]:
+        """Those that can be set and swept."""
+        return {name: x for name, x in self._values.items() if not self._is_constant(name)}
 
     def call(self, function: Function) -> Any:
         by_position, by_name = self._parameters_of(function)
         for name in self._values.keys() & set(self._request.states):
             raise InputError(f"The name {name} is used for two things: a state and a parameter.")
 
-        def invoke(callee: Function, value_of: Callable[[str], Any], array: Function) -> Any:
-            leading = []
-            if self._request.takes_vector:
-                leading = [value_of("t"), array([value_of(s) for s in self._request.states])]
-            named = {name: value_of(name) for name in by_name}
-            return callee(*leading, *map(value_of, by_position), **named)
-
-        callee = self._copier(function) if self._copier else function
-        result = invoke(callee, self._stand_in, as_traced_array)
-        self._calls.append(
-            Call(
-                result,
-                lambda point: invoke(function, {**self._values, **point}.__getitem__, np.array),
-                {*by_position, *by_name},
-            )
-        )
+        fixed = (name for name in (*by_position, *by_name) if name in self._values)
+        given = {name: self._values[name] for name in fixed if self._is_constant(name)}
+        vector = self._request.states if self._request.takes_vector else None
+        call = self._unfinished = Call({FUNCTION: function, **given}, vector, by_position, by_name)
+        self._loans.enter_context(borrowed(call.roots, self._branches))
+        self._branches.begin(frozenset())
+        result, self._traces[call] = formulas_of(self._traced(call), self._tape, self._branches)
+        self._unfinished = None
         return result
+
+    def _traced(self, call: Call) -> Callable[[], Any]:
+        return functools.partial(call.on_stand_ins, self._copier, self._tape)
 
     def for_each_state(self, values: Any, states: Sequence[str], what: str) -> dict[str, str]:
         """The formulas in a dict, or in a sequence in the order of `states`."""
@@ -121,26 +116,54 @@ class Tracer:
             values = dict(zip(states, values, strict=True))
         return {state: written(value) for state, value in values.items()}
 
-    def definition(self, formulas: Mapping[str, Any]) -> dict[str, Any]:
+    def definition(self, write: Callable[["Tracer"], dict[str, Any]]) -> dict[str, Any]:
+        """`write` calls the functions, and returns the tables of their formulas."""
         request = self._request
         tables = [request.events] if isinstance(request.events, Mapping) else request.events
-        events = [self._written(table) for table in tables]
+        with self._loans:
+            formulas = write(self)
+            events = [self._written(table) for table in tables]
+            self._check_purity()
         name = request.name or getattr(request.function, "__name__", "system").strip("<>")
         given = {
             "name": name,
             "angles": request.angles,
-            "parameters": {k: v for k, v in self._values.items() if not self._is_constant(k)},
+            "parameters": self._parameters,
             "start": request.start,
             "definitions": {step: formula for formula, step in self._tape.steps.items()},
             "events": events,
         }
         definition = dict(build({**given, **formulas}).definition or {})
         if request.takes_vector and not events:  # whose formulas may be text
-            for unused in request.parameters.keys() - {n for c in self._calls for n in c.takes}:
+            taken = {name for call in self._traces for name in (*call.by_position, *call.by_name)}
+            for unused in request.parameters.keys() - taken:
                 raise InputError(f"{unused} is in parameters, but is no argument of the function.")
-        if self._tape.uses_arrays:
-            check_against_numbers(self._calls, definition, request.states)
+        check_against_numbers(self._traces, definition, request.states)
         return definition
+
+    def _check_purity(self) -> None:
+        """Of all the functions together, since one may leave a value for another to read."""
+        copies = [("an array", copy) for copy in self._copier.changeable]
+        roots = [*copies, *(root for call in self._traces for root in call.roots)]
+        calls = [(self._traced(call), formulas) for call, formulas in self._traces.items()]
+        Trial(roots, self._tape, self._branches).check(calls)
+
+    def explained(self, error: Exception) -> Exception:
+        """The error to raise for a failed trace. Noise or a memory is often its real cause."""
+        request, memory = self._request, None
+        if call := self._unfinished:
+            point = near_start(request.start, self._parameters, request.states)
+            memory = memory_of(lambda: call.on_numbers(point), call.roots, self._branches)
+        if isinstance(error, InputError):
+            message = str(error)
+        elif request.takes_vector or memory:
+            size = f" with a y of length {len(request.states)}" if request.takes_vector else ""
+            message = f"The function cannot be traced{size}. {type(error).__name__}: {error}"
+        else:
+            return error
+        if memory and UNSUPPORTED.lower() not in message.lower():
+            message += f" It also changes {memory} at each call. {UNSUPPORTED}."
+        return InputError(message).with_traceback(error.__traceback__)
 
     def _parameters_of(self, function: Function) -> tuple[list[str], list[str]]:
         """The names of what it is given by position, and by keyword. New defaults are noted."""
@@ -183,11 +206,6 @@ class Tracer:
         except (InputError, TypeError):
             return True
         return name in self._constants
-
-    def _stand_in(self, name: str) -> Any:
-        if name in self._values and self._is_constant(name):
-            return self._copier(self._values[name]) if self._copier else self._values[name]
-        return Traced(name, self._tape, frozenset([name]))
 
     def _written(self, value: Any, key: str = "") -> Any:
         """With each function in it replaced by the formulas that it returns."""

@@ -1,0 +1,72 @@
+"""What the code that has just touched a stand-in is doing with it."""
+
+import dis
+import functools
+import sys
+from types import CodeType, FrameType
+
+Site = tuple[CodeType, int]
+"""One instruction of one function."""
+
+# Their code is neither copied nor searched for a memory. The last few show progress, or log.
+_LIBRARIES = {
+    *sys.stdlib_module_names,
+    *("chaoskit", "numpy", "scipy", "numba", "pandas", "xarray", "sympy", "mpmath"),
+    *("matplotlib", "tqdm", "rich", "loguru", "structlog", "IPython", "ipykernel", "ipywidgets"),
+}
+
+
+def package_of(module: str | None) -> str:
+    return str(module).split(".")[0]
+
+
+def is_users(module: str | None) -> bool:
+    """Whether this module may hold part of a model."""
+    return package_of(module) not in _LIBRARIES
+
+
+def is_in_users_code(frame: FrameType) -> bool:
+    return is_users(frame.f_globals.get("__name__"))
+
+
+def calling_site() -> Site:
+    """The innermost instruction that is running outside chaoskit."""
+    frame = sys._getframe()
+    while frame.f_back and package_of(frame.f_globals.get("__name__")) == "chaoskit":
+        frame = frame.f_back
+    return frame.f_code, frame.f_lasti
+
+
+@functools.lru_cache(maxsize=256)
+def _instructions_from(site: Site) -> list[dis.Instruction]:
+    code, offset = site
+    instructions = list(dis.get_instructions(code))
+    begun = sum(each.offset <= offset for each in instructions)
+    # Python 3.11 may make a call in the PRECALL before it.
+    return [each for each in instructions[begun - 1 :] if each.opname != "PRECALL"]
+
+
+def instruction_at(site: Site) -> dis.Instruction:
+    return _instructions_from(site)[0]
+
+
+def is_storing(site: Site) -> bool:
+    """Whether it is `table[key] = value`, or a call whose result is dropped, as of `seen.add`."""
+    names = [each.opname for each in _instructions_from(site)[:2]]
+    return names[0] in ("STORE_SUBSCR", "STORE_SLICE") or names == ["CALL", "POP_TOP"]
+
+
+def is_formatting(site: Site) -> bool:
+    """Whether it is `text % values`. No other % makes a plain number of a stand-in."""
+    return instruction_at(site).argrepr == "%"
+
+
+def names_in(code: CodeType) -> set[str]:
+    """The globals, attributes and modules that it names, in its inner functions too."""
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names |= names_in(constant)
+        elif isinstance(constant, str):  # which getattr or import_module may be given
+            names.add(constant)
+    return names

@@ -1,0 +1,214 @@
+"""Proves that a function's result depends on its arguments alone, or refuses it.
+
+A trace records one call, so a random draw or a remembered value would become a constant. Trial
+calls cannot show that: a draw may be rare, and a memory long. So the function is traced again:
+
+- No generator of random numbers may move, and no entropy may be asked for.
+- Whatever a call changes is replaced by an `Unknown`, as are iterators and the clock. The trace
+  must stay the same, on every path through the branches that they steer.
+"""
+
+import collections
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from chaoskit.errors import InputError
+from chaoskit.systems.expressions import UNSUPPORTED
+from chaoskit.systems.python.callers import Site, instruction_at, is_in_users_code
+from chaoskit.systems.python.holders import Contents, Holder, Lump, RandomState, Row, Table
+from chaoskit.systems.python.outside import CLOCK, Detour, Watch
+from chaoskit.systems.python.snapshots import Snapshot
+from chaoskit.systems.python.traced import Tape, holds_traced, leaves, written
+from chaoskit.systems.python.unknowns import Branches, Unknown
+
+_MOST_PATHS = 64  # those with the fewest branches taken come first
+
+Roots = Iterable[tuple[str, Any]]
+
+
+class Impure(InputError):
+    def __init__(self, finding: str) -> None:
+        super().__init__(
+            f"The function {finding}. {UNSUPPORTED}: it may depend only on its states, its "
+            "parameters and t."
+        )
+
+
+def draws() -> Impure:
+    return Impure("draws random numbers")
+
+
+def depends_on(name: str | None) -> Impure:
+    if name is None:
+        return Impure(
+            "gives different results for the same arguments, so it draws random numbers or "
+            "remembers earlier calls"
+        )
+    return Impure(f"depends on {name}, which changes from one call to the next")
+
+
+@contextlib.contextmanager
+def borrowed(roots: Roots, branches: Branches) -> Iterator[Snapshot]:
+    """All that can be reached from `roots` is put back afterwards. No iterator is advanced."""
+    snapshot = Snapshot(roots)
+    try:
+        snapshot.replace({key: Unknown(name, branches) for key, name in snapshot.iterators.items()})
+        yield snapshot
+    finally:
+        snapshot.restore()
+
+
+def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tuple[Any, list[str]]:
+    """A traced call's result, and the text of each number in it. Raises if one is unknown."""
+    tape.looked_up.clear()
+    tape.stored.clear()
+    try:
+        result = call()
+    except Exception:
+        if branches.escaped:
+            raise depends_on(branches.escaped) from None
+        raise
+    numbers = list(leaves(result))
+    for name in (branches.escaped, *(x.name for x in numbers if isinstance(x, Unknown))):
+        if name:
+            raise depends_on(name)
+    _check_lookups(tape)
+    return result, [written(x) for x in numbers]
+
+
+def _check_lookups(tape: Tape) -> None:
+    """No stand-in is ever found in a dict. That is right only for a cache of whole arguments."""
+    for name, inputs in tape.looked_up.items():
+        if name not in tape.stored or inputs != {name}:
+            tape.needed_whole |= inputs
+            raise InputError(
+                "A system cannot look up a state, a parameter or the time in a dict or a set. Use "
+                f"np.where or np.interp. If that holds earlier values: {UNSUPPORTED.lower()}."
+            )
+
+
+class Trial:
+    """Traces a system's functions again and again, until all that they change is known."""
+
+    def __init__(self, roots: Roots, tape: Tape, branches: Branches) -> None:
+        self._snapshot, self._tape, self._branches = Snapshot(roots), tape, branches
+        self._parts: dict[Holder, set[Any]] = collections.defaultdict(set)
+        """The keys in each holder whose values change."""
+        self._wholes: set[Holder] = set()
+        """Those that grow, shrink, or change in a way that has no parts."""
+        for holder, contents in self._snapshot.saved.items():
+            if kept := {key for key, value in contents.items() if holds_traced(value)}:
+                self._parts[holder] = kept
+
+    def check(self, calls: Sequence[tuple[Callable[[], Any], list[str]]]) -> None:
+        """Each call comes with the formulas that it first gave."""
+        steps, known = dict(self._tape.steps), -1
+        while known < self._count_changes():
+            known = self._count_changes()
+            for call, formulas in calls:
+                self._try_each_path(call, formulas)
+        self._tape.steps = steps
+
+    def _count_changes(self) -> int:
+        return len(self._wholes) + sum(map(len, self._parts.values()))
+
+    def _try_each_path(self, call: Callable[[], Any], formulas: list[str]) -> None:
+        paths: list[frozenset[Site]] = [frozenset()]
+        for taken in paths:
+            self._try(call, formulas, taken)
+            further = [taken | {site} for site in self._branches.visits]
+            paths += [path for path in further if path not in paths][: _MOST_PATHS - len(paths)]
+
+    def _try(self, call: Callable[[], Any], formulas: list[str], taken: frozenset[Site]) -> None:
+        before = self._with_unknowns()
+        self._branches.begin(taken)
+        watch, is_same = Watch(self._branches, spares_files=True), True
+        try:
+            with watch.running():
+                is_same = formulas_of(call, self._tape, self._branches)[1] == formulas
+        except Impure:
+            raise
+        except Detour:
+            pass
+        except Exception as error:
+            is_same = bool(self._branches.visits) and _was_raised_on_purpose(error)
+        changes = {holder: holder.changed_since(contents) for holder, contents in before.items()}
+        check_draws(watch, changes)
+        if watch.has_read_the_clock:
+            raise depends_on(CLOCK)
+        if not is_same:
+            raise depends_on(self._branches.tested or _first_name(changes))
+        for holder, keys in changes.items():
+            if keys:
+                self._note(holder, keys, before[holder])
+
+    def _with_unknowns(self) -> dict[Holder, Contents]:
+        """Go back to the snapshot, but with unknowns for what changes. Returns what is held."""
+        self._snapshot.restore()
+        for holder, keys in self._parts.items():
+            unknowns = {key: Unknown(holder.name_of(key), self._branches) for key in keys}
+            holder.write({**holder.read(), **unknowns})
+        wholes = {id(each.target): Unknown(each.name, self._branches) for each in self._wholes}
+        self._snapshot.replace(wholes)
+        return {holder: holder.read() for holder in self._snapshot.saved}
+
+    def _note(self, holder: Holder, keys: list[Any], before: Contents) -> None:
+        """Only what changes becomes unknown, since a matrix to fill may have constant entries."""
+        now = holder.read()
+        is_numbered = isinstance(holder, Row | Table) and not any(type(k) is str for k in keys)
+        if isinstance(holder, Lump):
+            self._wholes.add(holder)
+        elif not is_numbered:
+            self._parts[holder].update(keys)
+        elif now.keys() != before.keys():
+            is_a_cache = isinstance(holder, Table) and bool(self._tape.looked_up)
+            if not is_a_cache:
+                self._wholes.add(holder)
+        elif _has_shifted(before, now, keys):
+            self._parts[holder].update(now)
+        else:
+            self._parts[holder].update(keys)
+
+
+def _has_shifted(before: Contents, now: Contents, changed: list[Any]) -> bool:
+    """Whether an unknown has moved to a new place, as it does in a delay line of any length."""
+    unknowns = {id(value) for value in before.values() if isinstance(value, Unknown)}
+    return any(id(now[key]) in unknowns and not isinstance(before[key], Unknown) for key in changed)
+
+
+def check_draws(watch: Watch, changes: Mapping[Holder, list[Any]]) -> None:
+    has_moved = any(keys for holder, keys in changes.items() if isinstance(holder, RandomState))
+    if watch.has_drawn or has_moved:
+        raise draws()
+
+
+def _first_name(changes: Mapping[Holder, list[Any]]) -> str | None:
+    return next((holder.name_of(keys[0]) for holder, keys in changes.items() if keys), None)
+
+
+def _was_raised_on_purpose(error: Exception) -> bool:
+    """As by a function that gives up after so many calls. That changes no result."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    assert last
+    instruction = instruction_at((last.tb_frame.f_code, last.tb_lasti))
+    return is_in_users_code(last.tb_frame) and instruction.opname == "RAISE_VARARGS"
+
+
+def memory_of(call: Callable[[], Any], roots: Roots, branches: Branches) -> str | None:
+    """For a function that cannot be traced: something that a `call` on numbers keeps changing.
+
+    Raises if it draws random numbers, since that is then the cause to name.
+    """
+    with borrowed(roots, branches) as snapshot:
+        with contextlib.suppress(Exception):
+            call()  # which may fill a cache
+        before = {holder: holder.read() for holder in snapshot.saved}
+        watch = Watch(branches)
+        with contextlib.suppress(Exception), watch.running():
+            call()
+        changes = {holder: holder.changed_since(contents) for holder, contents in before.items()}
+    check_draws(watch, changes)
+    return _first_name(changes)

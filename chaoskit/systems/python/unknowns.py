@@ -1,0 +1,96 @@
+"""Stand-ins for what differs from one call to the next, such as a counter, a history or the clock.
+
+A pure function may write to these, print them and even branch on them. None may reach its result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from chaoskit.systems.python.callers import Site, calling_site, is_formatting, is_storing
+from chaoskit.systems.python.traced import Traced
+
+
+class Branches:
+    """Steers one call at each branch on an unknown, and notes what became of the unknowns."""
+
+    def __init__(self) -> None:
+        self.begin(frozenset())
+
+    def begin(self, taken: frozenset[Site]) -> None:
+        """A call in which these branches are taken, and no others."""
+        self._taken = taken
+        self.visits: dict[Site, int] = {}
+        self.tested: str | None = None
+        """The last unknown that a branch was on."""
+        self.escaped: str | None = None
+        """An unknown that was made a plain number, and so can no longer be followed."""
+
+    def decide(self, unknown: Unknown) -> bool:
+        """A branch that is met again goes the other way, so that every loop ends."""
+        site = calling_site()
+        earlier = self.visits.get(site, 0)
+        self.visits[site] = earlier + 1
+        self.tested = unknown.name
+        return (site in self._taken) != bool(earlier % 2)
+
+
+class Unknown(Traced):
+    """Any number, container or iterator. Whatever is worked out from it is the same unknown."""
+
+    is_unknown = True
+
+    def __init__(self, name: str, branches: Branches) -> None:
+        self.name, self._branches = name, branches
+        self.inputs, self.is_condition = frozenset(), False
+
+    def _itself(self, *_: Any, **__: Any) -> Unknown:
+        return self
+
+    __call__ = __getitem__ = __next__ = __array_ufunc__ = __array_function__ = _itself
+
+    def _ignore(self, *_: Any) -> None:
+        return None
+
+    __setitem__ = __delitem__ = _ignore
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        """Or numpy would take it for a sequence that is nested without end."""
+        alone = np.empty((), dtype=object)
+        alone[()] = self
+        return alone
+
+    def __iter__(self) -> Iterator[Unknown]:
+        return iter([self])
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return self._branches.decide(self)
+
+    def __contains__(self, _: object) -> bool:
+        return self._branches.decide(self)
+
+    def __index__(self) -> int:  # type: ignore[override]
+        """It may say where a log is written, or be printed by %. Any other use is an escape."""
+        site = calling_site()
+        if is_storing(site):
+            return -1 if self._branches.decide(self) else 0
+        if not is_formatting(site):
+            self._branches.escaped = self.name
+        return 0
+
+    __int__ = __hash__ = __index__
+
+    def __float__(self) -> float:
+        return float(self.__index__())
+
+    def __len__(self) -> int:
+        self._branches.escaped = self.name
+        return 1
