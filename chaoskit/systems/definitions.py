@@ -13,7 +13,7 @@ from chaoskit.errors import InputError, shortened, unknown
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
 from chaoskit.model.impulses import impulses
-from chaoskit.numerals import number
+from chaoskit.numerals import Exact, Number, exact_number
 from chaoskit.systems import impacts
 from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse, parse_as_written
 from chaoskit.systems.functions import RESERVED
@@ -43,7 +43,8 @@ _KEYS = (
 
 def build(given: Mapping[str, Any]) -> System:
     definition = _tidied(given)
-    start, parameters = definition["start"], definition["parameters"]
+    start = _values_in(definition, "start")
+    parameters = _values_in(definition, "parameters")
     is_mechanical = "lagrangian" in definition
     if is_mechanical:
         coordinates = [name for name in start if not name.endswith("_dot")]
@@ -84,6 +85,17 @@ def build(given: Mapping[str, Any]) -> System:
     return system
 
 
+def _values_in(definition: Mapping[str, Any], table: str) -> dict[str, float]:
+    """The numbers in its table `start` or `parameters`."""
+    return {name: exact_number(value, name) for name, value in definition[table].items()}
+
+
+def _value(given: object, key: str) -> Number:
+    """A fraction or a multiple of π stays text, since double-double needs all its digits."""
+    value = exact_number(given, key)
+    return value.text if isinstance(value, Exact) else value
+
+
 def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     """With every table present, numbers read, and each value of its proper type."""
     for key in given:
@@ -112,8 +124,8 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     tidy["angles"] = list(dict.fromkeys(map(normal, angles)))
     tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
     for table, read in (
-        ("parameters", number),
-        ("start", number),
+        ("parameters", _value),
+        ("start", _value),
         ("definitions", formula),
         ("equations", formula),
         *([("next", formula)] if given.get("next") else []),
