@@ -176,6 +176,6 @@ def test_a_name_in_a_result_is_never_run_as_a_file(tmp_path):
     (tmp_path / "code.py").write_text("open('ran', 'w')")
     ds = chaoskit.ik(system=ARM6, target=[0.3, 0.2, 0.4])
     ds.attrs["settings"]["system"] = "code.py"
-    with pytest.raises(InputError, match="needs an arm"):
+    with pytest.raises(InputError, match="may name no file"):
         chaoskit.plot(ds)
     assert not (tmp_path / "ran").exists()

@@ -1,11 +1,8 @@
 """A store outlives its users' tools, and a chunk belongs to one run and one place."""
 
-import functools
 import itertools
 import json
 import shutil
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -215,54 +212,103 @@ def test_names_that_the_file_system_would_merge_are_refused(monkeypatch, tmp_pat
     assert not Path("merged.zarr").exists()
 
 
-class Listing(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
+def attributes():
+    return json.loads(ROOT_FILE.read_text())["attributes"]
 
 
-class Hiding(Listing):
-    def list_directory(self, _):
-        self.send_error(404)
+@pytest.mark.parametrize("harm", ["a chunk", "the record", "none, but it is overwritten"])
+def test_users_attributes_outlive_a_kill_at_any_write(cli, monkeypatch, harm):
+    line = MAP.replace("128", "4")
+    cli(line)
+    zarr.open_group("map.zarr").attrs["note"] = "mine"
+    if harm == "a chunk":
+        Path("map.zarr/status/c/0/0").unlink()
+    elif harm == "the record":
+        Path("map.zarr", RECORD).write_text("torn")
+    else:
+        line = "sweep --system logistic --x r=1,2 --t-max 1 -o map.zarr --overwrite"
+    Path("map.zarr").rename("harmed.zarr")
+    cli(line)
+    expected, put, left = attributes() | {"note": "mine"}, Folder.put, 0
+
+    def put_until_killed(*args):
+        nonlocal left
+        left -= 1
+        if left == -1:
+            raise KeyboardInterrupt
+        put(*args)
+
+    monkeypatch.setattr(Folder, "put", put_until_killed)
+    for writes in itertools.count():
+        shutil.rmtree("map.zarr")
+        shutil.copytree("harmed.zarr", "map.zarr")
+        left = writes
+        was_killed = cli(line).code != 0
+        left = -1
+        assert cli(line).code == 0
+        assert attributes() == expected
+        if not was_killed:
+            break
+    assert writes > 4
 
 
-class Forbidding(Hiding):
-    def send_error(self, *_):
-        super().send_error(403)
+def copy_status_of(cli, line):
+    cli(line.replace("map.zarr", "other.zarr"))
+    shutil.rmtree("map.zarr/status")
+    shutil.copytree("other.zarr/status", "map.zarr/status")
 
 
-class Sizeless(Listing):
-    def send_header(self, name, value):
-        if name != "Content-Length":
-            super().send_header(name, value)
+@pytest.mark.parametrize(
+    ("line", "other"),
+    [
+        (MAP, f"{MAP} --set g=90"),
+        (MAP, MAP.replace("128", "200")),
+        (MAP, SERIES),
+        (SERIES, f"{SERIES} --set m2=3"),
+    ],
+)
+def test_another_runs_status_folder_is_blamed_and_repaired(cli, line, other):
+    cli(line)
+    whole, settings = snapshot("map.zarr"), attributes()["settings"]
+    copy_status_of(cli, other)
 
-    def do_HEAD(self):
-        self.send_error(501)
-
-
-@pytest.fixture(params=[Listing, Hiding, Forbidding, Sizeless])
-def site(request, tmp_path):
-    handler = functools.partial(request.param, directory=tmp_path)
-    ThreadingHTTPServer.request_queue_size = 64
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    reply = cli("info map.zarr --check --json")
+    found = json.loads(reply.out)
+    assert (reply.code, found["settings"]) == (1, settings)
+    assert RECORD in found["damaged"]
+    assert all(key.startswith("status/") for key in found["damaged"] + found["missing"])
+    with pytest.warns(ChaoskitWarning) as warnings:
+        assert chaoskit.open("map.zarr").attrs["settings"] == settings
+    assert "status in map.zarr is another run's" in str(warnings[-1].message)
+    assert "holds another run" in cli(other).err
+    assert cli(line).code == 0
+    assert snapshot("map.zarr") == whole
 
 
 @warnings_allowed
-@pytest.mark.parametrize("is_released", [False, True])
-def test_a_published_store(cli, rough_figures, site, is_released):
-    if is_released:
-        shutil.copytree(ROOT / "tests/stores/format-1/fliptime.zarr", "map.zarr")
-    else:
-        cli(MAP)
-    url = f"{site}/map.zarr"
-    assert chaoskit.open(url).equals(xr.open_zarr("map.zarr"))
-    assert cli(f"info {url} --check --json").json["done_fraction"] == 1
-    assert cli(f"plot {url} --json").json["figure"] == "map.png"
-    assert cli(f"export {url} -o -").out == cli("export map.zarr -o -").out
-    assert "can only be read" in cli(f"fliptime --grid 3 --overwrite -o {url}").err
-    assert cli(f"info {site}/nothing.zarr").code
+def test_a_map_with_another_runs_status_is_extended_as_itself(cli):
+    line = "fliptime --grid 16 --t-max 2 -o map.zarr"
+    cli(line)
+    copy_status_of(cli, f"{line} --set g=3")
+    assert "another run's" in cli("fliptime --extend map.zarr --t-max 3 -o later.zarr").err
+    cli("fliptime --grid 16 --t-max 3 -o fresh.zarr")
+    assert snapshot("later.zarr") == snapshot("fresh.zarr")
 
-    Path("map.zarr/flip_time/c/0/0").unlink()
-    assert "damaged, at flip_time/c/0/0" in cli(f"info {url}").err
+
+def test_another_runs_root_is_blamed_and_repaired(cli):
+    cli(MAP.replace("map.zarr", "other.zarr"), "--set", "g=90")
+    cli(MAP)
+    whole = snapshot("map.zarr")
+    shutil.copy("other.zarr/zarr.json", ROOT_FILE)
+    assert json.loads(cli("info --check --json").out)["damaged"] == ["zarr.json"]
+    assert "damaged or edited" in cli("fliptime --extend map.zarr --t-max 0.6 --dry-run").err
+    cli(MAP)
+    assert snapshot("map.zarr") == whole
+
+
+def test_a_repair_keeps_an_arrays_attribute_that_was_never_consolidated(cli):
+    cli(MAP)
+    zarr.open_array("map.zarr/status").attrs["note"] = "mine"
+    Path("map.zarr/status/c/0/0").unlink()
+    cli(MAP)
+    assert zarr.open_array("map.zarr/status").attrs["note"] == "mine"

@@ -5,17 +5,15 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chaoskit.cli import interrupts, recent, report
+from chaoskit.cli import interrupts, outputs, recent, report
 from chaoskit.cli.commands import READERS
 from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.files import replacing, user_path
 from chaoskit.options.declaration import Given, those_in
 from chaoskit.options.pictures import PlotOptions
 from chaoskit.options.shared import RunOptions
-from chaoskit.store.backends import Folder
 from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.provenance import RECORD
@@ -65,14 +63,13 @@ def plot(given: Given) -> None:
 def animate(given: Given) -> None:
     from chaoskit.scenes.animate import animate, choose_scene
 
-    store, out = recent.or_last(given.store), given.out
+    store = recent.or_last(given.store)
     with _reading(store) as ds:
-        if out is None:
-            extension = "gif" if given.at is None else "png"
-            out = _beside(store, f"-{choose_scene(ds, given)}.{extension}")
-        interrupts.advise("Run the same command to go on: a film's finished parts are kept.")
-        facts = animate(ds, out, given.replace(progress=True))
-    report.film(facts, str(store), given.json)
+        extension = "gif" if given.at is None else "png"
+        with outputs.file_for(ds, given.out, f"-{choose_scene(ds, given)}.{extension}") as output:
+            interrupts.advise("Run the same command to go on: a film's finished parts are kept.")
+            facts = animate(ds, output.path, given.replace(progress=True))
+    report.film(facts | {"file": str(output.path)}, str(store), given.json)
 
 
 def explore(given: Given) -> None:
@@ -89,6 +86,8 @@ def explore(given: Given) -> None:
         interrupts.advise("", unwind=False)  # a toolkit would catch the interrupt, and print it
         api.explore(ds, given.device)
     else:
+        if ds is not None:
+            outputs.check_is_no_input(user_path(given.out), ds)
         page = api.explore(ds, given.device, given.out)
         source = {} if ds is None else {"store": ds.attrs["store"]}
         report.files(source | {"file": str(page.path)}, given.json)
@@ -122,8 +121,9 @@ def fractal(given: Given) -> None:
     if given.out or given.plot:
         from chaoskit import figures
 
-        paths["figure"] = given.out or str(_beside(store, "-fractal.png"))
-        figures.save(measures, figures.Look(), paths["figure"])
+        with outputs.file_for(ds, given.out or None, "-fractal.png") as output:
+            figures.save(measures, figures.Look(), output.path)
+        paths["figure"] = str(output.path)
     report.show(measures.attrs | paths, [*describe(measures.attrs), *paths.items()], given.json)
 
 
@@ -135,12 +135,13 @@ def export(given: Given) -> None:
             given.refuse_with("--out -, since stdout holds the table", "json")
             write_table(ds, dims, sys.stdout.buffer, ",")
             return
-        path = _beside(store, ".csv") if given.out is None else user_path(given.out)
-        if (separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())) is None:
-            raise InputError(f"A table's file must end in .csv or .tsv, unlike {path}.")
-        with replacing(path) as file:
-            count = write_table(ds, dims, file, separator)
-    report.files({"store": str(store), "table": str(path), "rows": count}, given.json)
+        with outputs.file_for(ds, given.out, ".csv") as output:
+            separator = {".csv": ",", ".tsv": "\t"}.get(output.path.suffix.lower())
+            if separator is None:
+                raise InputError(f"A table's file must end in .csv or .tsv, unlike {output.path}.")
+            with replacing(output.path) as file:
+                count = write_table(ds, dims, file, separator)
+    report.files({"store": str(store), "table": str(output.path), "rows": count}, given.json)
 
 
 def _draw(store: Store, given: Given) -> str:
@@ -149,10 +150,9 @@ def _draw(store: Store, given: Given) -> str:
     look = figures.Look.of(given)
     parts = look.view, (given.x or given.y) and "crop", look.bare and "bare"
     ending = re.sub(r"[^\w-]", "-", "".join(f"-{part}" for part in parts if part))
-    path = _beside(store, f"{ending}.png") if given.out is None else user_path(given.out)
-    with _reading(store) as ds:
-        figures.save(figures.crop(ds, given.x, given.y), look, path, show_progress=True)
-    return str(path)
+    with _reading(store) as ds, outputs.file_for(ds, given.out, f"{ending}.png") as output:
+        figures.save(figures.crop(ds, given.x, given.y), look, output.path, show_progress=True)
+    return str(output.path)
 
 
 @contextlib.contextmanager
@@ -197,12 +197,3 @@ def _raise_if_damaged(store: Store, integrity: IntegrityReport) -> None:
     if bad := integrity.damaged + (integrity.missing if store.header().complete else []):
         which = bad[0] + (f" and {len(bad) - 1:,} more" if len(bad) > 1 else "")
         raise RunError(f"{store} is damaged, at {which}. To repair it: {store.how_to_finish()}")
-
-
-def _beside(store: Store, ending: str) -> Path:
-    """For a store at a URL, in the working folder."""
-    folder = (
-        store.backend.path if isinstance(store.backend, Folder) else Path(str(store).split("/")[-1])
-    )
-    folder = folder.resolve() if folder.name in ("", "..") else folder
-    return folder.with_name(folder.name.removesuffix(".zarr") + ending)

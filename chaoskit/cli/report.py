@@ -82,6 +82,7 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
     }
     missing = integrity.missing if header.complete else []
     facts = {**attributes, "store": str(store), "bytes": size, "arrays": arrays}
+    facts["command"] = header.run.command  # the stored text could say anything
     facts |= {"done_fraction": integrity.done_fraction, "missing": missing}
     facts |= {"damaged": integrity.damaged} if checked or integrity.damaged else {}
     rows = [

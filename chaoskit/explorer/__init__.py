@@ -22,7 +22,7 @@ from chaoskit.figures.core.labels import literal
 from chaoskit.replay.subject import usual_place
 from chaoskit.replay.viewport import MapSource, Window
 from chaoskit.scenes.core.stage import DIM, STYLE
-from chaoskit.store.contents import check_is_result, holds
+from chaoskit.store.contents import check_is_result, holds, source_of
 
 LOOK: dict[Any, Any] = STYLE | {"font.size": 10}
 
@@ -40,7 +40,8 @@ _LONGEST_FRAME = 0.25
 
 class Explorer:
     def __init__(self, figure: Figure, ds: xr.Dataset, device: str | None = None) -> None:
-        self.figure, self._canvas, self._store = figure, figure.canvas, ds.attrs.get("store")
+        self.figure, self._canvas = figure, figure.canvas
+        self._store = source_of(ds)
         self._screen = screen = Screen(figure, Bbox.from_extents(0.56, 0.08, 1, 1))
         self.chart = Chart(figure.add_axes((0.095, 0.16, 0.39, 0.75)), screen.marks, ds, device)
         source = self.chart.source

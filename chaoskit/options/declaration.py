@@ -5,6 +5,7 @@ its function's keywords, their help, their checks and a run's settings all come 
 """
 
 import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -41,6 +42,11 @@ class Option:
     def description(self) -> str:
         default = f" Default: {self.default}." if self.default else ""
         return self.help + default + (" Repeatable." if self.repeatable else "")
+
+    @property
+    def names_a_place(self) -> bool:
+        """Whether its value may be a path or an address, which no store's settings may hold."""
+        return bool(re.search("FILE|STORE|PATH|URL|ADDRESS", self.metavar or ""))
 
     def read(self, value: Any, flag: str) -> Any:
         if self.check is None or (value is None and self.default is None):

@@ -16,7 +16,6 @@ from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import Precision, precision_named
 from chaoskit.runs.threads import Threads
-from chaoskit.starts.sources import stored_system
 from chaoskit.store.schema import Arrays
 from chaoskit.store.settings import Run
 
@@ -57,8 +56,6 @@ class MapSource:
         halves = [float(axis[-1] - axis[0]) / (axis.size - 1) / 2 for axis in axes]
         spans = ((float(a[0]) - h, float(a[-1]) + h) for a, h in zip(axes, halves, strict=True))
         settings = {key: value for key, value in ds.attrs["settings"].items() if key != "verify"}
-        if isinstance(settings.get("system"), str):
-            stored_system(settings)  # refuses a name that would be taken for a file
         return cls(
             ds.attrs["kind"],
             settings,

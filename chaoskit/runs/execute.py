@@ -61,6 +61,7 @@ class Execution:
         else:
             store.backend.check_writable()
             Writer(store).check_names(analysis.variables)
+            Writer(store).check_links(analysis.variables)
             analysis.starts.check_reachable()
             if isinstance(analysis, MapAnalysis):
                 self._run_map(analysis, store, threads)
@@ -198,6 +199,7 @@ def _tidy(store: Store) -> None:
     if (writer := Writer(store)).is_untidy():
         with contextlib.suppress(InputError):
             store.backend.check_writable()
+            writer.check_links()
             with store.backend.claimed(wait=False):
                 writer.tidy()
 

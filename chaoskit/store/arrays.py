@@ -1,7 +1,7 @@
 """Arrays as zarr has them: their metadata, and the bytes of their chunks."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import google_crc32c
@@ -21,6 +21,12 @@ _BLOSC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE)
 
 def chunk_key(array: str, position: Iterable[int]) -> str:
     return "/".join((array, "c", *map(str, position)))
+
+
+def chunk_keys(array: str, layout: dict[str, list[int]]) -> Iterator[str]:
+    sides = zip(layout["shape"], layout["chunks"], strict=True)
+    for position in np.ndindex(*(-(-size // side) for size, side in sides)):
+        yield chunk_key(array, position)
 
 
 def describe(schema: Schema) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
 from chaoskit.kinds import Map, form_of
+from chaoskit.store.vetting import check_run
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +23,7 @@ def check_is_result(ds: "xr.Dataset", only_drawn: bool = False) -> None:
             "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
             "as from chaoskit.open."
         )
+    check_run(ds.attrs, "This result")
     if not ds["status"].size:
         raise InputError("There is nothing to plot: the selection is empty.")
     check_is_one_result(ds)
@@ -82,6 +84,11 @@ def added_dimensions(ds: "xr.Dataset", name: str) -> list[str]:
             dim for dim in dims if dim not in {"member", *stored} and "spacing" not in ds[dim].attrs
         ]
     return dims[: max(0, len(dims) - len(stored[name]["shape"]))]
+
+
+def source_of(ds: "xr.Dataset") -> str | None:
+    """The path or the URL that it was opened from. An attribute could say anything."""
+    return ds.encoding.get("source")
 
 
 def holds(ds: "xr.Dataset", name: str) -> bool:

@@ -11,7 +11,7 @@ from zarr.storage import WrapperStore
 
 from chaoskit.errors import InputError, RunError, warn
 from chaoskit.store.backends import DOCUMENT, Backend
-from chaoskit.store.integrity import IntegrityReport
+from chaoskit.store.integrity import IntegrityReport, warn_of_disagreement
 from chaoskit.store.provenance import members_of
 from chaoskit.store.store import Store
 
@@ -71,7 +71,9 @@ def open_dataset(store: Store, chunked: bool = True) -> xr.Dataset:
         remedy = f"To repair it: {store.how_to_finish()}"
         warn(f"{store} has lost {lost}, which read as empty. {remedy}", depth=1)
         ds.attrs["complete"] = False
-    if DOCUMENT in integrity.damaged:
-        finding = f"The {DOCUMENT} of {store} is damaged or edited, so chaoskit's copy was read."
-        warn(f"{finding} To repair it: {store.how_to_finish()}", depth=1)
-    return ds.assign_attrs(store=str(store)) if store.backend.address else ds
+    warn_of_disagreement(store, depth=1)
+    ds.attrs["command"] = header.run.command  # the stored text could say anything
+    if store.backend.address:
+        ds.attrs["store"] = str(store)
+        ds.encoding["source"] = store.backend.address
+    return ds

@@ -5,19 +5,18 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-import google_crc32c
-import numpy as np
 from zarr.storage import MemoryStore
 
-from chaoskit.store.arrays import array_in, chunk_key, encoded, layout
+from chaoskit.errors import warn
+from chaoskit.store.arrays import array_in, chunk_keys, encoded, layout
 from chaoskit.store.backends import DOCUMENT
 from chaoskit.store.journal import share_done
 from chaoskit.store.provenance import (
-    CHECKSUM_BYTES,
     JOURNAL,
     RECORD,
     Record,
     describes_alike,
+    is_whole,
     parsed,
     seal_of,
 )
@@ -40,7 +39,7 @@ class IntegrityReport:
         """From a listing, without reading any chunk. It is empty for a store that was changed."""
         keys = list(_keys(store)) if store.is_as_written() else []
         files = store.backend.files(expected=[DOCUMENT, RECORD, *keys])
-        record = Record.read(store.backend.get(RECORD))
+        record = store.record() if store.is_sealed() else None
         damaged = [RECORD] if RECORD in files and not record else []
         if record and keys and record.is_contradicted_by(store.root_as_found()):
             damaged.append(DOCUMENT)
@@ -48,7 +47,10 @@ class IntegrityReport:
         if record and record.attributes["complete"]:
             missing = [key for key in missing if not _was_blank(record, key)]
         present, journal = [k for k in keys if k in files], [k for k in files if JOURNAL in k]
-        return cls(present, missing, damaged, sum(files.values()), journal, bool(record))
+        report = cls(present, missing, damaged, sum(files.values()), journal, bool(record))
+        if store.has_foreign_status():
+            return report.with_damage(key for key in present if key.startswith("status/"))
+        return report
 
     def with_damage(self, keys: Iterable[str]) -> "IntegrityReport":
         damaged = {*self.damaged, *keys}
@@ -77,18 +79,35 @@ class Inspector:
         self._backend, self._documents = store.backend, store.record().documents
         # The seals of an unfinished run can be found only by listing them.
         can_find = store.backend.is_listed or store.header().complete
-        is_sealed = can_find and Record.read(store.backend.get(RECORD))
-        self._seals = store.seals() if is_sealed else None
+        self._seals = store.seals() if can_find and store.is_sealed() else None
+        self._has_foreign_status = store.has_foreign_status()
 
     def is_sound(self, key: str) -> bool:
         content = self._backend.get(key) or b""
         name, _, rest = key.partition("/")
+        if name == "status" and self._has_foreign_status:
+            return False
         if rest == DOCUMENT:
             return describes_alike(parsed(content), self._documents[name])
         if self._seals is not None and self._seals.get(key) != seal_of(content):
             return False
-        body, checksum = content[:-CHECKSUM_BYTES], content[-CHECKSUM_BYTES:]
-        return bool(body) and google_crc32c.value(body) == int.from_bytes(checksum, "little")
+        return is_whole(content)
+
+
+def warn_of_disagreement(store: Store, depth: int = 0) -> None:
+    """Warns if the root and the record disagree, and says which of them was believed."""
+    if store.has_foreign_status():
+        finding = f"The folder status in {store} is another run's, so its codes are wrong."
+    elif (
+        store.is_sealed()
+        and store.header().arrays
+        and store.is_as_written()
+        and store.record().is_contradicted_by(store.root_as_found())
+    ):
+        finding = f"The {DOCUMENT} of {store} is damaged or edited, so chaoskit's copy was read."
+    else:
+        return
+    warn(f"{finding} To repair it: {store.how_to_finish()}", depth=depth + 1)
 
 
 def _was_blank(record: Record, key: str) -> bool:
@@ -110,6 +129,4 @@ def _blank_seal(metadata: str) -> str:
 def _keys(store: Store) -> Iterator[str]:
     for name, own in store.header().arrays.items():
         yield f"{name}/{DOCUMENT}"
-        sides = zip(own["shape"], own["chunks"], strict=True)
-        for position in np.ndindex(*(-(-size // side) for size, side in sides)):
-            yield chunk_key(name, position)
+        yield from chunk_keys(name, own)

@@ -10,6 +10,8 @@ from typing import Any
 
 import google_crc32c
 
+from chaoskit.store.vetting import is_plain_member
+
 FOLDER = "status/provenance"
 RECORD = f"{FOLDER}/record"
 SEALS = f"{FOLDER}/seals"
@@ -26,6 +28,12 @@ Seals = dict[str, str]
 
 def seal_of(chunk: bytes) -> str:
     return f"{len(chunk)} {chunk[-CHECKSUM_BYTES:].hex()}"
+
+
+def is_whole(chunk: bytes) -> bool:
+    """Whether it fits its own checksum, whichever run wrote it."""
+    body, checksum = chunk[:-CHECKSUM_BYTES], chunk[-CHECKSUM_BYTES:]
+    return bool(body) and google_crc32c.value(body) == int.from_bytes(checksum, "little")
 
 
 def signed(content: bytes, by: str = "") -> bytes:
@@ -53,7 +61,10 @@ class Record:
 
     @classmethod
     def read(cls, file: bytes | None) -> "Record | None":
-        return cls(**json.loads(content)) if (content := verified(file)) else None
+        parts = parsed(verified(file))
+        if parts.keys() != {"attributes", "documents", "seals"}:
+            return None
+        return cls(**parts) if all(isinstance(part, dict) for part in parts.values()) else None
 
     def __bytes__(self) -> bytes:
         return signed(
@@ -63,9 +74,7 @@ class Record:
     def restored(self, root: Document) -> Document:
         """`root` with all that is chaoskit's put right, and all that users have added kept."""
         theirs, members = _part(root, "attributes"), members_of(root)
-        # A writer that was killed between the record and the root has left a stale summary.
-        is_current = theirs.get("complete") in (None, self.attributes["complete"])
-        added = {key: theirs[key] for key in theirs if is_current and key not in self.attributes}
+        added = {key: theirs[key] for key in theirs if key not in self.attributes}
         members = {name: node for name, node in members.items() if name not in self.documents} | {
             name: members[name] if describes_alike(members.get(name), own) else own
             for name, own in self.documents.items()
@@ -85,9 +94,11 @@ class Record:
         """Adding to a root is no edit, and nor is xarray's dropping of all its attributes."""
         if (root.get("zarr_format"), root.get("node_type")) != (3, "group"):
             return True
+        theirs, members = _part(root, "attributes"), members_of(root)
         if not self.attributes["complete"]:  # the two are not written at one instant
             return False
-        theirs, members = _part(root, "attributes"), members_of(root)
+        if theirs.get("complete") is False and "warnings" not in theirs:  # its summary is to come
+            return bool(theirs.get("settings") != self.attributes["settings"])
         if theirs.keys() & {"format_version", "settings"} and not _holds(theirs, self.attributes):
             return True
         return bool(members) and not all(
@@ -105,7 +116,7 @@ def parsed(file: bytes | None) -> Document:
 
 def members_of(root: Document) -> dict[str, Document]:
     members = _part(_part(root, "consolidated_metadata"), "metadata")
-    return {name: node for name, node in members.items() if isinstance(node, dict)}
+    return {name: node for name, node in members.items() if is_plain_member(name, node)}
 
 
 def describes_alike(theirs: Document | None, own: Document) -> bool:

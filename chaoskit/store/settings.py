@@ -34,8 +34,14 @@ class Run:
     def command(self) -> str:
         words = ["chaoskit", self.kind]
         for option, value in _options(self.settings):
-            value = STORE if value and value.startswith("sha256:") else value
-            words += [option] if value is None else [option, value]
+            if value is None:
+                words.append(option)
+            elif value.startswith("sha256:"):
+                words += [option, STORE]
+            elif value.startswith(("--", "-o")):  # on its own, it could be read as an option
+                words.append(f"{option}={value}")
+            else:
+                words += [option, value]
         return shlex.join(words)
 
     def differences(self, other: "Run") -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.errors import InputError
-from chaoskit.store.arrays import array_in, layout
+from chaoskit.store.arrays import array_in, chunk_keys, layout
 from chaoskit.store.backends import DOCUMENT, Backend
 from chaoskit.store.header import FORMAT_VERSION, Header
 from chaoskit.store.provenance import (
@@ -16,12 +16,15 @@ from chaoskit.store.provenance import (
     Document,
     Record,
     Seals,
+    is_whole,
     members_of,
     parsed,
+    seal_of,
     verified,
 )
 from chaoskit.store.schema import Arrays
 from chaoskit.store.settings import STORE, Run
+from chaoskit.store.vetting import check_arrays, check_run, is_plain_member
 from chaoskit.version import __version__
 
 _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
@@ -30,7 +33,8 @@ _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
 class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._held: tuple[bytes | None, str] | None = None
+        self._last_read: tuple[bytes | None, Record | None] = None, None
+        self._foreign: dict[tuple[str, str], bool] = {}
 
     def __str__(self) -> str:
         return str(self.backend)
@@ -40,7 +44,7 @@ class Store:
         return Header(self.record().attributes)
 
     def record(self) -> Record:
-        """What chaoskit wrote. A store that keeps no sound record must be taken at its word."""
+        """What chaoskit wrote, checked. A store with no record of its own is taken at its word."""
         root = self.root_as_found()
         attributes = root.get("attributes")
         if isinstance(attributes, dict) and Header.is_newer(attributes):
@@ -48,20 +52,24 @@ class Store:
                 f"{self} has format version {attributes['format_version']}, and this chaoskit "
                 f"reads up to {FORMAT_VERSION}. Upgrade chaoskit to open it."
             )
-        if record := Record.read(self.backend.get(RECORD)):
+        record = self._record_as_found()
+        if record and not self._is_foreign(record, root):
             return record
-        if not Header.is_ours(attributes):
-            raise InputError(f"{self} {self._what_else(root)}.")
-        members, own = members_of(root), root["attributes"]["arrays"]
-        return Record(root["attributes"], {n: members[n] for n in own if n in members}, {})
+        return self._record_in(root)
+
+    def is_sealed(self) -> bool:
+        """Whether it has a sound record, which is its own."""
+        return self._record_as_found() is not None and not self.has_foreign_status()
+
+    def has_foreign_status(self) -> bool:
+        """Whether the folder `status`, with the record in it, was copied from another run."""
+        record = self._record_as_found()
+        return record is not None and self._is_foreign(record, self.root_as_found())
 
     def holds(self, run: Run) -> bool:
-        """Quick while the record stays as it was when this last said so."""
-        if (record := self.backend.get(RECORD)) is None or self._held != (record, run.digest):
-            if self.header().run != run:
-                return False
-            self._held = record, run.digest
-        return True
+        """Whether `run` was the last to claim it."""
+        record = self._record_as_found() or self.record()
+        return Header(record.attributes).run == run
 
     def root_as_found(self) -> Document:
         return parsed(self.backend.get(DOCUMENT))
@@ -77,7 +85,9 @@ class Store:
         return members_of(self.root())
 
     def seals(self) -> Seals:
-        record = self.record()
+        return self._seals_of(self.record())
+
+    def _seals_of(self, record: Record) -> Seals:
         seals, digest = dict(record.seals), Header(record.attributes).run.digest
         for key in self.backend.files(SEALS):
             seals |= parsed(verified(self.backend.get(key), digest))
@@ -133,11 +143,65 @@ class Store:
                 for name in names
             }
 
+    def _record_as_found(self) -> Record | None:
+        """A large map's is megabytes long, so it is parsed again only when it has changed."""
+        file = self.backend.get(RECORD)
+        last_file, record = self._last_read
+        if file != last_file:
+            record = Record.read(file)
+            record = self._checked(record) if record and Header.is_ours(record.attributes) else None
+            self._last_read = file, record
+        return record
+
+    def _record_in(self, root: Document) -> Record:
+        if not Header.is_ours(root.get("attributes")):
+            raise InputError(f"{self} {self._what_else(root)}.")
+        attributes = self._checked(Record(root["attributes"], {}, {})).attributes
+        members = members_of(root)
+        documents = {name: members[name] for name in attributes["arrays"] if name in members}
+        return Record(attributes, documents, {})
+
+    def _checked(self, record: Record) -> Record:
+        check_run(record.attributes, str(self))
+        check_arrays(record.attributes["arrays"], record.documents, str(self))
+        return record
+
+    def _is_foreign(self, record: Record, root: Document) -> bool:
+        """Where the record and the root are of two runs, the chunks tell which is out of place."""
+        if not Header.is_ours(root.get("attributes")):
+            return False
+        header = Header(root["attributes"])
+        try:
+            runs = Header(record.attributes).run.digest, header.run.digest
+            if runs[0] == runs[1]:
+                return False
+            self._record_in(root)
+            if header.attributes["command"] != header.run.command:  # someone has edited the root
+                return False
+            keys = [key for name in header.arrays for key in chunk_keys(name, header.arrays[name])]
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+            return False
+        if runs not in self._foreign:
+            self._foreign[runs] = self._has_unsealed(record, keys)
+        return self._foreign[runs]
+
+    def _has_unsealed(self, record: Record, keys: list[str]) -> bool:
+        """Whether any of these chunks, outside `status`, is whole but unknown to `record`."""
+        seals = self._seals_of(record)
+        for key in keys:
+            chunk = None if key.startswith("status/") else self.backend.get(key)
+            if chunk and is_whole(chunk) and seals.get(key) != seal_of(chunk):
+                return True
+        return False
+
     def _resized(self, record: Record) -> dict[str, Document]:
-        found = {name: parsed(self.backend.get(f"{name}/{DOCUMENT}")) for name in record.documents}
+        names = record.documents.keys() - ({"status"} if self.has_foreign_status() else set())
+        found = {name: parsed(self.backend.get(f"{name}/{DOCUMENT}")) for name in names}
         own = {name: node.get("shape") for name, node in record.documents.items()}
         resized = {
-            name: node for name, node in found.items() if node.get("shape", own[name]) != own[name]
+            name: node
+            for name, node in found.items()
+            if is_plain_member(name, node) and node.get("shape", own[name]) != own[name]
         }
         return resized if record.attributes["complete"] else {}
 

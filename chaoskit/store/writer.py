@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import json
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,7 +25,9 @@ from chaoskit.store.provenance import (
     Document,
     Record,
     Seals,
+    describes_alike,
     members_of,
+    parsed,
     seal_of,
     signed,
 )
@@ -32,6 +35,8 @@ from chaoskit.store.schema import Schema
 from chaoskit.store.store import Store
 
 log = logging.getLogger(__name__)
+
+_OF_AN_ARRAY = re.compile(r"zarr\.json|c(/\d+)*")
 
 
 class Writer:
@@ -54,6 +59,15 @@ class Writer:
                     f"Do not copy {self._store} to macOS or Windows: they merge {other} and {name}."
                 )
 
+    def check_links(self, names: Iterable[str] = ()) -> None:
+        """Through a link to a folder, a store could have files outside it replaced or deleted."""
+        own = self._store.header().arrays if self._backend.children() else {}
+        if link := self._backend.linked_folder({"status", *own, *names}):
+            raise InputError(
+                f"{link} in {self._store} is a link to another folder, where chaoskit will not "
+                "write or delete. Put a copy of that folder in its place, or choose another --out."
+            )
+
     def clear(self, schema: Schema) -> None:
         """Make way for `schema`: delete the arrays of the run that is here, and nothing else."""
         if not (children := set(self._backend.children())):
@@ -72,7 +86,7 @@ class Writer:
             for name, node in record.documents.items()
             if "column" in node.get("attributes", ()) and node == documents.get(name)
         }
-        self._keep(replace(record, attributes=header.attributes))
+        self._keep(replace(record, attributes=header.attributes), root_first=True)
         for name in sorted(own - table.keys(), key=lambda name: name != "status"):
             self._backend.delete(self._replaced_files(name))
             if left := self._replaced_files(name):
@@ -89,16 +103,21 @@ class Writer:
         for name in header.arrays:  # a map that was finished once has totals too
             documents.setdefault(name, self._store.record().documents[name])
         header = header.with_arrays({name: layout(node) for name, node in documents.items()})
-        self._keep(Record(header.attributes, documents, seals), root_first=is_new)
+        if not is_new and self._store.has_foreign_status():
+            self._backend.delete(self._replaced_files("status"))
+        record = Record(header.attributes, documents, seals)
+        if is_new or self._store.is_sealed():
+            self._keep(record, root_first=is_new or self._store.header().complete)
+        else:  # only a record tells users' attributes from the summary, which will be made again
+            self._keep(record, root_first=True, keeps_summary=True)
         members = self._store.members()  # with the attributes that users have added
-        self._backend.put({f"{name}/{DOCUMENT}": _text(members[name]) for name in documents})
+        stale = (name for name, own in documents.items() if not self._describes(name, own))
+        self._backend.put({f"{name}/{DOCUMENT}": _text(members[name]) for name in stale})
         self.write((), schema.coordinates)
         return header
 
     def finish(self, header: Header, seals: Seals) -> None:
-        self._keep(
-            Record(header.attributes, self._store.record().documents, seals), root_first=True
-        )
+        self._keep(Record(header.attributes, self._store.record().documents, seals))
         self._delete_spare([*self._backend.files(SEALS), *self._backend.files(JOURNAL)])
 
     def is_untidy(self) -> bool:
@@ -126,6 +145,10 @@ class Writer:
             for files in ({f"{SEALS}/{name}": file}, rest, last):
                 self._backend.put(files)
 
+    def _describes(self, name: str, own: Document) -> bool:
+        """Whether the array's own file is right already. It may hold attributes of a user's."""
+        return describes_alike(parsed(self._backend.get(f"{name}/{DOCUMENT}")), own)
+
     def _spare(self) -> list[str]:
         """Another run's journal is not: that one may yet replace this."""
         own = f"{JOURNAL}/{self._store.header().run.digest}"
@@ -152,26 +175,36 @@ class Writer:
                 )
             warn(f"{name} in {self._store} is kept, but was made for the run that is replaced.")
 
-    def _keep(self, record: Record, root_first: bool = False) -> None:
-        """The record has the last word, so whatever is cut short before it is done again."""
-        files = [{RECORD: bytes(record)}, {DOCUMENT: _text(self._root_for(record))}]
+    def _keep(self, record: Record, root_first: bool = False, keeps_summary: bool = False) -> None:
+        """The root must never hold a summary that the record lacks, even between the two writes.
+
+        Then whatever else it holds is a user's. So a summary comes to the record first, and leaves
+        the root first.
+        """
+        files = [{RECORD: bytes(record)}, {DOCUMENT: _text(self._root_for(record, keeps_summary))}]
         for file in files[::-1] if root_first else files:
             self._backend.put(file)
         self._written = record
 
-    def _root_for(self, record: Record) -> Document:
+    def _root_for(self, record: Record, keeps_summary: bool) -> Document:
         """With what users have added to the root that is here."""
         if not self._backend.children():
             return record.restored({})
         before, found = self._store.record(), self._store.root()
-        attributes = {k: v for k, v in found["attributes"].items() if k not in before.attributes}
+        outdated = () if keeps_summary else before.attributes
+        attributes = {k: v for k, v in found["attributes"].items() if k not in outdated}
         gone = before.documents.keys() - record.documents.keys()
         members = {k: v for k, v in members_of(found).items() if k not in gone}
         added = {"attributes": attributes, "consolidated_metadata": {"metadata": members}}
         return record.restored(added)
 
     def _replaced_files(self, name: str) -> list[str]:
-        return [key for key in self._backend.files(name) if not key.startswith((RECORD, JOURNAL))]
+        """An array's own, and not what a user has put in its folder."""
+        return [
+            key
+            for key in self._backend.files(name)
+            if key.startswith(SEALS) or _OF_AN_ARRAY.fullmatch(key.removeprefix(f"{name}/"))
+        ]
 
 
 def _text(document: Document) -> bytes:

@@ -1,5 +1,6 @@
 """How a page computes its map anew: the values that it may change, the recipes, the commands."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +22,9 @@ from chaoskit.figures.core.labels import in_unicode, unit_of
 from chaoskit.kernels.precision import FLOAT64, precision_named
 from chaoskit.kinds import kind_named
 from chaoskit.numerals import clock_of
-from chaoskit.starts.sources import stored_system
 from chaoskit.starts.starts import Cells
 from chaoskit.status import Status
+from chaoskit.store.contents import source_of
 from chaoskit.store.settings import STORE, Run
 from chaoskit.trace.expr import Scalar, where
 
@@ -35,8 +36,7 @@ _FOR_THE_STORE_ALONE = "precision", "verify", "refine", "classify", "classify_ti
 class Computing:
     def __init__(self, ds: xr.Dataset, module: Module) -> None:
         self._ds, self._module, self.settings = ds, module, ds.attrs["settings"]
-        if isinstance(self.settings["system"], str):
-            stored_system(self.settings)  # refuses a name that would be taken for a file
+        self._store = _shareable(source_of(ds))
         self.precision = precision_named(self.settings.get("precision"))
         self.analysis, self._can_compute = self._in_float64()
         self.starts, self.integration = self.analysis.starts, self.analysis.integration
@@ -89,7 +89,7 @@ class Computing:
         return f"The command below gets about twice as far with --precision double-double{method}."
 
     def _remarks(self) -> Iterator[str]:
-        if not (isinstance(self.settings["system"], str) or self._ds.attrs.get("store")):
+        if not (isinstance(self.settings["system"], str) or self._store):
             yield f"In place of {STORE}, name your system's file, or any store that was made of it."
         if isinstance(self.analysis, Basins):
             yield "It seeks the attractors anew, so their numbers and times to settle may differ."
@@ -139,9 +139,8 @@ class Computing:
     def _command(self, settings: Mapping[str, Any]) -> str:
         """Less what the view decides. A store stands in for the file of a user's own system."""
         own = {key: value for key, value in settings.items() if key not in _OF_THE_VIEW}
-        if (store := self._ds.attrs.get("store")) and not isinstance(own["system"], str):
-            is_near = Path(store).is_relative_to(Path.cwd())
-            own["system"] = str(Path(store).relative_to(Path.cwd())) if is_near else store
+        if self._store and not isinstance(own["system"], str):
+            own["system"] = self._store
         return Run(self._ds.attrs["kind"], own).command
 
     def _cells_of_attractor(self, number: int) -> Cells:
@@ -152,3 +151,17 @@ class Computing:
             for axis, own in zip(self.starts.axes, found, strict=True)
         ]
         return np.asarray(np.ravel_multi_index(places, self.starts.shape))
+
+
+def _shareable(store: str | None) -> str | None:
+    """A store's path from the working folder, unless that would tell more than a page should.
+
+    Pages are passed on, so they hold no URL, nothing outside that folder, and no user's name.
+    """
+    if store is None or "://" in store:
+        return None
+    path, here = Path(os.path.normpath(store)), Path.cwd()
+    if here == here.parent or not path.is_relative_to(here):
+        return None
+    near = path.relative_to(here)
+    return None if Path.home().name in near.parent.parts else near.as_posix()

@@ -9,7 +9,6 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,17 +17,20 @@ from numpy.typing import NDArray
 from chaoskit.analyses.core.integration import DEFAULT_TOL, Integration
 from chaoskit.analyses.core.scales import Scales
 from chaoskit.errors import InputError
+from chaoskit.kinds import kind_named
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import flag_of
 from chaoskit.starts.starts import Cells, Starts
 from chaoskit.store.arrays import chunk_key
-from chaoskit.store.backends import backend_at
+from chaoskit.store.backends import Backend, backend_at
+from chaoskit.store.contents import source_of
 from chaoskit.store.header import Header
-from chaoskit.store.integrity import Inspector
+from chaoskit.store.integrity import Inspector, warn_of_disagreement
 from chaoskit.store.schema import Arrays, Variable
 from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
 from chaoskit.store.tiles import Tile, Tiling
+from chaoskit.store.vetting import check_run
 from chaoskit.version import FIRST_RELEASE
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ class EarlierMap:
         if hasattr(given, "data_vars"):
             if not Header.is_ours(given.attrs):
                 raise InputError("extend= takes a store, or a chaoskit result with its attributes.")
+            check_run(given.attrs, "The map in extend=")
             earlier = cls(Header(given.attrs), given)
             is_whole = all(
                 name in given and list(given[name].shape) == own["shape"]
@@ -60,8 +63,13 @@ class EarlierMap:
             is_remote = "://" in str(given)
             store = Store(backend_at(given, storage_options if is_remote else None))
             earlier, is_whole = cls(store.header(), store), store.is_as_written()
+            warn_of_disagreement(store)
         if (found := earlier.header.run.kind) != kind:
             raise InputError(f"{earlier} is a result of {found}, which {kind} cannot extend.")
+        if unknown := earlier.settings.keys() - kind_named(kind).options.__annotations__.keys():
+            raise InputError(
+                f"{earlier} was made with {flag_of(min(unknown))}, which this chaoskit lacks."
+            )
         if not is_whole:
             raise InputError(f"{earlier} has been cut or changed, so it cannot be extended.")
         return earlier
@@ -117,9 +125,17 @@ class EarlierMap:
             raise InputError(f"To extend {self}, give {flag_of(key)} above its {spell(old[key])}.")
 
     def check_is_apart_from(self, out: Store) -> None:
-        own, other = self.address, out.backend.address
-        if own and other and Path(other).resolve().is_relative_to(Path(own).resolve()):
+        if out.backend.lies_in(self._backend):
             raise InputError(f"--extend leaves {self} as it is: choose another --out.")
+
+    @property
+    def _backend(self) -> Backend:
+        if isinstance(self.source, Store):
+            return self.source.backend
+        try:
+            return backend_at(source_of(self.source))  # a Dataset may still be reading from there
+        except InputError:  # nor could that be an --out
+            return Backend()
 
     def check_is_of(self, starts: Starts) -> None:
         if not isinstance(self.source, Store):

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 DOCUMENT = "zarr.json"
 
 _LOCK = ".chaoskit.lock"
+_PARTIAL = re.compile(r"\.[0-9a-f]+\.partial$")
 _AT_ONCE = 8
 _PERMANENT_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG, errno.ENOTDIR)
 
@@ -79,6 +80,14 @@ class Backend:
 
     def merges(self, name: str, other: str) -> bool:
         """Whether two names would be one folder."""
+        return False
+
+    def linked_folder(self, names: Iterable[str]) -> str | None:
+        """The key of a link to a folder, if there is one among the folders `names` or in them."""
+        return None
+
+    def lies_in(self, other: "Backend") -> bool:
+        """Whether it is `other` or inside it, however the two are spelt."""
         return False
 
     def free_bytes(self) -> float:
@@ -137,13 +146,32 @@ class Folder(Backend):
             return [child.name for child in found if not _is_leftover(child)]
 
     def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
-        sizes = {}
-        for place, _, names in os.walk(self.path / folder, followlinks=True):
+        """A link to a folder could lead anywhere, so behind one only those `expected` show."""
+        keys = dict.fromkeys(expected)
+        for place, _, names in os.walk(self.path / folder):
             prefix = "".join(f"{part}/" for part in Path(place).relative_to(self.path).parts)
-            for name in names:
-                with contextlib.suppress(FileNotFoundError):  # a writer has just renamed it
-                    sizes[prefix + name] = Path(place, name).stat().st_size
+            keys |= dict.fromkeys(prefix + name for name in names)
+        sizes = {}
+        for key in keys:
+            with contextlib.suppress(OSError):  # it is missing, or a writer has just renamed it
+                sizes[key] = (self.path / key).stat().st_size
         return sizes
+
+    def linked_folder(self, names: Iterable[str]) -> str | None:
+        for name in sorted(names):
+            if (self.path / name).is_symlink():
+                return name
+            for place, folders, _ in os.walk(self.path / name):
+                for path in (Path(place, folder) for folder in folders):
+                    if path.is_symlink():
+                        return path.relative_to(self.path).as_posix()
+        return None
+
+    def lies_in(self, other: Backend) -> bool:
+        if not isinstance(other, Folder) or not other.path.exists():
+            return False
+        own = self.path.resolve()
+        return any(path.exists() and path.samefile(other.path) for path in (own, *own.parents))
 
     def merges(self, name: str, other: str) -> bool:
         with self.failing_to("write"), tempfile.TemporaryDirectory(dir=self._nearest()) as trial:
@@ -192,7 +220,7 @@ class Folder(Backend):
         inside = [path for name in names for path in (self.path / name).rglob("*")]
         if self._locked:  # or else these might be another writer's
             for path in [*self.path.glob("zarr.*.partial"), *inside]:
-                if path.suffix == ".partial":
+                if _PARTIAL.search(path.name):
                     path.unlink(missing_ok=True)
         for path in sorted([*inside, *(self.path / name for name in names)], reverse=True):
             with contextlib.suppress(OSError):
@@ -204,13 +232,19 @@ class Folder(Backend):
 
 
 def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None) -> Backend:
-    if isinstance(where, str) and "://" in where and not where.startswith("file://"):
-        from chaoskit.store.backends.remote import Published, Remote
+    if isinstance(where, str):
+        where = re.sub("^(file|local)://", "", where)
+    if isinstance(where, str) and "://" in where:
+        from chaoskit.store.backends.published import Published
+        from chaoskit.store.backends.remote import Remote
 
         return (Published if re.match("https?:", where) else Remote)(where, options or {})
     refuse_without("a URL", storage_options=options or None)
-    if re.match(r"\w\w+:/", text := str(where).removeprefix("file://")):
-        raise InputError(f"{text} looks like a URL that lost a slash. Give it as text, not a Path.")
+    if re.match(r"\w\w+:/", text := str(where)):
+        shown = re.sub(r"[^/]*@|[?].*", "", text)  # without credentials
+        raise InputError(
+            f"{shown} looks like a URL that lost a slash. Give it as text, not a Path."
+        )
     return Backend() if where is None else Folder(user_path(text))
 
 
@@ -238,7 +272,7 @@ def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None
 
 
 def _is_leftover(path: Path) -> bool:
-    return path.name == _LOCK or path.match("zarr.*.partial")
+    return path.name == _LOCK or (path.match("zarr.*") and bool(_PARTIAL.search(path.name)))
 
 
 async def _gathered(keys: AsyncIterator[str]) -> list[str]:

@@ -5,18 +5,19 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from zarr.core.sync import sync
 from zarr.storage import FsspecStore
 
 from chaoskit.errors import InputError, RunError
-from chaoskit.store.backends import DOCUMENT, Backend, for_each
+from chaoskit.store.backends import Backend
 
 log = logging.getLogger(__name__)
 
-_ABSENCES_CONFIRMED = 3
 _SECRETS = re.compile("KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_URL = re.compile(r"""(?P<scheme>\w+://)([^\s/]*@)?(?P<place>[^\s?'"]*)(\?[^\s'"]*)?""")
 
 
 class Remote(Backend):
@@ -31,9 +32,8 @@ class Remote(Backend):
         if "::" in url.rpartition("://")[2]:
             raise InputError(f"Cannot use {url}: fsspec takes :: for a chain of URLs.")
         self.address, self.options = url.rstrip("/"), options
-        uncached = {"use_listings_cache": False, **options}
         try:
-            files = FsspecStore.from_url(self.address, uncached)
+            files = FsspecStore.from_url(self.address, self._for_fsspec(options))
         except ImportError as error:
             extra = "chaoskit's extra [s3]" if url.startswith("s3") else f"its package ({error})"
             raise InputError(f"{url} needs {extra}, which is not installed.") from None
@@ -44,6 +44,9 @@ class Remote(Backend):
 
     def __str__(self) -> str:
         return str(self.address)
+
+    def _for_fsspec(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"use_listings_cache": False, **options}
 
     def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
         root = self._path.strip("/") + "/"
@@ -65,6 +68,11 @@ class Remote(Backend):
         with contextlib.suppress(FileNotFoundError):
             await self._fs._rm_file(f"{self._path}/{key}")
 
+    def lies_in(self, other: Backend) -> bool:
+        if not isinstance(other, Remote) or self._fs.protocol != other._fs.protocol:
+            return False
+        return PurePosixPath("/", self._path).is_relative_to(PurePosixPath("/", other._path))
+
     def free_bytes(self) -> float:
         return float("inf")
 
@@ -83,10 +91,14 @@ class Remote(Backend):
             kind = (
                 InputError if isinstance(error, PermissionError | FileNotFoundError) else RunError
             )
-            reason = self._without_secrets(str(error) or type(error).__name__).rstrip(".")
+            reason = self._without_secrets(self._explain(error)).rstrip(".")
             raise kind(f"Cannot {verb} {self}: {reason}.") from None
 
+    def _explain(self, error: Exception) -> str:
+        return str(error) or type(error).__name__
+
     def _without_secrets(self, text: str) -> str:
+        text = _URL.sub(r"\g<scheme>\g<place>", text)  # a proxy's password, a redirect's signature
         settings = [*os.environ.items(), *self.options.items()]
         for name, value in settings:
             if isinstance(value, Mapping):
@@ -94,43 +106,3 @@ class Remote(Backend):
             elif _SECRETS.search(name) and isinstance(value, str) and len(value) > 5:
                 text = text.replace(value, "[hidden]")
         return text
-
-
-class Published(Remote):
-    """On a web server, which can only be read, and is never asked to list a folder."""
-
-    is_listed = False
-
-    def get(self, key: str) -> bytes | None:
-        with self.failing_to("read"):
-            try:
-                return bytes(sync(self._fs._cat_file(f"{self._path}/{key}")))
-            except FileNotFoundError:
-                return None
-            except Exception as error:
-                if self.is_absence(error) and key != DOCUMENT:
-                    return None
-                raise
-
-    def is_absence(self, error: Exception) -> bool:
-        """A server that hides its folders may answer "forbidden"."""
-        return getattr(error, "status", None) == 403
-
-    def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
-        sizes = {}
-
-        async def ask(key: str) -> None:
-            with contextlib.suppress(FileNotFoundError):
-                sizes[key] = (await self._fs._info(f"{self._path}/{key}"))["size"] or 0
-
-        with self.failing_to("read"):
-            for_each(ask, keys := list(expected))
-        for key in [key for key in keys if key not in sizes][:_ABSENCES_CONFIRMED]:
-            self.get(key)  # raises if the server has failed, which asking does not tell
-        return sizes
-
-    def children(self) -> list[str]:
-        return [] if self.get(DOCUMENT) is None else [DOCUMENT]
-
-    def check_writable(self) -> None:
-        raise InputError(f"Cannot write {self}: a store on the web can only be read.")

@@ -1,0 +1,128 @@
+"""Chooses the file for a figure, a film or a table, so that it replaces nothing of the user's.
+
+A name that chaoskit chose replaces only what chaoskit once wrote under that name, unchanged. The
+cache remembers those files by their names and contents, so their folder may move.
+"""
+
+import contextlib
+import filecmp
+import hashlib
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chaoskit.cli.console import tell
+from chaoskit.errors import InputError
+from chaoskit.files import cache_folder, user_path
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# A file that is larger than these allow is not read, to see if it is the table of starts.
+_BYTES_OF_ANY_TABLE, _BYTES_OF_A_CELL = 2**24, 256
+
+
+@dataclass
+class Output:
+    path: Path
+    """Where to write, and afterwards where the file is."""
+
+
+@contextlib.contextmanager
+def file_for(ds: "xr.Dataset", given: str | None, ending: str) -> Iterator[Output]:
+    """The file that was `given`, or else one named as the store of `ds` is, with `ending`."""
+    if given is not None:
+        check_is_no_input(user_path(given), ds)
+        yield Output(user_path(given))
+        return
+    usual = _beside(ds.attrs["store"], ending)
+    output, taken = Output(usual), []
+    while not _may_take(output.path, ds):
+        taken.append(output.path)
+        output.path = usual.with_stem(f"{usual.stem}-{len(taken) + 1}")
+    yield output
+    # Without the cache, an earlier output is still known by having the very same bytes.
+    if twin := next((path for path in taken if _are_alike(path, output.path)), None):
+        output.path.unlink()
+        output.path = twin
+    _remember(output.path)
+    if output.path != usual:
+        tell(f"{usual} is kept, since it may be yours. This one is {output.path}.")
+
+
+def check_is_no_input(path: Path, ds: "xr.Dataset") -> None:
+    if _is_table_of_starts(path, ds):
+        raise InputError(
+            f"{path} is this run's table of starts, or has the same columns, so it was left "
+            "untouched. Choose another --out."
+        )
+
+
+def _beside(store: str, ending: str) -> Path:
+    """For a store at a URL, in the working folder."""
+    folder = Path(store.rpartition("/")[2] if "://" in store else store)
+    folder = folder.resolve() if folder.name in ("", "..") else folder
+    return folder.with_name(folder.name.removesuffix(".zarr") + ending)
+
+
+def _may_take(path: Path, ds: "xr.Dataset") -> bool:
+    if not os.path.lexists(path):
+        return True
+    try:
+        is_ours = path.is_file() and not path.is_symlink() and _note_of(path).exists()
+    except OSError:
+        return False
+    return is_ours and not _is_table_of_starts(path, ds)
+
+
+def _are_alike(path: Path, other: Path) -> bool:
+    try:
+        return filecmp.cmp(path, other, shallow=False)
+    except OSError:
+        return False
+
+
+def _remember(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        note = _note_of(path)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.touch()
+
+
+def _note_of(path: Path) -> Path:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(os.fsencode(path.name))
+    return cache_folder() / "written" / digest.hexdigest()[:32]
+
+
+def _is_table_of_starts(path: Path, ds: "xr.Dataset") -> bool:
+    """A store holds no paths, so the file is known by its columns: under any name, edited too."""
+    columns = [array for array in ds.variables.values() if "column" in array.attrs]
+    if not columns or not os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
+        return False
+    if path.stat().st_size > _BYTES_OF_ANY_TABLE + _BYTES_OF_A_CELL * sum(x.size for x in columns):
+        return False
+    from chaoskit.replay.subject import system_of
+    from chaoskit.starts.sources import find_table
+
+    try:
+        with _quietly():
+            table = find_table(system_of(ds), path)
+    except InputError:
+        return False
+    return {*table.numbers, *table.labels} == {array.attrs["column"] for array in columns}
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
