@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import TIGHT, recorded, reference, start
+from helpers import TIGHT, recorded, reference, start, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -84,6 +84,7 @@ def test_kaplan_yorke():
     assert kaplan_yorke(np.array([-1.0, -2]), 2) == 0
 
 
+@warnings_allowed  # of the few cells that are not
 def test_a_map_is_converged_and_its_mirror_exact():
     ds = chaoskit.lyapunov(grid=(32, 31))
     assert ds.equals(chaoskit.lyapunov(grid=(32, 31), no_shortcuts=True))

@@ -16,6 +16,7 @@ from chaoskit.trace.rounding import amplifications, rounding_errors
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SCRAMBLE = 1021.37
+_FEW_DIGITS = 256
 
 
 def dithered(system: System, epsilon: float) -> System:
@@ -35,8 +36,10 @@ def dithered(system: System, epsilon: float) -> System:
         seed = f"@seed of {old.value}"
         memory[seed] = _fraction(_SCRAMBLE * abs(old))
         noise = _uniform(symbol(seed), abs(new) / error)
+        # Only a slope of few digits makes exact products. Any other fills the gaps by itself.
+        is_exact = floor(_FEW_DIGITS * gain) >= _FEW_DIGITS * gain
+        most = _next_power_of_two(epsilon / 2 * where(is_exact, error, abs(new)), epsilon)
         # Towards the old value, so that the orbit keeps to its interval, and a fixed point stays.
-        most = _next_power_of_two(epsilon / 2 * error, epsilon)
         shift = minimum(maximum((old - new) / 2, -most), most) * (0.5 + noise)
         is_whole = (floor(old) >= old) & (floor(new) >= new)  # a map of integers is exact
         is_dithered = (gain > 1) & ~is_whole & (abs(shift) < math.inf)

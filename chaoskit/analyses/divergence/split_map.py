@@ -71,7 +71,8 @@ class SplitMap(CheckedMap):
     def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
         twin_values = {twin_name(name): values[name] for name in self.starts.system.states}
         twin_values[twin_name(self._perturbed)] += self._offset
-        stop = self._watch.follow(recipe, values | twin_values, integrator)
+        pair = values | twin_values | dict.fromkeys((_LEAD, _CAUGHT_UP), 0.0)
+        stop = self._watch.follow(recipe, pair, integrator)
         time = minimum(stop.time, self.integration.end)
         arrays = {"split_time": stop.time, "status": stop.status}
         return Cell(arrays, {"split_time": Compared(time, _AGREEMENT * time)})

@@ -72,7 +72,8 @@ class Evidence(NamedTuple):
     turns: Any
     late_growth: Any
     is_chaotic: Any
-    wanders: Any
+    rests: Any
+    runs_away: Any
 
 
 class TangentQR:
@@ -163,10 +164,10 @@ class TangentQR:
             across = running["@across"] = across * parts[1][1] / parts[0][0]
         aligned = across < ALIGNED * abs(along) if len(system.states) > 1 else TRUE
         is_chaotic = aligned & (self.growths[0] > EXPONENTIAL) & (transient < TIME)
-        wanders = TRUE
-        if scales:
-            wanders = _wanders(system, scales, self.growths[0])
-            is_chaotic &= wanders & (symbol("@dimension") > 2)
+        rests = runs_away = FALSE
+        if scales:  # to sit on an unstable point, or to run away, stretches too
+            rests, runs_away = _rests_or_runs_away(system, scales, self.growths[0])
+            is_chaotic &= ~rests & ~runs_away & (symbol("@dimension") > 2)
         if weights and len(vectors) > 1 and min(weights) < 1:  # SALI is in the units given
             given = [[w * x for w, x in zip(weights, unit, strict=True)] for unit in basis[:2]]
             (first,), (shared, own) = gram_schmidt(given)[1]
@@ -174,7 +175,7 @@ class TangentQR:
         is_settled = ~is_early & (abs(self.growths[0] - halfway) < _SETTLED * abs(halfway))
         turns = where(is_settled, maximum(turns, _ENOUGH_TURNS), turns)
         self.evidence = Evidence(
-            self.growths[0], across, along, turns, peak - early, is_chaotic, wanders
+            self.growths[0], across, along, turns, peak - early, is_chaotic, rests, runs_away
         )
 
         kept = {name: (first.value, symbol(name)) for name, first in fresh.items()}
@@ -254,13 +255,14 @@ def _dimension(system: System) -> Expr:
     return moving + is_driven + (2 if system.strikes else 0)
 
 
-def _wanders(system: System, scales: Scales, growth: Expr) -> Expr:
-    """Sitting on an unstable point, or running away, stretches too, and is no chaos."""
+def _rests_or_runs_away(system: System, scales: Scales, growth: Expr) -> tuple[Expr, Expr]:
+    """Whether it hardly moves, and whether the state's own growth accounts for a vector's."""
     sizes = dict(zip(system.states, map(float, scales.sizes), strict=True))
     extent = norm([symbol(s) / size for s, size in sizes.items() if s not in system.angles])
     moves = {s: x - symbol(s) if system.is_discrete else x for s, x in system.rhs.items()}
     speed = norm([moves[s] / size for s, size in sizes.items()])
-    return (log(1 + extent) < growth / 2) & (speed * TIME > _AT_REST * growth)
+    rests = speed * TIME <= _AT_REST * maximum(growth, 1)
+    return rests, ~(log(1 + extent) < maximum(growth, EXPONENTIAL) / 2)
 
 
 def judge(seen: Evidence) -> tuple[Floats, NDArray[np.uint8]]:

@@ -28,6 +28,7 @@ from chaoskit.trace.expr import symbol
 
 _NEIGHBOURS = 7
 _MORE_RUNS = 3
+_DYING_AWAY = -math.log(20)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class History:
     def is_moving(self) -> bool:
         """Whether it neither rests, nor runs away, nor is on its way to rest."""
         seen = Evidence(*self.evidence[:, 0])
-        return bool(seen.wanders > 0 if seen.growth > EXPONENTIAL else seen.growth > -math.log(20))
+        return bool(not seen.rests and not seen.runs_away and seen.growth > _DYING_AWAY)
 
     @property
     def is_unstable_without_chaos(self) -> bool:
