@@ -141,6 +141,20 @@ def spell_bytes(size: float) -> str:
     return f"{size:.3g} {units[0]}"
 
 
+def known_digits(value: float, error: float | None, most: int = 10) -> str:
+    """`value` in at most so many digits, of which the last is right to within one.
+
+    One that its error swamps is 0. Without an error, all the digits are given.
+    """
+    if not (error and math.isfinite(error) and value):
+        return f"{value:.{most}g}"
+    last = math.ceil(math.log10(2 * error))
+    digits = math.floor(math.log10(abs(value))) - last + 1
+    if digits < 1:
+        return f"{value:.1g}" if abs(value) > 2 * error else "0"
+    return f"{value:.{min(digits, most)}g}"
+
+
 def percent(fraction: float) -> str:
     """Rounded down, so that it never reads as more than it is."""
     return f"{math.floor(fraction * 1000 + 1e-9) / 10:g}%"

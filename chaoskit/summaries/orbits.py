@@ -1,57 +1,85 @@
-"""The summary of periodic orbits."""
+"""The summary of periodic orbits. It prints no digit past a value's error."""
 
+from chaoskit.numerals import known_digits
 from chaoskit.summaries import Facts, Rows, table
 
 _MOST_MULTIPLIERS = 8
+_UNCHECKED = 1e-3  # the relative error that is assumed where a tighter run does not close
 
 
 def orbit(summary: Facts, settings: Facts) -> Rows:
     if "orbits" in summary:
-        lines = [["orbit", "period", "stability", "largest multiplier", "through"]]
-        for number, own in enumerate(summary["orbits"], 1):
-            facts = f"{own['period']:.10g}", own["stability"], _complex(*own["multipliers"][0])
-            lines.append([str(number), *facts, _point(own, 6)])
-        errors = [own["error"] for own in summary["orbits"]]
-        return [
-            *table(lines, "<"),
-            ("error", "unknown" if None in errors else f"{max(errors):.1e} at most"),
-        ]
-
-    unit = " iteration" if summary["system"].get("discrete") else " driving period"
-    unit += "" if summary["period"] == 1 else "s"
-    error = unit if summary["is_driven"] else f" ± {summary['period_error'] or 0:.0e}"
-    multipliers = [_complex(*pair) for pair in summary["multipliers"] if pair[1] >= 0]
+        return _several(summary["orbits"])
+    multipliers = _multipliers(summary)
     if len(multipliers) > _MOST_MULTIPLIERS:
         multipliers[_MOST_MULTIPLIERS:] = ["..."]
-    turns = ", ".join(
-        f"{name} {count:+}" for name, count in summary.get("turns", {}).items() if count
-    )
+    turns = [f"{name} {count:+}" for name, count in summary.get("turns", {}).items() if count]
     rows = [
         ("at", f"{summary['varied']}={summary['at']:.8g}" if "varied" in summary else ""),
-        ("period", f"{summary['period']:.12g}{error}"),
+        ("period", _period(summary)),
         ("point", _point(summary, 10)),
         ("energy", f"{summary['energy']:.10g}" if "energy" in summary else ""),
-        ("turns", turns),
+        ("turns", ", ".join(turns)),
         ("multipliers", ", ".join(multipliers)),
         ("stability", summary["stability"]),
         ("residual", f"{summary['residual']:.1e}"),
         ("error", "unknown" if summary["error"] is None else f"{summary['error']:.1e}"),
+        ("note", summary.get("note", "")),
     ]
-    if "varied" not in summary:
-        return rows
-    name, (low, high) = summary["varied"], summary["range"]
-    rows.append(
-        ("branch", f"{summary['points']:,} orbits, with {name} from {low:.8g} to {high:.8g}")
+    return rows + _branch(summary) if "varied" in summary else rows
+
+
+def _several(orbits: list[Facts]) -> Rows:
+    lines = [["orbit", "period", "stability", "largest multiplier", "through"]]
+    for number, own in enumerate(orbits, 1):
+        period = _number(own["period"], own["period_error"], 10)
+        lines.append([str(number), period, own["stability"], _multipliers(own)[0], _point(own, 6)])
+    errors = [own["error"] for own in orbits]
+    worst = "unknown" if None in errors else f"{max(errors):.1e} at most"
+    return [*table(lines, "<"), ("error", worst)]
+
+
+def _branch(summary: Facts) -> Rows:
+    name = summary["varied"]
+    errors = summary.get("range_error", [0, 0])
+    low, high = (_number(x, error, 8) for x, error in zip(summary["range"], errors, strict=True))
+    rows = [("branch", f"{summary['points']:,} orbits, with {name} from {low} to {high}")]
+    for own in summary["bifurcations"]:
+        rows.append((own["kind"], f"at {name}={_number(own['value'], own.get('error', 0), 10)}"))
+    for own in summary["endings"]:
+        value = _number(own["value"], own.get("error", 0), 6)
+        rows.append(("ends", f"at {name}={value}: {own['reason']}"))
+    return rows
+
+
+def _period(summary: Facts) -> str:
+    period, error = summary["period"], summary["period_error"]
+    is_discrete = summary["system"].get("discrete")
+    if is_discrete or summary["is_driven"]:
+        unit = "iteration" if is_discrete else "driving period"
+        return f"{period} {unit}{'' if period == 1 else 's'}"
+    return _number(period, error, 12) + (f" ± {error:.0e}" if error else "")
+
+
+def _point(orbit: Facts, most: int) -> str:
+    errors = orbit.get("point_error", {})
+    return " ".join(
+        f"{name}={_number(value, errors.get(name, orbit['error']), most)}"
+        for name, value in orbit["point"].items()
     )
-    rows += [(own["kind"], f"at {name}={own['value']:.10g}") for own in summary["bifurcations"]]
-    return rows + [
-        ("ends", f"at {name}={own['value']:.6g}: {own['reason']}") for own in summary["endings"]
-    ]
 
 
-def _point(orbit: Facts, digits: int) -> str:
-    return " ".join(f"{name}={value:.{digits}g}" for name, value in orbit["point"].items())
+def _multipliers(orbit: Facts) -> list[str]:
+    """With a complex pair as one."""
+    pairs, texts = orbit["multipliers"], []
+    errors = orbit.get("multiplier_errors", [0] * len(pairs))
+    for (real, imaginary), error in zip(pairs, errors, strict=True):
+        if imaginary > 0:
+            texts.append(f"{_number(real, error, 6)} ± {_number(imaginary, error, 6)}i")
+        elif imaginary == 0:
+            texts.append(_number(real, error, 6))
+    return texts
 
 
-def _complex(real: float, imaginary: float) -> str:
-    return f"{real:.6g} ± {abs(imaginary):.6g}i" if imaginary else f"{real:.6g}"
+def _number(value: float, error: float | None, most: int) -> str:
+    return known_digits(value, _UNCHECKED * abs(value) if error is None else error, most)

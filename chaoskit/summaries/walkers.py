@@ -1,6 +1,6 @@
 """The summaries of basins and gaits."""
 
-from chaoskit.numerals import clock_of
+from chaoskit.numerals import clock_of, known_digits
 from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, with_error
 
 
@@ -17,35 +17,51 @@ def basin(summary: Facts, settings: Facts) -> Rows:
 
 
 def gait(summary: Facts, settings: Facts) -> Rows:
+    """No digit is printed past a value's error."""
     if "x" in summary:
-        name, stable = settings["x"].split("=")[0], sum(summary["stable"])
-        found = sum(time is not None for time in summary["step_time"])
-        neutral = summary.get("stability", []).count("neutral")
-        steady = "neutral" if neutral and not stable else "stable"
-        sides = {True: f"{steady} below", False: f"{steady} above"}
-        changes = [
-            (each["kind"], f"{name}={each['value']:.10g}, {sides[each['stable_below']]}")
-            for each in summary["bifurcations"]
-        ]
-        counts = f"{found:,} at {len(summary['x']):,} values of {name}, {stable:,} of them stable"
-        counts += f" and {neutral:,} neutral" if neutral else ""
-        return [("gaits", counts), *(changes or [("stability", "does not change in this range")])]
-
-    def complex_number(real: float, imag: float) -> str:
-        return f"{round(real, 6) + 0.0:.6g}" + (f"{imag:+.6g}i" if abs(imag) >= 1e-6 else "")
-
-    names = summary["fixed_point"]
+        return _sweep(summary, settings["x"].split("=")[0])
+    rows: Rows = []
+    for point in summary["points"]:
+        pairs = zip(summary["fixed_point"], point, strict=True)
+        text = " ".join(f"{name}={known_digits(x, summary['error'])}" for name, x in pairs)
+        rows.append(("then" if rows else "fixed point", text))
+    time_error = summary.get("step_time_error") or 0
+    times = ", ".join(known_digits(time, time_error) for time in summary["step_times"])
+    rows.append(("step time", times + clock_of(summary).time))
+    if summary["step_length"] is not None:
+        share = time_error / summary["step_time"]
+        length, speed = (
+            known_digits(summary[key], 2 * share * summary[key], 8)
+            for key in ("step_length", "speed")
+        )
+        rows.append(("step length", f"{length} m, at a speed of {speed} m/s"))
+    errors = summary.get("multiplier_errors", [0] * len(summary["multipliers"]))
+    multipliers = map(_multiplier, summary["multipliers"], errors)
     verdict = summary.get("stability") or ("stable" if summary["stable"] else "unstable")
-    points = (
-        " ".join(f"{n}={x:.10g}" for n, x in zip(names, p, strict=True)) for p in summary["points"]
-    )
-    length, speed = summary["step_length"], summary["speed"]
-    unit = clock_of(summary).time
+    radius = known_digits(summary["spectral_radius"], errors[0], 6)
     return [
-        *(("then" if i else "fixed point", text) for i, text in enumerate(points)),
-        ("step time", ", ".join(f"{time:.10g}" for time in summary["step_times"]) + unit),
-        ("step length", "" if length is None else f"{length:.8g} m, at a speed of {speed:.8g} m/s"),
-        ("multipliers", ", ".join(complex_number(*pair) for pair in summary["multipliers"])),
-        ("verdict", f"{verdict}: the largest modulus is {summary['spectral_radius']:.6g}"),
+        *rows,
+        ("multipliers", ", ".join(multipliers)),
+        ("verdict", f"{verdict}: the largest modulus is {radius}"),
         ("error", "" if summary["error"] is None else f"{summary['error']:.0e}, by a tighter run"),
     ]
+
+
+def _sweep(summary: Facts, name: str) -> Rows:
+    stable = sum(summary["stable"])
+    found = sum(time is not None for time in summary["step_time"])
+    neutral = summary.get("stability", []).count("neutral")
+    steady = "neutral" if neutral and not stable else "stable"
+    changes = []
+    for change in summary["bifurcations"]:
+        value = known_digits(change["value"], change.get("error"))
+        side = "below" if change["stable_below"] else "above"
+        changes.append((change["kind"], f"{name}={value}, {steady} {side}"))
+    counts = f"{found:,} at {len(summary['x']):,} values of {name}, {stable:,} of them stable"
+    counts += f" and {neutral:,} neutral" if neutral else ""
+    return [("gaits", counts), *(changes or [("stability", "does not change in this range")])]
+
+
+def _multiplier(pair: list[float], error: float | None) -> str:
+    real, imaginary = (known_digits(round(part, 6) + 0.0, error, 6) for part in pair)
+    return real if imaginary == "0" else f"{real}{float(imaginary):+}i"

@@ -1,4 +1,4 @@
-"""What is said of an orbit, and how far a tighter run moves it."""
+"""What is said of an orbit, and how well each part of it is known."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,103 +7,186 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.orbits import floquet
-from chaoskit.analyses.orbits.segments import Loops, Segments
+from chaoskit.analyses.orbits.monodromy import Monodromy
+from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.shooting import Shooting
-from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 
 PATH_SAMPLES = 512
 
 _BESIDE, _A_BREAK = 1e-10, 1e-4  # in units
+_NEAR_ONE = 1e-4  # a multiplier that may belong to a family of orbits
+_EPSILON = float(np.finfo(float).eps)
+_LEAST_MULTIPLIER_ERROR = 1e-13  # relative
 
 
 @dataclass(frozen=True)
 class Checked:
-    period: float
-    point: Floats
+    orbit: PeriodicOrbits
+    nontrivial: floquet.Multipliers
+    """The multipliers but those along the flow and across the energy surface, largest first."""
+    tighter_orbit: PeriodicOrbits
+    tighter_multipliers: floquet.Multipliers
     path: Floats
-    """[sample, state], from the point and once round. Angles wind."""
+    """[sample, state], once round. Angles wind."""
     turns: Floats
     energy: float
-    multipliers: floquet.Multipliers
     stability: floquet.Stability
     residual: float
-    error: float
+    state_errors: Floats
+    """[node, state]"""
     relative_error: float
     period_error: float
-    multiplier_error: float
+    value_error: float
     is_on_a_break: bool
 
     @classmethod
-    def of(cls, shooting: Shooting, loop: Loops, tighter: Integrator) -> "Checked":
+    def of(cls, shooting: Shooting, tighter: Shooting, orbit: PeriodicOrbits) -> "Checked":
+        """On a branch the value may move too, since a fold or a canard has no orbit beside it."""
         segments, unit = shooting.segments, shooting.segments.tracing.unit
-        system, period = segments.system, float(loop.period[0])
-        own, ends = shooting.multipliers(loop), segments.step(loop)[0]
-        gaps = segments.gap(np.roll(loop.nodes, -1, axis=1) - ends) * unit
-        tight = replace(shooting, segments=replace(segments, integrator=tighter))
-        again, closed, _ = tight.close(loop, 6)
-        moves = np.maximum(np.abs(again.nodes - loop.nodes), np.spacing(np.abs(loop.nodes)))[0]
-        moves += 0 if closed[0] else math.inf
-        theirs = tight.multipliers(again) if closed[0] else own
-        shifts = np.abs(own[:, None] - theirs).min(axis=1, initial=math.inf)
-        growths = [floquet.moduli(values).max(initial=0) for values in (own, theirs)]
-        multipliers = np.append(own, np.ones(len(unit) - len(own), dtype=np.complex128))
+        system = segments.system
+        across = shooting.free(orbit) if segments.varied else None
+        multipliers = Monodromy.of(segments, orbit).multipliers
+        again, closed, _ = tighter.close(orbit, 6, across)
+        theirs, errors = multipliers, np.full(orbit.nodes.size + 2, math.inf)
+        if closed[0]:
+            theirs = Monodromy.of(tighter.segments, again).multipliers
+            errors = np.abs(shooting.between(orbit, again)[0])
+            errors += _unresolved(tighter, again, across, theirs)
+        node_errors = errors[:-2].reshape(-1, len(unit))
 
-        path, is_angle = _path(segments, loop), np.isin(system.states, system.angles)
+        ends = segments.step(orbit)[0]
+        gaps = segments.gap(np.roll(orbit.nodes, -1, axis=1) - ends) * unit
+        period_error = 0.0 if segments.survey.is_driven else errors[-2]
         return cls(
-            period,
-            path[0],
-            path,
-            turns=is_angle * np.rint((ends - loop.nodes)[0].sum(axis=0) / math.tau) + 0.0,
-            energy=float(segments.field(loop, loop.nodes[:, :1], np.zeros((1, 1)))[2][0, 0]),
-            multipliers=multipliers[floquet.largest_first(multipliers)],
-            stability=floquet.stability(own, abs(growths[0] - growths[1]), segments.holds_energy),
+            orbit,
+            multipliers,
+            again,
+            theirs,
+            _path(segments, orbit),
+            turns=segments.is_angle * np.rint((ends - orbit.nodes)[0].sum(axis=0) / math.tau) + 0.0,
+            energy=float(segments.field(orbit, orbit.nodes[:, :1])[2][0, 0]),
+            stability=floquet.stability(multipliers, theirs, segments.holds_energy),
             residual=float(np.abs(gaps).max()),
-            error=float(moves.max()),
-            relative_error=float((moves / unit).max() / shooting.sizes(loop)[0]),
-            period_error=float(abs(again.period[0] - period)) if closed[0] else math.inf,
-            multiplier_error=float((shifts / np.maximum(np.abs(own), 1)).max(initial=0)),
-            is_on_a_break=system.is_discrete and _is_on_a_break(segments, loop),
+            state_errors=node_errors * unit,
+            relative_error=float(max(node_errors.max() / shooting.sizes(orbit)[0], period_error)),
+            period_error=float(period_error * orbit.period[0]),
+            value_error=float(errors[-1] * shooting.span + _EPSILON * abs(orbit.value[0])),
+            is_on_a_break=system.is_discrete and _is_on_a_break(segments, orbit),
         )
 
-    def summary(self, shooting: Shooting) -> dict[str, Any]:
-        segments, system = shooting.segments, shooting.segments.system
-        turns = {
-            s: int(x) for s, x in zip(system.states, self.turns, strict=True) if s in system.angles
-        }
-        return {
-            "point": dict(zip(system.states, self.point, strict=True)),
+    @property
+    def period(self) -> float:
+        return float(self.orbit.period[0])
+
+    @property
+    def value(self) -> float:
+        return float(self.orbit.value[0])
+
+    @property
+    def error(self) -> float:
+        return float(self.state_errors.max())
+
+    @property
+    def multipliers(self) -> floquet.Multipliers:
+        """With the trivial ones, largest first."""
+        return self._with_errors()[0]
+
+    @property
+    def multipliers_at_one(self) -> int:
+        """How many that are not trivial cannot be told from 1."""
+        errors = floquet.shifts(self.nontrivial, self.tighter_multipliers)
+        blur = np.minimum(floquet.MARGINAL + 100 * errors.max(initial=0), _NEAR_ONE)
+        return int((np.abs(self.nontrivial - 1) < blur).sum())
+
+    @property
+    def unstable_directions(self) -> int | None:
+        """How many multipliers are outside the unit circle, if that is known."""
+        errors = floquet.shifts(self.nontrivial, self.tighter_multipliers)
+        excess = floquet.moduli(self.nontrivial, errors) - 1 - floquet.MARGINAL
+        is_known = self.error < math.inf and (np.abs(excess) > 5 * errors).all()
+        return int((excess > 0).sum()) if is_known else None
+
+    def summary(self, segments: Segments) -> dict[str, Any]:
+        system = segments.system
+        multipliers, errors = self._with_errors()
+        # A driven orbit's point may lie between two nodes.
+        point_errors = (
+            self.state_errors.max(axis=0) if segments.survey.phase else self.state_errors[0]
+        )
+        point_errors = point_errors + np.spacing(np.abs(self.path[0]))
+        summary = {
+            "point": dict(zip(system.states, self.path[0], strict=True)),
+            "point_error": dict(zip(system.states, point_errors, strict=True)),
             "period": round(self.period) if segments.survey.is_driven else self.period,
-            "multipliers": np.column_stack([self.multipliers.real, self.multipliers.imag]),
+            "period_error": self.period_error,
+            "multipliers": np.column_stack([multipliers.real, multipliers.imag]),
+            "multiplier_errors": errors,
+            "multiplier_error": float((errors / np.maximum(np.abs(multipliers), 1)).max()),
             "residual": self.residual,
             "stability": self.stability.name.lower(),
             "error": self.error,
-            "period_error": self.period_error,
-            "multiplier_error": self.multiplier_error,
-            **({"turns": turns} if turns else {}),
-            **({"energy": self.energy} if segments.holds_energy else {}),
         }
+        if system.angles:
+            turns = zip(system.states, self.turns, strict=True)
+            summary["turns"] = {name: int(x) for name, x in turns if name in system.angles}
+        if segments.holds_energy:
+            summary["energy"] = self.energy
+        return summary
+
+    def _with_errors(self) -> tuple[floquet.Multipliers, Floats]:
+        trivial = self.path.shape[1] - len(self.nontrivial)
+        errors = 2 * floquet.shifts(self.nontrivial, self.tighter_multipliers)
+        errors += _LEAST_MULTIPLIER_ERROR * np.abs(self.nontrivial)
+        if self.error == math.inf:
+            errors[:] = math.inf
+        multipliers = np.append(self.nontrivial, np.ones(trivial, dtype=np.complex128))
+        order = floquet.largest_first(multipliers)
+        return multipliers[order], np.append(errors, np.zeros(trivial))[order]
 
 
-def _is_on_a_break(segments: Segments, loop: Loops) -> bool:
+def _unresolved(
+    shooting: Shooting,
+    orbit: PeriodicOrbits,
+    across: Floats | None,
+    multipliers: floquet.Multipliers,
+) -> Floats:
+    """How far each unknown may be out, for all that Newton's method can tell.
+
+    It leaves alone what it can hardly see, so a tighter run may agree with a wrong orbit. This
+    carries rounding and the last miss through the whole inverse, but for true families of orbits.
+    """
+    segments = shooting.segments
+    with np.errstate(all="ignore"):
+        matrix, miss, units, miss_units, _ = shooting.linearised(orbit, across).of(0)
+    sizes = np.abs(np.roll(orbit.nodes, -1, axis=1) / segments.tracing.unit).ravel()
+    noise = np.abs(miss) + 4 * _EPSILON * (1 + np.append(sizes, np.zeros(3)) / miss_units)
+    # The value is either no unknown, or free to move along the branch. A drive fixes the period.
+    undetermined = 1 + segments.survey.is_driven + int((np.abs(multipliers - 1) < _NEAR_ONE).sum())
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    rank = max(len(values) - undetermined, int((values > 1e-8).sum()))
+    inverse = right[:rank].T / np.maximum(values[:rank], 1e-100) @ left[:, :rank].T
+    return np.asarray(units * np.linalg.norm(inverse * noise, axis=1))
+
+
+def _is_on_a_break(segments: Segments, orbit: PeriodicOrbits) -> bool:
     """Whether the map or its slope jumps there, so that it may close from one side only."""
     nudges = _BESIDE * np.diag(segments.tracing.unit)[:, None]
-    copies = loop[np.zeros(len(nudges), int)]
+    copies = orbit[np.zeros(len(nudges), int)]
     (ends, slopes), (other_ends, other_slopes) = (
-        segments.step(replace(copies, nodes=loop.nodes + side * nudges)) for side in (1, -1)
+        segments.step(replace(copies, nodes=orbit.nodes + side * nudges)) for side in (1, -1)
     )
     jumps = np.abs(segments.gap(ends - other_ends)).max(), np.abs(slopes - other_slopes).max()
     return bool(max(jumps) > _A_BREAK * max(1, np.abs(slopes).max()))
 
 
-def _path(segments: Segments, loop: Loops) -> Floats:
+def _path(segments: Segments, orbit: PeriodicOrbits) -> Floats:
     """It begins at a whole number of driving periods, within half a turn of 0."""
-    system, survey, period = segments.system, segments.survey, float(loop.period[0])
+    system, survey, period = segments.system, segments.survey, float(orbit.period[0])
     count = round(period) if system.is_discrete else PATH_SAMPLES
     shift = (1 - 1e-10 - survey.phase / survey.beat) / period if survey.phase else 0
-    path = segments.along(loop, (shift + np.arange(count) / count) % 1)[0]
+    path = segments.along(orbit, (shift + np.arange(count) / count) % 1)[0]
     if not system.is_discrete:
-        steps = segments.gap(np.diff(path, axis=0, prepend=path[:1]))
-        path = path[0] + np.cumsum(steps, axis=0) * segments.tracing.unit
+        path = np.where(segments.is_angle, np.unwrap(path, axis=0), path)
     turns = np.rint((path if system.is_discrete else path[0]) / math.tau)
-    return np.asarray(path - math.tau * np.isin(system.states, system.angles) * turns)
+    return np.asarray(path - math.tau * segments.is_angle * turns)

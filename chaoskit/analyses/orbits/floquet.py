@@ -13,6 +13,7 @@ MARGINAL = 1e-7  # how near the unit circle a multiplier always counts as on it
 
 _SAME_MULTIPLIER = 1e-4
 _SWEEPS, _APART = 40, 1e-13
+_ALIKE = 100  # eigenvalues within this factor of each other need no parting
 
 
 class Stability(IntEnum):
@@ -26,22 +27,36 @@ def largest_first(values: Multipliers) -> NDArray[np.intp]:
     return np.lexsort((-values.imag, -np.abs(values).round(12)), axis=-1)
 
 
-def moduli(values: Multipliers) -> Floats:
-    """With those that nearly coincide taken at their mean.
+def moduli(values: Multipliers, errors: Floats | float = np.inf) -> Floats:
+    """With those that nearly coincide taken at their mean, unless their errors tell them apart.
 
     An error of 1e-10 splits a double multiplier by 1e-5, but hardly moves that mean.
     """
-    near = np.abs(values[..., :, None] - values[..., None, :]) < _SAME_MULTIPLIER
+    gaps = np.abs(values[..., :, None] - values[..., None, :])
+    errors = np.broadcast_to(errors, values.shape)
+    blur = MARGINAL + 100 * np.maximum(errors[..., :, None], errors[..., None, :])
+    near = gaps < np.minimum(blur, _SAME_MULTIPLIER)
     sums = np.abs((near * values[..., None, :]).sum(axis=-1))
     return np.asarray(sums / np.maximum(near.sum(axis=-1), 1))
 
 
-def stability(values: Multipliers, error: float, is_in_a_family: bool) -> Stability:
-    """From the multipliers that are not trivial. One of a family cannot draw the others in."""
-    excess, margin = moduli(values).max(initial=0) - 1, MARGINAL + 2 * error
-    if excess > margin:
+def shifts(values: Multipliers, others: Multipliers) -> Floats:
+    """How far each is from the nearest of the others, along the last axis."""
+    gaps = np.abs(values[..., :, None] - others[..., None, :])
+    return np.asarray(gaps.min(axis=-1, initial=np.inf))
+
+
+def stability(values: Multipliers, tighter: Multipliers, is_in_a_family: bool) -> Stability:
+    """From the multipliers that are not trivial, and those of a tighter run.
+
+    One of a family cannot draw the others in.
+    """
+    errors = shifts(values, tighter).max(initial=0, where=np.abs(np.abs(values) - 1) < 0.1)
+    least, most = sorted(moduli(own, errors).max(initial=0) for own in (values, tighter))
+    margin = MARGINAL + 2 * (most - least)
+    if least > 1 + min(margin, 1):
         return Stability.UNSTABLE
-    return Stability.STABLE if excess < -margin and not is_in_a_family else Stability.NEUTRAL
+    return Stability.STABLE if most < 1 - margin and not is_in_a_family else Stability.NEUTRAL
 
 
 def of_a_product(factors: Floats) -> Multipliers:
@@ -51,8 +66,8 @@ def of_a_product(factors: Floats) -> Multipliers:
     round, as in the periodic QR method, until it parts the eigenvalues that differ in size.
     """
     size = factors.shape[1]
-    if not size:
-        return np.zeros(0, dtype=complex)
+    if size <= 1:
+        return _eigenvalues(factors) if size else np.zeros(0, dtype=complex)
     basis = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
     for _ in range(_SWEEPS):
         first, triangles = basis, []
@@ -61,13 +76,24 @@ def of_a_product(factors: Floats) -> Multipliers:
             triangles.append(triangle)
         turn = first.T @ basis
         cuts = [k for k in range(1, size) if np.abs(turn[k:, :k]).max() < _APART]
-        if len(cuts) == size - 1:
+        reduced = np.array([*triangles, turn])
+        blocks = map(slice, [0, *cuts], [*cuts, size])
+        groups = [_eigenvalues(reduced[:, block, block]) for block in blocks]
+        if all(np.abs(group).max() / _ALIKE <= np.abs(group).min() for group in groups):
             break
-    values = []
-    for block in map(slice, [0, *cuts], [*cuts, size]):
-        product = turn[block, block]
-        for triangle in reversed(triangles):
-            product = product @ triangle[block, block]
-        values += np.linalg.eigvals(np.nan_to_num(product)).tolist()
-    found = np.array(values, dtype=complex)
+    found = np.concatenate(groups)
     return np.asarray(found[np.lexsort((-found.imag, -np.abs(found)))])
+
+
+def _eigenvalues(factors: Floats) -> Multipliers:
+    """Of a product that may leave the range of floats on the way, or stop at its edge."""
+    product, exponent = np.nan_to_num(factors), 0
+    while True:
+        exponents = np.frexp(np.abs(product).max(axis=(1, 2)))[1]
+        product = np.ldexp(product, -exponents[:, None, None])
+        exponent += int(exponents.sum())
+        if len(product) == 1:
+            break
+        paired = len(product) // 2 * 2
+        product = np.concatenate([product[1:paired:2] @ product[:paired:2], product[paired:]])
+    return np.asarray(np.linalg.eigvals(product[0]) * 2.0 ** min(exponent, 1000), dtype=complex)

@@ -1,18 +1,23 @@
 """Finds orbits from a guess, or from trajectories' close returns (Auerbach and others, 1987)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from chaoskit.analyses.attractors.flow import Flow
-from chaoskit.analyses.orbits.segments import Loops
+from chaoskit.analyses.orbits.monodromy import Monodromy
+from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.engine.solver import Floats
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import System
 from chaoskit.model.transforms import is_reversible
 from chaoskit.status import Status
 
 _LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
+_SLOWNESSES = 1, 8, 64, 512
 _RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
 _NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
@@ -21,6 +26,8 @@ _GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
 _QUIET_ROUNDS = 2
 _TRIES, _TRIES_OF_A_RETURN = 60, 24  # steps of Newton's method
 _BEATS_TO_SETTLE = 1024
+_BESIDE_REST = 0.05
+_ESCAPED = 1e100  # in units. From a state of rest, the survey can set no bound
 _PATH_SAMPLES = 1024
 
 
@@ -29,31 +36,36 @@ class Finder:
     shooting: Shooting
     flow: Flow
 
-    def from_a_guess(self, state: Floats, period: float | None) -> tuple[Loops | None, float]:
+    def from_a_guess(
+        self, state: Floats, period: float | None
+    ) -> tuple[PeriodicOrbits | None, float]:
         """With the least relative miss that Newton's method reached."""
         found, least = self._from(state, period)
 
-        def order(loop: Loops) -> tuple[float, ...]:
-            gap = self._gap(state, loop)
-            return gap > _ON_IT, gap > _NEAR, loop.period[0]
+        def order(orbit: PeriodicOrbits) -> tuple[float, ...]:
+            gap = self._gap(state, orbit)
+            return gap > _ON_IT, gap > _NEAR, orbit.period[0]
 
         return min(found, key=order, default=None), least
 
-    def attracting(self, state: Floats) -> Loops | None:
+    def attracting(self, state: Floats) -> PeriodicOrbits | None:
         """The stable orbit that the motion from there settles on, if it does."""
         fates, _ = self.flow.leg(state[:, None], _BEATS_TO_SETTLE * self.flow.survey.beat)
         end = fates.states[:, 0]
-        for loop in self._from(end, None)[0] if fates.status[0] == Status.HORIZON else ():
-            if self.is_near(end, loop) and all(np.abs(self.shooting.multipliers(loop)) < 1):
-                return loop
+        for orbit in self._from(end, None)[0] if fates.status[0] == Status.HORIZON else ():
+            multipliers = Monodromy.of(self.shooting.segments, orbit).multipliers
+            if self.is_near(end, orbit) and all(np.abs(multipliers) < 1):
+                return orbit
         return None
 
-    def shortest(self, seeds: Floats, wanted: int, period: float | None = None) -> list[Loops]:
+    def shortest(
+        self, seeds: Floats, wanted: int, period: float | None = None
+    ) -> list[PeriodicOrbits]:
         """From these [state, member]. Longer returns are tried until there are enough orbits.
 
         With `period`, only returns of about that are tried.
         """
-        survey, found, rng = self.flow.survey, list[Loops](), np.random.default_rng(0)
+        survey, found, rng = self.flow.survey, list[PeriodicOrbits](), np.random.default_rng(0)
         look = 1 if survey.is_driven else survey.beat / _LOOKS_IN_A_BEAT
         most = _LONGEST * (1 if survey.is_driven else _LOOKS_IN_A_BEAT)
         first, last = (1, 1 if survey.is_driven else 2 * _LOOKS_IN_A_BEAT)
@@ -65,14 +77,15 @@ class Finder:
             return []
         every = look * (survey.beat if survey.is_driven else 1)
         table = np.moveaxis(self.flow.samples(seeds, 0, every, _SAMPLES + most + 2), 0, -1)
+        table[np.abs(table) > _ESCAPED * survey.scale] = math.nan
         if not period and self.shooting.segments.system.is_discrete:
             most = min(most, MOST_UNKNOWNS // len(seeds))
 
-        def order(loop: Loops) -> tuple[float, ...]:
+        def order(orbit: PeriodicOrbits) -> tuple[float, ...]:
             """Of equal periods, one that the trajectories pass through comes first."""
-            gaps = np.linalg.norm(self.shooting.segments.gap(table - loop.nodes[0, 0]), axis=-1)
+            gaps = np.linalg.norm(self.shooting.segments.gap(table - orbit.nodes[0, 0]), axis=-1)
             is_apart = not (gaps[:, _SAMPLES // 8 :] < _NEAR).any()
-            return float(f"{loop.period[0]:.8g}"), is_apart, *loop.nodes[0].mean(axis=0)
+            return float(f"{orbit.period[0]:.8g}"), is_apart, *orbit.nodes[0].mean(axis=0)
 
         cutoff = math.inf
         while first <= most and first * look <= cutoff:
@@ -89,7 +102,7 @@ class Finder:
             first, last = last + 1, max(last + 1, round(_GROWTH * last))
         return found[:wanted]
 
-    def _from(self, state: Floats, period: float | None) -> tuple[list[Loops], float]:
+    def _from(self, state: Floats, period: float | None) -> tuple[list[PeriodicOrbits], float]:
         periods, least = [period] if period else self._periods_of(state), math.inf
         for both_ways in (False, True)[: 1 + is_reversible(self.shooting.segments.system)]:
             found, miss = self._closed(np.tile(state, (len(periods), 1)), periods, both_ways)
@@ -106,12 +119,20 @@ class Finder:
             gaps = np.nan_to_num(self.flow.distance(ahead[:, 0], state), nan=math.inf)
             closest = 1 + np.flatnonzero(gaps < min(2 * gaps.min() + 1e-9, _NEAR / 10))[:1]
             return list(np.union1d(np.arange(1, _PERIODS_TRIED + 1), closest))
-        look = survey.beat / _LOOKS_IN_A_BEAT
-        ahead = self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0]
-        gaps = self.flow.distance(ahead, state)
-        dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
-        records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
-        return list(look * np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED]))
+        periods: list[float] = []
+        # The survey's time is that of the fastest motion, which a slow drift may far outlast.
+        for slowness in _SLOWNESSES:
+            look = slowness * survey.beat / _LOOKS_IN_A_BEAT
+            ahead = self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0]
+            gaps = self.flow.distance(ahead, state)
+            dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
+            records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
+            near = records[gaps[records] < _NEAR]
+            usual = np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED])
+            periods += list(look * (near[:2] if periods else usual))
+            if len(near) or np.isnan(gaps[-1]):
+                break
+        return periods
 
     def _returns(self, table: Floats, lags: range) -> Floats:
         """Rows of member, sample, lag and gap, where the gap is least among those around it."""
@@ -137,37 +158,39 @@ class Finder:
         states: Floats,
         periods: list[float],
         both_ways: bool,
-        known: list[Loops] | None = None,
-    ) -> tuple[list[Loops], float]:
+        known: list[PeriodicOrbits] | None = None,
+    ) -> tuple[list[PeriodicOrbits], float]:
         """The distinct orbits that these lead to, apart from those `known`, and the least miss."""
-        shooting, found, least = self.shooting, list[Loops](), math.inf
+        shooting, found, least = self.shooting, list[PeriodicOrbits](), math.inf
         counts = np.array([shooting.nodes_for(period) for period in periods])
         for count in np.unique(counts).tolist():
             own = counts == count
-            seeds = Loops(states[own, None], np.array(periods, float)[own], np.zeros(own.sum()))
+            seeds = PeriodicOrbits(
+                states[own, None], np.array(periods, float)[own], np.zeros(own.sum())
+            )
             tries = _TRIES if known is None else _TRIES_OF_A_RETURN
-            loops, closed, misses = shooting.close(self._released(seeds, count, both_ways), tries)
+            orbits, closed, misses = shooting.close(self._released(seeds, count, both_ways), tries)
             least = min(least, np.fmin.reduce(misses, initial=math.inf))
-            for loop in map(loops.__getitem__, np.flatnonzero(closed)):
+            for orbit in map(orbits.__getitem__, np.flatnonzero(closed)):
                 others = [*(known or ()), *found]
-                if self._is_among(loop, others):
+                if self._is_among(orbit, others):
                     continue
-                if not self._is_among(finished := shooting.finished(loop), others):
+                if not self._is_among(finished := shooting.finished(orbit), others):
                     found.append(finished)
         return found, least
 
-    def _released(self, seeds: Loops, count: int, both_ways: bool) -> Loops:
+    def _released(self, seeds: PeriodicOrbits, count: int, both_ways: bool) -> PeriodicOrbits:
         segments = self.shooting.segments
         if segments.system.strikes and not segments.survey.is_driven:  # a start may be on a guard
             seeds = replace(seeds, nodes=segments.along(seeds, np.array([0.37 / count])))
         return segments.released(seeds, count, both_ways)
 
-    def _is_among(self, loop: Loops, others: list[Loops]) -> bool:
+    def _is_among(self, orbit: PeriodicOrbits, others: list[PeriodicOrbits]) -> bool:
         """Whether it is one of them, gone round once or more often."""
         gap, is_driven = self.shooting.segments.gap, self.flow.survey.is_driven
-        nodes = loop.nodes[0, :1] if is_driven else loop.nodes[0]
+        nodes = orbit.nodes[0, :1] if is_driven else orbit.nodes[0]
         for other in others:
-            times = loop.period[0] / other.period[0]
+            times = orbit.period[0] / other.period[0]
             if abs(times - round(times)) < 1e-6 * times and round(times):
                 path = self._path(other)
                 strides = np.linalg.norm(gap(np.diff(path, axis=0)), axis=1)
@@ -176,17 +199,35 @@ class Finder:
                     return True
         return False
 
-    def is_near(self, state: Floats, loop: Loops) -> bool:
-        return self._gap(state, loop) < _NEAR
+    def is_near(self, state: Floats, orbit: PeriodicOrbits) -> bool:
+        return self._gap(state, orbit) < _NEAR
 
-    def _gap(self, state: Floats, loop: Loops) -> float:
-        gaps = np.linalg.norm(self.shooting.segments.gap(self._path(loop) - state), axis=1)
-        return float(gaps.min() / self.shooting.sizes(loop)[0])
+    def _gap(self, state: Floats, orbit: PeriodicOrbits) -> float:
+        gaps = np.linalg.norm(self.shooting.segments.gap(self._path(orbit) - state), axis=1)
+        return float(gaps.min() / self.shooting.sizes(orbit)[0])
 
-    def _path(self, loop: Loops) -> Floats:
+    def _path(self, orbit: PeriodicOrbits) -> Floats:
         """If it is driven, only at whole beats."""
-        count = round(loop.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
-        return np.asarray(self.shooting.segments.along(loop, np.arange(count) / count)[0])
+        count = round(orbit.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
+        return np.asarray(self.shooting.segments.along(orbit, np.arange(count) / count)[0])
+
+
+def off_rest(system: System, parameters: Mapping[str, float], starts: Floats) -> Floats:
+    """These [state, member], or some beside them if they are at rest but for rounding.
+
+    The motion from such a start, as from an upright pendulum's, says nothing of the units.
+    """
+    if system.is_discrete:
+        return starts
+    function = BatchFunction([*system.rhs.values(), *system.state_symbols])
+
+    def speeds(states: Floats) -> Floats:
+        values = {**parameters, **dict(zip(system.states, states, strict=True))}
+        rates = function(values | {"t": np.geomspace(1e-9, 1e9, 19)[:, None]})[: len(states)]
+        return np.asarray(np.abs(rates).reshape(len(states), -1).max(axis=1))
+
+    beside = starts * (1 + _BESIDE_REST * np.linspace(1, 0.5, len(starts))[:, None])
+    return beside if (speeds(starts) <= 1e-4 * speeds(beside)).all() else starts
 
 
 def _spread(returns: Floats, rng: np.random.Generator) -> np.ndarray:

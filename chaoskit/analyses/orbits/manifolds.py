@@ -11,7 +11,8 @@ from functools import reduce
 import numpy as np
 
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.orbits.segments import Loops
+from chaoskit.analyses.orbits.monodromy import Monodromy
+from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.analyses.sections.surfaces import plane
 from chaoskit.engine.solver import Floats, Records
@@ -38,18 +39,18 @@ class Manifolds:
 
 
 def manifolds(
-    shooting: Shooting, loop: Loops, path: Floats, integration: Integration
+    shooting: Shooting, orbit: PeriodicOrbits, path: Floats, integration: Integration
 ) -> Manifolds | None:
     """None unless the orbit is such a saddle. `path` is [sample, state]."""
     segments, system = shooting.segments, shooting.segments.system
-    factors, basis = shooting.across_the_flow(loop)
-    multipliers = shooting.multipliers(loop)
+    monodromy = Monodromy.of(segments, orbit)
+    factors, basis, multipliers = monodromy.factors, monodromy.basis, monodromy.multipliers
     if len(multipliers) != 2 or not abs(multipliers[1]) < 1 < abs(multipliers[0]) / _LEAST_STRETCH:
         return None
     (a, b), (c, d) = product = reduce(np.matmul, factors[::-1])
-    cut = _Cut(shooting, loop, path, integration)
+    cut = _Cut(shooting, orbit, path, integration)
     points = np.full((3, 2, MOST_POINTS), math.nan)
-    found = [cut.follow(system, loop.nodes[0, :1], 1.001)]
+    found = [cut.follow(system, orbit.nodes[0, :1], 1.001)]
     for matrix, stretch, way in (
         (product, multipliers[0], 1),
         ([[d, -b], [-c, a]], 1 / (multipliers[1] + 1e-300), -1),
@@ -58,7 +59,7 @@ def manifolds(
         direction = basis @ vectors[:, np.abs(values).argmax()].real * segments.tracing.unit
         stretch = min(abs(stretch), 1e300)
         spread = _NEAREST * np.geomspace(1, min(stretch, 1e-2 / _NEAREST), _SEEDS, endpoint=False)
-        seeds = loop.nodes[0, 0] + np.outer([*spread, *-spread], direction) * shooting.sizes(loop)
+        seeds = orbit.nodes[0, 0] + np.outer([*spread, *-spread], direction) * shooting.sizes(orbit)
         periods = math.log(_FURTHEST / _NEAREST) / math.log(stretch)
         if way > 0:
             found.append(cut.follow(system, seeds, periods))
@@ -74,14 +75,14 @@ def manifolds(
 
 class _Cut:
     def __init__(
-        self, shooting: Shooting, loop: Loops, path: Floats, integration: Integration
+        self, shooting: Shooting, orbit: PeriodicOrbits, path: Floats, integration: Integration
     ) -> None:
-        self._segments = segments = shooting.segments.at_value(loop.value[0])
+        self._segments = segments = shooting.segments.at_value(orbit.value[0])
         system, self._integration, self._centre = segments.system, integration, path.mean(axis=0)
-        self._beat, self._period = float(segments.beat(loop)[0, 0]), float(loop.period[0])
+        self._beat, self._period = float(segments.beat(orbit)[0, 0]), float(orbit.period[0])
         self.section, self._surface, names = "", None, list(system.states)
         if not segments.survey.is_driven:
-            rates = segments.field(loop, path[None], np.zeros((1, len(path))))[0][0]
+            rates = segments.rates(orbit, path[None])[0]
             choices = (
                 [names.index(s) for s in system.velocities]
                 if segments.holds_energy and system.velocities

@@ -4,6 +4,7 @@ import functools
 import logging
 import math
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.energy_drift import conserves_energy
 from chaoskit.analyses.core.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
 from chaoskit.analyses.orbits import report
-from chaoskit.analyses.orbits.branch import Branch
+from chaoskit.analyses.orbits.bifurcations import Scan
+from chaoskit.analyses.orbits.branch import CLOSES, Branch
 from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
-from chaoskit.analyses.orbits.guesses import Finder
+from chaoskit.analyses.orbits.guesses import Finder, off_rest
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
-from chaoskit.analyses.orbits.segments import Loops, Segments, Tracing
+from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.engine.integrator import JOSTLING
@@ -28,6 +30,7 @@ from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import Given
+from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.random_starts import SurfaceStarts
@@ -40,6 +43,13 @@ _POINTS, _MOST_POINTS = 64, 1000  # along a range, at the least
 _STEPS_IN_A_SEGMENT = 50_000
 _SEEDS, _SCATTER = 32, 0.05
 _SMALL_SWING = 1e-4  # of the energy above the least
+
+
+class _Found(NamedTuple):
+    shooting: Shooting
+    orbits: list[PeriodicOrbits]
+    note: str = ""
+    """How the first differs from what was asked for, if it does."""
 
 
 class Orbit(SeriesAnalysis):
@@ -93,44 +103,59 @@ class Orbit(SeriesAnalysis):
         return pool.map(search, {0: 1}, "searches")[0]
 
     def _compute(self, progress: ProgressCallback) -> Result:
-        shooting, loops = self._first_orbits(progress)
-        warnings, branches = [], list[Branch]()
-        if self._find and len(loops) < self._find:
+        shooting, orbits, note = self._first_orbits(progress)
+        segments, warnings = shooting.segments, []
+        if self._find and len(orbits) < self._find:
             warnings.append(
-                f"Only {len(loops)} of the {self._find} orbits were found: try another start."
+                f"Only {len(orbits)} of the {self._find} orbits were found: try another start."
             )
-        first = loops[0]
-        if axis := self._axis:
-            low, high = axis.numbers
-            first = replace(first, value=np.array([shooting.segments.fixed[axis.name]]))
-            shooting = Shooting(replace(shooting.segments, varied=axis.name), high - low)
-            branch = functools.partial(Branch, shooting, (low, high), (high - low) / axis.size)
-            branches.append(branch().follow(first, 1))
-            if "closes" not in branches[0].ending:
-                branches.append(branch().follow(first, -1))
-            loops = [*(branches[1].loops[:0:-1] if branches[1:] else ()), *branches[0].loops]
-
-        own = self.integration.integrator
-        tol = max(min(own.tol or 1, DEFAULT_TOL) / 100, 1e-15)
-        tighter = (
-            JOSTLING if own.iterates else replace(adaptive(self.integration, tol), max_steps=10**6)
-        )
-        checked = [Checked.of(shooting, loop, tighter) for loop in loops]
-        main = checked[next((i for i, loop in enumerate(loops) if loop is first), 0)]
-        sheets = None if axis else manifolds(shooting, first, main.path, self.integration)
-        arrays = report.arrays(self.starts, axis, loops, checked, sheets)
-        summary = main.summary(shooting) | report.of_manifolds(sheets)
-        summary["is_driven"] = shooting.segments.survey.is_driven
+        checked = [Checked.of(shooting, self._tighter(shooting), orbit) for orbit in orbits]
+        summary = checked[0].summary(segments)
+        summary["is_driven"] = segments.survey.is_driven and not segments.system.is_discrete
+        if note:
+            log.info(note)
+            summary["note"] = note
         if self._find:
-            summary["orbits"] = [one.summary(shooting) for one in checked]
-        if axis:
-            summary |= report.of_a_branch(branches, loops, first)
-        warnings += (
-            summary.pop("warnings", []) + report.breaks(checked) + report.doubts(checked, own)
-        )
+            summary["orbits"] = [own.summary(segments) for own in checked]
+        sheets = None
+        if self._axis:
+            checked, facts = self._branch(shooting, orbits[0], self._axis)
+            warnings += facts.pop("warnings")
+            summary |= facts
+        else:
+            sheets = manifolds(shooting, orbits[0], checked[0].path, self.integration)
+            summary |= report.of_manifolds(sheets)
+        warnings += report.breaks(checked) + report.roughness(checked, self.integration.integrator)
+        arrays = report.arrays(self.starts, self._axis, checked, sheets)
         return Result(arrays, summary | {"warnings": warnings})
 
-    def _first_orbits(self, progress: ProgressCallback) -> tuple[Shooting, list[Loops]]:
+    def _branch(
+        self, shooting: Shooting, first: PeriodicOrbits, axis: Axis
+    ) -> tuple[list[Checked], dict[str, Any]]:
+        """The orbits along the range, in order, and the summary of them."""
+        low, high = axis.numbers
+        first = replace(first, value=np.array([shooting.segments.fixed[axis.name]]))
+        shooting = Shooting(replace(shooting.segments, varied=axis.name), high - low)
+        tighter = self._tighter(shooting)
+        branch = functools.partial(Branch, shooting, tighter, (low, high), (high - low) / axis.size)
+        forward = branch().follow(first, 1)
+        branches, orbits = [forward], forward.orbits
+        if forward.ending is not CLOSES:
+            backward = branch().follow(first, -1)
+            branches.append(backward)
+            orbits = backward.orbits[::-1] + forward.orbits[1:]
+        scan = Scan(shooting, tighter, orbits)
+        return scan.checked, report.of_a_branch(branches, scan.checked, scan.bifurcations())
+
+    def _tighter(self, shooting: Shooting) -> Shooting:
+        """The same equations, by the run that checks them."""
+        own, integrator = self.integration.integrator, JOSTLING
+        if not own.iterates:
+            tol = max(min(own.tol or 1, DEFAULT_TOL) / 100, 1e-15)
+            integrator = replace(adaptive(self.integration, tol), max_steps=10**6)
+        return replace(shooting, segments=replace(shooting.segments, integrator=integrator))
+
+    def _first_orbits(self, progress: ProgressCallback) -> _Found:
         """Along a range: at the system's own value if it is inside, or at an end, or midway."""
         system, axis, failures = self.starts.system, self._axis, []
         places: list[dict[str, float]] = [{}]
@@ -151,9 +176,7 @@ class Orbit(SeriesAnalysis):
             f"There is no orbit to follow. At {axis.name}={value}: {failures[0]}"
         )
 
-    def _orbits_at(
-        self, place: dict[str, float], progress: ProgressCallback
-    ) -> tuple[Shooting, list[Loops]]:
+    def _orbits_at(self, place: dict[str, float], progress: ProgressCallback) -> _Found:
         system = self.starts.system
         here = replace(self.starts, fixed={**self.starts.fixed, **place}, axes=())
         here.check_reachable()
@@ -176,7 +199,7 @@ class Orbit(SeriesAnalysis):
                 f"The energy must be above that of the rest state, {mode.least_energy:.6g}."
             )
         seeds = mode.swing(fixed[ENERGY], 4).T if mode else self._seeds(values, fixed)
-        scouts = dict(zip(system.states, seeds[:, :16], strict=True))
+        scouts = dict(zip(system.states, off_rest(system, fixed, seeds[:, :16]), strict=True))
         survey = Survey.of(system, fixed | scouts, self.integration.device)
         if survey.is_driven:
             fixed.pop(ENERGY, None)
@@ -184,12 +207,21 @@ class Orbit(SeriesAnalysis):
         segments = Segments(tracing, survey, self.integration.integrator, fixed, None, progress)
         shooting = Shooting(segments)
         if mode:
-            return shooting, [self._grown(mode, shooting)]
+            return _Found(shooting, [self._grown(mode, shooting)])
         integrator = adaptive(self.integration, DEFAULT_TOL)
         flow = Flow(Solvers(system, self.integration), survey, integrator, progress)
         is_a_guess = any(flat[name] != system.defaults[name] for name in system.states)
         seeds = flow.from_the_start(seeds).states
-        return shooting, self._searched(Finder(shooting, flow), seeds, is_a_guess)
+        finder = Finder(shooting, flow)
+        orbits = self._searched(finder, seeds, is_a_guess)
+        if self._find:
+            return _Found(shooting, orbits)
+        is_distant = is_a_guess and not finder.is_near(seeds[:, 0], orbits[0])
+        return _Found(
+            shooting,
+            orbits,
+            report.note(orbits[0].period[0], self._period, is_distant, survey.is_driven),
+        )
 
     def _seeds(self, values: Values, fixed: dict[str, float]) -> Floats:
         """[state, member]. To find many orbits of one energy, they are spread over its surface."""
@@ -202,7 +234,7 @@ class Orbit(SeriesAnalysis):
                 values = self._asked.values()
         return np.array([values[name] for name in system.states])
 
-    def _searched(self, finder: Finder, seeds: Floats, is_a_guess: bool) -> list[Loops]:
+    def _searched(self, finder: Finder, seeds: Floats, is_a_guess: bool) -> list[PeriodicOrbits]:
         survey, period, start = finder.flow.survey, self._period, seeds[:, 0]
         if survey.is_driven and period and period != round(period):
             raise InputError(
@@ -224,29 +256,28 @@ class Orbit(SeriesAnalysis):
         if period:
             others += [] if found is None else [found]
             others = sorted(others, key=lambda own: abs(math.log(own.period[0] / period)))[:1]
-        if others and not self._find:
-            log.info("The guess is on no such orbit, so this one comes from its close returns.")
         if not others:
             raise RunError(report.failure(finder.flow, start, period, miss))
         return others
 
-    def _grown(self, mode: Mode, shooting: Shooting) -> Loops:
+    def _grown(self, mode: Mode, shooting: Shooting) -> PeriodicOrbits:
         energy = shooting.segments.fixed[ENERGY]
         spare = energy - mode.least_energy
         small = mode.least_energy + _SMALL_SWING * spare
         growing = Shooting(replace(shooting.segments, varied=ENERGY), spare)
         nodes = mode.swing(small, growing.nodes_for(mode.period))
-        guess = Loops(nodes[None], np.array([mode.period]), np.array([small]))
+        guess = PeriodicOrbits(nodes[None], np.array([mode.period]), np.array([small]))
         first, closed, _ = growing.close(guess)
         if not closed[0]:
             raise RunError(
                 f"Found no orbit beside mode {self._mode}. Try another mode, or --find 3."
             )
-        branch = Branch(growing, (mode.least_energy, energy), spare).follow(first, 1)
-        if branch.loops[-1].value[0] != energy:
-            highest = max(loop.value[0] for loop in branch.loops)
+        ends = mode.least_energy, energy
+        branch = Branch(growing, self._tighter(growing), ends, spare).follow(first, 1)
+        if branch.orbits[-1].value[0] != energy:
+            highest = max(orbit.value[0] for orbit in branch.orbits)
             raise RunError(
                 f"Mode {self._mode} reaches only the energy {highest:.6g}, and "
-                f"{branch.ending or 'turns back'}. Try a lower one."
+                f"{branch.ending.reason if branch.ending else 'turns back'}. Try a lower one."
             )
-        return shooting.from_a_turn(shooting.finished(branch.loops[-1]), mode.leading)
+        return shooting.from_a_turn(shooting.finished(branch.orbits[-1]), mode.leading)

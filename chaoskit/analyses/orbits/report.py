@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.attractors.flow import Flow
+from chaoskit.analyses.orbits.bifurcations import Bifurcation
 from chaoskit.analyses.orbits.branch import Branch
 from chaoskit.analyses.orbits.checked import Checked
 from chaoskit.analyses.orbits.floquet import Stability
 from chaoskit.analyses.orbits.manifolds import Manifolds
-from chaoskit.analyses.orbits.segments import Loops
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
-from chaoskit.numerals import spell
+from chaoskit.numerals import known_digits, spell
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined, counter, status_variable
 
 _ROUGH = 1e-6  # of the orbit's size: an error that is worth a warning
+_NEAR_PERIOD = 0.25
 _CURVES = "orbit", "unstable", "stable"
 _EACH = ("orbit",)
 
@@ -47,7 +48,6 @@ def variables(starts: Starts, axis: Axis | None) -> dict[str, Variable]:
 def arrays(
     starts: Starts,
     axis: Axis | None,
-    loops: list[Loops],
     checked: list[Checked],
     sheets: Manifolds | None,
 ) -> Arrays:
@@ -67,7 +67,7 @@ def arrays(
     found |= dict(zip(names, np.moveaxis(paths, -1, 0), strict=True))
     found |= {"multipliers_real": multipliers.real, "multipliers_imag": multipliers.imag}
     if axis:
-        found[axis.name] = np.array([loop.value[0] for loop in loops])
+        found[axis.name] = np.array([own.value for own in checked])
     else:
         found |= {
             "manifold": np.array(_CURVES),
@@ -80,36 +80,56 @@ def of_manifolds(sheets: Manifolds | None) -> dict[str, Any]:
     return {"manifold_section": sheets.section, "manifold_plane": sheets.plane} if sheets else {}
 
 
-def of_a_branch(branches: list[Branch], loops: list[Loops], first: Loops) -> dict[str, Any]:
-    shooting, values = branches[0].shooting, [loop.value[0] for loop in loops]
-    name, states = str(shooting.segments.varied), shooting.segments.system.states
-    within = branches[0].locate(loops, [shooting.multipliers(loop) for loop in loops])
-    before, after = (
-        [own for branch in branches[1:] for own in branch.bifurcations],
-        branches[0].bifurcations,
-    )
-    ends = [(branch.loops[-1].value[0], branch.ending) for branch in branches if branch.ending]
+def of_a_branch(
+    branches: list[Branch], checked: list[Checked], within: list[Bifurcation]
+) -> dict[str, Any]:
+    """`branches` are the forward one and any backward one, and `within` lie between their ends."""
+    segments = branches[0].shooting.segments
+    bifurcations, endings, warnings = list(within), [], []
+    for branch, last in zip(branches, (checked[-1], checked[0]), strict=False):
+        if not (ending := branch.ending):
+            continue
+        value, error = last.value, last.value_error
+        if limit := ending.bifurcation:
+            value, error = limit.value, limit.error
+            bifurcations.insert(len(bifurcations) if branch is branches[0] else 0, limit)
+        endings.append({"value": value, "error": error, "reason": ending.reason})
+        if ending.is_lost:
+            place = known_digits(value, error, 8)
+            warnings.append(f"The branch ends at {segments.varied}={place}: {ending.reason}.")
+    reached = [(own.value, own.value_error) for own in checked]
+    reached += [(own.value, own.error) for own in within]
+    extremes = min(reached), max(reached)
     return {
-        "varied": name,
-        "at": first.value[0],
-        "range": [min(values), max(values)],
-        "points": len(loops),
+        "varied": segments.varied,
+        "at": branches[0].orbits[0].value[0],
+        "range": [value for value, _ in extremes],
+        "range_error": [error for _, error in extremes],
+        "points": len(checked),
         "bifurcations": [
             {
                 "kind": own.kind,
-                "value": own.loop.value[0],
-                "period": own.loop.period[0],
-                "point": dict(zip(states, own.loop.nodes[0, 0], strict=True)),
+                "value": own.value,
+                "error": own.error,
+                "period": own.period,
+                "point": dict(zip(segments.system.states, own.point, strict=True)),
             }
-            for own in (*before, *within, *after)
+            for own in bifurcations
         ],
-        "endings": [{"value": value, "reason": reason} for value, reason in ends],
-        "warnings": [
-            f"The branch ends at {name}={value:.8g}: {reason}."
-            for value, reason in ends
-            if "Newton" in reason or "too many" in reason
-        ],
+        "endings": endings,
+        "warnings": warnings,
     }
+
+
+def note(period: float, wanted: float | None, is_distant: bool, is_whole: bool) -> str:
+    """What sets an orbit apart from the one that was asked for, if anything does."""
+    if wanted and not math.isclose(period, wanted, rel_tol=0 if is_whole else _NEAR_PERIOD):
+        place = " It does not pass near the guess." if is_distant else ""
+        return f"No orbit of least period {spell(wanted)} was found: this has {period:.4g}.{place}"
+    if not is_distant:
+        return ""
+    source = "is only one of that period" if wanted else "comes from its close returns"
+    return f"The guess is on no such orbit, so this one {source}."
 
 
 def breaks(checked: list[Checked]) -> list[str]:
@@ -123,7 +143,7 @@ def breaks(checked: list[Checked]) -> list[str]:
     ]
 
 
-def doubts(checked: list[Checked], integrator: Integrator) -> list[str]:
+def roughness(checked: list[Checked], integrator: Integrator) -> list[str]:
     worst = max(checked, key=lambda own: own.relative_error)
     if worst.relative_error <= _ROUGH:
         return []
@@ -144,7 +164,9 @@ def failure(flow: Flow, start: Floats, period: float | None, miss: float) -> str
     fates, samples = flow.leg(start[:, None], wait, (), (wait / 2, every, 64))
     if fates.status[0] != Status.HORIZON:
         words.append("The trajectory from the start escapes, or is stopped.")
-    elif flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not is_discrete:
+    elif (
+        flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not flow.survey.is_driven
+    ):
         words.append("The trajectory from the start comes to rest, and an equilibrium is no orbit.")
     elif miss < math.inf:
         words.append(f"Newton's method came no closer than {miss:.1e} of the orbit's size.")

@@ -1,4 +1,4 @@
-"""A loop as nodes at equal times, and the flow from each to the next, with its Jacobian."""
+"""An orbit as nodes at equal times, and the flow from each to the next, with its Jacobian."""
 
 import functools
 import math
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chaoskit.analyses.attractors.survey import Survey, frequencies
 from chaoskit.analyses.core.integration import Integration
@@ -23,27 +24,32 @@ _SINCE, _UNTIL = "@since", "@until"
 
 
 @dataclass(frozen=True)
-class Loops:
+class PeriodicOrbits:
     """A batch of closed orbits, or of guesses at them."""
 
-    nodes: Floats  # [loop, node, state]
+    nodes: Floats  # [orbit, node, state]
     period: Floats
     """In the survey's beats if the system is driven or discrete, and otherwise a time."""
     value: Floats
     """Of what varies along a branch."""
 
+    @property
+    def count(self) -> int:
+        """How many nodes each has."""
+        return int(self.nodes.shape[1])
+
     def __len__(self) -> int:
         return len(self.period)
 
-    def __getitem__(self, which: Any) -> "Loops":
+    def __getitem__(self, which: Any) -> "PeriodicOrbits":
         which = [which] if isinstance(which, int | np.integer) else which
-        return Loops(self.nodes[which], self.period[which], self.value[which])
+        return PeriodicOrbits(self.nodes[which], self.period[which], self.value[which])
 
-    def __setitem__(self, which: Any, other: "Loops") -> None:
+    def __setitem__(self, which: Any, other: "PeriodicOrbits") -> None:
         self.nodes[which], self.period[which], self.value[which] = vars(other).values()
 
     @classmethod
-    def joined(cls, batches: list["Loops"]) -> "Loops":
+    def joined(cls, batches: list["PeriodicOrbits"]) -> "PeriodicOrbits":
         return cls(*map(np.concatenate, zip(*(vars(own).values() for own in batches), strict=True)))
 
 
@@ -58,6 +64,13 @@ class Tracing:
         slopes = [partial(energy, x) for x in system.state_symbols]
         self.field = BatchFunction([*system.rhs.values(), *slopes, energy, system.state_symbols[0]])
         self.solver = functools.cache(self._solver)
+
+    @functools.cached_property
+    def linearisation(self) -> BatchFunction:
+        """The rates, and then their Jacobian row by row."""
+        rates = list(self.system.rhs.values())
+        slopes = [partial(rate, x) for rate in rates for x in self.system.state_symbols]
+        return BatchFunction([*rates, *slopes])
 
     def _solver(self, with_jacobian: bool, is_backward: bool) -> Solver:
         system = retimed(self.system, TIME + symbol(_SINCE)) if self._is_driven else self.system
@@ -75,7 +88,7 @@ class Segments:
     fixed: Mapping[str, float]
     """The parameters, and the `energy` if orbits are to have one."""
     varied: str | None = None
-    """What a loop's `value` is of."""
+    """What an orbit's `value` is of."""
     progress: ProgressCallback | None = None
 
     @property
@@ -86,45 +99,57 @@ class Segments:
     def holds_energy(self) -> bool:
         return "energy" in (*self.fixed, self.varied) and "energy" not in self.system.defaults
 
+    @functools.cached_property
+    def is_angle(self) -> NDArray[np.bool_]:
+        return np.isin(self.system.states, self.system.angles)
+
     def at_value(self, value: float) -> "Segments":
         """With what varied held at that."""
         if self.varied is None:
             return self
         return replace(self, fixed={**self.fixed, self.varied: value}, varied=None)
 
-    def values(self, loops: Loops) -> dict[str, Any]:
-        """As [loop, 1]."""
-        return {**self.fixed, **({self.varied: loops.value[:, None]} if self.varied else {})}
+    def values(self, orbits: PeriodicOrbits) -> dict[str, Any]:
+        """As [orbit, 1]."""
+        return {**self.fixed, **({self.varied: orbits.value[:, None]} if self.varied else {})}
 
-    def beat(self, loops: Loops) -> Floats:
-        """The unit of each one's period, as [loop, 1]. A parameter may be the drive's frequency."""
-        survey, ones = self.survey, np.ones((len(loops), 1))
+    def beat(self, orbits: PeriodicOrbits) -> Floats:
+        """The unit of each one's period, as [orbit, 1]. The drive's frequency may vary."""
+        survey, ones = self.survey, np.ones((len(orbits), 1))
         if not survey.is_driven or self.system.is_discrete:
             return ones
         usual = frequencies(self.system, survey.parameters)
-        own = frequencies(self.system, self.values(loops))
+        own = frequencies(self.system, self.values(orbits))
         wave = int(np.argmax(np.abs(usual)))
         return np.asarray(ones * survey.beat * np.abs(usual[wave] / own[wave]))
 
-    def times(self, loops: Loops, shares: Floats) -> Floats:
-        """So far round each loop, as [loop, share]."""
+    def times(self, orbits: PeriodicOrbits, shares: Floats) -> Floats:
+        """So far round each orbit, as [orbit, share]."""
         phase = self.survey.phase / self.survey.beat
-        return np.asarray((phase + loops.period[:, None] * shares) * self.beat(loops))
+        return np.asarray((phase + orbits.period[:, None] * shares) * self.beat(orbits))
 
-    def step(self, loops: Loops) -> tuple[Floats, Floats]:
+    def step(self, orbits: PeriodicOrbits) -> tuple[Floats, Floats]:
         """Where each node is by the time of the next, and the Jacobian. NaN if it fails."""
-        count = loops.nodes.shape[1]
-        times = self.times(loops, np.arange(count + 1) / count)
-        return self._advance(loops, loops.nodes, times[:, :-1], np.diff(times), True)
+        shares = np.arange(orbits.count + 1) / orbits.count
+        return self.carried(orbits, orbits.nodes, shares[:-1], shares[1:])
 
-    def along(self, loops: Loops, shares: Floats) -> Floats:
-        """The states so far round each loop, each from the node before it. [loop, share, state]."""
-        count = loops.nodes.shape[1]
+    def carried(
+        self, orbits: PeriodicOrbits, starts: Floats, first: Floats, last: Floats
+    ) -> tuple[Floats, Floats]:
+        """The same for any [orbit, place, state], from one share of the way round to another."""
+        since, until = self.times(orbits, first), self.times(orbits, last)
+        return self._advance(orbits, starts, since, until - since, True)
+
+    def along(self, orbits: PeriodicOrbits, shares: Floats) -> Floats:
+        """The states so far round, each from the node before it, as [orbit, share, state]."""
+        count = orbits.nodes.shape[1]
         before = np.minimum((shares * count + 1e-9).astype(int), count - 1)
-        since, until = self.times(loops, before / count), self.times(loops, shares)
-        return self._advance(loops, loops.nodes[:, before], since, until - since, False)[0]
+        since, until = self.times(orbits, before / count), self.times(orbits, shares)
+        return self._advance(orbits, orbits.nodes[:, before], since, until - since, False)[0]
 
-    def released(self, seeds: Loops, count: int, both_ways: bool = False) -> Loops:
+    def released(
+        self, seeds: PeriodicOrbits, count: int, both_ways: bool = False
+    ) -> PeriodicOrbits:
         """With `count` nodes on each first node's trajectory: half of them before it, if asked."""
         shares = np.arange(count) / count
         since, until = self.times(seeds, 0 * shares), self.times(seeds, shares)
@@ -134,23 +159,27 @@ class Segments:
             before = self.times(seeds, 1 + 0 * shares) - until
             earlier = self._advance(seeds, starts, since, before, False, is_backward=True)[0]
             nodes[:, shares > 0.5] = earlier[:, shares > 0.5]
-        return Loops(nodes, seeds.period.copy(), seeds.value.copy())
+        return PeriodicOrbits(nodes, seeds.period.copy(), seeds.value.copy())
 
-    def field(self, loops: Loops, states: Floats, times: Floats) -> tuple[Floats, Floats, Floats]:
-        """At these [loop, place, state]: rates and the energy's slope in units, and the energy."""
+    def field(self, orbits: PeriodicOrbits, states: Floats) -> tuple[Floats, Floats, Floats]:
+        """At these [orbit, place, state]: rates and the energy's slope in units, and the energy."""
         named = dict(zip(self.system.states, np.moveaxis(states, -1, 0), strict=True))
-        table = np.moveaxis(self.tracing.field(self.values(loops) | named | {"t": times}), 0, -1)
+        table = np.moveaxis(self.tracing.field(self.values(orbits) | named), 0, -1)
         unit = self.tracing.unit
         return table[..., : len(unit)] / unit, table[..., len(unit) : -2] * unit, table[..., -2]
 
+    def rates(self, orbits: PeriodicOrbits, states: Floats) -> Floats:
+        """Of a flow that is not driven, at these [orbit, place, state], in units."""
+        return self.field(orbits, states)[0]
+
     def gap(self, change: Floats) -> Floats:
         """In units, less whole turns. The states are along the last axis."""
-        turns = np.isin(self.system.states, self.system.angles) * np.rint(change / math.tau)
+        turns = self.is_angle * np.rint(change / math.tau)
         return np.asarray((change - math.tau * turns) / self.tracing.unit)
 
     def _advance(
         self,
-        loops: Loops,
+        orbits: PeriodicOrbits,
         starts: Floats,
         since: Floats,
         duration: Floats,
@@ -161,7 +190,7 @@ class Segments:
         if self.system.is_discrete:
             since, duration = np.rint(since), np.rint(duration)
         duration = np.nan_to_num(np.maximum(duration, 0), posinf=0)
-        values = self.values(loops) | dict(zip(names, np.moveaxis(starts, -1, 0), strict=True))
+        values = self.values(orbits) | dict(zip(names, np.moveaxis(starts, -1, 0), strict=True))
         values |= {_SINCE: since, _UNTIL: duration}
         flat = {name: np.broadcast_to(x, shape).ravel() for name, x in values.items()}
         solver = self.tracing.solver(with_jacobian, is_backward).using(self.integrator)

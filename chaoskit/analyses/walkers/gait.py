@@ -145,6 +145,8 @@ class Gait(SeriesAnalysis):
             "residual": np.nanmax(gaits.residual),
             "relative_residual": np.nanmax(gaits.relative_residual),
             "error": np.nanmax(verdicts.error),
+            "step_time_error": np.nanmax(verdicts.time_error),
+            "multiplier_errors": verdicts.multiplier_errors[slice(None) if starts.axes else 0],
             **summary,
             "warnings": summary["warnings"] + verdicts.warnings,
         }
@@ -198,10 +200,18 @@ class Gait(SeriesAnalysis):
         below, exists, changes = found.growth < level, found.exists, []
         for i in np.flatnonzero((below[:-1] != below[1:]) & exists[:-1] & exists[1:]):
             value, multiplier = family.threshold(values[i], values[i + 1], level)
-            kind = (
-                "torus" if multiplier.imag else "fold" if multiplier.real > 0 else "period doubling"
+            # The gait exists on both sides, so a multiplier of 1 is no fold.
+            kind = "branch point" if multiplier.real > 0 else "period doubling"
+            slope = abs(found.growth[i + 1] - found.growth[i]) / (values[i + 1] - values[i])
+            nearest = np.nanargmin(np.where(gaits.exists, np.abs(axis.centres - value), math.nan))
+            changes.append(
+                {
+                    "value": value,
+                    "error": verdicts.multiplier_errors[nearest, 0] / slope + 1e-11 * abs(value),
+                    "kind": "torus" if multiplier.imag else kind,
+                    "stable_below": bool(below[i]),
+                }
             )
-            changes.append({"value": value, "kind": kind, "stable_below": bool(below[i])})
         lost = int((~gaits.exists).sum())
         warning = f"Values of {axis.name} that the gait does not reach: {lost:,}."
         summary = {

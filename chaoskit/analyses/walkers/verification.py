@@ -8,7 +8,7 @@ import numpy as np
 
 from chaoskit.analyses.core.convergence import adaptive
 from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.orbits.floquet import MARGINAL
+from chaoskit.analyses.orbits.floquet import MARGINAL, moduli, shifts
 from chaoskit.analyses.orbits.newton import damped_step
 from chaoskit.analyses.walkers.gaits import Flags, GaitFinder, Gaits
 from chaoskit.engine.solver import Floats
@@ -26,6 +26,9 @@ class Verdicts:
     unstable: Flags
     error: Floats
     """How far the tighter run moves each fixed point."""
+    time_error: Floats
+    """Of the time of a step."""
+    multiplier_errors: Floats
     warnings: list[str]
 
     @property
@@ -63,11 +66,21 @@ def verify(
             f"A tighter run moves the fixed point by {np.nanmax(error):.1e}, and the orbit by "
             f"{share:.1e} of its size.{remedy}"
         )
-    excess = kept.growth - 1
-    margin = MARGINAL + 2 * np.abs(kept.growth - again.growth)
+    values, tighter_values = kept.spectrum[0], again.spectrum[0]
+    is_critical = np.abs(np.abs(values) - 1) < 0.1
+    moved = shifts(values, tighter_values)
+    errors = moved.max(axis=1, keepdims=True, initial=0, where=is_critical)
+    growth, tighter_growth = (moduli(own, errors).max(axis=1) for own in (values, tighter_values))
+    excess = growth - 1
+    margin = MARGINAL + 2 * np.abs(growth - tighter_growth)
     if (neutral := np.abs(excess) <= margin).any():
         warnings.append("A multiplier lies on the unit circle, so the gait is only neutral.")
-    return kept, Verdicts(excess < -margin, neutral, excess > margin, error, warnings)
+    relative = kept.relative(moves)
+    time_error = np.abs(again.times - kept.times).max(axis=1) + relative * kept.times.max(axis=1)
+    # The tighter run starts from the same point, so that point's error counts as well.
+    multiplier_errors = 2 * moved + (relative * np.maximum(kept.radius, 1))[:, None]
+    flags = excess < -margin, neutral, excess > margin
+    return kept, Verdicts(*flags, error, time_error, multiplier_errors, warnings)
 
 
 def _newton_step(gaits: Gaits) -> Floats:

@@ -1,0 +1,298 @@
+"""Pseudo-arclength continuation (Keller, 1977) of any curve of solutions, and searches along it.
+
+Nothing here knows what is solved. `Zeros` is the curve of a residual and its Jacobian. A problem
+that needs a corrector of its own, as periodic orbits do, subclasses `Curve`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from chaoskit.analyses.orbits.newton import damped_step
+from chaoskit.engine.solver import Floats
+
+Point = TypeVar("Point")
+
+LONGEST_STEP = 0.05
+MOST_CORRECTIONS = 8
+
+_FIRST_STEP, _SHORTEST_STEP, _CORNER_STEP = 1e-3, 1e-7, 1e-5
+_MOST_SURPRISE = 0.2  # how far a correction may go, as a share of the step
+_NULL = 1e-4  # a singular value that a Jacobian from differences cannot tell from 0
+_SINGULAR = 1e-8  # a singular value whose direction the corrector leaves alone
+_CONVERGED = 1e-12
+_MOST_ROOT_STEPS = 60
+
+
+class Curve(ABC, Generic[Point]):
+    """Solutions that depend on one value.
+
+    A change is a vector whose Euclidean norm is the arclength, in units in which the solutions
+    are of order 1. Its last entry is the change in the value, as a share of `span`.
+    """
+
+    span: float
+
+    @abstractmethod
+    def value(self, point: Point) -> float: ...
+
+    @abstractmethod
+    def with_value(self, point: Point, value: float) -> Point: ...
+
+    @abstractmethod
+    def between(self, first: Point, last: Point) -> Floats:
+        """The change that `moved` needs to take `first` to `last`."""
+
+    @abstractmethod
+    def moved(self, point: Point, change: Floats) -> Point: ...
+
+    @abstractmethod
+    def tangents(self, point: Point) -> Floats:
+        """Rows that span the changes along the curve: one, unless solutions come in families."""
+
+    @abstractmethod
+    def corrected(self, guess: Point, normal: Floats | None) -> Point | None:
+        """The solution in the plane with this normal, or without one at the guess's own value."""
+
+    def onward(self, previous: Point, point: Point) -> Floats:
+        """The change at `point` that repeats the step to it."""
+        return -self.between(point, previous)
+
+    def surprise(self, guess: Point, found: Point) -> float:
+        """How much the corrector changed, which is large if it jumped to another curve."""
+        return self.distance(guess, found)
+
+    def longest_step(self, point: Point, direction: Floats) -> float:
+        return LONGEST_STEP
+
+    def adapted(self, point: Point) -> Point:
+        """The same solution, in the discretisation that suits the next step."""
+        return point
+
+    def tangent(self, point: Point, near: Floats | None = None) -> Floats:
+        """The unit change along the curve that is most like `near`, or that raises the value."""
+        basis = np.linalg.qr(self.tangents(point).T)[0]
+        weights = basis[-1] if near is None else near @ basis
+        if not weights.any():
+            return np.asarray(basis[:, -1])
+        return np.asarray(basis @ weights / np.linalg.norm(weights))
+
+    def distance(self, first: Point, last: Point) -> float:
+        return float(np.linalg.norm(self.between(first, last)))
+
+    def part_way(self, first: Point, last: Point, share: float) -> Point | None:
+        """The solution so far between two near ones, unless the corrector leaves the curve."""
+        chord = self.between(first, last)
+        guess = self.moved(first, share * chord)
+        found = self.corrected(guess, chord)
+        if found is None or self.distance(guess, found) > np.linalg.norm(chord) / 2 + 1e-9:
+            return None
+        return found
+
+
+@dataclass(frozen=True)
+class Zeros(Curve[Floats]):
+    """Where a residual vanishes. A point holds the unknowns, and then the value."""
+
+    equations: Callable[[Floats], tuple[Floats, Floats]]
+    """The residual at a point, and its Jacobian by every entry of the point."""
+    units: Floats
+    """Of each entry of a point. The last is the span of the value."""
+
+    @property
+    def span(self) -> float:  # type: ignore[override]
+        return float(self.units[-1])
+
+    def value(self, point: Floats) -> float:
+        return float(point[-1])
+
+    def with_value(self, point: Floats, value: float) -> Floats:
+        return np.append(point[:-1], value)
+
+    def between(self, first: Floats, last: Floats) -> Floats:
+        return (last - first) / self.units
+
+    def moved(self, point: Floats, change: Floats) -> Floats:
+        return point + change * self.units
+
+    def tangents(self, point: Floats) -> Floats:
+        return null_space(self._linearised(point)[0])
+
+    def corrected(self, guess: Floats, normal: Floats | None) -> Floats | None:
+        """A `normal` of zeros leaves every entry free, and gives the nearest solution."""
+        point = guess
+        for _ in range(2 * MOST_CORRECTIONS):
+            matrix, miss = self._linearised(point)
+            if not (np.isfinite(matrix).all() and np.isfinite(miss).all()):
+                return None
+            if normal is None:
+                matrix[:, -1] = 0
+            else:
+                matrix = np.vstack([matrix, normal / (np.linalg.norm(normal) or 1)])
+                miss = np.append(miss, 0)
+            step = damped_step(matrix[None], miss[None], np.zeros(1), _SINGULAR)[0]
+            if normal is None:
+                step[-1] = 0
+            point = self.moved(point, step)
+            enough = _CONVERGED * (1 + np.abs(point / self.units).max())
+            if np.abs(step).max() < enough:
+                return point if np.abs(miss).max() < 100 * enough else None
+        return None
+
+    def _linearised(self, point: Floats) -> tuple[Floats, Floats]:
+        """Newton's equations, each scaled so that the residual's units do not matter."""
+        residual, jacobian = self.equations(point)
+        matrix = jacobian * self.units
+        sizes = np.abs(matrix).max(axis=1)
+        sizes[sizes == 0] = 1
+        with np.errstate(invalid="ignore"):
+            return matrix / sizes[:, None], -residual / sizes
+
+
+def null_space(matrix: Floats) -> Floats:
+    """Rows that span what `matrix` takes to 0, or the one that it shortens most."""
+    _, values, rows = np.linalg.svd(np.nan_to_num(matrix))
+    rank = min(int((values > _NULL).sum()), matrix.shape[1] - 1)
+    return np.asarray(rows[rank:])
+
+
+def follow(
+    curve: Curve[Point], start: Point, sense: int, ends: tuple[float, float], stride: float
+) -> Iterator[Point]:
+    """The points after `start`, round folds too, until one is at an end or the curve is lost.
+
+    The value sets off upwards if `sense` is 1, and no step changes it by more than `stride`.
+    """
+    if curve.value(start) == ends[sense > 0]:
+        return
+    point, length = start, _FIRST_STEP
+    direction = sense * curve.tangent(start)
+    while True:
+        found = _next(curve, point, direction, length, ends, stride, point is start)
+        if found is None:
+            found = _round_a_corner(curve, point, direction, ends)
+        if found is None:
+            return
+        found = curve.adapted(found)
+        yield found
+        if curve.value(found) in ends:
+            return
+        onward = curve.onward(point, found)
+        length = 1.6 * float(np.linalg.norm(onward))
+        point, direction = found, onward / np.linalg.norm(onward)
+
+
+def _next(
+    curve: Curve[Point],
+    point: Point,
+    direction: Floats,
+    length: float,
+    ends: tuple[float, float],
+    stride: float,
+    is_first: bool,
+) -> Point | None:
+    """By the longest step that the corrector hardly changes."""
+    has_failed = False
+    while length > _SHORTEST_STEP:
+        one_stride = stride / curve.span / (abs(direction[-1]) + 1e-9)
+        length = min(length, one_stride, curve.longest_step(point, direction))
+        found = _step(curve, point, length * direction, ends, is_first)
+        if found is not None:
+            return found
+        if not has_failed:  # the last chord is cheap, but misleads where the curve bends
+            direction = curve.tangent(point, direction)
+        has_failed = True
+        length /= 2.5
+    return None
+
+
+def _round_a_corner(
+    curve: Curve[Point], point: Point, direction: Floats, ends: tuple[float, float]
+) -> Point | None:
+    """Where the equations are not smooth, the curve may set off in quite another direction."""
+    beyond = curve.moved(point, 10 * _SHORTEST_STEP * direction)
+    tangent = curve.tangent(beyond, direction)
+    if tangent @ curve.tangent(point, direction) > 0.99:
+        return None
+    for sense in (1, -1):
+        found = _step(curve, point, sense * _CORNER_STEP * tangent, ends, False)
+        if found is not None:
+            return found
+    return None
+
+
+def _step(
+    curve: Curve[Point], point: Point, change: Floats, ends: tuple[float, float], is_first: bool
+) -> Point | None:
+    """The solution near `point` plus `change`, or at the end of the range that this passes."""
+    guess = curve.moved(point, change)
+    value, wanted = curve.value(point), curve.value(guess)
+    end = min(max(wanted, ends[0]), ends[1])
+    if end != wanted:
+        change = change * (end - value) / (wanted - value)
+        guess = curve.with_value(curve.moved(point, change), end)
+    found = curve.corrected(guess, None if end in ends else change)
+    if found is None or not ends[0] <= curve.value(found) <= ends[1]:
+        return None
+    # Where solutions come in families, the tangent says little of the first step.
+    allowed = LONGEST_STEP / 2 if is_first else _MOST_SURPRISE * np.linalg.norm(change) + 1e-9
+    return found if curve.surprise(guess, found) < allowed else None
+
+
+def root(
+    curve: Curve[Point], first: Point, last: Point, test: Callable[[Point], float]
+) -> tuple[Point, Point]:
+    """Two very near points between which `test` changes sign, by the Illinois method."""
+    low, high = test(first), test(last)
+    kept = 0  # which end the latest step kept
+    for _ in range(_MOST_ROOT_STEPS):
+        if curve.distance(first, last) < _CONVERGED or low == high:
+            break
+        share = min(max(low / (low - high), 1e-3), 1 - 1e-3)
+        middle = curve.part_way(first, last, share)
+        if middle is None:  # at a branch point the equations are singular
+            middle = curve.moved(first, share * curve.between(first, last))
+        found = test(middle)
+        if (found > 0) == (low > 0):
+            first, low = middle, found
+            high /= 2 if kept == 1 else 1
+            kept = 1
+        else:
+            last, high = middle, found
+            low /= 2 if kept == -1 else 1
+            kept = -1
+    return first, last
+
+
+def turning_point(
+    curve: Curve[Point], before: Point, at: Point, after: Point
+) -> tuple[Point, float]:
+    """Where the value turns back between these points, and the error of that value.
+
+    It fits ever closer parabolas, but none through the turn, where the equations may be singular.
+    """
+    points = [before, at, after]
+    turn = at
+    error = max(abs(curve.value(point) - curve.value(at)) for point in points)
+    for _ in range(4):
+        centre = points[1]
+        changes = np.array([curve.between(centre, point) for point in points])
+        normal = np.append(changes[2, :-1] - changes[0, :-1], 0)
+        places = changes @ normal / (normal @ normal)
+        parabola = np.polyfit(places, changes, 2)
+        vertex = -parabola[1, -1] / (2 * parabola[0, -1])
+        if not places[0] < vertex < places[2]:
+            break
+        nearer = curve.moved(centre, np.polyval(parabola, vertex))
+        error = abs(curve.value(nearer) - curve.value(turn))
+        turn = nearer
+        wanted = vertex + np.array([-0.12, 0.07, 0.15])
+        guesses = [curve.moved(centre, np.polyval(parabola, place)) for place in wanted]
+        found = [curve.corrected(guess, normal) for guess in guesses]
+        points = [point for point in found if point is not None]
+        if len(points) < len(found):
+            break
+    return turn, error

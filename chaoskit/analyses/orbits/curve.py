@@ -1,0 +1,91 @@
+"""Periodic orbits as a curve that continuation can follow."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chaoskit.analyses.orbits.continuation import (
+    LONGEST_STEP,
+    MOST_CORRECTIONS,
+    Curve,
+    null_space,
+)
+from chaoskit.analyses.orbits.segments import PeriodicOrbits
+from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.engine.solver import Floats
+
+_DELAY = 0.1
+_MOST_SHRINKING = 0.3  # of an orbit's size, in a step
+
+
+@dataclass(frozen=True)
+class OrbitCurve(Curve[PeriodicOrbits]):
+    """A point is one orbit. In a change, its nodes together count as much as one state does."""
+
+    shooting: Shooting
+
+    @property
+    def span(self) -> float:  # type: ignore[override]
+        return self.shooting.span
+
+    def value(self, point: PeriodicOrbits) -> float:
+        return float(point.value[0])
+
+    def with_value(self, point: PeriodicOrbits, value: float) -> PeriodicOrbits:
+        return replace(point, value=np.array([value]))
+
+    def between(self, first: PeriodicOrbits, last: PeriodicOrbits) -> Floats:
+        last = self.shooting.resampled(last, first.count)
+        return np.asarray(self.shooting.between(first, last)[0] * _weights(first))
+
+    def moved(self, point: PeriodicOrbits, change: Floats) -> PeriodicOrbits:
+        return self.shooting.moved(point, change[None] / _weights(point))
+
+    def tangents(self, point: PeriodicOrbits) -> Floats:
+        with np.errstate(all="ignore"):
+            equations = self.shooting.linearised(point, self.shooting.free(point))
+        matrix = equations.matrix[0]
+        if self.shooting.segments.survey.is_driven:
+            matrix[-1, -2] = 1  # the period cannot change
+        return np.asarray(null_space(matrix) * equations.units[0] * _weights(point))
+
+    def corrected(self, guess: PeriodicOrbits, normal: Floats | None) -> PeriodicOrbits | None:
+        across = None if normal is None else normal * _weights(guess)
+        found, closed, _ = self.shooting.close(guess, MOST_CORRECTIONS, across)
+        return found if closed[0] else None
+
+    def onward(self, previous: PeriodicOrbits, point: PeriodicOrbits) -> Floats:
+        """Less the part that slides the orbit along itself, which no correction would undo."""
+        change = super().onward(previous, point)
+        segments = self.shooting.segments
+        if segments.survey.is_driven:
+            return change
+        slide = np.append(segments.rates(point, point.nodes), [0, 0])
+        return np.asarray(change - slide * (slide @ change) / (slide @ slide))
+
+    def surprise(self, guess: PeriodicOrbits, found: PeriodicOrbits) -> float:
+        """A node that only came earlier or later along the same path counts for little."""
+        change, segments = self.between(guess, found), self.shooting.segments
+        if not segments.survey.is_driven:
+            rates = segments.rates(found, found.nodes)[0]
+            moves = change[:-2].reshape(rates.shape)
+            delays = np.vecdot(moves, rates) / (np.vecdot(rates, rates) + 1e-300)
+            moves -= (1 - _DELAY) * delays[:, None] * rates
+        return float(np.linalg.norm(change))
+
+    def longest_step(self, point: PeriodicOrbits, direction: Floats) -> float:
+        """It is in proportion to an orbit that has outgrown the units, or that is vanishing."""
+        width = np.ptp(point.nodes[0] / self.shooting.segments.tracing.unit, axis=0).max()
+        moving = np.linalg.norm(direction[:-2]) + 1e-9
+        other = np.linalg.norm(direction[-2:]) + 1e-9
+        size = max(self.shooting.sizes(point)[0], width / 4)
+        reach = min(LONGEST_STEP * max(1, width), _MOST_SHRINKING * size)
+        return float(min(reach / moving, LONGEST_STEP / other))
+
+    def adapted(self, point: PeriodicOrbits) -> PeriodicOrbits:
+        return self.shooting.remeshed(point)
+
+
+def _weights(orbit: PeriodicOrbits) -> Floats:
+    return np.append(np.full(orbit.nodes.size, 1 / math.sqrt(orbit.count)), [1, 1])
