@@ -25,7 +25,7 @@ def solved(monkeypatch):
     counts, solve = [], FlipTime.solve
 
     def counting(self, values, *more):
-        counts.append(len(values[self.system.states[0]]))
+        counts.append(len(values[self.starts.system.states[0]]))
         return solve(self, values, *more)
 
     monkeypatch.setattr(FlipTime, "solve", counting)

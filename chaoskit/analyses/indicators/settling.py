@@ -39,6 +39,7 @@ class History:
     start: Values
     end: Values
     """The start of a run that goes on from this one."""
+    vectors: Floats  # [vector, state], at the end
     status: NDArray[np.uint8]
     steps: int
     samples: Floats  # [vector, sample]: the growth at the user's samples
@@ -68,6 +69,15 @@ class History:
     def is_unstable_without_chaos(self) -> bool:
         """Whether it stretches only because it rests on an unstable point, or runs away."""
         return bool(self.growths[0, -1] > EXPONENTIAL and not self.is_moving)
+
+    @property
+    def continued(self) -> Values:
+        """As `end`, but with vectors that keep how far they have lined up."""
+        if self.collapsed:
+            return self.end
+        basis = np.linalg.qr(self.vectors.T)[0].T
+        names = (x.value for vector in self.follower.run.qr.vectors for x in vector)
+        return self.end | dict(zip(names, basis.ravel().tolist(), strict=True))
 
     @property
     def is_still_settling(self) -> bool:
@@ -123,8 +133,11 @@ class Follower:
             tables[records.event - len(self.run.events)].keep(records)
 
         solver = self._solver.using(integrator or self.integration.integrator)
-        ends = follow(self._pool, solver, self._starts, values, end, keep, states)
-        later = values | ends.state | {ELAPSED.value: values[ELAPSED.value] + end}
+        components = [x.value for vector in self.run.qr.vectors for x in vector]
+        ends = follow(self._pool, solver, self._starts, values, end, keep, [*states, *components])
+        vectors = np.array([ends.state[name] for name in components])
+        later = values | {name: ends.state[name] for name in states}
+        later[ELAPSED.value] = values[ELAPSED.value] + end
         count, histories = len(self.run.qr.growths), []
         for member in range(members):
             sampled, growths, last, first = (each.table[:, member] for each in tables)
@@ -133,6 +146,7 @@ class Follower:
                 self,
                 select(values, [member]),
                 select(later, [member]),
+                vectors[:, member].reshape(count, -1),
                 ends.status[[member]],
                 int(ends.steps[member]),
                 samples=sampled[:count],
@@ -167,8 +181,10 @@ def settled(
     for _ in range(_MORE_RUNS if may_settle else 0):
         if histories[-1].verdict is not Verdict.REGULAR or not histories[0].is_still_settling:
             break
-        again = _each(followers, histories[0].end)
-        histories = again if again[-1].verdict is Verdict.REGULAR else histories
+        again = [each.follower.follow(each.continued)[0] for each in histories]
+        if again[-1].verdict is not Verdict.REGULAR:
+            break
+        histories = again
     if histories[-1].ends_on_a_kink:
         histories = _on_the_less_stable_side(followers, histories)
     return histories, settle_time
