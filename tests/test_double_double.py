@@ -305,7 +305,7 @@ def test_the_check_does_not_overshoot_impacts_as_the_run_does(height, precision)
 @warnings_allowed
 def test_lorenz_agrees_with_mpmath():
     def slopes(t, y):
-        return 10 * (y[1] - y[0]), y[0] * (28 - y[2]) - y[1], y[0] * y[1] - 8 / 3 * y[2]
+        return 10 * (y[1] - y[0]), y[0] * (28 - y[2]) - y[1], y[0] * y[1] - mp.mpf(8) / 3 * y[2]
 
     with mp.workdps(40):
         truths = dict(zip("xyz", mp.odefun(slopes, 0, [1, 1, 1])(1), strict=True))
