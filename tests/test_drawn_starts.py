@@ -54,7 +54,7 @@ def test_a_table_gives_momenta_which_must_agree_with_its_velocities():
     np.testing.assert_allclose(
         momenta(plan("simulate", starts=columns).starts.values()), [[2], [-1]]
     )
-    with pytest.raises(InputError, match="p1 and omega1, which disagree"):
+    with pytest.raises(chaoskit.InputError, match="p1 and omega1, which disagree"):
         plan("simulate", starts=columns | {"omega1": [5.0], "omega2": [6.0]})
 
 

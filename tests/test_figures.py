@@ -174,7 +174,7 @@ def test_only_a_result_can_be_drawn(ds):
         (ds.flip_time, "chaoskit result"),
         (ds[["status"]], "flip_time"),
         (ds.isel(theta1=slice(0)), "empty"),
-        (ds.expand_dims(z=[1, 2]), "two dimensions"),
+        (ds.expand_dims(z=[1, 2]), "joins results along z"),
     ):
         with pytest.raises(InputError, match=cause):
             chaoskit.plot(other)
