@@ -93,8 +93,8 @@ def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
     collapsed, late = summary.get("collapsed"), ""
     if "settled_late" in summary:
         late = (
-            f"in {summary['settled_late']:,} cells, by t = {summary['max_settle_time']:.3g}{unit}. "
-            "Their exponents are of the motion after that"
+            f"in {summary['settled_late']:,} of the cells, by t = "
+            f"{summary['max_settle_time']:.3g}{unit}. Their exponents are of the motion after that"
         )
     verdicts = ("chaotic", "regular", "undecided") if "classify" in settings else ()
     after = f" after {spell(settings.get('classify_time', 0))}{unit}"
@@ -106,7 +106,7 @@ def lyapunov_map(summary: Facts, settings: Facts) -> Rows:
         for name in settings.get("indicator", ())
     ]
     rows = [*cell_rows(summary, settings, {}), ("exponent", span)]
-    rows += [("-inf", f"in {collapsed:,} cells" if collapsed else ""), ("chaos ended", late)]
+    rows += [("-inf", f"in {collapsed:,} of the cells" if collapsed else ""), ("chaos ended", late)]
     rows += [*spans, *shares]
     return [*rows, converged_row(summary)]
 

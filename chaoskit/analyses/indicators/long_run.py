@@ -26,7 +26,7 @@ from chaoskit.model.switches import located
 from chaoskit.model.transforms import retimed, tangent_name
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
-from chaoskit.trace.expr import FALSE, ZERO, Expr, maximum, sqrt, symbol, total, where
+from chaoskit.trace.expr import FALSE, ZERO, Expr, maximum, minimum, sqrt, symbol, total, where
 from chaoskit.trace.graph import symbols_in
 
 ELAPSED = symbol("@elapsed")
@@ -192,7 +192,7 @@ class LongRun:
             second = recipe.solve(solver, later, end, unless=~is_needed)
             still_collapsed, *again = reader(later, second)(self.collapsed, *quantities)
             is_sound = is_needed & is_among(second.status, Status.HORIZON)
-            is_calm = (again[0] < EXPONENTIAL) & (again[0] < maximum(level / 2, _RISE))
+            is_calm = again[0] < minimum(maximum(level, 2 * _RISE), EXPONENTIAL) / 2
             has_settled = is_sound & has_paused & is_calm
             found = _either(has_settled | (is_sound & (still_collapsed < collapsed)), again, found)
             settle_time = where(has_settled & (level > EXPONENTIAL), time, math.nan)
