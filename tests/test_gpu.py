@@ -134,7 +134,7 @@ def solvers(**options):
     """Of a flip map: the CPU's, and a GPU's."""
     for device in ("cpu", "cuda"):
         analysis = chaoskit.analyses.plan("fliptime", grid=2, device=device, **options)
-        yield analysis.integration.solver(analysis.system, [])
+        yield analysis.integration.solver(analysis.starts.system, [])
 
 
 @pytest.mark.slow
