@@ -10,6 +10,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import xarray as xr
+from helpers import warnings_allowed
 
 import chaoskit
 from chaoskit.analyses import plan
@@ -130,7 +131,17 @@ def test_both_twins_begin_at_the_fraction():
     assert float(result.phase_distance.values.flat[0]) == pytest.approx(1e-20, rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
+@warnings_allowed
 def test_refining_keeps_a_fraction():
-    options = {"grid": 2, "set": {"l1": "4/3"}, "t_max": 2, "refine": True}
-    settings = chaoskit.fliptime(**options).attrs["settings"]
-    assert is_exactly(plan("fliptime", **settings).starts.values(), "l1", mp.mpf(4) / 3)
+    def flip_time(angle, **options):
+        start = {"theta1": angle, "theta2": -0.039306640625}
+        result = chaoskit.fliptime(x="g=9.81", set=start, t_max=50, **options)
+        return result.flip_time.item()
+
+    nearest = 1.83349609375  # which flips so late that 1e-16 matters
+    fraction = Fraction(nearest) + Fraction(1, 10**16)
+    assert float(fraction) == nearest
+    refined = flip_time(fraction, refine=True)
+    assert refined == pytest.approx(flip_time(fraction, **FINE), abs=1e-3)
+    assert refined != pytest.approx(flip_time(nearest, **FINE), abs=1e-3)
