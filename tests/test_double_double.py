@@ -152,7 +152,7 @@ def test_folding_a_constant_changes_no_float64(numbers):
 
 def test_gbs_shows_order_twenty():
     system = System(
-        "forced", {"x": Y, "y": 2 * cos(TIME) - X}, {"x": 0.0, "y": 0.0}, has_unit_scale=True
+        "forced", {"x": Y, "y": 2 * cos(TIME) - X}, {"x": 0.0, "y": 0.0}, scales={"x": 1, "y": 1}
     )
     end, loose = 24, Integrator("gbs", tol=1e6, precision=DOUBLE_DOUBLE)
 

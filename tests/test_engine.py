@@ -54,10 +54,10 @@ def test_a_pair_of_another_order_sets_its_steps_by_that_order(monkeypatch):
     """In y' = 3t², Kutta's method less the midpoint rule is h³/4 at any time."""
     kutta = Tableau(3, ((1 / 2,), (-1, 2)), (1 / 6, 2 / 3, 1 / 6))
     monkeypatch.setitem(METHODS, "kutta", Embedded(kutta, ((1 / 6, -1 / 3, 1 / 6),), 2))
-    cubic = System("cubic", {"x": 3 * TIME**2}, {"x": 0.0}, angles=("x",), has_unit_scale=True)
+    cubic = System("cubic", {"x": 3 * TIME**2}, {"x": 1.0}, angles=("x",), scales={"x": 1})
     for tol in (1e-6, 1e-9):
         solution = Solver(cubic, [], Integrator("kutta", tol=tol)).solve({}, 1.0)
-        assert solution["x"][0] == pytest.approx(1, abs=1e-13)
+        assert solution["x"][0] == pytest.approx(2, abs=1e-13)
         assert solution.steps[0] == pytest.approx(1 / (0.65 * (4 * tol) ** (1 / 3)), abs=3)
 
 

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, reference, share_within, snapshot, warnings_allowed
+from helpers import ROOT, TIGHT, reference, share_within, snapshot, warnings_allowed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
+from chaoskit.engine.solver import Solver
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.systems import load
 from chaoskit.systems.expressions import parse
 from chaoskit.trace.expr import symbol
 
@@ -109,7 +111,7 @@ def test_a_store_cannot_name_a_file_to_run():
     root = Path("shared.zarr/zarr.json")
     root.write_text(root.read_text().replace('"system": "double"', '"system": "mine.py"'))
     Path("mine.py").write_text("open('ran', 'w').close()")
-    with pytest.raises(InputError, match="Unknown system"):
+    with pytest.raises(InputError, match="may name no file"):
         chaoskit.simulate(system="shared.zarr")
     assert not Path("ran").exists()
 
@@ -338,3 +340,15 @@ def test_a_python_file(cli):
 def test_a_function_in_the_style_of_scipy_is_told_what_to_change():
     with pytest.raises(chaoskit.InputError, match="one argument"):
         chaoskit.System(lambda t, y: [y[1], -y[0]], start={"y": [1, 0]})
+
+
+def test_the_pendulum_from_a_file_is_solved_and_judged_as_the_built_in_one():
+    systems = "double", DOUBLE
+    values = {"theta1": np.linspace(0.1, 3, 32)}
+    built_in, from_a_file = (
+        Solver(load(system), [], TIGHT).solve(values, 2.0).steps for system in systems
+    )
+    assert from_a_file == pytest.approx(built_in, abs=1)
+    built_in, from_a_file = (chaoskit.simulate(system=system).attrs for system in systems)
+    assert "relative_agreement" not in from_a_file
+    assert from_a_file["trusted_until"] == pytest.approx(built_in["trusted_until"], abs=1.5)

@@ -25,6 +25,7 @@ from chaoskit.trace.expr import (
     where,
 )
 from chaoskit.trace.graph import Subroutine, substitute, walk
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _BEGINS, _ENDS = CLOCK * TICK, TARGET * TICK
 _STEERED = row(at.MODE) > 0
@@ -52,7 +53,7 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
             near = trigger.row + at.GUARD_NEAR
             (a, a_rate), (b, b_rate) = rows([near, near + 1]), watched
             noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
-            if not program.system.has_unit_scale:
+            if any(part.op in PARTIAL_FUNCTIONS for part in walk(trigger.watched[:1])):
                 noteworthy |= passes_an_edge(a, b)
             writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
             on_commit |= dict(enumerate(watched, near))

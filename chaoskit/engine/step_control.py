@@ -22,6 +22,7 @@ from chaoskit.trace.expr import (
 )
 from chaoskit.trace.graph import substitute, walk
 from chaoskit.trace.rounding import rounding_errors
+from chaoskit.trace.smoothness import is_gentle
 
 Named = Mapping[str, Expr]
 
@@ -41,27 +42,28 @@ class AllowedErrors:
     def __init__(self, program: Program, here: Named, slopes: Named, moving: Sequence[str]) -> None:
         system = self._system = program.system
         self._here, self._slopes, self._moving = here, slopes, moving
-        own = [s for s in moving if s not in system.tolerance_scale and not system.has_unit_scale]
+        visible = [name for name in moving if name not in system.tolerance_scale]
+        own = [name for name in visible if name not in system.scales]
         self._noise = _noise(program, own, list(here.values()))
         places = {name: program.allocate(1) for name in own}
         self._peaks = {
             name: maximum(abs(here[name]), where(row(at.STEPS) > 0, row(place), 0))
             for name, place in places.items()
         }
-        self._scaled = [s for s in moving if s not in system.tolerance_scale and s not in own]
-        self._least_unit = _least_unit(program, self._scaled)
+        self._scaled = {name: system.scales[name] for name in visible if name in system.scales}
+        self._least_unit = _least_unit(program, list(self._scaled))
         self.writes: Writes = {places[name]: peak for name, peak in self._peaks.items()}
 
     def __call__(self, end: Sequence[Expr]) -> dict[int, Expr]:
         ends = dict(zip(self._moving, end, strict=True))
-        amplitude = total(abs(ends[name]) for name in self._scaled)
+        amplitude = total(abs(ends[name]) / scale for name, scale in self._scaled.items())
         unit = minimum(amplitude * (1 / _SMALL_MOTION) + self._least_unit, 1)
         allowed = {}
         for i, name in enumerate(self._moving):
             if name in self._peaks:
                 allowed[i] = self._relative(name, end[i])
             elif name in self._scaled:
-                allowed[i] = self._mixed(name, end[i], unit)
+                allowed[i] = self._mixed(name, end[i], unit * self._scaled[name])
             elif (scale := self._system.tolerance_scale[name]) < math.inf:
                 allowed[i] = scale * self._mixed(name, end[i], ONE)
         return allowed
@@ -117,10 +119,11 @@ def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
     small, by a fraction of the distance at a time.
     """
     system = program.system
-    if system.has_unit_scale:
-        return ZERO
+    variables = {TIME, *system.state_symbols}
     guards = [trigger.watched[0] for trigger in program.triggers if trigger.is_crossing]
-    reaches = _reaches([*system.rhs.values(), *guards], {TIME, *system.state_symbols})
+    if system.is_tame and is_gentle(guards, variables, besides=system.rhs.values()):
+        return ZERO
+    reaches = _reaches([*system.rhs.values(), *guards], variables)
     size = len(system.states)
     slopes = {x: symbol(f"@slope of {x.value}") for x in system.state_symbols}
     rates = derivative_along([argument for argument, _ in reaches], {**slopes, TIME: 1})

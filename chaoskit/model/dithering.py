@@ -23,8 +23,7 @@ def dithered(system: System, epsilon: float) -> System:
     """`system`, with noise in the last digit of each state that it stretches, if it is discrete."""
     if not system.is_discrete:
         return system
-    hidden = system.tolerance_scale.keys() | system.tallies.keys()
-    names = [name for name in system.states if name not in hidden]
+    names = system.visible_states
     formulas = [system.rhs[name] for name in names]
     states = [symbol(name) for name in names]
     errors = rounding_errors(formulas, dict.fromkeys(states, ZERO))

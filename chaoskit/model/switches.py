@@ -27,10 +27,10 @@ from chaoskit.trace.expr import (
     where,
 )
 from chaoskit.trace.graph import rewrite, substitute, symbols_in, walk
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _COMPARISONS = "less", "less_equal"
 _JUMPS = *_COMPARISONS, "floor", "round"
-_PARTIAL_FUNCTIONS = "sqrt", "log", "log1p", "pow"
 
 Changes = dict[Expr, Expr]
 """New values for some symbols, in terms of the old ones."""
@@ -96,11 +96,14 @@ class _Holder:
 
 def located(system: System) -> System:
     """`system` with an event for each switch in its equations and guards."""
-    if system.switches or system.has_unit_scale or system.is_discrete:
+    if system.switches or system.is_discrete:
         return system
     triggers = [event.trigger for event in (*system.events, *system.impulses)]
     guards = [trigger.guard for trigger in triggers if isinstance(trigger, Crossing)]
-    holder = _Holder(system, [*system.rhs.values(), *guards])
+    formulas = [*system.rhs.values(), *guards]
+    if not system.impulses and not any(map(_may_switch, walk(formulas))):
+        return system  # at once, since a robot's graph is large
+    holder = _Holder(system, formulas)
     held, jumping, surfaces = holder.held, holder.jumping, list(holder.surfaces.values())
     if not surfaces:
         return replace(system, switches=system.impulses) if system.impulses else system
@@ -141,14 +144,18 @@ def located(system: System) -> System:
     )
 
 
+def _may_switch(expr: Expr) -> bool:
+    return expr.op in (*_JUMPS, "abs", "atan2", "sqrt")
+
+
 def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr]]:
     """`system` with the switches in `formulas` located too, and those as they then read."""
     marks = tuple(Event(Crossing(formula)) for formula in formulas)
-    marked = located(replace(system, events=marks + system.events, has_unit_scale=False))
+    marked = located(replace(system, events=marks + system.events))
     held = [cast(Crossing, mark.trigger).guard for mark in marked.events[: len(marks)]]
     held = substitute(held, on_the_surface(marked.memory, symbols_in(held)))
     held, own = list(map(_defined, held, formulas)), marked.events[len(marks) :]
-    return replace(marked, events=own, has_unit_scale=system.has_unit_scale), held
+    return replace(marked, events=own), held
 
 
 def can_stick(system: System, height: Expr) -> bool:
@@ -214,7 +221,7 @@ def _is_partial(expr: Expr) -> bool:
     """As a root is, and a bump such as exp(-1/x)."""
     if expr.op == "exp":
         return any(part.op == "div" and part.args[1].args for part in walk(expr.args))
-    return expr.op in _PARTIAL_FUNCTIONS
+    return expr.op in PARTIAL_FUNCTIONS
 
 
 def switch_in_time(formulas: Iterable[Expr]) -> bool:

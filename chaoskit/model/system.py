@@ -1,5 +1,6 @@
 """A dynamical system, as data: names, defaults and expression graphs."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import ZERO, Expr, symbol
 from chaoskit.trace.graph import substitute, symbols_in, walk
 from chaoskit.trace.parity import ODD, have_parity
+from chaoskit.trace.smoothness import is_gentle
 
 TIME = symbol("t")
 
@@ -85,8 +87,8 @@ class System:
 
     is_discrete: bool = False
     runs_backward: bool = False
-    has_unit_scale: bool = False
-    """Whether it is known to be smooth, with states of order 1, so that steps need less care."""
+    scales: Mapping[str, float] = field(default_factory=dict)
+    """The usual size of each state for which that is known. Any other is held to its own size."""
     tolerance_scale: Mapping[str, float] = field(default_factory=dict)
     """How many times the tolerance a hidden state of order 1 may err by. With inf, any amount."""
     tallies: Mapping[str, Expr] = field(default_factory=dict)
@@ -99,6 +101,28 @@ class System:
     @property
     def parameters(self) -> tuple[str, ...]:
         return tuple(name for name in self.defaults if name not in self.rhs)
+
+    @property
+    def visible_states(self) -> list[str]:
+        """Those that are the motion's own, and no tangent, tally or other hidden state."""
+        hidden = self.tolerance_scale.keys() | self.tallies.keys()
+        return [name for name in self.rhs if name not in hidden]
+
+    @property
+    def has_scales(self) -> bool:
+        """Whether the usual size of every state is known."""
+        return all(name in self.scales for name in self.visible_states)
+
+    @functools.cached_property
+    def is_tame(self) -> bool:
+        """Whether nothing in its equations is far quicker or finer than its states' scales.
+
+        A step then needs no bound but its error. A drive may have any pace.
+        """
+        rates = [self.rhs[name] for name in self.visible_states]
+        if not self.has_scales or TIME in symbols_in(rates):
+            return False
+        return is_gentle(rates, self.state_symbols, may_divide=True)  # by a mass matrix
 
     @property
     def settable(self) -> list[str]:

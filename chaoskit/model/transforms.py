@@ -113,6 +113,7 @@ def twin(system: System) -> System:
         rhs={**system.rhs, **copied(system.rhs)},
         defaults={**system.defaults, **{twin_name(s): system.defaults[s] for s in system.states}},
         angles=(*system.angles, *map(twin_name, system.angles)),
+        scales={**system.scales, **{twin_name(s): size for s, size in system.scales.items()}},
         memory={**system.memory, **copied(system.memory)},
         events=(*system.events, *map(copy, system.events)),
         impulses=(*system.impulses, *map(copy, system.impulses)),

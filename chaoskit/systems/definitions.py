@@ -78,6 +78,9 @@ def build(given: Mapping[str, Any]) -> System:
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
     units |= {rate: "rad/s" for name, rate in system.velocities.items() if name in angles}
+    if is_mechanical and set(angles) == system.velocities.keys():
+        # Whatever the unit of time, the angles' errors in radians are what limits a step.
+        system = replace(system, scales=dict.fromkeys(states, 1.0))
     events = impacts.build(definition.get("events", []), names, states)
     system = replace(system, angles=angles, units=units, events=events, definition=definition)
     system = replace(system, named={name: names[name] for name in definition["definitions"]})

@@ -16,7 +16,7 @@ def driven() -> System:
         {"theta": omega, "omega": drive * cos(frequency * TIME) - damping * omega - sin(theta)},
         {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": Exact("2/3")},
         angles=("theta",),
-        has_unit_scale=True,
+        scales={"theta": 1.0, "omega": 1.0},
         units={"theta": "rad", "omega": "rad/s"},
     )
 
@@ -85,7 +85,7 @@ def magnetic() -> System:
         | {"friction": 0.2, "spring": 0.5, "height": 0.25},
         map_axes={"x": (-2, 2), "y": (-2, 2)},
         positive=("height",),
-        has_unit_scale=True,
+        scales=dict.fromkeys(("x", "y", "x_dot", "y_dot"), 1.0),
         energy=(x_dot**2 + y_dot**2) / 2 + potential,
         power=-friction * (x_dot**2 + y_dot**2),
         velocities={"x": "x_dot", "y": "y_dot"},

@@ -87,7 +87,7 @@ def _chain(
             **({"damping": 0.0} if damped else {}),
         },
         angles=tuple(angles),
-        has_unit_scale=True,
+        scales=dict.fromkeys(angles + speeds, 1.0),
         positive=(*masses, *lengths, "g"),
         not_negative=("damping",),
         optional={} if damped else {"damping": functools.cache(with_damping)},

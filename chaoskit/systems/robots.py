@@ -88,9 +88,7 @@ def build(definition: Mapping[str, Any]) -> System:
         hanging={names[i]: angle for i, angle in _hanging_pose(tree).items() if angle},
         not_negative=tuple(frictions),
         units=_units(tree, names, defaults),
-        has_unit_scale=not frictions,
-        # Its switches must be located, but its states are still of order 1.
-        tolerance_scale=dict.fromkeys(coordinates + rates, 1.0) if frictions else {},
+        scales=dict.fromkeys(coordinates + rates, 1.0),
         definition=definition,
         joints=tuple(tuple(map(as_expr, point)) for point in points),
         parents=tuple(parents),

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from chaoskit.trace.expr import FALSE, Expr, apply, is_number, where
 from chaoskit.trace.graph import walk
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
-_NEED_A_POSITIVE = "sqrt", "pow", "log", "log2", "log10", "log1p"
 _COMPARISONS = "less", "less_equal"
 _LOGIC = "and", "or", "not"
 
@@ -62,9 +62,9 @@ def _first_nan(first: Expr, second: Expr) -> Expr:
 
 
 def _is_partial(expr: Expr) -> bool:
-    if expr.op in _NEED_A_POSITIVE:
-        return not _is_sum_of_squares(expr.args[0])
-    return expr.op in ("acosh", "atanh")
+    if expr.op not in PARTIAL_FUNCTIONS:
+        return False
+    return expr.op in ("acosh", "atanh") or not _is_sum_of_squares(expr.args[0])
 
 
 def _is_sum_of_squares(expr: Expr) -> bool:

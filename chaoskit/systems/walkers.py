@@ -141,7 +141,7 @@ def _on_a_ramp(
         system,
         events=(strike, *falls),
         memory={_LANDED.value: ZERO, _FOOTHOLD.value: ZERO},
-        has_unit_scale=True,
+        scales=dict.fromkeys(system.states, 1.0),
         joints=((_FOOTHOLD, 0 * length), foot, hip),
         parents=(2, 2, 2),
         units={**system.units, "hip_x": "m", "hip_y": "m"},

@@ -78,7 +78,7 @@ class Survey:
                 ends_of_growth = _where_growth_ends(system, values, device, late)
                 sizes, spans = np.fmax([sizes, spans], ends_of_growth)
         sizes = np.fmax(sizes, np.fmax.reduce(np.abs([values[s] for s in system.states]), axis=1))
-        scale = np.fmax(spans, 1e-3 * sizes) if not system.has_unit_scale else np.fmax(spans, 1)
+        scale = np.fmax(spans, 1e-3 * sizes) if not system.has_scales else np.fmax(spans, 1)
         scale = np.where(scale > 0, scale, typical(scale, otherwise=1.0))
         scale = np.where(is_angle, np.minimum(scale, math.tau), scale)
         bound = np.where(is_angle | (sizes == 0), math.inf, _ESCAPED * sizes)

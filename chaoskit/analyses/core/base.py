@@ -64,7 +64,7 @@ class Analysis(ABC):
     @property
     def has_changed_since_0_1(self) -> bool:
         """Whether chaoskit 0.1.0 may have given other numbers for it."""
-        return not self.starts.system.has_unit_scale
+        return not self.starts.system.has_scales
 
     @property
     def run_in_0_1(self) -> Run:

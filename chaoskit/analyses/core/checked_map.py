@@ -120,7 +120,7 @@ class CheckedMap(FlowMap):
         if self.verify:
             has_ended &= arrays["trusted"] | (arrays["status"] != Status.EVENT)
         windows = {time_window(each["t_max"]) for each in (self.earlier.settings, self.settings)}
-        if self.refine and (len(windows) > 1 or not self.integration.has_unit_scale):
+        if self.refine and (len(windows) > 1 or not self.integration.is_tame):
             has_ended &= arrays["refinement"] == 0  # the later runs depend on the horizon
         return has_ended
 

@@ -60,7 +60,7 @@ def tighter(integration: Integration, of: Integrator | None = None) -> Integrato
     if (own := of or integration.integrator).iterates:
         return replace(JOSTLING, precision=full_precision(own))
     longest = own.max_dt and own.max_dt * _OUT_OF_STEP
-    if not integration.has_unit_scale:
+    if not integration.is_tame:
         longest = min(longest or math.inf, integration.end / _FEWEST_STEPS)
     return replace(adaptive(integration, reference_tolerance(own)), max_dt=longest, is_a_check=True)
 

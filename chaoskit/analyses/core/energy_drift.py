@@ -49,7 +49,7 @@ def watching_energy(system: System) -> System:
 
 
 def _may_exchange_energy(system: System) -> bool:
-    if system.energy is None or system.has_unit_scale:
+    if system.energy is None or system.is_tame:
         return False
     return not system.velocities or TIME in symbols_in([system.energy])
 
@@ -85,7 +85,7 @@ def conserves_energy(system: System, values: Values) -> bool:
     points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
     size = len(points[system.states[0]])
     spans, duration = np.ones(len(system.states)), 9.0
-    if not system.has_unit_scale:
+    if not system.is_tame:
         scales = Scales.of(system, points)
         spans, duration = scales.spans, np.nan_to_num(100 * scales.step, nan=duration)
     for name, span in zip(system.states, spans, strict=True):

@@ -150,7 +150,7 @@ class EarlierMap:
             )
 
     def is_outdated_for(self, starts: Starts) -> bool:
-        return self.header.version == FIRST_RELEASE and not starts.system.has_unit_scale
+        return self.header.version == FIRST_RELEASE and not starts.system.has_scales
 
     def unaffected_until(self, starts: Starts, integration: Integration) -> float:
         """No step that began before this time was cut short by the old horizon."""

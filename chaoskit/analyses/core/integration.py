@@ -38,8 +38,8 @@ class Integration:
     transient: float = 0.0
     """Time that is discarded first. `t_max` is counted from its end."""
     device: Device = CPU
-    has_unit_scale: bool = True
-    """As the system has. If not, a check takes more care."""
+    is_tame: bool = True
+    """As the system is. If not, a check takes more care."""
 
     def solver(self, system: System, events: Sequence[Event] = ()) -> Solver:
         """Every analysis gets its solvers here, so that none has a say in where they run."""
@@ -81,14 +81,14 @@ def choose_integration(
     usual = method_for(given.get("tol") or precision.usual_tol or tol, precision)
     name = given.get("integrator") or ("rk4" if given.get("dt") else usual)
     horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
-    has_unit_scale = getattr(given.get("system"), "has_unit_scale", True)
+    is_tame = getattr(given.get("system"), "is_tame", True)
     if METHODS[name].adaptive:
         integrator = _adaptive(name, given, tol, wait + horizon, precision)
-        integrator = with_spare_steps(integrator, wait + horizon, has_unit_scale)
+        integrator = with_spare_steps(integrator, wait + horizon, is_tame)
     else:
         integrator = replace(_fixed(name, given, horizon, wait + horizon), precision=precision)
         horizon = given.get("t_max") or whole_steps(horizon, integrator)
-    return Integration(integrator, horizon, wait, given.get("device") or CPU, has_unit_scale)
+    return Integration(integrator, horizon, wait, given.get("device") or CPU, is_tame)
 
 
 def method_for(tol: float, precision: Precision) -> str:
@@ -143,10 +143,10 @@ def _check_tolerance(tol: float, method: str, precision: Precision, given: Given
         raise InputError(f"{whose}--tol must be from {least} to {most}, not {spell(tol)}.{hint}")
 
 
-def with_spare_steps(integrator: Integrator, end: float, has_unit_scale: bool) -> Integrator:
+def with_spare_steps(integrator: Integrator, end: float, is_tame: bool) -> Integrator:
     if integrator.max_steps != step_budget(end):
         return integrator
-    spare = 0 if has_unit_scale else max(0, _FEWEST_STEPS - step_budget(end))
+    spare = 0 if is_tame else max(0, _FEWEST_STEPS - step_budget(end))
     return replace(integrator, spare_steps=spare + math.ceil(end / (integrator.max_dt or math.inf)))
 
 

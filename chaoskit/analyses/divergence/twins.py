@@ -68,9 +68,7 @@ class Twins:
         """One pair's distances, the size of its orbit, and both twins' joints."""
         system = self.system
         # In a system of unknown units, the origin means nothing.
-        origin = {
-            f"@origin of {s}": 0 if system.has_unit_scale else values[s] for s in system.states
-        }
+        origin = {f"@origin of {s}": 0 if system.has_scales else values[s] for s in system.states}
         reach = [x - symbol(name) for x, name in zip(system.state_symbols, origin, strict=True)]
         recorded = distances(system) | {"orbit_size": _length(system, reach)}
         recorded[ENERGY] = ZERO if system.energy is None else system.energy
@@ -81,7 +79,7 @@ class Twins:
         solver = self.solver(tuple(recorded.values()), integrator)
         starts = paired(system, values, self.perturbed, offset)
         solution = solver.solve(starts | origin, self.integration.end, samples.keep, progress)
-        if not system.has_unit_scale:  # the first twin may be at rest
+        if not system.has_scales:  # the first twin may be at rest
             widest = np.fmax.reduce(samples["phase_distance"], axis=None)
             np.maximum(samples["orbit_size"], widest, out=samples["orbit_size"])
         return Pair(values, offset, samples, solution.status, int(solution.steps[0]))
@@ -155,7 +153,7 @@ class Twins:
     def _rounding(self, values: Values) -> float:
         """A small start value is no help: the states soon mix, and reach their usual size."""
         system, integration = self.system, self.integration
-        if system.has_unit_scale:
+        if system.has_scales:
             size = max(1, *(np.nanmax(np.abs(values[name])) for name in system.states))
         else:
             sizes = Scales.of(system, values, integration.end / 8, integration.device).sizes

@@ -92,7 +92,7 @@ def _reacher(text: str) -> Reacher:
         angles=tuple(name for name, turns in zip(names, arm.turns, strict=True) if turns),
         units={name: "rad" if t else "m" for name, t in zip(names, arm.turns, strict=True)},
         map_axes={names[i]: spans[names[i]] for i in arm.active},
-        has_unit_scale=True,
+        scales=dict.fromkeys(names, 1.0),
     )
     return Reacher(arm, system, settings)
 

@@ -92,7 +92,7 @@ def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
     brief = 1000.0 if system.walking else 10.0  # ten seconds are only a few steps
     integration = choose_integration(given, brief, iterations=1000)
     is_chart = starts.differ_only_in_parameters and not given.indicator
-    if not is_chart and system.has_unit_scale and integration.t_max <= 10:
+    if not is_chart and system.is_tame and integration.t_max <= 10:
         return integration, Span.FINITE  # as the pilot would show, which takes time to compile
     horizons = Horizons.of(starts, integration.device)
     t_max = given.t_max or (horizons.usual if is_chart else integration.t_max)

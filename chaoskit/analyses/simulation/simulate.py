@@ -158,7 +158,7 @@ class Simulation(SeriesAnalysis):
             "path_length": np.fmax.reduce(motion.path) if system.joints else None,
             "max_energy_drift": drift,
             "trusted_until": trusted_until,
-            **({} if system.has_unit_scale else {"relative_agreement": trust.RELATIVE}),
+            **({} if system.has_scales else {"relative_agreement": trust.RELATIVE}),
             "warnings": failures + warnings + lost,
         }
         return Result(arrays, summary)
@@ -206,7 +206,7 @@ class Simulation(SeriesAnalysis):
         ends = Schedule(integration.transient, integration.t_max)
         rates = self._system.rates(squares)
         # The far links of a straight chain move by rounding alone, which peaks without end.
-        least = _NOISE * total(map(abs, rates)) if integration.has_unit_scale else 0
+        least = _NOISE * total(map(abs, rates)) if self.starts.system.has_scales else 0
         turns = [Crossing(rate + least, "down") for rate in rates]
         return [
             Event(sampling.schedule, record=tuple(self._sampled.values())),

@@ -40,7 +40,7 @@ def samples_in_agreement(
     for i in map(system.states.index, system.angles):
         spans[i] = np.minimum(spans[i], 2 * np.pi)
     as_stored = _ROUNDING * FLOAT64.epsilon * np.fmax.accumulate(np.abs(truth), axis=2)
-    if system.has_unit_scale:  # a tiny swing is judged by its own size
+    if system.has_scales:  # a tiny swing is judged by its own size
         allowed = ABSOLUTE * np.minimum(10 * spans.max(axis=0), 1) + as_stored + _LOST
     else:
         allowed = RELATIVE * spans + as_stored + _LOST
@@ -54,7 +54,7 @@ def nudges(system: System) -> list[Event]:
 
     Two runs can round a difference to zero alike, and then both miss its growth.
     """
-    if system.has_unit_scale or system.is_discrete:  # whose check is all nudges
+    if system.is_tame or system.is_discrete:  # whose check is all nudges
         return []
     may_stick = bool(system.events or located(system).switches)
     reset = {}

@@ -20,10 +20,10 @@ from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, cos, symbol, total, where
 from chaoskit.trace.graph import substitute, symbols_in, walk
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _AN_INSTANT = 256 * CLOCK_EPSILON * TIME  # a little more than how closely a crossing is located
 SWITCHES = "less", "less_equal", "floor", "round", "atan2", "abs"
-_PARTIAL = "sqrt", "log", "log1p", "pow"
 
 
 class Comparison(NamedTuple):
@@ -72,7 +72,8 @@ class Conditions:
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
             events.append(stop(StepEnd(), soon, **{system.states[0]: system.state_symbols[0]}))
         for name, guard in guards.items():
-            if any(part.op in _PARTIAL for part in walk([guard])):  # it may hold as it gets a value
+            # It may hold from the instant that it gets a value.
+            if any(part.op in PARTIAL_FUNCTIONS for part in walk([guard])):
                 holds = (guard >= 0) | soon[name]  # there its rate may be all but infinite
                 events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon | {name: holds}))
         for height, truths in self._at_instants().items():

@@ -16,7 +16,7 @@ from chaoskit.analyses.sweep.conditions import SWITCHES, Conditions, can_jump
 from chaoskit.analyses.sweep.formulas import Reduction
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Ending, Recipe, is_among
-from chaoskit.model import Crossing, Event, Schedule, System
+from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.model.switches import can_stick, holding
 from chaoskit.model.transforms import following_waves
 from chaoskit.starts.starts import Values
@@ -24,11 +24,9 @@ from chaoskit.status import Status
 from chaoskit.trace.expr import FALSE, ONE, TRUE, ZERO, Expr, maximum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.rounding import rounding_errors
+from chaoskit.trace.smoothness import is_gentle
 
 _WATCHING = "@watching"
-# A formula that is made of these hides no pulse, so the steps need no more care for it.
-_TAME = {"constant", "symbol", "add", "sub", "mul", "neg", "abs", "sqrt", "sin", "cos", "where"}
-_TAME |= {"less", "less_equal", "and", "or", "not"}
 
 
 @dataclass(frozen=True)
@@ -71,9 +69,8 @@ class Watch:
         )
         self._reductions = reductions
         formulas = [*heights.values(), *(own.of for own in reductions.values())]
-        if integrands or any(part.op not in _TAME for part in walk(formulas)):
-            system = replace(system, has_unit_scale=False)
-        self.integration = replace(integration, has_unit_scale=system.has_unit_scale)
+        is_gentle_too = is_gentle(formulas, [TIME, *system.state_symbols]) and not integrands
+        self.integration = replace(integration, is_tame=system.is_tame and is_gentle_too)
 
         jumping = {name: height for name, height in heights.items() if can_jump(height)}
         sides = {
