@@ -25,6 +25,11 @@ FORMULAS = ["top: maximum(tip_y)", "mean(omega1^2)", "n: crossings(theta2)", "ti
 WELLS = {"delta": 0.1, "gamma": 0.1, "omega": 1}
 PLANE = {"x": "x=-2:2", "y": "v=-1.5:1.5"}
 
+LOCKING = {
+    "angles": ["a", "b"],
+    "start": {"a": 0, "b": 0},
+    "equations": {"a": "1 + sin(2*(b - a))", "b": "1.2 + sin(a - b)/4"},
+}
 MAPS = {
     "flips": ("fliptime", {"t_max": 4}),
     "any arm, far round": ("fliptime", {"t_max": 3, "arm": "any", "x": "theta1=20rad:30rad"}),
@@ -59,6 +64,7 @@ MAPS = {
     "walks": ("basin", {"steps": 6, "x": "theta1=0.1:0.4", "y": "omega1=-0.5:-0.15"}),
     "fixed points": ("attractors", {"system": "magnetic", "set": {"friction": 0.5}}),
     "cycles": ("attractors", {"system": "duffing", "set": WELLS, **PLANE}),
+    "locked phases": ("attractors", {"system": LOCKING, "x": "a=-3:3", "y": "b=-2:4"}),
     "chaos or escape": ("attractors", {"system": "henon", "x": "x=-2:2", "y": "y=-2:2"}),
 }
 

@@ -45,20 +45,26 @@ class Attractor:
         return self.motion, period, *np.round(self.portrait.mean(axis=1) / scale, 3), *self.state
 
 
-class Flaw(Enum):
-    """Why a set in which the motion lingers is no attractor."""
+class Reason(Enum):
+    """Why a set in which the motion lingers is no attractor. Each is given only if it was seen."""
 
     UNSTABLE = "stay on a rest state or a cycle that repels its neighbours"
-    NEUTRAL = (
-        "come to rest, or keep moving, in a way that does not draw in their neighbours, as with "
-        "dry friction or a conserved quantity"
+    UNDERFLOW = (
+        "pass so near a saddle, as on the way to a heteroclinic cycle, that a state falls below "
+        "1e-300, where float64 loses it"
     )
+    NEUTRAL = "are on a rest state or a cycle that neither draws in its neighbours nor repels them"
+    STUCK = "are held at rest by a switch, anywhere in a range, as with dry friction"
+    NARROW = "reach a stable rest state or cycle that loses some of even its nearest neighbours"
+    KEEPS_VOLUME = "keep moving in a way that shrinks no volume in phase space"
     TRANSIENT = "are in a chaotic transient"
 
 
 @dataclass(frozen=True, eq=False)
-class Decoy:
-    flaw: Flaw
+class NonAttractor:
+    """A set in which the motion lingers, but which does not attract."""
+
+    reason: Reason
     target: Target
     lifetime: float = math.nan
     leavers: Floats | None = None

@@ -16,10 +16,12 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.attractors import report
 from chaoskit.analyses.attractors.attractor import Attractor
-from chaoskit.analyses.attractors.catalogue import Catalogue
+from chaoskit.analyses.attractors.catalogue import Catalogue, Sightings
 from chaoskit.analyses.attractors.flow import Flow, Solvers
+from chaoskit.analyses.attractors.rotation import with_rotation
 from chaoskit.analyses.attractors.search import Search
 from chaoskit.analyses.attractors.survey import Survey, require_dissipation
+from chaoskit.analyses.attractors.symmetry import Symmetry, reduced_system
 from chaoskit.analyses.attractors.traced import traced_fate
 from chaoskit.analyses.core.base import Done, FlowMap, Pool, Summary
 from chaoskit.analyses.core.cell import Cell
@@ -60,16 +62,17 @@ class Basins(FlowMap):
         self._places = self._axis.size if self._axis else 1
         starts.check_reachable()
         self._survey, self._lock = functools.cache(self._survey_at), threading.Lock()
+        self._symmetry = functools.cache(self._symmetry_at)
         self._known: Catalogue | None = None
 
         telling = {0, self._places // 2, self._places - 1}
         telling |= set(np.flatnonzero(self._axis.centres == 0).tolist() if self._axis else ())
         surveys = {place: survey for place in sorted(telling) if (survey := self._survey(place))}
         for place, survey in surveys.items():
-            require_dissipation(system, self._scouts(place), survey)
+            require_dissipation(system, self._scouts(place), self._of_the_whole(place, survey))
         wait = max((survey.patience for survey in surveys.values()), default=1000.0)
         super().__init__(starts, choose_integration(given, t_max=wait, iterations=round(wait)))
-        self._solvers = Solvers(system, self.integration)
+        self._solvers = functools.cache(lambda system: Solvers(system, self.integration))
 
     @property
     def results(self) -> Mapping[str, Variable]:
@@ -104,7 +107,7 @@ class Basins(FlowMap):
 
     def totals(self, statistics: TileStatistics) -> Arrays:
         shares = self.shares(statistics, along=self.share_axis is not None)
-        arrays = report.arrays(self.starts.system, self.catalogue, shares, self._axis is not None)
+        arrays = report.arrays(self.starts.system, self._sightings(), shares, self._axis)
         return {name: arrays[name] for name in self.total_variables}
 
     def prepare(self, pool: Pool) -> None:
@@ -118,10 +121,12 @@ class Basins(FlowMap):
             return None
         (search,), with_care = self.catalogue.searches, integrator.is_a_check
         with_care |= integrator.name == JOSTLE
-        flow = Flow(self._solvers, search.survey, integrator)
+        flow = self._flow(search, integrator)
         targets = dict(zip(self.catalogue.numbers_at(0), search.targets(with_care), strict=True))
         flow = flow.with_care() if with_care else flow
-        return traced_fate(recipe, flow, values, self.integration.t_max, targets)
+        return traced_fate(
+            recipe, flow, search.symmetry.reduce(values), self.integration.t_max, targets
+        )
 
     def find_again(self, cells_of: Callable[[int], Cells]) -> None:
         """The attractors that a whole run found late, given cells that lead to each."""
@@ -149,6 +154,8 @@ class Basins(FlowMap):
         )
         places = self._places_of(cells)
         starts = {int(place): cells[places == place] for place in np.unique(places)}
+        for search in self.catalogue.searches:
+            search.met = []  # only what holds these cells is a reason why they have not settled
         return self._explore(self.catalogue, starts, pool)
 
     def summarise(self, statistics: TileStatistics) -> Summary:
@@ -172,7 +179,7 @@ class Basins(FlowMap):
             "unsettled": counts[Status.HORIZON],
             **count_unanswered(counts),
             "attractors": report.listed(
-                system, self.catalogue, self.shares(statistics), self._axis
+                system, self._sightings(), self.shares(statistics), self._axis
             ),
             "is_driven": any(search.survey.is_driven for search in self.catalogue.searches),
             "converged_fraction": fraction,
@@ -189,21 +196,17 @@ class Basins(FlowMap):
         progress: ProgressCallback | None = None,
         with_care: bool = False,
     ) -> Arrays:
-        catalogue, states = self.catalogue, self._states(values)
-        arrays = {name: v.blank(states.shape[1]) for name, v in self.results.items()}
-        places, done = np.zeros(states.shape[1], dtype=int), 0
+        catalogue, count = self.catalogue, len(values[self.starts.system.states[0]])
+        arrays = {name: v.blank(count) for name, v in self.results.items()}
+        places, done = np.zeros(count, dtype=int), 0
         if self._axis:
             places += np.searchsorted(self._axis.centres, values[self._axis.name])
         for place in np.unique(places).tolist():
             own, search = np.flatnonzero(places == place), catalogue.searches[place]
-            flow = Flow(
-                self._solvers,
-                search.survey,
-                integrator,
-                _share_of(progress, done, len(own), len(places)),
-            )
+            flow = self._flow(search, integrator, _share_of(progress, done, len(own), count))
             flow = flow.with_care() if with_care else flow
-            fates, done = flow.from_the_start(states[:, own]), done + len(own)
+            fates = flow.from_the_start(_states(search, select(values, own)))
+            done += len(own)
             waiting, left = (
                 fates.status == Status.HORIZON,
                 self.integration.t_max - search.survey.phase,
@@ -230,13 +233,13 @@ class Basins(FlowMap):
     def _first_catalogue(self, pool: Pool | None) -> Catalogue:
         places = range(self._places)
         surveys = _each(pool, lambda place, _: self._survey(place), places, "values surveyed")
-        spare = next(filter(None, surveys), None) or Survey.of(
-            self.starts.system, self._default, self._device
-        )
-        searches = [
-            Search(own, max(own.patience, self.integration.t_max))
-            for own in (survey or spare for survey in surveys)
-        ]
+        searches = []
+        spare = next((place for place in places if surveys[place]), None)
+        for place in places:
+            like = place if surveys[place] or spare is None else spare
+            survey = surveys[like] or Survey.of(self.starts.system, self._default, self._device)
+            patience = max(survey.patience, self.integration.t_max)
+            searches.append(Search(self._symmetry(like), survey, patience))
         self._explore(
             catalogue := Catalogue(searches), {p: self._scout_cells(p) for p in places}, pool
         )
@@ -244,15 +247,16 @@ class Basins(FlowMap):
 
     def _explore(self, catalogue: Catalogue, cells: Mapping[int, Cells], pool: Pool | None) -> bool:
         """Whether these cells, for each place along the parameter, lead to anything new."""
-        own = self.integration.integrator
-        integrator = adaptive(self.integration, min(own.tol or 1, DEFAULT_TOL))
+        integrator = self._searching
 
         def flow_at(place: int) -> Flow:
-            return Flow(self._solvers, catalogue.searches[place].survey, integrator)
+            return self._flow(catalogue.searches[place], integrator)
 
         def explore(place: int, progress: ProgressCallback) -> list[Attractor]:
             values = self.starts.values(cells[place])
-            states = self._states(select(values, self.starts.existing(values)))
+            states = _states(
+                catalogue.searches[place], select(values, self.starts.existing(values))
+            )
             flow = replace(flow_at(place), progress=lambda _: progress(0))
             return catalogue.searches[place].explore(flow, states, self.integration.t_max)
 
@@ -266,7 +270,48 @@ class Basins(FlowMap):
         values = self._scouts(place)
         if not len(values[self.starts.system.states[0]]):
             return None
-        return Survey.of(self.starts.system, values, self._device)
+        symmetry = self._symmetry(place)
+        return Survey.of(reduced_system(symmetry), symmetry.reduce(values), self._device)
+
+    def _symmetry_at(self, place: int) -> Symmetry:
+        system, values = self.starts.system, self._scouts(place)
+        if not len(values[system.states[0]]):
+            return Symmetry(system)
+        return Symmetry.of(system, values, swept=set(system.states) - set(self.starts.fixed))
+
+    def _of_the_whole(self, place: int, survey: Survey) -> Survey:
+        """With the reference angles put back."""
+        system, kept = self.starts.system, reduced_system(self._symmetry(place)).states
+        scale, bound = np.ones(len(system.states)), np.full(len(system.states), math.inf)
+        is_kept = np.isin(system.states, kept)
+        scale[is_kept], bound[is_kept] = survey.scale, survey.bound
+        return replace(survey, scale=scale, bound=bound)
+
+    def _flow(
+        self, search: Search, integrator: Integrator, progress: ProgressCallback | None = None
+    ) -> Flow:
+        solvers = self._solvers(reduced_system(search.symmetry))
+        return Flow(solvers, search.survey, integrator, progress)
+
+    @property
+    def _searching(self) -> Integrator:
+        return adaptive(self.integration, min(self.integration.integrator.tol or 1, DEFAULT_TOL))
+
+    def _sightings(self) -> Sightings:
+        """The catalogue's, as motions of the whole system."""
+        return [
+            {place: self._restored(attractor, place) for place, attractor in seen.items()}
+            for seen in self.catalogue.sightings
+        ]
+
+    def _restored(self, attractor: Attractor, place: int) -> Attractor:
+        search = self.catalogue.searches[place]
+        if not search.symmetry.references:
+            return attractor
+        survey = self._of_the_whole(place, search.survey)
+        flow = Flow(self._solvers(self.starts.system), survey, self._searching).with_precision()
+        state = attractor.state if survey.phase else attractor.portrait[:, 0]
+        return with_rotation(attractor, flow, search.symmetry.restore(state, {**self.starts.fixed}))
 
     @property
     def _default(self) -> Values:
@@ -300,8 +345,11 @@ class Basins(FlowMap):
         ranks = np.arange(len(cells)) - np.searchsorted(places[order], places[order])
         return cells[order][ranks < _OPEN_CELLS_SEARCHED]
 
-    def _states(self, values: Values) -> Floats:
-        return np.array([values[name] for name in self.starts.system.states], dtype=float)
+
+def _states(search: Search, values: Values) -> Floats:
+    """These starts as `search` follows them, [state, member]."""
+    reduced, names = search.symmetry.reduce(values), reduced_system(search.symmetry).states
+    return np.array([reduced[name] for name in names], dtype=float)
 
 
 def _parameter_axis(starts: Starts) -> Axis | None:

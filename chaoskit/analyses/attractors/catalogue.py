@@ -7,14 +7,16 @@ from chaoskit.analyses.attractors.attractor import Attractor
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.analyses.attractors.search import Search
 
+Sightings = list[dict[int, Attractor]]
+"""For each number, from 1: the attractor, at each place along the parameter that has it."""
+
 
 @dataclass
 class Catalogue:
     searches: Sequence[Search]
     """One for each value of the parameter."""
     numbers: dict[Attractor, int] = field(default_factory=dict)
-    sightings: list[dict[int, Attractor]] = field(default_factory=list)
-    """For each number, from 1: the attractor, at each place along the parameter that has it."""
+    sightings: Sightings = field(default_factory=list)
 
     def add(
         self, place: int, attractors: Sequence[Attractor], flow_at: Callable[[int], Flow]
@@ -50,9 +52,11 @@ class Catalogue:
         ):
             return False
 
-        def leads(start: Attractor, at: int, end: Attractor) -> bool:
+        def leads(start: Attractor, source: int, end: Attractor, at: int) -> bool:
             search = self.searches[at]
-            fates = flow_at(at).settle(start.state[:, None], search.patience, search.targets(False))
+            whole = self.searches[source].symmetry.restore(start.state, {})
+            state = search.symmetry.reduce_state(whole)
+            fates = flow_at(at).settle(state[:, None], search.patience, search.targets(False))
             return bool(fates.target[0] == search.attractors.index(end))
 
-        return leads(other, place, attractor) and leads(attractor, nearest, other)
+        return leads(other, nearest, attractor, place) and leads(attractor, place, other, nearest)

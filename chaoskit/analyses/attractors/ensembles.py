@@ -9,7 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.attractors.attractor import PORTRAIT_SAMPLES, Attractor, Decoy, Flaw, Motion
+from chaoskit.analyses.attractors.attractor import (
+    PORTRAIT_SAMPLES,
+    Attractor,
+    Motion,
+    NonAttractor,
+    Reason,
+)
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.engine.solver import Floats
@@ -17,6 +23,8 @@ from chaoskit.engine.solver import Floats
 _COPIES = 96
 _SAMPLES = 8 * WINDOW  # of each copy, early and again late
 _JITTER = 1e-6  # of each state's unit, to leave any invariant subspace
+_MOST_JITTER = 1e-3  # of a state itself: a population near 0 must not turn negative
+_OUT_OF_STEP = (math.sqrt(5) - 1) / 2
 _MOST_LEAVERS = 4
 # Logarithms of growth, over those samples:
 _PLAIN_GROWTH, _LEAST_GROWTH, _NO_GROWTH = 10, 2, 0.1
@@ -57,11 +65,15 @@ def lasting_growth(flow: Flow, state: Floats) -> float | None:
     return float(first) if across > -_PLAIN_GROWTH and lone.have_lasted.all() else None
 
 
-def irregular(flow: Flow, state: Floats, first: float, wait: float) -> Attractor | Decoy | None:
+def irregular(
+    flow: Flow, state: Floats, first: float, wait: float
+) -> Attractor | NonAttractor | None:
     """None if it changes too slowly to judge. `first` is the `lasting_growth` of `state`."""
     survey = flow.survey
     # Without chaos, copies that start close in time would only repeat each other's samples.
     spacing = survey.beat * (_SAMPLES // _COPIES if first > _PLAIN_GROWTH else _SAMPLES)
+    if not survey.is_driven:  # samples that keep in step with a torus would fall in stripes
+        spacing += _OUT_OF_STEP * survey.beat
     copies = _copies(flow, flow.samples(state[:, None], spacing, spacing, _COPIES)[:, 0])
     early = flow.samples(copies, WINDOW * survey.beat, survey.beat, _SAMPLES)
     if (lasted := np.isfinite(early).all(axis=(0, 2))).sum() < _COPIES / 4:
@@ -78,7 +90,7 @@ def irregular(flow: Flow, state: Floats, first: float, wait: float) -> Attractor
         ):
             lifetime /= -_COPIES * math.log(max(stayed.mean(), 0.5 / _COPIES))
             is_chaotic = first > _PLAIN_GROWTH
-            return Decoy(Flaw.TRANSIENT, cloud, lifetime, leavers) if is_chaotic else None
+            return NonAttractor(Reason.TRANSIENT, cloud, lifetime, leavers) if is_chaotic else None
 
     cloud = Cloud.around(late, survey.scale)
     means = trial.growths.mean(axis=1)
@@ -86,7 +98,7 @@ def irregular(flow: Flow, state: Floats, first: float, wait: float) -> Attractor
     if not cloud.covers(early[:, :, -WINDOW:]):
         return None
     if means[2] > -_PLAIN_GROWTH:
-        return Decoy(Flaw.NEUTRAL, cloud)
+        return NonAttractor(Reason.KEEPS_VOLUME, cloud)
     if means[0] > max(_LEAST_GROWTH, 5 * errors[0]):
         motion = Motion.CHAOTIC
     elif (np.abs(means) < _NO_GROWTH + 3 * errors)[: 1 if survey.is_driven else 2].all():
@@ -106,5 +118,8 @@ def _come_back(flow: Flow, leavers: Floats, wait: float, cloud: Cloud, least_gro
 
 
 def _copies(flow: Flow, states: Floats) -> Floats:
-    offsets = np.random.default_rng(0).normal(size=states.T.shape)
-    return np.asarray(states + (_JITTER * flow.survey.scale * flow.solvers.moves * offsets).T)
+    offsets = np.random.default_rng(0).normal(size=states.T.shape).T
+    jitter = (_JITTER * flow.survey.scale * flow.solvers.moves)[:, None]
+    keeps_its_sign = np.abs(np.sign(states).mean(axis=1, keepdims=True)) == 1
+    jitter = np.where(keeps_its_sign, np.minimum(jitter, _MOST_JITTER * np.abs(states)), jitter)
+    return np.asarray(states + jitter * offsets)

@@ -1,6 +1,6 @@
 """Follows states until something claims them: a trap around an orbit, a cloud, or the bound.
 
-The equations repeat with every beat, so each leg of a journey begins at the same time.
+The equations are periodic in time, so each leg of a trajectory can start at the same time.
 """
 
 import functools
@@ -30,15 +30,18 @@ from chaoskit.trace.expr import FALSE, ZERO, Expr, any_of, on_circle, sin, symbo
 
 _SAMPLES = Schedule(symbol("@first"), symbol("@every"))
 NEVER = 1e200
+_PRECISE_TOL = 1e-12
 _VALUES_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
 class Trap:
-    """A ball that draws in all that enters it, in the survey's units."""
+    """A ball that draws in all that enters it."""
 
     centre: Floats
     radius: float
+    unit: Floats
+    """For each state, the unit in which the radius and the normal are measured."""
     normal: Floats | None = None
     """If it is on a limit cycle, it lies in the plane with this normal."""
 
@@ -105,7 +108,8 @@ class Solvers:
 
     @functools.cached_property
     def rates(self) -> BatchFunction:
-        return BatchFunction(list(self.system.rhs.values()))
+        """The last row is a spare, which gives the others a value for every state."""
+        return BatchFunction([*self.system.rhs.values(), total(self.system.state_symbols)])
 
     @property
     def _is_outside(self) -> Expr:
@@ -124,7 +128,8 @@ class Solvers:
         system = self.system
         offsets = {name: symbol(name) - symbol(f"@centre {trap} {name}") for name in system.states}
         return [
-            (wrapped(offset) if name in system.angles else offset) * (1 / symbol(f"@unit {name}"))
+            (wrapped(offset) if name in system.angles else offset)
+            * (1 / symbol(f"@unit {trap} {name}"))
             for name, offset in offsets.items()
         ]
 
@@ -143,6 +148,14 @@ class Flow:
         """It is slower to believe that a state has escaped, or is in a cloud."""
         wider = replace(self.survey, bound=10 * self.survey.bound)
         return replace(self, survey=wider, windows_to_claim=3)
+
+    def in_units(self, unit: Floats) -> "Flow":
+        return replace(self, survey=replace(self.survey, scale=unit))
+
+    def with_precision(self) -> "Flow":
+        """At a tolerance at which a cycle closes."""
+        tol = min(self.integrator.tol or 1, _PRECISE_TOL)
+        return replace(self, integrator=replace(self.integrator, tol=tol))
 
     def from_the_start(self, states: Floats) -> Fates:
         """From the time 0 to the phase."""
@@ -200,7 +213,7 @@ class Flow:
         ] = Status.ESCAPED
         target, caught = np.full(len(status), -1), np.flatnonzero(status == Status.EVENT)
         if numbered:
-            depths = [self.distance(ends[:, caught], t.centre) / t.radius for _, t in numbered]
+            depths = [self.depth(ends[:, caught], trap) for _, trap in numbered]
             target[caught] = np.array([i for i, _ in numbered])[np.argmin(depths, axis=0)]
         return Fates(status, target, solution.time - self.survey.phase, ends), samples
 
@@ -215,11 +228,12 @@ class Flow:
     def values(self, states: Any, traps: Sequence[Trap], first: Any, every: float) -> Values:
         """What a solver needs, with the time to the first sample and the time between them."""
         survey, names = self.survey, self.solvers.system.states
-        rows = {"": states, "@unit ": survey.scale, "@bound ": survey.bound}
+        rows = {"": states, "@bound ": survey.bound}
         values: Values = {"@phase": survey.phase, "@beat": survey.beat, **survey.parameters}
         values |= {"@first": survey.phase + first, "@every": every}
         for k, trap in enumerate(traps):
             values[f"@radius² {k}"], rows[f"@centre {k} "] = trap.radius**2, trap.centre
+            rows[f"@unit {k} "] = trap.unit
             rows |= {} if trap.normal is None else {f"@normal {k} ": trap.normal}
         for prefix, row in rows.items():
             values |= {prefix + name: own for name, own in zip(names, row, strict=True)}
@@ -249,9 +263,16 @@ class Flow:
 
     def across(self, state: Floats, radius: float) -> Trap:
         """A trap in the plane through `state` that the flow crosses at right angles."""
-        named = dict(zip(self.solvers.system.states, state, strict=True))
-        normal = self.solvers.rates(self.survey.parameters | named) / self.survey.scale
-        return Trap(state, radius, normal / (np.abs(normal).max() or 1))
+        normal = self.rates(state) / self.survey.scale
+        return Trap(state, radius, self.survey.scale, normal / (np.abs(normal).max() or 1))
+
+    def named(self, states: Floats) -> Values:
+        """With the parameters."""
+        return self.survey.parameters | dict(zip(self.solvers.system.states, states, strict=True))
+
+    def rates(self, states: Floats) -> Floats:
+        """The right-hand side, at the time 0."""
+        return self.solvers.rates(self.named(states))[:-1]
 
     def wrapped(self, states: Floats) -> Floats:
         turns = np.rint(states.T / math.tau) * self.solvers.is_angle
@@ -259,7 +280,12 @@ class Flow:
 
     def distance(self, states: Floats, point: Floats) -> Floats:
         offsets = self.wrapped((states.T - point).T)
-        return np.asarray(np.linalg.norm(offsets.T / self.survey.scale, axis=-1).T)
+        with np.errstate(over="ignore"):  # a unit can be as small as 1e-280
+            return np.asarray(np.hypot.reduce(np.abs(offsets.T / self.survey.scale), axis=-1).T)
+
+    def depth(self, states: Floats, trap: Trap) -> Floats:
+        """The distance from its centre, in radii."""
+        return self.in_units(trap.unit).distance(states, trap.centre) / trap.radius
 
     def _sampled(
         self,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.attractors.attractor import PORTRAIT_SAMPLES, Flaw, Motion
-from chaoskit.analyses.attractors.catalogue import Catalogue
+from chaoskit.analyses.attractors.attractor import PORTRAIT_SAMPLES, Motion, Reason
+from chaoskit.analyses.attractors.catalogue import Catalogue, Sightings
 from chaoskit.analyses.attractors.search import MOST_ATTRACTORS
 from chaoskit.analyses.core.shares import Shares, share_variables
 from chaoskit.model import System
@@ -18,11 +18,11 @@ from chaoskit.store.schema import Arrays, Variable, combined, counter
 
 
 def listed(
-    system: System, catalogue: Catalogue, shares: Shares, axis: Axis | None
+    system: System, sightings: Sightings, shares: Shares, axis: Axis | None
 ) -> list[dict[str, Any]]:
     """Along a parameter, each is described in the middle of the range in which it was seen."""
     entries = []
-    for index, seen in enumerate(catalogue.sightings):
+    for index, seen in enumerate(sightings):
         place = sorted(seen)[len(seen) // 2]
         own = seen[place]
         entry = {
@@ -63,16 +63,16 @@ def variables(system: System, along: tuple[str, ...], by_parameter: bool) -> dic
     )
 
 
-def arrays(system: System, catalogue: Catalogue, shares: Shares, by_parameter: bool) -> Arrays:
-    count, places = len(catalogue.sightings), len(catalogue.searches)
-    lengths = [own.portrait.shape[1] for own in catalogue.numbers]
+def arrays(system: System, sightings: Sightings, shares: Shares, axis: Axis | None) -> Arrays:
+    count, places, by_parameter = len(sightings), axis.size if axis else 1, axis is not None
+    lengths = [own.portrait.shape[1] for seen in sightings for own in seen.values()]
     samples = 1 if by_parameter else min(max(lengths, default=1), PORTRAIT_SAMPLES)
     kinds, (periods, exponents) = (
         np.zeros((places, count), "u1"),
         np.full((2, places, count), np.nan),
     )
     points = np.full((len(system.states), places, count, samples), np.nan)
-    for index, seen in enumerate(catalogue.sightings):
+    for index, seen in enumerate(sightings):
         for place, own in seen.items():
             kinds[place, index], periods[place, index] = own.motion, own.period
             exponents[place, index], portrait = own.exponent, own.portrait[:, :samples]
@@ -90,16 +90,17 @@ def warnings(catalogue: Catalogue, counts: NDArray[np.int64], t_max: float) -> l
     if not (unsettled := counts[Status.HORIZON]):
         return []
     share = unsettled / (counts.sum() - counts[Status.NO_SUCH_START])
-    decoys = [decoy for search in catalogue.searches for decoy in search.decoys]
+    met = [other for search in catalogue.searches for other in search.met]
     words = [
         f"Cells that have not settled by t = {spell(t_max)}: {unsettled:,} ({percent(share)})."
     ]
-    for flaw in Flaw:
-        if lifetimes := [decoy.lifetime for decoy in decoys if decoy.flaw is flaw]:
-            lasting = f", which lasts about {max(lifetimes):.0e}" if flaw is Flaw.TRANSIENT else ""
-            words.append(f"Some {flaw.value}{lasting}.")
+    for reason in Reason:
+        if lifetimes := [other.lifetime for other in met if other.reason is reason]:
+            is_transient = reason is Reason.TRANSIENT
+            lasting = f", which lasts about {max(lifetimes):.0e}" if is_transient else ""
+            words.append(f"Some {reason.value}{lasting}.")
     if any(len(search.attractors) >= MOST_ATTRACTORS for search in catalogue.searches):
         words.append(f"The search ends at {MOST_ATTRACTORS} attractors: is an angle not declared?")
-    elif not decoys or any(decoy.flaw is Flaw.TRANSIENT for decoy in decoys):
+    elif not met or any(other.reason is Reason.TRANSIENT for other in met):
         words.append("Raise --t-max: they may lead to attractors that are not listed.")
     return [" ".join(words)]

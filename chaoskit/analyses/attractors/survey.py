@@ -22,6 +22,7 @@ from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol, total
 from chaoskit.trace.graph import symbols_in, walk
 
+_PILOTS = 16
 _PILOT_STEPS = 20, 200, 4000, 16_000
 _PATIENT_STEPS = 64_000, 256_000, 1_024_000
 _STEPS_IN_A_BEAT = 16  # about one oscillation
@@ -51,7 +52,8 @@ class Survey:
     def of(cls, system: System, values: Values, device: Device) -> "Survey":
         """`values` are some starts that share their parameters."""
         parameters = {name: float(np.ravel(values[name])[0]) for name in system.parameters}
-        runs = [pilot_run(system, values, FOR_EVER, device, steps) for steps in _PILOT_STEPS]
+        pilots = _pilots(system, values, device)
+        runs = [pilot_run(system, pilots, FOR_EVER, device, steps) for steps in _PILOT_STEPS]
         early, middle, late = (np.maximum(-least, most) for _, least, most in runs[1:])
         ends, least, most = runs[-1]
         is_angle = np.isin(system.states, system.angles)
@@ -75,7 +77,7 @@ class Survey:
                 spans = np.fmin(late.max(axis=1), np.median(first, axis=1))
                 sizes = np.fmin(late.max(axis=1), 1e3 * spans)
             if (lasts & ~is_bounded).any():
-                ends_of_growth = _where_growth_ends(system, values, device, late)
+                ends_of_growth = _where_growth_ends(system, pilots, device, late)
                 sizes, spans = np.fmax([sizes, spans], ends_of_growth)
         sizes = np.fmax(sizes, np.fmax.reduce(np.abs([values[s] for s in system.states]), axis=1))
         scale = np.fmax(spans, 1e-3 * sizes) if not system.has_scales else np.fmax(spans, 1)
@@ -101,6 +103,29 @@ class Survey:
         is_kicked = any(TIME in symbols_in([_guard(event.trigger)]) for event in system.strikes)
         phase = _BETWEEN_KICKS * period if is_kicked else 0.0
         return cls(parameters, True, period, phase, patience, scale, bound)
+
+
+def _pilots(system: System, values: Values, device: Device) -> Values:
+    """A few starts, from the one that stays nearest to the one that goes furthest.
+
+    So a motion that is bounded where most escape is among them, and so is a rare large one.
+    """
+    count = len(values[system.states[0]])
+    is_free = ~np.isin(system.states, system.angles)
+    if count <= 2 * _PILOTS or not is_free.any():
+        return values
+    sizes, lasts = [], []
+    for batch in np.array_split(np.arange(count), math.ceil(count / _PILOTS)):
+        ends, least, most = pilot_run(system, select(values, batch), FOR_EVER, device)
+        sizes.append(np.maximum(-least, most)[is_free])
+        lasts.append(np.isin(ends.status, (Status.STEP_BUDGET, Status.HORIZON)))
+    lasting = np.flatnonzero(np.concatenate(lasts))
+    if not len(lasting):
+        return values
+    reaches = [row[lasting] / typical(row[lasting], otherwise=1.0) for row in np.hstack(sizes)]
+    nearest_first = lasting[np.argsort(np.max(reaches, axis=0), kind="stable")]
+    ranks = np.unique(np.linspace(0, len(lasting) - 1, _PILOTS).astype(int))
+    return select(values, nearest_first[ranks])
 
 
 def _where_growth_ends(system: System, values: Values, device: Device, before: Floats) -> Floats:
@@ -181,7 +206,7 @@ def divergence_terms(system: System) -> list[Expr]:
 def _keeps_volume(system: System, values: Values, survey: Survey) -> bool:
     terms, points = divergence_terms(system), _near(system, values, survey.scale)
     if system.is_discrete:
-        table = _jacobian(system)(points)[:-1].T.reshape(-1, *[len(terms)] * 2)
+        table = jacobian(system)(points)[:-1].T.reshape(-1, *[len(terms)] * 2)
         with np.errstate(all="ignore"):
             return bool(np.allclose(np.abs(np.linalg.det(table)), 1, rtol=0, atol=1e-12))
     points["t"] = survey.beat * np.linspace(0, 1, 17)[:, None]
@@ -208,7 +233,9 @@ def _rates(system: System) -> BatchFunction:
     return BatchFunction(list(system.rhs.values()))
 
 
-def _jacobian(system: System) -> BatchFunction:
+@functools.lru_cache(maxsize=8)
+def jacobian(system: System) -> BatchFunction:
+    """Its entries row by row, and a spare that gives them a value for every point."""
     entries = [partial(rate, x) for rate in system.rhs.values() for x in system.state_symbols]
     return BatchFunction([*entries, system.state_symbols[0]])
 

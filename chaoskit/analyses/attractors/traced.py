@@ -85,7 +85,7 @@ def _leg(
     nearest, least = ZERO, as_expr(math.inf)
     for number, trap in targets.items():
         if isinstance(trap, Trap):
-            parts = zip(ends.items(), trap.centre, flow.survey.scale, strict=True)
+            parts = zip(ends.items(), trap.centre, trap.unit, strict=True)
             depth = norm([wrapped(s, x - c) / unit for (s, x), c, unit in parts]) / trap.radius
             nearest, least = where(depth < least, number, nearest), minimum(depth, least)
     return ends | {
