@@ -113,7 +113,7 @@ def reduced_system(symmetry: Symmetry) -> System:
         impulses=system.impulses,
         memory=system.memory,
         is_discrete=system.is_discrete,
-        has_unit_scale=system.has_unit_scale,
+        scales={name: size for name, size in system.scales.items() if name in kept},
     )
 
 
