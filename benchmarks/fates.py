@@ -7,7 +7,7 @@ import numpy as np
 import peers
 from speed import Row, ours, race, timed
 
-from chaoskit.analyses import plan
+from chaoskit.cells.planning import plan
 
 GRID = 128
 OUTSIDE = "x^2 + y^2 > 4"

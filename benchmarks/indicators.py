@@ -9,7 +9,7 @@ import numpy as np
 import peers
 from speed import ANGLES, GRID, Row, Timed, compare, ours, race, share_within, timed
 
-from chaoskit.analyses import plan
+from chaoskit.cells.planning import plan
 
 ITERATIONS, WINDOW = 1000, 0.01
 TOLERANCES = [float(f"{10 ** (-k / 4):.1g}") for k in range(28, 52)]

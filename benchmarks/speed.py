@@ -21,7 +21,7 @@ import walker_peer
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.analyses import plan
+from chaoskit.cells.planning import plan
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel

@@ -9,12 +9,22 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import plan
-from chaoskit.analyses.fractal import measure
+from chaoskit.analyses.attractors.options import AttractorsOptions
+from chaoskit.analyses.diverge.options import DivergeOptions
+from chaoskit.analyses.energy.options import EnergyOptions
+from chaoskit.analyses.fliptime.options import FlipTimeOptions
+from chaoskit.analyses.fractal.boundary import measure
+from chaoskit.analyses.ik.options import IkOptions
+from chaoskit.analyses.lyapunov.options import LyapunovOptions
+from chaoskit.analyses.orbits.options import OrbitOptions
+from chaoskit.analyses.sections.options import BifurcationOptions, PoincareOptions
+from chaoskit.analyses.simulate.options import SimulateOptions
+from chaoskit.analyses.sweep.options import SweepOptions
+from chaoskit.analyses.walkers.options import BasinOptions, GaitOptions
+from chaoskit.cells.planning import plan
 from chaoskit.errors import warn
 from chaoskit.files import PathLike
 from chaoskit.mechanics.robot import Robot as Robot
-from chaoskit.options import commands
 from chaoskit.options.declaration import Given, options_of, those_in
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
 from chaoskit.options.shared import RunOptions
@@ -73,7 +83,7 @@ def compute(kind: str, /, **options: Any) -> xr.Dataset:
 
 
 @_spelt_out
-def fliptime(**options: Unpack[commands.FlipTimeOptions]) -> xr.Dataset:
+def fliptime(**options: Unpack[FlipTimeOptions]) -> xr.Dataset:
     """Map the time until an arm first passes upright.
 
     An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
@@ -92,7 +102,7 @@ def fliptime(**options: Unpack[commands.FlipTimeOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def sweep(**options: Unpack[commands.SweepOptions]) -> xr.Dataset:
+def sweep(**options: Unpack[SweepOptions]) -> xr.Dataset:
     """Map formulas of each trajectory, or when and how it stops, within `t_max` (10 s).
 
     `observe` maps names to formulas, and each gives an array. A formula is taken at the end, unless
@@ -109,7 +119,7 @@ def sweep(**options: Unpack[commands.SweepOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def attractors(**options: Unpack[commands.AttractorsOptions]) -> xr.Dataset:
+def attractors(**options: Unpack[AttractorsOptions]) -> xr.Dataset:
     """Find the attractors that the starts lead to, and map their basins.
 
     `attractor` numbers each cell's own from 1. It is 0 where the cell escaped, or has not settled
@@ -127,7 +137,7 @@ def attractors(**options: Unpack[commands.AttractorsOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def diverge(**options: Unpack[commands.DivergeOptions]) -> xr.Dataset:
+def diverge(**options: Unpack[DivergeOptions]) -> xr.Dataset:
     """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
 
     `separation` is the distance between their tips, and `phase_distance` the one between their
@@ -147,7 +157,7 @@ def diverge(**options: Unpack[commands.DivergeOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def energy(**options: Unpack[commands.EnergyOptions]) -> xr.Dataset:
+def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
     """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max` (20 s).
 
     `energy_error` is E - E0 in joules, less the work of known forces, at the last step that ends by
@@ -161,7 +171,7 @@ def energy(**options: Unpack[commands.EnergyOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def lyapunov(**options: Unpack[commands.LyapunovOptions]) -> xr.Dataset:
+def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
 
     With `grid`, `x`, `y`, `starts` or `random`, map one tangent vector's growth rate over 10 s,
@@ -182,7 +192,7 @@ def lyapunov(**options: Unpack[commands.LyapunovOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def simulate(**options: Unpack[commands.SimulateOptions]) -> xr.Dataset:
+def simulate(**options: Unpack[SimulateOptions]) -> xr.Dataset:
     """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
 
     `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
@@ -198,7 +208,7 @@ def simulate(**options: Unpack[commands.SimulateOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def poincare(**options: Unpack[commands.PoincareOptions]) -> xr.Dataset:
+def poincare(**options: Unpack[PoincareOptions]) -> xr.Dataset:
     """Record each crossing of `section` (the first state at 0) in `direction`, for 1,000 s.
 
     Crossings are located inside the step. A plane in an angle is periodic, and angles are stored
@@ -214,7 +224,7 @@ def poincare(**options: Unpack[commands.PoincareOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def bifurcation(**options: Unpack[commands.BifurcationOptions]) -> xr.Dataset:
+def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
     """Sweep `x`, drop the `transient`, and record the states for `t_max` (4,000 s).
 
     They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
@@ -231,7 +241,7 @@ def bifurcation(**options: Unpack[commands.BifurcationOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def orbit(**options: Unpack[commands.OrbitOptions]) -> xr.Dataset:
+def orbit(**options: Unpack[OrbitOptions]) -> xr.Dataset:
     """Find a periodic orbit of a flow, a driven flow or a discrete map.
 
     The guess is the start in `set`, with `period`. `mode` starts from a small swing instead, and
@@ -247,7 +257,7 @@ def orbit(**options: Unpack[commands.OrbitOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def ik(**options: Unpack[commands.IkOptions]) -> xr.Dataset:
+def ik(**options: Unpack[IkOptions]) -> xr.Dataset:
     """Find the joint values `q` that bring a planar arm's tip, or a robot's `link`, to `target`.
 
     `target` is a point, or one for each of several links, or a batch of such along a first axis.
@@ -263,7 +273,7 @@ def ik(**options: Unpack[commands.IkOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def gait(**options: Unpack[commands.GaitOptions]) -> xr.Dataset:
+def gait(**options: Unpack[GaitOptions]) -> xr.Dataset:
     """Find the gait that repeats after `period` steps, and its Floquet multipliers.
 
     Newton's method on the step-to-step map begins at the start values in `set`. Without any, the
@@ -279,7 +289,7 @@ def gait(**options: Unpack[commands.GaitOptions]) -> xr.Dataset:
 
 
 @_spelt_out
-def basin(**options: Unpack[commands.BasinOptions]) -> xr.Dataset:
+def basin(**options: Unpack[BasinOptions]) -> xr.Dataset:
     """Map the `steps` that a walker takes before it falls, up to 50.
 
     The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
@@ -333,13 +343,13 @@ def plot(ds: xr.Dataset, ax: "Axes | None" = None, **options: Unpack[PlotOptions
     On `ax`, a figure of several panels gives its main one, or `view`, in the matplotlib style that
     is in force.
     """
-    from chaoskit import figures
+    from chaoskit import drawing
 
     given = Given.read(PlotOptions, options, "plot")
-    ds, look = figures.crop(ds, given.x, given.y), figures.Look.of(given)
-    figure = figures.draw(ds, look, ax, managed=True)
+    ds, look = drawing.crop(ds, given.x, given.y), drawing.Look.of(given)
+    figure = drawing.draw(ds, look, ax, managed=True)
     if given.out is not None:
-        figures.save(ds, look, given.out, figure)
+        drawing.save(ds, look, given.out, figure)
     return figure
 
 
@@ -349,7 +359,7 @@ def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) ->
 
     Returns what `chaoskit animate --json` prints.
     """
-    from chaoskit.scenes.animate import animate
+    from chaoskit.films.animate import animate
 
     return animate(ds, out, Given.read(AnimateOptions, options, "animate"))
 

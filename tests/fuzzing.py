@@ -8,9 +8,9 @@ from helpers import ROOT
 
 from chaoskit.cli.commands import ARGUMENTS, READERS
 from chaoskit.engine.methods import METHODS
+from chaoskit.films.animate import SCENES
 from chaoskit.kinds import KINDS
 from chaoskit.options.declaration import flag_of, options_of
-from chaoskit.scenes.animate import SCENES
 from chaoskit.starts.sources import find_system
 from chaoskit.systems import BUILT_IN
 

@@ -4,7 +4,6 @@ import ast
 import dataclasses
 import inspect
 import re
-import sys
 from typing import Annotated
 
 import numpy as np
@@ -14,14 +13,15 @@ from helpers import ROOT, snapshot
 from scipy.special import ellipk
 
 import chaoskit
-from chaoskit.analyses import plan
-from chaoskit.analyses.core.base import FlowMap
-from chaoskit.analyses.core.integration import choose_integration
 from chaoskit.api import compute
-from chaoskit.kinds import KINDS, Kind
+from chaoskit.cells.base import FlowMap
+from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.planning import plan
+from chaoskit.kind import Kind
+from chaoskit.kinds import KINDS
 from chaoskit.model import Crossing, Event
 from chaoskit.numerals import positive
-from chaoskit.options.declaration import Option, load
+from chaoskit.options.declaration import Option
 from chaoskit.options.shared import MapOptions
 from chaoskit.starts.choice import choose_starts
 from chaoskit.status import Status
@@ -47,12 +47,11 @@ class Fall(FlowMap):
         return {"fall_time": time, "status": ends.status}
 
 
-FALL = Kind("analyses.fall:Fall", about="Map when the first state passes zero.")
+FALL = Kind(Fall, about="Map when the first state passes zero.")
 
 
 @pytest.fixture
 def fall(monkeypatch):
-    monkeypatch.setitem(sys.modules, "chaoskit.analyses.fall", sys.modules[__name__])
     monkeypatch.setitem(KINDS, "fall", FALL)
 
 
@@ -85,7 +84,7 @@ def test_a_new_map_gets_a_command_a_summary_a_figure_and_a_table(cli, fall):
 def test_the_manual_shows_that_very_map():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     assert inspect.getsource(Fall) in page
-    assert f'"fall": Kind("{FALL.plan}", about="{FALL.about}")' in page
+    assert f'Kind(Fall, about="{FALL.about}")' in page
 
 
 def test_a_new_option_is_checked_and_stored_unless_at_its_default(cli, fall, monkeypatch):
@@ -111,15 +110,6 @@ def test_codes_are_drawn_as_classes_by_default(fall, monkeypatch):
     assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == ["left", "far right"]
     a, b, c, d = map(tuple, ax.images[0].get_array()[0])
     assert a == b != c == d
-
-
-@pytest.mark.parametrize("name", KINDS)
-def test_every_part_that_the_registry_names_exists(name):
-    kind = KINDS[name]
-    parts = [kind.plan, kind.starts]
-    for form in filter(None, (kind.map, kind.series)):
-        parts += [form.summary, form.figure]
-    assert all(callable(load(part)) for part in parts if part)
 
 
 def test_nothing_compares_a_results_kind_with_a_name():

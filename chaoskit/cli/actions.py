@@ -11,6 +11,7 @@ from chaoskit.cli import interrupts, outputs, recent, report
 from chaoskit.cli.commands import READERS
 from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.files import replacing, user_path
+from chaoskit.kinds import describe
 from chaoskit.options.declaration import Given, those_in
 from chaoskit.options.pictures import PlotOptions
 from chaoskit.options.shared import RunOptions
@@ -18,7 +19,6 @@ from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.provenance import RECORD
 from chaoskit.store.store import Store
-from chaoskit.summaries import describe
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,7 +32,7 @@ def perform(command: str, options: dict[str, Any]) -> None:
 
 
 def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
-    from chaoskit.analyses import plan
+    from chaoskit.cells.planning import plan
     from chaoskit.runs.execute import Execution, default_path
 
     began = time.monotonic()
@@ -61,7 +61,7 @@ def plot(given: Given) -> None:
 
 
 def animate(given: Given) -> None:
-    from chaoskit.scenes.animate import animate, choose_scene
+    from chaoskit.films.animate import animate, choose_scene
 
     store = recent.or_last(given.store)
     with _reading(store) as ds:
@@ -119,10 +119,10 @@ def fractal(given: Given) -> None:
         measures = api.fractal(ds, given.labels)
     paths = {"store": str(store)}
     if given.out or given.plot:
-        from chaoskit import figures
+        from chaoskit import drawing
 
         with outputs.file_for(ds, given.out or None, "-fractal.png") as output:
-            figures.save(measures, figures.Look(), output.path)
+            drawing.save(measures, drawing.Look(), output.path)
         paths["figure"] = str(output.path)
     report.show(measures.attrs | paths, [*describe(measures.attrs), *paths.items()], given.json)
 
@@ -145,13 +145,13 @@ def export(given: Given) -> None:
 
 
 def _draw(store: Store, given: Given) -> str:
-    from chaoskit import figures
+    from chaoskit import drawing
 
-    look = figures.Look.of(given)
+    look = drawing.Look.of(given)
     parts = look.view, (given.x or given.y) and "crop", look.bare and "bare"
     ending = re.sub(r"[^\w-]", "-", "".join(f"-{part}" for part in parts if part))
     with _reading(store) as ds, outputs.file_for(ds, given.out, f"{ending}.png") as output:
-        figures.save(figures.crop(ds, given.x, given.y), look, output.path, show_progress=True)
+        drawing.save(drawing.crop(ds, given.x, given.y), look, output.path, show_progress=True)
     return str(output.path)
 
 

@@ -6,11 +6,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from chaoskit.kinds import describe
 from chaoskit.model import System
 from chaoskit.numerals import spell_bytes
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.store import Store
-from chaoskit.summaries import Rows, describe
+from chaoskit.summaries import Rows
 
 _KEYS_LISTED = 10
 

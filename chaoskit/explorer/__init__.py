@@ -14,14 +14,14 @@ from matplotlib.backends.registry import BackendFilter, backend_registry
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from chaoskit.drawing.labels import literal
 from chaoskit.errors import InputError
 from chaoskit.explorer.chart import Chart
 from chaoskit.explorer.live import LivePendulum
 from chaoskit.explorer.screen import Screen
-from chaoskit.figures.core.labels import literal
+from chaoskit.films.core.stage import DIM, STYLE
 from chaoskit.replay.subject import usual_place
 from chaoskit.replay.viewport import MapSource, Window
-from chaoskit.scenes.core.stage import DIM, STYLE
 from chaoskit.store.contents import check_is_result, holds, source_of
 
 LOOK: dict[Any, Any] = STYLE | {"font.size": 10}

@@ -8,14 +8,14 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, ScalarFormatter
 
+from chaoskit.drawing import maps
+from chaoskit.drawing.labels import label_axis, literal
+from chaoskit.drawing.map_panel import colour_bar
+from chaoskit.drawing.style import Look
 from chaoskit.explorer.refining import Refiner
-from chaoskit.figures import maps
-from chaoskit.figures.core.labels import label_axis, literal
-from chaoskit.figures.core.map_panel import colour_bar
-from chaoskit.figures.core.style import Look
+from chaoskit.films.core.artists import Keep
+from chaoskit.films.core.stage import DIM, NIGHT
 from chaoskit.replay.viewport import MapSource, Window
-from chaoskit.scenes.core.artists import Keep
-from chaoskit.scenes.core.stage import DIM, NIGHT
 
 _FIRST_CELLS = 1024  # along a side, of the stored map
 

@@ -8,14 +8,14 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.analyses.core.base import MapAnalysis
+from chaoskit.cells.base import MapAnalysis
+from chaoskit.drawing.labels import literal, short
 from chaoskit.errors import InputError
 from chaoskit.explorer.screen import Screen
-from chaoskit.figures.core.labels import literal, short
+from chaoskit.films.core.artists import Body, Rig, Trail
+from chaoskit.films.core.stage import DIM, HUES, INK
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.replay.subject import Subject
-from chaoskit.scenes.core.artists import Body, Rig, Trail
-from chaoskit.scenes.core.stage import DIM, HUES, INK
 from chaoskit.starts.choice import start_at
 from chaoskit.status import Status
 from chaoskit.store.schema import Floats

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox, TransformedBbox
 
-from chaoskit.scenes.core.stage import Drawn
+from chaoskit.films.core.stage import Drawn
 
 
 class Screen:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Pair = str | tuple[Number, Number]
 
-_STYLE, _PALETTES = "figures.core.style", "figures.colour.palettes"
+_STYLE, _PALETTES = "drawing.style", "drawing.colour.palettes"
 _COLOURS = deferred(f"{_PALETTES}:named_colours")
 
 

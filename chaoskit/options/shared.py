@@ -270,3 +270,24 @@ class LineOptions(Model, Line, Solve, Horizon, OneMethod, RunOptions):
 
 class MapOptions(AnyStarts, Horizon, OneMethod, RunOptions, total=False):
     """Those of any map that integrates its cells."""
+
+
+class Neighbours(Tip, total=False):
+    spread: Annotated[
+        Number | None, Option("SPAN", "The whole width that nearby starts cover.", positive)
+    ]
+    perturb: Annotated[str | None, Option("STATE", "Which state differs (default: the first).")]
+
+
+class AtSection(TypedDict, total=False):
+    section: Annotated[
+        str | tuple[str, Number] | None,
+        Option("NAME=VALUE", "Record at this plane in a state or a momentum."),
+    ]
+    direction: Annotated[
+        str | None,
+        Option("up|down|both", "Which crossings (default up).", among(("up", "down", "both"))),
+    ]
+    period: Annotated[
+        Number | None, Option("SECONDS", "Record once in each such period.", duration)
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from chaoskit.analyses.core.sampling import Samples
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solver
 from chaoskit.errors import InputError

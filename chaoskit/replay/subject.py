@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses.core.integration import (
+from chaoskit.cells.integration import (
     DEFAULT_METHOD,
     METHOD_PAST_FLOAT64,
     TRAJECTORY_TOL,
@@ -19,11 +19,11 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import DOUBLE_DOUBLE, precision_named
-from chaoskit.kinds import Map, Series, form_of, kind_named
+from chaoskit.kind import Map, Series
+from chaoskit.kinds import form_of, kind_named
 from chaoskit.model import System
 from chaoskit.model.transforms import backward
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import load
 from chaoskit.replay.motion import CLOCK, Motion
 from chaoskit.runs.progress import progress_of
 from chaoskit.starts.axes import Axis, Sweep
@@ -58,11 +58,12 @@ class Subject:
     ) -> "Subject":
         """`point` is a place on a map. Without one, it is the `usual_place`."""
         settings, kind = ds.attrs["settings"], ds.attrs["kind"]
-        if (find_starts := kind_named(kind).starts) is None:
+        if not kind_named(kind).has_motion:
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
         if (system := system_of(ds)).is_discrete:
             raise InputError(f"{system.name} is a discrete map, which has no motion to film.")
-        values = load(find_starts)(ds, point or usual_place(ds))
+        find_starts = kind_named(kind).starts or stored_starts
+        values = find_starts(ds, point or usual_place(ds))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
         first, length = span_of(ds)

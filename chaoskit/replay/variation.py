@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import plan
-from chaoskit.analyses.core.base import MapAnalysis
-from chaoskit.analyses.core.integration import step_budget
+from chaoskit.cells.base import MapAnalysis
+from chaoskit.cells.integration import step_budget
+from chaoskit.cells.planning import plan
 from chaoskit.errors import InputError, one_of
 from chaoskit.numerals import number
 from chaoskit.replay.viewport import View

@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import plan
-from chaoskit.analyses.core.base import FlowMap, MapAnalysis, Summary
-from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.cells.base import FlowMap, MapAnalysis, Summary
+from chaoskit.cells.planning import plan
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError

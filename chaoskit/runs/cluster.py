@@ -14,9 +14,9 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from chaoskit.analyses import plan
-from chaoskit.analyses.core.base import MapAnalysis
-from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.cells.base import MapAnalysis
+from chaoskit.cells.planning import plan
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.progress import progress_of
 from chaoskit.runs.tile_tasks import MapRun, TileTask

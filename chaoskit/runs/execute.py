@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from chaoskit.analyses.core.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
+from chaoskit.cells.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
 from chaoskit.errors import InputError, warn
 from chaoskit.files import RESULTS
 from chaoskit.numerals import spell_bytes

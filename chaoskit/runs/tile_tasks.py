@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from chaoskit.analyses.core.base import MapAnalysis, Pool
-from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.cells.base import MapAnalysis, Pool
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import RunError
 from chaoskit.store.arrays import chunk_key

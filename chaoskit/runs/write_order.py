@@ -2,7 +2,7 @@
 
 import logging
 
-from chaoskit.analyses.core.base import MapAnalysis, Pool, Result, SeriesAnalysis
+from chaoskit.cells.base import MapAnalysis, Pool, Result, SeriesAnalysis
 from chaoskit.errors import InputError, RunError
 from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.store.arrays import describe, layout

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.errors import InputError
-from chaoskit.kinds import Map, form_of
+from chaoskit.kind import Map
+from chaoskit.kinds import form_of
 from chaoskit.store.vetting import check_run
 
 if TYPE_CHECKING:

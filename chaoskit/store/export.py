@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.kinds import Series, form_of
+from chaoskit.kind import Series
+from chaoskit.kinds import form_of
 from chaoskit.store.contents import holds
 
 if TYPE_CHECKING:

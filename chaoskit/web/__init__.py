@@ -12,11 +12,12 @@ from pathlib import Path
 
 import xarray as xr
 
+from chaoskit.drawing.labels import in_own_units
 from chaoskit.engine.wasm.module import Module
 from chaoskit.errors import InputError
-from chaoskit.figures.core.labels import in_own_units
 from chaoskit.files import PathLike, replacing, user_path
-from chaoskit.kinds import Map, form_of, kind_named
+from chaoskit.kind import Map
+from chaoskit.kinds import form_of, kind_named
 from chaoskit.store.contents import check_is_result, has_members
 from chaoskit.web import chart, motion
 from chaoskit.web.computing import Computing

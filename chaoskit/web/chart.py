@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 from matplotlib.colors import to_rgb
 
-from chaoskit.analyses.core.convergence import ENOUGH
-from chaoskit.figures import maps
-from chaoskit.figures.colour.colouring import DEEPEST_SHADE, Colouring
-from chaoskit.figures.core.labels import unit_of, without_tex
-from chaoskit.figures.core.map_panel import aspect
-from chaoskit.figures.core.style import Look
+from chaoskit.cells.convergence import ENOUGH
+from chaoskit.drawing import maps
+from chaoskit.drawing.colour.colouring import DEEPEST_SHADE, Colouring
+from chaoskit.drawing.labels import unit_of, without_tex
+from chaoskit.drawing.map_panel import aspect
+from chaoskit.drawing.style import Look
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kinds import form_of
 from chaoskit.numerals import clock_of, percent

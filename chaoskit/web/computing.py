@@ -9,16 +9,16 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses import plan
 from chaoskit.analyses.attractors.basins import Basins
-from chaoskit.analyses.core.base import FlowMap
-from chaoskit.analyses.core.convergence import TOLERANCES_TO_TRY, adaptive, tighter
-from chaoskit.analyses.core.integration import DEFAULT_METHOD
+from chaoskit.cells.base import FlowMap
+from chaoskit.cells.convergence import TOLERANCES_TO_TRY, adaptive, tighter
+from chaoskit.cells.integration import DEFAULT_METHOD
+from chaoskit.cells.planning import plan
+from chaoskit.drawing.labels import in_unicode, unit_of
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.wasm.module import Module
 from chaoskit.engine.wasm.recipe import Recipe
 from chaoskit.errors import InputError
-from chaoskit.figures.core.labels import in_unicode, unit_of
 from chaoskit.kernels.precision import FLOAT64, precision_named
 from chaoskit.kinds import kind_named
 from chaoskit.numerals import clock_of

@@ -7,20 +7,21 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses.core.convergence import tighter
-from chaoskit.analyses.core.integration import choose_integration
-from chaoskit.analyses.core.scales import Scales, pilot_run, typical
+from chaoskit.cells.convergence import tighter
+from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.scales import Scales, pilot_run, typical
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import evaluated
 from chaoskit.engine.solver import Solver
 from chaoskit.engine.wasm.module import Module
 from chaoskit.engine.wasm.recipe import Recipe
-from chaoskit.kinds import Map, form_of
+from chaoskit.films.core.artists import Body
+from chaoskit.kind import Map
+from chaoskit.kinds import form_of
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.options.declaration import Given
 from chaoskit.replay.subject import Subject
-from chaoskit.scenes.core.artists import Body
 from chaoskit.starts.choice import choose_perturbed
 from chaoskit.starts.starts import select
 from chaoskit.status import Status

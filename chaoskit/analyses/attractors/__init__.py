@@ -4,3 +4,46 @@
 system's own units. `flow` follows states until a known attractor claims them. `search` examines
 those that none claims, `catalogue` numbers what it finds, and `basins` is the map.
 """
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from chaoskit.analyses.attractors import summary
+from chaoskit.analyses.attractors.options import AttractorsOptions
+from chaoskit.kind import Kind, Map, Series as Series
+from chaoskit.options.declaration import Given
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from chaoskit.cells.base import Analysis
+    from chaoskit.drawing.colour.colouring import Colouring
+    from chaoskit.drawing.style import Look, Sheet as Sheet
+    from chaoskit.starts.starts import Values as Values
+
+
+def _plan(given: Given) -> Analysis:
+    from chaoskit.analyses.attractors.basins import Basins
+
+    return Basins(given)
+
+
+def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    from chaoskit.analyses.attractors.figure import colourings
+
+    return colourings(ds, look)
+
+
+ATTRACTORS = Kind(
+    _plan,
+    AttractorsOptions,
+    map=Map(
+        summary.attractors,
+        _colourings,
+        outcomes="attractor",
+        is_open_at_horizon=True,
+        times="settle_time",
+        halts_at="ESCAPED",
+    ),
+)

@@ -23,13 +23,13 @@ from chaoskit.analyses.attractors.search import Search
 from chaoskit.analyses.attractors.survey import Survey, require_dissipation
 from chaoskit.analyses.attractors.symmetry import Symmetry, reduced_system
 from chaoskit.analyses.attractors.traced import traced_fate
-from chaoskit.analyses.core.base import Done, FlowMap, Pool, Summary
-from chaoskit.analyses.core.cell import Cell
-from chaoskit.analyses.core.convergence import Check, adaptive
-from chaoskit.analyses.core.integration import DEFAULT_TOL, choose_integration
-from chaoskit.analyses.core.shares import share_variables
-from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.walkers.starts import just_after_a_strike
+from chaoskit.cells.base import Done, FlowMap, Pool, Summary
+from chaoskit.cells.cell import Cell
+from chaoskit.cells.convergence import Check, adaptive
+from chaoskit.cells.integration import DEFAULT_TOL, choose_integration
+from chaoskit.cells.shares import share_variables
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import JOSTLE

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
 from chaoskit.analyses.attractors.survey import Survey, divergence_terms
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples
-from chaoskit.analyses.indicators.benettin import TangentQR
-from chaoskit.analyses.indicators.deviation_vectors import generic_basis
+from chaoskit.analyses.lyapunov.benettin import TangentQR
+from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solution, Solver
 from chaoskit.kernels.batch import BatchFunction

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.attractors.attractor import PORTRAIT_SAMPLES, Motion, Reason
 from chaoskit.analyses.attractors.catalogue import Catalogue, Sightings
 from chaoskit.analyses.attractors.search import MOST_ATTRACTORS
-from chaoskit.analyses.core.shares import Shares, share_variables
+from chaoskit.cells.shares import Shares, share_variables
 from chaoskit.model import System
 from chaoskit.numerals import percent, spell
 from chaoskit.starts.axes import Axis

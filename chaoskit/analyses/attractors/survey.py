@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.energy_drift import conserves_energy
-from chaoskit.analyses.core.scales import FOR_EVER, pilot_run, typical
+from chaoskit.cells.energy_drift import conserves_energy
+from chaoskit.cells.scales import FOR_EVER, pilot_run, typical
 from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError

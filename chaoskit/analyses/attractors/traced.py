@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
 from chaoskit.analyses.attractors.flow import NEVER, Flow, Target, Trap
-from chaoskit.analyses.core.cell import Cell, Compared, time_of_event
+from chaoskit.cells.cell import Cell, Compared, time_of_event
 from chaoskit.engine.program import row
 from chaoskit.engine.recipe import is_among
 from chaoskit.engine.wasm.recipe import Recipe

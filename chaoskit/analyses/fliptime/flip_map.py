@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Summary
-from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.checked_map import CheckedMap
-from chaoskit.analyses.core.convergence import ENOUGH, time_window
-from chaoskit.analyses.core.integration import choose_integration, in_precision
-from chaoskit.analyses.core.sampling import Samples
-from chaoskit.analyses.core.scales import Scales
-from chaoskit.analyses.core.tile_statistics import TileStatistics
 from chaoskit.analyses.fliptime.flips import Flips, choose_arm, require_angles
+from chaoskit.cells.base import Summary
+from chaoskit.cells.cell import Cell, Compared
+from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.convergence import ENOUGH, time_window
+from chaoskit.cells.integration import choose_integration, in_precision
+from chaoskit.cells.sampling import Samples
+from chaoskit.cells.scales import Scales
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.engine.solver import Floats

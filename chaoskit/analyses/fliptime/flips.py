@@ -4,8 +4,8 @@ import functools
 import math
 from dataclasses import dataclass, replace
 
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.sweep.watch import Watch
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.watch import Watch
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Formulas, Recipe, evaluated, is_among
 from chaoskit.errors import InputError

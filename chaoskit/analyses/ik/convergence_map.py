@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import MapAnalysis, Summary
-from chaoskit.analyses.core.tile_statistics import TileStatistics
+from chaoskit.cells.base import MapAnalysis, Summary
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.mechanics.ik.arm import Floats
 from chaoskit.mechanics.ik.search import Search

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.base import Analysis, Pool, Result, SeriesAnalysis
-from chaoskit.analyses.core.trajectories import batches
 from chaoskit.analyses.ik.convergence_map import ConvergenceMap
 from chaoskit.analyses.ik.goals import (
     Reacher,
@@ -16,6 +14,8 @@ from chaoskit.analyses.ik.goals import (
     choose_reacher,
     choose_targets,
 )
+from chaoskit.cells.base import Analysis, Pool, Result, SeriesAnalysis
+from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError, one_of, refuse_with
 from chaoskit.mechanics.ik.arm import Floats

@@ -10,11 +10,11 @@ from functools import reduce
 
 import numpy as np
 
-from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.orbits.monodromy import Monodromy
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.analyses.sections.surfaces import plane
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats, Records
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import Event, Schedule, StepEnd, System

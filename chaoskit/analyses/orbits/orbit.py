@@ -10,10 +10,6 @@ import numpy as np
 
 from chaoskit.analyses.attractors.flow import Flow, Solvers
 from chaoskit.analyses.attractors.survey import Survey
-from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis
-from chaoskit.analyses.core.convergence import adaptive
-from chaoskit.analyses.core.energy_drift import conserves_energy
-from chaoskit.analyses.core.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
 from chaoskit.analyses.orbits import report
 from chaoskit.analyses.orbits.bifurcations import Scan
 from chaoskit.analyses.orbits.branch import CLOSES, Branch
@@ -24,6 +20,10 @@ from chaoskit.analyses.orbits.modes import Mode, normal_mode
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.analyses.walkers.starts import just_after_a_strike
+from chaoskit.cells.base import Pool, Result, SeriesAnalysis
+from chaoskit.cells.convergence import adaptive
+from chaoskit.cells.energy_drift import conserves_energy
+from chaoskit.cells.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
 from chaoskit.engine.integrator import JOSTLING
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError

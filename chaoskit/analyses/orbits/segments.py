@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.attractors.survey import Survey, frequencies
-from chaoskit.analyses.core.integration import Integration
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.kernels.batch import BatchFunction

@@ -1,1 +1,55 @@
 """Poincaré sections and bifurcation diagrams."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from chaoskit.analyses.sections import summary
+from chaoskit.analyses.sections.options import BifurcationOptions, PoincareOptions
+from chaoskit.kind import Kind, Map as Map, Series
+from chaoskit.options.declaration import Given
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from chaoskit.cells.base import Analysis
+    from chaoskit.drawing.colour.colouring import Colouring as Colouring
+    from chaoskit.drawing.style import Look, Sheet
+    from chaoskit.starts.starts import Values as Values
+
+
+def _poincare(given: Given) -> Analysis:
+    from chaoskit.analyses.sections.poincare import Poincare
+
+    return Poincare(given)
+
+
+def _bifurcation(given: Given) -> Analysis:
+    from chaoskit.analyses.sections.bifurcation import Bifurcation
+
+    return Bifurcation(given)
+
+
+def _poincare_sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    from chaoskit.analyses.sections.poincare_figure import sheet
+
+    return sheet(ds, look)
+
+
+def _bifurcation_sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    from chaoskit.analyses.sections.bifurcation_figure import sheet
+
+    return sheet(ds, look)
+
+
+POINCARE = Kind(
+    _poincare,
+    PoincareOptions,
+    series=Series(summary.crossings, _poincare_sheet, presence="crossing_time"),
+)
+BIFURCATION = Kind(
+    _bifurcation,
+    BifurcationOptions,
+    series=Series(summary.crossings, _bifurcation_sheet, presence="crossing_time"),
+    has_motion=False,
+)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaoskit.analyses.core.sampling import Samples
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.solver import Floats
 from chaoskit.model import System
 

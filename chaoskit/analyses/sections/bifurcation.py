@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.core.base import Pool, Result
-from chaoskit.analyses.core.convergence import tighter
-from chaoskit.analyses.core.impacts import fall_wording
-from chaoskit.analyses.core.integration import choose_integration
-from chaoskit.analyses.core.trajectories import batches
-from chaoskit.analyses.indicators.lyapunov import LyapunovMap, Span
+from chaoskit.analyses.lyapunov.lyapunov_map import LyapunovMap, Span
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.surfaces import choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
+from chaoskit.cells.base import Pool, Result
+from chaoskit.cells.convergence import tighter
+from chaoskit.cells.impacts import fall_wording
+from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given

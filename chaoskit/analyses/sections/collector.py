@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
-from chaoskit.analyses.core.convergence import solve_tighter
-from chaoskit.analyses.core.energy_drift import (
+from chaoskit.analyses.sections.agreement import Trace
+from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
+from chaoskit.cells.base import Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.convergence import solve_tighter
+from chaoskit.cells.energy_drift import (
     LARGEST_ERROR,
     remedy_for,
     report_drift,
     watching_energy,
 )
-from chaoskit.analyses.core.impacts import as_walk
-from chaoskit.analyses.core.integration import DEFAULT_TOL, Integration
-from chaoskit.analyses.core.sampling import Samples
-from chaoskit.analyses.core.scales import Scales
-from chaoskit.analyses.core.trajectories import Ends, follow
-from chaoskit.analyses.failures.diagnosis import Diagnosis
-from chaoskit.analyses.sections.agreement import Trace
-from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
+from chaoskit.cells.failures.diagnosis import Diagnosis
+from chaoskit.cells.impacts import as_walk
+from chaoskit.cells.integration import DEFAULT_TOL, Integration
+from chaoskit.cells.sampling import Samples
+from chaoskit.cells.scales import Scales
+from chaoskit.cells.trajectories import Ends, follow
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Records, Solver
 from chaoskit.model import TIME

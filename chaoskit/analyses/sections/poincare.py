@@ -2,12 +2,12 @@
 
 import functools
 
-from chaoskit.analyses.core.base import Pool, Result
-from chaoskit.analyses.core.impacts import fall_wording
-from chaoskit.analyses.core.integration import TRAJECTORY_TOL, choose_integration
-from chaoskit.analyses.core.trajectories import member_arrays, member_variables
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.surfaces import choose_section, plane
+from chaoskit.cells.base import Pool, Result
+from chaoskit.cells.impacts import fall_wording
+from chaoskit.cells.integration import TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.trajectories import member_arrays, member_variables
 from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.store.schema import Variable, combined, status_variable

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.impacts import COUNT, by_strike, counting
+from chaoskit.cells.impacts import COUNT, by_strike, counting
 from chaoskit.engine.solver import Records, Solution
 from chaoskit.errors import InputError, one_of
 from chaoskit.model import TIME, Crossing, Event, Schedule, System

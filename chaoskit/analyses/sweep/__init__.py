@@ -1,1 +1,37 @@
 """Maps of whatever a trajectory does: users' own formulas, and their own ways to stop."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from chaoskit.analyses.sweep import summary
+from chaoskit.analyses.sweep.options import SweepOptions
+from chaoskit.kind import Kind, Map, Series as Series
+from chaoskit.options.declaration import Given
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from chaoskit.cells.base import Analysis
+    from chaoskit.drawing.colour.colouring import Colouring
+    from chaoskit.drawing.style import Look, Sheet as Sheet
+    from chaoskit.starts.starts import Values as Values
+
+
+def _plan(given: Given) -> Analysis:
+    from chaoskit.analyses.sweep.sweep import Sweep
+
+    return Sweep(given)
+
+
+def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    from chaoskit.analyses.sweep.figure import colourings
+
+    return colourings(ds, look)
+
+
+SWEEP = Kind(
+    _plan,
+    SweepOptions,
+    map=Map(summary.sweep, _colourings, outcomes="outcome", times="stop_time", halts_at="EVENT"),
+)

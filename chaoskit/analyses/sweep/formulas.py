@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from chaoskit.cells.watch import Reduction
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
 from chaoskit.numerals import listed
@@ -18,13 +19,6 @@ from chaoskit.trace.graph import symbols_in
 _REDUCERS = "maximum", "minimum", "mean", "integral", "crossings"
 _MOST_FORMULAS = 32
 _LONGEST_FORMULA, _LONGEST_NAME = 10_000, 60
-
-
-class Reduction(NamedTuple):
-    """One number from all the values that `of` takes along a trajectory."""
-
-    kind: str
-    of: Expr
 
 
 def named_texts(given: Any, option: str, unnamed: str) -> dict[str, str]:

@@ -7,18 +7,18 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core import survival
-from chaoskit.analyses.core.base import Summary
-from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.checked_map import CheckedMap
-from chaoskit.analyses.core.convergence import time_window
-from chaoskit.analyses.core.extension import EarlierMap
-from chaoskit.analyses.core.integration import choose_integration, in_precision
-from chaoskit.analyses.core.scales import Scales
-from chaoskit.analyses.core.tile_statistics import TileStatistics
-from chaoskit.analyses.failures.diagnosis import Diagnosis
 from chaoskit.analyses.sweep.formulas import Formulas, named_texts
-from chaoskit.analyses.sweep.watch import Watch
+from chaoskit.cells import survival
+from chaoskit.cells.base import Summary
+from chaoskit.cells.cell import Cell, Compared
+from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.convergence import time_window
+from chaoskit.cells.extension import EarlierMap
+from chaoskit.cells.failures.diagnosis import Diagnosis
+from chaoskit.cells.integration import choose_integration, in_precision
+from chaoskit.cells.scales import Scales
+from chaoskit.cells.tile_statistics import TileStatistics
+from chaoskit.cells.watch import Watch
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe, evaluated, is_answer
 from chaoskit.engine.solver import Floats

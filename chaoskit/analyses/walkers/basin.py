@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.base import Summary
-from chaoskit.analyses.core.cell import Cell, Compared
-from chaoskit.analyses.core.checked_map import CheckedMap
-from chaoskit.analyses.core.impacts import (
+from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
+from chaoskit.cells.base import Summary
+from chaoskit.cells.cell import Cell, Compared
+from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.impacts import (
     AS_A_WALK,
     COUNT,
     counting,
     fall_wording,
     require_strikes,
 )
-from chaoskit.analyses.core.integration import Integration, choose_integration
-from chaoskit.analyses.core.tile_statistics import TileStatistics
-from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
+from chaoskit.cells.integration import Integration, choose_integration
+from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe, is_among

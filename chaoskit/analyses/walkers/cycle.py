@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.rescaling import TIME_UNIT, power_of_two, rescaled, rescaled_start
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule, System
 from chaoskit.trace.expr import symbol

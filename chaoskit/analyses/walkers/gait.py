@@ -11,10 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.base import Pool, Result, SeriesAnalysis, Summary
-from chaoskit.analyses.core.impacts import require_strikes
-from chaoskit.analyses.core.integration import choose_integration
-from chaoskit.analyses.core.sampling import TIME_AXIS
 from chaoskit.analyses.walkers.continuation import Family, parameters_of
 from chaoskit.analyses.walkers.cycle import SAMPLES, sample_cycle
 from chaoskit.analyses.walkers.gait_search import WalkFinder
@@ -22,6 +18,10 @@ from chaoskit.analyses.walkers.gaits import GaitFinder, Gaits
 from chaoskit.analyses.walkers.orbit_search import OrbitFinder
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.verification import Verdicts, verify
+from chaoskit.cells.base import Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.impacts import require_strikes
+from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.sampling import TIME_AXIS
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
 from chaoskit.options.declaration import Given

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.convergence import adaptive
-from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.walkers.continuation import Branch, Family, Parameters, Route, parameters_of
 from chaoskit.analyses.walkers.gaits import Gaits, distance
 from chaoskit.analyses.walkers.step_map import StepMap
+from chaoskit.cells.convergence import adaptive
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.walkers.continuation import Branch, Route, parameters_of
 from chaoskit.analyses.walkers.gaits import SAME_POINT, Gaits
 from chaoskit.analyses.walkers.return_map import ReturnMap
 from chaoskit.analyses.walkers.returns import Follower, Returns
 from chaoskit.analyses.walkers.shooting import Outcome, Shooting, Shots
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError

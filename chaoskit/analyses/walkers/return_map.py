@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.core.impacts import MOST, by_strike, counting
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.rescaling import (
     REAL_TIME,
@@ -21,6 +18,9 @@ from chaoskit.analyses.walkers.rescaling import (
     rescaled_start,
     with_travel,
 )
+from chaoskit.cells.impacts import MOST, by_strike, counting
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule, System

@@ -6,10 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.convergence import adaptive
-from chaoskit.analyses.core.impacts import MOST, by_strike, counting
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.rescaling import (
     REAL_TIME,
@@ -22,6 +18,10 @@ from chaoskit.analyses.walkers.rescaling import (
     with_travel,
 )
 from chaoskit.analyses.walkers.return_map import on_circle
+from chaoskit.cells.convergence import adaptive
+from chaoskit.cells.impacts import MOST, by_strike, counting
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.impacts import MOST, by_strike, counting
-from chaoskit.analyses.core.integration import Integration
-from chaoskit.analyses.core.sampling import Samples
 from chaoskit.analyses.walkers.gaits import SAME_POINT, Gaits, distance
+from chaoskit.cells.impacts import MOST, by_strike, counting
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, System

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.core.convergence import adaptive
-from chaoskit.analyses.core.integration import Integration
 from chaoskit.analyses.orbits.floquet import MARGINAL, moduli, shifts
 from chaoskit.analyses.orbits.newton import damped_step
 from chaoskit.analyses.walkers.gaits import Flags, GaitFinder, Gaits
+from chaoskit.cells.convergence import adaptive
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 

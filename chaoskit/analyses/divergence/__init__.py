@@ -1,1 +1,0 @@
-"""How twins that start a little apart diverge."""

@@ -1,0 +1,244 @@
+"""How well each method keeps the energy: a table for one start, or a map for one method."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaoskit.cells.base import Analysis, FlowMap, Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.cell import Cell, CellSolver
+from chaoskit.cells.energy_drift import (
+    INITIAL,
+    LARGEST_ERROR,
+    conserves_energy,
+    drift_reference,
+    require_drift,
+    watching_energy,
+)
+from chaoskit.cells.integration import DEFAULT_METHOD, Integration, choose_integration
+from chaoskit.cells.sampling import TIME_AXIS, Sampling, choose_sampling
+from chaoskit.cells.tile_statistics import TileStatistics
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.methods import METHODS
+from chaoskit.engine.recipe import Recipe, is_among
+from chaoskit.engine.solver import Floats, ProgressCallback, Records
+from chaoskit.errors import InputError
+from chaoskit.model import Event, Schedule
+from chaoskit.numerals import spell
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import asks_for_a_map, choose_starts
+from chaoskit.starts.energy_surface import energy_of
+from chaoskit.starts.starts import Starts, Values
+from chaoskit.status import Status, count_unanswered
+from chaoskit.store.schema import Arrays, Variable, status_variable
+from chaoskit.trace.expr import symbol, where
+from chaoskit.trace.parity import EVEN, have_parity
+
+_T_MAX = 20.0
+_STEPS = (0.01, 0.05, 0.1)
+_TABLE_TIMES = (1, 3, 5, 10, 20)
+
+
+def plan(given: Given) -> Analysis:
+    system, as_map = given.system, asks_for_a_map(given)
+    starts = choose_starts(system, given, as_map=as_map)
+    require_drift(system, starts.some(16))
+    if not as_map:
+        given.refuse_without("--grid or another kind of map", "no_shortcuts")
+        runs = _choose_runs(given.replace(t_max=given.t_max or _T_MAX))
+        every_step = Integration(Integrator("dop853"), runs[0].t_max)
+        return EnergyTable(starts, runs, choose_sampling(given.sample_dt, every_step, 0.01))
+
+    given.refuse_with("a map, which looks at every step", "sample_dt")
+    names, steps = given.integrator or [None], given.dt or [None]
+    if len(names) > 1 or len(steps) > 1:
+        raise InputError("A map is of one method: give --integrator and --dt at most once each.")
+    integration = choose_integration(given.replace(integrator=names[0], dt=steps[0]), _T_MAX)
+    return EnergyMap(starts, integration, shortcuts=not given.no_shortcuts)
+
+
+def _choose_runs(given: Given) -> list[Integration]:
+    wants_adaptive = given.tol or given.max_steps or given.max_dt or not given.dt
+    names = given.integrator or [
+        name
+        for name, method in METHODS.items()
+        if not method.adaptive or (name == DEFAULT_METHOD and wants_adaptive)
+    ]
+    fixed = [name for name in METHODS if name in names and not METHODS[name].adaptive]
+    adaptive = [name for name in METHODS if name in names and METHODS[name].adaptive]
+    if not fixed:
+        given.refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", "dt")
+    if not adaptive:
+        given.refuse_with(f"{fixed[0]}, whose step is fixed by --dt", "tol", "max_steps", "max_dt")
+    usual = [step for step in _STEPS if step <= given.t_max] or [given.t_max]
+    runs = [
+        given.replace(integrator=name, dt=step, tol=None, max_steps=None, max_dt=None)
+        for name in fixed
+        for step in sorted(set(given.dt or usual))
+    ]
+    runs += [given.replace(integrator=name, dt=None) for name in adaptive]
+    return [choose_integration(run, _T_MAX) for run in runs]
+
+
+@dataclass(frozen=True)
+class _Drift:
+    errors: Floats
+    at_table_times: Floats
+    largest: float
+    evaluations: int
+    status: int
+    end: float
+
+
+class EnergyTable(SeriesAnalysis):
+    def __init__(self, starts: Starts, runs: Sequence[Integration], sampling: Sampling) -> None:
+        self.starts, self.sampling, self.t_max = starts, sampling, runs[0].t_max
+        self.system, self.runs = watching_energy(starts.system), runs
+        self.integrators = [run.integrator for run in runs]
+        options = runs[-1].settings | {
+            "integrator": list(dict.fromkeys(each.name for each in self.integrators)),
+            "dt": sorted({each.dt for each in self.integrators if each.dt}),
+            "sample_dt": sampling.every,
+        }
+        self.settings = starts.settings | options
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        joules, per_run = self.system.units.get("energy", "1"), ("run",)
+        return TIME_AXIS | {
+            "run": Variable(per_run, "method and step", dtype="str"),
+            "integrator": Variable(per_run, "method", dtype="str"),
+            "dt": Variable(per_run, "fixed step", "s"),
+            "initial_energy": Variable((), "energy at the start", joules),
+            "energy_error": Variable(("run", "time"), "energy error", joules),
+            "max_energy_error": Variable(per_run, "largest energy error", joules),
+            "evaluations": Variable(per_run, "evaluations of the right-hand side", dtype="int64"),
+            "status": status_variable(per_run),
+        }
+
+    @property
+    def size_label(self) -> str:
+        return str(len(self.integrators))
+
+    @property
+    def nbytes(self) -> float:
+        return 8 * (len(self.integrators) + 1) * self.sampling.count
+
+    def compute(self, pool: Pool) -> Result:
+        drifts = pool.map(self._drift, dict.fromkeys(self.runs, 1), "runs")
+        (initial,), (reference,) = drift_reference(self.starts.system, self.starts.values())
+        arrays = {
+            "time": self.sampling.times,
+            "run": list(map(_label, self.integrators)),
+            "integrator": [each.name for each in self.integrators],
+            "dt": [each.dt or math.nan for each in self.integrators],
+            "initial_energy": initial,
+            "energy_error": [drift.errors for drift in drifts],
+            "max_energy_error": [drift.largest for drift in drifts],
+            "evaluations": [drift.evaluations for drift in drifts],
+            "status": [drift.status for drift in drifts],
+        }
+        rows = [
+            {
+                "integrator": each.name,
+                "dt": each.dt,
+                "tol": each.tol,
+                "drift": drift.at_table_times / reference,
+                "max_drift": drift.largest / reference,
+                "evaluations": drift.evaluations,
+                "status": self.variables["status"].flags[drift.status],
+                "end_time": drift.end,
+            }
+            for each, drift in zip(self.integrators, drifts, strict=True)
+        ]
+        summary = {
+            "initial_energy": initial,
+            "relative_to": "initial_energy" if reference == abs(initial) else "energy_scale",
+            "reference_energy": reference,
+            "less_work": not conserves_energy(self.starts.system, self.starts.values()),
+            "times": self._table_times,
+            "runs": rows,
+            "warnings": [],
+        }
+        return Result(arrays, summary)
+
+    @functools.cached_property
+    def _table_times(self) -> list[float]:
+        return [*(time for time in _TABLE_TIMES if time < self.t_max), self.t_max]
+
+    def _drift(self, run: Integration, progress: ProgressCallback) -> _Drift:
+        integrator = run.integrator
+        # A fixed-step method has a state only at its steps. Samples take the last one's.
+        times, every = self.sampling.times, self.sampling.every
+        if integrator.dt and integrator.ticks(every) % 1:
+            every = integrator.dt
+        wanted = np.floor(times / every * (1 + 1e-12))
+        errors, marks = np.full(len(times), math.nan), np.full(len(self._table_times), math.nan)
+
+        def keep(records: Records) -> None:
+            if records.event:
+                marks[records.event - 1] = records.values[0, 0]
+            else:
+                span = slice(*np.searchsorted(wanted, [records.count[0], records.count[-1] + 1]))
+                errors[span] = records.values[wanted[span].astype(int) - records.count[0], 0]
+
+        error = (energy_of(self.system) - symbol(INITIAL),)
+        steps = (integrator.last_step_by(time) for time in self._table_times)
+        events = [
+            Event(schedule, record=error)
+            for schedule in (Schedule(0, every), *map(Schedule, steps))
+        ]
+        solution = run.solver(self.system, events).solve(
+            self.starts.values(), self.t_max, keep, progress
+        )
+        errors[wanted == 0] = 0  # the difference of two roundings of one formula
+        status = int(solution.status[0])
+        at_steps = solution[LARGEST_ERROR][0]
+        largest = max(at_steps, np.abs(errors).max()) if status == Status.HORIZON else math.nan
+        evaluations = int(solution.steps[0]) * integrator.method.evaluations
+        return _Drift(errors, marks, largest, evaluations, status, float(solution.time[0]))
+
+
+def _label(integrator: Integrator) -> str:
+    return f"{integrator.name} {spell(integrator.dt)}" if integrator.dt else integrator.name
+
+
+class EnergyMap(FlowMap):
+    def __init__(self, starts: Starts, integration: Integration, shortcuts: bool) -> None:
+        super().__init__(starts, integration, shortcuts)
+        self.settings |= {"no_shortcuts": not shortcuts}
+        self.system = watching_energy(starts.system)
+        self._solver = integration.solver(self.system)
+        self._cells = CellSolver(starts.system, self.cell)
+
+    @property
+    def results(self) -> Mapping[str, Variable]:
+        dims, joules = self.starts.dims, self.system.units.get("energy", "1")
+        largest = Variable(dims, "largest energy error", joules)
+        return {"max_energy_error": largest, "status": status_variable(dims)}
+
+    @property
+    def mirror_axes(self) -> tuple[int, ...]:
+        system = self.starts.system
+        is_even = have_parity(EVEN, [energy_of(system)], system.state_symbols)
+        return super().mirror_axes if is_even else ()
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        return self._cells.arrays(values, self.integration.integrator, progress)
+
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        ending = recipe.solve(self._solver.using(integrator), values, self.integration.t_max)
+        is_whole = is_among(ending.status, Status.HORIZON)
+        largest = where(is_whole, ending.states[LARGEST_ERROR], math.nan)
+        return Cell({"max_energy_error": largest, "status": ending.status})
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts = statistics.counts["status"]
+        return {
+            "cells": self.starts.size,
+            **count_unanswered(counts),
+            "max_energy_error": statistics.extremes["max_energy_error"][1],
+            "warnings": self.failures(statistics),
+        }

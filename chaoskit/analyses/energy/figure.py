@@ -1,0 +1,79 @@
+"""Energy drift through time, and what each method's accuracy costs."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
+
+from chaoskit.drawing.colour.colouring import Colouring
+from chaoskit.drawing.labels import name_of, short, subject_of, with_units
+from chaoskit.drawing.style import Look, Sheet, hues, with_dims
+from chaoskit.numerals import clock_of
+from chaoskit.status import Status
+
+_DASHES, _MARKERS = ("-", "--", ":", "-."), "os^D"
+_MOST_POINTS = 2000
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds = with_dims(ds, "run").load()
+    panels = {
+        name: functools.partial(draw, ds, look)
+        for name, draw in (("drift", _drift), ("cost", _cost))
+    }
+    title = f"Energy drift: {subject_of(ds)}"
+    return Sheet(title, panels, [["drift", "drift", "cost"]], (10.5, 4.6))
+
+
+def _runs(ds: xr.Dataset, look: Look) -> Iterator[tuple[xr.Dataset, Any, int]]:
+    """Each run, its method's colour, and its step's rank."""
+    methods, steps = list(dict.fromkeys(ds.integrator.values)), np.unique(ds["dt"]).tolist()
+    colours = look.spread(len(methods), "") if look.cmap else hues()
+    for i in range(ds.sizes["run"]):
+        run = ds.isel(run=i)
+        rank = steps.index(run["dt"]) % len(_DASHES) if run["dt"] > 0 else 0
+        yield run, colours[methods.index(str(run.integrator.values))], rank
+
+
+def _drift(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    """The largest so far, since the error itself passes through zero too often to be read."""
+    for run, colour, rank in _runs(ds, look):
+        drift = (
+            np.maximum.accumulate(np.abs(run.energy_error.values)) / ds.attrs["reference_energy"]
+        )
+        shown = np.flatnonzero(np.isfinite(drift) & (drift > 0))
+        shown = np.append(shown[:: max(1, len(shown) // _MOST_POINTS)], shown[-1:])
+        failed = bool(run.status != Status.HORIZON)
+        label = f"{run.run.values}{' (failed)' if failed else ''}"
+        line = ds.time.values[shown], np.minimum(drift[shown], 1e6)
+        ax.plot(*line, color=colour, linestyle=_DASHES[rank], linewidth=1.3, label=label)
+        if failed:
+            ax.plot(line[0][-1:], line[1][-1:], "x", color=colour)
+    base = "|E_0|" if ds.attrs["relative_to"] == "initial_energy" else r"\mathrm{energy\ scale}"
+    ax.set(yscale="log", xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
+    ax.set_ylabel(f"largest $|E - E_0| \\,/\\, {base}$ so far")
+    ax.legend(title=with_units("method, step", ds.time.attrs["units"]))
+
+
+def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    for run, colour, rank in _runs(ds, look):
+        if (drift := float(run.max_energy_error) / ds.attrs["reference_energy"]) > 0:
+            ax.loglog(run.evaluations, drift, _MARKERS[rank], color=colour)
+            text = f"{float(run['dt']):g}" if run["dt"] > 0 else str(run.run.values)
+            place = float(run.evaluations), drift
+            ax.annotate(text, place, (0, 5), textcoords="offset points", ha="center", size="small")
+    ax.margins(0.12)
+    low, high = np.log10(np.maximum(ax.get_xlim(), 1))
+    ax.set_xlim(10 ** np.floor(low), 10 ** (np.floor(high) + 1))  # powers of ten to label
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set(xlabel="evaluations of the right-hand side", ylabel="largest drift")
+
+
+def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    t_max = ds.attrs["settings"]["t_max"]
+    title = f"Largest energy error {clock_of(ds.attrs).within(short(t_max))}"
+    return {"error": Colouring.fit(ds, look, "max_energy_error", title, "inferno", log=True)}

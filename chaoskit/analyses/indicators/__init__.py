@@ -1,1 +1,0 @@
-"""Chaos indicators from the tangent dynamics: Lyapunov exponents and SALI."""

@@ -1,0 +1,226 @@
+"""The finite-time indicators of chaos, all from one run. J is the flow's Jacobian, and wₖ = J vₖ.
+
+- `ftle`: ln(the largest singular value of J) / T (Haller, 2001).
+- `fli`: ln |w₁| (Froeschlé, Lega and Gonczi, 1997).
+- `megno`: the mean of Y(t) = (2/t) ∫ s d ln |w₁(s)| (Cincotta and Simó, 2000).
+- `gali`k: the volume that w₁ to wₖ span, each at length 1 (Skokos, Bountis and Antonopoulos, 2007).
+- `descriptor`: ∫ Σ |fᵢ|^½ dt, forward plus backward (Mancho, Wiggins, Curbelo and Mendoza, 2013).
+
+Lengths are kept as logarithms, so none overflows.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chaoskit.analyses.lyapunov.long_run import LongRun
+from chaoskit.cells.cell import Cell, Compared
+from chaoskit.cells.integration import Integration
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.recipe import Recipe, evaluated, is_among, is_answer
+from chaoskit.engine.solver import Floats, Solver
+from chaoskit.errors import InputError
+from chaoskit.model import TIME, Event, Schedule, System
+from chaoskit.model.transforms import backward, is_reversible
+from chaoskit.starts.starts import Values
+from chaoskit.status import Status
+from chaoskit.store.schema import Variable
+from chaoskit.trace.expr import (
+    ZERO,
+    Expr,
+    below,
+    exp,
+    log,
+    magnitude,
+    maximum,
+    sqrt,
+    symbol,
+    total,
+    where,
+)
+from chaoskit.trace.linalg import largest_eigenvalue
+
+_AREA, _SUM_OF_Y, _DESCRIPTOR = "@area", "@sum of Y", "@descriptor"
+_TOLERANCE_SCALE, _FINEST = 100.0, 1e-13  # of those integrals
+_AGREEMENT, _RELATIVE_AGREEMENT = 0.1, 0.003  # in a logarithm
+_STANDARD_ERRORS = 6  # of one run, which is over 4 of the difference between two
+_LONG_NAMES = {
+    "ftle": "finite-time Lyapunov exponent",
+    "fli": "fast Lyapunov indicator",
+    "megno": "mean MEGNO",
+    "descriptor": "Lagrangian descriptor",
+}
+
+
+class Indicators:
+    """Also follows the first `count` vectors' growth, which costs nothing more."""
+
+    def __init__(
+        self,
+        system: System,
+        integration: Integration,
+        names: Sequence[str],
+        basis: Floats,
+        count: int = 1,
+        is_average: bool = False,
+    ) -> None:
+        """If the run `is_average`, two runs need only agree within the scatter of their growth."""
+        self.names = list(dict.fromkeys(names))
+        self._integration, self._system, self._is_average = integration, system, is_average
+        size = len(system.states)
+        self._orders = {name: int(name[4:]) for name in names if name.startswith("gali")}
+        if (highest := max(self._orders.values(), default=1)) > size:
+            raise InputError(f"gali{highest} needs {highest} states, and {system.name} has {size}.")
+        if "descriptor" in names and (integration.transient or not is_reversible(system)):
+            raise InputError(
+                "The descriptor runs backwards from the start too, so it rules out --transient, "
+                "impacts and discrete maps."
+            )
+        self._basis = basis[: size if "ftle" in names else max(count, highest)]
+        self._count, needs_columns = count, "ftle" in names or highest > 1
+        self._run = LongRun(system, self._basis, integration, None, needs_columns, is_average)
+        self.qr, self.system, self.events = self._run.qr, self._run.system, self._run.events
+        if "megno" in names:
+            self._add_megno()
+
+    def variables(self, dims: tuple[str, ...]) -> dict[str, Variable]:
+        return {
+            name: Variable(
+                dims, _LONG_NAMES.get(name, name.upper()), "1/s" if name == "ftle" else "1"
+            )
+            for name in self.names
+        }
+
+    def cell(
+        self,
+        recipe: Recipe,
+        values: Values,
+        integrator: Integrator,
+        rates: Sequence[str] = (),
+        may_settle: bool = False,
+    ) -> Cell:
+        """`rates` are the names for the vectors' rates of growth.
+
+        If the motion `may_settle`, those are of where it does, and `settle_time` says when.
+        """
+        t_max, count = self._integration.t_max, self._count
+        wanted = [*self.qr.growths[:count], *self._run.errors[:count]]
+        measured = self._run.measure(recipe, self._solver, values, integrator, wanted, may_settle)
+        growths, errors = measured.quantities[:count], measured.quantities[count:]
+        arrays, compared = {}, {}
+        for name, growth, error in zip(rates, growths, errors, strict=False):
+            arrays[name] = growth / t_max
+            compared[name] = Compared(growth, self._margin(growths[0], error))
+        if may_settle:
+            arrays["settle_time"] = measured.settle_time
+
+        status = measured.first.status
+        ends = values | measured.first.values
+        for name, (value, logarithm, error) in self._indicators(ends).items():
+            arrays[name] = value
+            compared[name] = Compared(logarithm, self._margin(logarithm, error))
+        if "descriptor" in self.names:
+            arrays["descriptor"] = length = self._descriptor(recipe, values, integrator)
+            compared["descriptor"] = Compared(length, _RELATIVE_AGREEMENT * length)
+        arrays = {name: where(is_answer(status), x, math.nan) for name, x in arrays.items()}
+        return Cell(arrays | {"status": status}, compared)
+
+    def _indicators(self, ends: Values) -> dict[str, tuple[Expr, Expr, Expr]]:
+        """Each one's value, the logarithm of the growth that it stands for, and its scatter."""
+        errors, found = evaluated(self._run.errors, ends), {}
+        for name, value in zip(
+            self._formulas, evaluated(self._formulas.values(), ends), strict=True
+        ):
+            order = self._orders.get(name)
+            logarithm = log(value) if order else value
+            found[name] = value, logarithm, errors[0] * (order or 1) + total(errors[1 : order or 1])
+        if "ftle" in self.names:
+            stretch = self._largest_stretch(ends)
+            found["ftle"] = stretch / self._integration.t_max, stretch, errors[0]
+        return found
+
+    def _margin(self, logarithm: Expr, error: Expr) -> Expr:
+        """How closely two runs must agree on a growth of this size, whose scatter is `error`."""
+        size = where(abs(logarithm) < math.inf, abs(logarithm), 0)
+        within = maximum(_AGREEMENT, _RELATIVE_AGREEMENT * size)
+        if self._is_average:
+            return maximum(_STANDARD_ERRORS * error, within)
+        # Two runs of a chaotic discrete map soon part, and differ by chance.
+        return maximum(3 * sqrt(size), within) if self._system.is_discrete else within
+
+    def _descriptor(self, recipe: Recipe, values: Values, integrator: Integrator) -> Expr:
+        end = self._integration.end
+        halves = [recipe.solve(solver.using(integrator), values, end) for solver in self._halves]
+        return total(
+            where(is_among(half.status, Status.HORIZON), half.states[_DESCRIPTOR], math.nan)
+            for half in halves
+        )
+
+    def _add_megno(self) -> None:
+        """By parts, Y = 2 (L - its mean so far), where L = ln |w₁|. So L may jump."""
+        transient = self._integration.transient
+        rates = {_AREA: self.qr.growths[0], _SUM_OF_Y: self._y}
+        if self.qr.can_collapse:  # a growth of -inf must not fail the trajectory
+            rates = {name: where(below(magnitude(x), math.inf), x, 0) for name, x in rates.items()}
+        self.system = _controlled(self.system, rates, self._integration.integrator)
+        if transient:
+            fresh = Event(Schedule(transient), reset=dict.fromkeys(rates, ZERO))
+            self.events = [*self.events, fresh]
+
+    @property
+    def _y(self) -> Expr:
+        elapsed = TIME - self._integration.transient
+        return where(below(0, elapsed), 2 * (self.qr.growths[0] - symbol(_AREA) / elapsed), 0)
+
+    @functools.cached_property
+    def _formulas(self) -> dict[str, Expr]:
+        qr, last = self.qr, self._y if self._system.is_discrete else ZERO
+        megno = (symbol(_SUM_OF_Y) + last) / self._integration.t_max
+        formulas = {
+            "fli": qr.growths[0],
+            "megno": where(qr.growths[0] > -math.inf, megno, -math.inf),
+        }
+        for name, order in self._orders.items():
+            volume = total(qr.growths[:order])
+            formulas[name] = where(volume > -math.inf, exp(volume - total(qr.lengths[:order])), 0)
+        return {name: formulas[name] for name in self.names if name in formulas}
+
+    def _largest_stretch(self, ends: Values) -> Expr:
+        """Its logarithm, from the columns' lengths and their entries."""
+        size = len(self._basis)
+        lengths = evaluated(self.qr.lengths, ends)
+        entries = evaluated([x for column in self.qr.columns for x in column], ends)
+        longest = functools.reduce(maximum, lengths)
+        matrix = np.full((size, size), ZERO)
+        for (column, place), entry in zip(np.argwhere(np.tri(size)), entries, strict=True):
+            scaled = entry * exp(lengths[column] - longest)
+            matrix[place, column] = where(scaled <= scaled, scaled, 0)
+        if not self._integration.transient:  # after one, the vectors are orthonormal
+            matrix = matrix @ np.linalg.inv(self._basis.T)
+        return longest + log(largest_eigenvalue((matrix.T @ matrix).tolist())) / 2
+
+    @functools.cached_property
+    def _solver(self) -> Solver:
+        return self._integration.solver(self.system, self.events)
+
+    @functools.cached_property
+    def _halves(self) -> list[Solver]:
+        def measuring(system: System) -> System:
+            rates = {_DESCRIPTOR: total(sqrt(magnitude(x)) for x in system.rhs.values())}
+            return _controlled(system, rates, self._integration.integrator)
+
+        return [
+            self._integration.solver(measuring(way))
+            for way in (self._system, backward(self._system))
+        ]
+
+
+def _controlled(system: System, rates: dict[str, Expr], integrator: Integrator) -> System:
+    """With integrals whose errors have a say in the steps."""
+    # Chaos does not multiply those errors, and no step is short enough for 30 digits at a cusp.
+    scale = max(_TOLERANCE_SCALE, _FINEST / (integrator.tol or 1))
+    scales = {**system.tolerance_scale, **dict.fromkeys(rates, scale)}
+    return replace(system.with_integrals(rates), tolerance_scale=scales)

@@ -1,0 +1,244 @@
+"""Lyapunov exponents: the spectrum of one start, or a map of how fast a vector grows."""
+
+import functools
+from collections.abc import Mapping
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.lyapunov.benettin import Verdict
+from chaoskit.analyses.lyapunov.classifier import Classifier, usual_wait
+from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis
+from chaoskit.analyses.lyapunov.horizons import Horizons, rounded
+from chaoskit.analyses.lyapunov.indicators import Indicators
+from chaoskit.analyses.lyapunov.long_run import can_settle
+from chaoskit.analyses.lyapunov.spectrum import Spectrum
+from chaoskit.cells.base import Analysis, Summary, in_two_parts
+from chaoskit.cells.cell import Cell
+from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.failures.diagnosis import Diagnosis
+from chaoskit.cells.integration import (
+    Integration,
+    choose_integration,
+    in_precision,
+    whole_steps,
+)
+from chaoskit.cells.sampling import choose_sampling
+from chaoskit.cells.tile_statistics import TileStatistics
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.recipe import Recipe
+from chaoskit.engine.solver import ProgressCallback
+from chaoskit.errors import InputError
+from chaoskit.options.declaration import Given
+from chaoskit.starts.choice import asks_for_a_map, choose_starts
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.store.schema import Arrays, Variable, status_variable
+from chaoskit.store.settings import Run
+from chaoskit.store.tiles import Tile
+
+_HISTORY_SAMPLES = 1000
+_LONG_CELLS_CHECKED = 256
+_LONGER_FROM_THE_START = 8  # than the least average, so that no precision could follow it
+
+
+def plan(given: Given) -> Analysis:
+    system, as_map = given.system, asks_for_a_map(given)
+    starts = choose_starts(system, given, as_map=as_map)
+    if as_map:
+        integration, span = _span_of_a_map(starts, given)
+    else:
+        integration, span = choose_integration(given, 1000.0, iterations=10_000), Span.LONG_TIME
+    if given.covariant and not integration.transient:  # the vectors need time to line up
+        wait = whole_steps(integration.t_max / 10, integration.integrator)
+        integration = choose_integration(given.replace(transient=wait, t_max=integration.t_max), 0)
+    if not given.indicator:
+        given.refuse_without("--indicator", "vectors")
+    integration = in_precision(integration, starts)
+    precision = integration.integrator.precision
+    if precision.is_rough and (given.classify or not as_map):
+        raise InputError(f"--precision {precision.name} is for maps, and too coarse for a verdict.")
+    if not given.classify:
+        given.refuse_without("--classify", "classify_time")
+    states = len(system.states)
+    count = given.count or (1 if as_map else states)
+    if count > states:
+        raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
+    if as_map:
+        given.refuse_with("a map, which has no history", "sample_dt", "covariant")
+        return LyapunovMap(starts, integration, span, count, given)
+
+    given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
+    given.refuse_without("--grid or another kind of map", "verify", "refine")
+    sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
+    return Spectrum(starts, integration, sampling, count, given)
+
+
+class Span(Enum):
+    """What a map's rates of growth stand for."""
+
+    FINITE = auto()
+    """Each is of its own start's trajectory, which a tighter run must reproduce."""
+    AVERAGE = auto()
+    """Each is of a finite time too, but so long a one that two runs agree only on average."""
+    LONG_TIME = auto()
+    """Each is the exponent of where the motion settles."""
+
+
+def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
+    """A chart of parameters is for the long run, unless a short --t-max says otherwise."""
+    system = starts.system
+    brief = 1000.0 if system.walking else 10.0  # ten seconds are only a few steps
+    integration = choose_integration(given, brief, iterations=1000)
+    is_chart = starts.differ_only_in_parameters and not given.indicator
+    if not is_chart and system.is_tame and integration.t_max <= 10:
+        return integration, Span.FINITE  # as the pilot would show, which takes time to compile
+    horizons = Horizons.of(starts, integration.device)
+    t_max = given.t_max or (horizons.usual if is_chart else integration.t_max)
+    if not is_chart:
+        is_settled = bool(integration.transient) or system.is_discrete
+        least = horizons.least * (1 if is_settled else _LONGER_FROM_THE_START)
+        return integration, Span.AVERAGE if t_max >= least else Span.FINITE
+    if t_max < horizons.least:
+        return integration, Span.FINITE
+    wait = given.transient
+    if wait is None:
+        wait = whole_steps(rounded(min(t_max, horizons.usual) / 4), integration.integrator)
+    integration = choose_integration(given.replace(transient=wait), t_max, iterations=round(t_max))
+    return integration, Span.LONG_TIME
+
+
+class LyapunovMap(CheckedMap):
+    has_undecided = counts_outcomes = True
+
+    def __init__(
+        self, starts: Starts, integration: Integration, span: Span, count: int, given: Given
+    ) -> None:
+        # An odd flow has the same Jacobian at opposite states, so the map mirrors.
+        shortcuts = not given.get("no_shortcuts")
+        super().__init__(starts, integration, given, shortcuts)
+        self.is_average, self._is_long_time = span is not Span.FINITE, span is Span.LONG_TIME
+        if self._is_long_time:
+            self.cells_checked = _LONG_CELLS_CHECKED
+        self._is_usual_wait = bool(given.get("classify") and not given.get("classify_time"))
+        classify_time = given.get("classify_time")
+        if self._is_usual_wait:
+            classify_time = usual_wait(starts, integration)
+        if classify_time and classify_time > 1e300 * integration.integrator.tick:
+            raise InputError("--classify-time is more steps than can be counted: lower it.")
+        self.classify_time: float | None = classify_time
+        self.outcomes = ("chaotic", "regular", "undecided") if classify_time else ()
+        options = {"classify": True, "classify_time": classify_time} if classify_time else {}
+        options |= {"count": count} if count > 1 else {}
+        options |= integration.settings | {"no_shortcuts": not shortcuts}
+        if self._is_long_time:  # even 0, which is not the default here
+            options["transient"] = integration.transient
+        self.settings = starts.settings | options
+        basis, chosen = chosen_basis(starts.system, given)
+        self.settings |= chosen
+        self.vector = basis[0].tolist()
+        self._indicators = Indicators(
+            starts.system, integration, chosen.get("indicator", ()), basis, count, self.is_average
+        )
+        self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
+
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        return bool(self.classify_time) or super().has_changed_since_0_1
+
+    @property
+    def run_in_0_1(self) -> Run:
+        if not self._is_usual_wait:
+            return self.run
+        wait = max(200.0 if self.starts.system.joints else 2000.0, self.integration.t_max)
+        return Run(self.run.kind, {**self.run.settings, "classify_time": wait})
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        followed = self._indicators
+        return Diagnosis(self.starts.system, self.integration, followed.system, followed.events)
+
+    @property
+    def cell_results(self) -> Mapping[str, Variable]:
+        dims, notes = self.starts.dims, {"start_vector": self.vector}
+        meaning = "largest Lyapunov exponent" if self._is_long_time else "growth rate of one vector"
+        results = {"exponent": Variable(dims, meaning, "1/s", notes=notes)}
+        if self._may_settle:
+            results["settle_time"] = Variable(dims, "when the chaos ended", "s")
+        results |= {name: Variable(dims, name.replace("_", " "), "1/s") for name in self._names[1:]}
+        results |= self._indicators.variables(dims)
+        if self.classify_time:
+            flags = {verdict.value: verdict.name.lower() for verdict in Verdict}
+            results["sali"] = Variable(dims, "smaller alignment index")
+            results["verdict"] = Variable(dims, "kind of motion", dtype="u1", flags=flags)
+        return results | {"status": status_variable(dims)}
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        if not self.classify_time:
+            return super().solve(values, progress)
+        t_max = self.integration.t_max
+        first, second = in_two_parts(progress, t_max / (t_max + self.classify_time))
+        arrays = super().solve(values, first)
+        # A cell that goes wrong only after its exponent is known keeps that, and gets no verdict.
+        sound = np.flatnonzero(arrays["status"] == Status.HORIZON)
+        sali, verdict = (
+            self.results[name].blank(len(arrays["status"])) for name in ("sali", "verdict")
+        )
+        sali[sound], verdict[sound] = self._classifier.classify(select(values, sound), second)
+        return arrays | {"sali": sali, "verdict": verdict}
+
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        """Without a verdict, which takes far longer."""
+        return self._indicators.cell(recipe, values, integrator, self._names, self._may_settle)
+
+    @functools.cached_property
+    def _may_settle(self) -> bool:
+        some = self.starts.some(16)
+        return self._is_long_time and can_settle(self.starts.system, some, self.integration)
+
+    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
+        statistics = super().statistics(tile, arrays)
+        statistics.counts["collapsed"] = np.asarray(np.isneginf(arrays["exponent"]).sum())
+        if self._may_settle:
+            statistics.counts["settled"] = np.asarray(np.isfinite(arrays["settle_time"]).sum())
+        return statistics
+
+    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+        order = Verdict.CHAOTIC, Verdict.REGULAR, Verdict.NOT_YET_CONVERGED, Verdict.NO_VERDICT
+        return np.asarray(np.argsort(order)[arrays["verdict"]])
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        counts, checked = statistics.counts["status"], self.checked(statistics)
+        warnings, known = checked["warnings"], has_answer(statistics.sample["status"])
+        summary: Summary = {
+            "cells": self.starts.size,
+            **count_unanswered(counts),
+            "min_exponent": statistics.extremes["exponent"][0],
+            "max_exponent": statistics.extremes["exponent"][1],
+            "start_vector": self.vector,
+            "is_long_time": self._is_long_time,
+            "collapsed": statistics.counts["collapsed"],
+            **checked,
+        }
+        if self._may_settle and statistics.counts["settled"]:
+            summary["settled_late"] = statistics.counts["settled"]
+            summary["max_settle_time"] = statistics.extremes["settle_time"][1]
+        for name in self._indicators.names:
+            summary[f"min_{name}"], summary[f"max_{name}"] = statistics.extremes[name]
+        if (
+            "descriptor" in statistics.sample
+            and np.isnan(statistics.sample["descriptor"][known]).any()
+        ):
+            warnings.append("Some cells have no descriptor, since they fail when run backwards.")
+        if self.classify_time:
+            summary |= self._classifier.summarise(statistics)
+            summary["chaotic_fraction_error"] = self.shares(statistics).errors[0]
+            fractions = checked["converged_fraction"], summary["verdicts_converged_fraction"]
+            summary["converged_fraction"] = min(fractions)
+            warnings += summary.pop("warnings")
+        return summary | {"warnings": self.failures(statistics) + warnings}
+
+    @functools.cached_property
+    def _classifier(self) -> Classifier:
+        return Classifier(self.starts, self.integration, self.classify_time or 0)

@@ -1,0 +1,238 @@
+"""Follows one start's tangent vectors, with their history, to where the motion settles.
+
+`LongRun.measure` does this for a map's cells. One start can afford more evidence: a verdict on the
+second run, and several neighbours to show that its chaos will end.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.lyapunov.benettin import EXPONENTIAL, Evidence, Verdict, judge
+from chaoskit.analyses.lyapunov.estimates import SAMPLES, Exponents, end_of_chaos
+from chaoskit.analyses.lyapunov.long_run import ELAPSED, SIDE, LongRun
+from chaoskit.cells.base import Pool
+from chaoskit.cells.energy_drift import LARGEST_ERROR, watching_energy
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Samples, Sampling
+from chaoskit.cells.trajectories import follow
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, Records
+from chaoskit.model import Event, Schedule
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.status import Status
+from chaoskit.trace.expr import symbol
+
+_NEIGHBOURS = 7
+_MORE_RUNS = 3
+_DYING_AWAY = -math.log(20)
+
+
+@dataclass(frozen=True)
+class History:
+    """Of one trajectory. A growth is the logarithm of a vector's stretch."""
+
+    follower: "Follower"
+    start: Values
+    end: Values
+    """The start of a run that goes on from this one."""
+    vectors: Floats  # [vector, state], at the end
+    status: NDArray[np.uint8]
+    steps: int
+    samples: Floats  # [vector, sample]: the growth at the user's samples
+    growths: Floats  # the same at SAMPLES + 1 even times
+    so_far: Floats  # the evidence at each of the user's samples
+    evidence: Floats  # and at the end
+    energy_error: Floats
+    has_paused: bool
+    begins_on_a_kink: bool
+    ends_on_a_kink: bool
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(judge(Evidence(*self.evidence))[1][0])
+
+    @property
+    def collapsed(self) -> int:
+        return int(np.isneginf(self.growths[:, -1]).sum())
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether it neither rests, nor runs away, nor is on its way to rest."""
+        seen = Evidence(*self.evidence[:, 0])
+        return bool(not seen.rests and not seen.runs_away and seen.growth > _DYING_AWAY)
+
+    @property
+    def is_unstable_without_chaos(self) -> bool:
+        """Whether it stretches only because it rests on an unstable point, or runs away."""
+        return bool(self.growths[0, -1] > EXPONENTIAL and not self.is_moving)
+
+    @property
+    def continued(self) -> Values:
+        """As `end`, but with vectors that keep how far they have lined up."""
+        if self.collapsed:
+            return self.end
+        basis = np.linalg.qr(self.vectors.T)[0].T
+        names = (x.value for vector in self.follower.run.qr.vectors for x in vector)
+        return self.end | dict(zip(names, basis.ravel().tolist(), strict=True))
+
+    @property
+    def is_still_settling(self) -> bool:
+        """For a regular motion: whether an exponent is neither clearly 0 nor clearly not."""
+        return self.exponents(Verdict.REGULAR).has_a_doubtful_sign(self.follower.integration.t_max)
+
+    @property
+    def largest(self) -> tuple[float, float]:
+        """The first vector's mean rate of growth, and its error."""
+        exponents = self.exponents(Verdict.NOT_YET_CONVERGED)
+        return exponents.values[0], exponents.errors[0]
+
+    def exponents(self, verdict: Verdict) -> Exponents:
+        """In the order of the vectors, by the estimate that suits the motion."""
+        estimate = Exponents.of_regular_motion if verdict is Verdict.REGULAR else Exponents.averaged
+        return estimate(self.growths, self.follower.integration.t_max)
+
+
+class Follower:
+    def __init__(
+        self, run: LongRun, starts: Starts, integration: Integration, sampling: Sampling, pool: Pool
+    ) -> None:
+        self.run, self.integration, self.states = run, integration, starts.system.states
+        self._starts, self._sampling, self._pool = starts, sampling, pool
+        growths, evidence = tuple(run.qr.growths), tuple(run.qr.evidence)
+        last = *evidence, symbol(LARGEST_ERROR), run.has_paused, run.rests_on_a_kink
+        even = Sampling(integration.transient, integration.t_max / SAMPLES, SAMPLES + 1)
+        self._recorders = [
+            Event(sampling.schedule, record=growths + evidence),
+            Event(even.schedule, record=growths),
+            Event(Schedule(integration.end), record=last),
+            Event(Schedule(0), record=(run.rests_on_a_kink,)),
+        ]
+        self._counts = sampling.count, even.count, 1, 1
+        # The resets come first, so that a sample at the transient's end sees the fresh start.
+        events = [*run.events, *self._recorders]
+        self._solver = integration.solver(watching_energy(run.system), events)
+
+    def at_the_kink(self) -> "Follower":
+        own = self._starts, self.integration, self._sampling, self._pool
+        return Follower(self.run.at_the_kink, *own)
+
+    def follow(self, values: Values, integrator: Integrator | None = None) -> list[History]:
+        """One for each start in `values`."""
+        states, end = self.states, self.integration.end
+        values, members = {ELAPSED.value: 0.0, **values}, len(values[states[0]])
+        tables = [
+            Samples.empty([""] * len(event.record), members, count)
+            for event, count in zip(self._recorders, self._counts, strict=True)
+        ]
+
+        def keep(records: Records) -> None:
+            tables[records.event - len(self.run.events)].keep(records)
+
+        solver = self._solver.using(integrator or self.integration.integrator)
+        components = [x.value for vector in self.run.qr.vectors for x in vector]
+        ends = follow(self._pool, solver, self._starts, values, end, keep, [*states, *components])
+        vectors = np.array([ends.state[name] for name in components])
+        later = values | {name: ends.state[name] for name in states}
+        later[ELAPSED.value] = values[ELAPSED.value] + end
+        count, histories = len(self.run.qr.growths), []
+        for member in range(members):
+            sampled, growths, last, first = (each.table[:, member] for each in tables)
+            *_, energy_error, has_paused, ends_on_a_kink = last
+            history = History(
+                self,
+                select(values, [member]),
+                select(later, [member]),
+                vectors[:, member].reshape(count, -1),
+                ends.status[[member]],
+                int(ends.steps[member]),
+                samples=sampled[:count],
+                growths=growths,
+                so_far=sampled[count:, 1:],
+                evidence=last[: len(Evidence._fields)],
+                energy_error=energy_error,
+                has_paused=has_paused[0] > 0,
+                begins_on_a_kink=first[0, 0] > 0,
+                ends_on_a_kink=ends_on_a_kink[0] > 0,
+            )
+            histories.append(history)
+        return histories
+
+
+def settled(
+    followers: Sequence[Follower], values: Values, may_settle: bool
+) -> tuple[list[History], float]:
+    """Each follower's history where the motion settles, and when its chaos ended, or NaN.
+
+    The last follower gives the verdict.
+    """
+    histories, settle_time = _each(followers, values), math.nan
+    if histories[0].collapsed:
+        again = _each(followers, histories[0].end)
+        if again[0].status[0] == Status.HORIZON and again[0].collapsed < histories[0].collapsed:
+            histories = again
+    if may_settle and (found := _end_of_chaos(histories)):
+        before, calm = found
+        histories = [*_each(followers[:-1], calm.start), calm]
+        settle_time = _time_of_the_change(before, calm)
+    for _ in range(_MORE_RUNS if may_settle else 0):
+        if histories[-1].verdict is not Verdict.REGULAR or not histories[0].is_still_settling:
+            break
+        again = [each.follower.follow(each.continued)[0] for each in histories]
+        if again[-1].verdict is not Verdict.REGULAR:
+            break
+        histories = again
+    if histories[-1].ends_on_a_kink:
+        histories = _on_the_less_stable_side(followers, histories)
+    return histories, settle_time
+
+
+def _each(followers: Sequence[Follower], values: Values) -> list[History]:
+    return [follower.follow(values)[0] for follower in followers]
+
+
+def _end_of_chaos(histories: Sequence[History]) -> tuple[History, History] | None:
+    """A run whose growth has ceased, and the regular one that goes on from it."""
+    witness = histories[-1]
+    candidates = list(histories)
+    if witness.verdict is Verdict.CHAOTIC and not witness.has_paused:
+        # How long chaos lasts is down to the last digits, so these are as true as the run itself.
+        states = witness.follower.states
+        factors = 1 + np.finfo(float).eps * np.arange(1, _NEIGHBOURS + 1)
+        nearby = select(witness.start, [0] * _NEIGHBOURS)
+        candidates += witness.follower.follow(nearby | {s: nearby[s] * factors for s in states})
+    for candidate in candidates:
+        if candidate.has_paused and candidate.verdict is not Verdict.NO_VERDICT:
+            (later,) = witness.follower.follow(candidate.end)
+            if later.verdict is Verdict.REGULAR:
+                return candidate, later
+    return None
+
+
+def _time_of_the_change(before: History, calm: History) -> float:
+    """NaN if the growth before it was too slight to be called chaos."""
+    integration, growth = before.follower.integration, before.growths[0]
+    sample = end_of_chaos(growth, calm.growths[0, -1] / SAMPLES)
+    if not growth[: sample + 1].max() > EXPONENTIAL / 2:
+        return math.nan
+    began = before.start[ELAPSED.value] + integration.transient
+    return float(began + integration.t_max * sample / SAMPLES)
+
+
+def _on_the_less_stable_side(
+    followers: Sequence[Follower], histories: list[History]
+) -> list[History]:
+    witness, best = histories[-1], []
+    start = witness.start if witness.begins_on_a_kink else witness.end
+    both = select(start, [0, 0]) | {SIDE.value: np.array([1.0, -1.0])}
+    for follower in followers:
+        sides = [x for x in follower.at_the_kink().follow(both) if x.status[0] == Status.HORIZON]
+        if not witness.begins_on_a_kink:  # it did not come from a side that repels
+            sides = [x for x in sides if x.growths[:, -1].max() < 0]
+        if not sides:
+            return histories
+        best.append(max(sides, key=lambda x: x.growths[:, -1].max()))
+    return best

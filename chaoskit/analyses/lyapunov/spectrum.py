@@ -1,0 +1,208 @@
+"""The Lyapunov spectrum of one start, with the evidence that it has converged."""
+
+import functools
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.analyses.lyapunov import covariant
+from chaoskit.analyses.lyapunov.benettin import Evidence, Verdict, check_size, judge
+from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis, generic_basis
+from chaoskit.analyses.lyapunov.estimates import kaplan_yorke
+from chaoskit.analyses.lyapunov.indicators import Indicators
+from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun, can_settle
+from chaoskit.analyses.lyapunov.settling import Follower, History, settled
+from chaoskit.cells.base import Pool, Result, SeriesAnalysis
+from chaoskit.cells.cell import CellSolver
+from chaoskit.cells.convergence import solve_tighter, tighter
+from chaoskit.cells.energy_drift import report_drift
+from chaoskit.cells.failures.diagnosis import Diagnosis
+from chaoskit.cells.integration import Integration
+from chaoskit.cells.sampling import Sampling, time_axis
+from chaoskit.cells.scales import Scales
+from chaoskit.engine.solver import Floats
+from chaoskit.model import TIME, Crossing, System
+from chaoskit.model.transforms import retimed
+from chaoskit.numerals import ITERATIONS, Clock
+from chaoskit.options.declaration import Given
+from chaoskit.starts.starts import Starts
+from chaoskit.store.schema import Arrays, Variable, counter, status_variable
+from chaoskit.trace.graph import symbols_in
+
+_SIGMAS, _SHARE = 6, 0.2  # past both, two estimates of an exponent differ by more than chance
+
+
+class Spectrum(SeriesAnalysis):
+    def __init__(
+        self, starts: Starts, integration: Integration, sampling: Sampling, count: int, given: Given
+    ) -> None:
+        self.starts, self.integration = starts, integration
+        self.sampling, self.count = sampling, count
+        check_size(starts.system, max(count, 2))
+        options = {"count": count, **integration.settings, "sample_dt": sampling.every}
+        basis, chosen = chosen_basis(starts.system, given)
+        self.settings, self._is_covariant = starts.settings | options | chosen, given.covariant
+        names = chosen.get("indicator")
+        self._indicators = names and Indicators(starts.system, integration, names, basis)
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        return {
+            **time_axis(self.starts.system),
+            **(self._indicators.variables(()) if self._indicators else {}),
+            **(covariant.VARIABLES if self._is_covariant else {}),
+            **counter("index", "rank, from the largest"),
+            "exponents": Variable(("index",), "Lyapunov exponent", "1/s"),
+            "exponents_error": Variable(("index",), "standard error", "1/s"),
+            "history": Variable(("time", "index"), "estimate of the exponent", "1/s"),
+            "sali": Variable(("time",), "smaller alignment index"),
+            "status": status_variable(()),
+        }
+
+    @property
+    def nbytes(self) -> float:
+        vectors = self._is_covariant * 4 * self.count**2 * len(self.starts.system.states)
+        return float(8 * (2 * self.count + 8 + vectors) * self.sampling.count)
+
+    @property
+    def has_changed_since_0_1(self) -> bool:
+        return True
+
+    def compute(self, pool: Pool) -> Result:
+        system, integration, values = self.starts.system, self.integration, self.starts.values()
+        size, generic = len(system.states), generic_basis(system)
+        # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
+        is_pendulum = bool(system.barriers)
+        basis = np.eye(size) if is_pendulum or self.count == size else generic
+        followers = [self._follower(basis[: max(self.count, 2)], pool)]
+        if not is_pendulum and self.count == size > 1:
+            followers.append(self._follower(generic[:2], pool))
+        histories, settle_time = settled(followers, values, can_settle(system, values, integration))
+        run, witness = histories[0], histories[-1]
+
+        drift, warnings = report_drift(system, values, run.energy_error, integration.integrator)
+        verdict, unconfirmed = self._checked(witness, has_drifted=bool(warnings))
+        unordered = run.exponents(verdict)
+        order = np.argsort(-unordered.values, kind="stable")[: self.count]
+        exponents = unordered[order]
+        is_moving_flow = _is_autonomous_flow(system) and witness.is_moving
+        significant = exponents.significant(verdict, integration.t_max, is_moving_flow)
+        followed = run.follower.run
+        diagnosis = Diagnosis(system, integration, followed.system, followed.events)
+        failures = diagnosis.of_members(run.status, run.start)
+
+        times = self.sampling.times[1:]
+        arrays: dict[str, Any] = {
+            "time": run.start[ELAPSED.value] + times,
+            "index": np.arange(self.count),
+            "exponents": exponents.values,
+            "exponents_error": exponents.errors,
+            "history": run.samples[order, 1:].T / (times - integration.transient)[:, None],
+            "sali": judge(Evidence(*witness.so_far))[0],
+            "status": run.status[0],
+        }
+        collapsed = np.isneginf(exponents.values).sum()
+        summary: dict[str, Any] = {
+            "exponents": exponents.values,
+            "exponents_error": exponents.errors,
+            **({"collapsed": collapsed} if followed.qr.can_collapse else {}),
+            "kaplan_yorke_dimension": kaplan_yorke(significant, size),
+            "sali": judge(Evidence(*witness.evidence))[0][0],
+            "verdict": verdict.name.lower().replace("_", " "),
+            "settle_time": settle_time,
+            "measured_from": run.start[ELAPSED.value] + integration.transient,
+            "is_unstable_without_chaos": witness.is_unstable_without_chaos,
+            "is_driven": not (system.is_discrete or _is_autonomous_flow(system)),
+            "max_energy_drift": drift,
+            "warnings": failures + warnings + unconfirmed,
+        }
+        if self._indicators:
+            found, doubts = self._indicated(pool, self._indicators)
+            arrays, summary = arrays | found, summary | found
+            summary["warnings"] += [] if failures else doubts
+        if self._is_covariant:
+            arrays |= self._covariant_vectors(run, pool)
+            angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
+            summary["least_angle"] = angles.min(initial=math.inf)
+            if self.count < size:  # the last vector must part from the next one too
+                (wider,) = self._follower(generic[: self.count + 1], pool).follow(run.start)
+                more = wider.exponents(verdict)
+                more = more[np.argsort(-more.values)]
+                significant = more.significant(verdict, integration.t_max, is_moving_flow)
+            misses = covariant.errors(significant, integration.transient)[: self.count]
+            summary["covariant_error"] = misses
+            if not failures:
+                summary["warnings"] += covariant.doubts(arrays["covariant_vectors"], misses)
+        return Result(arrays, summary)
+
+    def _follower(self, vectors: Floats, pool: Pool) -> Follower:
+        run = LongRun(self.starts.system, vectors, self.integration, self._scales)
+        return Follower(run, self.starts, self.integration, self.sampling, pool)
+
+    @functools.cached_property
+    def _scales(self) -> Scales:
+        system, integration = self.starts.system, self.integration
+        return Scales.of(system, self.starts.values(), integration.end / 8, integration.device)
+
+    def _covariant_vectors(self, run: History, pool: Pool) -> Arrays:
+        """Along the motion that the exponents are of."""
+        system = retimed(self.starts.system, TIME + run.start[ELAPSED.value])
+        starts, vectors = replace(self.starts, system=system), generic_basis(system)[: self.count]
+        own = self.integration, self.sampling, vectors, pool
+        return covariant.covariant_vectors(starts, run.start, *own)
+
+    def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
+        """Each one's value, and a warning of those that a tighter run does not bear out."""
+        values, integration = self.starts.values(), self.integration
+        cells = CellSolver(self.starts.system, indicators.cell)
+        ours, truth = pool.map(
+            lambda integrator, progress: cells.answers(values, integrator, progress),
+            dict.fromkeys((integration.integrator, tighter(integration)), 1),
+            "runs for the indicators",
+        )
+        names = indicators.names
+        differing = [x for x in names if not ours.agree_on(x, truth)[0]]
+        others = ", ".join(f"{name} {truth.arrays[name][0]:.4g}" for name in differing)
+        check = (ITERATIONS if integration.integrator.iterates else Clock()).check
+        warnings = (
+            [f"The motion is not predictable for so long: {check} gives {others}."]
+            if differing
+            else []
+        )
+        if np.isnan(ours.arrays.get("descriptor", 0)):
+            warnings.append("There is no descriptor, since the start fails when run backwards.")
+        return {name: ours.arrays[name][0] for name in names}, warnings
+
+    def _checked(self, run: History, has_drifted: bool) -> tuple[Verdict, list[str]]:
+        """The verdict if a tighter run bears it out, and a warning if that run differs."""
+        integration, verdict = self.integration, run.verdict
+        if verdict is Verdict.NO_VERDICT:
+            return verdict, []
+        if has_drifted:  # which has a warning of its own
+            return Verdict.NOT_YET_CONVERGED, []
+        _, tight = solve_tighter(
+            integration, run.steps, lambda integrator: run.follower.follow(run.start, integrator)[0]
+        )
+        if tight.verdict is Verdict.NO_VERDICT:
+            return Verdict.NOT_YET_CONVERGED, ["A much tighter run fails, so nothing is checked."]
+        ours, our_error = run.largest
+        theirs, their_error = tight.largest
+        allowed = _SIGMAS * math.hypot(our_error, their_error)
+        allowed = max(allowed, _SHARE * abs(theirs), 1 / integration.t_max)
+        both = {verdict, tight.verdict}
+        difference = 0 if ours == theirs else abs(ours - theirs)  # both may have collapsed
+        if not difference > allowed and (len(both) == 1 or Verdict.CHAOTIC not in both):
+            return verdict, []
+        if not difference > allowed:  # as near the threshold, which more time would pass
+            return Verdict.NOT_YET_CONVERGED, []
+        return Verdict.NOT_YET_CONVERGED, [
+            f"A much tighter run gives another largest exponent: {theirs:.3g} ± {their_error:.2g}. "
+            "The growth comes from the integrator's error, or has not settled."
+        ]
+
+
+def _is_autonomous_flow(system: System) -> bool:
+    guards = [event.trigger.guard for event in system.events if isinstance(event.trigger, Crossing)]
+    return not system.is_discrete and TIME not in symbols_in([*system.rhs.values(), *guards])

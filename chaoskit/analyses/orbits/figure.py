@@ -1,0 +1,187 @@
+"""Periodic orbits: their paths, their multipliers, a saddle's manifolds, and a branch."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from chaoskit.drawing.labels import caption, label_axis, typeset
+from chaoskit.drawing.paths import wrapped
+from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
+from chaoskit.store.schema import Floats
+
+_MOST_PATHS = 12
+_RIM = 1.7  # larger multipliers are drawn here, with their values
+_STYLES = {1: ("stable", "-"), 2: ("unstable", "--"), 3: ("neutral", "-")}
+
+
+def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    ds, facts = with_dims(ds, "orbit").load(), ds.attrs
+    count = ds.sizes["orbit"]
+    shown = ds.isel(orbit=slice(None, None, -(-count // _MOST_PATHS)))
+    is_few = shown.sizes["orbit"] <= len(hues()) and "varied" not in facts and not look.cmap
+    colours = hues() if is_few else look.spread(shown.sizes["orbit"], "viridis", 0.9)
+    panels = {
+        "orbit": functools.partial(_paths, shown, colours),
+        "multipliers": functools.partial(_circle, shown, colours),
+    }
+    title = f"A periodic orbit, {facts['stability']}" if count == 1 else f"{count} periodic orbits"
+    if "varied" in facts and count > 1:
+        panels = {"branch": functools.partial(_branch, ds), **panels}
+        panels["moduli"] = functools.partial(_moduli, ds)
+        mosaic = [["branch", "orbit"], ["moduli", "multipliers"]]
+        return Sheet(caption("A branch of periodic orbits", ds), panels, mosaic, (10.5, 8))
+    if "manifold_plane" in facts:
+        panels["manifolds"] = functools.partial(_manifolds, ds)
+    return Sheet(caption(title, ds), panels, [list(panels)], (4.9 * len(panels), 4.7), (6.4, 5.6))
+
+
+def _plane(ds: xr.Dataset) -> list[str]:
+    """Two coordinates that move, or else the first and the last state."""
+    system = ds.attrs["system"]
+    states, coordinates = system["states"], list(system["velocities"])
+    for names in (coordinates[:2], *system["velocities"].items()):
+        if len(names) == 2 and all(
+            ds[name].max() - ds[name].min() > 1e-9 * abs(ds[name]).max() for name in names
+        ):
+            return list(names)
+    return [states[0], states[-1]]
+
+
+def _paths(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    names, system = _plane(ds), ds.attrs["system"]
+    if system.get("discrete") and "manifold_plane" in ds.attrs:  # so that a point has a setting
+        x, y = ds["manifolds"].sel(manifold="unstable")
+        ax.scatter(x, y, 0.5, ink(0.2), linewidths=0, rasterized=True)
+    for index, colour in zip(range(ds.sizes["orbit"]), colours, strict=False):
+        one = ds.isel(orbit=index)
+        points = np.column_stack([one[name].dropna("sample") for name in names])
+        label = f"period {float(one['period']):.6g}"
+        if len(system["states"]) == 1:
+            points[:, 1] = (
+                np.roll(points[:, 1], -1) if system.get("discrete") else np.gradient(points[:, 0])
+            )
+        if system.get("discrete"):
+            ax.plot(*points.T, "o", color=colour, label=label)
+            continue
+        loop = wrapped(
+            np.vstack([points, points[:1]]), [name in system["angles"] for name in names]
+        )
+        ax.plot(*loop.T, color=colour, linewidth=1.3, label=label)
+        ax.plot(*loop[0], "o", color=colour, markersize=4)
+    for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=True):
+        label_axis(axis, name, ds[name].attrs["units"])
+    if len(system["states"]) == 1:
+        ax.set_ylabel(("next " if system.get("discrete") else "change in ") + typeset(names[0]))
+    ax.set_box_aspect(1)
+    if "varied" not in ds.attrs:
+        ax.legend()
+
+
+def _circle(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
+    circle = np.exp(1j * np.linspace(0, math.tau, 200))
+    ax.plot(circle.real, circle.imag, color=ink(0.6), linewidth=0.7)
+    taken: list[complex] = []
+    for row, colour in zip(_multipliers(ds), colours, strict=False):
+        inside, beyond = row[np.abs(row) <= _RIM], row[np.abs(row) > _RIM]
+        ax.plot(inside.real, inside.imag, "o", color=colour, markersize=6, alpha=0.85)
+        for value in beyond:
+            place = _RIM * value / abs(value)
+            rank = sum(abs(place - other) < 0.5 for other in taken)
+            taken.append(place)
+            arrow: Any = 3, 0, np.angle(value, deg=True) - 90
+            ax.plot(place.real, place.imag, color=colour, marker=arrow, markersize=7)
+            # Arrows that point the same way share a place, and their values are listed beside it.
+            up = 9 * (1 + rank // 2) * (-1) ** rank
+            ax.annotate(
+                f"{abs(value):.3g}",
+                (place.real, place.imag),
+                (math.copysign(3, place.real), up),
+                textcoords="offset points",
+                ha="right" if place.real > 0 else "left",
+                va="center",
+                color=colour,
+                size="small",
+            )
+    limits = -1.1 * _RIM, 1.1 * _RIM
+    ax.set(
+        xlim=limits, ylim=limits, xlabel="Floquet multiplier, real part", ylabel="imaginary part"
+    )
+    ax.set_box_aspect(1)
+
+
+def _manifolds(ds: xr.Dataset, ax: Axes) -> None:
+    orbit, unstable, stable = ds["manifolds"].to_numpy()
+    for points, colour, label in ((stable, hue(0), "stable"), (unstable, hue(1), "unstable")):
+        if np.isfinite(points).any():
+            ax.scatter(
+                points[0], points[1], 0.5, colour, linewidths=0, rasterized=True, label=label
+            )
+    ax.scatter(orbit[0], orbit[1], 30, "white", edgecolors="black", zorder=3)
+    seen = np.hstack([orbit, unstable])
+    for letter, axis, name, row in zip(
+        "xy", (ax.xaxis, ax.yaxis), ds.attrs["manifold_plane"], seen, strict=True
+    ):
+        if np.isfinite(row).any() and (span := np.nanmax(row) - np.nanmin(row)):
+            limits = np.nanmin(row) - 0.15 * span, np.nanmax(row) + 0.15 * span
+            ax.update({f"{letter}lim": limits})
+        label_axis(axis, name, ds.attrs["system"]["units"].get(name, ""))
+    section = ds.attrs["manifold_section"].replace("-", "−")
+    ax.legend(
+        title=f"manifolds at {section}" if section else "manifolds",
+        markerscale=8,
+    )
+    ax.set_box_aspect(1)
+
+
+def _branch(ds: xr.Dataset, ax: Axes) -> None:
+    """A discrete orbit's every point, and a flow's greatest value of its first state."""
+    facts, name = ds.attrs, ds.attrs["system"]["states"][0]
+    is_discrete = facts["system"].get("discrete")
+    heights = ds[name].to_numpy() if is_discrete else ds[name].max("sample").to_numpy()[:, None]
+    if not is_discrete and any(facts.get("turns", {}).values()):
+        name, heights = "period", ds["period"].to_numpy()[:, None]
+    for (code, (label, style)), colour in zip(_STYLES.items(), hues(), strict=False):
+        own = ds["stability"].to_numpy() == code
+        if own.any():
+            own[1:] |= own[:-1]  # so that the pieces join
+            lines = ax.plot(
+                ds[facts["varied"]], np.where(own[:, None], heights, math.nan), style, color=colour
+            )
+            lines[0].set_label(label)
+    ax.set_ylabel(typeset(name) if is_discrete or name == "period" else f"greatest {typeset(name)}")
+    ax.legend()
+    _mark(ds, ax, with_names=True)
+
+
+def _moduli(ds: xr.Dataset, ax: Axes) -> None:
+    moduli = np.maximum(np.abs(_multipliers(ds)), 1e-300)
+    ax.semilogy(ds[ds.attrs["varied"]], moduli, color=hue(0), linewidth=1)
+    ax.axhline(1, color=ink(0.8), linewidth=0.6)
+    ax.set(
+        ylabel="modulus of each multiplier",
+        ylim=(max(moduli.min(), 1e-3) / 2, max(2, 2 * moduli.max())),
+    )
+    _mark(ds, ax, with_names=False)
+
+
+def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
+    name = ds.attrs["varied"]
+    for own in ds.attrs["bifurcations"]:
+        ax.axvline(own["value"], color=ink(0.5), linewidth=0.6, linestyle=":")
+        if with_names:
+            place: dict[str, Any] = {
+                "transform": ax.get_xaxis_transform(),
+                "rotation": 90,
+                "ha": "right",
+                "va": "bottom",
+            }
+            ax.text(own["value"], 0.02, own["kind"], size="small", color=ink(0.7), **place)
+    label_axis(ax.xaxis, name, ds[name].attrs["units"])
+
+
+def _multipliers(ds: xr.Dataset) -> Floats:
+    return np.asarray(ds["multipliers_real"] + 1j * ds["multipliers_imag"])

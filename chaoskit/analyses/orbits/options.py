@@ -1,0 +1,44 @@
+"""The options of `orbit`. A group's docstring is its command's `--help`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from chaoskit.numerals import Number, whole
+from chaoskit.options import shared
+from chaoskit.options.checks import counting, duration
+from chaoskit.options.declaration import Option
+from chaoskit.options.shared import (
+    RunOptions,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+class OrbitOptions(
+    shared.Model, shared.Line, shared.Solve, shared.OneMethod, RunOptions, total=False
+):
+    """Find a periodic orbit, with its Floquet multipliers.
+
+    Start values in --set are the guess. If energy is conserved, the orbit has the guess's, or the
+    one that is set. --x follows it along a parameter or the energy, and locates its bifurcations.
+    Defaults: --grid 64, --tol 1e-12.
+
+    Examples:
+      chaoskit orbit --mode 1 --set energy=-20 --plot
+      chaoskit orbit --system lorenz --find 3 --plot
+      chaoskit orbit --system henon --period 1 --plot
+      chaoskit orbit --system rossler --x c=2:6 --plot
+    """
+
+    period: Annotated[
+        Number | None,
+        Option("T", "A guess: a time, or so many driving periods or iterations.", duration),
+    ]
+    mode: Annotated[
+        Number | None,
+        Option("N", "Follow the Nth slowest small swing up to the energy that is set.", whole),
+    ]
+    find: Annotated[
+        Number | None,
+        Option("N", "Find the N shortest orbits, from close returns.", counting(most=1000)),
+    ]

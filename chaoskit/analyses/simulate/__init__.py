@@ -1,0 +1,39 @@
+"""Trajectories, sampled through time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from chaoskit.analyses.simulate import summary
+from chaoskit.analyses.simulate.options import SimulateOptions
+from chaoskit.kind import Kind, Map as Map, Series
+from chaoskit.options.declaration import Given
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from chaoskit.cells.base import Analysis
+    from chaoskit.drawing.colour.colouring import Colouring as Colouring
+    from chaoskit.drawing.style import Look, Sheet
+    from chaoskit.starts.starts import Values as Values
+
+
+def _plan(given: Given) -> Analysis:
+    from chaoskit.analyses.simulate.simulate import Simulation
+
+    return Simulation(given)
+
+
+def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    from chaoskit.analyses.simulate.figure import sheet
+
+    return sheet(ds, look)
+
+
+SIMULATE = Kind(
+    _plan,
+    SimulateOptions,
+    series=Series(
+        summary.simulate, _sheet, columns=("joint",), presence="strike_time", samples_motion=True
+    ),
+)

@@ -1,0 +1,263 @@
+"""Trajectories: every state, the joints and the energy, sampled through time."""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.simulate import trust
+from chaoskit.analyses.simulate.impact_log import StrikeLog
+from chaoskit.analyses.walkers.starts import time_for
+from chaoskit.cells.base import Pool, Result, SeriesAnalysis
+from chaoskit.cells.convergence import solve_tighter
+from chaoskit.cells.energy_drift import LARGEST_ERROR, report_drift, watching_energy
+from chaoskit.cells.failures.diagnosis import Diagnosis
+from chaoskit.cells.impacts import as_walk, fall_wording, require_strikes
+from chaoskit.cells.integration import TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.sampling import Joints, Samples, Sampling, choose_sampling, time_axis
+from chaoskit.cells.trajectories import Ends, follow, member_arrays, member_variables
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats, Records, Solution, Solver
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import TIME, Crossing, Event, Schedule
+from chaoskit.options.declaration import Given
+from chaoskit.starts.axes import Axis
+from chaoskit.starts.choice import choose_perturbed, choose_starts
+from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.starts.tip import released_from
+from chaoskit.status import Status, count_codes, count_unanswered, has_answer
+from chaoskit.store.schema import Variable, combined, status_variable
+from chaoskit.trace.expr import sqrt, symbol, total
+from chaoskit.trace.linalg import dot
+
+_SPREAD = 0.06
+_NOISE = 1e-20
+_NUDGES, _NEVER = 96.3, 1e200
+_MEMBERS_CHECKED = 16
+_PATH = "@path"
+_ENDINGS = Status.EVENT, Status.FELL
+
+
+def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
+    if name in starts.derived:
+        source = "the energy" if name == starts.solved else "its momentum"
+        raise InputError(f"{name} follows from {source}: fan out another state with --perturb.")
+    values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
+    return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
+
+
+@dataclass(frozen=True)
+class _Followed:
+    solver: Solver
+    sampling: Sampling
+    samples: Samples
+    ends: Ends
+    status: NDArray[np.uint8]
+    peaks: Floats  # [member, speed]
+    path: Floats
+    energy_errors: Floats
+
+
+class Simulation(SeriesAnalysis):
+    def __init__(self, given: Given) -> None:
+        system = given.system
+        self.starts = released_from(choose_starts(system, given), given)
+        self.settings, t_max = self.starts.settings, 20.0
+        if given.steps:
+            require_strikes(system, "--steps")
+            given.refuse_with("--steps", "transient")
+            self.settings["steps"] = given.steps
+            t_max = time_for(self.starts, given.steps)
+        self.integration = choose_integration(given, t_max, TRAJECTORY_TOL, iterations=100)
+        if given.fan:
+            given.refuse_with("--fan", "x", "y", "random", "starts")
+            name, width = choose_perturbed(system, given.perturb), given.spread or _SPREAD
+            self.starts = _fanned(self.starts, name, given.fan, width)
+            self.settings |= {"fan": given.fan, "spread": width, "perturb": name}
+        else:
+            given.refuse_without("--fan", "spread", "perturb")
+        self.sampling = choose_sampling(given.sample_dt, self.integration, 0.01)
+        self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
+
+        tip_velocity = system.rates(system.joints[-1] if system.joints else [])
+        tip = dot(tip_velocity, tip_velocity)
+        self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
+        self._squared_speeds |= {"tip": tip} if system.joints else {}
+        squares = list(self._squared_speeds.values())
+        self._strikes = StrikeLog(system, squares, given.steps, self.integration.transient)
+        watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
+        self._system, self._lasts = self._strikes.watching(watched)
+        self._series = {name: symbol(name) for name in system.states}
+        self._series |= {} if system.energy is None else {ENERGY: system.energy}
+        if system.walking:
+            self._series |= dict(zip(("hip_x", "hip_y"), system.joints[-1], strict=True))
+        self._joints = Joints(system)
+        self._sampled = self._series | self._joints.recorded
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        system, each, series = self.starts.system, ("member",), ("member", "time")
+        peaks = {
+            f"peak_{name}": Variable(each, f"greatest speed of {name}", system.units.get(name, "1"))
+            for name in system.velocities.values()
+        }
+        tip = {
+            "peak_tip_speed": Variable(each, "greatest speed of tip", "m/s"),
+            **self._joints.axis,
+            "path_length": Variable(each, "length of the tip's path", "m"),
+        }
+        return combined(
+            time_axis(system),
+            member_variables(self.starts),
+            {name: Variable(series, name, system.units.get(name, "1")) for name in self._series},
+            self._joints.variables(*series),
+            peaks,
+            tip if system.joints else {},
+            self._strikes.variables,
+            {"status": status_variable(each, **fall_wording(system))},
+        )
+
+    @property
+    def nbytes(self) -> float:
+        count = self._sampling_for(self.starts.some(_MEMBERS_CHECKED)).count
+        return 8 * len(self._sampled) * count * self.starts.size
+
+    def _sampling_for(self, values: Values) -> Sampling:
+        if not self._lasts:
+            return self.sampling
+        duration = self._strikes.duration(self.starts, values, self.integration)
+        return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
+
+    def compute(self, pool: Pool) -> Result:
+        system, values = self.starts.system, self.starts.values()
+        motion = self._follow(pool, values)
+        arrays, counts = self._arrays(values, motion), count_codes(motion.status)
+        drift, warnings = report_drift(
+            system, values, motion.energy_errors, self.integration.integrator
+        )
+        early = (motion.status == Status.EVENT) & (motion.ends.time < self.integration.transient)
+        if early.any():
+            warnings.append(f"Members that ended within --transient, unsampled: {early.sum():,}.")
+        trusted_until, lost = self._check(values, motion)
+        failures = Diagnosis(system, self.integration).of_members(motion.status, values)
+        summary = {
+            "members": self.starts.size,
+            "samples": motion.sampling.count,
+            **count_unanswered(counts),
+            **({"fell": counts[Status.EVENT]} if system.events else {}),
+            **({"steps": arrays["steps"].max()} if system.strikes else {}),
+            "end_time": np.fmax.reduce(motion.ends.time),
+            "peak_speed": dict(
+                zip(self._squared_speeds, np.fmax.reduce(motion.peaks), strict=True)
+            ),
+            "path_length": np.fmax.reduce(motion.path) if system.joints else None,
+            "max_energy_drift": drift,
+            "trusted_until": trusted_until,
+            **({} if system.has_scales else {"relative_agreement": trust.RELATIVE}),
+            "warnings": failures + warnings + lost,
+        }
+        return Result(arrays, summary)
+
+    def _follow(self, pool: Pool, values: Values) -> _Followed:
+        system, integration, members = self.starts.system, self.integration, self.starts.size
+        sampling = self._sampling_for(values)
+        own = self._events(sampling)
+        samples = Samples.empty(list(self._sampled), members, sampling.count)
+        totals = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
+        peaks = np.full((members, len(self._squared_speeds)), np.nan)
+
+        def keep(records: Records) -> None:
+            if records.event < 2:
+                (samples, totals)[records.event].keep(records)
+                return
+            squares = records.values if records.event < len(own) else self._strikes.keep(records)
+            counted = records.time >= integration.transient
+            np.fmax.at(peaks, records.member[counted], squares[counted])
+
+        solver = integration.solver(self._system, own + self._lasts)
+        final = [_PATH, *system.states, *system.memory]
+        unmoved = values | {trust.NUDGE.value: np.full(members, _NEVER)}
+        ends = follow(pool, solver, self.starts, unmoved, integration.end, keep, final)
+        status = as_walk(ends.status)
+        if (fallen := (status == Status.EVENT) & (ends.time >= integration.transient)).any():
+            at_end = BatchFunction([*self._squared_speeds.values(), TIME])
+            last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
+            peaks[fallen] = np.fmax(peaks, last)[fallen]
+        sound = (status == Status.HORIZON) | fallen
+        return _Followed(
+            solver,
+            sampling,
+            samples,
+            ends,
+            status,
+            peaks=np.where(sound[:, None], np.sqrt(peaks), np.nan),
+            path=np.where(sound, ends.state[_PATH] - totals[_PATH][:, 0], np.nan),
+            energy_errors=totals[LARGEST_ERROR][:, 1],
+        )
+
+    def _events(self, sampling: Sampling) -> list[Event]:
+        """The samples, the totals at both ends, and then each place where a speed may peak."""
+        integration, squares = self.integration, tuple(self._squared_speeds.values())
+        ends = Schedule(integration.transient, integration.t_max)
+        rates = self._system.rates(squares)
+        # The far links of a straight chain move by rounding alone, which peaks without end.
+        least = _NOISE * total(map(abs, rates)) if self.starts.system.has_scales else 0
+        turns = [Crossing(rate + least, "down") for rate in rates]
+        return [
+            Event(sampling.schedule, record=tuple(self._sampled.values())),
+            Event(ends, record=(symbol(_PATH), symbol(LARGEST_ERROR))),
+            Event(ends, record=squares),
+            *(Event(turn, record=squares) for turn in turns),
+            *trust.nudges(self.starts.system),
+        ]
+
+    def _arrays(self, values: Values, motion: _Followed) -> dict[str, Any]:
+        system, samples = self.starts.system, motion.samples
+        arrays = {"time": motion.sampling.times, **member_arrays(self.starts, values)}
+        arrays |= {name: samples[name] for name in self._series}
+        arrays |= self._joints.arrays(samples) | self._joints.labels
+        for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
+            arrays["peak_tip_speed" if name == "tip" else f"peak_{name}"] = peak
+        if system.joints:
+            arrays["path_length"] = motion.path
+        return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
+
+    def _check(self, values: Values, motion: _Followed) -> tuple[float, list[str]]:
+        """The last sample up to which some members, spread over them all, match a tighter run."""
+        system, times = self.starts.system, motion.sampling.times
+        existing, states = self.starts.existing(values), system.states
+        chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
+        truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
+
+        checked, end = select(values, chosen), self.integration.end
+        is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
+        if not has_answer(motion.status[chosen]).any():  # it would only fail again, slowly
+            end = times[is_sampled].max(initial=times[0])
+
+        def again(reference: Integrator) -> Solution:
+            return motion.solver.using(reference).solve(
+                checked | {trust.NUDGE.value: self.integration.end / _NUDGES},
+                end,
+                lambda records: None if records.event else truth.keep(records),
+            )
+
+        _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
+        ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
+        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
+        errors = np.where(over & is_sampled, 0, np.abs(ours - theirs))
+        epsilon = self.integration.integrator.precision.epsilon
+        agreeing = trust.samples_in_agreement(system, checked, times, errors, theirs, epsilon)
+        warnings = []
+        if lost := trust.lost_and_needed(system, checked, times, ours):
+            name, sample = lost
+            agreeing = min(agreeing, sample)
+            warnings.append(
+                f"{name} sank below the smallest float, and can grow again from t = "
+                f"{times[sample]:.6g}, so what follows may be wrong. Integrate its logarithm."
+            )
+        return float(times[agreeing - 1]) if agreeing else math.nan, warnings

@@ -1,1 +1,0 @@
-"""Trajectories, sampled through time."""

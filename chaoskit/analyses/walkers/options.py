@@ -1,0 +1,48 @@
+"""The options of `gait` and `basin`. A group's docstring is its command's `--help`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from chaoskit.numerals import Number
+from chaoskit.options import shared
+from chaoskit.options.checks import counting
+from chaoskit.options.declaration import Option, with_defaults
+from chaoskit.options.shared import (
+    LineOptions,
+    RunOptions,
+    Verify,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+@with_defaults(system="walker")
+class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total=False):
+    """Find a walker's gait, or any orbit on a section, and whether it is stable.
+
+    Start values in --set are a guess for Newton's method; none is needed. --x follows the gait
+    along a parameter, and locates where it loses stability. Defaults: --grid 64, --tol 1e-13.
+
+    Examples:
+      chaoskit gait --plot
+      chaoskit gait --set gamma=0.063 --period 2
+      chaoskit gait --system simplest-walker --x gamma=0.005:0.02 --plot
+    """
+
+    period: Annotated[Number, Option("N", "Steps until the gait repeats.", counting(most=256), 1)]
+
+
+@with_defaults(system="walker")
+class BasinOptions(LineOptions, shared.Plane, shared.FromTable, Verify, shared.Extend, total=False):
+    """Map the steps that a walker takes before it falls.
+
+    The axes are the stance angle and rate just after a strike, with both feet on the ramp, over a
+    range that holds the basin. Defaults: --grid 256, --tol 1e-9.
+
+    Examples:
+      chaoskit basin --plot
+      chaoskit basin --system simplest-walker --x theta=0:0.5 --y theta_dot=-0.5:0 --plot
+      chaoskit basin --x gamma=0:0.08 --y omega1=-0.4:-0.2
+    """
+
+    steps: Annotated[Number, Option("N", "The most to follow.", counting(most=10**9), 50)]

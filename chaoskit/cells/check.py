@@ -1,0 +1,144 @@
+"""How far a map can be trusted: a sample of its cells, solved again far more tightly."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.cells.cell import Answers
+from chaoskit.cells.convergence import (
+    ENOUGH,
+    TOLERANCES_TO_TRY,
+    adaptive,
+    full_precision,
+    tighter,
+)
+from chaoskit.cells.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, method_for
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.methods import METHODS
+from chaoskit.kernels.precision import FLOAT64
+from chaoskit.numerals import ITERATIONS, Clock, percent, spell
+
+Mask = NDArray[np.bool_]
+
+REFINE = "--refine solves those cells again with more digits, up to double-double."
+_OUT_OF_REACH = "No precision reaches that far, so only the statistics of many cells hold."
+_UNSETTLED = (
+    "Their averages differ by more than chance: they have not settled, or the last digits decide "
+    "where they do. A longer --transient and --t-max will tell which."
+)
+_MOSTLY = 0.8
+
+
+@dataclass(frozen=True)
+class Check:
+    """Some cells of a map, which can be solved again with any integrator."""
+
+    integration: Integration
+    solve: Callable[[Integrator], Answers]
+    horizon: str
+    """The option that sets it, with its value."""
+    more_digits_help: Callable[[Mask], bool]
+    """Given the cells that float64 cannot predict, whether double-double could."""
+    end_times: str | None = None
+    """Which compared number, if any, says when a trajectory ended."""
+    is_average: bool = False
+    """Whether the results are long-time averages, which more digits would not improve."""
+
+    def agreement(self, integrator: Integrator) -> Mask:
+        """Which cells of that run agree with a much tighter one."""
+        return self._solve(integrator).agree(self._solve(tighter(self.integration, integrator)))
+
+    def warning(self, wrong: int, cells: int, fraction: float, is_exact: bool) -> str:
+        """Of `wrong` cells among so many, with a remedy. It `is_exact` if all were checked."""
+        check = (ITERATIONS if self._used.iterates else Clock()).check
+        if cells == 1:
+            return f"The result does not agree with {check}. {self._advice()}"
+        only = "Only " if fraction < ENOUGH else ""
+        count = f"{wrong:,}" if is_exact else f"about {float(f'{wrong:.2g}'):,.0f}"
+        return (
+            f"{only}{percent(fraction)} of the cells checked agree with {check}, so {count} of the "
+            f"{cells:,} {'is' if wrong == 1 else 'are'} likely to be wrong. {self._advice()}"
+        )
+
+    @property
+    def _used(self) -> Integrator:
+        return self.integration.integrator
+
+    @functools.cached_property
+    def _solve(self) -> Callable[[Integrator], Answers]:
+        return functools.cache(self.solve)
+
+    def _advice(self) -> str:
+        """Names a tolerance or a step only after seeing it work on these same cells."""
+        used, agreed = self._used, self.agreement(self._used)
+        before = agreed.mean()
+        is_careful = used.iterates or (used.tol or 1) <= DEFAULT_TOL
+        if self.is_average and is_careful:  # then another tolerance could only agree by luck
+            return _UNSETTLED
+        if agreed.all():  # the cells that are wrong are not in the sample
+            return REFINE
+        if used.iterates:
+            return self._at_the_limit(used, "")
+        if (~self._solve(tighter(self.integration)).is_answered).mean() > 1 - ENOUGH:
+            method = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
+            return f"The tighter run failed on these starts: try {method}more --max-steps."
+
+        goal, better, remedy = ENOUGH if before < ENOUGH else 1, used, ""
+        for tol in TOLERANCES_TO_TRY[full_precision(used)]:
+            if tol < (used.tol or math.inf):
+                better = adaptive(self.integration, tol)
+                agreed = self.agreement(better)
+                gain = "it does" if len(agreed) == 1 else f"{percent(agreed.mean())} do"
+                if agreed.mean() >= goal:
+                    return _name_the_remedy(used, tol, before, gain)
+                has_helped = agreed.mean() > before + 0.005
+                remedy = _name_the_remedy(used, tol, before, gain) if has_helped else ""
+                if self.is_average:
+                    return f"{remedy} {_UNSETTLED}".strip()
+
+        bounded = replace(better, max_dt=tighter(self.integration).max_dt)
+        reference = self._solve(tighter(self.integration, better))
+        if bounded.max_dt and self._solve(bounded).agree(reference).mean() >= goal:
+            return f"Its steps pass over something: give --max-dt {bounded.max_dt:.2g}."
+        return self._at_the_limit(better, remedy)
+
+    def _at_the_limit(self, best: Integrator, remedy: str) -> str:
+        """`best` is the tightest run that was tried, and `remedy` names it if it helped."""
+        precision, agreed = full_precision(best), self.agreement(best)
+        limit = f"{self.horizon} is past what {precision.name} can predict here"
+        if best.tol and (time := self._predictable_until(best, agreed)):
+            limit += f": even --tol {spell(best.tol)} holds only to about {time:.3g} s"
+        limit = f"{remedy} But {limit}." if remedy else f"{limit[0].upper()}{limit[1:]}."
+        if precision is not FLOAT64:
+            return limit
+        return f"{limit} {REFINE if self.more_digits_help(~agreed) else _OUT_OF_REACH}"
+
+    def _predictable_until(self, best: Integrator, agreed: Mask) -> float:
+        """The longest horizon at which enough of the cells would agree, or 0 if none is known."""
+        if not self.end_times or agreed.mean() >= ENOUGH:
+            return 0.0
+        runs = self._solve(best), self._solve(tighter(self.integration, best))
+        ends = np.sort(np.fmin(*(run.values[self.end_times] for run in runs))[~agreed])
+        time = float(ends[min(int((1 - ENOUGH) * len(agreed)), len(ends) - 1)])
+        return time if time < self.integration.end else 0.0
+
+
+def _name_the_remedy(used: Integrator, tol: float, before: float, gain: str) -> str:
+    option = f"--tol {spell(tol)}"
+    if used.precision.is_rough:
+        method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
+        return f"With {method}{option} --precision float64, {gain}."
+    method = method_for(tol, used.precision)
+    if used.dt is None:
+        is_other = METHODS[method].needs_pairs and not used.method.needs_pairs
+        return f"With {f'--integrator {method} ' if is_other else ''}{option}, {gain}."
+    how_large = "far too large" if before < _MOSTLY else "too large"
+    option = "" if tol == DEFAULT_TOL else f" {option}"
+    return (
+        f"The step --dt {spell(used.dt)} is {how_large}. "
+        f"With --integrator {method}{option} in its place, {gain}."
+    )

@@ -1,0 +1,140 @@
+"""Energy drift: the one error of an integrator that can be seen without a second run."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.cells.scales import Scales
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Floats
+from chaoskit.errors import InputError
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import TIME, System
+from chaoskit.model.switches import switch_in_time
+from chaoskit.starts.energy_surface import energy_of
+from chaoskit.starts.starts import Values, select
+from chaoskit.trace.derivatives import partial
+from chaoskit.trace.expr import ZERO, Expr, as_expr, maximum, minimum, symbol, total, where
+from chaoskit.trace.graph import symbols_in
+
+INITIAL, LARGEST_ERROR, _WORK = "@initial energy", "@largest energy error", "@work"
+_LAST = "@last energy error"
+
+_NEAR_ZERO = 0.01  # of the energy scale
+_WORTH_A_WARNING = 0.01
+_UNKNOWN = as_expr(math.nan)
+
+
+def watching_energy(system: System) -> System:
+    """`system`, with the tallies INITIAL and LARGEST_ERROR. The second looks at every step.
+
+    Its `energy` leaves out the work of known forces, so that any change in it is an error.
+    """
+    energy = ZERO if system.energy is None else system.energy
+    if system.power is not None:
+        energy -= symbol(_WORK)
+        system = replace(system.with_integrals({_WORK: system.power}), energy=energy)
+    initial = where(TIME > 0, symbol(INITIAL), energy)
+    error = abs(energy - initial)
+    if system.impulses:  # the step that finds one ends just past the jump, with the old speed
+        system, error = system.with_tallies({_LAST: (0.0, error)}), minimum(error, symbol(_LAST))
+    largest = maximum(error, symbol(LARGEST_ERROR))
+    if _may_exchange_energy(system):  # somewhere that `conserves_energy` has not looked
+        rate, bulk = _rate_of_energy(system, energy)
+        works = (abs(rate) > 1e-6 * bulk) & (abs(rate) * TIME > 1e-9 * abs(energy))
+        largest = where(works, _UNKNOWN, largest)
+    return system.with_tallies({INITIAL: (0.0, initial), LARGEST_ERROR: (0.0, largest)})
+
+
+def _may_exchange_energy(system: System) -> bool:
+    if system.energy is None or system.is_tame:
+        return False
+    return not system.velocities or TIME in symbols_in([system.energy])
+
+
+def _rate_of_energy(system: System, energy: Expr) -> list[Expr]:
+    """With the sum of its terms' sizes."""
+    terms = [partial(energy, symbol(name)) * rate for name, rate in system.rhs.items()]
+    terms.append(partial(energy, TIME))
+    return [total(terms), total(map(abs, terms))]
+
+
+def shows_drift(system: System, values: Values) -> bool:
+    """Whether the energy, less the work of known forces, ought to stay as it is."""
+    return system.power is not None or conserves_energy(system, values)
+
+
+def require_drift(system: System, values: Values) -> None:
+    energy_of(system)
+    if not shows_drift(system, values):
+        raise InputError(
+            f"The energy of {system.name} is not conserved, so its change is no drift. "
+            "simulate stores it."
+        )
+
+
+def conserves_energy(system: System, values: Values) -> bool:
+    """Whether the energy's rate is only rounding, near some of these starts and at any time."""
+    if system.energy is None or any(event.reset for event in system.events):
+        return False
+    if switch_in_time([system.energy]):
+        return False
+    count, rng = len(values[system.states[0]]), np.random.default_rng(0)
+    points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
+    size = len(points[system.states[0]])
+    spans, duration = np.ones(len(system.states)), 9.0
+    if not system.is_tame:
+        scales = Scales.of(system, points)
+        spans, duration = scales.spans, np.nan_to_num(100 * scales.step, nan=duration)
+    for name, span in zip(system.states, spans, strict=True):
+        points[name] = points[name] + 0.1 * span * rng.random(size)
+    points["t"] = duration * rng.random(size)
+    if system.power is not None:
+        return not BatchFunction([system.power])(points).any()
+    rate, bulk = BatchFunction(_rate_of_energy(system, system.energy))(points)
+    return not (np.abs(rate) > 1e-9 * bulk).any()
+
+
+def _energy_and_scale(system: System, values: Values) -> Floats:
+    """For want of a scale, how much the energy changes as each state changes by its own size."""
+    energy = energy_of(system)
+    changes = (
+        partial(energy, symbol(s)) * (1 if s in system.angles else symbol(s)) for s in system.states
+    )
+    scale = total(map(abs, changes)) if system.energy_scale is None else abs(system.energy_scale)
+    return BatchFunction([energy, where(scale > 0, scale, 1), *system.state_symbols])(values)[:2]
+
+
+def drift_reference(system: System, values: Values) -> tuple[Floats, Floats]:
+    """Each start's energy, and what drift is relative to: |E0|, or if that is near 0 a scale."""
+    initial, scale = _energy_and_scale(system, values)
+    return initial, np.where(np.abs(initial) < _NEAR_ZERO * scale, scale, np.abs(initial))
+
+
+def has_drifted(system: System, values: Values, errors: Floats) -> NDArray[np.bool_]:
+    """Whether each member is at so different an energy that its motion may differ in kind."""
+    if not shows_drift(system, values):
+        return np.zeros(len(errors), dtype=bool)
+    return np.asarray(
+        errors > _WORTH_A_WARNING * np.abs(_energy_and_scale(system, values)).max(axis=0)
+    )
+
+
+def remedy_for(integrator: Integrator) -> str:
+    return "Lower --tol" if integrator.tol else "Lower --dt, or use --integrator dop853"
+
+
+def report_drift(
+    system: System, values: Values, errors: Floats, integrator: Integrator
+) -> tuple[float, list[str]]:
+    """The largest relative drift, given each member's largest error, and a warning if it is big."""
+    if not shows_drift(system, values):
+        return math.nan, []
+    drifts = errors / drift_reference(system, values)[1]
+    largest = float(np.fmax.reduce(drifts, initial=math.nan))
+    if not largest > _WORTH_A_WARNING:
+        return largest, []
+    finding = f"The energy drifted by {100 * largest:.3g}%, so this is not the true motion."
+    return largest, [f"{finding} {remedy_for(integrator)}."]

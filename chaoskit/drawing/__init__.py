@@ -1,0 +1,155 @@
+"""Figures. Each is drawn from a Dataset alone, and chosen by its kind."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from chaoskit.drawing import map_panel, maps
+from chaoskit.drawing.colour.colouring import Colouring
+from chaoskit.drawing.cropping import crop
+from chaoskit.drawing.curves import curves_of
+from chaoskit.drawing.files import check_destination, write_pixels
+from chaoskit.drawing.labels import in_own_units, with_own_names
+from chaoskit.drawing.resampling import bands, shape
+from chaoskit.drawing.style import BACKGROUND, Look, Sheet
+from chaoskit.drawing.tidying import tidy
+from chaoskit.errors import InputError, refuse_with
+from chaoskit.files import PathLike, replacing, user_path
+from chaoskit.kind import Series
+from chaoskit.kinds import form_of, kind_named
+from chaoskit.options.declaration import load
+from chaoskit.runs.progress import progress_of
+from chaoskit.store.contents import check_is_one_result, check_is_result, has_members
+
+__all__ = ["Look", "crop", "draw", "save", "load"]
+
+log = logging.getLogger(__name__)
+
+_FINEST_DOTS = 4800  # pixels along the side of a square figure
+
+
+def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = False) -> Figure:
+    """`managed` hands a new figure to pyplot, so that it can be shown. `ax` keeps its style."""
+    if ax is not None:
+        own = {"size": look.size, "dpi": look.dpi, "font_size": look.font_size}
+        refuse_with("axes that exist already", **own)
+    with mpl.rc_context({} if ax else look.style):
+        sheet = _sheet(ds, look)
+        if look.view or ax is not None or look.bare:
+            sheet = _alone(ds, look, sheet, maps.view_among(ds, look, list(sheet.panels)))
+        figure = ax.get_figure(root=True) if ax else look.new_figure(*sheet.size, managed)
+        assert figure is not None
+        if ax is None:
+            sheet = _fitted(ds, look, sheet, figure)
+        elif BACKGROUND in look.colours:
+            ax.set_facecolor(look.colours[BACKGROUND])
+        axes = {sheet.mosaic[0][0]: ax} if ax else figure.subplot_mosaic(sheet.mosaic)
+        for name, panel in axes.items():
+            sheet.panels[name](panel)
+        words = sheet.title if look.title is None else look.title
+        if not look.bare:
+            title = figure.suptitle(words) if len(axes) > 1 else panel.set_title(words)
+            tidy(figure, list(axes.values()), title, is_ours=ax is None)
+        elif ax is None:
+            panel.set_position((0, 0, 1, 1))
+    return figure
+
+
+def _fitted(ds: xr.Dataset, look: Look, sheet: Sheet, figure: Figure) -> Sheet:
+    """Where there is no room for every panel, some are left out, rather than made unreadable."""
+    fitted = sheet.within(*figure.get_size_inches() * Look().points / look.points)
+    if left_out := [name for name in sheet.shown if name not in fitted.shown]:
+        log.info(f"This size has no room for the panels {', '.join(left_out)}: see --view.")
+        if len(fitted.shown) == 1:
+            return _alone(ds, look, sheet, fitted.shown[0])
+    return fitted
+
+
+def _alone(ds: xr.Dataset, look: Look, sheet: Sheet, view: str) -> Sheet:
+    """A map's title names all its panels, so that is made again."""
+    is_as_asked = view == look.view or len(sheet.shown) == 1 or not maps.is_map(ds)
+    return (sheet if is_as_asked else _sheet(ds, replace(look, view=view))).only(view)
+
+
+def save(
+    ds: xr.Dataset,
+    look: Look,
+    out: PathLike,
+    figure: Figure | None = None,
+    show_progress: bool = False,
+) -> None:
+    """Write `figure`, or else draw one, in the format that the extension of `out` names."""
+    path = user_path(out)
+    extension = check_destination(path, look.bare)
+    if look.bare:
+        _save_bare(ds, look, path, extension, show_progress)
+        return
+    figure = figure or draw(ds, look)
+    # Journals refuse the Type 3 fonts that a PDF would get otherwise.
+    with replacing(path) as file, mpl.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file, format=extension, dpi=_raster_dpi(figure, extension))
+
+
+def _raster_dpi(figure: Figure, extension: str) -> float:
+    """In a PDF, clouds of dots are pixels, and matplotlib takes up to 35 bytes to pack each."""
+    has_dots = any(dots.get_rasterized() for dots in figure.findobj(PathCollection))
+    pixels = math.prod(figure.bbox.size) if has_dots and extension == "pdf" else 1
+    return float(figure.dpi * min(1, _FINEST_DOTS / math.sqrt(pixels)))
+
+
+def _save_bare(ds: xr.Dataset, look: Look, path: Path, extension: str, show_progress: bool) -> None:
+    colourings = _colourings(ds, look)
+    if has_members(ds):
+        raise InputError("--bare is a picture of cells, and these starts lie on no grid.")
+    colouring, size = (
+        colourings[maps.view_among(ds, look, list(colourings))],
+        look.bare_size(shape(ds)),
+    )
+    with progress_of(size[0], "rows" if show_progress else None) as bar, replacing(path) as file:
+
+        def counted() -> Iterator[NDArray[Any]]:
+            for band in bands(ds, colouring, size, look.bits or 8):
+                yield band
+                bar.advance(len(band))
+
+        write_pixels(file, extension, size, counted(), look.print_dpi)
+
+
+def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    if isinstance(ds, xr.Dataset) and "status" in ds:
+        check_is_one_result(ds)
+    try:
+        ds = with_own_names(in_own_units(ds)) if isinstance(ds, xr.Dataset) else ds
+        if colourings := _colourings(ds, look):
+            return map_panel.sheet(ds, look, colourings, curves_of(ds))
+        form = form_of(ds.attrs)
+        assert isinstance(form, Series)
+        return form.figure(ds, look)
+    except KeyError as error:
+        raise InputError(
+            f"This result lacks what its figure needs: {str(error).split('.')[0]}."
+        ) from None
+
+
+def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """One for each view of a map, and none if this is no map."""
+    has_kind = isinstance(ds, xr.Dataset) and "kind" in ds.attrs
+    if not has_kind or kind_named(ds.attrs["kind"]).plan:  # or else it has no settings or status
+        check_is_result(ds, only_drawn=True)
+    if maps.is_map(ds):
+        return maps.colourings(ds, look)
+    why = f"a {ds.attrs['kind']} figure, which is no map"
+    refuse_with(why, bare=look.bare, clim=look.clim, levels=look.levels, scale=look.scale)
+    if classes := look.colours.keys() - {BACKGROUND}:
+        raise InputError(f"--colour {min(classes)} does not apply to {why}: only background does.")
+    return {}

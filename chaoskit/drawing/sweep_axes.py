@@ -1,0 +1,31 @@
+"""Lays a swept variable along an axis. All is found from its values, so a slice is drawn right."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axis import Axis
+from numpy.typing import NDArray
+
+from chaoskit.drawing.labels import label_axis, short
+from chaoskit.store.contents import is_list, on_scale
+
+
+def places(coordinate: xr.DataArray) -> NDArray[np.float64]:
+    return np.arange(float(coordinate.size)) if is_list(coordinate) else coordinate.to_numpy()
+
+
+def lay_along(axis: Axis, coordinate: xr.DataArray) -> None:
+    """Make `axis` run from the first cell's outer edge to the last's."""
+    log = coordinate.attrs.get("spacing") == "log" and not is_list(coordinate)
+    if is_list(coordinate):
+        edges = np.array([-0.5, coordinate.size - 0.5])
+    else:
+        centres = on_scale(coordinate)
+        half = (centres[-1] - centres[0]) / (len(centres) - 1) / 2 * (1 + 1e-9)  # keeps end ticks
+        edges = np.array([centres[0] - half, centres[-1] + half])
+    letter = axis.axis_name  # type: ignore[attr-defined]
+    limits = tuple(np.exp(edges) if log else edges)
+    axis.axes.set(**{f"{letter}scale": "log" if log else "linear", f"{letter}lim": limits})
+    label_axis(axis, str(coordinate.name), coordinate.attrs.get("units", ""))
+    if is_list(coordinate):
+        shown = range(0, coordinate.size, -(-coordinate.size // 10))
+        axis.set_ticks(shown, [short(float(coordinate[i])) for i in shown])

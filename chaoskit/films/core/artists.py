@@ -1,0 +1,199 @@
+"""Things that several scenes draw: a mechanism, and the trail of its tip."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex, to_rgb
+
+from chaoskit.cells.sampling import Samples
+from chaoskit.drawing.labels import label_axis
+from chaoskit.drawing.paths import two_axes
+from chaoskit.films.core.stage import DIM, HUES
+from chaoskit.kernels.batch import BatchFunction
+from chaoskit.replay.motion import CLOCK
+from chaoskit.replay.subject import Subject
+from chaoskit.store.schema import Floats
+from chaoskit.trace.expr import Expr
+
+Keep = Callable[[Any], Any]
+"""Takes an artist that will move, and returns it."""
+
+
+def strokes(ax: Axes, **style: Any) -> LineCollection:
+    """Lines that are set later."""
+    ax.add_collection(lines := LineCollection([], **style), autolim=False)
+    return lines
+
+
+def frame_states(
+    ax: Axes, ds: xr.Dataset, names: Sequence[str], ranges: Mapping[str, Floats]
+) -> None:
+    """The plane of two states. An angle that goes far gets its whole turn."""
+    system = ds.attrs["system"]
+    for letter, axis, name in zip("xy", (ax.xaxis, ax.yaxis), names, strict=True):
+        ends = np.array([ranges[name].min(), ranges[name].max()])
+        span = ends + (np.ptp(ends) or 1) * np.array([-0.05, 0.05])
+        turns = name in system["angles"] and np.abs(span).max() > 0.6 * math.pi
+        ax.update({f"{letter}lim": (-math.pi, math.pi) if turns else span})
+        label_axis(axis, name, system["units"].get(name, ""))
+    ax.grid(linewidth=0.6)
+
+
+class Body:
+    """A subject's points in the plane of the picture, and the room that they need."""
+
+    def __init__(self, subject: Subject, roams: bool = False) -> None:
+        """`roams` leaves room for any other motion about the pivot."""
+        points, system = subject.points, subject.system
+        everything = {f"{i}.{k}": x for i, point in enumerate(points) for k, x in enumerate(point)}
+        ranges = subject.ranges(everything)
+        self.end = min(subject.last, ranges.pop(CLOCK)[1] + 1)
+        """Soon after it has stopped, if it does."""
+        bounds = np.reshape(list(ranges.values()), (len(points), -1, 2))
+        plane = two_axes(np.ptp(bounds, axis=(0, 2)).tolist())
+        self.points = [(point[plane[0]], point[plane[1]]) for point in points]
+        self.is_solid = bool(system.joints)
+        self.parents = system.parents or range(-1, len(points) - 1)
+        self.low, self.high = bounds[:, plane, 0].min(axis=0), bounds[:, plane, 1].max(axis=0)
+        self.masses = (
+            BatchFunction(system.bobs)(subject.values).reshape(len(system.bobs), -1)[:, 0]
+            if system.bobs
+            else np.empty(0)
+        )
+        if self.is_solid and not system.walking:
+            self.low, self.high = np.minimum(self.low, 0), np.maximum(self.high, 0)
+            self.high[0] = max(self.high[0], -self.low[0])
+            self.low[0] = -self.high[0]
+        if roams and self.is_solid and not system.walking:
+            self.high = np.full(2, max(*-self.low, *self.high))
+            pose = BatchFunction([*self.quantities.values(), *system.state_symbols])(subject.values)
+            self.make_room_for(pose[: 2 * len(points), 0].reshape(-1, 2))
+
+    @property
+    def trail(self) -> float:
+        """In seconds. A point needs a long one to show anything."""
+        return 0.6 if self.is_solid else 25.0
+
+    @property
+    def quantities(self) -> dict[str, Expr]:
+        return {
+            f"@{i}{a}": x
+            for i, point in enumerate(self.points)
+            for a, x in zip("xy", point, strict=True)
+        }
+
+    def places(self, samples: Samples, skip: int = 0) -> Floats:
+        """[member, sample, point, 2], if its `quantities` come after `skip` others."""
+        table = samples.table[skip : skip + 2 * len(self.points)]
+        return np.moveaxis(table, 0, -1).reshape(*table.shape[1:], -1, 2)
+
+    def frame(self, ax: Axes, margin: float = 0.1) -> None:
+        """Fills `ax`, with equal scales if it is solid."""
+        middle, half = (self.low + self.high) / 2, (self.high - self.low) / 2 + 1e-12
+        room = np.array(ax.bbox.size)
+        half = (half / room).max() * room if self.is_solid else half
+        low, high = middle - (1 + 2 * margin) * half, middle + (1 + 2 * margin) * half
+        ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        ax.set_axis_off()
+
+    def make_room_for(self, pose: Floats) -> None:
+        """For that pose stretched out, in any direction."""
+        parents, depths = list(self.parents), np.zeros(len(pose) + 1)
+        lengths = np.hypot(*(pose - np.vstack([pose, [0, 0]])[parents]).T)
+        for _ in parents:
+            depths[:-1] = lengths + depths[parents]
+        self.high = np.fmax(self.high, depths.max())
+        self.low = -self.high
+
+
+class Performer:
+    """A subject in motion: its body, and the trail of its tip."""
+
+    def __init__(
+        self, ax: Axes, keep: Keep, subject: Subject, every: float, colour: str, roams: bool
+    ) -> None:
+        self.body = body = Body(subject := subject.with_an_arm(), roams)
+        self._span, self._colour = body.trail, colour
+        self._motion = subject.motion(body.quantities, every, self._span)
+        body.frame(ax, 0.07)
+        self._rig = Rig(ax, keep, body, colour, scale=0.85)
+        self._trail = Trail(ax, keep, self._span / every, 2.5)
+
+    def show(self, time: float) -> None:
+        self.places = self.body.places(self._motion.until(time, self._span))[0]
+        self._rig.show(self.places[-1])
+        self._trail.show(self.places[:, -1], self._colour, piece=2 if self.body.is_solid else 8)
+
+
+class Rig:
+    """Point masses are bobs on wires, and anything else is rods with pins."""
+
+    def __init__(
+        self,
+        ax: Axes,
+        keep: Keep,
+        body: Body,
+        colour: str | None = None,
+        scale: float = 1.0,
+        alpha: float = 1.0,
+    ) -> None:
+        self._body, count = body, len(body.points)
+        scale *= min(1, (2.5 / count) ** 0.5, min(ax.bbox.size) / ax.figure.dpi / 5)
+        hues = [colour or HUES[i % len(HUES)] for i in range(count)]
+        is_wire = bool(len(body.masses)) or not body.is_solid
+        self._links = strokes(
+            ax, colors=[colour or DIM] if is_wire else hues, lw=scale * (2.5 if is_wire else 15)
+        )
+        self._links.set(capstyle="round", zorder=3, alpha=alpha, visible=body.is_solid)
+        shares = body.masses / body.masses.max() if len(body.masses) else np.full(count, 0.1)
+        sizes = (26 * shares ** (1 / 3) if is_wire else np.full(count, 5.0)) * scale
+        ends = [*hues, DIM] if is_wire else [to_hex(ax.figure.get_facecolor())] * (count + 1)
+        pivot = 7 * scale * (-1 in body.parents and body.is_solid)
+        self._dots = ax.scatter(
+            [0] * (count + 1),
+            [0] * (count + 1),
+            [*sizes**2, pivot**2],
+            ends,
+            lw=0,
+            zorder=4,
+            alpha=alpha,
+        )
+        keep(self._links)
+        keep(self._dots)
+
+    def show(self, points: Floats) -> None:
+        every = np.vstack([points, [0, 0]])
+        self._links.set_segments(list(np.stack([every[list(self._body.parents)], points], axis=1)))
+        self._dots.set_offsets(every)
+
+
+class Trail:
+    """A line that thins and fades towards its older end, over `length` points."""
+
+    def __init__(
+        self, ax: Axes, keep: Keep, length: float, width: float, glow: bool = False
+    ) -> None:
+        self._length, self._width, self._glow = max(length, 1), width, glow
+        self._paper = np.array(to_rgb(ax.figure.get_facecolor()))
+        # Translucent pieces would show where they overlap, so those have square ends.
+        self.lines = strokes(ax, capstyle="butt" if glow else "round", zorder=2)
+        keep(self.lines)
+
+    def show(self, points: Floats, colour: Any, alpha: float = 1.0, piece: int = 2) -> None:
+        """`colour` is one for all, or [point, RGB]. A NaN breaks the line."""
+        firsts = np.arange(len(points) - 1 - piece, -piece, -piece)[::-1]
+        pieces = points[np.maximum(firsts[:, None] + np.arange(piece + 1), 0)]
+        youth = np.clip(1 - (len(points) - 1 - firsts - piece) / self._length, 0, 1)
+        rgb = np.array(to_rgb(colour)) if isinstance(colour, str) else colour[firsts + piece, :3]
+        strength, rgb = alpha * youth[:, None] ** 1.3, np.broadcast_to(rgb, (len(firsts), 3))
+        faded = (
+            np.hstack([rgb, strength])
+            if self._glow
+            else self._paper + strength * (rgb - self._paper)
+        )
+        self.lines.set(segments=pieces, color=faded, linewidth=self._width * (0.15 + 0.85 * youth))

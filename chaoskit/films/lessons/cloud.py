@@ -1,0 +1,58 @@
+"""The scene `cloud`: nearby starts that stretch and fold."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from chaoskit.drawing.colour.spaces import from_oklch
+from chaoskit.films.core.artists import frame_states
+from chaoskit.films.core.stage import GRAPH, Scene, Script, Stage
+from chaoskit.trace.expr import symbol
+
+
+class Cloud(Scene):
+    """A disc of starts in the plane of two states. Each keeps the hue of its place in the disc."""
+
+    _USUAL, _RADIUS, _BANDS = 6000, 0.03, 48
+
+    def __init__(self, stage: Stage, script: Script) -> None:
+        subject, count = script.subject(), script.fan or self._USUAL
+        system, self._names = subject.system, subject.plane
+        states = {name: symbol(name) for name in self._names}
+        self._periodic = np.array([name in system.angles for name in self._names])
+        ranges = subject.ranges(states)
+        spans = [np.ptp(ranges[name]) or 1 for name in self._names]
+        radii = self._RADIUS * np.where(self._periodic, np.minimum(spans, math.tau), spans)
+        turn = np.arange(count) * math.pi * (3 - math.sqrt(5)) % math.tau  # as in a sunflower
+        disc = np.sqrt((np.arange(count) + 0.5) / count) * [np.cos(turn), np.sin(turn)]
+        values = {name: np.repeat(subject.values[name], count) for name in system.states}
+        for name, radius, shifts in zip(self._names, radii, disc, strict=True):
+            values[name] += radius * shifts[np.argsort(turn)]
+        crowd = replace(subject, values=subject.values | values)
+        self.first, self.last = crowd.first, crowd.last
+        self._motion = crowd.motion(states, script.frame_time)
+        ax = stage.axes(stage.box, GRAPH, aspect=1 if self._periodic.all() else None)
+        frame_states(ax, script.ds, self._names, crowd.ranges(states))
+        shares = (np.arange(self._BANDS) + 0.5) / self._BANDS
+        cmap = script.look.cmap
+        hues = cmap(shares) if cmap else from_oklch(0.76, 0.15, math.tau * shares)
+        size = float(np.clip(170 / math.sqrt(count), 1, 8))
+        dots: dict[str, Any] = {
+            "marker": "o",
+            "ls": "",
+            "mew": 0,
+            "ms": size,
+            "scalex": False,
+            "scaley": False,
+        }
+        self._bands = [stage.move(ax.plot([], [], color=hue, **dots)[0]) for hue in hues]
+        stage.add_clock(script)
+
+    def show(self, time: float) -> None:
+        samples = self._motion.until(time)
+        points = np.column_stack([samples[name][:, -1] for name in self._names])
+        points -= math.tau * self._periodic * np.round(points / math.tau)
+        for band, own in zip(self._bands, np.array_split(points, self._BANDS), strict=True):
+            band.set_data(*own.T)
