@@ -88,7 +88,10 @@ class Branch:
     def _closing(self) -> Ending | None:
         if len(self.orbits) <= 8:
             return None
-        step = self._curve.distance(*self.orbits[-2:])
+        # A node that passes an impact makes one step look long.
+        step = min(
+            self._curve.distance(*self.orbits[-2:]), 2 * self._curve.distance(*self.orbits[-3:-1])
+        )
         return CLOSES if sum(map(self._gap_to_the_start, self.orbits[-2:])) < 1.2 * step else None
 
     def _gap_to_the_start(self, orbit: PeriodicOrbits) -> float:

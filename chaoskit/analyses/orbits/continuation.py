@@ -19,7 +19,7 @@ Point = TypeVar("Point")
 LONGEST_STEP = 0.05
 MOST_CORRECTIONS = 8
 
-_FIRST_STEP, _SHORTEST_STEP, _CORNER_STEP = 1e-3, 1e-7, 1e-5
+_FIRST_STEP, _SHORTEST_STEP, _CORNER_STEP, _JUMP_STEP = 1e-3, 1e-7, 1e-5, 1e-4
 _MOST_SURPRISE = 0.2  # how far a correction may go, as a share of the step
 _NULL = 1e-4  # a singular value that a Jacobian from differences cannot tell from 0
 _SINGULAR = 1e-8  # a singular value whose direction the corrector leaves alone
@@ -67,6 +67,10 @@ class Curve(ABC, Generic[Point]):
 
     def longest_step(self, point: Point, direction: Floats) -> float:
         return LONGEST_STEP
+
+    def mended(self, guess: Point) -> Point | None:
+        """A better guess, if this one lies past a place where the unknowns jump."""
+        return None
 
     def adapted(self, point: Point) -> Point:
         """The same solution, in the discretisation that suits the next step."""
@@ -172,6 +176,10 @@ def follow(
     direction = sense * curve.tangent(start)
     while True:
         found = _next(curve, point, direction, length, ends, stride, point is start)
+        if found is None and (found := _over_a_jump(curve, point, direction, ends)) is not None:
+            yield found
+            point, direction, length = found, curve.tangent(found, direction), _FIRST_STEP
+            continue
         if found is None:
             found = _round_a_corner(curve, point, direction, ends)
         if found is None:
@@ -207,6 +215,16 @@ def _next(
         has_failed = True
         length /= 2.5
     return None
+
+
+def _over_a_jump(
+    curve: Curve[Point], point: Point, direction: Floats, ends: tuple[float, float]
+) -> Point | None:
+    guess = curve.mended(curve.moved(point, _JUMP_STEP * direction))
+    found = None if guess is None else curve.corrected(guess, direction)
+    if guess is None or found is None or not ends[0] < curve.value(found) < ends[1]:
+        return None
+    return found if curve.surprise(guess, found) < 10 * _JUMP_STEP else None
 
 
 def _round_a_corner(

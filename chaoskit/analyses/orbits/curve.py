@@ -15,7 +15,9 @@ from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.engine.solver import Floats
 
-_DELAY = 0.1
+_DELAY = 0.1  # the weight of a move along the flow
+_SHIFT = 0.37  # of a segment
+_JUMP = 3e-3  # in units
 _MOST_SHRINKING = 0.3  # of an orbit's size, in a step
 
 
@@ -82,6 +84,24 @@ class OrbitCurve(Curve[PeriodicOrbits]):
         size = max(self.shooting.sizes(point)[0], width / 4)
         reach = min(LONGEST_STEP * max(1, width), _MOST_SHRINKING * size)
         return float(min(reach / moving, LONGEST_STEP / other))
+
+    def mended(self, guess: PeriodicOrbits) -> PeriodicOrbits | None:
+        """A node that an impact has moved past is put where the segment before it ends."""
+        segments = self.shooting.segments
+        if not segments.system.strikes:
+            return None
+        arriving = np.roll(segments.step(guess)[0], 1, axis=1)
+        has_jumped = np.abs(segments.gap(arriving - guess.nodes)).max(axis=2)[0] > _JUMP
+        # The segment from such a node misses too, through no fault of the next node.
+        has_jumped &= ~np.roll(has_jumped, 1)
+        if not has_jumped.any():
+            return None
+        guess = replace(guess, nodes=np.where(has_jumped[:, None], arriving, guess.nodes))
+        if segments.survey.is_driven:
+            return guess
+        # The node would drift back to the impact, so all move on.
+        shares = (np.arange(guess.count) + _SHIFT) / guess.count
+        return replace(guess, nodes=segments.along(guess, shares))
 
     def adapted(self, point: PeriodicOrbits) -> PeriodicOrbits:
         return self.shooting.remeshed(point)

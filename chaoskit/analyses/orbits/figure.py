@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
 from chaoskit.store.schema import Floats
 
 _MOST_PATHS = 12
+_CROWDED = 0.045  # of the axis: about a label's height
 _RIM = 1.7  # larger multipliers are drawn here, with their values
 _STYLES = {1: ("stable", "-"), 2: ("unstable", "--"), 3: ("neutral", "-")}
 
@@ -169,18 +171,29 @@ def _moduli(ds: xr.Dataset, ax: Axes) -> None:
 
 
 def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
-    name = ds.attrs["varied"]
-    for own in ds.attrs["bifurcations"]:
+    name, bifurcations = ds.attrs["varied"], ds.attrs["bifurcations"]
+    for own in bifurcations:
         ax.axvline(own["value"], color=ink(0.5), linewidth=0.6, linestyle=":")
-        if with_names:
-            place: dict[str, Any] = {
-                "transform": ax.get_xaxis_transform(),
-                "rotation": 90,
-                "ha": "right",
-                "va": "bottom",
-            }
-            ax.text(own["value"], 0.02, own["kind"], size="small", color=ink(0.7), **place)
+    if with_names:
+        place: dict[str, Any] = {"rotation": 90, "ha": "right", "va": "bottom"}
+        place["transform"] = ax.get_xaxis_transform()
+        for value, label in _labels(bifurcations, _CROWDED * np.ptp(ax.get_xlim())).items():
+            ax.text(value, 0.02, label, size="small", color=ink(0.7), **place)
     label_axis(ax.xaxis, name, ds[name].attrs["units"])
+
+
+def _labels(bifurcations: list[dict[str, Any]], room: float) -> dict[float, str]:
+    """By value. Those that lie within `room` of each other share one, which counts each kind."""
+    groups: dict[float, Counter[str]] = {}
+    first = -math.inf
+    for own in sorted(bifurcations, key=lambda own: own["value"]):
+        if own["value"] > first + room:
+            first = own["value"]
+        groups.setdefault(first, Counter())[own["kind"]] += 1
+    return {
+        value: ", ".join(kind if n == 1 else f"{kind} ({n})" for kind, n in kinds.items())
+        for value, kinds in groups.items()
+    }
 
 
 def _multipliers(ds: xr.Dataset) -> Floats:

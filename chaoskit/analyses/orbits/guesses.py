@@ -1,7 +1,6 @@
 """Finds orbits from a guess, or from trajectories' close returns (Auerbach and others, 1987)."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +10,6 @@ from chaoskit.analyses.orbits.monodromy import Monodromy
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.engine.solver import Floats
-from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import System
 from chaoskit.model.transforms import is_reversible
 from chaoskit.status import Status
 
@@ -26,7 +23,6 @@ _GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
 _QUIET_ROUNDS = 2
 _TRIES, _TRIES_OF_A_RETURN = 60, 24  # steps of Newton's method
 _BEATS_TO_SETTLE = 1024
-_BESIDE_REST = 0.05
 _ESCAPED = 1e100  # in units. From a state of rest, the survey can set no bound
 _PATH_SAMPLES = 1024
 
@@ -210,24 +206,6 @@ class Finder:
         """If it is driven, only at whole beats."""
         count = round(orbit.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
         return np.asarray(self.shooting.segments.along(orbit, np.arange(count) / count)[0])
-
-
-def off_rest(system: System, parameters: Mapping[str, float], starts: Floats) -> Floats:
-    """These [state, member], or some beside them if they are at rest but for rounding.
-
-    The motion from such a start, as from an upright pendulum's, says nothing of the units.
-    """
-    if system.is_discrete:
-        return starts
-    function = BatchFunction([*system.rhs.values(), *system.state_symbols])
-
-    def speeds(states: Floats) -> Floats:
-        values = {**parameters, **dict(zip(system.states, states, strict=True))}
-        rates = function(values | {"t": np.geomspace(1e-9, 1e9, 19)[:, None]})[: len(states)]
-        return np.asarray(np.abs(rates).reshape(len(states), -1).max(axis=1))
-
-    beside = starts * (1 + _BESIDE_REST * np.linspace(1, 0.5, len(starts))[:, None])
-    return beside if (speeds(starts) <= 1e-4 * speeds(beside)).all() else starts
 
 
 def _spread(returns: Floats, rng: np.random.Generator) -> np.ndarray:

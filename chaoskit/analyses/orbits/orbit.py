@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chaoskit.analyses.attractors.flow import Flow, Solvers
-from chaoskit.analyses.attractors.survey import Survey
 from chaoskit.analyses.orbits import report
 from chaoskit.analyses.orbits.bifurcations import Scan
 from chaoskit.analyses.orbits.branch import CLOSES, Branch
 from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
-from chaoskit.analyses.orbits.guesses import Finder, off_rest
+from chaoskit.analyses.orbits.guesses import Finder
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
+from chaoskit.analyses.orbits.rest import survey_from
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.analyses.walkers.starts import just_after_a_strike
@@ -199,8 +199,7 @@ class Orbit(SeriesAnalysis):
                 f"The energy must be above that of the rest state, {mode.least_energy:.6g}."
             )
         seeds = mode.swing(fixed[ENERGY], 4).T if mode else self._seeds(values, fixed)
-        scouts = dict(zip(system.states, off_rest(system, fixed, seeds[:, :16]), strict=True))
-        survey = Survey.of(system, fixed | scouts, self.integration.device)
+        survey = survey_from(system, fixed, seeds[:, :16], self.integration.device)
         if survey.is_driven:
             fixed.pop(ENERGY, None)
         tracing = Tracing(system, self.integration, survey)

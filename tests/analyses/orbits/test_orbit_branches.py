@@ -150,8 +150,10 @@ def test_a_state_that_only_passes_through_zero_is_not_taken_for_tiny():
     assert_bifurcations(ds, [("period doubling", -1.25)], 1e-9)
 
 
-def test_a_driven_state_of_rest_is_an_orbit():
-    facts = chaoskit.orbit(system=MATHIEU, set={"x": 0}, period=1).attrs
+@pytest.mark.parametrize("rate", [1, 1e7])
+def test_a_driven_state_of_rest_is_an_orbit_in_any_unit_of_time(rate):
+    system = flow({"x": 0, "v": 0}, x="v", v=f"-{rate**2}*(1 - 0.4*cos({2 * rate}*t))*x")
+    facts = chaoskit.orbit(system=system, set={"x": 0}, period=1).attrs
     expected = [[-1.36711536, 0], [-0.73146717, 0]]
     np.testing.assert_allclose(facts["multipliers"], expected, atol=1e-8)
     assert (facts["period"], facts["stability"], facts["is_driven"]) == (1, "unstable", True)
@@ -176,6 +178,16 @@ def test_an_upright_pendulum_is_steadied_by_shaking():
     assert (steadied["kind"], lost["kind"]) == ("branch point", "period doubling")
     assert mathieu_a(0, steadied["value"] / 2) == pytest.approx(-1, abs=1e-8)
     assert mathieu_b(1, lost["value"] / 2) == pytest.approx(-1, abs=1e-8)
+
+
+@slow
+def test_a_branch_goes_on_as_an_impact_moves_round_the_orbit():
+    """The ball leaves the floor at 2k, so it is in the air for 4k."""
+    ball = having(flow({"x": 1, "v": 0}, x="v", v="-1"), k=1)
+    ball["events"] = [{"guard": "x", "reset": {"v": "k - v/2"}}]
+    ds = chaoskit.orbit(system=ball, x="k=0.1:1", grid=4)
+    assert (ds.attrs["range"], ds.attrs["bifurcations"]) == ([0.1, 1], [])
+    np.testing.assert_allclose(ds.period, 4 * ds.k, rtol=1e-9)
 
 
 def test_a_pair_that_leaves_the_circle_only_briefly_is_seen():
