@@ -74,8 +74,8 @@ def starts(side: int) -> dict:
 def ours(side: int, **options: object) -> tuple[np.ndarray, float, float]:
     """Flip times, the seconds of the launches alone, and float64 operations a second."""
     solver = plan("fliptime", grid=2, device="cuda", **options)
-    solver = solver._flips._solver(solver.integration.integrator, is_sampled=False)
-    values, launches, jobs = starts(side), [], []
+    watch = solver._flips._watch(solver.integration.integrator)
+    solver, values, launches, jobs = watch._solver, watch.completed(starts(side)), [], []
     launch, work = Stream.launch, solver._work
 
     def clocked(*arguments: object) -> None:

@@ -139,3 +139,9 @@ def share_of_cells(own: Facts, summary: Facts) -> str:
     share = with_error(own["fraction"] or 0, own["fraction_error"])
     padding = " " * (len("100") - share.index("."))
     return f"{own['cells']:>{width},}  {padding}{share}"
+
+
+def what_it_is(attractor: Facts) -> str:
+    """An attractor's kind, or its period."""
+    period = attractor["period"]
+    return str(attractor["kind"] if attractor["kind"] != "periodic" else f"period {period:.6g}")

@@ -2,7 +2,7 @@ import functools
 import hashlib
 from pathlib import Path
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 FIRST_RELEASE = "0.1.0"
 
 

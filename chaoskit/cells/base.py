@@ -17,7 +17,7 @@ from chaoskit.cells.shares import Shares, count_outcomes, share_variables
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.random_starts import RandomStarts
 from chaoskit.starts.starts import Cells, Starts, Values, select
@@ -235,7 +235,7 @@ class FlowMap(MapAnalysis):
     def mirror_axes(self) -> tuple[int, ...]:
         return self.starts.mirror_axes() if self.shortcuts and self.starts.system.is_odd else ()
 
-    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
+    def cell(self, recipe: PageRecipe, values: Values, integrator: Integrator) -> Cell | None:
         """What is computed for one start, as graphs. None if a page cannot compute this map."""
         return None
 

@@ -52,10 +52,7 @@ class Answers:
     margins: dict[str, Floats]
     spreads: dict[str, float]
     """For each compared number, its `of_the_spread`."""
-
-    @property
-    def is_answered(self) -> NDArray[np.bool_]:
-        return has_answer(self.arrays["status"])
+    is_answered: NDArray[np.bool_]
 
     def agree(
         self, truth: "Answers", share: float = 1, sample: "Answers | None" = None
@@ -83,7 +80,7 @@ class Answers:
     def __getitem__(self, cells: NDArray[np.bool_]) -> "Answers":
         tables = self.arrays, self.values, self.margins
         arrays, values, margins = ({name: x[cells] for name, x in each.items()} for each in tables)
-        return Answers(arrays, values, margins, self.spreads)
+        return Answers(arrays, values, margins, self.spreads, self.is_answered[cells])
 
 
 def _spread(values: Floats) -> float:
@@ -117,6 +114,7 @@ class CellSolver:
             {name: found[f"@value of {name}"] for name in cell.compared},
             {name: found[f"@margin of {name}"] for name in cell.compared},
             {name: compared.of_the_spread for name, compared in cell.compared.items()},
+            has_answer(found["status"]),
         )
 
     def _traced(self, integrator: Integrator) -> tuple[Cell, CompiledRecipe, CompiledRecipe]:

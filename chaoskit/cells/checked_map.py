@@ -1,4 +1,4 @@
-"""A map that is made of one cell, and so has the check, `--verify` and `--refine`."""
+"""The check, `--verify` and `--refine`, for any map that can say what two runs must agree on."""
 
 import functools
 from abc import abstractmethod
@@ -20,7 +20,7 @@ from chaoskit.engine.solver import ProgressCallback
 from chaoskit.numerals import percent, spell
 from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status, has_answer
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined
 from chaoskit.store.tiles import Tile
 
@@ -43,7 +43,6 @@ class CheckedMap(FlowMap):
         self.verify = self.refine or bool(given.get("verify"))
         self.runs = ladder(integration)[: None if self.refine else 2]
         """The map's own integrator, and each tighter one that checks the one before."""
-        self._cells = CellSolver(starts.system, self.cell)
 
     @property
     @abstractmethod
@@ -51,8 +50,10 @@ class CheckedMap(FlowMap):
         """The arrays that have one value for each cell, before any is verified."""
 
     @abstractmethod
-    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        """What is computed for one start. The CPU, a GPU and a page all run this."""
+    def answers(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
+    ) -> Answers:
+        """These starts' results by that integrator, with what another run must agree on."""
 
     @property
     def horizon(self) -> str:
@@ -73,16 +74,10 @@ class CheckedMap(FlowMap):
         status = {"status": own.pop("status")}
         return combined(own, added, status)
 
-    def answers(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
-    ) -> Answers:
-        """These starts' results by that integrator, with what another run must agree on."""
-        return self._cells.answers(values, integrator, progress)
-
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         if self.verify:
             return self._verified(values, progress)
-        return self._cells.arrays(values, self.integration.integrator, progress)
+        return self.answers(values, self.integration.integrator, progress).arrays
 
     def _verified(self, values: Values, progress: ProgressCallback | None) -> Arrays:
         """Each cell is solved by ever tighter runs, until one agrees with the one before."""
@@ -127,20 +122,19 @@ class CheckedMap(FlowMap):
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
         if self.verify:
-            is_untrusted = has_answer(arrays["status"]) & ~arrays["trusted"]
+            is_untrusted = self.is_answered(arrays["status"]) & ~arrays["trusted"]
             statistics.counts["untrusted"] = np.asarray(is_untrusted.sum())
         return statistics
 
     def is_answered(self, status: NDArray[np.integer]) -> Mask:
         """Which cells have a result that can be checked."""
-        return has_answer(status)
+        return np.isin(status, (Status.EVENT, Status.HORIZON))
 
     def checked(self, statistics: TileStatistics) -> Summary:
         """The summary's keys on how far the map can be trusted, with `warnings`."""
         counts, sample = statistics.counts["status"], statistics.sample
         integrated = int(counts.sum() - counts[[Status.CANNOT_FLIP, Status.NO_SUCH_START]].sum())
         answered = int(counts[self.is_answered(np.arange(len(counts)))].sum())
-        answered -= int(counts[Status.CANNOT_FLIP])
         chosen = np.argsort(sample["lot"])[: self.cells_checked]
         cells = sample["cell"][chosen][self.is_answered(sample["status"][chosen])]
         check = self._check_of(self.starts.values(cells))
@@ -199,3 +193,27 @@ class CheckedMap(FlowMap):
         if self.is_average:
             return f"{finding}: their averages have not settled."
         return f"{finding}: {self.horizon} is past what double-double can predict here."
+
+
+class CellMap(CheckedMap):
+    """A checked map whose whole computation is one cell."""
+
+    def __init__(
+        self, starts: Starts, integration: Integration, given: Given, shortcuts: bool = False
+    ) -> None:
+        super().__init__(starts, integration, given, shortcuts)
+        self._cells = CellSolver(starts.system, self.cell)
+
+    @abstractmethod
+    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
+        """What is computed for one start. The CPU, a GPU and a page all run this."""
+
+    def answers(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
+    ) -> Answers:
+        return self._cells.answers(values, integrator, progress)
+
+    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+        if self.verify:
+            return super().solve(values, progress)
+        return self._cells.arrays(values, self.integration.integrator, progress)

@@ -32,10 +32,13 @@ def watching_energy(system: System) -> System:
 
     Its `energy` leaves out the work of known forces, so that any change in it is an error.
     """
-    energy = ZERO if system.energy is None else system.energy
-    if system.power is not None:
+    energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
+    if system.mechanics.power is not None:
         energy -= symbol(_WORK)
-        system = replace(system.with_integrals({_WORK: system.power}), energy=energy)
+        system = replace(
+            system.with_integrals({_WORK: system.mechanics.power}),
+            mechanics=replace(system.mechanics, energy=energy),
+        )
     initial = where(TIME > 0, symbol(INITIAL), energy)
     error = abs(energy - initial)
     if system.impulses:  # the step that finds one ends just past the jump, with the old speed
@@ -49,9 +52,9 @@ def watching_energy(system: System) -> System:
 
 
 def _may_exchange_energy(system: System) -> bool:
-    if system.energy is None or system.is_tame:
+    if system.mechanics.energy is None or system.is_tame:
         return False
-    return not system.velocities or TIME in symbols_in([system.energy])
+    return not system.mechanics.velocities or TIME in symbols_in([system.mechanics.energy])
 
 
 def _rate_of_energy(system: System, energy: Expr) -> list[Expr]:
@@ -63,7 +66,7 @@ def _rate_of_energy(system: System, energy: Expr) -> list[Expr]:
 
 def shows_drift(system: System, values: Values) -> bool:
     """Whether the energy, less the work of known forces, ought to stay as it is."""
-    return system.power is not None or conserves_energy(system, values)
+    return system.mechanics.power is not None or conserves_energy(system, values)
 
 
 def require_drift(system: System, values: Values) -> None:
@@ -77,9 +80,9 @@ def require_drift(system: System, values: Values) -> None:
 
 def conserves_energy(system: System, values: Values) -> bool:
     """Whether the energy's rate is only rounding, near some of these starts and at any time."""
-    if system.energy is None or any(event.reset for event in system.events):
+    if system.mechanics.energy is None or any(event.reset for event in system.events):
         return False
-    if switch_in_time([system.energy]):
+    if switch_in_time([system.mechanics.energy]):
         return False
     count, rng = len(values[system.states[0]]), np.random.default_rng(0)
     points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
@@ -91,9 +94,9 @@ def conserves_energy(system: System, values: Values) -> bool:
     for name, span in zip(system.states, spans, strict=True):
         points[name] = points[name] + 0.1 * span * rng.random(size)
     points["t"] = duration * rng.random(size)
-    if system.power is not None:
-        return not BatchFunction([system.power])(points).any()
-    rate, bulk = BatchFunction(_rate_of_energy(system, system.energy))(points)
+    if system.mechanics.power is not None:
+        return not BatchFunction([system.mechanics.power])(points).any()
+    rate, bulk = BatchFunction(_rate_of_energy(system, system.mechanics.energy))(points)
     return not (np.abs(rate) > 1e-9 * bulk).any()
 
 
@@ -103,7 +106,11 @@ def _energy_and_scale(system: System, values: Values) -> Floats:
     changes = (
         partial(energy, symbol(s)) * (1 if s in system.angles else symbol(s)) for s in system.states
     )
-    scale = total(map(abs, changes)) if system.energy_scale is None else abs(system.energy_scale)
+    scale = (
+        total(map(abs, changes))
+        if system.mechanics.energy_scale is None
+        else abs(system.mechanics.energy_scale)
+    )
     return BatchFunction([energy, where(scale > 0, scale, 1), *system.state_symbols])(values)[:2]
 
 

@@ -89,13 +89,13 @@ class Joints:
     """The places of a system's joints, which are stored as `joint_x` and so on."""
 
     def __init__(self, system: System) -> None:
-        self._space, self._count = system.space, len(system.joints)
+        self._space, self._count = system.space, len(system.presentation.joints)
         self.recorded: dict[str, Expr] = {
             f"@{axis}{i}": x
-            for i, joint in enumerate(system.joints)
+            for i, joint in enumerate(system.presentation.joints)
             for axis, x in zip(system.space, joint, strict=True)
         }
-        self.axis = counter("joint", "end of this arm") if system.joints else {}
+        self.axis = counter("joint", "end of this arm") if system.presentation.joints else {}
         self.labels = {name: np.arange(self._count) + 1 for name in self.axis}
 
     def variables(self, *dims: str) -> dict[str, Variable]:

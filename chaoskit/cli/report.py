@@ -48,12 +48,12 @@ def systems(found: Sequence[System], as_json: bool) -> None:
         parts = {
             "states": {name: system.defaults[name] for name in system.states},
             "parameters": {name: system.defaults[name] for name in system.parameters},
-            "hanging": {name: system.hanging.get(name, 0.0) for name in system.angles},
+            "hanging": {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles},
         }
         listing[system.name] = {**parts, "angles": list(system.angles)}
         rows.append((system.name, about(system.name) if system.definition is None else ""))
         for part, values in parts.items():
-            if part != "hanging" or system.hanging:
+            if part != "hanging" or system.mechanics.hanging:
                 rows.append((f"  {part}", " ".join(f"{k}={x:g}" for k, x in values.items())))
     show(listing, rows, as_json)
 

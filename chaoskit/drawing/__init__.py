@@ -31,7 +31,7 @@ from chaoskit.options.declaration import load
 from chaoskit.runs.progress import progress_of
 from chaoskit.store.contents import check_is_one_result, check_is_result, has_members
 
-__all__ = ["Look", "crop", "draw", "save", "load"]
+__all__ = ["Look", "crop", "draw", "load", "save"]
 
 log = logging.getLogger(__name__)
 

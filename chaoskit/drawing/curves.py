@@ -16,7 +16,7 @@ from chaoskit.drawing.style import hue, ink
 from chaoskit.kind import Map
 from chaoskit.kinds import form_of
 from chaoskit.store.contents import has_members, holds
-from chaoskit.summaries.fates import what_it_is
+from chaoskit.summaries import what_it_is
 
 _CELLS_AT_ONCE = 2**22
 _MOST_IN_A_LEGEND = 12

@@ -87,8 +87,8 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     here = dict(zip(system.states, rows(program.here[:count]), strict=True))
     slopes = dict(zip(system.states, rows(program.here[count:]), strict=True))
     into, back = (
-        (system.to_canonical, system.from_canonical)
-        if method.symplectic and system.from_canonical
+        (system.mechanics.to_canonical, system.mechanics.from_canonical)
+        if method.symplectic and system.mechanics.from_canonical
         else ({}, {})
     )
 

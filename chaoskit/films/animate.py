@@ -101,7 +101,7 @@ def usual_scene(ds: xr.Dataset) -> str:
         return "walker"
     if has_members(ds) and ds.sizes["member"] > 1:
         return "fan"
-    return "arms" if system.joints else "phase"
+    return "arms" if system.presentation.joints else "phase"
 
 
 def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _GLOWS = ((16, 0.10, "#ff7a1a"), (8, 0.22, "#ff9a2e"), (3, 1.0, "#ffe2a8"))
 class Brass(Scene):
     def __init__(self, stage: Stage, script: Script) -> None:
         subject = script.subject()
-        if not subject.system.joints or subject.system.walking:
+        if not subject.system.presentation.joints or subject.system.walking:
             raise InputError(f"{subject.system.name} hangs from no pivot. Try another --scene.")
         self._body = body = Body(subject, roams=True)
         self.first, self.last, self._reach = subject.first, body.end, body.high[0]

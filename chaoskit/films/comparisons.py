@@ -141,7 +141,7 @@ class Fan(Scene):
         ]
         stage.add_clock(script)
         existing = np.isfinite([crowd.values[s] for s in crowd.system.states]).all(axis=0).sum()
-        what = "pendulums" if crowd.system.barriers else "starts"
+        what = "pendulums" if crowd.system.mechanics.barriers else "starts"
         stage.write(0.35, 0.35, f"{existing:,} {what}", color=stage.theme.dim)
 
     def show(self, time: float) -> None:

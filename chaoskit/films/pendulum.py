@@ -25,13 +25,13 @@ class Arms(Scene):
 
     def __init__(self, stage: Stage, script: Script) -> None:
         subject = script.subject()
-        if not (system := subject.system).joints:
+        if not (system := subject.system).presentation.joints:
             raise InputError(f"{system.name} has no arms to draw. Try --scene phase or ink.")
         self._body = body = Body(subject)
         self.first, self.last = subject.first, body.end
-        self._names = list(system.velocities)[:_MOST_ROWS]
-        self._units = [system.units.get(name, "") for name in self._names]
-        pushes = {f"@{n}": system.rhs[system.velocities[n]] for n in self._names}
+        self._names = list(system.mechanics.velocities)[:_MOST_ROWS]
+        self._units = [system.presentation.units.get(name, "") for name in self._names]
+        pushes = {f"@{n}": system.rhs[system.mechanics.velocities[n]] for n in self._names}
         ranges = subject.ranges(pushes)
         self._most = max(np.abs(ranges[name]).max() for name in pushes) or 1
         shown = body.quantities | {name: symbol(name) for name in self._names} | pushes
@@ -56,7 +56,9 @@ class Arms(Scene):
         size = min(20, 26 * meters.bbox.height / stage.figure.dpi / rows)
         meters.hlines(range(rows), -self._most, self._most, stage.theme.faint, lw=size * 0.8)
         # A pendulum's arm ends in the joint of its number, and a robot's in the next.
-        ends = [[*body.parents, i].index(i) if system.parents else i for i in range(rows)]
+        ends = [
+            [*body.parents, i].index(i) if system.presentation.parents else i for i in range(rows)
+        ]
         hues = [HUES[end % len(HUES)] for end in ends]
         self._bars = stage.move(strokes(meters, colors=hues, lw=size * 0.8))
         for i, (name, hue) in enumerate(zip(self._names, hues, strict=True)):

@@ -1,6 +1,17 @@
 """What a dynamical system is: its equations and events as data, and systems made from systems."""
 
 from chaoskit.model.events import Crossing, Event, Schedule, StepEnd, Switch
-from chaoskit.model.system import TIME, System, Walking
+from chaoskit.model.system import TIME, Mechanics, Presentation, System, Walking
 
-__all__ = ["TIME", "Crossing", "Event", "Schedule", "StepEnd", "Switch", "System", "Walking"]
+__all__ = [
+    "TIME",
+    "Crossing",
+    "Event",
+    "Mechanics",
+    "Presentation",
+    "Schedule",
+    "StepEnd",
+    "Switch",
+    "System",
+    "Walking",
+]

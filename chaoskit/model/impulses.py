@@ -20,12 +20,15 @@ _NOTICEABLE = minimum(1e-8, sqrt(EPSILON))
 
 def impulses(system: System) -> tuple[Event, ...]:
     """An event for each comparison and stair in the energy that the motion can cross."""
-    if system.energy is None or not system.from_canonical:
+    if system.mechanics.energy is None or not system.mechanics.from_canonical:
         return ()
-    moving, speeds = {TIME, *map(symbol, system.velocities)}, set(map(symbol, system.to_canonical))
+    moving, speeds = (
+        {TIME, *map(symbol, system.mechanics.velocities)},
+        set(map(symbol, system.mechanics.to_canonical)),
+    )
     return tuple(
-        _impulse(system, system.energy, height)
-        for height in _heights(system.energy)
+        _impulse(system, system.mechanics.energy, height)
+        for height in _heights(system.mechanics.energy)
         if not moving.isdisjoint(used := symbols_in([height])) and speeds.isdisjoint(used)
     )
 
@@ -42,7 +45,10 @@ def _heights(energy: Expr) -> Iterator[Expr]:
 
 
 def _impulse(system: System, energy: Expr, height: Expr) -> Event:
-    q, v = list(map(symbol, system.velocities)), list(map(symbol, system.velocities.values()))
+    q, v = (
+        list(map(symbol, system.mechanics.velocities)),
+        list(map(symbol, system.mechanics.velocities.values())),
+    )
     normal, own_rate = [partial(height, x) for x in q], partial(height, TIME)
     rate = dot(normal, v) + own_rate
     moment = _CLEAR * (TIME + total(abs(n * x / rate) for n, x in zip(normal, q, strict=True)))
@@ -53,14 +59,14 @@ def _impulse(system: System, energy: Expr, height: Expr) -> Event:
 
     def coasting(side: int) -> tuple[list[Expr], list[Expr]]:
         """The velocities that the old momenta give there, and how an impulse changes those."""
-        of_momenta = list(system.from_canonical.values())
+        of_momenta = list(system.mechanics.from_canonical.values())
         gains = derivative_along(of_momenta, dict(zip(v, normal, strict=True)))
         here = {speed: symbol(f"@momentum {speed.value}") for speed in v}
         both = on_side(substitute([*of_momenta, *gains], here), side)
         both = substitute(both, dict(zip(here.values(), momenta, strict=True)))
         return both[: len(v)], both[len(v) :]
 
-    before, *momenta = on_side([energy, *system.to_canonical.values()], -1)
+    before, *momenta = on_side([energy, *system.mechanics.to_canonical.values()], -1)
     (_, rebounds), (beyond, gains) = coasting(-1), coasting(1)
     (rise,) = substitute(on_side([energy], 1), dict(zip(v, beyond, strict=True)))
     rise -= before
@@ -74,7 +80,7 @@ def _impulse(system: System, energy: Expr, height: Expr) -> Event:
     ]
     fastest = total(map(abs, v))
     matters = any_of(abs(a - b) > _NOTICEABLE * fastest for a, b in zip(after, v, strict=True))
-    reset = dict(zip(system.velocities.values(), after, strict=True))
-    for name, x, speed in zip(system.velocities, q, v, strict=True):  # it never gets past
+    reset = dict(zip(system.mechanics.velocities.values(), after, strict=True))
+    for name, x, speed in zip(system.mechanics.velocities, q, v, strict=True):  # it never gets past
         reset[name] = where(spare < 0, x - moment * speed, x)
     return Event(Crossing(height, "both"), matters, reset=reset)

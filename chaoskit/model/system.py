@@ -8,8 +8,8 @@ from typing import Any
 
 from chaoskit.model.events import Event
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import ZERO, Expr, symbol
-from chaoskit.trace.graph import substitute, symbols_in, walk
+from chaoskit.trace.expr import ZERO, Expr, Scalar, symbol
+from chaoskit.trace.graph import substitute, substitute_within, symbols_in, walk
 from chaoskit.trace.parity import ODD, have_parity
 from chaoskit.trace.smoothness import is_gentle
 
@@ -31,6 +31,42 @@ class Walking:
 
 
 @dataclass(frozen=True, eq=False)
+class Mechanics:
+    """What is known of a system's energy and momenta. Any of it may be lacking."""
+
+    energy: Expr | None = None
+    power: Expr | None = None
+    """The rate at which known forces, such as damping, change the energy."""
+    energy_scale: Expr | None = None
+    """A typical energy, to measure drift against where the energy itself is near zero."""
+    barriers: Mapping[str, Expr] = field(default_factory=dict)
+    """For an angle, the least energy with it at ±π. Given only if the energy can never rise."""
+    hanging: Mapping[str, float] = field(default_factory=dict)
+    """Where an angle hangs down, if not at 0. It is upright half a turn from there."""
+    velocities: Mapping[str, str] = field(default_factory=dict)
+    """For each coordinate, the state that is its rate."""
+    to_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """For each velocity, its canonical momentum."""
+    from_canonical: Mapping[str, Expr] = field(default_factory=dict)
+    """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Presentation:
+    """How a system is shown. None of it changes the motion."""
+
+    units: Mapping[str, str] = field(default_factory=dict)
+    map_axes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The states that a map sweeps unless told otherwise, if not the angles over a whole turn."""
+    joints: tuple[tuple[Expr, ...], ...] = ()
+    """Where each joint is, in the plane or in space. The last is the tip."""
+    parents: tuple[int, ...] = ()
+    """The joint that each hangs from, or -1 for the origin. By default, they are a chain."""
+    bobs: tuple[Expr, ...] = ()
+    """The mass at each joint, if that is where all the mass is."""
+
+
+@dataclass(frozen=True, eq=False)
 class System:
     """Equations of motion, written in the symbols of its states, its parameters and `TIME`."""
 
@@ -41,16 +77,11 @@ class System:
     """A value for every state (the usual start) and every parameter."""
     angles: tuple[str, ...] = ()
     """States in which the equations have period 2π. In order, they are the arms that can flip."""
-    hanging: Mapping[str, float] = field(default_factory=dict)
-    """Where an angle hangs down, if not at 0. It is upright half a turn from there."""
-    map_axes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The states that a map sweeps unless told otherwise, if not the angles over a whole turn."""
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
     not_negative: tuple[str, ...] = ()
     optional: Mapping[str, Callable[[], "System"]] = field(default_factory=dict)
     """Parameters that are 0 and in no equation, each with what makes the system that has it."""
-    units: Mapping[str, str] = field(default_factory=dict)
     named: Mapping[str, Expr] = field(default_factory=dict)
     """The definitions in a user's system, which other formulas may use too."""
     events: tuple[Event, ...] = ()
@@ -64,26 +95,8 @@ class System:
     walking: Walking | None = None
     definition: Mapping[str, Any] | None = None
     """What a user's system was built from. A built-in one goes by its name."""
-    joints: tuple[tuple[Expr, ...], ...] = ()
-    """Where each joint is, in the plane or in space. The last is the tip."""
-    parents: tuple[int, ...] = ()
-    """The joint that each hangs from, or -1 for the origin. By default, they are a chain."""
-    bobs: tuple[Expr, ...] = ()
-    """The mass at each joint, if that is where all the mass is."""
-
-    energy: Expr | None = None
-    power: Expr | None = None
-    """The rate at which known forces, such as damping, change the energy."""
-    energy_scale: Expr | None = None
-    """A typical energy, to measure drift against where the energy itself is near zero."""
-    barriers: Mapping[str, Expr] = field(default_factory=dict)
-    """For an angle, the least energy with it at ±π. Given only if the energy can never rise."""
-    velocities: Mapping[str, str] = field(default_factory=dict)
-    """For each coordinate of a mechanical system, the state that is its rate."""
-    to_canonical: Mapping[str, Expr] = field(default_factory=dict)
-    """For each velocity, its canonical momentum."""
-    from_canonical: Mapping[str, Expr] = field(default_factory=dict)
-    """Each velocity again, if the velocities' symbols stand for those momenta. May be unknown."""
+    mechanics: Mechanics = field(default_factory=Mechanics)
+    presentation: Presentation = field(default_factory=Presentation)
 
     is_discrete: bool = False
     runs_backward: bool = False
@@ -127,14 +140,14 @@ class System:
     @property
     def settable(self) -> list[str]:
         """Every name that a start may give a value to."""
-        energy = [] if self.energy is None else ["energy"]
+        energy = [] if self.mechanics.energy is None else ["energy"]
         return [*self.defaults, *self.optional, *energy, *self.replaced_by_momenta]
 
     @property
     def replaced_by_momenta(self) -> dict[str, str]:
         """The velocity that each momentum may stand in for, unless the system uses its name."""
         taken = {name.lower() for name in self.defaults}
-        pairs = zip(self.momenta, self.velocities.values(), strict=False)
+        pairs = zip(self.momenta, self.mechanics.velocities.values(), strict=False)
         return {momentum: velocity for momentum, velocity in pairs if momentum not in taken}
 
     def having(self, names: Iterable[str]) -> "System":
@@ -148,13 +161,13 @@ class System:
     @property
     def space(self) -> str:
         """The letters of the joints' coordinates."""
-        return "xyz"[: len(self.joints[0]) if self.joints else 0]
+        return "xyz"[: len(self.presentation.joints[0]) if self.presentation.joints else 0]
 
     @property
     def momenta(self) -> dict[str, Expr]:
         """The canonical momenta, named p1, p2, ... in the order of the coordinates."""
-        rates = self.velocities.values() if self.to_canonical else ()
-        return {f"p{i}": self.to_canonical[v] for i, v in enumerate(rates, 1)}
+        rates = self.mechanics.velocities.values() if self.mechanics.to_canonical else ()
+        return {f"p{i}": self.mechanics.to_canonical[v] for i, v in enumerate(rates, 1)}
 
     @property
     def strikes(self) -> list[Event]:
@@ -168,11 +181,11 @@ class System:
             "states": list(self.states),
             "parameters": list(self.parameters),
             "angles": list(self.angles),
-            "velocities": dict(self.velocities),
-            "units": dict(self.units),
+            "velocities": dict(self.mechanics.velocities),
+            "units": dict(self.presentation.units),
             **({"discrete": True} if self.is_discrete else {}),
-            **({"parents": list(self.parents)} if self.parents else {}),
-            **({"hanging": dict(self.hanging)} if self.hanging else {}),
+            **({"parents": list(self.presentation.parents)} if self.presentation.parents else {}),
+            **({"hanging": dict(self.mechanics.hanging)} if self.mechanics.hanging else {}),
         }
 
     @property
@@ -195,6 +208,10 @@ class System:
             if len(rates) == 1 and steady and TIME not in leftovers
             else None
         )
+
+    def substituted(self, replacements: Mapping[Expr, Scalar]) -> "System":
+        """This system, with those replacements in every formula that it holds, however deep."""
+        return substitute_within(self, replacements)
 
     def at_the_start(self, quantities: Sequence[Expr]) -> list[Expr]:
         """With its memory as it is then, so that they need only a start's own values."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from chaoskit.errors import InputError
 from chaoskit.model.events import AT_ONCE, Crossing, Event, Switch
@@ -34,29 +33,7 @@ def following_waves(system: System, guards: Iterable[Expr]) -> System:
 
 def retimed(system: System, time: Expr) -> System:
     """With `time` wherever its formulas have the time."""
-
-    def at(exprs: Mapping[str, Expr]) -> dict[str, Expr]:
-        return dict(zip(exprs, substitute(list(exprs.values()), {TIME: time}), strict=True))
-
-    def one(expr: Expr | None) -> Any:
-        return None if expr is None else at({"": expr})[""]
-
-    def event(own: Event) -> Event:
-        if isinstance(own.trigger, Crossing):
-            own = replace(own, trigger=replace(own.trigger, guard=one(own.trigger.guard)))
-        return replace(own, enabled=one(own.enabled), reset=at(own.reset))
-
-    return replace(
-        system,
-        rhs=at(system.rhs),
-        events=tuple(map(event, system.events)),
-        impulses=tuple(map(event, system.impulses)),
-        energy=one(system.energy),
-        power=one(system.power),
-        named=at(system.named),
-        to_canonical=at(system.to_canonical),
-        from_canonical=at(system.from_canonical),
-    )
+    return system.substituted({TIME: time})
 
 
 def is_reversible(system: System) -> bool:
@@ -72,8 +49,11 @@ def backward(system: System) -> System:
     return replace(
         turned,
         rhs={name: -rate for name, rate in turned.rhs.items()},
-        power=None if turned.power is None else -turned.power,
         runs_backward=not system.runs_backward,
+        mechanics=replace(
+            turned.mechanics,
+            power=None if turned.mechanics.power is None else -turned.mechanics.power,
+        ),
     )
 
 
@@ -117,8 +97,14 @@ def twin(system: System) -> System:
         memory={**system.memory, **copied(system.memory)},
         events=(*system.events, *map(copy, system.events)),
         impulses=(*system.impulses, *map(copy, system.impulses)),
-        to_canonical={**system.to_canonical, **copied(system.to_canonical)},
-        from_canonical={**system.from_canonical, **copied(system.from_canonical)},
+        mechanics=replace(
+            system.mechanics,
+            to_canonical={**system.mechanics.to_canonical, **copied(system.mechanics.to_canonical)},
+            from_canonical={
+                **system.mechanics.from_canonical,
+                **copied(system.mechanics.from_canonical),
+            },
+        ),
     )
 
 
@@ -197,6 +183,9 @@ def tangent(
         events=tuple(map(across, system.events)),
         switches=tuple(map(across, system.switches)),
         memory={**system.memory, **dict.fromkeys(leads if may_chain else (), ZERO)},
-        to_canonical=extended(system.to_canonical),
-        from_canonical=extended(system.from_canonical),
+        mechanics=replace(
+            system.mechanics,
+            to_canonical=extended(system.mechanics.to_canonical),
+            from_canonical=extended(system.mechanics.from_canonical),
+        ),
     )

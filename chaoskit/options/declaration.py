@@ -9,9 +9,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from chaoskit.errors import refuse_with, refuse_without, unknown
+
+if TYPE_CHECKING:
+    from chaoskit.model import System
 
 Check = Callable[[Any, str], Any]
 """Given a value and its option's flag, returns the value as the code wants it, or raises."""
@@ -95,6 +98,8 @@ def those_in(group: type, options: Mapping[str, Any]) -> dict[str, Any]:
 
 class Given(SimpleNamespace):
     """A command's options, each checked, or at its default."""
+
+    system: "System"
 
     @classmethod
     def read(cls, group: type, values: Mapping[str, Any], command: str) -> "Given":

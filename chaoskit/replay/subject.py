@@ -85,10 +85,15 @@ class Subject:
 
     def with_an_arm(self) -> "Subject":
         """A system that has one angle and no geometry is taken for a pendulum."""
-        if self.system.joints or len(self.system.angles) != 1:
+        if self.system.presentation.joints or len(self.system.angles) != 1:
             return self
         angle = symbol(self.system.angles[0])
-        system = replace(self.system, joints=((sin(angle), -cos(angle)),), bobs=(ONE,))
+        system = replace(
+            self.system,
+            presentation=replace(
+                self.system.presentation, joints=((sin(angle), -cos(angle)),), bobs=(ONE,)
+            ),
+        )
         return replace(self, system=system)
 
     def motion(self, quantities: Mapping[str, Expr], every: float, kept: float = 0.0) -> Motion:
@@ -118,7 +123,7 @@ class Subject:
     def plane(self) -> tuple[str, str]:
         """The two states that show it best."""
         system = self.system
-        coordinates = list(system.velocities) or list(system.angles or system.states[:1])
+        coordinates = list(system.mechanics.velocities) or list(system.angles or system.states[:1])
         if system.walking:
             return system.states[0], system.states[1]
         return coordinates[0], coordinates[1] if len(coordinates) > 1 else system.states[-1]
@@ -126,7 +131,7 @@ class Subject:
     @property
     def points(self) -> tuple[tuple[Expr, ...], ...]:
         """Its joints, or for want of any, its place in that plane."""
-        return self.system.joints or (tuple(map(symbol, self.plane)),)
+        return self.system.presentation.joints or (tuple(map(symbol, self.plane)),)
 
 
 def system_of(ds: xr.Dataset) -> System:

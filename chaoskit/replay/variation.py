@@ -71,7 +71,7 @@ class Variation:
                 settings["max_steps"] = max(settings["max_steps"], step_budget(value))
         else:  # an energy or a momentum takes the place of a velocity that was left at its default
             system = stored_system(settings)
-            free = {v: system.defaults[v] for v in system.velocities.values()}
+            free = {v: system.defaults[v] for v in system.mechanics.velocities.values()}
             fixed = {name: x for name, x in settings["set"].items() if free.get(name) != x}
             settings["set"] = fixed | {self.name: repr(value) + "rad" * self._is_angle}
         return cast(MapAnalysis, plan(ds.attrs["kind"], **settings, device=self.device))

@@ -73,7 +73,7 @@ def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> St
     if is_on_a_surface:
         given.refuse_with("--random", "solve")
     solved = None if is_on_a_surface else _choose_solved(system, solve, [*named, *tied])
-    usual = system.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
+    usual = system.presentation.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
     for slot, name in zip("xy", usual if as_map else (), strict=False):
         if slot not in sweeps and name not in (*named, solved, *tied):
             sweeps[slot] = Sweep(name, "linear", usual[name], is_usual=True)
@@ -142,7 +142,7 @@ def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> s
     if ENERGY not in named:
         refuse_without("--set energy=E", solve=solve)
         return None
-    free = [name for name in system.velocities.values() if name not in named]
+    free = [name for name in system.mechanics.velocities.values() if name not in named]
     if solve is None and not free:
         raise InputError("To fix the energy, leave a velocity free, or name a state with --solve.")
     solved = free[0] if solve is None else one_of(system.states, solve, "state")
@@ -182,13 +182,13 @@ def _choose_surface(
                 f"--random draws {name}, so it cannot be set. Use --set energy=E, or say which "
                 "states to draw with --box."
             )
-    if system.energy is None:
+    if system.mechanics.energy is None:
         raise InputError(
             f"{system.name} has no energy surface to draw from. Give the range of each state to "
             f"draw, as in --box {system.states[0]}=-1:1."
         )
     values = _filled_in(system, given)
-    values.setdefault(ENERGY, float(BatchFunction([system.energy])(values)[0]))
+    values.setdefault(ENERGY, float(BatchFunction([system.mechanics.energy])(values)[0]))
     fixed = {name: x for name, x in values.items() if name not in (*system.states, *swept)}
     return SurfaceStarts(system, fixed, axes, count=count, seed=seed)
 
@@ -282,7 +282,10 @@ def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int)
 
 
 def check_units(system: System, name: str, texts: Sequence[Any]) -> None:
-    unit, typed = system.units.get(name, "rad"), [text for text in texts if isinstance(text, str)]
+    unit, typed = (
+        system.presentation.units.get(name, "rad"),
+        [text for text in texts if isinstance(text, str)],
+    )
     if "rad" not in unit and any(re.search("deg|°|rad", text.lower()) for text in typed):
         raise InputError(f"{name} is in {unit}, so it cannot be given as an angle.")
     for text in texts if name in system.angles else ():

@@ -21,11 +21,11 @@ _ROUNDING = 1e-14
 
 
 def energy_of(system: System) -> Expr:
-    if system.energy is None:
+    if system.mechanics.energy is None:
         raise InputError(
             f"{system.name} has no energy. A system file gives one as a lagrangian, or as energy."
         )
-    return system.energy
+    return system.mechanics.energy
 
 
 class EnergySolver:

@@ -141,7 +141,7 @@ class Headings:
         plain = list(self._spellings.values())
         return {
             spelling.format(*_stem_and_index(_plain(name))): rate
-            for name, rate in (pairs | dict(self.system.velocities)).items()
+            for name, rate in (pairs | dict(self.system.mechanics.velocities)).items()
             if rate in rhs and plain.count(_plain(name)) == 1  # of r and R, whose is r_dot?
             for spelling in _RATES
         }

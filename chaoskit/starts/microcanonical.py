@@ -31,8 +31,11 @@ _STRIDES_TO_THE_RIM, _MOST_STRIDES = 8, 1000  # short strides, so as not to step
 
 class SurfaceSampler:
     def __init__(self, system: System, fixed: Mapping[str, float]) -> None:
-        self._coordinates, self._speeds = list(system.velocities), list(system.velocities.values())
-        if not system.from_canonical:
+        self._coordinates, self._speeds = (
+            list(system.mechanics.velocities),
+            list(system.mechanics.velocities.values()),
+        )
+        if not system.mechanics.from_canonical:
             raise InputError(
                 f"--random needs a Lagrangian quadratic in the rates, and {system.name} has none."
             )

@@ -114,7 +114,7 @@ class Starts:
     def describe(self, name: str, dims: tuple[str, ...], **notes: Any) -> Variable:
         changes = name in self.system.states or name in self.system.replaced_by_momenta
         label = f"{name} at the start" if changes else name
-        return Variable(dims, label, self.system.units.get(name, "1"), notes=notes)
+        return Variable(dims, label, self.system.presentation.units.get(name, "1"), notes=notes)
 
     def values(self, cells: Cells | None = None) -> Values:
         """Every state comes as an array. Where the energy is out of reach, `solved` is NaN."""
@@ -191,7 +191,10 @@ class Starts:
 
     @functools.cached_property
     def _solver(self) -> EnergySolver:
-        return EnergySolver(replace(self.system, energy=self._energy), str(self.solved))
+        return EnergySolver(
+            replace(self.system, mechanics=replace(self.system.mechanics, energy=self._energy)),
+            str(self.solved),
+        )
 
     @functools.cached_property
     def _paired_formulas(self) -> list[PairedFormulas]:
@@ -247,7 +250,7 @@ class Cloud(Members):
 
     def _given(self, cells: Cells) -> Values:
         streams, values = Streams(self.seed, cells), dict[str, Any](self.fixed)
-        for name in self.system.velocities or self.system.states:
+        for name in self.system.mechanics.velocities or self.system.states:
             if name not in self.derived:
                 values[name] = values[name] + self.spread * (streams.uniform() - 0.5)
         return values

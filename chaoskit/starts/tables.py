@@ -114,7 +114,7 @@ class Reader:
 
     def _numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
         name, unit, _ = column
-        own = self.system.having([name]).units.get(name)
+        own = self.system.having([name]).presentation.units.get(name)
         if unit and not units.agrees(unit, own):
             due = f"in {own}" if own else "as plain numbers, with no factor"
             raise InputError(f"{self._place(heading)}: {name} must be given {due}.")
@@ -200,11 +200,11 @@ def from_columns(system: System, columns: Any) -> Table:
 def from_array(system: System, array: np.ndarray, source: str) -> Table:
     if array.dtype.names:
         return Reader(system, source).table([(name, array[name]) for name in array.dtype.names])
-    for names in filter(None, (system.states, tuple(system.velocities))):
+    for names in filter(None, (system.states, tuple(system.mechanics.velocities))):
         if array.ndim == 2 and array.shape[1] == len(names):
             return Reader(system, source).table(list(zip(names, array.T, strict=True)))
     raise InputError(
         f"{source} has the shape {array.shape}. It needs named fields, or for each start "
         f"a row of {', '.join(system.states)}"
-        + (", or of the coordinates." if system.velocities else ".")
+        + (", or of the coordinates." if system.mechanics.velocities else ".")
     )

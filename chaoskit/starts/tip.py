@@ -22,7 +22,7 @@ def released_from(starts: Starts, given: Given) -> Starts:
         given.refuse_without("--tip", "elbow")
         return starts
     system, angles = starts.system, starts.system.angles
-    if not system.barriers or len(angles) < 2:
+    if not system.mechanics.barriers or len(angles) < 2:
         raise InputError(
             "--tip is for the built-in pendulums of two arms or more. For a robot, `chaoskit ik` "
             "finds the values to --set."

@@ -11,7 +11,7 @@ import numpy as np
 
 from chaoskit.errors import InputError, shortened, unknown
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import TIME, System
+from chaoskit.model import TIME, Mechanics, System
 from chaoskit.model.impulses import impulses
 from chaoskit.numerals import Exact, Number, exact_number
 from chaoskit.systems import impacts
@@ -72,17 +72,27 @@ def build(given: Mapping[str, Any]) -> System:
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
         system = System(
-            definition["name"], rhs, defaults, energy=energy, is_discrete=table == "next"
+            definition["name"],
+            rhs,
+            defaults,
+            is_discrete=table == "next",
+            mechanics=Mechanics(energy=energy),
         )
 
     angles = tuple(definition["angles"])
     units = dict.fromkeys(angles, "rad")
-    units |= {rate: "rad/s" for name, rate in system.velocities.items() if name in angles}
-    if is_mechanical and set(angles) == system.velocities.keys():
+    units |= {rate: "rad/s" for name, rate in system.mechanics.velocities.items() if name in angles}
+    if is_mechanical and set(angles) == system.mechanics.velocities.keys():
         # Whatever the unit of time, the angles' errors in radians are what limits a step.
         system = replace(system, scales=dict.fromkeys(states, 1.0))
     events = impacts.build(definition.get("events", []), names, states)
-    system = replace(system, angles=angles, units=units, events=events, definition=definition)
+    system = replace(
+        system,
+        angles=angles,
+        events=events,
+        definition=definition,
+        presentation=replace(system.presentation, units=units),
+    )
     system = replace(system, named={name: names[name] for name in definition["definitions"]})
     _check_periodic(system)
     return system

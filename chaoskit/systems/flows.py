@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from chaoskit.model import TIME, System
+from chaoskit.model import TIME, Mechanics, Presentation, System
 from chaoskit.numerals import Exact
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.expr import ONE, ZERO, cos, sin, sqrt, symbols, total
@@ -17,7 +17,7 @@ def driven() -> System:
         {"theta": 0.2, "omega": 0.0, "damping": 0.5, "drive": 1.2, "frequency": Exact("2/3")},
         angles=("theta",),
         scales={"theta": 1.0, "omega": 1.0},
-        units={"theta": "rad", "omega": "rad/s"},
+        presentation=Presentation(units={"theta": "rad", "omega": "rad/s"}),
     )
 
 
@@ -58,7 +58,9 @@ def henon_heiles() -> System:
     defaults = {"x": 0.0, "y": -0.25, "x_dot": 0.42, "lambda": 1.0}
     lagrangian = (x_dot**2 + y_dot**2) / 2 - potential
     system = from_lagrangian("henon-heiles", lagrangian, {"x": "x_dot", "y": "y_dot"}, defaults)
-    return replace(system, energy_scale=1 / (6 * coupling**2))  # the energy of escape
+    return replace(
+        system, mechanics=replace(system.mechanics, energy_scale=1 / (6 * coupling**2))
+    )  # the energy of escape
 
 
 def magnetic() -> System:
@@ -83,12 +85,14 @@ def magnetic() -> System:
         },
         {"x": -1.5, "y": 0.6, "x_dot": 0.0, "y_dot": 0.0}
         | {"friction": 0.2, "spring": 0.5, "height": 0.25},
-        map_axes={"x": (-2, 2), "y": (-2, 2)},
         positive=("height",),
         scales=dict.fromkeys(("x", "y", "x_dot", "y_dot"), 1.0),
-        energy=(x_dot**2 + y_dot**2) / 2 + potential,
-        power=-friction * (x_dot**2 + y_dot**2),
-        velocities={"x": "x_dot", "y": "y_dot"},
-        to_canonical=momenta,
-        from_canonical=momenta,
+        mechanics=Mechanics(
+            energy=(x_dot**2 + y_dot**2) / 2 + potential,
+            power=-friction * (x_dot**2 + y_dot**2),
+            velocities={"x": "x_dot", "y": "y_dot"},
+            to_canonical=momenta,
+            from_canonical=momenta,
+        ),
+        presentation=Presentation(map_axes={"x": (-2, 2), "y": (-2, 2)}),
     )

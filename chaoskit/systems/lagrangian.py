@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from chaoskit.errors import InputError
-from chaoskit.model import TIME, System
+from chaoskit.model import TIME, Mechanics, System
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ZERO, Expr, symbol
 from chaoskit.trace.graph import substitute, symbols_in
@@ -41,8 +41,10 @@ def from_lagrangian(
         name=name,
         rhs=dict(zip(states, v + solve_positive_definite(inertia, forces), strict=True)),
         defaults={**dict.fromkeys(states, 0.0), **defaults},
-        energy=dot(momenta, v) - lagrangian,
-        velocities=velocities,
-        to_canonical=to_canonical,
-        from_canonical=from_canonical,
+        mechanics=Mechanics(
+            energy=dot(momenta, v) - lagrangian,
+            velocities=velocities,
+            to_canonical=to_canonical,
+            from_canonical=from_canonical,
+        ),
     )

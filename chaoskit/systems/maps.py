@@ -1,6 +1,6 @@
 """The classic discrete maps, each with parameters at which it is chaotic."""
 
-from chaoskit.model import System
+from chaoskit.model import Presentation, System
 from chaoskit.trace.expr import cos, sin, symbols
 
 
@@ -26,8 +26,8 @@ def standard() -> System:
         {"x": x + kicked, "p": kicked},
         {"x": 0.1, "p": 0.1, "k": 1.5},
         angles=("x", "p"),
-        units=dict.fromkeys("xp", "rad"),
         is_discrete=True,
+        presentation=Presentation(units=dict.fromkeys("xp", "rad")),
     )
 
 

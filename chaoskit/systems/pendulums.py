@@ -12,7 +12,7 @@ import functools
 from collections.abc import Sequence
 from fractions import Fraction
 
-from chaoskit.model import System
+from chaoskit.model import Mechanics, Presentation, System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
 from chaoskit.trace.linalg import dot, solve_positive_definite
 
@@ -91,28 +91,32 @@ def _chain(
         positive=(*masses, *lengths, "g"),
         not_negative=("damping",),
         optional={} if damped else {"damping": functools.cache(with_damping)},
-        units={
-            **dict.fromkeys(angles, "rad"),
-            **dict.fromkeys(speeds, "rad/s"),
-            **dict.fromkeys(masses, "kg"),
-            **dict.fromkeys(lengths, "m"),
-            "g": "m/s^2",
-            **({"damping": "N m s"} if damped else {}),
-            "energy": "J",
-            **{f"p{i + 1}": "kg m^2/s" for i in links},
-        },
-        joints=tuple(
-            (dot(length[:n], sines[:n]), -dot(length[:n], cosines[:n]))
-            for n in range(1, len(start) + 1)
+        mechanics=Mechanics(
+            energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
+            power=-dot(friction, bending) if damped else None,
+            energy_scale=total(weight),
+            barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
+            velocities=dict(zip(angles, speeds, strict=True)),
+            to_canonical=dict(zip(speeds, momentum, strict=True)),
+            from_canonical=dict(zip(speeds, solve_positive_definite(inertia, omega), strict=True)),
         ),
-        bobs=tuple(mass) if first_moment == 1 else (),
-        energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
-        power=-dot(friction, bending) if damped else None,
-        energy_scale=total(weight),
-        barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
-        velocities=dict(zip(angles, speeds, strict=True)),
-        to_canonical=dict(zip(speeds, momentum, strict=True)),
-        from_canonical=dict(zip(speeds, solve_positive_definite(inertia, omega), strict=True)),
+        presentation=Presentation(
+            units={
+                **dict.fromkeys(angles, "rad"),
+                **dict.fromkeys(speeds, "rad/s"),
+                **dict.fromkeys(masses, "kg"),
+                **dict.fromkeys(lengths, "m"),
+                "g": "m/s^2",
+                **({"damping": "N m s"} if damped else {}),
+                "energy": "J",
+                **{f"p{i + 1}": "kg m^2/s" for i in links},
+            },
+            joints=tuple(
+                (dot(length[:n], sines[:n]), -dot(length[:n], cosines[:n]))
+                for n in range(1, len(start) + 1)
+            ),
+            bobs=tuple(mass) if first_moment == 1 else (),
+        ),
     )
 
 

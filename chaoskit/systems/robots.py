@@ -13,7 +13,7 @@ from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import dynamics, joints, kinematics, urdf
 from chaoskit.mechanics.spatial import mass_and_moment
 from chaoskit.mechanics.tree import GRAVITY, Body, Tree
-from chaoskit.model import System
+from chaoskit.model import Mechanics, Presentation, System
 from chaoskit.store.names import RENAMED_JOINTS
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.trace.expr import Expr, as_expr, symbol
@@ -85,19 +85,23 @@ def build(definition: Mapping[str, Any]) -> System:
         rhs=dict(zip(coordinates + rates, [*map(symbol, rates), *accelerations], strict=True)),
         defaults=defaults,
         angles=tuple(names[i] for i in sorted(_angles(tree))),
-        hanging={names[i]: angle for i, angle in _hanging_pose(tree).items() if angle},
         not_negative=tuple(frictions),
-        units=_units(tree, names, defaults),
         scales=dict.fromkeys(coordinates + rates, 1.0),
         definition=definition,
-        joints=tuple(tuple(map(as_expr, point)) for point in points),
-        parents=tuple(parents),
-        energy=kinetic + dynamics.potential_energy(tree, q, g) + elastic,
-        energy_scale=kinetic + abs(g) * _stretched_moment(tree) + elastic,
-        power=dot(forces, qd),
-        velocities=dict(zip(coordinates, rates, strict=True)),
-        to_canonical=dict(zip(rates, momenta, strict=True)),
-        from_canonical=dict(zip(rates, speeds, strict=True)),
+        mechanics=Mechanics(
+            hanging={names[i]: angle for i, angle in _hanging_pose(tree).items() if angle},
+            energy=kinetic + dynamics.potential_energy(tree, q, g) + elastic,
+            energy_scale=kinetic + abs(g) * _stretched_moment(tree) + elastic,
+            power=dot(forces, qd),
+            velocities=dict(zip(coordinates, rates, strict=True)),
+            to_canonical=dict(zip(rates, momenta, strict=True)),
+            from_canonical=dict(zip(rates, speeds, strict=True)),
+        ),
+        presentation=Presentation(
+            units=_units(tree, names, defaults),
+            joints=tuple(tuple(map(as_expr, point)) for point in points),
+            parents=tuple(parents),
+        ),
     )
 
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaoskit.model import TIME, Crossing, Event, Schedule, System, Walking
+from chaoskit.model import TIME, Crossing, Event, Mechanics, Presentation, Schedule, System, Walking
 from chaoskit.systems.lagrangian import from_lagrangian
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ONE, ZERO, Expr, cos, sin, sqrt, symbol, symbols
@@ -53,7 +53,9 @@ def compass() -> System:
         defaults=start | parameters,
         positive=("l", "g"),
         not_negative=("M", "m", "I", "c"),
-        units=dict(zip(start | parameters, units, strict=True)) | {"energy": "J"},
+        presentation=Presentation(
+            dict(zip(start | parameters, units, strict=True)) | {"energy": "J"}
+        ),
     )
     swap = {
         "theta1": theta1 + theta2,
@@ -77,15 +79,19 @@ def simplest() -> System:
             "phi_dot": tipping + (theta_dot**2 - cos(theta - gamma)) * sin(phi),
         },
         {"theta": 0.2, "theta_dot": -0.1995, "phi": 0.4, "phi_dot": -0.016, "gamma": 0.009},
-        units={
-            "theta": "rad",
-            "theta_dot": "rad/s",
-            "phi": "rad",
-            "phi_dot": "rad/s",
-            "gamma": "rad",
-        },
-        energy=theta_dot**2 / 2 + cos(theta - gamma),
-        velocities={"theta": "theta_dot", "phi": "phi_dot"},
+        mechanics=Mechanics(
+            energy=theta_dot**2 / 2 + cos(theta - gamma),
+            velocities={"theta": "theta_dot", "phi": "phi_dot"},
+        ),
+        presentation=Presentation(
+            units={
+                "theta": "rad",
+                "theta_dot": "rad/s",
+                "phi": "rad",
+                "phi_dot": "rad/s",
+                "gamma": "rad",
+            }
+        ),
     )
     swap = {
         "theta": -theta,
@@ -142,8 +148,11 @@ def _on_a_ramp(
         events=(strike, *falls),
         memory={_LANDED.value: ZERO, _FOOTHOLD.value: ZERO},
         scales=dict.fromkeys(system.states, 1.0),
-        joints=((_FOOTHOLD, 0 * length), foot, hip),
-        parents=(2, 2, 2),
-        units={**system.units, "hip_x": "m", "hip_y": "m"},
         walking=Walking(_FOOTHOLD, time_scale, _PATIENCE * time_scale, after_a_strike),
+        presentation=replace(
+            system.presentation,
+            joints=((_FOOTHOLD, 0 * length), foot, hip),
+            parents=(2, 2, 2),
+            units={**system.presentation.units, "hip_x": "m", "hip_y": "m"},
+        ),
     )

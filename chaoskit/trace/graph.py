@@ -1,9 +1,12 @@
 """Walking and rewriting graphs. Nothing here recurses, so a graph may be of any depth."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
 
 from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, node, symbol
+
+Data = TypeVar("Data")
 
 
 def walk(outputs: Iterable[Expr]) -> Iterator[Expr]:
@@ -45,6 +48,33 @@ def substitute(outputs: Sequence[Expr], replacements: Mapping[Expr, Scalar]) -> 
     """Replace all the given nodes at once."""
     exprs = {old: as_expr(new) for old, new in replacements.items()}
     return rewrite(outputs, lambda expr, _: exprs.get(expr))
+
+
+def substitute_within(data: Data, replacements: Mapping[Expr, Scalar]) -> Data:
+    """`substitute`, in every graph that a nest of dataclasses, mappings and tuples holds."""
+    found: list[Expr] = []
+
+    def note(expr: Expr) -> Expr:
+        found.append(expr)
+        return expr
+
+    _mapped(data, note)
+    new = dict(zip(found, substitute(found, replacements), strict=True))  # at once: they overlap
+    return cast(Data, _mapped(data, new.__getitem__))
+
+
+def _mapped(data: Any, change: Callable[[Expr], Expr]) -> Any:
+    if isinstance(data, Expr):
+        return change(data)
+    if isinstance(data, tuple):
+        return tuple(_mapped(item, change) for item in data)
+    if isinstance(data, Mapping):
+        return {key: _mapped(value, change) for key, value in data.items()}
+    if is_dataclass(data) and not isinstance(data, type):
+        return replace(
+            data, **{f.name: _mapped(getattr(data, f.name), change) for f in fields(data)}
+        )
+    return data
 
 
 def invariants(outputs: Sequence[Expr], variables: Iterable[Expr]) -> list[Expr]:

@@ -17,7 +17,7 @@ from chaoskit.cells.planning import plan
 from chaoskit.drawing.labels import in_unicode, unit_of
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.wasm.module import Module
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import FLOAT64, precision_named
 from chaoskit.kinds import kind_named
@@ -120,7 +120,7 @@ class Computing:
             yield method, level | {"check": self._recipe(tighter(self.integration, method))}
 
     def _recipe(self, integrator: Integrator) -> dict[str, Any] | None:
-        recipe = Recipe(self.names)
+        recipe = PageRecipe(self.names)
         values = self.starts.traced(recipe.given)
         if (cell := self.analysis.cell(recipe, values, integrator)) is None:
             return None

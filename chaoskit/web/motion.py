@@ -15,7 +15,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import evaluated
 from chaoskit.engine.solver import Solver
 from chaoskit.engine.wasm.module import Module
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.films.core.artists import Body
 from chaoskit.kind import Map
 from chaoskit.kinds import form_of
@@ -55,11 +55,11 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
     solver = Solver(system, [Event(Schedule(0, every), record=tuple(places))], subject.integrator)
 
     def recipe(integrator: Integrator | None) -> dict[str, Any]:
-        own = Recipe([*computing.names, _OFFSET])
+        own = PageRecipe([*computing.names, _OFFSET])
         values = starts.traced(own.given)
         values[perturbed] += values[_OFFSET]
         if integrator is None:
-            pose = evaluated(system.at_the_start([*places, *system.bobs]), values)
+            pose = evaluated(system.at_the_start([*places, *system.presentation.bobs]), values)
             return module.add(own, {str(number): x for number, x in enumerate(pose)})
         own.solve(solver.using(replace(integrator, max_steps=None)), values, _FOR_EVER * pace)
         return module.add(own, {})
@@ -75,7 +75,7 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
         "pace": pace,
         "every": every,
         "plane": plane and [computing.value(name) for name in plane],
-        "parents": list(system.parents or range(-1, len(points) - 1)),
+        "parents": list(system.presentation.parents or range(-1, len(points) - 1)),
         "handles": [_handles(system, point, computing.names) for point in points],
         "isDiscrete": system.is_discrete,
         "walks": bool(system.walking),
@@ -91,16 +91,18 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
 
 def _plane(subject: Subject, axes: list[str]) -> list[str] | None:
     """The two states to draw, unless it has a body. A lone state is drawn against the time."""
-    if subject.system.joints and not subject.system.is_discrete:
+    if subject.system.presentation.joints and not subject.system.is_discrete:
         return None
-    is_the_maps = set(axes) <= set(subject.system.states) and len(subject.system.velocities) < 2
+    is_the_maps = (
+        set(axes) <= set(subject.system.states) and len(subject.system.mechanics.velocities) < 2
+    )
     first, second = axes if is_the_maps else subject.plane
     return [TIME.value if first == second else first, second]
 
 
 def _points(subject: Subject, pace: float) -> list[tuple[Expr, Expr]]:
     if len(subject.system.space) == 2:
-        return [(x, y) for x, y in subject.system.joints]
+        return [(x, y) for x, y in subject.system.presentation.joints]
     return Body(replace(subject, last=min(subject.last, 3 * pace))).points
 
 
@@ -112,7 +114,7 @@ def _pace(subject: Subject, scales: Scales) -> float:
     ends, *_ = pilot_run(subject.system, subject.values, subject.last, CPU, _STEPS)
     step = np.fmax(typical(ends.time / np.maximum(ends.steps, 1)), scales.step)
     pace = subject.last / 10 if math.isnan(step) else _STEPS * step
-    is_real = subject.system.joints and 0.1 < pace < 10
+    is_real = subject.system.presentation.joints and 0.1 < pace < 10
     return 1.0 if is_real else float(np.format_float_scientific(pace, precision=0))
 
 

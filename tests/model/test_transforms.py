@@ -101,8 +101,8 @@ def test_a_gauss_step_is_symplectic(name, symplectic):
 def test_the_canonical_maps_undo_each_other(name):
     system = systems.load(name)
     values = {**system.defaults, "omega1": 0.7, "omega2": -3.0, "m2": 2.5, "l1": 0.4}
-    momenta = BatchFunction(list(system.to_canonical.values()))(values)
-    canonical = values | dict(zip(system.to_canonical, momenta, strict=True))
-    assert BatchFunction(list(system.from_canonical.values()))(canonical) == pytest.approx(
-        [0.7, -3]
-    )
+    momenta = BatchFunction(list(system.mechanics.to_canonical.values()))(values)
+    canonical = values | dict(zip(system.mechanics.to_canonical, momenta, strict=True))
+    assert BatchFunction(list(system.mechanics.from_canonical.values()))(
+        canonical
+    ) == pytest.approx([0.7, -3])

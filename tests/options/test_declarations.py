@@ -34,12 +34,14 @@ LINES = {
         *(f"{line} --observe maximum(p1)" for line in MAPS),
         "--grid 2 --until tip_y>1 --observe top:maximum(tip_y) --transient 1 --t-max 2",
         "--grid 2 --observe maximum(p1) --backward --precision float32 --t-max 1",
+        "--grid 2 --verify --refine --t-max 1",
     ],
     "attractors": [
-        f"--set damping=2 {line.replace('--t-max 0.2', '--t-max 200')}" for line in MAPS
+        *(f"--set damping=2 {line.replace('--t-max 0.2', '--t-max 200')}" for line in MAPS),
+        "--set damping=2 --grid 2 --verify --refine",
     ],
     "diverge": [
-        f"{PLANE} --t-max 0.2 --precision float64",
+        f"{PLANE} --t-max 0.2 --precision float64 --verify --refine",
         f"{LINE} {FIXED} --offset 1e-3 --offset 1e-4 --perturb omega1 --threshold 1",
         f"--tip 1,1 --elbow up --ensemble 2 --spread 0.1 --seed 3 --sample-dt 1 {ADAPTIVE}",
     ],
@@ -54,6 +56,7 @@ LINES = {
         "--grid 2 --count 2 --transient 1 --precision float32 --no-shortcuts --t-max 1",
         "--t-max 1 --sample-dt 0.5",
         "--t-max 1 --covariant",
+        "--grid 2 --t-max 1 --verify --refine",
         "--grid 2 --t-max 1 --backward --indicator fli --indicator gali2 --vectors 1,0,2,0",
     ],
     "simulate": [
@@ -90,7 +93,7 @@ LINES = {
         f"--set theta1=0.18 --set omega1=-0.25 {ADAPTIVE}",
     ],
     "basin": [
-        "--grid 4 --steps 2 --set energy=1.6",
+        "--grid 4 --steps 2 --set energy=1.6 --verify --refine",
         f"--x theta1=0.1:0.2 --y energy=1.5:1.6 --grid 2 --solve omega2 --steps 2 {FIXED}",
         f"--system walker {TABLE} --t-max 5 {ADAPTIVE}",
     ],

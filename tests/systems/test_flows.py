@@ -86,8 +86,8 @@ def test_every_analysis_works_or_says_why(cli, rough_figures, name):
         f"lyapunov {sweep} --classify --classify-time 9": True,
         f"bifurcation {sweep} --transient 1 --lyapunov": True,
         f"fliptime {sweep}": bool(system.angles),
-        "energy --dt 0.1": system.energy is not None,
-        "simulate --random 2": system.energy is not None,
+        "energy --dt 0.1": system.mechanics.energy is not None,
+        "simulate --random 2": system.mechanics.energy is not None,
     }.items():
         reply = cli(f"{line} --t-max 3 --plot --system", str(name))
         assert reply.code == (0 if applies else 2), (line, reply.err)

@@ -37,7 +37,7 @@ def from_cartesian_coordinates(centre, gyration):
 def test_accelerations_and_energy(name, centre, gyration):
     rng, system = np.random.default_rng(2), systems.load(name)
     rows = [*rng.uniform(-7, 7, (4, 50)), *rng.uniform(0.2, 5, (5, 50))]
-    exprs = [system.rhs["omega1"], system.rhs["omega2"], system.energy]
+    exprs = [system.rhs["omega1"], system.rhs["omega2"], system.mechanics.energy]
     results = BatchFunction(exprs)(dict(zip(NAMES, rows, strict=True)))
     expected = from_cartesian_coordinates(centre, gyration)(*rows)
     np.testing.assert_allclose(results, expected, rtol=1e-10, atol=1e-10)
@@ -49,7 +49,9 @@ def test_a_barrier_is_the_least_energy_with_that_arm_upright(name):
     values = {**system.defaults, "m1": 0.3, "m2": 2.0, "l1": 1.4, "l2": 0.6}
     for upright, other in (("theta1", "theta2"), ("theta2", "theta1")):
         poses = values | {upright: np.pi, other: np.linspace(-np.pi, np.pi, 101)}
-        energy, barrier = BatchFunction([system.energy, system.barriers[upright]])(poses)
+        energy, barrier = BatchFunction(
+            [system.mechanics.energy, system.mechanics.barriers[upright]]
+        )(poses)
         assert energy.min() == pytest.approx(barrier[0], abs=1e-12)
 
 

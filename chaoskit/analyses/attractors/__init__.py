@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from chaoskit.analyses.attractors import summary
 from chaoskit.analyses.attractors.options import AttractorsOptions
-from chaoskit.kind import Kind, Map, Series as Series
+from chaoskit.kind import Kind, Map
 from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
     from chaoskit.cells.base import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
-    from chaoskit.drawing.style import Look, Sheet as Sheet
-    from chaoskit.starts.starts import Values as Values
+    from chaoskit.drawing.style import Look
 
 
 def _plan(given: Given) -> Analysis:

@@ -24,9 +24,10 @@ from chaoskit.analyses.attractors.survey import Survey, require_dissipation
 from chaoskit.analyses.attractors.symmetry import Symmetry, reduced_system
 from chaoskit.analyses.attractors.traced import traced_fate
 from chaoskit.analyses.walkers.starts import just_after_a_strike
-from chaoskit.cells.base import Done, FlowMap, Pool, Summary
-from chaoskit.cells.cell import Cell
-from chaoskit.cells.convergence import Check, adaptive
+from chaoskit.cells.base import Done, Pool, Summary
+from chaoskit.cells.cell import Answers, Cell
+from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.integration import DEFAULT_TOL, choose_integration
 from chaoskit.cells.shares import share_variables
 from chaoskit.cells.tile_statistics import TileStatistics
@@ -34,26 +35,26 @@ from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import JOSTLE
 from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.errors import InputError
 from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.random_streams import Streams
 from chaoskit.starts.starts import Cells, Starts, TableStarts, Values, select
-from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.status import Status, count_unanswered
 from chaoskit.store.schema import Arrays, Variable, combined, status_variable
 from chaoskit.store.tiles import Tile
 
 _MOST_VALUES = 1000  # of a parameter
 _FEWEST_SCOUTS, _MOST_SCOUTS, _CELLS_FOR_A_SCOUT = 256, 2048, 64
 _OPEN_CELLS_SEARCHED = 512
-_CELLS_CHECKED = 400
 _SEED = 853
 
 
-class Basins(FlowMap):
+class Basins(CheckedMap):
     has_undecided = counts_outcomes = True
+    cells_checked = 400
 
     def __init__(self, given: Given) -> None:
         system, self._device = given.system, given.device or CPU
@@ -71,11 +72,12 @@ class Basins(FlowMap):
         for place, survey in surveys.items():
             require_dissipation(system, self._scouts(place), self._of_the_whole(place, survey))
         wait = max((survey.patience for survey in surveys.values()), default=1000.0)
-        super().__init__(starts, choose_integration(given, t_max=wait, iterations=round(wait)))
+        integration = choose_integration(given, t_max=wait, iterations=round(wait))
+        super().__init__(starts, integration, given)
         self._solvers = functools.cache(lambda system: Solvers(system, self.integration))
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         dims, wording = self.starts.dims, {"EVENT": "settled", "HORIZON": "not_settled"}
         return {
             "attractor": Variable(dims, "attractor, or 0 for none", dtype="u2"),
@@ -113,14 +115,30 @@ class Basins(FlowMap):
     def prepare(self, pool: Pool) -> None:
         self._known = self._known or self._first_catalogue(pool)
 
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        return self._solve(values, self.integration.integrator, progress)
+    @property
+    def horizon(self) -> str:
+        return "the fate of these starts"
 
-    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell | None:
+    def answers(
+        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
+    ) -> Answers:
+        arrays = self._solve(values, integrator, progress, _needs_care(integrator))
+        numbers = {"attractor": arrays["attractor"].astype(float)}
+        exactly = {"attractor": np.zeros(len(arrays["status"]))}
+        return Answers(
+            arrays, numbers, exactly, {"attractor": 0}, self.is_answered(arrays["status"])
+        )
+
+    def is_answered(self, status: NDArray[np.integer]) -> NDArray[np.bool_]:
+        return np.isin(status, (Status.EVENT, Status.ESCAPED))
+
+    def _more_digits_help(self, values: Values) -> bool:
+        return True  # a cell settles long before the horizon
+
+    def cell(self, recipe: PageRecipe, values: Values, integrator: Integrator) -> Cell | None:
         if self._axis:  # each of its values has attractors of its own
             return None
-        (search,), with_care = self.catalogue.searches, integrator.is_a_check
-        with_care |= integrator.name == JOSTLE
+        (search,), with_care = self.catalogue.searches, _needs_care(integrator)
         flow = self._flow(search, integrator)
         targets = dict(zip(self.catalogue.numbers_at(0), search.targets(with_care), strict=True))
         flow = flow.with_care() if with_care else flow
@@ -159,18 +177,7 @@ class Basins(FlowMap):
         return self._explore(self.catalogue, starts, pool)
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, sample = statistics.counts["status"], statistics.sample
-        chosen = np.argsort(sample["lot"])[:_CELLS_CHECKED]
-        has_fate = chosen[np.isin(sample["status"][chosen], (Status.EVENT, Status.ESCAPED))]
-        values = self.starts.values(sample["cell"][has_fate])
-        check = Check(
-            self.integration,
-            lambda integrator: _fates(self._solve(values, integrator)),
-            lambda ours, truth, _: np.asarray(ours == truth),
-            horizon="the fate of these starts",
-            solve_with_care=lambda integrator: _fates(self._solve(values, integrator, None, True)),
-        )
-        fraction, warnings = check.run(_fates(sample)[has_fate], len(chosen) - len(has_fate))
+        counts, checked = statistics.counts["status"], self.checked(statistics)
         system = self.starts.system
         return {
             "cells": self.starts.size,
@@ -182,11 +189,10 @@ class Basins(FlowMap):
                 system, self._sightings(), self.shares(statistics), self._axis
             ),
             "is_driven": any(search.survey.is_driven for search in self.catalogue.searches),
-            "converged_fraction": fraction,
-            "checked": len(chosen),
+            **checked,
             "warnings": self.failures(statistics)
             + report.warnings(self.catalogue, counts, self.integration.t_max)
-            + warnings,
+            + checked["warnings"],
         }
 
     def _solve(
@@ -197,7 +203,7 @@ class Basins(FlowMap):
         with_care: bool = False,
     ) -> Arrays:
         catalogue, count = self.catalogue, len(values[self.starts.system.states[0]])
-        arrays = {name: v.blank(count) for name, v in self.results.items()}
+        arrays = {name: v.blank(count) for name, v in self.cell_results.items()}
         places, done = np.zeros(count, dtype=int), 0
         if self._axis:
             places += np.searchsorted(self._axis.centres, values[self._axis.name])
@@ -369,10 +375,9 @@ def _parameter_axis(starts: Starts) -> Axis | None:
     return axes[0] if axes else None
 
 
-def _fates(arrays: Arrays) -> Floats:
-    """The attractor's number, 0 for an escape, -1 if it has not settled, and NaN if it failed."""
-    numbers = np.where(arrays["status"] == Status.HORIZON, -1.0, arrays["attractor"])
-    return np.where(has_answer(arrays["status"]), numbers, math.nan)
+def _needs_care(integrator: Integrator) -> bool:
+    """A run that checks another is also slower to believe that a cell has settled."""
+    return integrator.is_a_check or integrator.name == JOSTLE
 
 
 def _each(

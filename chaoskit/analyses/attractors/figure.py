@@ -8,12 +8,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
-from chaoskit.analyses.attractors.summary import what_it_is
 from chaoskit.drawing.colour.colouring import DARK, GREY, Category, Colouring
 from chaoskit.drawing.colour.palettes import class_colours
 from chaoskit.drawing.style import Look
 from chaoskit.status import Status
 from chaoskit.store.contents import is_list
+from chaoskit.summaries import what_it_is
 
 _MOST_IN_A_LEGEND = 16
 

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from chaoskit.options.shared import (
-    MapOptions,
-)
+from chaoskit.options.shared import MapOptions
 
 if TYPE_CHECKING:
     pass
 
+from chaoskit.options.shared import Verify
 
-class AttractorsOptions(MapOptions, total=False):
+
+class AttractorsOptions(MapOptions, Verify, total=False):
     """Find the attractors, say what each is, and map their basins.
 
     A cell is followed until its fate is sure, or else to --t-max. With --random and --box it gives

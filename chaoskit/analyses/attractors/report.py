@@ -55,7 +55,7 @@ def variables(system: System, along: tuple[str, ...], by_parameter: bool) -> dic
         },
         {
             f"attractor_{name}": Variable(
-                dims, f"{name} on the attractor", system.units.get(name, "1")
+                dims, f"{name} on the attractor", system.presentation.units.get(name, "1")
             )
             for name in system.states
         },

@@ -1,12 +1,6 @@
 """Attractors and their basins in words."""
 
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-    cell_rows,
-    converged_row,
-    share_of_cells,
-)
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, share_of_cells, what_it_is
 
 
 def attractors(summary: Facts, settings: Facts) -> Rows:
@@ -26,8 +20,3 @@ def attractors(summary: Facts, settings: Facts) -> Rows:
         ("attractors", "" if summary["attractors"] else "none found"),
         converged_row(summary),
     ]
-
-
-def what_it_is(attractor: Facts) -> str:
-    period = attractor["period"]
-    return str(attractor["kind"] if attractor["kind"] != "periodic" else f"period {period:.6g}")

@@ -185,7 +185,7 @@ def frequencies(system: System, values: Mapping[str, Any]) -> Floats:
 def require_dissipation(system: System, values: Values, survey: Survey) -> None:
     """Friction that a switch turns on may lie far from every start, so the search must tell."""
     has_switches = bool(located(system).switches)
-    if (system.velocities or not has_switches) and conserves_energy(system, values):
+    if (system.mechanics.velocities or not has_switches) and conserves_energy(system, values):
         reason = "conserves energy"
     elif not has_switches and not system.strikes and _keeps_volume(system, values, survey):
         reason = "keeps volume in phase space, as a system that conserves energy does"

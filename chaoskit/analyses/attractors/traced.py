@@ -9,7 +9,7 @@ from chaoskit.analyses.attractors.flow import NEVER, Flow, Target, Trap
 from chaoskit.cells.cell import Cell, Compared, time_of_event
 from chaoskit.engine.program import row
 from chaoskit.engine.recipe import is_among
-from chaoskit.engine.wasm.recipe import Recipe
+from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import ZERO, Expr, Scalar, as_expr, floor, minimum, on_circle, where
@@ -19,7 +19,7 @@ _STATUS, _NUMBER, _TIME, _BEATS, _GOES_ON = "@status", "@number", "@time", "@bea
 
 
 def traced_fate(
-    recipe: Recipe, flow: Flow, values: Values, t_max: float, targets: Mapping[int, Target]
+    recipe: PageRecipe, flow: Flow, values: Values, t_max: float, targets: Mapping[int, Target]
 ) -> Cell:
     """`targets` go by their attractors' numbers."""
     phase, duration = flow.survey.phase, max(t_max - flow.survey.phase, 0)
@@ -37,7 +37,7 @@ def traced_fate(
 
 
 def _in_legs(
-    recipe: Recipe, flow: Flow, fate: Values, duration: float, targets: Mapping[int, Target]
+    recipe: PageRecipe, flow: Flow, fate: Values, duration: float, targets: Mapping[int, Target]
 ) -> Values:
     clouds = {n: target for n, target in targets.items() if isinstance(target, Cloud)}
     kept = {name: fate[name] for name in (*flow.solvers.system.states, _STATUS, _NUMBER, _TIME)}
@@ -60,7 +60,7 @@ def _in_legs(
 
 
 def _leg(
-    recipe: Recipe,
+    recipe: PageRecipe,
     flow: Flow,
     fate: Values,
     duration: Scalar,

@@ -68,12 +68,14 @@ class Divergence(SeriesAnalysis):
     def variables(self) -> dict[str, Variable]:
         system, perturbed = self.starts.system, self.twins.perturbed
         lead = *self.starts.dims, "offset"
-        offset = Variable(("offset",), f"offset in {perturbed}", system.units.get(perturbed, "1"))
+        offset = Variable(
+            ("offset",), f"offset in {perturbed}", system.presentation.units.get(perturbed, "1")
+        )
         return combined(
             {name: replace(v, dims=(*lead, *v.dims)) for name, v in self._of_a_case().items()},
             self.starts.coordinates()[0],
             {"offset": offset, **TIME_AXIS},
-            counter("twin", "1 for the one that is offset") if system.joints else {},
+            counter("twin", "1 for the one that is offset") if system.presentation.joints else {},
             Joints(system).axis,
             {"quantile": Variable(("quantile",), "share of the pairs")} if self.ensemble else {},
         )
@@ -85,7 +87,7 @@ class Divergence(SeriesAnalysis):
     @property
     def nbytes(self) -> float:
         cases = self.starts.size * len(self.offsets)
-        columns = (cases + 2) * (16 + 12 * len(self.starts.system.joints))
+        columns = (cases + 2) * (16 + 12 * len(self.starts.system.presentation.joints))
         columns += max(map(LogHistograms.bins, self.offsets)) if self.ensemble else 0
         return 8 * columns * self.twins.sampling.count
 
@@ -202,7 +204,7 @@ class Divergence(SeriesAnalysis):
 
     def _of_a_case(self) -> dict[str, Variable]:
         """What there is for each start and offset, with its further dimensions."""
-        if self.starts.system.joints:
+        if self.starts.system.presentation.joints:
             separation = Variable(("time",), "distance between the tips", "m")
         else:
             separation = Variable(("time",), "distance between the states")
@@ -234,7 +236,7 @@ class Divergence(SeriesAnalysis):
             **self.starts.coordinates()[1],
             "offset": self.offsets,
             "time": self.twins.sampling.times,
-            **({"twin": [0, 1], **Joints(system).labels} if system.joints else {}),
+            **({"twin": [0, 1], **Joints(system).labels} if system.presentation.joints else {}),
             **({"quantile": QUANTILES} if self.ensemble else {}),
         }
 

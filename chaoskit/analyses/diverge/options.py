@@ -6,13 +6,7 @@ from chaoskit.numerals import Number, number, positive
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, each
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    LineOptions,
-    Neighbours,
-    Numbers,
-    Sampled,
-    Verify,
-)
+from chaoskit.options.shared import LineOptions, Neighbours, Numbers, Sampled, Verify
 
 if TYPE_CHECKING:
     pass

@@ -8,7 +8,7 @@ from chaoskit.analyses.diverge.twins import Twins, distances, paired
 from chaoskit.cells import survival
 from chaoskit.cells.base import Analysis, Summary
 from chaoskit.cells.cell import Cell, Compared
-from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.sampling import Sampling
@@ -42,7 +42,7 @@ def _curves(given: Given) -> Divergence:
     return Divergence(given)
 
 
-class SplitMap(CheckedMap):
+class SplitMap(CellMap):
     end_times = "split_time"
 
     def __init__(self, given: Given) -> None:

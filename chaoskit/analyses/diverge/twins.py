@@ -71,7 +71,7 @@ class Twins:
         origin = {f"@origin of {s}": 0 if system.has_scales else values[s] for s in system.states}
         reach = [x - symbol(name) for x, name in zip(system.state_symbols, origin, strict=True)]
         recorded = distances(system) | {"orbit_size": _length(system, reach)}
-        recorded[ENERGY] = ZERO if system.energy is None else system.energy
+        recorded[ENERGY] = ZERO if system.mechanics.energy is None else system.mechanics.energy
         joints = Joints(system).recorded
         recorded |= joints
         recorded |= zip(map(twin_name, joints), of_twin(system, list(joints.values())), strict=True)
@@ -190,7 +190,7 @@ def _moved(values: Values, name: str, offset: float) -> Values:
 
 def distances(system: System) -> dict[str, Expr]:
     phase = _length(system, [symbol(twin_name(name)) - symbol(name) for name in system.states])
-    tip = system.joints[-1] if system.joints else ()
+    tip = system.presentation.joints[-1] if system.presentation.joints else ()
     apart = [theirs - own for own, theirs in zip(tip, of_twin(system, tip), strict=True)]
     return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
 

@@ -106,7 +106,7 @@ class EnergyTable(SeriesAnalysis):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        joules, per_run = self.system.units.get("energy", "1"), ("run",)
+        joules, per_run = self.system.presentation.units.get("energy", "1"), ("run",)
         return TIME_AXIS | {
             "run": Variable(per_run, "method and step", dtype="str"),
             "integrator": Variable(per_run, "method", dtype="str"),
@@ -215,7 +215,7 @@ class EnergyMap(FlowMap):
 
     @property
     def results(self) -> Mapping[str, Variable]:
-        dims, joules = self.starts.dims, self.system.units.get("energy", "1")
+        dims, joules = self.starts.dims, self.system.presentation.units.get("energy", "1")
         largest = Variable(dims, "largest energy error", joules)
         return {"max_energy_error": largest, "status": status_variable(dims)}
 

@@ -7,11 +7,7 @@ from chaoskit.numerals import Number
 from chaoskit.options import shared
 from chaoskit.options.checks import duration, each
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    Numbers,
-    RunOptions,
-    Sampled,
-)
+from chaoskit.options.shared import Numbers, RunOptions, Sampled
 
 if TYPE_CHECKING:
     pass

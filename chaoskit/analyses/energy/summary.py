@@ -1,14 +1,7 @@
 """Energy drift in words."""
 
 from chaoskit.numerals import clock_of, spell
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-    cell_rows,
-    percentage,
-    quantity,
-    table,
-)
+from chaoskit.summaries import Facts, Rows, cell_rows, percentage, quantity, table
 
 
 def energy_table(summary: Facts, settings: Facts) -> Rows:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.fliptime.flips import Flips, choose_arm, require_angles
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
-from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import ENOUGH, time_window
 from chaoskit.cells.integration import choose_integration, in_precision
 from chaoskit.cells.sampling import Samples
@@ -33,7 +33,7 @@ _ANY_STATE = 1e300
 _LOOKS = 100  # at two runs that saw no flip, to find when they parted
 
 
-class FlipTime(CheckedMap):
+class FlipTime(CellMap):
     outcomes = "flipped", "no_flip"
     end_times = "flip_time"
 

@@ -58,7 +58,7 @@ class Flips:
         self._system, self._integration, self._shortcuts = system, integration, shortcuts
         numbered = dict(enumerate(system.angles, 1))
         self._arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
-        self._down = {name: system.hanging.get(name, 0.0) for name in system.angles}
+        self._down = {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles}
         self._watches: dict[bool, Watch] = {}
 
     def follow(self, recipe: Recipe, values: Values, integrator: Integrator) -> Flip:
@@ -102,7 +102,7 @@ class Flips:
     @functools.cached_property
     def _is_below_barriers(self) -> Expr:
         """The energy never rises, so an arm cannot reach a pose whose least energy is higher."""
-        energy, barriers = self._system.energy, self._system.barriers
+        energy, barriers = self._system.mechanics.energy, self._system.mechanics.barriers
         if not self._shortcuts or energy is None or self._arms.values() - barriers.keys():
             return FALSE
         margin = _ENERGY_MARGIN * (abs(energy) + total(map(abs, barriers.values())))

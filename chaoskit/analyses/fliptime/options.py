@@ -4,10 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from chaoskit.options import shared
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    MapOptions,
-    Verify,
-)
+from chaoskit.options.shared import MapOptions, Verify
 
 if TYPE_CHECKING:
     pass

@@ -1,14 +1,7 @@
 """A flip map in words."""
 
 from chaoskit.numerals import clock_of
-from chaoskit.summaries import (
-    LEFT_OUT,
-    Facts,
-    Rows,
-    cell_rows,
-    converged_row,
-    horizon,
-)
+from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, horizon
 
 
 def fliptime(summary: Facts, settings: Facts) -> Rows:

@@ -5,16 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.fractal import summary
-from chaoskit.kind import Kind, Map as Map, Series
-from chaoskit.options.declaration import Given as Given
+from chaoskit.kind import Kind, Series
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from chaoskit.cells.base import Analysis as Analysis
-    from chaoskit.drawing.colour.colouring import Colouring as Colouring
     from chaoskit.drawing.style import Look, Sheet
-    from chaoskit.starts.starts import Values as Values
 
 
 def _sheet(ds: xr.Dataset, look: Look) -> Sheet:

@@ -1,9 +1,6 @@
 """A boundary's measures in words."""
 
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-)
+from chaoskit.summaries import Facts, Rows
 
 
 def fractal(summary: Facts, settings: Facts) -> Rows:

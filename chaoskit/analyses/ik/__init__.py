@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from chaoskit.cells.base import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look, Sheet
-    from chaoskit.starts.starts import Values as Values
 
 
 def _plan(given: Given) -> Analysis:

@@ -40,7 +40,9 @@ class ConvergenceMap(MapAnalysis):
         dims, system = self.starts.dims, self.starts.system
         flags = dict(enumerate(["none", *self._solution_names]))
         finals = {
-            name: Variable(dims, name.replace("_", " ", 1), system.units[system.states[i]])
+            name: Variable(
+                dims, name.replace("_", " ", 1), system.presentation.units[system.states[i]]
+            )
             for name, i in self._finals.items()
         }
         return {

@@ -14,7 +14,7 @@ from chaoskit.errors import InputError, refuse_with, warn
 from chaoskit.mechanics.ik.arm import Arm, Floats
 from chaoskit.mechanics.tree import Tree
 from chaoskit.mechanics.urdf import MOST_JOINTS
-from chaoskit.model import System
+from chaoskit.model import Presentation, System
 from chaoskit.numerals import listed, number, numbers_in, positive, spell, spell_list
 from chaoskit.starts.sources import as_store
 from chaoskit.systems import SystemLike, robots
@@ -90,9 +90,11 @@ def _reacher(text: str) -> Reacher:
         dict.fromkeys(names, ZERO),
         dict(zip(names, starts.tolist(), strict=True)),
         angles=tuple(name for name, turns in zip(names, arm.turns, strict=True) if turns),
-        units={name: "rad" if t else "m" for name, t in zip(names, arm.turns, strict=True)},
-        map_axes={names[i]: spans[names[i]] for i in arm.active},
         scales=dict.fromkeys(names, 1.0),
+        presentation=Presentation(
+            units={name: "rad" if t else "m" for name, t in zip(names, arm.turns, strict=True)},
+            map_axes={names[i]: spans[names[i]] for i in arm.active},
+        ),
     )
     return Reacher(arm, system, settings)
 

@@ -7,10 +7,7 @@ from chaoskit.numerals import Number, positive
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, each
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    Numbers,
-    RunOptions,
-)
+from chaoskit.options.shared import Numbers, RunOptions
 
 if TYPE_CHECKING:
     from chaoskit.systems import SystemLike

@@ -37,7 +37,7 @@ _MOST_WITH_HISTORY = 1000
 
 def plan(given: Given) -> Analysis:
     given.refuse_with("ik, which integrates nothing, and has no code for a GPU", "device")
-    reacher = choose_reacher(given.system, given.lengths, given.link)
+    reacher = choose_reacher(given.get("system"), given.lengths, given.link)
     arm, targets = reacher.arm, choose_targets(reacher.arm, given.target)
     method = one_of([*STEPS, _ANALYTIC], given.method, "method")
     as_map = asks_for_a_map(given)
@@ -105,7 +105,9 @@ class Reaching(SeriesAnalysis):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        units = " or ".join(sorted(set(self.starts.system.units.values()), reverse=True))
+        units = " or ".join(
+            sorted(set(self.starts.system.presentation.units.values()), reverse=True)
+        )
         each = {
             "q": Variable(("joint",), "joint value", units),
             "residual": Variable((), "distance left", "m"),

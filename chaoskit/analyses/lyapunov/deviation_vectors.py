@@ -23,7 +23,7 @@ def generic_basis(system: System) -> Floats:
     vector may never leave the symmetric motions, and miss the largest exponent.
     """
     columns = oblique_vectors(len(system.states))
-    if system.barriers:
+    if system.mechanics.barriers:
         columns[:, 0] = 1
     basis: Floats = np.linalg.qr(columns)[0].T
     basis[0] = columns[:, 0] / np.linalg.norm(columns[:, 0])  # exactly, and with its own sign

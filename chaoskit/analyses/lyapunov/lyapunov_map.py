@@ -16,7 +16,7 @@ from chaoskit.analyses.lyapunov.long_run import can_settle
 from chaoskit.analyses.lyapunov.spectrum import Spectrum
 from chaoskit.cells.base import Analysis, Summary, in_two_parts
 from chaoskit.cells.cell import Cell
-from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import (
     Integration,
@@ -109,7 +109,7 @@ def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
     return integration, Span.LONG_TIME
 
 
-class LyapunovMap(CheckedMap):
+class LyapunovMap(CellMap):
     has_undecided = counts_outcomes = True
 
     def __init__(
@@ -151,7 +151,9 @@ class LyapunovMap(CheckedMap):
     def run_in_0_1(self) -> Run:
         if not self._is_usual_wait:
             return self.run
-        wait = max(200.0 if self.starts.system.joints else 2000.0, self.integration.t_max)
+        wait = max(
+            200.0 if self.starts.system.presentation.joints else 2000.0, self.integration.t_max
+        )
         return Run(self.run.kind, {**self.run.settings, "classify_time": wait})
 
     @property

@@ -7,12 +7,7 @@ from chaoskit.numerals import Number, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import duration, each, indicator
 from chaoskit.options.declaration import Option, switch
-from chaoskit.options.shared import (
-    MapOptions,
-    Sampled,
-    Transient,
-    Verify,
-)
+from chaoskit.options.shared import MapOptions, Sampled, Transient, Verify
 
 if TYPE_CHECKING:
     pass

@@ -74,7 +74,7 @@ class Spectrum(SeriesAnalysis):
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
-        is_pendulum = bool(system.barriers)
+        is_pendulum = bool(system.mechanics.barriers)
         basis = np.eye(size) if is_pendulum or self.count == size else generic
         followers = [self._follower(basis[: max(self.count, 2)], pool)]
         if not is_pendulum and self.count == size > 1:

@@ -1,14 +1,7 @@
 """A spectrum, or a map of exponents, in words."""
 
 from chaoskit.numerals import clock_of, spell
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-    cell_rows,
-    converged_row,
-    drift_row,
-    quantity,
-)
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row, drift_row, quantity
 
 
 def lyapunov_map(summary: Facts, settings: Facts) -> Rows:

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 from chaoskit.analyses.orbits import summary
 from chaoskit.analyses.orbits.options import OrbitOptions
-from chaoskit.kind import Kind, Map as Map, Series
+from chaoskit.kind import Kind, Series
 from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from chaoskit.cells.base import Analysis
-    from chaoskit.drawing.colour.colouring import Colouring as Colouring
     from chaoskit.drawing.style import Look, Sheet
     from chaoskit.starts.starts import Values
 

@@ -84,8 +84,8 @@ class _Cut:
         if not segments.survey.is_driven:
             rates = segments.rates(orbit, path[None])[0]
             choices = (
-                [names.index(s) for s in system.velocities]
-                if segments.holds_energy and system.velocities
+                [names.index(s) for s in system.mechanics.velocities]
+                if segments.holds_energy and system.mechanics.velocities
                 else range(len(names))
             )
             index = max(choices, key=lambda i: np.abs(rates[:, i]).max())
@@ -94,10 +94,15 @@ class _Cut:
             level = round(float(path[sample, index]), 1 - math.floor(math.log10(span / 2))) + 0.0
             self._surface = name, level, "up" if rates[sample, index] > 0 else "down"
             self.section = f"{name}={level:.6g}, {self._surface[2]}"
-            if len(names) > 2 and system.velocities:
-                (other,) = (s for s in system.velocities if s != name)
+            if len(names) > 2 and system.mechanics.velocities:
+                (other,) = (s for s in system.mechanics.velocities if s != name)
                 momenta = {v: p for p, v in system.replaced_by_momenta.items()}
-                names = [other, momenta.get(system.velocities[other], system.velocities[other])]
+                names = [
+                    other,
+                    momenta.get(
+                        system.mechanics.velocities[other], system.mechanics.velocities[other]
+                    ),
+                ]
         self.plane = names[0], names[1]
 
     def follow(self, system: System, seeds: Floats, periods: float) -> Floats:

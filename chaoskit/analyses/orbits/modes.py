@@ -49,8 +49,8 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
         jacobian, hessian = np.moveaxis(table[:, size:-2].reshape(-1, 2, size, size), 1, 0)
         return table[:, :size], jacobian, hessian, table[:, -2]
 
-    still = dict.fromkeys(system.velocities.values(), 0.0)
-    still |= {name: system.hanging.get(name, 0.0) for name in system.angles}
+    still = dict.fromkeys(system.mechanics.velocities.values(), 0.0)
+    still |= {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles}
     points = np.array(
         [[still.get(s, share * values[s]) for s in system.states] for share in (1, 0)]
     )
@@ -76,7 +76,9 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
     frequency, shape = frequencies[modes[number - 1]], shapes[own][:, modes[number - 1]]
     if np.isclose(frequencies, frequency, rtol=_SAME_FREQUENCY, atol=0).sum() > 1:
         warn(f"Mode {number} shares its frequency with another, so it may have other orbits too.")
-    coordinates = [system.states.index(name) for name in system.velocities] or list(range(size))
+    coordinates = [system.states.index(name) for name in system.mechanics.velocities] or list(
+        range(size)
+    )
     leading = coordinates[int(np.abs(shape[coordinates]).argmax())]
     shape = shape / shape[leading]  # it starts at a turn
     stiffness = (shape.conj() @ hessian[own] @ shape).real / 4

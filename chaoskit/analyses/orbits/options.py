@@ -6,9 +6,7 @@ from chaoskit.numerals import Number, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, duration
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    RunOptions,
-)
+from chaoskit.options.shared import RunOptions
 
 if TYPE_CHECKING:
     pass

@@ -189,8 +189,8 @@ class Orbit(SeriesAnalysis):
                     f"{system.name} does not conserve energy here, so its orbits have none."
                 )
         elif conserves_energy(system, values):
-            assert system.energy is not None
-            own = float(BatchFunction([system.energy])(flat)[0])
+            assert system.mechanics.energy is not None
+            own = float(BatchFunction([system.mechanics.energy])(flat)[0])
             fixed[ENERGY] = flat[ENERGY] if self._asked.solved else own
 
         mode = normal_mode(system, flat, self._mode) if self._mode else None
@@ -225,7 +225,7 @@ class Orbit(SeriesAnalysis):
     def _seeds(self, values: Values, fixed: dict[str, float]) -> Floats:
         """[state, member]. To find many orbits of one energy, they are spread over its surface."""
         system = self.starts.system
-        if self._find and ENERGY in fixed and system.from_canonical:
+        if self._find and ENERGY in fixed and system.mechanics.from_canonical:
             try:
                 values = SurfaceStarts(system, fixed, count=_SEEDS).values()
             except InputError:  # it has no bound

@@ -27,7 +27,10 @@ _EACH = ("orbit",)
 
 def variables(starts: Starts, axis: Axis | None) -> dict[str, Variable]:
     system, flags = starts.system, {own.value: own.name.lower() for own in Stability}
-    paths = {s: Variable(("orbit", "sample"), s, system.units.get(s, "1")) for s in system.states}
+    paths = {
+        s: Variable(("orbit", "sample"), s, system.presentation.units.get(s, "1"))
+        for s in system.states
+    }
     own = {
         "period": Variable(_EACH, "period"),
         "multipliers_real": Variable(("orbit", "index"), "Floquet multiplier, real part"),

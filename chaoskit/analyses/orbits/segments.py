@@ -60,7 +60,7 @@ class Tracing:
         self.system, self._integration, self._is_driven = system, integration, survey.is_driven
         self.unit = 2.0 ** np.round(np.log2(survey.scale))
         """Of each state. A Jacobian is in these."""
-        energy = ZERO if system.energy is None else system.energy
+        energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
         slopes = [partial(energy, x) for x in system.state_symbols]
         self.field = BatchFunction([*system.rhs.values(), *slopes, energy, system.state_symbols[0]])
         self.solver = functools.cache(self._solver)

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING
 
 from chaoskit.analyses.sections import summary
 from chaoskit.analyses.sections.options import BifurcationOptions, PoincareOptions
-from chaoskit.kind import Kind, Map as Map, Series
+from chaoskit.kind import Kind, Series
 from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from chaoskit.cells.base import Analysis
-    from chaoskit.drawing.colour.colouring import Colouring as Colouring
     from chaoskit.drawing.style import Look, Sheet
-    from chaoskit.starts.starts import Values as Values
 
 
 def _poincare(given: Given) -> Analysis:

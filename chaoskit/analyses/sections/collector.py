@@ -64,7 +64,7 @@ class Collector(SeriesAnalysis):
         """`members` names the first dimension."""
         system, dims = self.starts.system, (members, "crossing")
         states, momenta = (
-            {name: Variable(dims, name, system.units.get(name, "1")) for name in names}
+            {name: Variable(dims, name, system.presentation.units.get(name, "1")) for name in names}
             for names in (system.states, system.momenta)
         )
         own = {

@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from chaoskit.options import shared
 from chaoskit.options.declaration import Option, switch, with_defaults
-from chaoskit.options.shared import (
-    AtSection,
-    LineOptions,
-    MapOptions,
-    Transient,
-)
+from chaoskit.options.shared import AtSection, LineOptions, MapOptions, Transient
 
 if TYPE_CHECKING:
     pass

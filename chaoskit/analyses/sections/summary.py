@@ -1,12 +1,7 @@
 """A section or a bifurcation diagram in words."""
 
 from chaoskit.numerals import clock_of
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-    count_rows,
-    drift_row,
-)
+from chaoskit.summaries import Facts, Rows, count_rows, drift_row
 
 
 def crossings(summary: Facts, settings: Facts) -> Rows:

@@ -52,7 +52,7 @@ class StrikeLog:
     def variables(self) -> dict[str, Variable]:
         if not self._own.strikes:
             return {}
-        dims, units = ("member", "strike"), {**self._own.units, "time": "s"}
+        dims, units = ("member", "strike"), {**self._own.presentation.units, "time": "s"}
         after = {
             f"strike_{name}": Variable(dims, f"{name} just after the strike", units.get(name, "1"))
             for name in self._names

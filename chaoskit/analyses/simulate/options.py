@@ -6,12 +6,7 @@ from chaoskit.numerals import Number
 from chaoskit.options import shared
 from chaoskit.options.checks import counting
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    MapOptions,
-    Neighbours,
-    Sampled,
-    Transient,
-)
+from chaoskit.options.shared import MapOptions, Neighbours, Sampled, Transient
 
 if TYPE_CHECKING:
     pass

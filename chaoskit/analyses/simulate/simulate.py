@@ -84,18 +84,24 @@ class Simulation(SeriesAnalysis):
         self.sampling = choose_sampling(given.sample_dt, self.integration, 0.01)
         self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
 
-        tip_velocity = system.rates(system.joints[-1] if system.joints else [])
+        tip_velocity = system.rates(
+            system.presentation.joints[-1] if system.presentation.joints else []
+        )
         tip = dot(tip_velocity, tip_velocity)
-        self._squared_speeds = {name: symbol(name) ** 2 for name in system.velocities.values()}
-        self._squared_speeds |= {"tip": tip} if system.joints else {}
+        self._squared_speeds = {
+            name: symbol(name) ** 2 for name in system.mechanics.velocities.values()
+        }
+        self._squared_speeds |= {"tip": tip} if system.presentation.joints else {}
         squares = list(self._squared_speeds.values())
         self._strikes = StrikeLog(system, squares, given.steps, self.integration.transient)
         watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
         self._system, self._lasts = self._strikes.watching(watched)
         self._series = {name: symbol(name) for name in system.states}
-        self._series |= {} if system.energy is None else {ENERGY: system.energy}
+        self._series |= {} if system.mechanics.energy is None else {ENERGY: system.mechanics.energy}
         if system.walking:
-            self._series |= dict(zip(("hip_x", "hip_y"), system.joints[-1], strict=True))
+            self._series |= dict(
+                zip(("hip_x", "hip_y"), system.presentation.joints[-1], strict=True)
+            )
         self._joints = Joints(system)
         self._sampled = self._series | self._joints.recorded
 
@@ -103,8 +109,10 @@ class Simulation(SeriesAnalysis):
     def variables(self) -> dict[str, Variable]:
         system, each, series = self.starts.system, ("member",), ("member", "time")
         peaks = {
-            f"peak_{name}": Variable(each, f"greatest speed of {name}", system.units.get(name, "1"))
-            for name in system.velocities.values()
+            f"peak_{name}": Variable(
+                each, f"greatest speed of {name}", system.presentation.units.get(name, "1")
+            )
+            for name in system.mechanics.velocities.values()
         }
         tip = {
             "peak_tip_speed": Variable(each, "greatest speed of tip", "m/s"),
@@ -114,10 +122,13 @@ class Simulation(SeriesAnalysis):
         return combined(
             time_axis(system),
             member_variables(self.starts),
-            {name: Variable(series, name, system.units.get(name, "1")) for name in self._series},
+            {
+                name: Variable(series, name, system.presentation.units.get(name, "1"))
+                for name in self._series
+            },
             self._joints.variables(*series),
             peaks,
-            tip if system.joints else {},
+            tip if system.presentation.joints else {},
             self._strikes.variables,
             {"status": status_variable(each, **fall_wording(system))},
         )
@@ -155,7 +166,7 @@ class Simulation(SeriesAnalysis):
             "peak_speed": dict(
                 zip(self._squared_speeds, np.fmax.reduce(motion.peaks), strict=True)
             ),
-            "path_length": np.fmax.reduce(motion.path) if system.joints else None,
+            "path_length": np.fmax.reduce(motion.path) if system.presentation.joints else None,
             "max_energy_drift": drift,
             "trusted_until": trusted_until,
             **({} if system.has_scales else {"relative_agreement": trust.RELATIVE}),
@@ -223,7 +234,7 @@ class Simulation(SeriesAnalysis):
         arrays |= self._joints.arrays(samples) | self._joints.labels
         for name, peak in zip(self._squared_speeds, motion.peaks.T, strict=True):
             arrays["peak_tip_speed" if name == "tip" else f"peak_{name}"] = peak
-        if system.joints:
+        if system.presentation.joints:
             arrays["path_length"] = motion.path
         return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
 

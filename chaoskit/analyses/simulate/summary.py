@@ -1,13 +1,7 @@
 """Trajectories in words."""
 
 from chaoskit.numerals import clock_of, spell
-from chaoskit.summaries import (
-    Facts,
-    Rows,
-    count_rows,
-    drift_row,
-    quantity,
-)
+from chaoskit.summaries import Facts, Rows, count_rows, drift_row, quantity
 
 
 def simulate(summary: Facts, settings: Facts) -> Rows:

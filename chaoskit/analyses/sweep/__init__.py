@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from chaoskit.analyses.sweep import summary
 from chaoskit.analyses.sweep.options import SweepOptions
-from chaoskit.kind import Kind, Map, Series as Series
+from chaoskit.kind import Kind, Map
 from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
     from chaoskit.cells.base import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
-    from chaoskit.drawing.style import Look, Sheet as Sheet
-    from chaoskit.starts.starts import Values as Values
+    from chaoskit.drawing.style import Look
 
 
 def _plan(given: Given) -> Analysis:

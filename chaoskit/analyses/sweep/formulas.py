@@ -53,10 +53,14 @@ class Formulas:
 
     def __init__(self, system: System) -> None:
         self.reductions = dict[Expr, Reduction]()
-        tip = zip(system.space, system.joints[-1] if system.joints else (), strict=True)
+        tip = zip(
+            system.space,
+            system.presentation.joints[-1] if system.presentation.joints else (),
+            strict=True,
+        )
         self._names = {
             **{f"tip_{axis}": place for axis, place in tip},
-            **({} if system.energy is None else {"energy": system.energy}),
+            **({} if system.mechanics.energy is None else {"energy": system.mechanics.energy}),
             **system.momenta,
             **dict.fromkeys(system.optional, ZERO),
             **system.named,

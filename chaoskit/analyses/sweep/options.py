@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from chaoskit.options import shared
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import (
-    MapOptions,
-    Transient,
-    Verify,
-)
+from chaoskit.options.shared import MapOptions, Transient, Verify
 
 if TYPE_CHECKING:
     pass

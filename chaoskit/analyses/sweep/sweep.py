@@ -11,7 +11,7 @@ from chaoskit.analyses.sweep.formulas import Formulas, named_texts
 from chaoskit.cells import survival
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
-from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import time_window
 from chaoskit.cells.extension import EarlierMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
@@ -39,7 +39,7 @@ _NONE = "none"
 _OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value must be
 
 
-class Sweep(CheckedMap):
+class Sweep(CellMap):
     counts_outcomes = True
 
     def __init__(self, given: Given) -> None:
@@ -75,7 +75,7 @@ class Sweep(CheckedMap):
 
     @property
     def cell_results(self) -> Mapping[str, Variable]:
-        dims, units = self.starts.dims, self.starts.system.units
+        dims, units = self.starts.dims, self.starts.system.presentation.units
         observed = {
             name: Variable(dims, name, units.get(text, "1"), notes={"formula": text})
             for name, text in self._texts.items()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
-from chaoskit.cells.checked_map import CheckedMap
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.impacts import (
     AS_A_WALK,
     COUNT,
@@ -45,7 +45,12 @@ def plan(given: Given) -> "Basin":
     system = given.system
     require_strikes(system, "basin")
     if system.walking:
-        system = replace(system, map_axes=dict(zip(system.states, _WIDEST, strict=False)))
+        system = replace(
+            system,
+            presentation=replace(
+                system.presentation, map_axes=dict(zip(system.states, _WIDEST, strict=False))
+            ),
+        )
     cells = just_after_a_strike(choose_starts(system, given, as_map=True, cells=_CELLS))
     if system.walking:
         cells = _framed(cells, given.device)
@@ -84,7 +89,7 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
     return replace(cells, axes=tuple(map(fitted, cells.axes, scouts)))
 
 
-class Basin(CheckedMap):
+class Basin(CellMap):
     outcomes = "fell", "still_walking"
     counts_outcomes = True
 

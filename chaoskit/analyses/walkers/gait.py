@@ -105,7 +105,9 @@ class Gait(SeriesAnalysis):
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
         starts, system = self.starts, self.starts.system
-        cycle = {s: Variable(("time",), s, system.units.get(s, "1")) for s in system.states}
+        cycle = {
+            s: Variable(("time",), s, system.presentation.units.get(s, "1")) for s in system.states
+        }
         return combined(
             {name: Variable((name,), "state", dtype="str") for name in ("state", "by_state")},
             counter("index") | counter("step"),

@@ -6,11 +6,7 @@ from chaoskit.numerals import Number
 from chaoskit.options import shared
 from chaoskit.options.checks import counting
 from chaoskit.options.declaration import Option, with_defaults
-from chaoskit.options.shared import (
-    LineOptions,
-    RunOptions,
-    Verify,
-)
+from chaoskit.options.shared import LineOptions, RunOptions, Verify
 
 if TYPE_CHECKING:
     pass

@@ -40,8 +40,7 @@ def rescaled(system: System) -> System:
         defaults={**system.defaults, **dict.fromkeys([*map(_unit_name, units), TIME_UNIT], 1.0)},
         events=tuple(map(converted, system.events)),
         angles=(),
-        to_canonical={},
-        from_canonical={},
+        mechanics=replace(system.mechanics, to_canonical={}, from_canonical={}),
     )
 
 

@@ -57,7 +57,7 @@ class Shooting:
 
     def __init__(self, steps: ReturnMap, start: Floats) -> None:
         self._steps, self._start, system = steps, start, steps.system
-        energy = ZERO if system.energy is None else system.energy
+        energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
         self._energy = BatchFunction([energy, *(partial(energy, x) for x in system.state_symbols)])
         tol = steps.integrator.tol
         self._noise = min(max(1e-10, 100 * tol), _LOOSEST) if tol else 1e-8

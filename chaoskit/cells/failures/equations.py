@@ -68,11 +68,11 @@ def pole(system: System, start: Point, end: Point, beyond: Point) -> str | None:
 
 
 def singular_mass(system: System, start: Point, end: Point) -> str | None:
-    momenta = list(system.to_canonical.values())
-    inertia = [derivative_along(momenta, {symbol(v): 1}) for v in system.to_canonical]
+    momenta = list(system.mechanics.to_canonical.values())
+    inertia = [derivative_along(momenta, {symbol(v): 1}) for v in system.mechanics.to_canonical]
     pivots = factorise(inertia)[1]
     first, last = (evaluate(pivots, point) for point in (start, end))
-    for coordinate, pivot in zip(system.velocities, pivots, strict=False):
+    for coordinate, pivot in zip(system.mechanics.velocities, pivots, strict=False):
         if _vanished(first[pivot], last[pivot]) or first[pivot] * last[pivot] < 0:
             return f"the mass matrix is singular, and leaves {coordinate} no inertia"
     return None

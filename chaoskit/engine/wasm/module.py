@@ -15,7 +15,7 @@ from chaoskit.engine.gpu.layout import RECORDED, TIMES
 from chaoskit.engine.gpu.module import Source, inlined_kernel, source_of
 from chaoskit.engine.program import Writes, row
 from chaoskit.engine.recipe import Formulas
-from chaoskit.engine.wasm.recipe import Claim, Leg, Loop, Recipe, Step
+from chaoskit.engine.wasm.recipe import Claim, Leg, Loop, PageRecipe, Step
 from chaoskit.kernels.jit import compile_lock, foreign_machine, with_stack
 from chaoskit.kernels.precision import UNFUSED
 from chaoskit.trace.expr import FALSE
@@ -58,7 +58,7 @@ class Module:
         self._functions: dict[tuple[Source, str], str] = {}
         self.clouds: list[Mapping[str, Any]] = []
 
-    def add(self, recipe: Recipe, outputs: Formulas) -> dict[str, Any]:
+    def add(self, recipe: PageRecipe, outputs: Formulas) -> dict[str, Any]:
         """Ends it with working those out. Returns it as the page reads it."""
         return {
             "given": list(recipe.given),

@@ -67,7 +67,7 @@ class Claim:
 Step = Writes | Leg | Loop | Claim
 
 
-class Recipe:
+class PageRecipe:
     def __init__(self, given: Iterable[str]) -> None:
         """The first slots are for the values that are `given`."""
         self.given = {name: row(slot) for slot, name in enumerate(given)}

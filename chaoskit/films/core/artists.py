@@ -57,12 +57,14 @@ class Body:
         bounds = np.reshape(list(ranges.values()), (len(points), -1, 2))
         plane = two_axes(np.ptp(bounds, axis=(0, 2)).tolist())
         self.points = [(point[plane[0]], point[plane[1]]) for point in points]
-        self.is_solid = bool(system.joints)
-        self.parents = system.parents or range(-1, len(points) - 1)
+        self.is_solid = bool(system.presentation.joints)
+        self.parents = system.presentation.parents or range(-1, len(points) - 1)
         self.low, self.high = bounds[:, plane, 0].min(axis=0), bounds[:, plane, 1].max(axis=0)
         self.masses = (
-            BatchFunction(system.bobs)(subject.values).reshape(len(system.bobs), -1)[:, 0]
-            if system.bobs
+            BatchFunction(system.presentation.bobs)(subject.values).reshape(
+                len(system.presentation.bobs), -1
+            )[:, 0]
+            if system.presentation.bobs
             else np.empty(0)
         )
         if self.is_solid and not system.walking:

@@ -29,7 +29,7 @@ def close(expected, tolerance):
 def test_the_derived_swing_and_strike_are_the_references(model):
     checks = model["spot_checks"]
     parameters = model["parameters"] | {"gamma": checks["gamma"]}
-    flow = BatchFunction([*WALKER.rhs.values(), WALKER.energy])
+    flow = BatchFunction([*WALKER.rhs.values(), WALKER.mechanics.energy])
     strike = BatchFunction([WALKER.strikes[0].reset[name] for name in WALKER.states])
     for case in checks["flow"]:
         expected = [*case["derivative"], case["energy"]]
