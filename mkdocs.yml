@@ -96,3 +96,4 @@ nav:
       - starts.md
       - stores.md
       - architecture.md
+      - CHANGELOG.md

@@ -112,7 +112,9 @@ def file_rows() -> list[Row]:
 def spectrum_rows() -> list[Row]:
     starts, dt, t_max = np.random.default_rng(0).uniform(1, 2, (256, 3)), 0.01, 200.0
     table = dict(zip("xyz", starts.T, strict=True))
-    analysis = plan("lyapunov", system="lorenz", starts=table, count=3, dt=dt, t_max=t_max)
+    analysis = plan(
+        "lyapunov", system="lorenz", starts=table, count=3, dt=dt, t_max=t_max, transient=0
+    )
 
     def batch() -> Timed:
         return timed(lambda: analysis.solve(analysis.starts.values())["exponent"][:, None])

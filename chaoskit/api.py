@@ -174,9 +174,10 @@ def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
 def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
 
-    With `grid`, `x`, `y`, `starts` or `random`, map one tangent vector's growth rate over 10 s,
-    as `exponent`. It tends to the largest exponent as `t_max` grows. `count` then adds `exponent_2`
-    and so on, and `classify` each cell's `sali` and `verdict`.
+    With `grid`, `x`, `y`, `starts` or `random`, map `exponent`. Where only parameters are swept,
+    that is the largest exponent of where the motion settles. In a map of starts, it is one tangent
+    vector's growth rate in a finite time. `count` then adds `exponent_2` and so on, and `classify`
+    each cell's `sali` and `verdict`.
 
     Each `indicator` is an array of cells, or for one start a number: `ftle`, `fli`, `megno`,
     `gali2`, `gali3`, ... or `descriptor`. `covariant` stores one start's covariant vectors:

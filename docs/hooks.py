@@ -20,7 +20,7 @@ from mkdocs.structure.pages import Page
 import chaoskit
 
 ROOT = Path(__file__).parent.parent
-OUTSIDE_DOCS = ("README.md", "results/gallery/*", "examples/*.*")
+OUTSIDE_DOCS = ("README.md", "CHANGELOG.md", "results/gallery/*", "examples/*.*")
 PUBLIC = [name for name in chaoskit.__all__ if not name.startswith("_")]
 
 LINK_TARGET = re.compile(r'(?:(?<=\]\()|(?<=src="))[^)"#\s]+')

@@ -15,7 +15,7 @@ import chaoskit
 from chaoskit.kernels.target import target
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 RUN_AT_FULL_SIZE = ("tutorial.md", "published.md")  # below, and in test_published.py
 SMALLER = {r"--grid \S+": "--grid 32", r"--(random|ensemble) \d+": r"--\1 4", r"grid=\d+": "grid=8"}
 SHORTER = {
