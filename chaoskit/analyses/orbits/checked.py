@@ -16,6 +16,7 @@ PATH_SAMPLES = 512
 
 _BESIDE, _A_BREAK = 1e-10, 1e-4  # in units
 _NEAR_ONE = 1e-4  # a multiplier that may belong to a family of orbits
+_NEARLY_CLOSED = 1e-7  # a relative miss that can be counted into the error
 _EPSILON = float(np.finfo(float).eps)
 _LEAST_MULTIPLIER_ERROR = 1e-13  # relative
 
@@ -38,6 +39,8 @@ class Checked:
     relative_error: float
     period_error: float
     value_error: float
+    is_rounding: bool
+    """Whether most of the error is rounding, which no tolerance would lessen."""
     is_on_a_break: bool
 
     @classmethod
@@ -47,12 +50,15 @@ class Checked:
         system = segments.system
         across = shooting.free(orbit) if segments.varied else None
         multipliers = Monodromy.of(segments, orbit).multipliers
-        again, closed, _ = tighter.close(orbit, 6, across)
+        again, closed, miss = tighter.close(orbit, 6, across)
         theirs, errors = multipliers, np.full(orbit.nodes.size + 2, math.inf)
-        if closed[0]:
+        is_rounding = False
+        if closed[0] or miss[0] < _NEARLY_CLOSED:
             theirs = Monodromy.of(tighter.segments, again).multipliers
             errors = np.abs(shooting.between(orbit, again)[0])
-            errors += _unresolved(tighter, again, across, theirs)
+            unresolved = _unresolved(tighter, again, across, theirs)
+            is_rounding = bool(unresolved.max() > errors.max())
+            errors += unresolved
         node_errors = errors[:-2].reshape(-1, len(unit))
 
         ends = segments.step(orbit)[0]
@@ -72,6 +78,7 @@ class Checked:
             relative_error=float(max(node_errors.max() / shooting.sizes(orbit)[0], period_error)),
             period_error=float(period_error * orbit.period[0]),
             value_error=float(errors[-1] * shooting.span + _EPSILON * abs(orbit.value[0])),
+            is_rounding=is_rounding,
             is_on_a_break=system.is_discrete and _is_on_a_break(segments, orbit),
         )
 

@@ -153,6 +153,8 @@ def roughness(checked: list[Checked], integrator: Integrator) -> list[str]:
     remedy = " Lower --dt." if integrator.dt and not integrator.iterates else ""
     remedy = " Lower --tol." if (integrator.tol or 0) > 1e-14 else remedy
     which = "the orbit" if len(checked) == 1 else f"the orbit of period {worst.period:.6g}"
+    if worst.is_rounding:
+        return [f"Rounding leaves {which} uncertain by {worst.relative_error:.1e} of its size."]
     if worst.error == math.inf:
         return [f"In a tighter run {which} does not close, so it may be no true one.{remedy}"]
     return [f"A tighter run moves {which} by {worst.relative_error:.1e} of its size.{remedy}"]

@@ -304,6 +304,12 @@ class Shooting:
         sizes, unit = self.sizes(orbits), self.segments.tracing.unit
         relative = np.abs(equations.miss).max(axis=1) * first / sizes
         rounding = 1e-14 * np.abs(orbits.nodes / unit).max(axis=(1, 2))
+        # A segment stretches its node's last digit too, as when it leaves a saddle away from 0.
+        digits = np.spacing(np.abs(orbits.nodes / unit)).reshape(len(orbits), -1)
+        digits /= equations.units[:, :-2]
+        rounding += 10 * np.vecdot(np.abs(equations.matrix[:, :-2, :-2]), digits[:, None]).max(
+            axis=1
+        )
         closed = relative < np.minimum((self._noise + rounding) / np.sqrt(sizes), _LOOSEST)
         closed &= sizes > np.maximum(_SHRUNK * first, _A_POINT)
         # Beside a weak focus the miss is small too, but Newton's method has far to go.

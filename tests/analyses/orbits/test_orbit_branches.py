@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import flow
 from scipy.integrate import solve_ivp
-from scipy.special import mathieu_a, mathieu_b
+from scipy.special import expit, mathieu_a, mathieu_b
 
 import chaoskit
 from chaoskit.analyses.orbits import floquet
@@ -132,6 +132,28 @@ def test_a_state_that_becomes_tiny_keeps_its_digits(capacity):
     times = np.linspace(0, ds.attrs["period"], path.shape[1], endpoint=False)
     again = solve_ivp(rates, times[[0, -1]], path[:, 0], "DOP853", times, **options)
     np.testing.assert_allclose(path, again.y, atol=1e-6)
+
+
+@slow
+@pytest.mark.filterwarnings("ignore:Rounding leaves")
+def test_a_cycle_that_comes_very_near_one_has_an_honest_error():
+    """A float cannot hold many digits of 1 - x, but the logarithm of the odds can."""
+
+    def rates(_, odds):
+        x, y = expit(odds)
+        spreads = np.logaddexp(0, odds) + np.logaddexp(0, -odds)
+        return 0.5 - y + (x - 0.5) * (150 - spreads @ spreads) / 500, x - 0.5
+
+    run = solve_ivp(
+        rates, (0, 2000), [0, -14], "DOP853", rtol=1e-12, atol=1e-12, events=lambda _, s: s[0]
+    )
+    period = run.t_events[0][-1] - run.t_events[0][-3]
+    room = "(150 - log(x*(1 - x))^2 - log(y*(1 - y))^2)/500"
+    system = flow(
+        {"x": 0.3, "y": 0.4}, x=f"x*(1 - x)*(0.5 - y + (x - 0.5)*{room})", y="y*(1 - y)*(x - 0.5)"
+    )
+    facts = chaoskit.orbit(system=system).attrs
+    assert abs(facts["period"] - period) < facts["period_error"] + 1e-9 < 1e-4
 
 
 @slow
