@@ -17,6 +17,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.double_double import low_name
 from chaoskit.kernels.precision import DOUBLE_DOUBLE
+from chaoskit.systems.pendulums import undamped
 
 STARTS, HORIZON = np.array([np.linspace(2.2, 3, 64), np.linspace(2.6, 1, 64)]), 10.0
 SAMPLE = 300
@@ -24,7 +25,7 @@ SAMPLE = 300
 
 def speed_rows() -> list[Row]:
     """chaoskit runs at the loosest tolerance at which its typical error is no larger."""
-    system, values = systems.load("double"), {"theta1": STARTS[0], "theta2": STARTS[1]}
+    system, values = undamped(systems.load("double")), {"theta1": STARTS[0], "theta2": STARTS[1]}
     truth, _ = peers.heyoka_in_quad(STARTS, 1e-34, HORIZON)
 
     def error(ends: np.ndarray) -> float:

@@ -28,6 +28,7 @@ from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
 from chaoskit.runs.execute import Execution
 from chaoskit.runs.threads import CPU_COUNT
+from chaoskit.systems.pendulums import undamped
 from chaoskit.trace.expr import symbol
 
 GRID, REPEATS = 128, 12
@@ -193,7 +194,8 @@ def seven_joints() -> str:
 
 def single_rows() -> list[Row]:
     """Where SIMD across trajectories is no help."""
-    solver, start = Solver(systems.load("double"), [], Integrator("dop853", tol=1e-15)), (2.2, 2.6)
+    solver = Solver(undamped(systems.load("double")), [], Integrator("dop853", tol=1e-15))
+    start = 2.2, 2.6
     (_, own), (_, theirs) = race(
         lambda: timed(lambda: solver.solve({}, 1000).state), lambda: peers.heyoka_one(*start, 1000)
     )

@@ -7,10 +7,9 @@ names       what `chaoskit.__all__` lists, and the properties of its classes
 bases       what catches each exception and warning
 signatures  parameters in order, with their defaults; those after * are given by keyword
 commands    positional arguments, and the flags that take no value, one value, or many
-runs        command lines joined by &&; of the last, the default paths and the keys of its --json
+runs        command lines joined by &&; of the last, the files and the keys of its --json
 
-The runs read the files in tests/released/inputs/, which never change either: a store's name
-covers their content.
+The runs read the files in tests/released/inputs/. The names of default files may change.
 """
 
 import ast
@@ -101,19 +100,9 @@ def test_a_released_command_still_takes_its_flags(cli, name, held):
     assert re.findall(r"[A-Z|]+", usage)[: len(held["arguments"])] == held["arguments"]
 
 
-@pytest.mark.parametrize("version", sorted(RELEASES))
-def test_every_repeatable_flag_is_repeated_in_a_run(version):
-    """A store's name covers every value, so that run fails if only the last is kept."""
-    lines = [["chaoskit", *line.split()] for line in RELEASES[version]["runs"] if "&&" not in line]
-    for name, held in RELEASES[version]["commands"].items():
-        own = [words for words in lines if words[:2] == name.split()]
-        for flag in held["repeatable"]:
-            assert any(words.count(flag) > 1 for words in own), (name, flag)
-
-
 @warnings_allowed
 @each("runs")
-def test_a_released_line_still_prints_its_keys_and_names_its_files(cli, rough_figures, name, held):
+def test_a_released_line_still_prints_its_keys_and_writes_its_files(cli, rough_figures, name, held):
     shutil.copytree(FOLDER / "inputs", ".", dirs_exist_ok=True)
     *before, last = name.split(" && ")
     for line in before:
@@ -121,6 +110,8 @@ def test_a_released_line_still_prints_its_keys_and_names_its_files(cli, rough_fi
         assert reply.code == 0, reply.err
     printed = cli(last, "--json").json
 
-    assert {key: Path(printed[key]).as_posix() for key in held["paths"]} == held["paths"]
+    for key, path in held["paths"].items():
+        assert Path(printed[key]).suffix == Path(path).suffix
+        assert Path(printed[key]).exists() or "--dry-run" in last
     keys = {f"{path}.{key}" for path, names in held["keys"].items() for key in names.split()}
     assert keys - set(keys_in(printed)) == set()

@@ -61,16 +61,6 @@ class Analysis(ABC):
         """For the store's default name."""
         return str(self.starts.size)
 
-    @property
-    def has_changed_since_0_1(self) -> bool:
-        """Whether chaoskit 0.1.0 may have given other numbers for it."""
-        return not self.starts.system.has_scales
-
-    @property
-    def run_in_0_1(self) -> Run:
-        """What the same options meant then."""
-        return self.run
-
 
 class MapAnalysis(Analysis):
     """One whose cells are independent, so that they can be solved and stored tile by tile."""
@@ -259,7 +249,7 @@ class FlowMap(MapAnalysis):
 
     def solve_cells(self, cells: Cells, progress: ProgressCallback) -> Arrays:
         solve = super().solve_cells
-        if not self.earlier or self.earlier.is_outdated_for(self.starts):
+        if not self.earlier or not self.earlier.header.is_of_this_version:
             return solve(cells, progress)
         arrays = self.earlier.read(cells, self.tiling, self.tile_variables)
         is_kept, count = self.has_ended(arrays), _WITNESSES

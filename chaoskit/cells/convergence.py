@@ -37,7 +37,7 @@ def adaptive(integration: Integration, tol: float) -> Integrator:
     own, precision = integration.integrator, full_precision(integration.integrator)
     if own.iterates:
         return replace(own, precision=precision)
-    steps = max((own.max_steps or 0) + own.spare_steps, step_budget(integration.end))
+    steps = max(own.max_steps or 0, step_budget(integration.end))
     method = method_for(tol, precision)
     return Integrator(method, tol=tol, max_steps=20 * steps, precision=precision, max_dt=own.max_dt)
 

@@ -1,7 +1,8 @@
 """An earlier map, which `--extend` carries to a later horizon.
 
 A cell that had ended well before the old horizon would end just so again, and is copied. The others
-are followed anew from their starts, so the result has the bits of a fresh run.
+are followed anew from their starts, so the result has the bits of a fresh run. For the same reason,
+no cell is copied from a map that another version made.
 """
 
 import functools
@@ -31,7 +32,6 @@ from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
 from chaoskit.store.tiles import Tile, Tiling
 from chaoskit.store.vetting import check_run
-from chaoskit.version import FIRST_RELEASE
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -97,8 +97,12 @@ class EarlierMap:
                 raise InputError("To extend a Dataset of a table of starts, give starts= again.")
         for key in ("max_steps", "t_max"):  # a default grows with the horizon
             without = {name: value for name, value in own.items() if name != key}
-            follows = key != "t_max" or "steps" in own
-            if key in own and follows and resolve(**without)[key] == own[key]:
+            if key not in own or (key == "t_max" and "steps" not in own):
+                continue
+            default = resolve(**without)[key]
+            # Another version's default may have been lower.
+            is_lower = key == "max_steps" and own[key] < default
+            if own[key] == default or (is_lower and not self.header.is_of_this_version):
                 own = without
         return own | given
 
@@ -143,14 +147,11 @@ class EarlierMap:
             is_in_order = all(np.array_equal(self.source[name], own) for name, own in labels)
             if not is_in_order or self.source["status"].dims != starts.dims:
                 raise InputError(f"{self} has been rearranged, so it cannot be extended.")
-        if self.is_outdated_for(starts):
+        if not self.header.is_of_this_version:
             log.info(
-                f"{self} was made by chaoskit {FIRST_RELEASE}, which took less care over this "
-                "system. So every cell is computed anew."
+                f"{self} was made by chaoskit {self.header.version}, whose cells may differ from "
+                "this version's. So every cell is computed anew."
             )
-
-    def is_outdated_for(self, starts: Starts) -> bool:
-        return self.header.version == FIRST_RELEASE and not starts.system.has_scales
 
     def unaffected_until(self, starts: Starts, integration: Integration) -> float:
         """No step that began before this time was cut short by the old horizon."""

@@ -28,7 +28,7 @@ TRAJECTORY_TOL = 1e-12
 _LOOSEST_TOL = 0.1
 _LOOSEST_PAST_FLOAT64 = 1e-16  # or that method's steps are so long that they hide crossings
 _MOST_FIXED_STEPS = 10**10
-_FEWEST_STEPS = 10**6  # where a second may be an age
+_FEWEST_STEPS = 10**6
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,16 @@ def step_budget(duration: float) -> int:
     return round(10_000 * min(max(duration, 10), 1e11))
 
 
+def default_max_steps(duration: float, is_tame: bool, max_dt: float | None) -> int:
+    """The default of --max-steps. Steps that only `max_dt` forces do not count against it."""
+    steps = step_budget(duration)
+    if not is_tame:  # The time unit is unknown, so allow many steps.
+        steps = max(steps, _FEWEST_STEPS)
+    if max_dt:
+        steps += math.ceil(duration / max_dt)
+    return steps
+
+
 def choose_integration(
     given: Given, t_max: float, tol: float = DEFAULT_TOL, iterations: int = 1000
 ) -> Integration:
@@ -83,8 +93,7 @@ def choose_integration(
     horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
     is_tame = getattr(given.get("system"), "is_tame", True)
     if METHODS[name].adaptive:
-        integrator = _adaptive(name, given, tol, wait + horizon, precision)
-        integrator = with_spare_steps(integrator, wait + horizon, is_tame)
+        integrator = _adaptive(name, given, tol, wait + horizon, precision, is_tame)
     else:
         integrator = replace(_fixed(name, given, horizon, wait + horizon), precision=precision)
         horizon = given.get("t_max") or whole_steps(horizon, integrator)
@@ -113,7 +122,7 @@ def _iterating(given: Given, usual: int, precision: Precision) -> Integration:
 
 
 def _adaptive(
-    name: str, given: Given, usual_tol: float, end: float, precision: Precision
+    name: str, given: Given, usual_tol: float, end: float, precision: Precision, is_tame: bool
 ) -> Integrator:
     given.refuse_with(f"{name}, which picks its own steps by --tol", "dt")
     if METHODS[name].needs_pairs or precision.is_rough:
@@ -121,7 +130,7 @@ def _adaptive(
     _check_tolerance(tol := given.get("tol") or usual_tol, name, precision, given)
     if (max_dt := given.get("max_dt")) and end / max_dt > _MOST_FIXED_STEPS:
         raise _too_short("--max-dt", max_dt, end)
-    steps = given.get("max_steps") or step_budget(end)
+    steps = given.get("max_steps") or default_max_steps(end, is_tame, max_dt)
     return Integrator(name, tol=tol, max_steps=steps, precision=precision, max_dt=max_dt)
 
 
@@ -141,13 +150,6 @@ def _check_tolerance(tol: float, method: str, precision: Precision, given: Given
         hint = f" Past that, add --precision {DOUBLE_DOUBLE.name}."
     if not least <= tol <= most:
         raise InputError(f"{whose}--tol must be from {least} to {most}, not {spell(tol)}.{hint}")
-
-
-def with_spare_steps(integrator: Integrator, end: float, is_tame: bool) -> Integrator:
-    if integrator.max_steps != step_budget(end):
-        return integrator
-    spare = 0 if is_tame else max(0, _FEWEST_STEPS - step_budget(end))
-    return replace(integrator, spare_steps=spare + math.ceil(end / (integrator.max_dt or math.inf)))
 
 
 def _fixed(name: str, given: Given, horizon: float, end: float) -> Integrator:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from chaoskit.cells.base import Analysis
     from chaoskit.engine.devices import Device
 
+_ESTIMATED = "max_steps", "classify_time"
+
 
 def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     """The analysis that a command's options ask for. A run's settings are valid options.
@@ -22,12 +24,14 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     if "extend" in kind.options.__annotations__ and options.get("extend") is not None:
         return _extending(name, turn, **options)
     own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
-    given = load("starts.choice:with_optional_parameters")(Given.read(kind.options, own, name))
+    given = load("starts.choice:without_idle_damping")(Given.read(kind.options, own, name))
     if given.get("backward"):
         given.system = load("model.transforms:backward")(given.system)
     given.device = _device(options, turn)
     analysis = kind.plan(given)
-    analysis.run = Run(name, given.settings(kind.options, analysis.settings))
+    settings = given.settings(kind.options, analysis.settings)
+    estimated = frozenset(key for key in _ESTIMATED if key in settings and own.get(key) is None)
+    analysis.run = Run(name, settings, estimated)
     analysis.variables  # noqa: B018 (a name that collides is refused before any work is done)
     return analysis
 

@@ -44,7 +44,7 @@ def systems(found: Sequence[System], as_json: bool) -> None:
     from chaoskit.systems import about
 
     listing, rows = {}, []
-    for system in (plain.having(plain.optional) for plain in found):
+    for system in found:
         parts = {
             "states": {name: system.defaults[name] for name in system.states},
             "parameters": {name: system.defaults[name] for name in system.parameters},

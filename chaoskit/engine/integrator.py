@@ -18,8 +18,6 @@ class Integrator:
     max_steps: int | None = None
     precision: Precision = FLOAT64
     max_dt: float | None = None
-    spare_steps: int = 0
-    """Beyond a default `max_steps`, which knows only the length of the run."""
     is_a_check: bool = False
     """If so it locates events more closely, or it would overshoot them just as the run does."""
 
@@ -30,10 +28,6 @@ class Integrator:
     @property
     def iterates(self) -> bool:
         return self.name in ITERATIONS
-
-    @property
-    def budget(self) -> float:
-        return (self.max_steps or math.inf) + self.spare_steps
 
     @property
     def tick(self) -> float:
@@ -49,7 +43,7 @@ class Integrator:
             at.EPSILON: word.epsilon / (4 if self.is_a_check else 1),
             at.STATE_EPSILON: self.precision.epsilon,
             at.TOLERANCE: self.tol or 0,
-            at.MAX_STEPS: self.budget,
+            at.MAX_STEPS: self.max_steps or math.inf,
             at.MAX_DT: self.max_dt or math.inf,
             at.INSTANT: word.epsilon ** (2 / 3),
         }

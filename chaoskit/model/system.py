@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,8 +80,6 @@ class System:
     positive: tuple[str, ...] = ()
     """Parameters that mean nothing unless above zero."""
     not_negative: tuple[str, ...] = ()
-    optional: Mapping[str, Callable[[], "System"]] = field(default_factory=dict)
-    """Parameters that are 0 and in no equation, each with what makes the system that has it."""
     named: Mapping[str, Expr] = field(default_factory=dict)
     """The definitions in a user's system, which other formulas may use too."""
     events: tuple[Event, ...] = ()
@@ -141,7 +139,7 @@ class System:
     def settable(self) -> list[str]:
         """Every name that a start may give a value to."""
         energy = [] if self.mechanics.energy is None else ["energy"]
-        return [*self.defaults, *self.optional, *energy, *self.replaced_by_momenta]
+        return [*self.defaults, *energy, *self.replaced_by_momenta]
 
     @property
     def replaced_by_momenta(self) -> dict[str, str]:
@@ -149,10 +147,6 @@ class System:
         taken = {name.lower() for name in self.defaults}
         pairs = zip(self.momenta, self.mechanics.velocities.values(), strict=False)
         return {momentum: velocity for momentum, velocity in pairs if momentum not in taken}
-
-    def having(self, names: Iterable[str]) -> "System":
-        """With the optional parameter that is among `names`, if one is."""
-        return next((self.optional[name]() for name in names if name in self.optional), self)
 
     @property
     def state_symbols(self) -> list[Expr]:
@@ -212,6 +206,21 @@ class System:
     def substituted(self, replacements: Mapping[Expr, Scalar]) -> "System":
         """This system, with those replacements in every formula that it holds, however deep."""
         return substitute_within(self, replacements)
+
+    def without_parameter(self, name: str) -> "System":
+        """This system with that parameter folded away as 0. Formulas may still name it."""
+        folded = self.substituted({symbol(name): ZERO})
+        mechanics = folded.mechanics
+        if mechanics.power is ZERO:
+            mechanics = replace(mechanics, power=None)
+        units = {key: unit for key, unit in self.presentation.units.items() if key != name}
+        return replace(
+            folded,
+            defaults={key: value for key, value in self.defaults.items() if key != name},
+            named={**folded.named, name: ZERO},
+            mechanics=mechanics,
+            presentation=replace(folded.presentation, units=units),
+        )
 
     def at_the_start(self, quantities: Sequence[Expr]) -> list[Expr]:
         """With its memory as it is then, so that they need only a start's own values."""

@@ -129,7 +129,7 @@ class Given(SimpleNamespace):
     def settings(self, group: type, resolved: Mapping[str, Any]) -> dict[str, Any]:
         """What the plan has `resolved`, and then any other option that is not at its default.
 
-        So a new option tells runs apart as soon as it is declared, and old stores keep their names.
+        So a new option tells runs apart as soon as it is declared.
         """
         options, settings = options_of(group), dict(resolved)
         assert settings.keys() <= options.keys(), "these settings could not be given back"

@@ -33,6 +33,7 @@ from chaoskit.starts.sources import stored_system
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.contents import as_members, has_members, is_list, starts_in
+from chaoskit.systems.pendulums import DAMPING, has_damping, undamped
 from chaoskit.trace.expr import ONE, Expr, cos, sin, symbol
 
 _GLIMPSE = 20.0  # of a run that is long, or has no length of its own
@@ -135,7 +136,10 @@ class Subject:
 
 
 def system_of(ds: xr.Dataset) -> System:
-    system = stored_system(ds.attrs["settings"]).having(ds.attrs["system"]["parameters"])
+    """The system of a result, just as it was solved."""
+    system = stored_system(ds.attrs["settings"])
+    if has_damping(system) and DAMPING not in ds.attrs["system"]["parameters"]:
+        system = undamped(system)
     return backward(system) if ds.attrs["settings"].get("backward") else system
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from chaoskit.cells.base import MapAnalysis
-from chaoskit.cells.integration import step_budget
+from chaoskit.cells.integration import default_max_steps
 from chaoskit.cells.planning import plan
 from chaoskit.errors import InputError, one_of
 from chaoskit.numerals import number
@@ -65,12 +65,13 @@ class Variation:
         for key, dim, count in zip("yx", ds["status"].dims, most, strict=True):
             stride = -(-ds.sizes[dim] // count)
             settings[key] = str(dim), ds[dim].to_numpy()[stride // 2 :: stride].tolist()
+        system = stored_system(settings)
         if self.name == HORIZON:
             settings[HORIZON] = value
             if "max_steps" in settings:
-                settings["max_steps"] = max(settings["max_steps"], step_budget(value))
+                usual = default_max_steps(value, system.is_tame, settings.get("max_dt"))
+                settings["max_steps"] = max(settings["max_steps"], usual)
         else:  # an energy or a momentum takes the place of a velocity that was left at its default
-            system = stored_system(settings)
             free = {v: system.defaults[v] for v in system.mechanics.velocities.values()}
             fixed = {name: x for name, x in settings["set"].items() if free.get(name) != x}
             settings["set"] = fixed | {self.name: repr(value) + "rad" * self._is_angle}

@@ -22,24 +22,25 @@ from chaoskit.runs.write_order import begin_series, fill_map, fill_series
 from chaoskit.store.backends import Backend, backend_at
 from chaoskit.store.header import strict
 from chaoskit.store.journal import Journal, share_done
-from chaoskit.store.settings import Run
 from chaoskit.store.store import Store
 from chaoskit.store.writer import Writer
-from chaoskit.version import FIRST_RELEASE, source
+from chaoskit.version import __version__, source
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 20.0
 _ROOM_FOR_A_JOURNAL = 3  # times the result's size
 _NOTHING_TO_DO = "{} already holds this run, so nothing was computed."
-_MAY_DIFFER = (
-    "{} was made by chaoskit 0.1.0, which took less care over such a run, so its numbers or its "
-    "verdicts may be wrong. Compute it again with --overwrite."
+_OTHER_VERSION = (
+    "{store} was made by chaoskit {theirs}, and this is {ours}, whose numbers or verdicts may "
+    "differ. To compute it again, add --overwrite."
 )
 
 
 def default_path(analysis: Analysis) -> Path:
-    return RESULTS / f"{analysis.run.kind}-{analysis.size_label}-{analysis.run.digest}.zarr"
+    """The store's name without --out. It has the version, so no other's result is reused."""
+    run = analysis.run
+    return RESULTS / f"{run.kind}-{analysis.size_label}-v{__version__}-{run.digest}.zarr"
 
 
 class Execution:
@@ -52,12 +53,13 @@ class Execution:
     def run(self, analysis: Analysis) -> Store:
         """Checks come before the first write. A store of this same run is finished or reused."""
         store, threads = self._open(analysis)
-        found = store.check_for(_run_for(analysis, store), self._given.overwrite)
+        found = store.check_for(analysis.run, self._given.overwrite)
         if found and found.complete and check(store, threads).lacks_nothing:
             log.info(_NOTHING_TO_DO.format(store))
             _tidy(store)
-            if found.version == FIRST_RELEASE and analysis.has_changed_since_0_1:
-                warn(_MAY_DIFFER.format(store), depth=2)
+            if not found.is_of_this_version:
+                notice = _OTHER_VERSION.format(store=store, theirs=found.version, ours=__version__)
+                warn(notice, depth=2)
         else:
             store.backend.check_writable()
             Writer(store).check_names(analysis.variables)
@@ -75,7 +77,7 @@ class Execution:
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        found = store.check_for(_run_for(analysis, store), self._given.overwrite)
+        found = store.check_for(analysis.run, self._given.overwrite)
         integrity = check(store, threads) if found else None
         done = float(bool(found and found.complete and integrity and integrity.lacks_nothing))
         analysis.starts.check_reachable()
@@ -202,16 +204,6 @@ def _tidy(store: Store) -> None:
             writer.check_links()
             with store.backend.claimed(wait=False):
                 writer.tidy()
-
-
-def _run_for(analysis: Analysis, store: Store) -> Run:
-    """A command keeps its store from the first release, even if a default has changed since."""
-    if analysis.run_in_0_1 != analysis.run:
-        with contextlib.suppress(InputError):
-            header = store.header()
-            if header.version == FIRST_RELEASE and header.run == analysis.run_in_0_1:
-                return header.run
-    return analysis.run
 
 
 def _check_room(backend: Backend, nbytes: float, remedy: str) -> None:

@@ -83,7 +83,8 @@ def fill_series(
 
 
 def _resuming(store: Store, found: IntegrityReport, done: float, left: float) -> Header:
-    if (header := store.header()).version != __version__:
+    header = store.header()
+    if not header.is_of_this_version:
         raise InputError(
             f"{store} was begun by chaoskit {header.version}, whose tiles may differ from those of "
             f"{__version__}. Finish it with that version, or start again with --overwrite."

@@ -23,6 +23,7 @@ from chaoskit.starts.random_starts import BoxStarts, SurfaceStarts
 from chaoskit.starts.sources import digest, find_table
 from chaoskit.starts.starts import Starts, TableStarts
 from chaoskit.starts.tables import Table
+from chaoskit.systems.pendulums import DAMPING, has_damping, undamped
 
 _MAP_CELLS, _LINE_CELLS = 48, 16
 _MOST_SAMPLED_VALUES = 1000
@@ -104,21 +105,22 @@ def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> St
     return Starts(system, fixed, axes, solved, **rest)
 
 
-def with_optional_parameters(given: Given) -> Given:
-    """A system gains such a parameter if it varies or is not 0. At 0 it leaves no trace."""
+def without_idle_damping(given: Given) -> Given:
+    """The options, with a pendulum's damping folded away if it is 0 for every start."""
     system = given.get("system")
-    if not isinstance(system, System) or not system.optional:
+    if not isinstance(system, System) or not has_damping(system):
         return given
     assigned = _read_assignments(system, given.get("set"))
-    named = [sweep.name for sweep in _read_sweeps(system, given).values()]
+    varied = [sweep.name for sweep in _read_sweeps(system, given).values()]
     if given.get("starts") is not None:
         given = given.replace(starts=find_table(system, given.starts))
-        named += given.starts.numbers
-    for name in (system.optional.keys() & assigned.keys()).difference(named):
-        if number(assigned[name], name) == 0:
-            del assigned[name]
-            given = given.replace(set=assigned or None)
-    return given.replace(system=system.having([*assigned, *named]))
+        varied += given.starts.numbers
+    if DAMPING in varied or number(assigned.get(DAMPING, 0), DAMPING) != 0:
+        return given
+    if DAMPING in assigned:
+        del assigned[DAMPING]
+        given = given.replace(set=assigned or None)
+    return given.replace(system=undamped(system))
 
 
 def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:

@@ -61,7 +61,7 @@ def _from_result(system: System, ds: "xr.Dataset") -> Table:
         varying = {name: own for name, own in varying.items() if name not in _stand_ins(system)}
         fixed = {name: value for name, value in fixed.items() if name not in _stand_ins(system)}
     if varying:  # defaults need no column
-        usual = {**system.defaults, **dict.fromkeys(system.optional, 0.0)}
+        usual = system.defaults
         fixed = {n: x for n, x in fixed.items() if x != usual.get(n) or (missing and n in states)}
 
     sizes = _sizes(varying)

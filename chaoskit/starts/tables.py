@@ -114,7 +114,7 @@ class Reader:
 
     def _numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
         name, unit, _ = column
-        own = self.system.having([name]).presentation.units.get(name)
+        own = self.system.presentation.units.get(name)
         if unit and not units.agrees(unit, own):
             due = f"in {own}" if own else "as plain numbers, with no factor"
             raise InputError(f"{self._place(heading)}: {name} must be given {due}.")

@@ -75,6 +75,10 @@ class Header:
         return str(self.attributes["versions"]["chaoskit"])
 
     @property
+    def is_of_this_version(self) -> bool:
+        return self.version == __version__
+
+    @property
     def is_of_this_source(self) -> bool:
         return bool(self.attributes["versions"].get("source") == source())
 

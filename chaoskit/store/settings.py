@@ -19,6 +19,8 @@ STORE = "STORE"
 class Run:
     kind: str
     settings: Mapping[str, Any]
+    estimated: frozenset[str] = frozenset()
+    """The limits on effort that were not given, which another version may estimate otherwise."""
 
     @functools.cached_property
     def digest(self) -> str:
@@ -43,6 +45,11 @@ class Run:
             else:
                 words += [option, value]
         return shlex.join(words)
+
+    def with_estimates_of(self, other: "Run") -> "Run":
+        """This run, with the values that `other` has for the settings that were estimated."""
+        shared = self.estimated & other.settings.keys()
+        return Run(self.kind, {**self.settings, **{key: other.settings[key] for key in shared}})
 
     def differences(self, other: "Run") -> list[str]:
         """The options that this run has and `other` has not."""

@@ -25,7 +25,6 @@ from chaoskit.store.provenance import (
 from chaoskit.store.schema import Arrays
 from chaoskit.store.settings import STORE, Run
 from chaoskit.store.vetting import check_arrays, check_run, is_plain_member
-from chaoskit.version import __version__
 
 _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
 
@@ -123,8 +122,10 @@ class Store:
             raise InputError(f"{error} It was left untouched: choose another --out.") from None
         if overwrite:
             # The same command again must go on with its own work, not throw that away.
-            own = header.run == run and header.version == __version__ and self.is_as_written()
+            own = header.run == run and header.is_of_this_version and self.is_as_written()
             return header if own and not header.complete else None
+        if header.complete and not header.is_of_this_version:
+            run = run.with_estimates_of(header.run)
         remedy = "Choose another --out, or replace it with --overwrite."
         if header.run != run:
             theirs, ours = _list(header.run.differences(run)), _list(run.differences(header.run))

@@ -16,6 +16,8 @@ from chaoskit.model import Mechanics, Presentation, System
 from chaoskit.trace.expr import ZERO, Expr, cos, sin, symbol, total
 from chaoskit.trace.linalg import dot, solve_positive_definite
 
+DAMPING = "damping"
+
 
 def double() -> System:
     """Two point masses on massless arms."""
@@ -37,12 +39,19 @@ def chain(links: int) -> System:
     return _chain(f"chain:{links}", (2.2, *[2.6] * (links - 1)), first_moment=1, second_moment=1)
 
 
+def has_damping(system: System) -> bool:
+    """Whether `system` is one of these chains, and still has its damping."""
+    return DAMPING in system.not_negative and DAMPING in system.defaults
+
+
+@functools.cache
+def undamped(system: System) -> System:
+    """A chain with its damping folded away, so that a damping of 0 costs a step nothing."""
+    return system.without_parameter(DAMPING)
+
+
 def _chain(
-    name: str,
-    start: Sequence[float],
-    first_moment: float,
-    second_moment: float | Fraction,
-    damped: bool = False,
+    name: str, start: Sequence[float], first_moment: float, second_moment: float | Fraction
 ) -> System:
     """A chain whose links have these moments of mass about their upper ends, in m·l and m·l²."""
     links = range(len(start))
@@ -69,10 +78,9 @@ def _chain(
             torque[j] += coupling * sine * omega[i] ** 2
 
     bending = [own - above for own, above in zip(omega, [ZERO, *omega], strict=False)]
-    friction = [symbol("damping") * rate if damped else ZERO for rate in bending]
+    friction = [symbol(DAMPING) * rate for rate in bending]
     for i, below in enumerate([*friction[1:], ZERO]):
         torque[i] += below - friction[i]
-    with_damping = functools.partial(_chain, name, start, first_moment, second_moment, True)
 
     acceleration = solve_positive_definite(inertia, torque)
     momentum = [dot(row, omega) for row in inertia]
@@ -84,16 +92,15 @@ def _chain(
             **dict.fromkeys(speeds, 0.0),
             **dict.fromkeys(masses + lengths, 1.0),
             "g": 9.81,
-            **({"damping": 0.0} if damped else {}),
+            DAMPING: 0.0,
         },
         angles=tuple(angles),
         scales=dict.fromkeys(angles + speeds, 1.0),
         positive=(*masses, *lengths, "g"),
-        not_negative=("damping",),
-        optional={} if damped else {"damping": functools.cache(with_damping)},
+        not_negative=(DAMPING,),
         mechanics=Mechanics(
             energy=0.5 * dot(momentum, omega) - dot(weight, cosines),
-            power=-dot(friction, bending) if damped else None,
+            power=-dot(friction, bending),
             energy_scale=total(weight),
             barriers={angles[i]: 2 * weight[i] - total(weight) for i in links},
             velocities=dict(zip(angles, speeds, strict=True)),
@@ -107,7 +114,7 @@ def _chain(
                 **dict.fromkeys(masses, "kg"),
                 **dict.fromkeys(lengths, "m"),
                 "g": "m/s^2",
-                **({"damping": "N m s"} if damped else {}),
+                DAMPING: "N m s",
                 "energy": "J",
                 **{f"p{i + 1}": "kg m^2/s" for i in links},
             },

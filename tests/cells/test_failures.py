@@ -6,6 +6,7 @@ import pytest
 from helpers import flow, warnings_allowed
 
 import chaoskit
+from chaoskit.cells.planning import plan
 
 pytestmark = warnings_allowed
 
@@ -105,3 +106,18 @@ def test_friction_in_a_plane_is_said_to_stick():
 def test_a_horizon_of_too_many_swings_is_blamed():
     system = flow({"x": 1, "v": 0}, x="1e9*v", v="-1e9*x")
     assert "lower --t-max" in warning(chaoskit.simulate, system=system)
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({}, 100_000),
+        ({"max_dt": 1e-3}, 110_000),
+        ({"system": "lorenz"}, 1_000_000),
+        ({"system": "lorenz", "max_steps": 100_000}, 100_000),
+    ],
+)
+def test_the_stored_limit_on_steps_is_the_one_that_holds(options, steps):
+    analysis = plan("simulate", t_max=10, **options)
+    assert analysis.run.settings["max_steps"] == steps
+    assert analysis.integration.integrator.max_steps == steps

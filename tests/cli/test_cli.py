@@ -30,7 +30,7 @@ def test_help_has_examples_and_imports_nothing_heavy(line):
 
 def test_the_summary_and_the_files(cli):
     summary = cli("fliptime --grid 12x10 --plot --json").json
-    assert re.fullmatch(r"results.fliptime-12x10-[0-9a-f]+\.zarr", summary["store"])
+    assert re.fullmatch(r"results.fliptime-12x10-v[0-9.]+-[0-9a-f]+\.zarr", summary["store"])
     assert Path(summary.pop("figure")) == Path(summary["store"]).with_suffix(".png")
     assert summary.items() <= chaoskit.open(summary["store"]).attrs.items()
     assert sum(summary[key] for key in ("flipped", "no_flip", "cannot_flip", "failed")) == 120

@@ -9,6 +9,8 @@ from scipy.stats import kstest
 
 import chaoskit
 from chaoskit.cells.planning import plan
+from chaoskit.trace.expr import symbol
+from chaoskit.trace.graph import symbols_in
 
 
 def momenta(values):
@@ -130,6 +132,22 @@ def test_no_damping_leaves_no_trace(cli):
     assert snapshot("zero.zarr") == before
     assert b"damping" not in before["zarr.json"]
     assert cli("systems triple --json").json["triple"]["parameters"]["damping"] == 0
+
+
+@pytest.mark.parametrize("system", ["double", "compound", "chain:3"])
+def test_a_damping_of_zero_folds_out_of_the_equations(system):
+    folded, damped = (
+        plan("fliptime", system=system, set={"damping": damping}).starts.system
+        for damping in (0, 0.1)
+    )
+    assert symbol("damping") in symbols_in(damped.rhs.values())
+    assert symbol("damping") not in symbols_in(folded.rhs.values())
+    assert folded.mechanics.power is None
+
+
+def test_a_formula_may_name_a_damping_that_has_folded_away():
+    ds = chaoskit.sweep(x="m2=1,2", set={"theta2": 1}, t_max=0.1, observe={"sum": "m2 + damping"})
+    assert ds["sum"].values.tolist() == [1, 2]
 
 
 def test_damping_is_friction_in_each_joint():

@@ -38,7 +38,7 @@ def test_accelerations_and_energy(name, centre, gyration):
     rng, system = np.random.default_rng(2), systems.load(name)
     rows = [*rng.uniform(-7, 7, (4, 50)), *rng.uniform(0.2, 5, (5, 50))]
     exprs = [system.rhs["omega1"], system.rhs["omega2"], system.mechanics.energy]
-    results = BatchFunction(exprs)(dict(zip(NAMES, rows, strict=True)))
+    results = BatchFunction(exprs)(system.defaults | dict(zip(NAMES, rows, strict=True)))
     expected = from_cartesian_coordinates(centre, gyration)(*rows)
     np.testing.assert_allclose(results, expected, rtol=1e-10, atol=1e-10)
 

@@ -191,7 +191,7 @@ def require_dissipation(system: System, values: Values, survey: Survey) -> None:
         reason = "keeps volume in phase space, as a system that conserves energy does"
     else:
         return
-    names = {*system.optional, *system.parameters} & {"damping", "friction"}
+    names = {*system.not_negative, *system.parameters} & {"damping", "friction"}
     remedy = f"Give it friction with --set {min(names)}=0.1, or use" if names else "Use"
     raise InputError(
         f"With these parameters {system.name} {reason}, so it has no attractors. {remedy} "

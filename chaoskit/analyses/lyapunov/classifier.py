@@ -56,7 +56,7 @@ class Classifier:
         system, some, own = starts.system, starts.some(16), integration.integrator
         if own.max_steps:  # as many in a second as the exponents were given
             longer = max(1, (integration.transient + wait) / integration.end)
-            own = replace(own, max_steps=round(min(own.budget * longer, 1e100)), spare_steps=0)
+            own = replace(own, max_steps=round(min(own.max_steps * longer, 1e100)))
         self._starts = starts
         self._integration = integration = replace(integration, t_max=wait, integrator=own)
         scales = Scales.of(system, some, integration.end / 8, integration.device)

@@ -35,7 +35,6 @@ from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
-from chaoskit.store.settings import Run
 from chaoskit.store.tiles import Tile
 
 _HISTORY_SAMPLES = 1000
@@ -121,9 +120,8 @@ class LyapunovMap(CellMap):
         self.is_average, self._is_long_time = span is not Span.FINITE, span is Span.LONG_TIME
         if self._is_long_time:
             self.cells_checked = _LONG_CELLS_CHECKED
-        self._is_usual_wait = bool(given.get("classify") and not given.get("classify_time"))
         classify_time = given.get("classify_time")
-        if self._is_usual_wait:
+        if given.get("classify") and not classify_time:
             classify_time = usual_wait(starts, integration)
         if classify_time and classify_time > 1e300 * integration.integrator.tick:
             raise InputError("--classify-time is more steps than can be counted: lower it.")
@@ -142,19 +140,6 @@ class LyapunovMap(CellMap):
             starts.system, integration, chosen.get("indicator", ()), basis, count, self.is_average
         )
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
-
-    @property
-    def has_changed_since_0_1(self) -> bool:
-        return bool(self.classify_time) or super().has_changed_since_0_1
-
-    @property
-    def run_in_0_1(self) -> Run:
-        if not self._is_usual_wait:
-            return self.run
-        wait = max(
-            200.0 if self.starts.system.presentation.joints else 2000.0, self.integration.t_max
-        )
-        return Run(self.run.kind, {**self.run.settings, "classify_time": wait})
 
     @property
     def diagnosis(self) -> Diagnosis:

@@ -66,10 +66,6 @@ class Spectrum(SeriesAnalysis):
         vectors = self._is_covariant * 4 * self.count**2 * len(self.starts.system.states)
         return float(8 * (2 * self.count + 8 + vectors) * self.sampling.count)
 
-    @property
-    def has_changed_since_0_1(self) -> bool:
-        return True
-
     def compute(self, pool: Pool) -> Result:
         system, integration, values = self.starts.system, self.integration, self.starts.values()
         size, generic = len(system.states), generic_basis(system)

@@ -13,7 +13,7 @@ from chaoskit.systems.expressions import NAME, formula, normal, parse
 from chaoskit.systems.functions import CONDITIONS
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.undefined import strict
-from chaoskit.trace.expr import ZERO, Expr, symbol
+from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import symbols_in
 
 _REDUCERS = "maximum", "minimum", "mean", "integral", "crossings"
@@ -62,7 +62,6 @@ class Formulas:
             **{f"tip_{axis}": place for axis, place in tip},
             **({} if system.mechanics.energy is None else {"energy": system.mechanics.energy}),
             **system.momenta,
-            **dict.fromkeys(system.optional, ZERO),
             **system.named,
             **{name: symbol(name) for name in system.defaults},
             "t": -TIME if system.runs_backward else TIME,

@@ -88,7 +88,7 @@ def _swing_sign(ds: xr.Dataset) -> int:
 
 
 def _is_neutral(ds: xr.Dataset) -> xr.DataArray:
-    """Older stores do not say."""
+    """Whether each gait is neutrally stable. A store without that array has none that is."""
     return ds["neutral"] if "neutral" in ds else xr.zeros_like(ds["stable"])
 
 

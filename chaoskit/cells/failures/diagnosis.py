@@ -168,7 +168,7 @@ class Diagnosis:
     def _in_the_steps(self, values: Values, end: Solution, when: str) -> str:
         integration, time = self.integration, float(end.time[0])
         last = {name: end[name] for name in self.system.states}
-        trial = replace(integration.integrator, max_steps=_TRIAL_STEPS, spare_steps=0)
+        trial = replace(integration.integrator, max_steps=_TRIAL_STEPS)
         solver = integration.solver(self.system).using(trial)
         then = solver.solve(values | last, integration.end, since=time)
         step = float(then.time[0] - time) / max(then.steps[0], 1)

@@ -1,12 +1,8 @@
 """Verdicts are checked as numbers are."""
 
-import json
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pytest
-from helpers import ROOT, flow, warnings_allowed
+from helpers import flow, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -101,33 +97,6 @@ def test_flips_near_trusted_until_are_right():
     near = (0.7 * until < times) & (times <= until)
     assert near.sum() > 50
     assert np.mean(np.abs(times[near] - truth[near]) < 1e-3) >= 0.99
-
-
-def _released(name):
-    shutil.copytree(ROOT / "tests" / "stores" / "format-1" / f"{name}.zarr", "old.zarr")
-    return chaoskit.open("old.zarr")
-
-
-@pytest.mark.parametrize(("name", "may_differ"), [("lyapunov", True), ("poincare", False)])
-def test_a_store_of_the_first_release_warns_if_its_numbers_may_differ(cli, name, may_differ):
-    ds = _released(name)
-    reply = cli(ds.attrs["command"].removeprefix("chaoskit"), "-o", "old.zarr")
-    assert reply.code == 0
-    assert ("0.1.0" in reply.err and "--overwrite" in reply.err) == may_differ
-
-
-@warnings_allowed
-def test_such_a_store_keeps_a_command_whose_default_wait_has_changed(cli):
-    line = "lyapunov --x m2=1,2 --classify -o old.zarr"
-    assert cli(line, "--classify-time", "200").code == 0
-    shutil.rmtree("old.zarr/status/provenance")
-    root = json.loads(Path("old.zarr/zarr.json").read_text())
-    root["attributes"]["versions"]["chaoskit"] = "0.1.0"
-    Path("old.zarr/zarr.json").write_text(json.dumps(root))
-    reply = cli(line)
-    assert (reply.code, "--overwrite" in reply.err) == (0, True)
-    assert cli(line, "--overwrite").code == 0
-    assert chaoskit.open("old.zarr").attrs["settings"]["classify_time"] > 200
 
 
 @pytest.mark.parametrize(
