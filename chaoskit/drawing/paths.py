@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from chaoskit.store.schema import Floats
+from chaoskit.trace.expr import wrap_angles
 
 _FLATTEST = 8
 
@@ -18,9 +19,10 @@ def wrapped(points: Floats, periodic: list[bool]) -> Floats:
 
     Both ends of a cut run on past the edge, so that the line meets it.
     """
-    turns = np.round(points / math.tau) * periodic
-    inside, hops = points - math.tau * turns, np.diff(points, axis=0)
-    cuts = np.flatnonzero((np.abs(np.diff(turns, axis=0)) > 0).any(axis=1))
+    inside = wrap_angles(points, periodic)
+    hops = np.diff(points, axis=0)
+    crosses_a_seam = np.abs(np.diff(inside - points, axis=0)) > math.pi
+    cuts = np.flatnonzero(crosses_a_seam.any(axis=1))
     ends = inside[cuts] + hops[cuts], np.full((len(cuts), 2), np.nan), inside[cuts + 1] - hops[cuts]
     return np.insert(inside, np.repeat(cuts + 1, 3), np.stack(ends, axis=1).reshape(-1, 2), axis=0)
 

@@ -17,7 +17,7 @@ from chaoskit.starts.energy_surface import ENERGY, energy_of
 from chaoskit.starts.random_streams import Streams
 from chaoskit.store.schema import Floats
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import log, sqrt, symbol, total, where
+from chaoskit.trace.expr import log, sqrt, symbol, total, where, wrap_angles
 from chaoskit.trace.graph import substitute
 from chaoskit.trace.linalg import back_substitute, factorise, norm
 
@@ -111,7 +111,7 @@ class SurfaceSampler:
             if not len(left := left[~hit]):
                 break
         if name in self._angles:
-            pose[name] -= math.tau * np.round(pose[name] / math.tau)
+            pose[name] = wrap_angles(pose[name])
 
     def _unit(self, name: str, pose: dict[str, float]) -> float:
         """How far a coordinate moves to change the potential as much as the energy could."""

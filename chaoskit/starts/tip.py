@@ -13,6 +13,7 @@ from chaoskit.mechanics.tree import Tree
 from chaoskit.numerals import spell_list
 from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts
+from chaoskit.trace.expr import wrap_angles
 
 _TOWARDS = {"down": -1, "up": 1, "left": 2, "right": 0}  # in quarter turns
 
@@ -45,7 +46,7 @@ def released_from(starts: Starts, given: Given) -> Starts:
     way = _TOWARDS[given.elbow or "down"] * math.pi / 2
     way += 1e-9  # in a tie, down is right and up is left
     pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - way))
-    release = (math.remainder(x + math.pi / 2, math.tau) + 0.0 for x in pose)
+    release = wrap_angles(pose + math.pi / 2).tolist()
     return replace(starts, fixed={**starts.fixed, **dict(zip(angles, release, strict=True))})
 
 

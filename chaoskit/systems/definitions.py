@@ -20,7 +20,7 @@ from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.undefined import strict
-from chaoskit.trace.expr import Expr, floor, symbol
+from chaoskit.trace.expr import Expr, floor, symbol, wrap_angles
 from chaoskit.trace.graph import walk
 
 MOST_STATES = 128
@@ -192,7 +192,7 @@ def _check_periodic(system: System) -> None:
     for angle in system.angles:
         here, turned = rhs(points), rhs(points | {angle: points[angle] + math.tau})
         for row in map(system.states.index, system.angles) if system.is_discrete else ():
-            turned[row] -= math.tau * np.rint((turned[row] - here[row]) / math.tau)
+            turned[row] = here[row] + wrap_angles(turned[row] - here[row])
         if not np.allclose(
             here, turned, rtol=1e-6, atol=1e-9 * np.nanmax(np.abs(here), initial=0), equal_nan=True
         ):

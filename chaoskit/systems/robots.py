@@ -16,7 +16,7 @@ from chaoskit.mechanics.tree import GRAVITY, Body, Tree
 from chaoskit.model import Mechanics, Presentation, System
 from chaoskit.store.names import RENAMED_JOINTS
 from chaoskit.systems.lagrangian import rate_name
-from chaoskit.trace.expr import Expr, as_expr, symbol
+from chaoskit.trace.expr import Expr, as_expr, symbol, wrap_angles
 from chaoskit.trace.linalg import dot
 
 log = logging.getLogger(__name__)
@@ -183,6 +183,6 @@ def _hanging_pose(tree: Tree) -> dict[int, float]:
             break
     quarters = np.round(pose / (math.pi / 2))
     exact = np.abs(pose - quarters * math.pi / 2) < 1e-9
-    wrapped = pose - math.tau * np.round(pose / math.tau)
+    wrapped = wrap_angles(pose)
     angles = np.where(exact, ((quarters + 1) % 4 - 1) * math.pi / 2, wrapped.round(9))
     return {i: angles[i] for i in sorted(turning)}

@@ -15,6 +15,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from chaoskit.trace import constants
 
@@ -337,6 +338,17 @@ def magnitude(x: Expr) -> Expr:
 def on_circle(angle: Expr | float) -> Expr:
     """`angle`, less the nearest whole number of turns."""
     return angle - TAU * apply("round", angle * (1 / math.tau))
+
+
+def wrap_angles(values: ArrayLike, is_angle: ArrayLike = True) -> NDArray[np.float64]:
+    """`on_circle` for arrays: the angles among `values`, brought into [-π, π].
+
+    `is_angle` broadcasts against `values`. The others, and any that are not finite, are unchanged.
+    """
+    values = np.asarray(values, dtype=np.float64)
+    winds = np.isfinite(values) & np.asarray(is_angle, dtype=bool)
+    turns = np.where(winds, np.rint(values / math.tau), 0)
+    return np.asarray(values - math.tau * turns)
 
 
 def where(condition: Expr, if_true: Scalar, if_false: Scalar) -> Expr:

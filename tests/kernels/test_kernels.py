@@ -15,7 +15,7 @@ from chaoskit.kernels.precision import PRECISIONS
 from chaoskit.kernels.target import target
 from chaoskit.systems.expressions import parse
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol
+from chaoskit.trace.expr import apply, cos, log, on_circle, sin, symbol, wrap_angles
 
 X = symbol("x")
 
@@ -122,6 +122,14 @@ def test_special_values(formula, exact):
 def test_angles_on_the_circle():
     x = np.random.default_rng(5).uniform(-100, 100, 100)
     assert BatchFunction([on_circle(X)])({"x": x})[0] == pytest.approx(np.angle(np.exp(1j * x)))
+
+
+def test_only_finite_angles_are_wrapped():
+    values = np.random.default_rng(0).uniform(-100, 100, (50, 2))
+    wrapped = wrap_angles(values, [True, False])
+    assert wrapped[:, 0] == pytest.approx(np.angle(np.exp(1j * values[:, 0])))
+    np.testing.assert_array_equal(wrapped[:, 1], values[:, 1])
+    np.testing.assert_array_equal(wrap_angles([np.inf, np.nan]), [np.inf, np.nan])
 
 
 def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():

@@ -14,6 +14,7 @@ from chaoskit.drawing.style import Look
 from chaoskit.status import Status
 from chaoskit.store.contents import is_list
 from chaoskit.summaries import what_it_is
+from chaoskit.trace.expr import wrap_angles
 
 _MOST_IN_A_LEGEND = 16
 
@@ -82,4 +83,5 @@ def _in_view(ds: xr.Dataset, dim: str, values: np.ndarray) -> np.ndarray:
     """An angle is drawn in the turn that is nearest to the middle of its axis."""
     if dim not in ds.attrs["system"]["angles"]:
         return values
-    return np.asarray(values - 2 * np.pi * np.rint((values - float(ds[dim].mean())) / (2 * np.pi)))
+    middle = float(ds[dim].mean())
+    return middle + wrap_angles(values - middle)

@@ -26,7 +26,17 @@ from chaoskit.model.switches import located
 from chaoskit.model.transforms import following_waves, without_winding
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
-from chaoskit.trace.expr import FALSE, ZERO, Expr, any_of, on_circle, sin, symbol, total
+from chaoskit.trace.expr import (
+    FALSE,
+    ZERO,
+    Expr,
+    any_of,
+    on_circle,
+    sin,
+    symbol,
+    total,
+    wrap_angles,
+)
 
 _SAMPLES = Schedule(symbol("@first"), symbol("@every"))
 NEVER = 1e200
@@ -275,8 +285,7 @@ class Flow:
         return self.solvers.rates(self.named(states))[:-1]
 
     def wrapped(self, states: Floats) -> Floats:
-        turns = np.rint(states.T / math.tau) * self.solvers.is_angle
-        return np.asarray(states - math.tau * np.nan_to_num(turns, posinf=0, neginf=0).T)
+        return wrap_angles(states.T, self.solvers.is_angle).T
 
     def distance(self, states: Floats, point: Floats) -> Floats:
         offsets = self.wrapped((states.T - point).T)

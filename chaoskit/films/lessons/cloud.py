@@ -9,7 +9,7 @@ import numpy as np
 from chaoskit.drawing.colour.spaces import from_oklch
 from chaoskit.films.core.artists import frame_states
 from chaoskit.films.core.stage import GRAPH, Scene, Script, Stage
-from chaoskit.trace.expr import symbol
+from chaoskit.trace.expr import symbol, wrap_angles
 
 
 class Cloud(Scene):
@@ -53,6 +53,6 @@ class Cloud(Scene):
     def show(self, time: float) -> None:
         samples = self._motion.until(time)
         points = np.column_stack([samples[name][:, -1] for name in self._names])
-        points -= math.tau * self._periodic * np.round(points / math.tau)
+        points = wrap_angles(points, self._periodic)
         for band, own in zip(self._bands, np.array_split(points, self._BANDS), strict=True):
             band.set_data(*own.T)

@@ -12,7 +12,7 @@ from chaoskit.kernels.batch import ArrayFunction
 from chaoskit.mechanics import joints, kinematics
 from chaoskit.mechanics.tree import Tree
 from chaoskit.trace.derivatives import derivative_along
-from chaoskit.trace.expr import Expr, as_expr
+from chaoskit.trace.expr import Expr, as_expr, wrap_angles
 from chaoskit.trace.linalg import dot
 
 Floats = NDArray[Any]
@@ -68,7 +68,7 @@ class Arm:
     def way(self, q: Floats, to: Floats) -> Floats:
         """The shortest move between poses. Only a joint without limits can go round the back."""
         free = self.wraps & np.isinf(self.lower) & np.isinf(self.upper)
-        moves = to - q - free * math.tau * np.round((to - q) / math.tau)
+        moves = wrap_angles(to - q, free)
         return np.asarray(moves * [not body.mimic for body in self.tree.bodies])
 
     @property
