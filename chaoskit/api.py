@@ -25,7 +25,8 @@ from chaoskit.cells.planning import plan
 from chaoskit.errors import warn
 from chaoskit.files import PathLike
 from chaoskit.mechanics.robot import Robot as Robot
-from chaoskit.options.declaration import Given, options_of, those_in
+from chaoskit.options.declaration import options_of, those_in
+from chaoskit.options.given import GivenFilm, GivenPlot
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
 from chaoskit.options.shared import RunOptions
 from chaoskit.runs.execute import Execution
@@ -88,7 +89,7 @@ def fliptime(**options: Unpack[FlipTimeOptions]) -> xr.Dataset:
 
     An arm flips when its angle, counted on from its start wrapped into [-π, π], first passes ±π.
     A robot's joint is measured from where it hangs down. `flip_time` is inf where there is no flip
-    by `t_max` (10 s), and NaN where there is no answer. `flip_arm` says which arm flipped,
+    by `t_max`, and NaN where there is no answer. `flip_arm` says which arm flipped,
     positive for counter-clockwise. Cells with too little energy to flip are not integrated.
 
     `refine` solves each cell with as many digits as it needs, and `extend` carries an earlier map
@@ -103,7 +104,7 @@ def fliptime(**options: Unpack[FlipTimeOptions]) -> xr.Dataset:
 
 @_spelt_out
 def sweep(**options: Unpack[SweepOptions]) -> xr.Dataset:
-    """Map formulas of each trajectory, or when and how it stops, within `t_max` (10 s).
+    """Map formulas of each trajectory, or when and how it stops, within `t_max`.
 
     `observe` maps names to formulas, and each gives an array. A formula is taken at the end, unless
     it is inside `maximum`, `minimum`, `mean`, `integral` or `crossings`, which cover the time after
@@ -138,13 +139,13 @@ def attractors(**options: Unpack[AttractorsOptions]) -> xr.Dataset:
 
 @_spelt_out
 def diverge(**options: Unpack[DivergeOptions]) -> xr.Dataset:
-    """Follow twins whose first state (or `perturb`) differs by each `offset` (1e-6), for 20 s.
+    """Follow twins whose first state (or `perturb`) differs by each `offset`.
 
     `separation` is the distance between their tips, and `phase_distance` the one between their
     states. `split_time` is the first sample with the separation past `threshold`. `exponent` is
     the slope of log `phase_distance` before it saturates, or NaN if the growth is too little.
 
-    `ensemble` follows that many pairs, with each angle uniform over a span of `spread` (0.01)
+    `ensemble` follows that many pairs, with each angle uniform over a span of `spread`
     around the start. The curves and the split time are then medians. `x` does it all for each value
     of one variable, which becomes the arrays' first dimension. With `y`, or a `grid` of two
     sides, it maps `split_time`, which is then the very instant.
@@ -158,7 +159,7 @@ def diverge(**options: Unpack[DivergeOptions]) -> xr.Dataset:
 
 @_spelt_out
 def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
-    """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max` (20 s).
+    """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max`.
 
     `energy_error` is E - E0 in joules, less the work of known forces, at the last step that ends by
     each time. With `grid`, `x`, `y`, `starts` or `random`, map `max_energy_error` for one method.
@@ -172,7 +173,7 @@ def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
 
 @_spelt_out
 def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
-    """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max` (1,000 s).
+    """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max`.
 
     With `grid`, `x`, `y`, `starts` or `random`, map `exponent`. Where only parameters are swept,
     that is the largest exponent of where the motion settles. In a map of starts, it is one tangent
@@ -194,7 +195,7 @@ def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
 
 @_spelt_out
 def simulate(**options: Unpack[SimulateOptions]) -> xr.Dataset:
-    """Follow one start, or many, for `t_max` (20 s), with a sample every `sample_dt` (0.01 s).
+    """Follow one start, or many, for `t_max`, with a sample every `sample_dt`.
 
     `fan` releases that many, with the first state (or `perturb`) spaced evenly over a span of
     `spread` around its value. Angles are stored as they wind, not wrapped. With impacts, the
@@ -210,7 +211,7 @@ def simulate(**options: Unpack[SimulateOptions]) -> xr.Dataset:
 
 @_spelt_out
 def poincare(**options: Unpack[PoincareOptions]) -> xr.Dataset:
-    """Record each crossing of `section` (the first state at 0) in `direction`, for 1,000 s.
+    """Record each crossing of `section` (the first state at 0) in `direction`, for `t_max`.
 
     Crossings are located inside the step. A plane in an angle is periodic, and angles are stored
     wrapped into [-π, π]. A start that lies in the plane is no crossing. Rows with fewer crossings
@@ -226,7 +227,7 @@ def poincare(**options: Unpack[PoincareOptions]) -> xr.Dataset:
 
 @_spelt_out
 def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
-    """Sweep `x`, drop the `transient`, and record the states for `t_max` (4,000 s).
+    """Sweep `x`, drop the `transient`, and record the states for `t_max`.
 
     They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
     a driven system's own period, and otherwise the first state's maxima. Every value begins from
@@ -291,7 +292,7 @@ def gait(**options: Unpack[GaitOptions]) -> xr.Dataset:
 
 @_spelt_out
 def basin(**options: Unpack[BasinOptions]) -> xr.Dataset:
-    """Map the `steps` that a walker takes before it falls, up to 50.
+    """Map the `steps` that a walker takes before it falls.
 
     The axes default to the stance leg's angle and rate, over a range that holds the basin. Unless
     it is set or swept, the swing leg starts as just after a strike, with its foot on the ramp.
@@ -346,7 +347,7 @@ def plot(ds: xr.Dataset, ax: "Axes | None" = None, **options: Unpack[PlotOptions
     """
     from chaoskit import drawing
 
-    given = Given.read(PlotOptions, options, "plot")
+    given = GivenPlot.read(options, "plot")
     ds, look = drawing.crop(ds, given.x, given.y), drawing.Look.of(given)
     figure = drawing.draw(ds, look, ax, managed=True)
     if given.out is not None:
@@ -362,7 +363,7 @@ def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) ->
     """
     from chaoskit.films.animate import animate
 
-    return animate(ds, out, Given.read(AnimateOptions, options, "animate"))
+    return animate(ds, out, GivenFilm.read(options, "animate"))
 
 
 def explore(

@@ -7,10 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from chaoskit.options.declaration import Given
-from chaoskit.options.shared import MapOptions
+from chaoskit.options.given import Given
 from chaoskit.summaries import Facts, Rows, any_map
 
 if TYPE_CHECKING:
@@ -20,6 +19,9 @@ if TYPE_CHECKING:
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look, Sheet
     from chaoskit.starts.starts import Values
+    from chaoskit.status import Status
+
+Checked = TypeVar("Checked", bound=Given)
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ class Map:
     """Whether a cell that reaches its horizon has no outcome yet."""
     times: str | None = None
     """The array of times at which trajectories end, for a survival curve."""
-    halts_at: str | None = None
-    """The name of the status with which a cell's motion is over."""
+    halts_at: Callable[[], Status] | None = None
+    """Gives the status with which a cell's motion is over."""
     scene: str = "zoom"
     """For a map of two axes."""
 
@@ -59,10 +61,11 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Kind:
-    plan: Callable[[Given], Analysis] | None
+class Kind(Generic[Checked]):
+    plan: Callable[[Checked], Analysis] | None
     """None if it is made from another result."""
-    options: type = MapOptions
+    given: type[Checked]
+    """Its options, as the plan receives them."""
     about: str | None = None
     """Its command's help, if its options have no group of their own to say that."""
     map: Map | None = None
@@ -76,6 +79,11 @@ class Kind:
     """For that motion, if the system alone is not to decide."""
     cells: tuple[str, ...] = ("x", "starts", "random")
     """If it has both forms, any of these settings makes it a map."""
+
+    @property
+    def options(self) -> type:
+        """The group that declares its options."""
+        return self.given.group
 
     def form(self, settings: Mapping[str, Any]) -> Map | Series:
         """How to show the result that has these settings."""

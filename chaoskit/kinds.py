@@ -19,7 +19,7 @@ from chaoskit.errors import unknown
 from chaoskit.kind import Kind, Map, Series
 from chaoskit.summaries import Rows, shared_rows
 
-KINDS = {
+KINDS: dict[str, Kind[Any]] = {
     "fliptime": FLIPTIME,
     "sweep": SWEEP,
     "attractors": ATTRACTORS,
@@ -37,7 +37,7 @@ KINDS = {
 }
 
 
-def kind_named(name: str) -> Kind:
+def kind_named(name: str) -> Kind[Any]:
     """The kind that has this name. Raises if none has."""
     if name not in KINDS:
         raise unknown("kind of result", name, KINDS)

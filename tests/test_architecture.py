@@ -13,6 +13,11 @@ LAYERS = """
     kind kinds store systems starts cells runs replay drawing analyses films explorer web api cli
     __init__ __main__
 """.split()  # noqa: SIM905
+AHEAD = {
+    "kinds.kinds": {"analyses"},  # each subject's `__init__` imports nothing heavy
+    "options.heavy_checks": {"starts", "drawing"},  # as a value is checked
+    "store.vetting": {"systems"},  # for the names of the built-in ones
+}
 OWNERS = {
     "numba": {"kernels", "engine"},
     "llvmlite": {"kernels", "engine"},
@@ -41,8 +46,7 @@ def imports(path):
 def test_imports_go_one_way(layer):
     for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
         for top, *rest in imports(path):
-            # The registry names each subject, whose `__init__` imports nothing heavy.
-            if top == "chaoskit" and (layer, rest[0]) != ("kinds", "analyses"):
+            if top == "chaoskit" and rest[0] not in AHEAD.get(f"{layer}.{path.stem}", ()):
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{path} imports {rest[0]}"
             assert layer in OWNERS.get(top, {layer}), f"{path} imports {top}"
 

@@ -22,7 +22,9 @@ from chaoskit.kinds import KINDS
 from chaoskit.model import Crossing, Event
 from chaoskit.numerals import positive
 from chaoskit.options.declaration import Option
-from chaoskit.options.shared import MapOptions
+from chaoskit.options.defaults import MAP_DEFAULTS
+from chaoskit.options.given import GivenCheckedMap
+from chaoskit.options.shared import CheckedMapOptions
 from chaoskit.starts.choice import choose_starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Variable, status_variable
@@ -31,8 +33,8 @@ from chaoskit.trace.expr import symbol
 
 class Fall(FlowMap):
     def __init__(self, given):
-        starts = choose_starts(given.system, given, as_map=True)
-        super().__init__(starts, choose_integration(given, t_max=5.0))
+        starts = choose_starts(given.system, given, MAP_DEFAULTS, as_map=True)
+        super().__init__(starts, choose_integration(given, MAP_DEFAULTS))
         passes_zero = Event(Crossing(symbol(given.system.states[0]), "both"), limit=1)
         self._solver = self.integration.solver(given.system, [passes_zero])
 
@@ -47,7 +49,7 @@ class Fall(FlowMap):
         return {"fall_time": time, "status": ends.status}
 
 
-FALL = Kind(Fall, about="Map when the first state passes zero.")
+FALL = Kind(Fall, GivenCheckedMap, about="Map when the first state passes zero.")
 
 
 @pytest.fixture
@@ -84,18 +86,21 @@ def test_a_new_map_gets_a_command_a_summary_a_figure_and_a_table(cli, fall):
 def test_the_manual_shows_that_very_map():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     assert inspect.getsource(Fall) in page
-    assert f'Kind(Fall, about="{FALL.about}")' in page
+    assert f'Kind(Fall, GivenCheckedMap, about="{FALL.about}")' in page
 
 
 def test_a_new_option_is_checked_and_stored_unless_at_its_default(cli, fall, monkeypatch):
-    class Options(MapOptions, total=False):
+    class Options(CheckedMapOptions, total=False):
         level: Annotated[float, Option("X", "The level to pass.", positive, default=1.0)]
 
+    class GivenLevel(GivenCheckedMap, group=Options):
+        level: float
+
     before = plan("fall").run
-    monkeypatch.setitem(KINDS, "fall", dataclasses.replace(FALL, options=Options))
+    monkeypatch.setitem(KINDS, "fall", dataclasses.replace(FALL, given=GivenLevel))
     assert plan("fall").run == plan("fall", level="1").run == before
     assert plan("fall", level="pi").run.command == f"{before.command} --level pi"
-    assert re.search(r"--level X +The level to pass. Default: 1.0", cli("fall --help").out)
+    assert re.search(r"--level X +The level to pass. Default: 1\.", cli("fall --help").out)
     assert "--level must be positive" in cli("fall --level 0").err
 
 

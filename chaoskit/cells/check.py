@@ -16,11 +16,12 @@ from chaoskit.cells.convergence import (
     full_precision,
     tighter,
 )
-from chaoskit.cells.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration, method_for
+from chaoskit.cells.integration import Integration, method_for
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.kernels.precision import FLOAT64
 from chaoskit.numerals import ITERATIONS, Clock, percent, spell
+from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 
 Mask = NDArray[np.bool_]
 

@@ -18,7 +18,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.numerals import percent, spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.given import GivenVerify
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined
@@ -36,11 +36,11 @@ class CheckedMap(FlowMap):
     """Whether its results are long-time averages, which agree only within their scatter."""
 
     def __init__(
-        self, starts: Starts, integration: Integration, given: Given, shortcuts: bool = False
+        self, starts: Starts, integration: Integration, given: GivenVerify, shortcuts: bool = False
     ) -> None:
         super().__init__(starts, integration, shortcuts)
-        self.refine = bool(given.get("refine"))
-        self.verify = self.refine or bool(given.get("verify"))
+        self.refine = given.refine
+        self.verify = self.refine or given.verify
         self.runs = ladder(integration)[: None if self.refine else 2]
         """The map's own integrator, and each tighter one that checks the one before."""
 
@@ -199,7 +199,7 @@ class CellMap(CheckedMap):
     """A checked map whose whole computation is one cell."""
 
     def __init__(
-        self, starts: Starts, integration: Integration, given: Given, shortcuts: bool = False
+        self, starts: Starts, integration: Integration, given: GivenVerify, shortcuts: bool = False
     ) -> None:
         super().__init__(starts, integration, given, shortcuts)
         self._cells = CellSolver(starts.system, self.cell)

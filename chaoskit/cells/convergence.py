@@ -8,14 +8,10 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.integration import (
-    DEFAULT_TOL,
-    Integration,
-    method_for,
-    step_budget,
-)
+from chaoskit.cells.integration import Integration, method_for, step_budget
 from chaoskit.engine.integrator import JOSTLING, Integrator
 from chaoskit.kernels.precision import DOUBLE_DOUBLE, FLOAT64, Precision
+from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.status import Status
 
 ENOUGH = 0.99

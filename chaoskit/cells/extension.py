@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.integration import DEFAULT_TOL, Integration
+from chaoskit.cells.integration import Integration
 from chaoskit.cells.scales import Scales
 from chaoskit.errors import InputError
 from chaoskit.kinds import kind_named
 from chaoskit.numerals import spell
 from chaoskit.options.declaration import flag_of
+from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.starts import Cells, Starts
 from chaoskit.store.arrays import chunk_key
 from chaoskit.store.backends import Backend, backend_at

@@ -15,15 +15,24 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.precision import DOUBLE_DOUBLE, FLOAT64, Precision
 from chaoskit.model import Event, System
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import Given, flag_of
+from chaoskit.options.declaration import flag_of
+from chaoskit.options.defaults import (
+    DEFAULT_DT,
+    DEFAULT_METHOD,
+    FIXED_METHOD,
+    METHOD_PAST_FLOAT64,
+    STEPS_IN_A_SECOND,
+    Defaults,
+)
+from chaoskit.options.given import (
+    GivenHorizon,
+    GivenMethod,
+    GivenModel,
+    GivenPrecision,
+    GivenTransient,
+)
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.starts import Starts
-
-DEFAULT_METHOD, METHOD_PAST_FLOAT64 = "dop853", "gbs"
-DEFAULT_DT = 0.01
-DEFAULT_TOL = 1e-9
-TRAJECTORY_TOL = 1e-12
-"""The default where a result is a few trajectories, which are cheap and are read point by point."""
 
 _LOOSEST_TOL = 0.1
 _LOOSEST_PAST_FLOAT64 = 1e-16  # or that method's steps are so long that they hide crossings
@@ -68,7 +77,7 @@ class Integration:
 
 
 def step_budget(duration: float) -> int:
-    return round(10_000 * min(max(duration, 10), 1e11))
+    return round(STEPS_IN_A_SECOND * min(max(duration, 10), 1e11))
 
 
 def default_max_steps(duration: float, is_tame: bool, max_dt: float | None) -> int:
@@ -81,23 +90,28 @@ def default_max_steps(duration: float, is_tame: bool, max_dt: float | None) -> i
     return steps
 
 
-def choose_integration(
-    given: Given, t_max: float, tol: float = DEFAULT_TOL, iterations: int = 1000
-) -> Integration:
-    """`t_max` and `tol` are the command's defaults, and `iterations` its default for a map."""
-    precision: Precision = given.get("precision") or FLOAT64
-    if getattr(given.get("system"), "is_discrete", False):
-        return _iterating(given, iterations, precision)
-    usual = method_for(given.get("tol") or precision.usual_tol or tol, precision)
-    name = given.get("integrator") or ("rk4" if given.get("dt") else usual)
-    horizon, wait = given.get("t_max") or t_max, given.get("transient") or 0.0
-    is_tame = getattr(given.get("system"), "is_tame", True)
+def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
+    """The integration that the options ask for, with `defaults` for those that are left out."""
+    precision = given.part(GivenPrecision).precision or FLOAT64
+    t_max = given.part(GivenHorizon).t_max
+    wait = given.part(GivenTransient).transient or 0.0
+    device = given.device or CPU
+    system = given.system if isinstance(given, GivenModel) else None
+    if system and system.is_discrete:
+        _check_iterations(given, system)
+        iterations = float(t_max or defaults.iterations or round(defaults.t_max))
+        return Integration(replace(ITERATING, precision=precision), iterations, wait, device)
+
+    usual = method_for(given.tol or precision.usual_tol or defaults.tol, precision)
+    name = given.integrator or (FIXED_METHOD if given.dt else usual)
+    horizon = t_max or defaults.t_max
+    is_tame = system is None or system.is_tame
     if METHODS[name].adaptive:
-        integrator = _adaptive(name, given, tol, wait + horizon, precision, is_tame)
+        integrator = _adaptive(name, given, defaults.tol, wait + horizon, precision, is_tame)
     else:
         integrator = replace(_fixed(name, given, horizon, wait + horizon), precision=precision)
-        horizon = given.get("t_max") or whole_steps(horizon, integrator)
-    return Integration(integrator, horizon, wait, given.get("device") or CPU, is_tame)
+        horizon = t_max or whole_steps(horizon, integrator)
+    return Integration(integrator, horizon, wait, device, is_tame)
 
 
 def method_for(tol: float, precision: Precision) -> str:
@@ -105,40 +119,36 @@ def method_for(tol: float, precision: Precision) -> str:
     return METHOD_PAST_FLOAT64 if is_past else DEFAULT_METHOD
 
 
-def _iterating(given: Given, usual: int, precision: Precision) -> Integration:
-    reason = f"{given.system.name}, which is a discrete map"
+def _check_iterations(given: GivenMethod, system: System) -> None:
+    reason = f"{system.name}, which is a discrete map"
     given.refuse_with(reason, "integrator", "dt", "tol", "max_steps", "max_dt")
     for name in ("t_max", "transient", "sample_dt", "classify_time", "period"):
-        if (count := given.get(name)) and not (
-            count == round(count) and count <= _MOST_FIXED_STEPS
-        ):
+        count = vars(given).get(name)
+        if count and not (count == round(count) and count <= _MOST_FIXED_STEPS):
             raise InputError(
                 f"With {reason}, {flag_of(name)} counts iterations: it must be a whole number up "
                 f"to {_MOST_FIXED_STEPS:.0e}, not {spell(count)}."
             )
-    horizon, wait = float(given.get("t_max") or usual), given.get("transient") or 0.0
-    integrator = replace(ITERATING, precision=precision)
-    return Integration(integrator, horizon, wait, given.get("device") or CPU)
 
 
 def _adaptive(
-    name: str, given: Given, usual_tol: float, end: float, precision: Precision, is_tame: bool
+    name: str, given: GivenMethod, usual_tol: float, end: float, precision: Precision, is_tame: bool
 ) -> Integrator:
     given.refuse_with(f"{name}, which picks its own steps by --tol", "dt")
     if METHODS[name].needs_pairs or precision.is_rough:
         usual_tol = precision.usual_tol or usual_tol
-    _check_tolerance(tol := given.get("tol") or usual_tol, name, precision, given)
-    if (max_dt := given.get("max_dt")) and end / max_dt > _MOST_FIXED_STEPS:
+    _check_tolerance(tol := given.tol or usual_tol, name, precision, given)
+    if (max_dt := given.max_dt) and end / max_dt > _MOST_FIXED_STEPS:
         raise _too_short("--max-dt", max_dt, end)
-    steps = given.get("max_steps") or default_max_steps(end, is_tame, max_dt)
+    steps = given.max_steps or default_max_steps(end, is_tame, max_dt)
     return Integrator(name, tol=tol, max_steps=steps, precision=precision, max_dt=max_dt)
 
 
-def _check_tolerance(tol: float, method: str, precision: Precision, given: Given) -> None:
+def _check_tolerance(tol: float, method: str, precision: Precision, given: GivenMethod) -> None:
     least, most, whose, hint = FLOAT64.tightest_tol, _LOOSEST_TOL, "", ""
     if METHODS[method].needs_pairs:
         if not precision.is_paired:
-            only = "" if hasattr(given, "precision") else ", which this command does not take"
+            only = "" if isinstance(given, GivenPrecision) else ", which this command does not take"
             raise InputError(f"{method} is for --precision {DOUBLE_DOUBLE.name}{only}.")
         least, most, whose = precision.tightest_tol, _LOOSEST_PAST_FLOAT64, f"With {method}, "
     elif precision.is_rough and tol < precision.tightest_tol:
@@ -146,15 +156,15 @@ def _check_tolerance(tol: float, method: str, precision: Precision, given: Given
         raise InputError(f"In {precision.name}, --tol can be no less than {spell(least)}.")
     elif tol < least and precision.is_paired:
         whose, hint = f"With {method}, ", f" Past that, use --integrator {METHOD_PAST_FLOAT64}."
-    elif tol < least and hasattr(given, "precision"):
+    elif tol < least and isinstance(given, GivenPrecision):
         hint = f" Past that, add --precision {DOUBLE_DOUBLE.name}."
     if not least <= tol <= most:
         raise InputError(f"{whose}--tol must be from {least} to {most}, not {spell(tol)}.{hint}")
 
 
-def _fixed(name: str, given: Given, horizon: float, end: float) -> Integrator:
+def _fixed(name: str, given: GivenMethod, horizon: float, end: float) -> Integrator:
     given.refuse_with(f"{name}, whose step is fixed by --dt", "tol", "max_steps", "max_dt")
-    step = given.get("dt") or DEFAULT_DT
+    step = given.dt or DEFAULT_DT
     if step > horizon:
         raise InputError(f"--dt {spell(step)} is longer than the whole run of {spell(horizon)}.")
     if end / step > _MOST_FIXED_STEPS:

@@ -1,10 +1,12 @@
 """From a command's options to the analysis that they ask for."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from chaoskit.kinds import kind_named
-from chaoskit.options.declaration import Given, load, those_in
-from chaoskit.options.shared import DeviceOption, RunOptions
+from chaoskit.options.declaration import checked_values, settings_of, those_in
+from chaoskit.options.given import GivenModel, GivenRun, GivenStarts
+from chaoskit.options.shared import AnyStarts, DeviceOption, RunOptions
 from chaoskit.store.settings import Run
 
 if TYPE_CHECKING:
@@ -24,16 +26,27 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     if "extend" in kind.options.__annotations__ and options.get("extend") is not None:
         return _extending(name, turn, **options)
     own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
-    given = load("starts.choice:without_idle_damping")(Given.read(kind.options, own, name))
-    if given.get("backward"):
-        given.system = load("model.transforms:backward")(given.system)
-    given.device = _device(options, turn)
-    analysis = kind.plan(given)
-    settings = given.settings(kind.options, analysis.settings)
+    values = checked_values(kind.options, own, name)
+    if issubclass(kind.given, GivenModel):
+        values |= _with_the_system_to_solve(values)
+    values["device"] = _device(options, turn)
+    analysis = kind.plan(kind.given(**values))
+    settings = settings_of(kind.options, values, analysis.settings)
     estimated = frozenset(key for key in _ESTIMATED if key in settings and own.get(key) is None)
     analysis.run = Run(name, settings, estimated)
     analysis.variables  # noqa: B018 (a name that collides is refused before any work is done)
     return analysis
+
+
+def _with_the_system_to_solve(values: dict[str, Any]) -> dict[str, Any]:
+    """The options of the starts, with the system rid of idle damping, and reversed if asked."""
+    from chaoskit.model.transforms import backward
+    from chaoskit.starts.choice import without_idle_damping
+
+    given = without_idle_damping(GivenStarts(**those_in(AnyStarts, values)))
+    if values.get("backward"):
+        given = replace(given, system=backward(given.system))
+    return vars(given)
 
 
 def _extending(name: str, turn: int, /, extend: Any, **options: Any) -> "Analysis":
@@ -50,7 +63,7 @@ def _extending(name: str, turn: int, /, extend: Any, **options: Any) -> "Analysi
 
 def _device(options: dict[str, Any], turn: int) -> "Device | None":
     """None for the CPU. On a cluster, it is only the workers that need a GPU."""
-    name = Given.read(DeviceOption, those_in(DeviceOption, options), "plan").device
+    name = GivenRun.read(those_in(DeviceOption, options), "plan").device
     if name in (None, "cpu") or any(
         options.get(key) is not None for key in ("scheduler", "client")
     ):

@@ -11,6 +11,7 @@ from chaoskit.engine.solver import Floats, Records
 from chaoskit.errors import InputError
 from chaoskit.model import Schedule, System
 from chaoskit.numerals import spell
+from chaoskit.options.defaults import DEFAULT_SAMPLE_DT
 from chaoskit.store.schema import Variable, counter
 from chaoskit.trace.expr import Expr
 
@@ -43,7 +44,9 @@ class Sampling:
         return np.round(times, min(13 - math.floor(math.log10(times[-1])), 22))
 
 
-def choose_sampling(every: float | None, integration: Integration, default: float) -> Sampling:
+def choose_sampling(
+    every: float | None, integration: Integration, default: float = DEFAULT_SAMPLE_DT
+) -> Sampling:
     t_max = integration.t_max
     if every is None:
         every = min(whole_steps(default, integration.integrator), t_max)

@@ -5,15 +5,24 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from chaoskit.cli import interrupts, outputs, recent, report
-from chaoskit.cli.commands import READERS
+from chaoskit.cli.commands import (
+    GivenAnimate,
+    GivenExplore,
+    GivenExport,
+    GivenFractal,
+    GivenInfo,
+    GivenStoredPlot,
+    GivenSystems,
+)
 from chaoskit.errors import InputError, RunError, refuse_with
 from chaoskit.files import replacing, user_path
 from chaoskit.kinds import describe
-from chaoskit.options.declaration import Given, those_in
-from chaoskit.options.pictures import PlotOptions
+from chaoskit.options.declaration import those_in
+from chaoskit.options.given import GivenPlot
 from chaoskit.options.shared import RunOptions
 from chaoskit.store.export import choose_rows, write_table
 from chaoskit.store.integrity import IntegrityReport
@@ -25,10 +34,24 @@ if TYPE_CHECKING:
 
 
 def perform(command: str, options: dict[str, Any]) -> None:
-    if command in READERS:
-        globals()[command](Given.read(READERS[command], options, command))
-    else:
-        compute(command, **options)
+    """Does what a subcommand asks for."""
+    match command:
+        case "plot":
+            plot(GivenStoredPlot.read(options, command))
+        case "animate":
+            animate(GivenAnimate.read(options, command))
+        case "explore":
+            explore(GivenExplore.read(options, command))
+        case "info":
+            info(GivenInfo.read(options, command))
+        case "systems":
+            systems(GivenSystems.read(options, command))
+        case "fractal":
+            fractal(GivenFractal.read(options, command))
+        case "export":
+            export(GivenExport.read(options, command))
+        case _:
+            compute(command, **options)
 
 
 def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
@@ -49,18 +72,18 @@ def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
     recent.remember(store)
     files = {"store": str(store)}
     if plot:
-        files["figure"] = _draw(store, Given.read(PlotOptions, {}, "plot"))
+        files["figure"] = _draw(store, GivenPlot())
     header, took = store.header(), f"{time.monotonic() - began:.1f} s"
     rows = [*describe(header.attributes), ("took", took), *files.items()]
     report.show(header.summary | files, rows, json)
 
 
-def plot(given: Given) -> None:
+def plot(given: GivenStoredPlot) -> None:
     store = recent.or_last(given.store)
     report.files({"store": str(store), "figure": _draw(store, given)}, given.json)
 
 
-def animate(given: Given) -> None:
+def animate(given: GivenAnimate) -> None:
     from chaoskit.films.animate import animate, choose_scene
 
     store = recent.or_last(given.store)
@@ -68,11 +91,11 @@ def animate(given: Given) -> None:
         extension = "gif" if given.at is None else "png"
         with outputs.file_for(ds, given.out, f"-{choose_scene(ds, given)}.{extension}") as output:
             interrupts.advise("Run the same command to go on: a film's finished parts are kept.")
-            facts = animate(ds, output.path, given.replace(progress=True))
+            facts = animate(ds, output.path, replace(given, progress=True))
     report.film(facts | {"file": str(output.path)}, str(store), given.json)
 
 
-def explore(given: Given) -> None:
+def explore(given: GivenExplore) -> None:
     from chaoskit import api, explorer, web
 
     ds = None if given.store is None else api.open(given.store)
@@ -93,7 +116,7 @@ def explore(given: Given) -> None:
         report.files(source | {"file": str(page.path)}, given.json)
 
 
-def info(given: Given) -> None:
+def info(given: GivenInfo) -> None:
     store = recent.or_last(given.store)
     with _blaming_edits(store):
         if given.check and not store.is_as_written():
@@ -103,7 +126,7 @@ def info(given: Given) -> None:
     _raise_if_damaged(store, integrity)
 
 
-def systems(given: Given) -> None:
+def systems(given: GivenSystems) -> None:
     from chaoskit.starts.sources import find_system
     from chaoskit.systems import BUILT_IN
 
@@ -111,7 +134,7 @@ def systems(given: Given) -> None:
     report.systems([find_system(name) for name in names], given.json)
 
 
-def fractal(given: Given) -> None:
+def fractal(given: GivenFractal) -> None:
     from chaoskit import api
 
     store = recent.or_last(given.store)
@@ -127,7 +150,7 @@ def fractal(given: Given) -> None:
     report.show(measures.attrs | paths, [*describe(measures.attrs), *paths.items()], given.json)
 
 
-def export(given: Given) -> None:
+def export(given: GivenExport) -> None:
     store = recent.or_last(given.store)
     with _reading(store) as ds:
         dims = choose_rows(ds, given.rows)
@@ -144,7 +167,7 @@ def export(given: Given) -> None:
     report.files({"store": str(store), "table": str(output.path), "rows": count}, given.json)
 
 
-def _draw(store: Store, given: Given) -> str:
+def _draw(store: Store, given: GivenPlot) -> str:
     from chaoskit import drawing
 
     look = drawing.Look.of(given)

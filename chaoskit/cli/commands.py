@@ -3,6 +3,7 @@
 from typing import Annotated, TypedDict
 
 from chaoskit.options.declaration import Option, switch
+from chaoskit.options.given import Given, GivenFilm, GivenPlot
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
 from chaoskit.options.shared import DeviceOption
 
@@ -110,6 +111,46 @@ class Export(Stored, Json, total=False):
 
     out: Annotated[str, _file("A .csv or .tsv, or - for stdout (default: beside the store).")]
     rows: Annotated[str, Option("DIM,DIM", "What a row stands for (default: the finest there is).")]
+
+
+class GivenJson(Given, group=Json):
+    json: bool = False
+
+
+class GivenStore(Given, group=Stored):
+    store: str | None = None
+
+
+class GivenFractal(GivenStore, GivenJson, group=Fractal):
+    plot: bool = False
+    labels: str | None = None
+    out: str | None = None
+
+
+class GivenSystems(GivenJson, group=Systems):
+    name: str | None = None
+
+
+class GivenStoredPlot(GivenStore, GivenPlot, GivenJson, group=Plot):
+    pass
+
+
+class GivenAnimate(GivenStore, GivenFilm, GivenJson, group=Animate):
+    out: str | None = None
+
+
+class GivenExplore(GivenStore, GivenJson, group=Explore):
+    device: str | None = None
+    out: str | None = None
+
+
+class GivenInfo(GivenStore, GivenJson, group=Info):
+    check: bool = False
+
+
+class GivenExport(GivenStore, GivenJson, group=Export):
+    out: str | None = None
+    rows: str | None = None
 
 
 READERS: dict[str, type] = {

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from chaoskit.cli.console import tell
 from chaoskit.errors import InputError
-from chaoskit.files import cache_folder, user_path
+from chaoskit.files import PathLike, cache_folder, user_path
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,7 +33,7 @@ class Output:
 
 
 @contextlib.contextmanager
-def file_for(ds: "xr.Dataset", given: str | None, ending: str) -> Iterator[Output]:
+def file_for(ds: "xr.Dataset", given: PathLike | None, ending: str) -> Iterator[Output]:
     """The file that was `given`, or else one named as the store of `ds` is, with `ending`."""
     if given is not None:
         check_is_no_input(user_path(given), ds)

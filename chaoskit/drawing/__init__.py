@@ -27,7 +27,6 @@ from chaoskit.errors import InputError, refuse_with
 from chaoskit.files import PathLike, replacing, user_path
 from chaoskit.kind import Series
 from chaoskit.kinds import form_of, kind_named
-from chaoskit.options.declaration import load
 from chaoskit.runs.progress import progress_of
 from chaoskit.store.contents import check_is_one_result, check_is_result, has_members
 

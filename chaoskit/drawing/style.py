@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import matplotlib as mpl
@@ -16,16 +16,16 @@ from matplotlib.mathtext import MathTextParser
 
 from chaoskit.drawing.colour.spaces import is_dark
 from chaoskit.errors import InputError
-from chaoskit.options.declaration import Given
+from chaoskit.options.given import GivenPlot
+from chaoskit.options.pictures import DPI, FONT_SIZE
 
 BLUE, RED = "#1f5fa8", "#d1352b"
 LINES = [BLUE, RED, "#2a9d6f", "#8a4fbf", "#e08a00", "#555555"]
 _ON_DARK = ["#55b8ff", "#ff6b6b", "#7fe0a0", "#c29bff", "#ffb04a", "#b8b8b8"]
 BACKGROUND = "background"
 
-_POINTS = 9.0
 _SQUEEZE, _LEAST_PANEL = 0.65, (2.9, 2.2)  # of a figure's own size; and in inches
-_DPI, _LEAST_DPI = 200.0, 15
+_LEAST_DPI = 15
 _FEWEST_PIXELS, _MOST_PIXELS, _MOST_BARE_PIXELS = 100, 16384, 65536
 
 
@@ -109,7 +109,7 @@ class Look:
     colours: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, given: Given) -> "Look":
+    def of(cls, given: GivenPlot) -> "Look":
         if not given.bare:
             given.refuse_without("--bare", "bits")
         else:
@@ -119,14 +119,25 @@ class Look:
         return cls.taken_from(given)
 
     @classmethod
-    def taken_from(cls, given: Given) -> "Look":
-        own = {each.name: given.get(each.name) for each in fields(cls)}
-        own["colours"] = {**(given.color or {}), **(given.colour or {})}
-        return cls(**own)
+    def taken_from(cls, given: GivenPlot) -> "Look":
+        return cls(
+            bare=given.bare,
+            cmap=given.cmap,
+            clim=given.clim,
+            levels=given.levels,
+            size=given.size,
+            dpi=given.dpi,
+            title=given.title,
+            view=given.view,
+            scale=given.scale,
+            bits=given.bits,
+            font_size=given.font_size,
+            colours={**(given.color or {}), **(given.colour or {})},
+        )
 
     @property
     def points(self) -> float:
-        return self.font_size or _POINTS
+        return self.font_size or FONT_SIZE
 
     def colour_map(self, default: str) -> Colormap:
         return self.cmap or mpl.colormaps[default]
@@ -141,7 +152,7 @@ class Look:
         if not self.size:
             return cells
         width, height, unit = self.size
-        each = (self.dpi or _DPI) if unit == "in" else 1
+        each = (self.dpi or DPI) if unit == "in" else 1
         rows, columns = round(height * each), round(width * each)
         if not 1 <= min(rows, columns) <= max(rows, columns) <= _MOST_BARE_PIXELS:
             raise InputError(
@@ -153,7 +164,7 @@ class Look:
     @property
     def print_dpi(self) -> float | None:
         """Of a bare picture, if it was given a length."""
-        return (self.dpi or _DPI) if self.size and self.size[2] == "in" else None
+        return (self.dpi or DPI) if self.size and self.size[2] == "in" else None
 
     @property
     def style(self) -> dict[Any, Any]:
@@ -181,7 +192,7 @@ class Look:
 
     def new_figure(self, width: float, height: float, managed: bool) -> Figure:
         """`width` and `height` are the inches that suit the content, and hold unless overridden."""
-        dpi = 100.0 if self.bare else self.dpi or _DPI
+        dpi = 100.0 if self.bare else self.dpi or DPI
         if self.size and self.size[2] == "px" and not self.bare:
             # With no --dpi, the lettering grows with the picture.
             dpi = self.dpi or min(self.size[0] / width, self.size[1] / height)

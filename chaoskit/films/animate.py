@@ -36,7 +36,15 @@ from chaoskit.kind import Map
 from chaoskit.kinds import form_of, kind_named
 from chaoskit.numerals import spell
 from chaoskit.options.checks import between
-from chaoskit.options.declaration import Given
+from chaoskit.options.given import GivenFilm, GivenPlot
+from chaoskit.options.pictures import (
+    FILM_HEIGHT,
+    FILM_RATE,
+    FILM_SHAPE,
+    GIF_HEIGHT,
+    GIF_RATE,
+    SPEED,
+)
 from chaoskit.replay.subject import span_of
 from chaoskit.runs.progress import progress_of
 from chaoskit.starts.sources import stored_system
@@ -86,8 +94,8 @@ _MOST_GIF_PIXELS = 2e9  # Pillow keeps every frame until the end
 _PROBES = 4
 
 
-def choose_scene(ds: xr.Dataset, given: Given) -> str:
-    implied = next((_TAKERS[key][0] for key in _IMPLYING if given.get(key)), None)
+def choose_scene(ds: xr.Dataset, given: GivenFilm) -> str:
+    implied = next((_TAKERS[key][0] for key in _IMPLYING if getattr(given, key)), None)
     return one_of(list(SCENES), given.scene or implied or usual_scene(ds), "scene")
 
 
@@ -104,7 +112,7 @@ def usual_scene(ds: xr.Dataset) -> str:
     return "arms" if system.presentation.joints else "phase"
 
 
-def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
+def animate(ds: xr.Dataset, out: PathLike, given: GivenFilm) -> dict[str, Any]:
     check_is_result(ds)
     path = user_path(out)
     form = _choose_form(path)
@@ -115,17 +123,17 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
     ds = ds if given.member is None else _one_member(ds, given.member)
     name = choose_scene(ds, given)
     given.refuse_with(f"the scene {name}", *(key for key in _TAKERS if name not in _TAKERS[key]))
-    rate = given.fps or (25.0 if form == "gif" else 30.0)
+    rate = given.fps or (GIF_RATE if form == "gif" else FILM_RATE)
     if form in _RATES:
         _RATES[form](rate, f"For a .{form}, --fps")
     if given.frames:
         given.refuse_with("--frames", "speed")
-    look = Look.taken_from(given)
+    look = Look.taken_from(given.part(GivenPlot))
     if name not in _WITH_A_MAP and (classes := look.colours.keys() - {BACKGROUND}):
         raise InputError(f"--colour {min(classes)} does not apply with the scene {name}.")
     fills = look.bare and name in _ONLY_A_MAP and is_map(ds) and ds.status.ndim == 2
-    pixels = _choose_size(look, form, aspect(ds) if fills else 9 / 16)
-    frame_time = _dividing(given.at, ds) if form == "png" else (given.speed or 1) / rate
+    pixels = _choose_size(look, form, aspect(ds) if fills else FILM_SHAPE)
+    frame_time = _dividing(given.at, ds) if form == "png" else (given.speed or SPEED) / rate
     script = Script(
         in_own_units(ds),
         look,
@@ -139,7 +147,7 @@ def animate(ds: xr.Dataset, out: PathLike, given: Given) -> dict[str, Any]:
         device=given.device,
         vary=given.vary,
         marks=given.mark,
-        speed=given.speed or 1,
+        speed=given.speed or SPEED,
     )
 
     with mpl.rc_context(Theme.of(look).style):
@@ -175,7 +183,7 @@ def _write_film(
     in_a_part: int,
     rate: float,
     script: Script,
-    given: Given,
+    given: GivenFilm,
 ) -> None:
     places = np.linspace(0, len(moments) - 1, 2 * (_PROBES if form == "gif" else 1) + 1)[1::2]
     probes = [frame.copy() for frame in frames(moments[places.round().astype(int)])]
@@ -210,7 +218,7 @@ def _choose_form(path: Path) -> str:
 
 def _choose_size(look: Look, form: str, shape: float) -> tuple[int, int]:
     """`shape` is the usual height over the width."""
-    usual = 360 if form == "gif" else 720
+    usual = GIF_HEIGHT if form == "gif" else FILM_HEIGHT
     width, height, unit = look.size or (usual / shape, usual, "px")
     least, most = _SIDES
     if unit != "px" or not least <= min(width, height) <= max(width, height) <= most:

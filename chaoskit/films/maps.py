@@ -12,6 +12,7 @@ from chaoskit.errors import InputError, warn
 from chaoskit.films.core.screen import Screen
 from chaoskit.films.core.stage import Scene, Script, Stage
 from chaoskit.numerals import spell
+from chaoskit.options.pictures import ZOOM_FACTOR
 from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.status import Status
@@ -73,7 +74,7 @@ class Filling(Scene):
 class Zoom(Scene):
     """A picture is computed each time the scale doubles. Between two, the finer fades in."""
 
-    _FACTOR, _SECONDS = 100.0, 10.0
+    _SECONDS = 10.0
     _IN_PASSING = 0.7  # cells to a pixel, in the pictures between the first and the last
     in_a_part = 25
     plays_in_order = False
@@ -84,7 +85,7 @@ class Zoom(Scene):
         screen.ax.set(xticks=[], yticks=[])
         self.first, self.last = 0.0, script.t_max or self._SECONDS
         self._home = np.array([source.home.x, source.home.y])
-        self._depth = math.log2(script.factor or self._FACTOR)
+        self._depth = math.log2(script.factor or ZOOM_FACTOR)
         self._threads = Threads(CPU_COUNT, show_progress=False)
         self._to = np.array(script.to) if script.to else self._somewhere_rich()
         if ((self._to < self._home[:, 0]) | (self._to > self._home[:, 1])).any():

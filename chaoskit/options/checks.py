@@ -63,10 +63,11 @@ def above_one(given: Any, flag: str) -> float:
     return value
 
 
-def point(given: Any, flag: str) -> tuple[float, ...]:
+def point(given: Any, flag: str) -> tuple[float, float]:
     if len(values := numbers_in(given, flag)) != 2:
         raise InputError(f"{flag} takes X,Y, not '{given}'.")
-    return tuple(values)
+    x, y = values
+    return x, y
 
 
 def limits(given: Any, flag: str) -> tuple[float, float]:

@@ -4,22 +4,21 @@ A group of options is a TypedDict whose fields are `Annotated` with an `Option`.
 its function's keywords, their help, their checks and a run's settings all come from its group.
 """
 
-import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from chaoskit.errors import refuse_with, refuse_without, unknown
-
-if TYPE_CHECKING:
-    from chaoskit.model import System
+from chaoskit.errors import unknown
+from chaoskit.numerals import spell
+from chaoskit.options.defaults import Defaults, describe_forms
 
 Check = Callable[[Any, str], Any]
 """Given a value and its option's flag, returns the value as the code wants it, or raises."""
 
 Group = TypeVar("Group", bound=type)
+
+_CHANGED: dict[type, dict[str, "Option"]] = {}
 
 _NOT_KEYWORDS = {
     "plot": "There is no plot=: pass the result to chaoskit.plot.",
@@ -35,16 +34,23 @@ class Option:
     check: Check | None = None
     """One that needs the system, or another option, is left to the plan."""
     default: Any = None
+    """What is checked in its place, if it is left out."""
     repeatable: bool = False
     aliases: tuple[str, ...] = ()
     python_only: bool = False
     stored: bool = True
     """False if it has no effect on the result, or if the plan folds it into other settings."""
+    usual: str | float | None = None
+    """For the help: what the code takes if it is left out, and so arrives as None."""
 
     @property
     def description(self) -> str:
-        default = f" Default: {self.default}." if self.default else ""
-        return self.help + default + (" Repeatable." if self.repeatable else "")
+        sentences = [self.help]
+        if (default := self.default or self.usual) is not None:
+            sentences.append(f"Default: {default if isinstance(default, str) else spell(default)}.")
+        if self.repeatable:
+            sentences.append("Repeatable.")
+        return " ".join(sentences)
 
     @property
     def names_a_place(self) -> bool:
@@ -61,24 +67,40 @@ def switch(help: str, **more: Any) -> Option:
     return Option(None, help, lambda value, _: bool(value), default=False, **more)
 
 
-def load(path: str) -> Any:
-    """The object at `module:name` in chaoskit. Naming it so puts off its module's imports."""
-    return pkgutil.resolve_name(f"chaoskit.{path}")
-
-
-def deferred(path: str) -> Check:
-    """A check that needs a heavy module. It is a function of the value alone."""
-    return lambda value, _: load(path)(value)
-
-
 def with_defaults(**defaults: Any) -> Callable[[Group], Group]:
     """For a command whose default differs from the one that a shared option declares."""
 
     def attach(group: Group) -> Group:
-        group.defaults = defaults  # type: ignore[attr-defined]
+        for name, default in defaults.items():
+            _change(group, name, default=default)
         return group
 
     return attach
+
+
+def planned_with(*forms: Defaults, **usual: str | float) -> Callable[[Group], Group]:
+    """Tells the help what a command's plan takes for shared options that are left out.
+
+    `forms` are the very defaults that the plan uses. `usual` gives any other option's, or says in
+    words how the plan works one out.
+    """
+
+    def attach(group: Group) -> Group:
+        options = options_of(group)
+        for name, text in describe_forms(forms, takes_random="random" in options).items():
+            if name in options and options[name].usual is None:
+                _change(group, name, usual=text)
+        for name, value in usual.items():
+            _change(group, name, usual=value)
+        return group
+
+    return attach
+
+
+def _change(group: type, name: str, **changes: Any) -> None:
+    """In this group alone. One that is derived from it starts from the declaration again."""
+    changed = _CHANGED.setdefault(group, {})
+    changed[name] = replace(options_of(group)[name], **changes)
 
 
 def flag_of(name: str) -> str:
@@ -86,54 +108,39 @@ def flag_of(name: str) -> str:
 
 
 def options_of(group: type) -> dict[str, Option]:
-    options = {name: hint.__metadata__[0] for name, hint in group.__annotations__.items()}
-    for name, default in getattr(group, "defaults", {}).items():
-        options[name] = replace(options[name], default=default)
-    return options
+    """Each option of a group, by its keyword."""
+    declared = {name: hint.__metadata__[0] for name, hint in group.__annotations__.items()}
+    return declared | _CHANGED.get(group, {})
 
 
 def those_in(group: type, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in group.__annotations__}
 
 
-class Given(SimpleNamespace):
-    """A command's options, each checked, or at its default."""
+def checked_values(group: type, values: Mapping[str, Any], command: str) -> dict[str, Any]:
+    """Every option of `group`, checked or at its default. A keyword that it lacks is refused."""
+    options = options_of(group)
+    for name in values.keys() - options.keys():
+        error = unknown(f"keyword of {command}()", name, options)
+        hint = " A system's own values go in set={...}." if "set" in options else ""
+        raise TypeError(_NOT_KEYWORDS.get(name, f"{error}{hint}"))
+    return {
+        name: option.read(values.get(name, option.default), flag_of(name))
+        for name, option in options.items()
+    }
 
-    system: "System"
 
-    @classmethod
-    def read(cls, group: type, values: Mapping[str, Any], command: str) -> "Given":
-        options = options_of(group)
-        for name in values.keys() - options.keys():
-            error = unknown(f"keyword of {command}()", name, options)
-            hint = " A system's own values go in set={...}." if "set" in options else ""
-            raise TypeError(_NOT_KEYWORDS.get(name, f"{error}{hint}"))
-        given = cls()
-        for name, option in options.items():
-            setattr(given, name, option.read(values.get(name, option.default), flag_of(name)))
-        return given
+def settings_of(
+    group: type, values: Mapping[str, Any], resolved: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What a plan has `resolved`, and then any of the checked `values` that is not at its default.
 
-    def get(self, name: str) -> Any:
-        """For code that commands share: None if this one has no such option."""
-        return getattr(self, name, None)
-
-    def replace(self, **changes: Any) -> "Given":
-        return Given(**vars(self) | changes)
-
-    def refuse_with(self, reason: str, *names: str) -> None:
-        refuse_with(reason, **{name: self.get(name) for name in names})
-
-    def refuse_without(self, needed: str, *names: str) -> None:
-        refuse_without(needed, **{name: self.get(name) for name in names})
-
-    def settings(self, group: type, resolved: Mapping[str, Any]) -> dict[str, Any]:
-        """What the plan has `resolved`, and then any other option that is not at its default.
-
-        So a new option tells runs apart as soon as it is declared.
-        """
-        options, settings = options_of(group), dict(resolved)
-        assert settings.keys() <= options.keys(), "these settings could not be given back"
-        for name, option in options.items():
-            if option.stored and name not in settings and self.get(name) != option.default:
-                settings[name] = self.get(name)
-        return settings
+    So a new option tells runs apart as soon as it is declared.
+    """
+    options = options_of(group)
+    settings = dict(resolved)
+    assert settings.keys() <= options.keys(), "these settings could not be given back"
+    for name, option in options.items():
+        if option.stored and name not in settings and values[name] != option.default:
+            settings[name] = values[name]
+    return settings

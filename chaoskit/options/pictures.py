@@ -5,6 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, number, positive
+from chaoskit.options import heavy_checks
 from chaoskit.options.checks import (
     above_one,
     among,
@@ -18,7 +19,7 @@ from chaoskit.options.checks import (
     picture_size,
     point,
 )
-from chaoskit.options.declaration import Option, deferred, switch
+from chaoskit.options.declaration import Option, switch
 from chaoskit.options.shared import AxisLike, DeviceOption, Numbers, ProgressOption
 
 if TYPE_CHECKING:
@@ -26,8 +27,18 @@ if TYPE_CHECKING:
 
 Pair = str | tuple[Number, Number]
 
-_STYLE, _PALETTES = "drawing.style", "drawing.colour.palettes"
-_COLOURS = deferred(f"{_PALETTES}:named_colours")
+DPI = 200.0
+FONT_SIZE = 9.0
+SPEED = 1
+ZOOM_FACTOR = 100.0
+FILM_RATE, GIF_RATE = 30.0, 25.0
+FILM_HEIGHT, GIF_HEIGHT = 720, 360
+FILM_SHAPE = 9 / 16
+"""The height over the width."""
+
+
+def _frame_size(height: int) -> str:
+    return f"{round(height / FILM_SHAPE)}x{height}"
 
 
 class ColourOptions(TypedDict, total=False):
@@ -36,7 +47,7 @@ class ColourOptions(TypedDict, total=False):
         Option(
             "NAME|A,B,...",
             "ember, lagoon, aurora, dusk, brass or a matplotlib colour map; or your own colours.",
-            deferred(f"{_PALETTES}:colour_map_named"),
+            heavy_checks.colour_map,
         ),
     ]
     colour: Annotated[
@@ -44,14 +55,14 @@ class ColourOptions(TypedDict, total=False):
         Option(
             "NAME=COLOUR",
             "The colour of a class of cell, such as no_flip, or of the background.",
-            _COLOURS,
+            heavy_checks.colours,
             repeatable=True,
             aliases=("--color",),
         ),
     ]
     color: Annotated[
         Mapping[str, Any] | Sequence[str] | None,
-        Option("NAME=COLOUR", "The same as --colour.", _COLOURS, python_only=True),
+        Option("NAME=COLOUR", "The same as --colour.", heavy_checks.colours, python_only=True),
     ]
     scale: Annotated[
         str | None,
@@ -81,13 +92,13 @@ class PlotOptions(ColourOptions, total=False):
     size: Annotated[
         Pair | None, Option("WxH", "In pixels, or with a unit: 6x4in, 12x8cm.", picture_size)
     ]
-    dpi: Annotated[Number | None, Option("N", "Pixels an inch (default 200).", between(1, 10_000))]
+    dpi: Annotated[Number | None, Option("N", "Pixels an inch.", between(1, 10_000), usual=DPI)]
     font_size: Annotated[
-        Number | None, Option("POINTS", "Of the lettering (default 9).", between(4, 100))
+        Number | None, Option("POINTS", "Of the lettering.", between(4, 100), usual=FONT_SIZE)
     ]
     title: Annotated[
         str | None,
-        Option("TEXT", "Replace the title; '' removes it.", deferred(f"{_STYLE}:checked_title")),
+        Option("TEXT", "Replace the title; '' removes it.", heavy_checks.title),
     ]
     view: Annotated[
         str | Sequence[str] | None,
@@ -125,11 +136,20 @@ class AnimateOptions(ColourOptions, DeviceOption, ProgressOption, total=False):
     ]
     speed: Annotated[
         Number | None,
-        Option("FACTOR", "Of the playback (default 1: real time).", between(1e-12, 1e30)),
+        Option("FACTOR", "Of the playback; 1 is real time.", between(1e-12, 1e30), usual=SPEED),
     ]
-    fps: Annotated[Number | None, Option("N", "Frames a second (default 30; GIF: 25).", positive)]
+    fps: Annotated[
+        Number | None,
+        Option("N", "Frames a second.", positive, usual=f"{FILM_RATE:g}; in a GIF, {GIF_RATE:g}"),
+    ]
     size: Annotated[
-        Pair | None, Option("WxH", "Pixels (default 1280x720; GIF: 640x360).", picture_size)
+        Pair | None,
+        Option(
+            "WxH",
+            "In pixels.",
+            picture_size,
+            usual=f"{_frame_size(FILM_HEIGHT)}; in a GIF, {_frame_size(GIF_HEIGHT)}",
+        ),
     ]
     t_max: Annotated[Number | None, Option("SECONDS", "How much of the motion to show.", duration)]
     member: Annotated[
@@ -142,5 +162,5 @@ class AnimateOptions(ColourOptions, DeviceOption, ProgressOption, total=False):
         Numbers | None, Option("X,Y", "On a map: where to dive, or which start to show.", point)
     ]
     factor: Annotated[
-        Number | None, Option("N", "How far zoom magnifies (default 100).", above_one)
+        Number | None, Option("N", "How far zoom magnifies.", above_one, usual=ZOOM_FACTOR)
     ]

@@ -5,8 +5,9 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from chaoskit.numerals import Number, positive
+from chaoskit.options import defaults, heavy_checks
 from chaoskit.options.checks import among, counting, device, duration, duration_or_zero, point
-from chaoskit.options.declaration import Option, deferred, switch
+from chaoskit.options.declaration import Option, planned_with, switch
 
 if TYPE_CHECKING:
     from chaoskit.systems import SystemLike
@@ -26,7 +27,6 @@ Numbers = str | Iterable[Number]
 MOST_STARTS = 2**40  # a run holds a list of its tiles, which are then 17 million
 
 METHOD_NAMES = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
-METHOD_CHECK = deferred("engine.methods:method_named")
 
 
 class Model(TypedDict, total=False):
@@ -35,7 +35,7 @@ class Model(TypedDict, total=False):
         Option(
             "NAME|FILE",
             "One of `chaoskit systems`, a .toml, .py or .urdf, or a store.",
-            deferred("starts.sources:find_system"),
+            heavy_checks.system,
             default="double",
         ),
     ]
@@ -75,7 +75,10 @@ class FromTable(TypedDict, total=False):
 
 
 class Seed(TypedDict, total=False):
-    seed: Annotated[Number | None, Option("S", "For the random starts (default 0).", counting(0))]
+    seed: Annotated[
+        Number | None,
+        Option("S", "For the random starts.", counting(0), usual=defaults.DEFAULT_SEED),
+    ]
 
 
 class AnyStarts(Model, Plane, Solve, FromTable, Seed, total=False):
@@ -109,9 +112,10 @@ class Tip(TypedDict, total=False):
         str | None,
         Option(
             "down|up|left|right",
-            "Which of the two such poses (default down).",
+            "Which of the two such poses.",
             among(("down", "up", "left", "right")),
             stored=False,
+            usual=defaults.DEFAULT_ELBOW,
         ),
     ]
 
@@ -141,7 +145,15 @@ class Backward(TypedDict, total=False):
 
 
 class Sampled(TypedDict, total=False):
-    sample_dt: Annotated[Number | None, Option("SECONDS", "Time between samples.", duration)]
+    sample_dt: Annotated[
+        Number | None,
+        Option(
+            "SECONDS",
+            "Time between samples.",
+            duration,
+            usual=f"{defaults.DEFAULT_SAMPLE_DT} (each iteration of a discrete map)",
+        ),
+    ]
 
 
 class Adaptive(TypedDict, total=False):
@@ -152,8 +164,9 @@ class Adaptive(TypedDict, total=False):
         Number | None,
         Option(
             "N",
-            "Adaptive steps before giving up (default 10,000 a second).",
+            "Adaptive steps before giving up.",
             counting(most=10**100),
+            usual=f"{defaults.STEPS_IN_A_SECOND} a second",
         ),
     ]
     max_dt: Annotated[
@@ -164,11 +177,21 @@ class Adaptive(TypedDict, total=False):
 class OneMethod(Adaptive, total=False):
     integrator: Annotated[
         str | None,
-        Option("NAME", f"{METHOD_NAMES}. Default: dop853, or in double-double gbs.", METHOD_CHECK),
+        Option(
+            "NAME",
+            f"{METHOD_NAMES}.",
+            heavy_checks.method,
+            usual=f"{defaults.DEFAULT_METHOD}; in double-double, {defaults.METHOD_PAST_FLOAT64}",
+        ),
     ]
     dt: Annotated[
         Number | None,
-        Option("SECONDS", "A fixed step (default 0.01). Alone, it means rk4.", duration),
+        Option(
+            "SECONDS",
+            f"A fixed step. Alone, it means {defaults.FIXED_METHOD}.",
+            duration,
+            usual=defaults.DEFAULT_DT,
+        ),
     ]
 
 
@@ -179,8 +202,8 @@ class InPrecision(TypedDict, total=False):
         Option(
             "NAME",
             "float64 (default), float32 for a quick preview of a map, or double-double for about "
-            "31 digits (default --tol 1e-28).",
-            deferred("kernels.precision:precision_named"),
+            f"31 digits (default --tol {defaults.DOUBLE_DOUBLE_TOL}).",
+            heavy_checks.precision,
             stored=False,
         ),
     ]
@@ -191,8 +214,9 @@ class InFullPrecision(TypedDict, total=False):
         str | None,
         Option(
             "NAME",
-            "float64 (default), or double-double for about 31 digits (default --tol 1e-28).",
-            deferred("kernels.precision:full_precision_named"),
+            "float64 (default), or double-double for about 31 digits "
+            f"(default --tol {defaults.DOUBLE_DOUBLE_TOL}).",
+            heavy_checks.full_precision,
             stored=False,
         ),
     ]
@@ -222,7 +246,12 @@ class ClusterOptions(TypedDict, total=False):
     client: Annotated[Any, Option("CLIENT", "Run a map on this dask client.", python_only=True)]
     patience: Annotated[
         Number | None,
-        Option("SECONDS", "How long a cluster may be without workers (default 20).", positive),
+        Option(
+            "SECONDS",
+            "How long a cluster may be without workers.",
+            positive,
+            usual=defaults.DEFAULT_PATIENCE,
+        ),
     ]
 
 
@@ -272,6 +301,11 @@ class MapOptions(AnyStarts, Horizon, OneMethod, RunOptions, total=False):
     """Those of any map that integrates its cells."""
 
 
+@planned_with(defaults.MAP_DEFAULTS)
+class CheckedMapOptions(MapOptions, Verify, total=False):
+    """Those of a map that has none of its own."""
+
+
 class Neighbours(Tip, total=False):
     spread: Annotated[
         Number | None, Option("SPAN", "The whole width that nearby starts cover.", positive)
@@ -286,7 +320,12 @@ class AtSection(TypedDict, total=False):
     ]
     direction: Annotated[
         str | None,
-        Option("up|down|both", "Which crossings (default up).", among(("up", "down", "both"))),
+        Option(
+            "up|down|both",
+            "Which crossings.",
+            among(("up", "down", "both")),
+            usual=defaults.DEFAULT_DIRECTION,
+        ),
     ]
     period: Annotated[
         Number | None, Option("SECONDS", "Record once in each such period.", duration)

@@ -9,12 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from chaoskit.cells.integration import (
-    DEFAULT_METHOD,
-    METHOD_PAST_FLOAT64,
-    TRAJECTORY_TOL,
-    step_budget,
-)
+from chaoskit.cells.integration import step_budget
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
@@ -24,6 +19,7 @@ from chaoskit.kinds import form_of, kind_named
 from chaoskit.model import System
 from chaoskit.model.transforms import backward
 from chaoskit.numerals import spell
+from chaoskit.options.defaults import DEFAULT_METHOD, METHOD_PAST_FLOAT64, TRAJECTORY_TOL
 from chaoskit.replay.motion import CLOCK, Motion
 from chaoskit.runs.progress import progress_of
 from chaoskit.starts.axes import Axis, Sweep

@@ -12,8 +12,8 @@ from chaoskit.cells.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
 from chaoskit.errors import InputError, warn
 from chaoskit.files import RESULTS
 from chaoskit.numerals import spell_bytes
-from chaoskit.options.declaration import Given
-from chaoskit.options.shared import RunOptions
+from chaoskit.options.defaults import DEFAULT_PATIENCE
+from chaoskit.options.given import GivenRun
 from chaoskit.runs import estimate
 from chaoskit.runs.checking import check
 from chaoskit.runs.threads import CPU_COUNT, Threads
@@ -28,7 +28,6 @@ from chaoskit.version import __version__, source
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 20.0
 _ROOM_FOR_A_JOURNAL = 3  # times the result's size
 _NOTHING_TO_DO = "{} already holds this run, so nothing was computed."
 _OTHER_VERSION = (
@@ -47,7 +46,7 @@ class Execution:
     """Where and how to run, from the options in `RunOptions`."""
 
     def __init__(self, **options: Any) -> None:
-        self._given = given = Given.read(RunOptions, options, "Execution")
+        self._given = given = GivenRun.read(options, "Execution")
         self._cluster = given.scheduler if given.client is None else given.client
 
     def run(self, analysis: Analysis) -> Store:
@@ -132,7 +131,7 @@ class Execution:
             return
         from chaoskit.runs.cluster import connected
 
-        patience = self._given.patience or _PATIENCE
+        patience = self._given.patience or DEFAULT_PATIENCE
         with connected(
             self._cluster, patience, self._given.progress, self._given.device
         ) as cluster:

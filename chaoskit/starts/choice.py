@@ -14,7 +14,8 @@ from chaoskit.kernels.precision import FLOAT64
 from chaoskit.model import System
 from chaoskit.numerals import Number, exact_number, listed, number, spell, states_its_unit, whole
 from chaoskit.options.checks import limits
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_SEED, LINE_CELLS, Defaults
+from chaoskit.options.given import Given, GivenPlane, GivenPrecision, GivenStarts, GivenVerify
 from chaoskit.options.shared import MOST_STARTS, Assignments, GridLike
 from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.energy_surface import ENERGY
@@ -25,52 +26,49 @@ from chaoskit.starts.starts import Starts, TableStarts
 from chaoskit.starts.tables import Table
 from chaoskit.systems.pendulums import DAMPING, has_damping, undamped
 
-_MAP_CELLS, _LINE_CELLS = 48, 16
 _MOST_SAMPLED_VALUES = 1000
 
 
 def asks_for_a_map(given: Given) -> bool:
-    return any(given.get(name) is not None for name in ("x", "y", "grid", "starts", "random"))
+    """Whether any option asks for many starts."""
+    own = given.part(GivenStarts)
+    return any(value is not None for value in (own.x, own.y, own.grid, own.starts, own.random))
 
 
 def choose_starts(
-    system: System, given: Given, *, as_map: bool = False, cells: int | None = None
+    system: System, given: Given, defaults: Defaults, *, as_map: bool = False
 ) -> Starts:
-    """`as_map` sweeps the system's usual axes, unless the options take them.
+    """The starts that the options ask for.
 
-    `cells` is the default for --grid.
+    `as_map` sweeps the system's usual axes, unless the options take them.
     """
-    precision = given.get("precision") or FLOAT64
-    is_paired = precision.is_paired or bool(given.get("refine"))
-    return replace(_choose(system, given, as_map, cells), is_paired=is_paired)
+    precision = given.part(GivenPrecision).precision or FLOAT64
+    is_paired = precision.is_paired or given.part(GivenVerify).refine
+    starts = _choose(system, given.part(GivenStarts), as_map, defaults.grid)
+    return replace(starts, is_paired=is_paired)
 
 
-def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> Starts:
-    assigned, solve = _read_assignments(system, given.get("set")), given.get("solve")
-    if given.get("starts") is not None:
+def _choose(system: System, given: GivenStarts, as_map: bool, cells: int) -> Starts:
+    assigned, solve = _read_assignments(system, given.set), given.solve
+    if given.starts is not None:
         given.refuse_with("--starts", "x", "y", "grid", "random", "seed", "box")
         return _choose_table(system, assigned, find_table(system, given.starts), solve)
-    if given.get("random"):
+    if given.random:
         given.refuse_with("--random", "y", *(() if as_map else ("x", "grid")))
-        as_map, cells = False, None
+        as_map, cells = False, LINE_CELLS
     else:
         given.refuse_without("--random", "seed", "box")
 
-    grid, sweeps = given.get("grid"), _read_sweeps(system, given)
-    box = _read_box(system, given.get("box"))
-    if (
-        given.get("random")
-        and not box
-        and system.is_discrete
-        and len(system.angles) == len(system.states)
-    ):
+    grid, sweeps = given.grid, _read_sweeps(system, given)
+    box = _read_box(system, given.box)
+    if given.random and not box and system.is_discrete and len(system.angles) == len(system.states):
         box = dict.fromkeys(system.states, (-math.pi, math.pi))
     named = [*assigned, *(sweep.name for sweep in sweeps.values()), *box]
     if twice := [name for name in named if named.count(name) > 1]:
         options = "--set, --x and --box" if box else "--set, --x and --y"
         raise InputError(f"{twice[0]} is given twice: use only one of {options} for it.")
     tied = velocities_from_momenta(system, named)
-    is_on_a_surface = given.get("random") and not box
+    is_on_a_surface = given.random and not box
     if is_on_a_surface:
         given.refuse_with("--random", "solve")
     solved = None if is_on_a_surface else _choose_solved(system, solve, [*named, *tied])
@@ -81,9 +79,9 @@ def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> St
 
     if grid is not None and as_map and not usual and not sweeps:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
-    sizes = _read_grid(grid, sweeps, cells or (_MAP_CELLS if as_map else _LINE_CELLS))
+    sizes = _read_grid(grid, sweeps, cells)
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
-    if (count := math.prod(axis.size for axis in axes) * (given.get("random") or 1)) > MOST_STARTS:
+    if (count := math.prod(axis.size for axis in axes) * (given.random or 1)) > MOST_STARTS:
         raise InputError(
             f"The result is too large for the disk or the memory: {count:,} cells, where "
             f"{MOST_STARTS:,} is the most. Lower --grid."
@@ -92,35 +90,35 @@ def _choose(system: System, given: Given, as_map: bool, cells: int | None) -> St
         check_units(system, sweep.name, () if sweep.is_usual else sweep.given)
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
-    if given.get("random") and axes and axes[0].size > _MOST_SAMPLED_VALUES:
+    if given.random and axes and axes[0].size > _MOST_SAMPLED_VALUES:
         raise InputError(f"With --random, --x can have at most {_MOST_SAMPLED_VALUES:,} values.")
-    if is_on_a_surface:
-        return _choose_surface(system, assigned, axes, given.random, given.get("seed") or 0)
+    if given.random and not box:
+        return _choose_surface(system, assigned, axes, given.random, given.seed or DEFAULT_SEED)
     taken = (solved, *tied, *box, *(axis.name for axis in axes))
     fixed = {name: x for name, x in _filled_in(system, assigned).items() if name not in taken}
     rest: dict[str, Any] = {"tied": tied, "assigned": frozenset(assigned)}
-    if box:
-        seed = given.get("seed") or 0
+    if given.random:
+        seed = given.seed or DEFAULT_SEED
         return BoxStarts(system, fixed, axes, solved, given.random, seed, box=box, **rest)
     return Starts(system, fixed, axes, solved, **rest)
 
 
-def without_idle_damping(given: Given) -> Given:
+def without_idle_damping(given: GivenStarts) -> GivenStarts:
     """The options, with a pendulum's damping folded away if it is 0 for every start."""
-    system = given.get("system")
-    if not isinstance(system, System) or not has_damping(system):
+    system = given.system
+    if not has_damping(system):
         return given
-    assigned = _read_assignments(system, given.get("set"))
+    assigned = _read_assignments(system, given.set)
     varied = [sweep.name for sweep in _read_sweeps(system, given).values()]
-    if given.get("starts") is not None:
-        given = given.replace(starts=find_table(system, given.starts))
+    if given.starts is not None:
+        given = replace(given, starts=find_table(system, given.starts))
         varied += given.starts.numbers
     if DAMPING in varied or number(assigned.get(DAMPING, 0), DAMPING) != 0:
         return given
     if DAMPING in assigned:
         del assigned[DAMPING]
-        given = given.replace(set=assigned or None)
-    return given.replace(system=undamped(system))
+        given = replace(given, set=assigned or None)
+    return replace(given, system=undamped(system))
 
 
 def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:
@@ -132,7 +130,7 @@ def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> St
         elif np.isfinite(value):
             # Without its unit, a large angle would be suspected of being in degrees.
             texts[name] = repr(float(value)) + ("rad" if name in system.angles else "")
-    return choose_starts(system, Given(set=texts, solve=solve))
+    return choose_starts(system, GivenStarts(system=system, set=texts, solve=solve), Defaults())
 
 
 def variable(system: System, name: str) -> str:
@@ -195,8 +193,8 @@ def _choose_surface(
     return SurfaceStarts(system, fixed, axes, count=count, seed=seed)
 
 
-def _read_sweeps(system: System, given: Given) -> dict[str, Sweep]:
-    specs = {slot: spec for slot in "xy" if (spec := given.get(slot)) is not None}
+def _read_sweeps(system: System, given: GivenPlane) -> dict[str, Sweep]:
+    specs = {slot: spec for slot, spec in (("x", given.x), ("y", given.y)) if spec is not None}
     sweeps = {slot: Sweep.parse(spec, f"--{slot}") for slot, spec in specs.items()}
     return {slot: replace(own, name=variable(system, own.name)) for slot, own in sweeps.items()}
 

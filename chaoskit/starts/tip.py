@@ -11,14 +11,15 @@ from chaoskit.mechanics.ik.search import Search
 from chaoskit.mechanics.ik.two_links import both_elbows
 from chaoskit.mechanics.tree import Tree
 from chaoskit.numerals import spell_list
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_ELBOW
+from chaoskit.options.given import GivenTip
 from chaoskit.starts.starts import Starts
 from chaoskit.trace.expr import wrap_angles
 
 _TOWARDS = {"down": -1, "up": 1, "left": 2, "right": 0}  # in quarter turns
 
 
-def released_from(starts: Starts, given: Given) -> Starts:
+def released_from(starts: Starts, given: GivenTip) -> Starts:
     if (point := given.tip) is None:
         given.refuse_without("--tip", "elbow")
         return starts
@@ -43,7 +44,7 @@ def released_from(starts: Starts, given: Given) -> Starts:
             f"--tip {spell_list(point)} is out of reach: it is {distance:.6g} from the pivot, and "
             f"the tip can be from {least:.6g} to {most:.6g}."
         )
-    way = _TOWARDS[given.elbow or "down"] * math.pi / 2
+    way = _TOWARDS[given.elbow or DEFAULT_ELBOW] * math.pi / 2
     way += 1e-9  # in a tie, down is right and up is left
     pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - way))
     release = wrap_angles(pose + math.pi / 2).tolist()

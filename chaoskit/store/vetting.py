@@ -12,7 +12,7 @@ from typing import Any
 from chaoskit.errors import InputError
 from chaoskit.kinds import KINDS
 from chaoskit.numerals import numbers_in
-from chaoskit.options.declaration import Option, load, options_of
+from chaoskit.options.declaration import Option, options_of
 from chaoskit.options.shared import RunOptions
 
 _KEYWORD = re.compile(r"[a-z][a-z0-9_]*")
@@ -82,7 +82,11 @@ def _is_system_name(value: Any) -> bool:
     """A later version's built-in system passes, unless its name would be taken for a folder's."""
     if not isinstance(value, str) or not _SYSTEM_NAME.fullmatch(value) or len(value) > 60:
         return False
-    return not Path(value).exists() or value in load("systems:BUILT_IN")
+    if not Path(value).exists():
+        return True
+    from chaoskit.systems import BUILT_IN
+
+    return value in BUILT_IN
 
 
 def _are_points(value: Any) -> bool:

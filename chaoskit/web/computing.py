@@ -12,7 +12,6 @@ import xarray as xr
 from chaoskit.analyses.attractors.basins import Basins
 from chaoskit.cells.base import FlowMap
 from chaoskit.cells.convergence import TOLERANCES_TO_TRY, adaptive, tighter
-from chaoskit.cells.integration import DEFAULT_METHOD
 from chaoskit.cells.planning import plan
 from chaoskit.drawing.labels import in_unicode, unit_of
 from chaoskit.engine.integrator import Integrator
@@ -22,6 +21,7 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.precision import FLOAT64, precision_named
 from chaoskit.kinds import kind_named
 from chaoskit.numerals import clock_of
+from chaoskit.options.defaults import DEFAULT_METHOD
 from chaoskit.starts.starts import Cells
 from chaoskit.status import Status
 from chaoskit.store.contents import source_of

@@ -20,11 +20,11 @@ from chaoskit.films.core.artists import Body
 from chaoskit.kind import Map
 from chaoskit.kinds import form_of
 from chaoskit.model import TIME, Event, Schedule, System
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import Defaults
+from chaoskit.options.given import GivenMap
 from chaoskit.replay.subject import Subject
 from chaoskit.starts.choice import choose_perturbed
 from chaoskit.starts.starts import select
-from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import symbols_in
 from chaoskit.web.computing import Computing
@@ -39,7 +39,9 @@ _FOR_EVER = 1e7  # seconds of play
 def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str, Any]:
     starts, settings, integration = computing.starts, computing.settings, computing.integration
     if integration.integrator.precision.is_paired:
-        integration = choose_integration(Given(system=starts.system), integration.end)
+        integration = choose_integration(
+            GivenMap(system=starts.system), Defaults(t_max=integration.end)
+        )
     some = starts.some(1024)
     some = select(some, starts.existing(some))
     subject = Subject(starts.system, some, integration.integrator, 0, integration.end)
@@ -81,7 +83,7 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
         "walks": bool(system.walking),
         "perturbed": computing.value(perturbed),
         "offset": settings.get("offset", [offset])[0],
-        "halt": Status[halt] if halt else None,
+        "halt": halt() if halt else None,
         "events": {
             int(code): meaning.replace("_", " ")
             for code, meaning in (computing.analysis.results["status"].flags or {}).items()

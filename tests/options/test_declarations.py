@@ -4,16 +4,27 @@ import doctest
 import inspect
 import re
 import shlex
+import types
 import typing
+from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from helpers import ROOT, python, warnings_allowed
+from matplotlib.colors import Colormap
 
 import chaoskit
+from chaoskit.cli import actions
+from chaoskit.cli.commands import GivenAnimate, GivenStoredPlot
+from chaoskit.engine.devices import Device
+from chaoskit.kernels.precision import Precision
 from chaoskit.kinds import KINDS
-from chaoskit.options.declaration import flag_of, options_of
+from chaoskit.model import System
+from chaoskit.options.declaration import flag_of, options_of, those_in
+from chaoskit.options.given import Given, GivenDevice
 from chaoskit.options.shared import RunOptions
+from chaoskit.systems import SystemLike
 
 COMMANDS = [name for name, kind in KINDS.items() if kind.plan]
 
@@ -107,6 +118,51 @@ def test_those_lines_use_every_option(command):
     assert {flag_of(name) for name in own} <= set(" ".join(LINES[command]).split())
 
 
+def derived_from(cls):
+    return {each for own in cls.__subclasses__() for each in (own, *derived_from(own))}
+
+
+def test_each_given_class_has_the_options_of_its_group_and_no_other():
+    for given in derived_from(Given):
+        options, names = options_of(given.group), {field.name for field in fields(given)}
+        is_for_a_plan = issubclass(given, GivenDevice)
+        assert names - options.keys() <= ({"device"} if is_for_a_plan else set()), given
+        assert options.keys() - names <= (options_of(RunOptions).keys() if is_for_a_plan else set())
+
+
+def is_of_type(value, hint):
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return any(is_of_type(value, part) for part in parts)
+    if hint is typing.Any or not isinstance(value, origin or hint):
+        return hint is typing.Any
+    if origin is tuple:
+        return len(value) == len(parts) and all(map(is_of_type, value, parts))
+    items = value.values() if isinstance(value, Mapping) else value
+    return not parts or all(is_of_type(item, parts[-1]) for item in items)
+
+
+PICTURES = "--cmap ember --colour no_flip=red --scale log --clim 1:2 --bare --size 9x9 --view a"
+TYPED = [(KINDS[name].given, f"{name} {line}") for name in LINES for line in LINES[name]]
+TYPED += [
+    (GivenStoredPlot, f"plot {PICTURES} --bits 8 --levels 3 --dpi 9 --font-size 9 --title a"),
+    (GivenAnimate, f"animate {PICTURES} --frames 2 --mark 1,2 --at 1 --speed 1 --fps 1 --t-max 1"),
+    (GivenAnimate, "animate --member 0 --fan 2 --to 1,2 --factor 2 --device cpu --vary g=1:2"),
+]
+
+
+@pytest.mark.parametrize(("given", "line"), TYPED, ids=[line for _, line in TYPED])
+def test_checked_values_are_of_the_types_that_mypy_is_told(cli, monkeypatch, given, line):
+    typed = {}
+    monkeypatch.setattr(actions, "perform", lambda _, options: typed.update(options))
+    assert cli(line).code == 0
+    checked = given.read(those_in(given.group, typed), "test")
+    heavy = {each.__name__: each for each in (System, Precision, Colormap)}
+    hints = typing.get_type_hints(given, None, heavy | {"Device": Device, "SystemLike": SystemLike})
+    for field in fields(given):
+        assert is_of_type(getattr(checked, field.name), hints[field.name]), field.name
+
+
 @warnings_allowed
 @pytest.mark.parametrize("line", [f"{name} {each}" for name in LINES for each in LINES[name]])
 def test_the_settings_and_the_command_make_the_same_run_again(cli, line):
@@ -141,6 +197,18 @@ def test_a_docstring_names_a_paper(name):
     )
 
 
+WRONG_PLAN = """\
+from dataclasses import replace
+from chaoskit.analyses.fliptime.options import GivenFlipTime
+def plan(given: GivenFlipTime) -> None:
+    given.tmax
+    given.transient
+    len(given.t_max or 1)
+    replace(given, t_max="1")
+    replace(given, tmax=1)
+"""
+
+
 @pytest.mark.slow
 def test_a_type_checker_takes_the_manuals_calls_and_objects_to_wrong_ones():
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -154,8 +222,11 @@ def test_a_type_checker_takes_the_manuals_calls_and_objects_to_wrong_ones():
     wrong = ["fliptime(gird=3)", "fliptiem()", "lyapunov(t_max=[1])", "gait(y='l=1:2')"]
     wrong += ["plot(chaoskit.fliptime(), bare='yes')"]
     Path("wrong.py").write_text("\n".join(["import chaoskit", *(f"chaoskit.{x}" for x in wrong)]))
+    Path("wrong_plan.py").write_text(WRONG_PLAN)
 
     skipped = "import-not-found", "name-defined"  # an example may leave some things to its reader
     report = python("-m", "mypy", *(f"--disable-error-code={code}" for code in skipped), ".").stdout
     errors = re.findall(r"(?m)^(\S+:\d+): error", report)
-    assert errors == [f"wrong.py:{line}" for line in range(2, 2 + len(wrong))], report
+    expected = [f"wrong.py:{line}" for line in range(2, 2 + len(wrong))]
+    expected += [f"wrong_plan.py:{line}" for line in range(4, 9)]
+    assert sorted(errors) == expected, report

@@ -9,7 +9,8 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import InputError, systems
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import Defaults
+from chaoskit.options.given import GivenStarts
 from chaoskit.starts.choice import choose_starts
 
 DOUBLE = systems.load("double")
@@ -20,7 +21,9 @@ STATES = DOUBLE.states
 def test_solving_gives_the_energy_and_the_larger_root(state, solved):
     known = dict(zip(STATES, state, strict=True))
     energy, root = textbook_energy(**known), known.pop(solved)
-    values = choose_starts(DOUBLE, Given(set=known | {"energy": energy}, solve=solved)).values()
+    values = choose_starts(
+        DOUBLE, GivenStarts(set=known | {"energy": energy}, solve=solved), Defaults()
+    ).values()
     assert textbook_energy(*(values[name] for name in STATES)) == pytest.approx(energy, abs=1e-11)
     assert values[solved] >= root - 1e-5
 
@@ -28,7 +31,9 @@ def test_solving_gives_the_energy_and_the_larger_root(state, solved):
 @pytest.mark.parametrize("energy", [-29.4299, -20, 5, 200])
 def test_random_starts_are_uniform_on_the_surface(energy):
     """Against points thrown into a box of (q, p), of which those in a thin shell are kept."""
-    drawn = choose_starts(DOUBLE, Given(set={"energy": energy}, random=4000)).values()
+    drawn = choose_starts(
+        DOUBLE, GivenStarts(set={"energy": energy}, random=4000), Defaults()
+    ).values()
     assert textbook_energy(*(drawn[name] for name in STATES)) == pytest.approx(energy, abs=1e-11)
 
     spare = energy + 3 * 9.81
@@ -49,7 +54,9 @@ def test_random_starts_are_uniform_on_the_surface(energy):
 
 def test_a_member_depends_only_on_the_seed_and_its_number():
     def first(count, seed):
-        return choose_starts(DOUBLE, Given(set={}, random=count, seed=seed)).values()["omega2"][:5]
+        return choose_starts(
+            DOUBLE, GivenStarts(set={}, random=count, seed=seed), Defaults()
+        ).values()["omega2"][:5]
 
     assert np.array_equal(first(5, 3), first(5000, 3))
     assert not np.isin(first(5, 3), first(5, 4)).any()

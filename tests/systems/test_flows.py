@@ -8,7 +8,8 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import Defaults
+from chaoskit.options.given import GivenStarts
 from chaoskit.starts.choice import choose_starts
 
 TEXTBOOK = {
@@ -101,7 +102,7 @@ def test_the_listing(cli):
 
 def test_random_starts_fill_a_well_and_stay_in_it():
     drawn = choose_starts(
-        systems.load("henon-heiles"), Given(set={"energy": 0.16}, random=3000)
+        systems.load("henon-heiles"), GivenStarts(set={"energy": 0.16}, random=3000), Defaults()
     ).values()
     x, y = np.random.default_rng(9).uniform(-1, 1, (2, 100_000))
     in_the_well = (

@@ -10,9 +10,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.attractors import summary
-from chaoskit.analyses.attractors.options import AttractorsOptions
+from chaoskit.analyses.attractors.options import AttractorsOptions as AttractorsOptions
+from chaoskit.analyses.attractors.options import GivenAttractors
 from chaoskit.kind import Kind, Map
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from chaoskit.cells.base import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look
+    from chaoskit.status import Status
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenAttractors) -> Analysis:
     from chaoskit.analyses.attractors.basins import Basins
 
     return Basins(given)
@@ -34,15 +35,21 @@ def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     return colourings(ds, look)
 
 
+def _halt() -> Status:
+    from chaoskit.status import Status
+
+    return Status.ESCAPED
+
+
 ATTRACTORS = Kind(
     _plan,
-    AttractorsOptions,
+    GivenAttractors,
     map=Map(
         summary.attractors,
         _colourings,
         outcomes="attractor",
         is_open_at_horizon=True,
         times="settle_time",
-        halts_at="ESCAPED",
+        halts_at=_halt,
     ),
 )

@@ -18,6 +18,7 @@ from chaoskit.analyses.attractors import report
 from chaoskit.analyses.attractors.attractor import Attractor
 from chaoskit.analyses.attractors.catalogue import Catalogue, Sightings
 from chaoskit.analyses.attractors.flow import Flow, Solvers
+from chaoskit.analyses.attractors.options import DEFAULTS, GivenAttractors
 from chaoskit.analyses.attractors.rotation import with_rotation
 from chaoskit.analyses.attractors.search import Search
 from chaoskit.analyses.attractors.survey import Survey, require_dissipation
@@ -28,7 +29,7 @@ from chaoskit.cells.base import Done, Pool, Summary
 from chaoskit.cells.cell import Answers, Cell
 from chaoskit.cells.checked_map import CheckedMap
 from chaoskit.cells.convergence import adaptive
-from chaoskit.cells.integration import DEFAULT_TOL, choose_integration
+from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.shares import share_variables
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
@@ -37,7 +38,7 @@ from chaoskit.engine.methods import JOSTLE
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.errors import InputError
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.random_streams import Streams
@@ -56,9 +57,11 @@ class Basins(CheckedMap):
     has_undecided = counts_outcomes = True
     cells_checked = 400
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenAttractors) -> None:
         system, self._device = given.system, given.device or CPU
-        self.starts = starts = just_after_a_strike(choose_starts(system, given, as_map=True))
+        self.starts = starts = just_after_a_strike(
+            choose_starts(system, given, DEFAULTS, as_map=True)
+        )
         self._axis = _parameter_axis(starts)
         self._places = self._axis.size if self._axis else 1
         starts.check_reachable()
@@ -72,7 +75,7 @@ class Basins(CheckedMap):
         for place, survey in surveys.items():
             require_dissipation(system, self._scouts(place), self._of_the_whole(place, survey))
         wait = max((survey.patience for survey in surveys.values()), default=1000.0)
-        integration = choose_integration(given, t_max=wait, iterations=round(wait))
+        integration = choose_integration(given, replace(DEFAULTS, t_max=wait))
         super().__init__(starts, integration, given)
         self._solvers = functools.cache(lambda system: Solvers(system, self.integration))
 

@@ -1,21 +1,22 @@
 """The options of `attractors`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING
+from chaoskit.options.declaration import planned_with
+from chaoskit.options.defaults import MAP_CELLS, Defaults
+from chaoskit.options.given import GivenCheckedMap
+from chaoskit.options.shared import MapOptions, Verify
 
-from chaoskit.options.shared import MapOptions
-
-if TYPE_CHECKING:
-    pass
-
-from chaoskit.options.shared import Verify
+DEFAULTS = Defaults(grid=MAP_CELLS)
+STEPS_TO_WAIT, PERIODS_TO_WAIT = 80_000, 500
 
 
+@planned_with(
+    DEFAULTS, t_max=f"the time of {STEPS_TO_WAIT} steps, or of {PERIODS_TO_WAIT} driving periods"
+)
 class AttractorsOptions(MapOptions, Verify, total=False):
     """Find the attractors, say what each is, and map their basins.
 
     A cell is followed until its fate is sure, or else to --t-max. With --random and --box it gives
-    each basin's share, and with --x too, those shares along a parameter. Defaults: --grid 48,
-    --tol 1e-9, and for --t-max the time of 80,000 steps, or of 500 driving periods.
+    each basin's share, and with --x too, those shares along a parameter.
 
     Examples:
       chaoskit attractors --system magnetic --grid 512 --plot
@@ -23,3 +24,7 @@ class AttractorsOptions(MapOptions, Verify, total=False):
         --x x=-2:2 --y v=-1.5:1.5 --plot
       chaoskit attractors --system lorenz --x rho=20:28 --random 200 --box x=-20:20 --box z=0:50
     """
+
+
+class GivenAttractors(GivenCheckedMap, group=AttractorsOptions):
+    pass

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chaoskit.analyses.attractors.options import PERIODS_TO_WAIT, STEPS_TO_WAIT
 from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.scales import FOR_EVER, pilot_run, typical
 from chaoskit.engine.devices import Device
@@ -26,7 +27,6 @@ _PILOTS = 16
 _PILOT_STEPS = 20, 200, 4000, 16_000
 _PATIENT_STEPS = 64_000, 256_000, 1_024_000
 _STEPS_IN_A_BEAT = 16  # about one oscillation
-_STEPS_TO_WAIT, _PERIODS_TO_WAIT = 80_000, 500
 _ESCAPED = 1000  # times the greatest size that a bounded motion reached
 _MOST_HARMONICS = 64
 _BETWEEN_KICKS = 0.382  # of a period
@@ -90,14 +90,14 @@ class Survey:
                 raise InputError(
                     f"{system.name} holds the time: make the phase of its drive a state."
                 )
-            return cls(parameters, True, 1.0, 0.0, _STEPS_TO_WAIT / 4, scale, bound)
+            return cls(parameters, True, 1.0, 0.0, STEPS_TO_WAIT / 4, scale, bound)
         step = math.nan
         for run, _, _ in runs[2::-1]:
             is_paced = (run.status == Status.STEP_BUDGET) & (is_bounded | ~is_bounded.any())
             step = step if step > 0 else typical((run.time / np.maximum(run.steps, 1))[is_paced])
         step = step if step > 0 else 1.0
         period = driving_period(system, values, scale, step)
-        patience = float(f"{max(_STEPS_TO_WAIT * step, _PERIODS_TO_WAIT * (period or 0)):.1e}")
+        patience = float(f"{max(STEPS_TO_WAIT * step, PERIODS_TO_WAIT * (period or 0)):.1e}")
         if period is None:
             return cls(parameters, False, _STEPS_IN_A_BEAT * step, 0.0, patience, scale, bound)
         is_kicked = any(TIME in symbols_in([_guard(event.trigger)]) for event in system.strikes)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.diverge import summary
-from chaoskit.analyses.diverge.options import DivergeOptions
+from chaoskit.analyses.diverge.options import DivergeOptions as DivergeOptions
+from chaoskit.analyses.diverge.options import GivenDiverge
 from chaoskit.kind import Kind, Map, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenDiverge) -> Analysis:
     from chaoskit.analyses.diverge.split_map import plan
 
     return plan(given)
@@ -37,7 +37,7 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 DIVERGE = Kind(
     _plan,
-    DivergeOptions,
+    GivenDiverge,
     map=Map(summary.splits, _colourings, outcomes="status", times="split_time"),
     cells=("y",),
     series=Series(

@@ -10,13 +10,20 @@ import numpy as np
 
 from chaoskit.analyses.diverge.ensemble import QUANTILES, Ensemble, LogHistograms, quantile_bins
 from chaoskit.analyses.diverge.growth_fit import Fit, fit_growth
+from chaoskit.analyses.diverge.options import (
+    DEFAULTS,
+    ENSEMBLE_DEFAULTS,
+    OFFSET,
+    SPREAD,
+    GivenDiverge,
+)
 from chaoskit.analyses.diverge.twins import Pair, Twins, distances
 from chaoskit.cells.base import Pool, Result, SeriesAnalysis, in_two_parts
-from chaoskit.cells.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.sampling import TIME_AXIS, Joints, Samples, choose_sampling
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
 from chaoskit.errors import InputError
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_SEED
 from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.starts import Cloud, Values, select
 from chaoskit.starts.tip import released_from
@@ -37,23 +44,25 @@ class _Examined:
 
 
 class Divergence(SeriesAnalysis):
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenDiverge) -> None:
         system = given.system
-        starts = choose_starts(system, given.replace(seed=None))  # the seed is the ensemble's
+        defaults = ENSEMBLE_DEFAULTS if given.ensemble else DEFAULTS
+        # The seed is the ensemble's.
+        starts = choose_starts(system, replace(given, seed=None), defaults)
         self.starts = released_from(starts, given)
         self.starts.check_reachable()
         self.ensemble: dict[str, Any] = {}
         if given.ensemble:
-            spread, seed = given.spread or 0.01, given.seed or 0
+            spread, seed = given.spread or SPREAD, given.seed or DEFAULT_SEED
             self.ensemble = {"ensemble": given.ensemble, "spread": spread, "seed": seed}
         else:
             given.refuse_without("--ensemble", "spread", "seed")
-        tol = DEFAULT_TOL if self.ensemble else TRAJECTORY_TOL
-        integration = choose_integration(given, 20.0, tol, iterations=100)
-        sampling = choose_sampling(given.sample_dt, integration, 0.01)
+        integration = choose_integration(given, defaults)
+        sampling = choose_sampling(given.sample_dt, integration)
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)
-        self.offsets, self.threshold = list(dict.fromkeys(given.offset or [1e-6])), given.threshold
+        self.offsets = list(dict.fromkeys(given.offset or [OFFSET]))
+        self.threshold = given.threshold
         if (cases := self.starts.size * len(self.offsets)) > _MOST_CASES:
             raise InputError(
                 f"Starts times offsets can be at most {_MOST_CASES:,}, not {cases:,}. Lower --grid."

@@ -1,17 +1,32 @@
 """The options of `diverge`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from typing import Annotated
 
 from chaoskit.numerals import Number, number, positive
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, each
-from chaoskit.options.declaration import Option
+from chaoskit.options.declaration import Option, planned_with
+from chaoskit.options.defaults import DEFAULT_TOL, MAP_CELLS, TRAJECTORY_TOL, Defaults
+from chaoskit.options.given import (
+    GivenAlongALine,
+    GivenNeighbours,
+    GivenPlane,
+    GivenPrecision,
+    GivenSampled,
+    GivenSeed,
+    GivenVerify,
+)
 from chaoskit.options.shared import LineOptions, Neighbours, Numbers, Sampled, Verify
 
-if TYPE_CHECKING:
-    pass
+DEFAULTS = Defaults(t_max=20.0, iterations=100, tol=TRAJECTORY_TOL)
+ENSEMBLE_DEFAULTS = replace(DEFAULTS, form="with --ensemble", tol=DEFAULT_TOL)
+SPLIT_MAP_DEFAULTS = replace(DEFAULTS, form="in a map", grid=MAP_CELLS, tol=DEFAULT_TOL)
+OFFSET = 1e-6
+SPREAD = 0.01
 
 
+@planned_with(DEFAULTS, ENSEMBLE_DEFAULTS, SPLIT_MAP_DEFAULTS, spread=SPREAD)
 class DivergeOptions(
     LineOptions,
     shared.Plane,
@@ -25,8 +40,7 @@ class DivergeOptions(
     """Follow twins that start a little apart.
 
     Reports when their tips split, and the exponent of their distance before it saturates.
-    With --y, --grid WxH or --grid alone, it maps the split time. Defaults: --t-max 20, --sample-dt
-    0.01, --spread 0.01, --grid 16 (maps: 48), --tol 1e-12 (ensembles and maps: 1e-9).
+    With --y, --grid WxH or --grid alone, it maps the split time.
 
     Examples:
       chaoskit diverge --offset 1e-6 --plot
@@ -38,7 +52,7 @@ class DivergeOptions(
 
     offset: Annotated[
         Number | Numbers | None,
-        Option("SIZE", "Between the twins' starts (default 1e-6).", each(number), repeatable=True),
+        Option("SIZE", "Between the twins' starts.", each(number), repeatable=True, usual=OFFSET),
     ]
     threshold: Annotated[
         Number, Option("METRES", "The separation that counts as a split.", positive, 0.1)
@@ -47,3 +61,18 @@ class DivergeOptions(
         Number | None,
         Option("N", "Pairs around the start; gives their statistics.", counting(most=10**9)),
     ]
+
+
+class GivenDiverge(
+    GivenAlongALine,
+    GivenPlane,
+    GivenNeighbours,
+    GivenSeed,
+    GivenSampled,
+    GivenPrecision,
+    GivenVerify,
+    group=DivergeOptions,
+):
+    offset: list[float] | None = None
+    threshold: float
+    ensemble: int | None = None

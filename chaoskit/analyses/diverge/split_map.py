@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from chaoskit.analyses.diverge.diverge import Divergence
+from chaoskit.analyses.diverge.options import OFFSET, SPLIT_MAP_DEFAULTS, GivenDiverge
 from chaoskit.analyses.diverge.twins import Twins, distances, paired
 from chaoskit.cells import survival
 from chaoskit.cells.base import Analysis, Summary
@@ -19,7 +20,6 @@ from chaoskit.engine.recipe import Recipe
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, System
 from chaoskit.model.transforms import of_twin, twin, twin_name
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_perturbed, choose_starts, has_two_sides
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status, count_unanswered
@@ -32,12 +32,12 @@ _AGREEMENT = 0.01  # of a split time
 _LEAD, _CAUGHT_UP = "@lead in strikes", "@caught up by"
 
 
-def plan(given: Given) -> Analysis:
+def plan(given: GivenDiverge) -> Analysis:
     is_map = given.y is not None or (given.grid is not None and given.x is None)
     return SplitMap(given) if is_map or has_two_sides(given.grid) else _curves(given)
 
 
-def _curves(given: Given) -> Divergence:
+def _curves(given: GivenDiverge) -> Divergence:
     given.refuse_without("a map of two axes", "verify", "refine")
     return Divergence(given)
 
@@ -45,13 +45,13 @@ def _curves(given: Given) -> Divergence:
 class SplitMap(CellMap):
     end_times = "split_time"
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenDiverge) -> None:
         given.refuse_with("a map", "ensemble", "spread", "seed", "sample_dt", "tip", "elbow")
-        system, (self._offset, *more) = given.system, given.offset or [1e-6]
-        starts = choose_starts(system, given, as_map=True)
+        system, (self._offset, *more) = given.system, given.offset or [OFFSET]
+        starts = choose_starts(system, given, SPLIT_MAP_DEFAULTS, as_map=True)
         if more or len(starts.axes) < 2:
             raise InputError("A map of split times takes both --x and --y, and one --offset.")
-        integration = choose_integration(given, t_max=20.0, iterations=100)
+        integration = choose_integration(given, SPLIT_MAP_DEFAULTS)
         self._perturbed = choose_perturbed(system, given.perturb)
         twins = Twins(system, self._perturbed, integration, Sampling(0, integration.t_max, 1))
         twins.check_offset(starts.some(1000), self._offset)

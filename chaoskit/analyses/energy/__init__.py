@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.energy import summary
-from chaoskit.analyses.energy.options import EnergyOptions
+from chaoskit.analyses.energy.options import EnergyOptions as EnergyOptions
+from chaoskit.analyses.energy.options import GivenEnergy
 from chaoskit.kind import Kind, Map, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenEnergy) -> Analysis:
     from chaoskit.analyses.energy.drift import plan
 
     return plan(given)
@@ -37,7 +37,7 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 ENERGY = Kind(
     _plan,
-    EnergyOptions,
+    GivenEnergy,
     map=Map(summary.energy_map, _colourings),
     series=Series(summary.energy_table, _sheet, samples_motion=True),
     scene="energy",

@@ -3,10 +3,11 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from chaoskit.analyses.energy.options import DEFAULTS, TABLE_STEPS, GivenEnergy
 from chaoskit.cells.base import Analysis, FlowMap, Pool, Result, SeriesAnalysis, Summary
 from chaoskit.cells.cell import Cell, CellSolver
 from chaoskit.cells.energy_drift import (
@@ -17,7 +18,7 @@ from chaoskit.cells.energy_drift import (
     require_drift,
     watching_energy,
 )
-from chaoskit.cells.integration import DEFAULT_METHOD, Integration, choose_integration
+from chaoskit.cells.integration import Integration, choose_integration
 from chaoskit.cells.sampling import TIME_AXIS, Sampling, choose_sampling
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
@@ -27,7 +28,8 @@ from chaoskit.engine.solver import Floats, ProgressCallback, Records
 from chaoskit.errors import InputError
 from chaoskit.model import Event, Schedule
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_METHOD
+from chaoskit.options.given import GivenMap
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Starts, Values
@@ -36,30 +38,33 @@ from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.trace.expr import symbol, where
 from chaoskit.trace.parity import EVEN, have_parity
 
-_T_MAX = 20.0
-_STEPS = (0.01, 0.05, 0.1)
 _TABLE_TIMES = (1, 3, 5, 10, 20)
 
 
-def plan(given: Given) -> Analysis:
+def plan(given: GivenEnergy) -> Analysis:
     system, as_map = given.system, asks_for_a_map(given)
-    starts = choose_starts(system, given, as_map=as_map)
+    starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     require_drift(system, starts.some(16))
     if not as_map:
         given.refuse_without("--grid or another kind of map", "no_shortcuts")
-        runs = _choose_runs(given.replace(t_max=given.t_max or _T_MAX))
+        runs = _choose_runs(given)
         every_step = Integration(Integrator("dop853"), runs[0].t_max)
-        return EnergyTable(starts, runs, choose_sampling(given.sample_dt, every_step, 0.01))
+        return EnergyTable(starts, runs, choose_sampling(given.sample_dt, every_step))
 
     given.refuse_with("a map, which looks at every step", "sample_dt")
-    names, steps = given.integrator or [None], given.dt or [None]
-    if len(names) > 1 or len(steps) > 1:
+    name, *more_names = given.integrator or (None,)
+    step, *more_steps = given.dt or (None,)
+    if more_names or more_steps:
         raise InputError("A map is of one method: give --integrator and --dt at most once each.")
-    integration = choose_integration(given.replace(integrator=names[0], dt=steps[0]), _T_MAX)
+    integration = choose_integration(_by_one_method(given, name, step), DEFAULTS)
     return EnergyMap(starts, integration, shortcuts=not given.no_shortcuts)
 
 
-def _choose_runs(given: Given) -> list[Integration]:
+def _by_one_method(given: GivenEnergy, name: str | None, step: float | None) -> GivenMap:
+    return replace(given.part(GivenMap), integrator=name, dt=step)
+
+
+def _choose_runs(given: GivenEnergy) -> list[Integration]:
     wants_adaptive = given.tol or given.max_steps or given.max_dt or not given.dt
     names = given.integrator or [
         name
@@ -72,14 +77,17 @@ def _choose_runs(given: Given) -> list[Integration]:
         given.refuse_with(f"{adaptive[0]}, which picks its own steps by --tol", "dt")
     if not adaptive:
         given.refuse_with(f"{fixed[0]}, whose step is fixed by --dt", "tol", "max_steps", "max_dt")
-    usual = [step for step in _STEPS if step <= given.t_max] or [given.t_max]
+    t_max = given.t_max or DEFAULTS.t_max
+    usual = [step for step in TABLE_STEPS if step <= t_max] or [t_max]
+    given = replace(given, t_max=t_max)  # the same for every step
+    with_fixed_steps = replace(given, tol=None, max_steps=None, max_dt=None)
     runs = [
-        given.replace(integrator=name, dt=step, tol=None, max_steps=None, max_dt=None)
+        _by_one_method(with_fixed_steps, name, step)
         for name in fixed
         for step in sorted(set(given.dt or usual))
     ]
-    runs += [given.replace(integrator=name, dt=None) for name in adaptive]
-    return [choose_integration(run, _T_MAX) for run in runs]
+    runs += [_by_one_method(given, name, None) for name in adaptive]
+    return [choose_integration(run, DEFAULTS) for run in runs]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.fliptime import summary
-from chaoskit.analyses.fliptime.options import FlipTimeOptions
+from chaoskit.analyses.fliptime.options import FlipTimeOptions as FlipTimeOptions
+from chaoskit.analyses.fliptime.options import GivenFlipTime
 from chaoskit.kind import Kind, Map
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenFlipTime) -> Analysis:
     from chaoskit.analyses.fliptime.flip_map import FlipTime
 
     return FlipTime(given)
@@ -31,6 +31,6 @@ def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 
 FLIPTIME = Kind(
     _plan,
-    FlipTimeOptions,
+    GivenFlipTime,
     map=Map(summary.fliptime, _colourings, outcomes="flip_arm", times="flip_time", scene="map"),
 )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.fliptime.flips import Flips, choose_arm, require_angles
+from chaoskit.analyses.fliptime.options import DEFAULTS, GivenFlipTime
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
@@ -19,7 +20,6 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status, count_unanswered
@@ -37,11 +37,11 @@ class FlipTime(CellMap):
     outcomes = "flipped", "no_flip"
     end_times = "flip_time"
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenFlipTime) -> None:
         system = given.system
         require_angles(system)
-        starts = choose_starts(system, given, as_map=True)
-        integration = in_precision(choose_integration(given, t_max=10.0), starts)
+        starts = choose_starts(system, given, DEFAULTS, as_map=True)
+        integration = in_precision(choose_integration(given, DEFAULTS), starts)
         super().__init__(starts, integration, given, shortcuts=not given.no_shortcuts)
         arm = choose_arm(system, given.arm)
         self._flips = Flips(system, arm, integration, self.shortcuts)

@@ -1,15 +1,17 @@
 """The options of `fliptime`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from chaoskit.options import shared
-from chaoskit.options.declaration import Option
+from chaoskit.options.declaration import Option, planned_with
+from chaoskit.options.defaults import MAP_CELLS, Defaults
+from chaoskit.options.given import GivenCheckedMap, GivenExtend, GivenPrecision, GivenShortcuts
 from chaoskit.options.shared import MapOptions, Verify
 
-if TYPE_CHECKING:
-    pass
+DEFAULTS = Defaults(grid=MAP_CELLS, t_max=10.0)
 
 
+@planned_with(DEFAULTS)
 class FlipTimeOptions(
     MapOptions, shared.InPrecision, shared.Shortcuts, Verify, shared.Extend, total=False
 ):
@@ -17,7 +19,6 @@ class FlipTimeOptions(
 
     The axes are theta1 and theta2, from -pi to pi, unless --x, --y or --set take them. The other
     start values are omega1 and omega2 (0); the parameters are m1, m2, l1, l2 (1) and g (9.81).
-    Defaults: --grid 48, --t-max 10, --tol 1e-9.
 
     Examples:
       chaoskit fliptime --grid 512 --plot
@@ -31,3 +32,9 @@ class FlipTimeOptions(
     arm: Annotated[
         int | str | None, Option("1|2|...|any", "Whose flip counts (default: the last arm's).")
     ]
+
+
+class GivenFlipTime(
+    GivenCheckedMap, GivenPrecision, GivenShortcuts, GivenExtend, group=FlipTimeOptions
+):
+    arm: int | str | None = None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from chaoskit.analyses.fractal import summary
 from chaoskit.kind import Kind, Series
+from chaoskit.options.given import GivenMap
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,4 +20,4 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     return sheet(ds, look)
 
 
-FRACTAL = Kind(None, series=Series(summary.fractal, _sheet), has_motion=False)
+FRACTAL = Kind(None, GivenMap, series=Series(summary.fractal, _sheet), has_motion=False)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.ik import summary
-from chaoskit.analyses.ik.options import IkOptions
+from chaoskit.analyses.ik.options import GivenIk
+from chaoskit.analyses.ik.options import IkOptions as IkOptions
 from chaoskit.kind import Kind, Map, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenIk) -> Analysis:
     from chaoskit.analyses.ik.solve import plan
 
     return plan(given)
@@ -37,7 +37,7 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 IK = Kind(
     _plan,
-    IkOptions,
+    GivenIk,
     map=Map(summary.solutions, _colourings, outcomes="solution"),
     series=Series(
         summary.poses,

@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 from chaoskit.numerals import Number, positive
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, each
-from chaoskit.options.declaration import Option
+from chaoskit.options.declaration import Option, planned_with
+from chaoskit.options.defaults import MAP_CELLS, Defaults
+from chaoskit.options.given import GivenDevice, GivenPlane
 from chaoskit.options.shared import Numbers, RunOptions
 
 if TYPE_CHECKING:
     from chaoskit.systems import SystemLike
 
 
+DEFAULTS = Defaults(grid=MAP_CELLS)
+DAMPING = 0.1
+ITERATIONS = 1000
+RELATIVE_TOL = 1e-12
+
+
+@planned_with(DEFAULTS)
 class IkOptions(shared.Plane, RunOptions, total=False):
     """Find the pose that brings an arm to a target.
 
@@ -41,7 +50,7 @@ class IkOptions(shared.Plane, RunOptions, total=False):
         shared.Assignments | None,
         Option("JOINT=VALUE", "Where the search starts.", repeatable=True, stored=False),
     ]
-    damping: Annotated[Number | None, Option("METRES", "For dls and svd (default 0.1).", positive)]
+    damping: Annotated[Number | None, Option("METRES", "For dls and svd.", positive, usual=DAMPING)]
     rest: Annotated[
         Numbers | None, Option("Q1,Q2,...", "For pinv: a pose that spare joints are pulled to.")
     ]
@@ -50,8 +59,24 @@ class IkOptions(shared.Plane, RunOptions, total=False):
     ]
     tol: Annotated[
         Number | None,
-        Option("METRES", "How near is there (default 1e-12 of the arm's length).", positive),
+        Option(
+            "METRES", "How near is there.", positive, usual=f"{RELATIVE_TOL} of the arm's length"
+        ),
     ]
     max_iterations: Annotated[
-        Number | None, Option("N", "From one start (default 1000).", counting(most=100_000))
+        Number | None, Option("N", "From one start.", counting(most=100_000), usual=ITERATIONS)
     ]
+
+
+class GivenIk(GivenPlane, GivenDevice, group=IkOptions):
+    lengths: Numbers | None = None
+    system: "SystemLike | None" = None
+    link: list[str] | None = None
+    target: Any = None
+    method: str
+    set: shared.Assignments | None = None
+    damping: float | None = None
+    rest: Numbers | None = None
+    max_step: float | None = None
+    tol: float | None = None
+    max_iterations: int | None = None

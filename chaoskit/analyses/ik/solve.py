@@ -14,6 +14,7 @@ from chaoskit.analyses.ik.goals import (
     choose_reacher,
     choose_targets,
 )
+from chaoskit.analyses.ik.options import DAMPING, DEFAULTS, ITERATIONS, RELATIVE_TOL, GivenIk
 from chaoskit.cells.base import Analysis, Pool, Result, SeriesAnalysis
 from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import ProgressCallback
@@ -23,32 +24,29 @@ from chaoskit.mechanics.ik.search import Found, Search
 from chaoskit.mechanics.ik.steps import DAMPED, STEPS, length
 from chaoskit.mechanics.ik.two_links import both_elbows
 from chaoskit.numerals import numbers_in, spell_list
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Variable, counter, status_variable
 
 _ANALYTIC = "analytic"
-_DAMPING = 0.1
-_ITERATIONS = 1000
 _MOST_WITH_HISTORY = 1000
 
 
-def plan(given: Given) -> Analysis:
+def plan(given: GivenIk) -> Analysis:
     given.refuse_with("ik, which integrates nothing, and has no code for a GPU", "device")
-    reacher = choose_reacher(given.get("system"), given.lengths, given.link)
+    reacher = choose_reacher(given.system, given.lengths, given.link)
     arm, targets = reacher.arm, choose_targets(reacher.arm, given.target)
     method = one_of([*STEPS, _ANALYTIC], given.method, "method")
     as_map = asks_for_a_map(given)
-    starts = choose_starts(reacher.system, given, as_map=as_map)
+    starts = choose_starts(reacher.system, given, DEFAULTS, as_map=as_map)
     swept = {axis.name: axis.centres for axis in starts.axes}
     for name, body in zip(reacher.system.states, arm.tree.bodies, strict=True):
         if body.mimic and name in {*starts.assigned, *swept}:
             raise InputError(f"{name} is a mimic joint, so it starts where its leader puts it.")
     check_limits(arm, reacher.system.states, {**starts.fixed, **swept}, "The start")
 
-    options: dict[str, Any] = {"tol": given.tol or float(f"{1e-12 * arm.size:.0e}")}
+    options: dict[str, Any] = {"tol": given.tol or float(f"{RELATIVE_TOL * arm.size:.0e}")}
     settings = {**reacher.settings, "target": targets.setting, "method": method}
     if method == _ANALYTIC:
         if given.lengths is None or len(arm.turns) != 2:
@@ -59,7 +57,7 @@ def plan(given: Given) -> Analysis:
     else:
         settings |= {key: value for key, value in starts.settings.items() if key != "system"}
         options |= _choose_iteration(reacher, method, given)
-    search = Search(arm, method, **{"damping": _DAMPING, "max_iterations": _ITERATIONS, **options})
+    search = Search(arm, method, **{"damping": DAMPING, "max_iterations": ITERATIONS, **options})
     settings |= options | ({"rest": spell_list(options["rest"])} if "rest" in options else {})
     if not as_map:
         return Reaching(settings, starts, search, targets)
@@ -68,10 +66,10 @@ def plan(given: Given) -> Analysis:
     return ConvergenceMap(settings, starts, search, targets.flat[0])
 
 
-def _choose_iteration(reacher: Reacher, method: str, given: Given) -> dict[str, Any]:
-    options: dict[str, Any] = {"max_iterations": given.max_iterations or _ITERATIONS}
+def _choose_iteration(reacher: Reacher, method: str, given: GivenIk) -> dict[str, Any]:
+    options: dict[str, Any] = {"max_iterations": given.max_iterations or ITERATIONS}
     if method in DAMPED:
-        options["damping"] = given.damping or _DAMPING
+        options["damping"] = given.damping or DAMPING
     else:
         given.refuse_without(f"--method {' or '.join(DAMPED)}", "damping")
     if method != "pinv":

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.lyapunov import summary
-from chaoskit.analyses.lyapunov.options import LyapunovOptions
+from chaoskit.analyses.lyapunov.options import GivenLyapunov
+from chaoskit.analyses.lyapunov.options import LyapunovOptions as LyapunovOptions
 from chaoskit.kind import Kind, Map, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenLyapunov) -> Analysis:
     from chaoskit.analyses.lyapunov.lyapunov_map import plan
 
     return plan(given)
@@ -37,7 +37,7 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 LYAPUNOV = Kind(
     _plan,
-    LyapunovOptions,
+    GivenLyapunov,
     map=Map(summary.lyapunov_map, _colourings, outcomes="verdict", no_outcome=0),
     series=Series(summary.spectrum, _sheet, columns=("index", "other", "state")),
 )

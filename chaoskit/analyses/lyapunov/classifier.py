@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from chaoskit.analyses.lyapunov.benettin import ALIGNED, Evidence, Verdict, judge
 from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
 from chaoskit.analyses.lyapunov.long_run import LongRun, can_settle
+from chaoskit.analyses.lyapunov.options import STEPS_TO_WAIT
 from chaoskit.cells.base import Summary, in_two_parts
 from chaoskit.cells.cell import Cell, CellSolver
 from chaoskit.cells.convergence import tighter
@@ -33,7 +34,6 @@ from chaoskit.status import Status, has_answer
 
 Verdicts = NDArray[np.uint8]
 
-_STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
 _FEW_TURNS = 12  # one near collision can stretch a vector as much as chaos does
 # Chaos that the integrator makes changes with the tolerance. True chaos keeps its rate:
 _SAME_UNTIL_A_SIGN = 0.1  # while they still follow one trajectory
@@ -46,7 +46,7 @@ _SETTLED = Verdict.NO_VERDICT, Verdict.CHAOTIC  # no further run has a say in th
 def usual_wait(starts: Starts, integration: Integration) -> float:
     step = Scales.of(starts.system, starts.some(16), device=integration.device).step
     t_max = integration.t_max
-    return t_max if math.isnan(step) else max(float(f"{_STEPS_TO_WAIT * step:.1e}"), t_max)
+    return t_max if math.isnan(step) else max(float(f"{STEPS_TO_WAIT * step:.1e}"), t_max)
 
 
 class Classifier:

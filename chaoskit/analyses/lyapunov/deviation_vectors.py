@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.model import System
 from chaoskit.numerals import listed, numbers_in, spell_list
-from chaoskit.options.declaration import Given
 
 
 def oblique_vectors(size: int) -> Floats:
@@ -30,9 +30,9 @@ def generic_basis(system: System) -> Floats:
     return basis
 
 
-def chosen_basis(system: System, given: Given) -> tuple[Floats, dict[str, Any]]:
+def chosen_basis(system: System, given: GivenLyapunov) -> tuple[Floats, dict[str, Any]]:
     """With the settings that ask for indicators of it."""
-    if not given.get("indicator"):
+    if not given.indicator:
         return generic_basis(system), {}
     settings: dict[str, Any] = {"indicator": list(dict.fromkeys(given.indicator))}
     if given.vectors is None:

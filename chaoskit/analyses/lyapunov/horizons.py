@@ -8,12 +8,13 @@ import numpy as np
 from chaoskit.analyses.lyapunov.benettin import TangentQR
 from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
 from chaoskit.analyses.lyapunov.long_run import still_if_linear
-from chaoskit.cells.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration
+from chaoskit.cells.integration import Integration
 from chaoskit.cells.scales import FOR_EVER
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, System
+from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 from chaoskit.starts.starts import Starts, select
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, maximum, minimum, symbol, where

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
@@ -13,6 +14,13 @@ from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis
 from chaoskit.analyses.lyapunov.horizons import Horizons, rounded
 from chaoskit.analyses.lyapunov.indicators import Indicators
 from chaoskit.analyses.lyapunov.long_run import can_settle
+from chaoskit.analyses.lyapunov.options import (
+    DEFAULTS,
+    FINITE_TIME_DEFAULTS,
+    HISTORY_SAMPLES,
+    WALKER_MAP_DEFAULTS,
+    GivenLyapunov,
+)
 from chaoskit.analyses.lyapunov.spectrum import Spectrum
 from chaoskit.cells.base import Analysis, Summary, in_two_parts
 from chaoskit.cells.cell import Cell
@@ -30,28 +38,28 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
-_HISTORY_SAMPLES = 1000
 _LONG_CELLS_CHECKED = 256
 _LONGER_FROM_THE_START = 8  # than the least average, so that no precision could follow it
 
 
-def plan(given: Given) -> Analysis:
+def plan(given: GivenLyapunov) -> Analysis:
     system, as_map = given.system, asks_for_a_map(given)
-    starts = choose_starts(system, given, as_map=as_map)
+    starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     if as_map:
         integration, span = _span_of_a_map(starts, given)
     else:
-        integration, span = choose_integration(given, 1000.0, iterations=10_000), Span.LONG_TIME
+        integration, span = choose_integration(given, DEFAULTS), Span.LONG_TIME
     if given.covariant and not integration.transient:  # the vectors need time to line up
         wait = whole_steps(integration.t_max / 10, integration.integrator)
-        integration = choose_integration(given.replace(transient=wait, t_max=integration.t_max), 0)
+        integration = choose_integration(
+            replace(given, transient=wait, t_max=integration.t_max), DEFAULTS
+        )
     if not given.indicator:
         given.refuse_without("--indicator", "vectors")
     integration = in_precision(integration, starts)
@@ -70,7 +78,7 @@ def plan(given: Given) -> Analysis:
 
     given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
     given.refuse_without("--grid or another kind of map", "verify", "refine")
-    sampling = choose_sampling(given.sample_dt, integration, integration.t_max / _HISTORY_SAMPLES)
+    sampling = choose_sampling(given.sample_dt, integration, integration.t_max / HISTORY_SAMPLES)
     return Spectrum(starts, integration, sampling, count, given)
 
 
@@ -85,11 +93,11 @@ class Span(Enum):
     """Each is the exponent of where the motion settles."""
 
 
-def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
+def _span_of_a_map(starts: Starts, given: GivenLyapunov) -> tuple[Integration, Span]:
     """A chart of parameters is for the long run, unless a short --t-max says otherwise."""
     system = starts.system
-    brief = 1000.0 if system.walking else 10.0  # ten seconds are only a few steps
-    integration = choose_integration(given, brief, iterations=1000)
+    defaults = WALKER_MAP_DEFAULTS if system.walking else FINITE_TIME_DEFAULTS
+    integration = choose_integration(given, defaults)
     is_chart = starts.differ_only_in_parameters and not given.indicator
     if not is_chart and system.is_tame and integration.t_max <= 10:
         return integration, Span.FINITE  # as the pilot would show, which takes time to compile
@@ -104,7 +112,8 @@ def _span_of_a_map(starts: Starts, given: Given) -> tuple[Integration, Span]:
     wait = given.transient
     if wait is None:
         wait = whole_steps(rounded(min(t_max, horizons.usual) / 4), integration.integrator)
-    integration = choose_integration(given.replace(transient=wait), t_max, iterations=round(t_max))
+    for_the_chart = replace(DEFAULTS, t_max=t_max, iterations=None)
+    integration = choose_integration(replace(given, transient=wait), for_the_chart)
     return integration, Span.LONG_TIME
 
 
@@ -112,16 +121,16 @@ class LyapunovMap(CellMap):
     has_undecided = counts_outcomes = True
 
     def __init__(
-        self, starts: Starts, integration: Integration, span: Span, count: int, given: Given
+        self, starts: Starts, integration: Integration, span: Span, count: int, given: GivenLyapunov
     ) -> None:
         # An odd flow has the same Jacobian at opposite states, so the map mirrors.
-        shortcuts = not given.get("no_shortcuts")
+        shortcuts = not given.no_shortcuts
         super().__init__(starts, integration, given, shortcuts)
         self.is_average, self._is_long_time = span is not Span.FINITE, span is Span.LONG_TIME
         if self._is_long_time:
             self.cells_checked = _LONG_CELLS_CHECKED
-        classify_time = given.get("classify_time")
-        if given.get("classify") and not classify_time:
+        classify_time = given.classify_time
+        if given.classify and not classify_time:
             classify_time = usual_wait(starts, integration)
         if classify_time and classify_time > 1e300 * integration.integrator.tick:
             raise InputError("--classify-time is more steps than can be counted: lower it.")

@@ -1,18 +1,38 @@
 """The options of `lyapunov`. A group's docstring is its command's `--help`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 from chaoskit.numerals import Number, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import duration, each, indicator
-from chaoskit.options.declaration import Option, switch
+from chaoskit.options.declaration import Option, planned_with, switch
+from chaoskit.options.defaults import MAP_CELLS, Defaults
+from chaoskit.options.given import (
+    GivenBackward,
+    GivenCheckedMap,
+    GivenPrecision,
+    GivenSampled,
+    GivenShortcuts,
+    GivenTransient,
+)
 from chaoskit.options.shared import MapOptions, Sampled, Transient, Verify
 
-if TYPE_CHECKING:
-    pass
+DEFAULTS = Defaults(grid=MAP_CELLS, t_max=1000.0, iterations=10_000)
+FINITE_TIME_DEFAULTS = replace(DEFAULTS, form="in a map of starts", t_max=10.0, iterations=1000)
+# Ten seconds are only a few steps.
+WALKER_MAP_DEFAULTS = replace(DEFAULTS, form="in a map of a walker's starts", iterations=None)
+HISTORY_SAMPLES = 1000
+STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
 
 
+@planned_with(
+    DEFAULTS,
+    FINITE_TIME_DEFAULTS,
+    WALKER_MAP_DEFAULTS,
+    sample_dt=f"what gives a history of {HISTORY_SAMPLES} samples",
+)
 class LyapunovOptions(
     MapOptions,
     Transient,
@@ -28,8 +48,7 @@ class LyapunovOptions(
     One start gets its spectrum with error bars, and a verdict. With --grid, --x, --y, --starts or
     --random it makes a map. A map of parameters holds the largest exponent: by default it drops a
     transient and runs for hundreds of oscillations. A map of starts holds one tangent vector's
-    growth in a finite time. Defaults: --t-max 1000 (maps of starts: 10), a history of 1,000
-    samples, --tol 1e-9.
+    growth in a finite time.
 
     Examples:
       chaoskit lyapunov --plot
@@ -47,7 +66,12 @@ class LyapunovOptions(
     classify: Annotated[bool, switch("Add SALI and a verdict to each cell of a map.")]
     classify_time: Annotated[
         Number | None,
-        Option("SECONDS", "The wait for a verdict (default: the time of 80,000 steps).", duration),
+        Option(
+            "SECONDS",
+            "The wait for a verdict.",
+            duration,
+            usual=f"the time of {STEPS_TO_WAIT} steps",
+        ),
     ]
     indicator: Annotated[
         str | Sequence[str] | None,
@@ -67,3 +91,20 @@ class LyapunovOptions(
     covariant: Annotated[
         bool, switch("Store one start's covariant Lyapunov vectors, and the angles between them.")
     ]
+
+
+class GivenLyapunov(
+    GivenCheckedMap,
+    GivenTransient,
+    GivenSampled,
+    GivenBackward,
+    GivenPrecision,
+    GivenShortcuts,
+    group=LyapunovOptions,
+):
+    count: int | None = None
+    classify: bool = False
+    classify_time: float | None = None
+    indicator: list[str] | None = None
+    vectors: Any = None
+    covariant: bool = False

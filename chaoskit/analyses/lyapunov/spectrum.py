@@ -13,6 +13,7 @@ from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis, generic_b
 from chaoskit.analyses.lyapunov.estimates import kaplan_yorke
 from chaoskit.analyses.lyapunov.indicators import Indicators
 from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun, can_settle
+from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.lyapunov.settling import Follower, History, settled
 from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.cell import CellSolver
@@ -26,7 +27,6 @@ from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, Crossing, System
 from chaoskit.model.transforms import retimed
 from chaoskit.numerals import ITERATIONS, Clock
-from chaoskit.options.declaration import Given
 from chaoskit.starts.starts import Starts
 from chaoskit.store.schema import Arrays, Variable, counter, status_variable
 from chaoskit.trace.graph import symbols_in
@@ -36,7 +36,12 @@ _SIGMAS, _SHARE = 6, 0.2  # past both, two estimates of an exponent differ by mo
 
 class Spectrum(SeriesAnalysis):
     def __init__(
-        self, starts: Starts, integration: Integration, sampling: Sampling, count: int, given: Given
+        self,
+        starts: Starts,
+        integration: Integration,
+        sampling: Sampling,
+        count: int,
+        given: GivenLyapunov,
     ) -> None:
         self.starts, self.integration = starts, integration
         self.sampling, self.count = sampling, count

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.orbits import summary
-from chaoskit.analyses.orbits.options import OrbitOptions
+from chaoskit.analyses.orbits.options import GivenOrbit
+from chaoskit.analyses.orbits.options import OrbitOptions as OrbitOptions
 from chaoskit.kind import Kind, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from chaoskit.starts.starts import Values
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenOrbit) -> Analysis:
     from chaoskit.analyses.orbits.orbit import Orbit
 
     return Orbit(given)
@@ -38,7 +38,7 @@ def _starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
 
 ORBIT = Kind(
     _plan,
-    OrbitOptions,
+    GivenOrbit,
     series=Series(summary.orbit, _sheet, columns=("index", "manifold", "coordinate")),
     starts=_starts,
 )

@@ -1,17 +1,20 @@
 """The options of `orbit`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from chaoskit.numerals import Number, whole
 from chaoskit.options import shared
 from chaoskit.options.checks import counting, duration
-from chaoskit.options.declaration import Option
+from chaoskit.options.declaration import Option, planned_with
+from chaoskit.options.defaults import TRAJECTORY_TOL, Defaults
+from chaoskit.options.given import GivenLine, GivenMethod, GivenModel, GivenSolve
 from chaoskit.options.shared import RunOptions
 
-if TYPE_CHECKING:
-    pass
+DEFAULTS = Defaults(grid=64, t_max=1000.0, iterations=1000, tol=TRAJECTORY_TOL)
+STEPS_IN_A_SEGMENT = 50_000
 
 
+@planned_with(DEFAULTS, max_steps=f"{STEPS_IN_A_SEGMENT} in each segment")
 class OrbitOptions(
     shared.Model, shared.Line, shared.Solve, shared.OneMethod, RunOptions, total=False
 ):
@@ -19,7 +22,6 @@ class OrbitOptions(
 
     Start values in --set are the guess. If energy is conserved, the orbit has the guess's, or the
     one that is set. --x follows it along a parameter or the energy, and locates its bifurcations.
-    Defaults: --grid 64, --tol 1e-12.
 
     Examples:
       chaoskit orbit --mode 1 --set energy=-20 --plot
@@ -40,3 +42,9 @@ class OrbitOptions(
         Number | None,
         Option("N", "Find the N shortest orbits, from close returns.", counting(most=1000)),
     ]
+
+
+class GivenOrbit(GivenModel, GivenLine, GivenSolve, GivenMethod, group=OrbitOptions):
+    period: float | None = None
+    mode: int | None = None
+    find: int | None = None

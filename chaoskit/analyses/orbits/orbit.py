@@ -16,6 +16,7 @@ from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
 from chaoskit.analyses.orbits.guesses import Finder
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
+from chaoskit.analyses.orbits.options import DEFAULTS, STEPS_IN_A_SEGMENT, GivenOrbit
 from chaoskit.analyses.orbits.rest import survey_from
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
@@ -23,13 +24,13 @@ from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.energy_drift import conserves_energy
-from chaoskit.cells.integration import DEFAULT_TOL, TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.integration import choose_integration
 from chaoskit.engine.integrator import JOSTLING
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.energy_surface import ENERGY
@@ -39,8 +40,7 @@ from chaoskit.store.schema import Variable
 
 log = logging.getLogger(__name__)
 
-_POINTS, _MOST_POINTS = 64, 1000  # along a range, at the least
-_STEPS_IN_A_SEGMENT = 50_000
+_MOST_POINTS = 1000  # that --grid can ask for
 _SEEDS, _SCATTER = 32, 0.05
 _SMALL_SWING = 1e-4  # of the energy above the least
 
@@ -53,14 +53,14 @@ class _Found(NamedTuple):
 
 
 class Orbit(SeriesAnalysis):
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenOrbit) -> None:
         system = given.system
         self._period, self._mode, self._find = given.period, given.mode, given.find
         if given.find:
             given.refuse_with("--find", "x", "grid", "mode", "period")
         if given.mode:
             given.refuse_with("--mode", "period", "solve")
-        self.starts = starts = just_after_a_strike(choose_starts(system, given, cells=_POINTS))
+        self.starts = starts = just_after_a_strike(choose_starts(system, given, DEFAULTS))
         self._axis = axis = starts.axes[0] if starts.axes else None
         if axis and (axis.name not in (*system.parameters, ENERGY) or axis.spacing == "list"):
             raise InputError(
@@ -72,8 +72,9 @@ class Orbit(SeriesAnalysis):
         if given.mode and not starts.solved:
             raise InputError("--mode follows a swing up to an energy: give --set energy=E.")
         if not (system.is_discrete or given.dt or given.integrator or given.max_steps):
-            given = given.replace(max_steps=_STEPS_IN_A_SEGMENT)
-        self.integration = choose_integration(given, given.period or 1e3, TRAJECTORY_TOL)
+            given = replace(given, max_steps=STEPS_IN_A_SEGMENT)
+        defaults = replace(DEFAULTS, t_max=given.period or DEFAULTS.t_max)
+        self.integration = choose_integration(given, defaults)
         if system.is_discrete and (given.period or 0) * len(system.states) > MOST_UNKNOWNS:
             raise InputError(
                 f"--period can be at most {MOST_UNKNOWNS // len(system.states):,} here."

@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.sections import summary
-from chaoskit.analyses.sections.options import BifurcationOptions, PoincareOptions
+from chaoskit.analyses.sections.options import BifurcationOptions as BifurcationOptions
+from chaoskit.analyses.sections.options import (
+    GivenBifurcation,
+    GivenPoincare,
+)
+from chaoskit.analyses.sections.options import PoincareOptions as PoincareOptions
 from chaoskit.kind import Kind, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -16,13 +20,13 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _poincare(given: Given) -> Analysis:
+def _poincare(given: GivenPoincare) -> Analysis:
     from chaoskit.analyses.sections.poincare import Poincare
 
     return Poincare(given)
 
 
-def _bifurcation(given: Given) -> Analysis:
+def _bifurcation(given: GivenBifurcation) -> Analysis:
     from chaoskit.analyses.sections.bifurcation import Bifurcation
 
     return Bifurcation(given)
@@ -42,12 +46,12 @@ def _bifurcation_sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 POINCARE = Kind(
     _poincare,
-    PoincareOptions,
+    GivenPoincare,
     series=Series(summary.crossings, _poincare_sheet, presence="crossing_time"),
 )
 BIFURCATION = Kind(
     _bifurcation,
-    BifurcationOptions,
+    GivenBifurcation,
     series=Series(summary.crossings, _bifurcation_sheet, presence="crossing_time"),
     has_motion=False,
 )

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from chaoskit.analyses.lyapunov.lyapunov_map import LyapunovMap, Span
+from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.sections.collector import Collector
+from chaoskit.analyses.sections.options import BIFURCATION_DEFAULTS, GivenBifurcation
 from chaoskit.analyses.sections.surfaces import choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
 from chaoskit.cells.base import Pool, Result
@@ -16,30 +18,29 @@ from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values, select
 from chaoskit.store.schema import Variable, combined, status_variable
 
-_COLUMNS, _COLUMNS_CHECKED = 600, 16
+_COLUMNS_CHECKED = 16
 _LEAST_GROWTH = 14  # as a logarithm: a millionfold
 
 
 class Bifurcation(Collector):
     members_checked = 32
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenBifurcation) -> None:
         system, self.lyapunov = given.system, given.lyapunov
         if given.x is None:
             example = (*system.parameters, *system.states)[0]
             raise InputError(
                 f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH."
             )
-        if (section := choose_section(system, given)) is None:
+        if (section := choose_section(system, given, given.maxima)) is None:
             given.refuse_without("--section", "direction")
             section = peaks(system, system.states[0])
-        starts = choose_starts(system, given, cells=_COLUMNS)
-        integration = choose_integration(given, t_max=4000.0, iterations=4000)
+        starts = choose_starts(system, given, BIFURCATION_DEFAULTS)
+        integration = choose_integration(given, BIFURCATION_DEFAULTS)
         super().__init__(starts, integration, section)
 
         (self._axis,) = starts.axes
@@ -73,7 +74,8 @@ class Bifurcation(Collector):
 
     @functools.cached_property
     def _chart(self) -> LyapunovMap:
-        return LyapunovMap(self.starts, self.integration, Span.LONG_TIME, 1, Given())
+        given = GivenLyapunov(system=self.starts.system)
+        return LyapunovMap(self.starts, self.integration, Span.LONG_TIME, 1, given)
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
         exponents, existing = np.full(self._axis.size, np.nan), self.starts.existing(values)

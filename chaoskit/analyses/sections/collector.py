@@ -20,7 +20,7 @@ from chaoskit.cells.energy_drift import (
 )
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.impacts import as_walk
-from chaoskit.cells.integration import DEFAULT_TOL, Integration
+from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Samples
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.trajectories import Ends, follow
@@ -29,6 +29,7 @@ from chaoskit.engine.solver import Records, Solver
 from chaoskit.model import TIME
 from chaoskit.model.transforms import without_winding
 from chaoskit.numerals import ITERATIONS, Clock
+from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, count_codes, count_unanswered, has_answer
 from chaoskit.store.schema import Variable, combined, counter

@@ -1,20 +1,29 @@
 """The options of `poincare` and `bifurcation`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from chaoskit.options import shared
-from chaoskit.options.declaration import Option, switch, with_defaults
+from chaoskit.options.declaration import Option, planned_with, switch, with_defaults
+from chaoskit.options.defaults import TRAJECTORY_TOL, Defaults
+from chaoskit.options.given import (
+    GivenAlongALine,
+    GivenBackward,
+    GivenMap,
+    GivenSection,
+    GivenTransient,
+)
 from chaoskit.options.shared import AtSection, LineOptions, MapOptions, Transient
 
-if TYPE_CHECKING:
-    pass
+POINCARE_DEFAULTS = Defaults(t_max=1000.0, tol=TRAJECTORY_TOL)
+BIFURCATION_DEFAULTS = Defaults(grid=600, t_max=4000.0)
 
 
+@planned_with(POINCARE_DEFAULTS)
 class PoincareOptions(MapOptions, Transient, AtSection, shared.Backward, total=False):
     """Record where trajectories cross a plane.
 
     The default is the first state at 0. A plane in an angle is periodic. A driven system is sampled
-    once a period instead. Defaults: --t-max 1000, --grid 16, --tol 1e-12.
+    once a period instead.
 
     Examples:
       chaoskit poincare --set energy=-15 --random 60 --plot
@@ -22,13 +31,17 @@ class PoincareOptions(MapOptions, Transient, AtSection, shared.Backward, total=F
     """
 
 
+class GivenPoincare(GivenMap, GivenTransient, GivenSection, GivenBackward, group=PoincareOptions):
+    pass
+
+
 @with_defaults(transient=1000)
+@planned_with(BIFURCATION_DEFAULTS)
 class BifurcationOptions(LineOptions, Transient, AtSection, total=False):
     """Record where the motion settles, along a parameter.
 
     A driven system is sampled once a period, a walker after each strike, and any other at its first
-    state's maxima, unless --section, --maxima or --period says otherwise. Defaults: --grid 600,
-    --t-max 4000, --tol 1e-9.
+    state's maxima, unless --section, --maxima or --period says otherwise.
 
     Examples:
       chaoskit bifurcation --system driven --x drive=1:1.5 --plot
@@ -38,3 +51,8 @@ class BifurcationOptions(LineOptions, Transient, AtSection, total=False):
 
     maxima: Annotated[str | None, Option("STATE", "Record at this state's maxima.")]
     lyapunov: Annotated[bool, switch("Also find the largest exponent.")]
+
+
+class GivenBifurcation(GivenAlongALine, GivenTransient, GivenSection, group=BifurcationOptions):
+    maxima: str | None = None
+    lyapunov: bool = False

@@ -3,20 +3,20 @@
 import functools
 
 from chaoskit.analyses.sections.collector import Collector
+from chaoskit.analyses.sections.options import POINCARE_DEFAULTS, GivenPoincare
 from chaoskit.analyses.sections.surfaces import choose_section, plane
 from chaoskit.cells.base import Pool, Result
 from chaoskit.cells.impacts import fall_wording
-from chaoskit.cells.integration import TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.trajectories import member_arrays, member_variables
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.store.schema import Variable, combined, status_variable
 
 
 class Poincare(Collector):
-    def __init__(self, given: Given) -> None:
-        system, starts = given.system, choose_starts(given.system, given)
-        integration = choose_integration(given, 1000.0, TRAJECTORY_TOL)
+    def __init__(self, given: GivenPoincare) -> None:
+        system, starts = given.system, choose_starts(given.system, given, POINCARE_DEFAULTS)
+        integration = choose_integration(given, POINCARE_DEFAULTS)
         section = choose_section(system, given) or plane(
             system, (system.states[0], 0), given.direction
         )

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from chaoskit.cells.impacts import COUNT, by_strike, counting
 from chaoskit.engine.solver import Records, Solution
-from chaoskit.errors import InputError, one_of
+from chaoskit.errors import InputError, one_of, refuse_with
 from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.model.transforms import following_waves
 from chaoskit.numerals import Number, listed, number, spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import DEFAULT_DIRECTION
+from chaoskit.options.given import GivenSection
 from chaoskit.starts.choice import check_units
 from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
 
@@ -66,21 +67,22 @@ class AfterStrikes:
 Section = Surface | AfterStrikes
 
 
-def choose_section(system: System, given: Given) -> Section | None:
+def choose_section(
+    system: System, given: GivenSection, maxima: str | None = None
+) -> Section | None:
     """What the options ask for, or else a driven system's period, its strikes, or None."""
     if system.is_discrete:
-        given.refuse_with(
-            f"{system.name}, which is a discrete map", "section", "direction", "maxima"
-        )
+        reason = f"{system.name}, which is a discrete map"
+        refuse_with(reason, section=given.section, direction=given.direction, maxima=maxima)
         return Surface(
             {"period": given.period} if given.period else {}, Schedule(0, given.period or 1)
         )
     if given.section is not None:
-        given.refuse_with("--section", "period", "maxima")
+        refuse_with("--section", period=given.period, maxima=maxima)
         return plane(system, given.section, given.direction)
-    if given.get("maxima") is not None:
+    if maxima is not None:
         given.refuse_with("--maxima", "period", "direction")
-        return peaks(system, given.maxima)
+        return peaks(system, maxima)
     if not given.period and system.driving_period is None and not system.strikes:
         return None
     given.refuse_without("--section", "direction")
@@ -98,7 +100,7 @@ def plane(system: System, section: Plane, direction: str | None) -> Section:
         )
     name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
     check_units(system, name, [parts[1]])
-    level, way = number(parts[1], "--section"), direction or "up"
+    level, way = number(parts[1], "--section"), direction or DEFAULT_DIRECTION
     height = system.momenta.get(name, symbol(name)) - level
     # The sine is zero half a turn away too.
     guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.simulate import summary
-from chaoskit.analyses.simulate.options import SimulateOptions
+from chaoskit.analyses.simulate.options import GivenSimulate
+from chaoskit.analyses.simulate.options import SimulateOptions as SimulateOptions
 from chaoskit.kind import Kind, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from chaoskit.drawing.style import Look, Sheet
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenSimulate) -> Analysis:
     from chaoskit.analyses.simulate.simulate import Simulation
 
     return Simulation(given)
@@ -30,7 +30,7 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 SIMULATE = Kind(
     _plan,
-    SimulateOptions,
+    GivenSimulate,
     series=Series(
         summary.simulate, _sheet, columns=("joint",), presence="strike_time", samples_motion=True
     ),

@@ -1,23 +1,31 @@
 """The options of `simulate`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from chaoskit.numerals import Number
 from chaoskit.options import shared
 from chaoskit.options.checks import counting
-from chaoskit.options.declaration import Option
+from chaoskit.options.declaration import Option, planned_with
+from chaoskit.options.defaults import TRAJECTORY_TOL, Defaults
+from chaoskit.options.given import (
+    GivenBackward,
+    GivenMap,
+    GivenNeighbours,
+    GivenPrecision,
+    GivenSampled,
+    GivenTransient,
+)
 from chaoskit.options.shared import MapOptions, Neighbours, Sampled, Transient
 
-if TYPE_CHECKING:
-    pass
+DEFAULTS = Defaults(t_max=20.0, iterations=100, tol=TRAJECTORY_TOL)
+SPREAD = 0.06
 
 
+@planned_with(DEFAULTS, spread=SPREAD)
 class SimulateOptions(
     MapOptions, Neighbours, Transient, Sampled, shared.Backward, shared.InFullPrecision, total=False
 ):
     """Store trajectories: states, joints and energy.
-
-    Defaults: --t-max 20, --sample-dt 0.01, --spread 0.06, --grid 16, --tol 1e-12.
 
     Examples:
       chaoskit simulate --plot
@@ -34,3 +42,16 @@ class SimulateOptions(
         Number | None,
         Option("N", "End after this many strikes; not with --transient.", counting(most=10**9)),
     ]
+
+
+class GivenSimulate(
+    GivenMap,
+    GivenNeighbours,
+    GivenTransient,
+    GivenSampled,
+    GivenBackward,
+    GivenPrecision,
+    group=SimulateOptions,
+):
+    fan: int | None = None
+    steps: int | None = None

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.simulate import trust
 from chaoskit.analyses.simulate.impact_log import StrikeLog
+from chaoskit.analyses.simulate.options import DEFAULTS, SPREAD, GivenSimulate
 from chaoskit.analyses.walkers.starts import time_for
 from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.convergence import solve_tighter
 from chaoskit.cells.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.impacts import as_walk, fall_wording, require_strikes
-from chaoskit.cells.integration import TRAJECTORY_TOL, choose_integration
+from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.sampling import Joints, Samples, Sampling, choose_sampling, time_axis
 from chaoskit.cells.trajectories import Ends, follow, member_arrays, member_variables
 from chaoskit.engine.integrator import Integrator
@@ -24,7 +25,6 @@ from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Crossing, Event, Schedule
-from chaoskit.options.declaration import Given
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
@@ -35,7 +35,6 @@ from chaoskit.store.schema import Variable, combined, status_variable
 from chaoskit.trace.expr import sqrt, symbol, total
 from chaoskit.trace.linalg import dot
 
-_SPREAD = 0.06
 _NOISE = 1e-20
 _NUDGES, _NEVER = 96.3, 1e200
 _MEMBERS_CHECKED = 16
@@ -64,24 +63,25 @@ class _Followed:
 
 
 class Simulation(SeriesAnalysis):
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenSimulate) -> None:
         system = given.system
-        self.starts = released_from(choose_starts(system, given), given)
-        self.settings, t_max = self.starts.settings, 20.0
+        self.starts = released_from(choose_starts(system, given, DEFAULTS), given)
+        self.settings = self.starts.settings
+        defaults = DEFAULTS
         if given.steps:
             require_strikes(system, "--steps")
             given.refuse_with("--steps", "transient")
             self.settings["steps"] = given.steps
-            t_max = time_for(self.starts, given.steps)
-        self.integration = choose_integration(given, t_max, TRAJECTORY_TOL, iterations=100)
+            defaults = replace(DEFAULTS, t_max=time_for(self.starts, given.steps))
+        self.integration = choose_integration(given, defaults)
         if given.fan:
             given.refuse_with("--fan", "x", "y", "random", "starts")
-            name, width = choose_perturbed(system, given.perturb), given.spread or _SPREAD
+            name, width = choose_perturbed(system, given.perturb), given.spread or SPREAD
             self.starts = _fanned(self.starts, name, given.fan, width)
             self.settings |= {"fan": given.fan, "spread": width, "perturb": name}
         else:
             given.refuse_without("--fan", "spread", "perturb")
-        self.sampling = choose_sampling(given.sample_dt, self.integration, 0.01)
+        self.sampling = choose_sampling(given.sample_dt, self.integration)
         self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
 
         tip_velocity = system.rates(

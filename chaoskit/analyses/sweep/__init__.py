@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.sweep import summary
-from chaoskit.analyses.sweep.options import SweepOptions
+from chaoskit.analyses.sweep.options import GivenSweep
+from chaoskit.analyses.sweep.options import SweepOptions as SweepOptions
 from chaoskit.kind import Kind, Map
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from chaoskit.cells.base import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look
+    from chaoskit.status import Status
 
 
-def _plan(given: Given) -> Analysis:
+def _plan(given: GivenSweep) -> Analysis:
     from chaoskit.analyses.sweep.sweep import Sweep
 
     return Sweep(given)
@@ -29,8 +30,14 @@ def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     return colourings(ds, look)
 
 
+def _halt() -> Status:
+    from chaoskit.status import Status
+
+    return Status.EVENT
+
+
 SWEEP = Kind(
     _plan,
-    SweepOptions,
-    map=Map(summary.sweep, _colourings, outcomes="outcome", times="stop_time", halts_at="EVENT"),
+    GivenSweep,
+    map=Map(summary.sweep, _colourings, outcomes="outcome", times="stop_time", halts_at=_halt),
 )

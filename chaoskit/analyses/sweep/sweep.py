@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.sweep.formulas import Formulas, named_texts
+from chaoskit.analyses.sweep.options import DEFAULTS, GivenSweep
 from chaoskit.cells import survival
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
@@ -25,7 +26,6 @@ from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status, count_unanswered, has_answer
@@ -42,10 +42,10 @@ _OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value 
 class Sweep(CellMap):
     counts_outcomes = True
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenSweep) -> None:
         system = given.system
-        starts = choose_starts(system, given, as_map=True)
-        integration = in_precision(choose_integration(given, t_max=10.0, iterations=100), starts)
+        starts = choose_starts(system, given, DEFAULTS, as_map=True)
+        integration = in_precision(choose_integration(given, DEFAULTS), starts)
         until = named_texts(given.until, "--until", "stop")
         stops = _own_stops(system)
         finals = None if until or stops else list(system.states)

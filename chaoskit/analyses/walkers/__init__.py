@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from chaoskit.analyses.walkers import summary
-from chaoskit.analyses.walkers.options import BasinOptions, GaitOptions
+from chaoskit.analyses.walkers.options import BasinOptions as BasinOptions
+from chaoskit.analyses.walkers.options import GaitOptions as GaitOptions
+from chaoskit.analyses.walkers.options import GivenBasin, GivenGait
 from chaoskit.kind import Kind, Map, Series
-from chaoskit.options.declaration import Given
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,13 +20,13 @@ if TYPE_CHECKING:
     from chaoskit.starts.starts import Values
 
 
-def _gait(given: Given) -> Analysis:
+def _gait(given: GivenGait) -> Analysis:
     from chaoskit.analyses.walkers.gait import Gait
 
     return Gait(given)
 
 
-def _basin(given: Given) -> Analysis:
+def _basin(given: GivenBasin) -> Analysis:
     from chaoskit.analyses.walkers.basin import plan
 
     return plan(given)
@@ -57,13 +58,13 @@ def _after_a_strike(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
 
 GAIT = Kind(
     _gait,
-    GaitOptions,
+    GivenGait,
     series=Series(summary.gait, _sheet, columns=("index", "state", "by_state", "step")),
     starts=_on_the_gait,
 )
 BASIN = Kind(
     _basin,
-    BasinOptions,
+    GivenBasin,
     map=Map(summary.basin, _colourings, outcomes="status"),
     starts=_after_a_strike,
 )

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.walkers.options import BASIN_DEFAULTS, GivenBasin
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
@@ -26,7 +27,8 @@ from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import spell
-from chaoskit.options.declaration import Given
+from chaoskit.options.defaults import Defaults
+from chaoskit.options.given import GivenMethod
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
@@ -35,13 +37,12 @@ from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import where
 
-_CELLS = 256
 _WIDEST = (0, math.pi / 2), (-2.5, 0)  # the stance angle, and its rate in the walker's own time
 _SCOUTS = 192  # along each axis
 _SCOUTED_STEPS = 8  # which only the basin and its neighbours take
 
 
-def plan(given: Given) -> "Basin":
+def plan(given: GivenBasin) -> "Basin":
     system = given.system
     require_strikes(system, "basin")
     if system.walking:
@@ -51,12 +52,13 @@ def plan(given: Given) -> "Basin":
                 system.presentation, map_axes=dict(zip(system.states, _WIDEST, strict=False))
             ),
         )
-    cells = just_after_a_strike(choose_starts(system, given, as_map=True, cells=_CELLS))
+    cells = just_after_a_strike(choose_starts(system, given, BASIN_DEFAULTS, as_map=True))
     if system.walking:
         cells = _framed(cells, given.device)
     elif not cells.dims:
         raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
-    return Basin(cells, choose_integration(given, time_for(cells, given.steps)), given)
+    defaults = replace(BASIN_DEFAULTS, t_max=time_for(cells, given.steps))
+    return Basin(cells, choose_integration(given, defaults), given)
 
 
 def _framed(cells: Starts, device: Device | None) -> Starts:
@@ -71,9 +73,11 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
         ends = tuple(scale * end for end in axis.numbers)
         scouts.append(axis if axis.spacing == "list" else replace(axis, numbers=ends, size=_SCOUTS))
     coarse = replace(cells, axes=tuple(scouts))
-    rough = choose_integration(Given(device=device), time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
+    roughly = Defaults(t_max=time_for(coarse, _SCOUTED_STEPS), tol=1e-6)
+    rough = choose_integration(GivenMethod(device=device), roughly)
     values = coarse.values()
-    walked = Basin(coarse, rough, Given(steps=_SCOUTED_STEPS)).solve(values)["steps"]
+    given = GivenBasin(system=coarse.system, steps=_SCOUTED_STEPS)
+    walked = Basin(coarse, rough, given).solve(values)["steps"]
     best = walked >= max(walked.max() - 4, min(walked.max(), 1))
 
     def fitted(axis: Axis, scout: Axis) -> Axis:
@@ -93,7 +97,7 @@ class Basin(CellMap):
     outcomes = "fell", "still_walking"
     counts_outcomes = True
 
-    def __init__(self, starts: Starts, integration: Integration, given: Given) -> None:
+    def __init__(self, starts: Starts, integration: Integration, given: GivenBasin) -> None:
         super().__init__(starts, integration, given)
         self.steps = steps = given.steps
         self.settings = starts.settings | {"steps": steps} | integration.settings

@@ -15,6 +15,7 @@ from chaoskit.analyses.walkers.continuation import Family, parameters_of
 from chaoskit.analyses.walkers.cycle import SAMPLES, sample_cycle
 from chaoskit.analyses.walkers.gait_search import WalkFinder
 from chaoskit.analyses.walkers.gaits import GaitFinder, Gaits
+from chaoskit.analyses.walkers.options import GAIT_DEFAULTS, GivenGait
 from chaoskit.analyses.walkers.orbit_search import OrbitFinder
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.verification import Verdicts, verify
@@ -24,7 +25,6 @@ from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.sampling import TIME_AXIS
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
-from chaoskit.options.declaration import Given
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
@@ -33,9 +33,7 @@ from chaoskit.trace.graph import symbols_in
 
 log = logging.getLogger(__name__)
 
-TOL = 1e-13
 _SECONDS_BETWEEN_NOTES = 10.0
-_CELLS = 64
 _MOST_CELLS = 100_000
 _OFF_THE_CIRCLE = 1 + 1e-6  # the growth at which a neutral family has turned unstable
 
@@ -58,14 +56,14 @@ _OF_A_GAIT = {
 }
 
 
-def _choose_starts(model: System, given: Given) -> Starts:
+def _choose_starts(model: System, given: GivenGait) -> Starts:
     require_strikes(model, "gait")
     guards = [getattr(event.trigger, "guard", TIME) for event in model.strikes]
     jumps = [e.reset[name] for e in model.strikes for name in model.states if name in e.reset]
     conditions = [event.enabled for event in model.strikes]
     if TIME in symbols_in([*model.rhs.values(), *guards, *conditions, *jumps]):
         raise InputError(f"gait needs equations without the time, and {model.name} is driven.")
-    starts = choose_starts(model, given, cells=_CELLS)
+    starts = choose_starts(model, given, GAIT_DEFAULTS)
     if starts.solved or (starts.axes and starts.axes[0].name not in model.parameters):
         raise InputError("A gait has a start and an energy of its own: --x can sweep a parameter.")
     if starts.size > _MOST_CELLS:
@@ -94,10 +92,12 @@ def _signs_of_life() -> Iterator[None]:
 
 
 class Gait(SeriesAnalysis):
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: GivenGait) -> None:
         self.starts = starts = _choose_starts(given.system, given)
         self.period: int = given.period
-        self.integration = choose_integration(given, t_max=10.0 * self.period, tol=TOL)
+        self.integration = choose_integration(
+            given, replace(GAIT_DEFAULTS, t_max=10.0 * self.period)
+        )
         settings = starts.settings if starts.sets_a_state else starts.settings_without_a_start
         method = {key: value for key, value in self.integration.settings.items() if key != "t_max"}
         self.settings = settings | {"period": self.period} | method

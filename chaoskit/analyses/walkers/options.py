@@ -1,23 +1,35 @@
 """The options of `gait` and `basin`. A group's docstring is its command's `--help`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from chaoskit.numerals import Number
 from chaoskit.options import shared
 from chaoskit.options.checks import counting
-from chaoskit.options.declaration import Option, with_defaults
+from chaoskit.options.declaration import Option, planned_with, with_defaults
+from chaoskit.options.defaults import Defaults
+from chaoskit.options.given import (
+    GivenAlongALine,
+    GivenExtend,
+    GivenLine,
+    GivenMethod,
+    GivenModel,
+    GivenPlane,
+    GivenTable,
+    GivenVerify,
+)
 from chaoskit.options.shared import LineOptions, RunOptions, Verify
 
-if TYPE_CHECKING:
-    pass
+GAIT_DEFAULTS = Defaults(grid=64, tol=1e-13)
+BASIN_DEFAULTS = Defaults(grid=256)
 
 
 @with_defaults(system="walker")
+@planned_with(GAIT_DEFAULTS)
 class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total=False):
     """Find a walker's gait, or any orbit on a section, and whether it is stable.
 
     Start values in --set are a guess for Newton's method; none is needed. --x follows the gait
-    along a parameter, and locates where it loses stability. Defaults: --grid 64, --tol 1e-13.
+    along a parameter, and locates where it loses stability.
 
     Examples:
       chaoskit gait --plot
@@ -28,12 +40,17 @@ class GaitOptions(shared.Model, shared.Line, shared.OneMethod, RunOptions, total
     period: Annotated[Number, Option("N", "Steps until the gait repeats.", counting(most=256), 1)]
 
 
+class GivenGait(GivenModel, GivenLine, GivenMethod, group=GaitOptions):
+    period: int
+
+
 @with_defaults(system="walker")
+@planned_with(BASIN_DEFAULTS, t_max="long enough for --steps")
 class BasinOptions(LineOptions, shared.Plane, shared.FromTable, Verify, shared.Extend, total=False):
     """Map the steps that a walker takes before it falls.
 
     The axes are the stance angle and rate just after a strike, with both feet on the ramp, over a
-    range that holds the basin. Defaults: --grid 256, --tol 1e-9.
+    range that holds the basin.
 
     Examples:
       chaoskit basin --plot
@@ -42,3 +59,9 @@ class BasinOptions(LineOptions, shared.Plane, shared.FromTable, Verify, shared.E
     """
 
     steps: Annotated[Number, Option("N", "The most to follow.", counting(most=10**9), 50)]
+
+
+class GivenBasin(
+    GivenAlongALine, GivenPlane, GivenTable, GivenVerify, GivenExtend, group=BasinOptions
+):
+    steps: int

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.failures import equations
-from chaoskit.cells.integration import DEFAULT_METHOD, DEFAULT_TOL, Integration
+from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats, Records, Solution
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.switches import located
+from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import FAILURES, Status, count_codes, describe_failures
 from chaoskit.trace.graph import symbols_in

@@ -12,7 +12,7 @@ from chaoskit.drawing.labels import label_axis
 from chaoskit.errors import InputError
 from chaoskit.films.core.artists import Performer
 from chaoskit.films.core.stage import AMBER, GRAPH, SKY, Scene, Script, Stage
-from chaoskit.options.declaration import Given
+from chaoskit.options.given import GivenSection
 from chaoskit.store.contents import has_members, holds
 
 
@@ -37,7 +37,7 @@ class Section(Scene):
         subject = replace(script, ds=ds.isel(member=self._lead), t_max=length).subject()
         # With the section's own hidden states, the steps are those of the stored run.
         asked = {key: settings.get(key) for key in ("section", "direction", "period")}
-        if section := choose_section(subject.system, Given(**asked)):
+        if section := choose_section(subject.system, GivenSection(**asked)):
             subject = replace(subject, system=section.watching(subject.system, ())[0])
         self.first, self.last = subject.first, subject.last
 
