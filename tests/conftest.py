@@ -34,7 +34,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def rough_figures(monkeypatch):
     """For tests that draw many, and look at none closely."""
-    monkeypatch.setattr("chaoskit.drawing.style._DPI", 32.0)
+    monkeypatch.setattr("chaoskit.drawing.style.DPI", 32.0)
 
 
 @dataclass
