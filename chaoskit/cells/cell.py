@@ -32,6 +32,8 @@ class Compared(NamedTuple):
 
 @dataclass(frozen=True)
 class Cell:
+    """What a map gives for one start, as graphs."""
+
     arrays: dict[str, Expr]
     """Its results, with `status` among them."""
     compared: Mapping[str, Compared] = field(default_factory=dict)

@@ -31,6 +31,8 @@ _PARTED = 0.01  # of how far the states range
 
 
 class CheckedMap(FlowMap):
+    """A map whose cells can be solved again by a tighter run, and compared."""
+
     cells_checked = 1000
     is_average = False
     """Whether its results are long-time averages, which agree only within their scatter."""

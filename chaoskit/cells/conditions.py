@@ -23,6 +23,7 @@ from chaoskit.trace.graph import substitute, symbols_in, walk
 from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _AN_INSTANT = 256 * CLOCK_EPSILON * TIME  # a little more than how closely a crossing is located
+_CLOSE = 1e-9
 SWITCHES = "less", "less_equal", "floor", "round", "atan2", "abs"
 
 
@@ -34,6 +35,8 @@ class Comparison(NamedTuple):
 
 
 class Conditions:
+    """Several conditions on a system's state, as the events that find the first to hold."""
+
     def __init__(self, system: System, conditions: Sequence[Expr], precision: Precision) -> None:
         self._precision, self._variables = precision, [TIME, *system.state_symbols]
         self._system = system
@@ -68,13 +71,15 @@ class Conditions:
         for (name, guard), rate in zip(guards.items(), rates, strict=True):
             gain = rate if self.comparisons[name].is_strict else abs(rate)
             soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
+            if _has_an_edge(guard):  # where its rate is all but infinite, and no guide
+                soon[name] &= (guard >= 0) | (_an_instant_later(system, guard) >= -_CLOSE)
         events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
             events.append(stop(StepEnd(), soon, **{system.states[0]: system.state_symbols[0]}))
         for name, guard in guards.items():
             # It may hold from the instant that it gets a value.
-            if any(part.op in PARTIAL_FUNCTIONS for part in walk([guard])):
-                holds = (guard >= 0) | soon[name]  # there its rate may be all but infinite
+            if _has_an_edge(guard):
+                holds = (guard >= 0) | soon[name]
                 events.append(stop(Crossing(where(guard <= guard, 1, -1)), soon | {name: holds}))
         for height, truths in self._at_instants().items():
             events.append(stop(Crossing(height, "both"), truths))
@@ -128,6 +133,16 @@ class Conditions:
         return self._system.at_the_start([*substitute([self._first], truths), *margins])
 
 
+def _has_an_edge(formula: Expr) -> bool:
+    """Whether it may have a value on one side of a surface, and none on the other."""
+    return any(part.op in PARTIAL_FUNCTIONS for part in walk([formula]))
+
+
+def _an_instant_later(system: System, formula: Expr) -> Expr:
+    moved = {symbol(name): symbol(name) + rate * _AN_INSTANT for name, rate in system.rhs.items()}
+    return substitute([formula], moved | {TIME: TIME + _AN_INSTANT})[0]
+
+
 def can_jump(formula: Expr) -> bool:
     """Whether it has more than kinks. Those hide no crossing, and to locate them costs steps."""
     marks = jumps_in(plainly([formula + symbol("@anything")]))  # which marks the whole too
@@ -146,7 +161,7 @@ def _inner_surfaces(height: Expr) -> Iterator[tuple[Expr, Expr]]:
 
 
 def _is_never_negative(expr: Expr) -> bool:
-    return expr.op == "abs" or (expr.op == "mul" and expr.args[0] is expr.args[1])
+    return expr.op in ("abs", "sqrt") or (expr.op == "mul" and expr.args[0] is expr.args[1])
 
 
 def _is_never_positive(expr: Expr) -> bool:

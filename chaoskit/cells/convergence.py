@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.cells.integration import Integration, method_for, step_budget
-from chaoskit.engine.integrator import JOSTLING, Integrator
+from chaoskit.engine.integrator import PERTURBING, Integrator
 from chaoskit.kernels.precision import DOUBLE_DOUBLE, FLOAT64, Precision
 from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.status import Status
@@ -47,7 +47,7 @@ def reference_tolerance(integrator: Integrator) -> float:
 def tighter(integration: Integration, of: Integrator | None = None) -> Integrator:
     """What checks a run. Its steps are bounded too, lest it step over the same things."""
     if (own := of or integration.integrator).iterates:
-        return replace(JOSTLING, precision=full_precision(own))
+        return replace(PERTURBING, precision=full_precision(own))
     longest = own.max_dt and own.max_dt * _OUT_OF_STEP
     if not integration.is_tame:
         longest = min(longest or math.inf, integration.end / _FEWEST_STEPS)

@@ -70,6 +70,7 @@ def shows_drift(system: System, values: Values) -> bool:
 
 
 def require_drift(system: System, values: Values) -> None:
+    """Raise unless a change in the energy would be the integrator's error."""
     energy_of(system)
     if not shows_drift(system, values):
         raise InputError(
@@ -130,6 +131,7 @@ def has_drifted(system: System, values: Values, errors: Floats) -> NDArray[np.bo
 
 
 def remedy_for(integrator: Integrator) -> str:
+    """What to tell a user whose run with this integrator is not accurate enough."""
     return "Lower --tol" if integrator.tol else "Lower --dt, or use --integrator dop853"
 
 

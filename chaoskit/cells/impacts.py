@@ -18,6 +18,7 @@ AS_A_WALK: Mapping[int, int] = {Status.FELL: Status.EVENT, Status.EVENT: Status.
 
 
 def require_strikes(system: System, what: str) -> None:
+    """Raise unless the system has the impacts that `what` needs."""
     if not system.strikes:
         raise InputError(
             f"{what} needs a system with impacts, such as walker, and {system.name} has none."
@@ -61,6 +62,7 @@ def by_strike(records: Records) -> Records:
 
 
 def as_walk(status: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The statuses, renamed by AS_A_WALK."""
     return np.array([AS_A_WALK.get(code, code) for code in Status], dtype=np.uint8)[status]
 
 

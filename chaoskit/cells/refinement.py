@@ -5,7 +5,7 @@ from dataclasses import replace
 from chaoskit.cells.convergence import reference_tolerance, tighter
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.methods import JOSTLE
+from chaoskit.engine.methods import PERTURB
 from chaoskit.kernels.precision import DOUBLE_DOUBLE
 from chaoskit.numerals import spell
 
@@ -32,6 +32,6 @@ def ladder(integration: Integration) -> list[Integrator]:
 def name_of(run: Integrator) -> str:
     """One word, as a flag's meaning must be."""
     if run.iterates:
-        return run.precision.name + ("_rounded_otherwise" if run.name == JOSTLE else "")
+        return run.precision.name + ("_rounded_otherwise" if run.name == PERTURB else "")
     how = f"dt_{spell(run.dt)}" if run.dt else f"tol_{spell(run.tol or 0)}"
     return f"{run.precision.name}_{how}"

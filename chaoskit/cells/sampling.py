@@ -19,12 +19,15 @@ TIME_AXIS = {"time": Variable(("time",), "time", "s")}
 
 
 def time_axis(system: System) -> dict[str, Variable]:
+    """The coordinate `time` of a series, named for the way that the system runs."""
     before = {"time": Variable(("time",), "time before the start", "s")}
     return before if system.runs_backward else TIME_AXIS
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """Evenly spaced times: the first, their spacing, and how many there are."""
+
     first: float
     every: float
     count: int
@@ -47,6 +50,7 @@ class Sampling:
 def choose_sampling(
     every: float | None, integration: Integration, default: float = DEFAULT_SAMPLE_DT
 ) -> Sampling:
+    """Samples over the time after the transient, `every` so often or else by the default."""
     t_max = integration.t_max
     if every is None:
         every = min(whole_steps(default, integration.integrator), t_max)

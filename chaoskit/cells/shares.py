@@ -13,6 +13,8 @@ from chaoskit.store.schema import Arrays, Floats, Variable
 
 @dataclass(frozen=True)
 class Shares:
+    """The share of the starts that has each outcome, with its error."""
+
     counts: NDArray[np.int64]
     """[..., outcome]."""
     unknown: int
@@ -87,6 +89,7 @@ def count_outcomes(
 
 
 def share_variables(name: str, dims: tuple[str, ...]) -> dict[str, Variable]:
+    """The arrays of one outcome's share and its error."""
     words = name.replace("_", " ")
     return {
         f"{name}_fraction": Variable(dims, f"share of the starts: {words}", notes={"share": words}),

@@ -43,6 +43,8 @@ def _first_bin(horizon: float) -> int:
 
 @dataclass(frozen=True)
 class Survival:
+    """The rate at which trajectories end, from a histogram of their times."""
+
     counts: NDArray[np.int64]
     horizon: float
 

@@ -17,6 +17,8 @@ _SEED = 853
 
 @dataclass(frozen=True)
 class TileStatistics:
+    """Counts, extremes and a sample of some tiles' cells. Two of these add up."""
+
     counts: Arrays = field(default_factory=dict)
     """For each array of codes, how many cells hold each code."""
     extremes: Mapping[str, tuple[float, float]] = field(default_factory=dict)

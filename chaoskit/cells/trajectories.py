@@ -21,6 +21,7 @@ _MOST_BATCHES = 2**14  # dask takes memory and time for each before the first be
 
 
 def batches(members: int, pool: Pool) -> dict[range, float]:
+    """The members in batches for the pool's workers, each with its size."""
     wanted = members / max(_BATCHES, 4 * pool.workers)
     size = min(_LANES * math.ceil(wanted / _LANES), _MOST_IN_A_BATCH) or 1
     size = max(size, -(-members // _MOST_BATCHES))
@@ -114,6 +115,7 @@ def member_variables(starts: Starts) -> dict[str, Variable]:
 
 
 def member_arrays(starts: Starts, values: Values) -> dict[str, Any]:
+    """The values of the arrays that `member_variables` declares."""
     known = {f"start_{name}": value for name, value in values.items()}
     known |= starts.table.labels if isinstance(starts, TableStarts) else {}
     known["member"] = np.arange(starts.size)

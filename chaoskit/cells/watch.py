@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
+from chaoskit.cells.averages import Blocks
 from chaoskit.cells.cell import time_of_event
 from chaoskit.cells.conditions import SWITCHES, Conditions, can_jump
 from chaoskit.cells.integration import Integration
@@ -19,12 +20,13 @@ from chaoskit.engine.recipe import Ending, Recipe, is_among
 from chaoskit.model import TIME, Crossing, Event, Schedule, System
 from chaoskit.model.switches import can_stick, holding
 from chaoskit.model.transforms import following_waves
+from chaoskit.model.underflow import watching_underflow
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
-from chaoskit.trace.expr import FALSE, ONE, TRUE, ZERO, Expr, maximum, symbol, where
+from chaoskit.trace.expr import FALSE, ONE, TRUE, ZERO, Expr, is_number, maximum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.rounding import rounding_errors
-from chaoskit.trace.smoothness import is_gentle
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS, is_gentle
 
 _WATCHING = "@watching"
 
@@ -50,6 +52,8 @@ class Stop:
 
 
 class Watch:
+    """Follows a start until one of some conditions holds, and reduces formulas on the way."""
+
     def __init__(
         self,
         system: System,
@@ -58,12 +62,14 @@ class Watch:
         reductions: Mapping[Expr, Reduction] = MappingProxyType({}),
         own_stops: Mapping[int, int] = MappingProxyType({}),
         at_step_ends: bool = False,
+        averaged: Sequence[Expr] = (),
     ) -> None:
         """`own_stops` has the outcome of each of the system's events that counts as a stop.
 
-        With `at_step_ends`, a stop is not located inside its step.
+        With `at_step_ends`, a stop is not located inside its step. `averaged` are the integrals
+        whose standard errors are wanted.
         """
-        self._own_stops = own_stops
+        self._own_stops, plain = own_stops, system
         self._conditions = Conditions(system, conditions, integration.integrator.precision)
         # To come to rest on a surface is not to pass it, so there only the side counts.
         heights = {
@@ -100,6 +106,12 @@ class Watch:
             stops = self._conditions.events(system, heights)
         self.system, others = self._reducing(system, smooth, rates)
         self.events, self._stops = [*stops, *others], len(stops)
+        blocks = Blocks(averaged, integration)
+        self.errors = dict(zip(averaged, blocks.errors, strict=True))
+        if averaged:
+            self.system, end_of_block = blocks.added_to(self.system)
+            self.events.append(end_of_block)
+        self.system = watching_underflow(self.system, plain, integration.integrator.precision.dtype)
         self._peak_events = 0 if system.is_discrete else len(self._peaked)
         self._solver = self.integration.solver(self.system, self.events)
 
@@ -123,6 +135,9 @@ class Watch:
             peak = Crossing(rate + symbol(f"{name.value} noise"), "down")
             events.append(Event(peak, is_watching & (value >= name), (value,)))
         for name, of in self._counted.items():
+            if any(part.op in PARTIAL_FUNCTIONS for part in walk([of])):
+                tallies[_gap(name)] = 0.0, where(is_number(of), symbol(_gap(name)), math.nan)
+                fresh[_gap(name)] = ZERO
             if name in smooth:
                 side, now = symbol(f"{name.value} side"), smooth[name]
                 tallies[side.value] = 0.0, where(abs(now) > 0, now, side)
@@ -168,9 +183,16 @@ class Watch:
         by_events = [name.value for name in self._counted if name.value not in found]
         first = self._stops + self._peak_events
         found |= zip(by_events, ending.counts[first:], strict=False)
+        for name in self._counted:
+            found[name.value] += states.get(_gap(name), 0)
         if self.integration.transient:
             found = {name: where(states[_WATCHING] > 0, x, math.nan) for name, x in found.items()}
         return ending.values | found
+
+
+def _gap(count: Expr) -> str:
+    """The name of a tally that is 0, or NaN once the counted formula has had no value."""
+    return f"{count.value} gap"
 
 
 def _at_once(integrator: Integrator, end: float) -> float:

@@ -136,6 +136,8 @@ class BatchRecipe:
 
 
 class CompiledRecipe:
+    """A recipe with its outputs chosen, which can be called on arrays of starts."""
+
     def __init__(self, trajectories: list[_Trajectory], outputs: _Table) -> None:
         self._trajectories, self._outputs = trajectories, outputs
         self._needs = outputs.needs.union(*(each.inputs.needs for each in trajectories))

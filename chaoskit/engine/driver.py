@@ -72,6 +72,7 @@ def _refill(
 def begin(
     lane: Lane, plan: Plan, triggers: Triggers, inputs: Table, rows: NDArray[np.int64], member: int
 ) -> None:
+    """Load a member's start into a lane."""
     for i in range(len(rows)):
         lane[rows[i]] = inputs[i, member]
     lane[at.MEMBER] = member

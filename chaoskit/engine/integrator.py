@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.methods import ITERATE, ITERATIONS, JOSTLE, METHODS, Method
+from chaoskit.engine.methods import ITERATE, ITERATIONS, METHODS, PERTURB, Method
 from chaoskit.kernels.precision import FLOAT64, Precision
 
 
@@ -63,4 +63,4 @@ class Integrator:
         return math.floor(self.ticks(time)) * self.dt if self.dt else time
 
 
-ITERATING, JOSTLING = Integrator(ITERATE, dt=1.0), Integrator(JOSTLE, dt=1.0)
+ITERATING, PERTURBING = Integrator(ITERATE, dt=1.0), Integrator(PERTURB, dt=1.0)

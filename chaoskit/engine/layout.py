@@ -27,6 +27,8 @@ class Mode(IntEnum):
 
 
 class Kind(IntEnum):
+    """What sets a trigger off."""
+
     CROSSING = 0
     SCHEDULE = 1
     STEP_END = 2
@@ -68,7 +70,7 @@ GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
 # Across a reset: how near counts as on the surface, or if negative, how far past it is unserved.
 TOUCH = 6
 LAST_RESET = 7
-HASTE = 8  # how many of a switch's firings in a row have come at once
+IN_A_ROW = 8  # how many of a switch's firings in a row have come at once
 BLUR = 9  # how far past the surface it can seem to be, as it leaves after a bounce
 # For a schedule:
 FIRST, EVERY, TURN, NEXT = range(4)

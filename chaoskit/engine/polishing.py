@@ -23,6 +23,8 @@ _PAST = 8 * EPSILON * (CLOCK_EPSILON * 2.0**52)
 
 
 class Point(NamedTuple):
+    """A time and a state, as graphs."""
+
     time: Expr
     state: Vector
 
@@ -31,6 +33,8 @@ Evaluate = Callable[[Sequence[Expr], Expr, Vector], list[Expr]]
 
 
 class Polisher:
+    """Moves a state to an event's own instant, and back to the clock's."""
+
     def __init__(self, system: System, rhs: Sequence[Expr], evaluate: Evaluate) -> None:
         self._system, self._evaluate = system, evaluate
         self._rhs = Subroutine.of([TIME, *system.state_symbols], rhs)
@@ -70,6 +74,7 @@ class Polisher:
 
 
 def with_lag(system: System) -> System:
+    """The system, with LAG among its hidden states."""
     return system.with_tallies({LAG: (0.0, symbol(LAG))})
 
 

@@ -22,6 +22,7 @@ Writes = dict[int, Expr]
 
 
 def row(index: int) -> Expr:
+    """The symbol for one row of a block."""
     return symbol(f"@row{index}")
 
 
@@ -36,11 +37,14 @@ _ASKED_OF_THE_ENGINE = {
 
 
 def rows(indices: Iterable[int]) -> list[Expr]:
+    """The symbols for these rows of a block."""
     return list(map(row, indices))
 
 
 @dataclass(frozen=True, eq=False)
 class Trigger:
+    """One thing that sets an event off, with its own rows in the block."""
+
     kind: Kind
     event: int
     row: int
@@ -53,6 +57,8 @@ class Trigger:
 
 
 class Program:
+    """A system and its events, laid out in the rows of a block."""
+
     def __init__(
         self, system: System, events: Sequence[Event], precision: Precision = FLOAT64
     ) -> None:

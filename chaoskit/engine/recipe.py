@@ -35,6 +35,8 @@ class Ending:
 
 
 class Recipe(Protocol):
+    """Records the trajectories that a cell needs."""
+
     def solve(
         self,
         solver: Solver,

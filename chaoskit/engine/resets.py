@@ -9,15 +9,16 @@ from chaoskit.engine.root_finding import crosses
 
 _JUST_BEFORE = -(2.0**-120)  # a guard's value that arms it, in either precision
 _JUST_ONTO = 1e-9  # of a guard's jump: a reset that goes no further past zero has landed on it
-_MOST_HASTE = 1000
+_MOST_IN_A_ROW = 1000
 
 
 @helper
 def clear_guard(lane: Lane, trigger: Trigger) -> None:
+    """Forget all that a lane knew of a guard, for a new trajectory."""
     # A start exactly on a wall must not slip through it.
     lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.is_wall else 0.0
     lane[trigger.row + at.LAST_RESET], lane[trigger.row + at.BLUR] = -math.inf, math.inf
-    lane[trigger.row + at.GUARD_NEAR] = lane[trigger.row + at.HASTE] = 0
+    lane[trigger.row + at.GUARD_NEAR] = lane[trigger.row + at.IN_A_ROW] = 0
 
 
 @helper
@@ -28,6 +29,7 @@ def resolution_of(lane: Lane) -> float:
 
 @helper
 def has_crossed(lane: Lane, trigger: Trigger) -> bool:
+    """Whether the guard has passed zero since it was last served."""
     return bool(crosses(lane[trigger.row + at.GUARD_NEAR], lane[trigger.row + at.GUARD_AHEAD]))
 
 
@@ -76,13 +78,14 @@ def _is_caught(lane: Lane, plan: Plan, row: int) -> bool:
     """Whether a switch keeps firing with no time between. A few times, it may just be grazed."""
     now = lane[at.TARGET]
     flight, lane[row + at.LAST_RESET] = now - lane[row + at.LAST_RESET], now
-    is_hasty = flight <= 256 * lane[at.INSTANT] * now or (plan.fixed and flight < 0.01)
-    lane[row + at.HASTE] = lane[row + at.HASTE] + 1 if is_hasty else 0
-    return bool(lane[row + at.HASTE] > _MOST_HASTE)
+    is_at_once = flight <= 256 * lane[at.INSTANT] * now or (plan.fixed and flight < 0.01)
+    lane[row + at.IN_A_ROW] = lane[row + at.IN_A_ROW] + 1 if is_at_once else 0
+    return bool(lane[row + at.IN_A_ROW] > _MOST_IN_A_ROW)
 
 
 @helper
 def prime(lane: Lane, plan: Plan, now: float) -> None:
+    """Have the next step be of length zero, to get the slopes at a new state."""
     lane[at.MODE], lane[at.CLOCK], lane[at.TARGET] = Mode.PRIMING.value, now, now
     lane[at.PRIMED] = now
     for i in range(plan.states):

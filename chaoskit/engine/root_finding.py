@@ -10,6 +10,7 @@ from chaoskit.engine.numba_support import helper
 
 @helper
 def crosses(start: Any, end: Any) -> Any:
+    """Whether a guard with these values at the two ends has gone up through zero."""
     return (start < 0) & (end >= 0)
 
 

@@ -97,6 +97,7 @@ def compile_kernel(
     precision: Precision = FLOAT64,
     hasty: bool = False,
 ) -> Kernel:
+    """Machine code that works out `writes` from `reads`, for a block of `width` lanes."""
     with compile_lock:
         return _compile(tuple(reads.items()), tuple(writes.items()), flag, width, precision, hasty)
 

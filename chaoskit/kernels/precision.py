@@ -10,6 +10,8 @@ from chaoskit.errors import InputError, one_of
 
 @dataclass(frozen=True)
 class Precision:
+    """A kind of float, with the limits that follow from it."""
+
     name: str
     bits: int
     mantissa: int
@@ -82,10 +84,12 @@ PRECISIONS = {each.name: each for each in (FLOAT64, FLOAT32, DOUBLE_DOUBLE)}
 
 
 def precision_named(name: str | None) -> Precision:
+    """The precision of that name, or by default float64."""
     return PRECISIONS[one_of(list(PRECISIONS), name or FLOAT64.name, "precision")]
 
 
 def full_precision_named(name: str | None) -> Precision:
+    """As `precision_named`, but it refuses float32."""
     if (precision := precision_named(name)).is_rough:
         raise InputError(f"--precision {precision.name} is too coarse for this command.")
     return precision

@@ -9,6 +9,8 @@ from numba import config
 
 @dataclass(frozen=True)
 class Target:
+    """What the CPU that kernels are compiled for can do."""
+
     cpu: str
     features: str
 
@@ -27,6 +29,7 @@ class Target:
 
 @functools.cache
 def target() -> Target:
+    """This machine's CPU."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = config.CPU_FEATURES

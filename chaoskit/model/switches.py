@@ -230,6 +230,7 @@ def switch_in_time(formulas: Iterable[Expr]) -> bool:
 
 
 def plainly(formulas: Sequence[Expr]) -> list[Expr]:
+    """The formulas without the branches that only NaN could reach."""
     return rewrite(formulas, _either_way)
 
 

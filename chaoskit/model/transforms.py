@@ -37,6 +37,7 @@ def retimed(system: System, time: Expr) -> System:
 
 
 def is_reversible(system: System) -> bool:
+    """Whether the motion can be followed backwards."""
     return not (system.strikes or system.impulses or system.is_discrete)
 
 
@@ -66,6 +67,7 @@ def without_winding(system: System) -> System:
 
 
 def twin_name(state: str) -> str:
+    """The name of a state in the second copy of `twin`."""
     return f"{state}'"
 
 
@@ -109,6 +111,7 @@ def twin(system: System) -> System:
 
 
 def tangent_name(state: str, vector: int) -> str:
+    """The name of a state's component in one of the vectors of `tangent`."""
     return f"d{vector}({state})"
 
 

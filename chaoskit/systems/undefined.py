@@ -38,6 +38,8 @@ def strict(outputs: Sequence[Expr]) -> list[Expr]:
         elif expr.op == "where":
             condition, nan = as_condition(expr.args[0])
             values[expr] = _first_nan(nan, where(condition, *operands[1:]))
+        elif expr.op in ("floor", "round"):  # whose value is held, as a condition's is
+            values[expr] = _first_nan(operands[0], apply(expr.op, *operands))
         else:
             values[expr] = apply(expr.op, *operands)
         if expr in conditions:
@@ -62,6 +64,8 @@ def _first_nan(first: Expr, second: Expr) -> Expr:
 
 
 def _is_partial(expr: Expr) -> bool:
+    if expr.op == "div":  # it may be 0/0
+        return all(operand.args for operand in expr.args)
     if expr.op not in PARTIAL_FUNCTIONS:
         return False
     return expr.op in ("acosh", "atanh") or not _is_sum_of_squares(expr.args[0])

@@ -33,10 +33,12 @@ def derivative_along(outputs: Sequence[Expr], direction: Mapping[Expr, Scalar]) 
 
 
 def partial(output: Expr, name: Expr) -> Expr:
+    """The derivative of `output` by one symbol."""
     return derivative_along([output], {name: 1})[0]
 
 
 def chain_rule(result: Expr, rates: list[Expr]) -> Expr:
+    """The rate of an operation's result, given the rates of its operands."""
     a, b, da, db = result.args[0], result.args[-1], rates[0], rates[-1]
     match result.op:
         case "add":

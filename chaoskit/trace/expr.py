@@ -125,14 +125,17 @@ def _node(op: str, operands: tuple[Expr, ...], value: Any) -> Expr:
 
 
 def symbol(name: str) -> Expr:
+    """The leaf that stands for a named value."""
     return node("symbol", value=name)
 
 
 def symbols(names: str) -> list[Expr]:
+    """A symbol for each word in `names`."""
     return [symbol(name) for name in names.split()]
 
 
 def as_expr(x: Scalar) -> Expr:
+    """A number as a constant node. A graph is returned as it is."""
     if isinstance(x, Expr):
         return x
     if type(x) is Fraction:
@@ -352,6 +355,7 @@ def wrap_angles(values: ArrayLike, is_angle: ArrayLike = True) -> NDArray[np.flo
 
 
 def where(condition: Expr, if_true: Scalar, if_false: Scalar) -> Expr:
+    """`if_true` where the condition holds, and `if_false` elsewhere."""
     return apply("where", condition, if_true, if_false)
 
 
@@ -366,10 +370,12 @@ def maximum(a: Scalar, b: Scalar) -> Expr:
 
 
 def total(terms: Iterable[Scalar]) -> Expr:
+    """The sum, from left to right."""
     return sum(terms, ZERO)  # type: ignore[return-value]
 
 
 def any_of(conditions: Iterable[Expr]) -> Expr:
+    """Whether at least one of the conditions holds."""
     either = FALSE
     for condition in conditions:
         either |= condition

@@ -25,6 +25,7 @@ def walk(outputs: Iterable[Expr]) -> Iterator[Expr]:
 
 
 def symbols_in(outputs: Iterable[Expr]) -> list[Expr]:
+    """The symbols that `outputs` depend on."""
     return [expr for expr in walk(outputs) if expr.op == "symbol"]
 
 
@@ -100,6 +101,7 @@ def walk_with_calls(outputs: Iterable[Expr]) -> Iterator[Expr]:
 
 
 def argument(number: int) -> Expr:
+    """The symbol for one of a subroutine's inputs."""
     return symbol(f"@argument{number}")
 
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from chaoskit.trace.expr import FALSE, Expr, Scalar, sqrt, symbol, total, where
 from chaoskit.trace.graph import Subroutine
 
+_LEAST_SQUARED = 1e-150
 _SQUARINGS = 50  # which part eigenvalues that differ in their last digits
 
 
 def dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Expr:
+    """The scalar product of two vectors."""
     return total(a * b for a, b in zip(left, right, strict=True))
 
 
@@ -35,6 +37,7 @@ def back_substitute(factors: Factors, rhs: Sequence[Expr]) -> list[Expr]:
 
 
 def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> list[Expr]:
+    """The x with `matrix` x = `rhs`, by the factors L D Lᵀ."""
     (factors, pivots), x = factorise(matrix), list(rhs)
     for (i, k), factor in factors.items():
         x[i] -= factor * x[k]
@@ -65,7 +68,14 @@ def largest_eigenvalue(matrix: Sequence[Sequence[Expr]]) -> Expr:
 
 
 def norm(vector: Sequence[Scalar]) -> Expr:
+    """A vector's Euclidean length."""
     return sqrt(dot(vector, vector))
+
+
+def _norm_of_any_size(vector: Sequence[Expr]) -> Expr:
+    """As `norm`, even where the squares would underflow."""
+    size = total(map(abs, vector))
+    return where(size > 0, size * norm([x * (1 / size) for x in vector]), size)
 
 
 def gram_schmidt(
@@ -82,8 +92,9 @@ def gram_schmidt(
         for unit in basis:
             along.append(dot(unit, rest))
             rest = [x - along[-1] * u for x, u in zip(rest, unit, strict=True)]
-        lost = norm(rest) < least if least else FALSE
-        length = where(lost, 0, norm(rest))
+        length = _norm_of_any_size(rest) if 0 < least < _LEAST_SQUARED else norm(rest)
+        lost = length < least if least else FALSE
+        length = where(lost, 0, length)
         basis.append([x * where(lost, 0, 1 / length) for x in rest])
         parts.append([*along, length])
     return basis, parts

@@ -88,3 +88,19 @@ def test_a_diagram_with_too_long_a_step_is_another_picture():
     assert chaoskit.bifurcation(**options).attrs["converged_fraction"] == 1
     with pytest.warns(ChaoskitWarning, match="another picture. Lower --dt"):
         chaoskit.bifurcation(**options, integrator="euler", dt=0.02)
+
+
+def test_means_over_a_long_chaotic_run_agree_within_their_scatter():
+    observe = {"a": "mean(x)", "b": "mean(x^2) - mean(x)^2"}
+    ds = chaoskit.sweep(system="logistic", x="r=3.9:4", grid=10, t_max=100_000, observe=observe)
+    assert ds.attrs["converged_fraction"] == 1
+    options = {
+        "system": "lorenz",
+        "x": "rho=28:40",
+        "grid": 8,
+        "t_max": 300,
+        "observe": "a: mean(z)",
+    }
+    assert chaoskit.sweep(**options).attrs["converged_fraction"] == 1
+    with pytest.warns(ChaoskitWarning, match="--dt 0.012"):
+        chaoskit.sweep(**options, integrator="euler", dt=0.012)

@@ -21,6 +21,8 @@ OSCILLATOR = flow({"x": 1, "v": 0}, x="v", v="-x")
         ("clip(log(y), -3, 0)", "logarithm"),
         ("where(sqrt(y) > 0.5, 1, 2)", "root"),
         ("sqrt(y) < 0.5 and x > -1", "root"),
+        ("2 + floor(sqrt(y))", "root"),
+        ("where(max(y, 0)/(2*max(y, 0)) > 0.2, 1, 2)", "0/0"),
         ("sign(asin(1 - y) - 1)", "inverse sine"),
     ],
 )
@@ -50,6 +52,9 @@ def test_nor_does_a_discrete_map_or_an_observable_hide_one():
     with pytest.warns(ChaoskitWarning):
         ds = chaoskit.sweep(system=OSCILLATOR, observe={"a": "integral(max(sqrt(x), 0.5))"})
     assert np.isnan(ds.a)
+    with pytest.warns(ChaoskitWarning, match="no finite value"):
+        ds = chaoskit.sweep(system=OSCILLATOR, observe={"a": "crossings(sqrt(x) - 0.5)"})
+    assert np.isnan(ds.a)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +66,8 @@ def test_nor_does_a_discrete_map_or_an_observable_hide_one():
         ("sign(x) == 0 and v > 0", 3 * math.pi / 2),
         ("abs(x) == 0", math.pi / 2),
         ("x^2 <= 0", math.pi / 2),
+        ("sqrt(x) == 0", math.pi / 2),
+        ("log(x) > 1", math.inf),
         ("sign(x) == 0.5", math.inf),
     ],
 )

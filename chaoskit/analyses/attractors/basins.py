@@ -34,7 +34,7 @@ from chaoskit.cells.shares import share_variables
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.methods import JOSTLE
+from chaoskit.engine.methods import PERTURB
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.errors import InputError
@@ -380,7 +380,7 @@ def _parameter_axis(starts: Starts) -> Axis | None:
 
 def _needs_care(integrator: Integrator) -> bool:
     """A run that checks another is also slower to believe that a cell has settled."""
-    return integrator.is_a_check or integrator.name == JOSTLE
+    return integrator.is_a_check or integrator.name == PERTURB
 
 
 def _each(

@@ -34,6 +34,8 @@ _LOOKS = 100  # at two runs that saw no flip, to find when they parted
 
 
 class FlipTime(CellMap):
+    """The time until an arm first passes upright, for each start."""
+
     outcomes = "flipped", "no_flip"
     end_times = "flip_time"
 

@@ -54,6 +54,8 @@ class Flip:
 
 
 class Flips:
+    """Follows a start until the chosen arm flips."""
+
     def __init__(self, system: System, arm: str, integration: Integration, shortcuts: bool) -> None:
         self._system, self._integration, self._shortcuts = system, integration, shortcuts
         numbered = dict(enumerate(system.angles, 1))

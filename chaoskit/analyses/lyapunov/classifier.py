@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.lyapunov.benettin import ALIGNED, Evidence, Verdict, judge
 from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
 from chaoskit.analyses.lyapunov.long_run import LongRun, can_settle
 from chaoskit.analyses.lyapunov.options import STEPS_TO_WAIT
+from chaoskit.analyses.lyapunov.verdicts import ALIGNED, Evidence, Verdict, judge
 from chaoskit.cells.base import Summary, in_two_parts
 from chaoskit.cells.cell import Cell, CellSolver
 from chaoskit.cells.convergence import tighter
@@ -44,6 +44,7 @@ _SETTLED = Verdict.NO_VERDICT, Verdict.CHAOTIC  # no further run has a say in th
 
 
 def usual_wait(starts: Starts, integration: Integration) -> float:
+    """The default `--classify-time`, in the system's own time."""
     step = Scales.of(starts.system, starts.some(16), device=integration.device).step
     t_max = integration.t_max
     return t_max if math.isnan(step) else max(float(f"{STEPS_TO_WAIT * step:.1e}"), t_max)

@@ -92,7 +92,8 @@ def errors(exponents: Floats, transient: float) -> Floats:
     return np.asarray(np.maximum(np.exp(-transient * np.minimum(gaps[1:], gaps[:-1])), 1e-15))
 
 
-def doubts(vectors: Floats, errors: Floats) -> list[str]:
+def warnings(vectors: Floats, errors: Floats) -> list[str]:
+    """A warning if the vectors have collapsed, or have not lined up."""
     if np.isnan(vectors).any():
         return ["A direction collapses, so there are no covariant vectors: lower --count."]
     if not (ranks := ", ".join(map(str, np.flatnonzero(errors > _LINED_UP) + 1))):

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaoskit.analyses.lyapunov.benettin import Verdict
+from chaoskit.analyses.lyapunov.verdicts import Verdict
 from chaoskit.engine.solver import Floats
 
 BLOCKS, SAMPLES = 20, 2000
 _INTEGRATION_ERROR = 1e-6  # of the largest rate: the tolerance of a tangent vector
-_TOO_SLOW_TO_SEE, _VISIBLE = 0.05, 0.3  # logarithms of a growth over the whole run
+_TOO_SLOW_TO_SEE, _VISIBLE = 0.05, 0.1  # logarithms of a growth over the whole run
 
 
 @dataclass(frozen=True)
 class Exponents:
+    """Lyapunov exponents, with their errors."""
+
     values: Floats
     errors: Floats
 

@@ -23,10 +23,13 @@ _PILOT = Integrator(DEFAULT_METHOD, tol=DEFAULT_TOL, max_steps=8000)
 _STEPS, _MOST_STEPS = 32_000, 500_000
 _OSCILLATIONS = 200  # of the slowest state, which in a burster take far more steps
 _SLOWEST = 4  # times the median. One slow cell must not make all the others dear
+_LEAST_SHARE = 16  # but none gets less than one part in so many of the steps that it needs
 
 
 @dataclass(frozen=True)
 class Horizons:
+    """The lengths of run that suit some starts of a system."""
+
     usual: float
     """What gives an exponent to about 1% of the system's rate of stretching."""
     least: float
@@ -62,7 +65,8 @@ def rounded(time: float) -> float:
 
 
 def _slow(times: Floats) -> float:
-    return float(min(times.max(), _SLOWEST * np.median(times)))
+    """A time that suits the slow cells, and serves even the slowest."""
+    return float(np.clip(_SLOWEST * np.median(times), times.max() / _LEAST_SHARE, times.max()))
 
 
 def _swing_counters(system: System) -> dict[str, tuple[float, Expr]]:

@@ -17,6 +17,7 @@ from dataclasses import replace
 import numpy as np
 
 from chaoskit.analyses.lyapunov.long_run import LongRun
+from chaoskit.cells.averages import STANDARD_ERRORS
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
@@ -46,7 +47,6 @@ from chaoskit.trace.linalg import largest_eigenvalue
 _AREA, _SUM_OF_Y, _DESCRIPTOR = "@area", "@sum of Y", "@descriptor"
 _TOLERANCE_SCALE, _FINEST = 100.0, 1e-13  # of those integrals
 _AGREEMENT, _RELATIVE_AGREEMENT = 0.1, 0.003  # in a logarithm
-_STANDARD_ERRORS = 6  # of one run, which is over 4 of the difference between two
 _LONG_NAMES = {
     "ftle": "finite-time Lyapunov exponent",
     "fli": "fast Lyapunov indicator",
@@ -147,7 +147,7 @@ class Indicators:
         size = where(abs(logarithm) < math.inf, abs(logarithm), 0)
         within = maximum(_AGREEMENT, _RELATIVE_AGREEMENT * size)
         if self._is_average:
-            return maximum(_STANDARD_ERRORS * error, within)
+            return maximum(STANDARD_ERRORS * error, within)
         # Two runs of a chaotic discrete map soon part, and differ by chance.
         return maximum(3 * sqrt(size), within) if self._system.is_discrete else within
 

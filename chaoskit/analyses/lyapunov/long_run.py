@@ -4,7 +4,7 @@ Three things can make one run's average unlike the long-time exponent, and each 
 
 - Chaos ends part of the way through. A second run goes on from the end of the first.
 - One zero derivative wipes a vector out. The second run has new vectors.
-- The state rests on a kink, where the derivative has two sides. Both are tried.
+- The state rests on a kink, where the derivative has two sides or more. Each is tried.
 """
 
 import functools
@@ -12,7 +12,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from chaoskit.analyses.lyapunov.benettin import EXPONENTIAL, TangentQR
+import numpy as np
+
+from chaoskit.analyses.lyapunov.benettin import TangentQR
+from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
+from chaoskit.analyses.lyapunov.verdicts import EXPONENTIAL
+from chaoskit.cells.averages import BLOCKS, Blocks
 from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.scales import Scales
@@ -20,27 +25,26 @@ from chaoskit.cells.volume import keeps_volume
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Ending, Formulas, Recipe, evaluated, is_among
 from chaoskit.engine.solver import Floats, Solver
-from chaoskit.model import TIME, Event, StepEnd, System
+from chaoskit.model import TIME, System
 from chaoskit.model.kinks import one_sided, rests_on_a_kink
 from chaoskit.model.switches import located
 from chaoskit.model.transforms import retimed, tangent_name
+from chaoskit.model.underflow import watching_underflow
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
-from chaoskit.trace.expr import FALSE, ZERO, Expr, maximum, minimum, sqrt, symbol, total, where
+from chaoskit.trace.expr import FALSE, ZERO, Expr, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import symbols_in
 
 ELAPSED = symbol("@elapsed")
 """The time at which a run begins. Its own clock starts at 0."""
-SIDE = symbol("@side")
-"""At rest on a kink, 1 for the side that the first vector faces, and -1 for the other."""
+_MOST_DIRECTIONS = 4  # from a kink, each of them both ways
 
-_BLOCKS = 32
 # These are logarithms of growth.
 _RISE = 2  # more than a regular motion usually adds to its record
 _ENOUGH_TO_SWAY = 4
 _UNEVEN = 8
 
-_NEXT_BLOCK, _LEVEL, LAST_RISE = symbol("@next block"), symbol("@level"), symbol("@last rise")
+_LEVEL, LAST_RISE = symbol("@level"), symbol("@last rise")
 _FASTEST, _LATEST = symbol("@fastest block"), symbol("@latest block")
 
 
@@ -101,42 +105,28 @@ class LongRun:
             self._add_blocks()
         if is_average and scales is None:
             self.system = still_if_linear(self.system, system)
+        self.system = watching_underflow(
+            self.system, system, integration.integrator.precision.dtype
+        )
         self.rests_on_a_kink = rests_on_a_kink(self._later)
 
     def _add_blocks(self) -> None:
-        """A block ends with the step that passes its end, so that no step is cut short."""
-        integration, growths = self._integration, self.qr.growths
-        block = integration.t_max / _BLOCKS
-        marks = [symbol(f"@mark{k}") for k in range(len(growths))]
-        squares = [symbol(f"@squares{k}") for k in range(len(growths))]
-        gains = [growth - mark for growth, mark in zip(growths, marks, strict=True)]
-        has_risen = growths[0] > _LEVEL + _RISE
-        updates = {
-            _NEXT_BLOCK: _NEXT_BLOCK + block,
-            _LEVEL: where(has_risen, growths[0], _LEVEL),
-            LAST_RISE: where(has_risen, TIME, LAST_RISE),
-            _FASTEST: maximum(gains[0], _FASTEST),
-            _LATEST: gains[0],
-            **dict(zip(marks, growths, strict=True)),
-            **{square: square + gain**2 for square, gain in zip(squares, gains, strict=True)},
+        blocks, growth = Blocks(self.qr.growths, self._integration), self.qr.growths[0]
+        has_risen = growth > _LEVEL + _RISE
+        records = {
+            _LEVEL: (0.0, where(has_risen, growth, _LEVEL)),
+            LAST_RISE: (0.0, where(has_risen, TIME, LAST_RISE)),
+            _FASTEST: (-math.inf, maximum(blocks.gains[0], _FASTEST)),
+            _LATEST: (0.0, blocks.gains[0]),
         }
-        first = dict.fromkeys(updates, 0.0)
-        first |= {_NEXT_BLOCK: integration.transient + block, _FASTEST: -math.inf}
-        self.system = self.system.with_tallies({x.value: (first[x], x) for x in updates})
-        is_due = (_NEXT_BLOCK <= TIME) & (integration.end - block / 2 > TIME)
-        reset = {x.value: update for x, update in updates.items()}
-        self.events = [*self.events, Event(StepEnd(), is_due, reset=reset)]
-        variances = [
-            square + gain**2 - growth**2 / _BLOCKS
-            for square, gain, growth in zip(squares, gains, growths, strict=True)
-        ]
-        self.errors = [sqrt(maximum(variance, 0)) for variance in variances]
+        self.system, end_of_block = blocks.added_to(self.system, records)
+        self.events, self.errors = [*self.events, end_of_block], blocks.errors
 
     @property
     def has_paused(self) -> Expr:
         """At a run's end: whether it grew early on, enough to sway its average, and has ceased."""
         integration = self._integration
-        is_quiet = integration.end - LAST_RISE > 1.5 * integration.t_max / _BLOCKS
+        is_quiet = integration.end - LAST_RISE > 1.5 * integration.t_max / BLOCKS
         is_quiet &= self.qr.growths[0] < _LEVEL + _RISE
         return is_quiet & ((_LEVEL > _ENOUGH_TO_SWAY) | (_FASTEST - _LATEST > _UNEVEN))
 
@@ -147,19 +137,31 @@ class LongRun:
 
     @functools.cached_property
     def at_the_kink(self) -> "LongRun":
-        """The same vectors, for a state that rests on a kink. It takes the value of SIDE."""
+        """The same vectors, for a state that rests on a kink. The first one chooses the side."""
         system = self._given
         weights = self._scales.weights if self._scales else [1.0] * len(system.states)
         direction = {
-            symbol(name): SIDE * weight * symbol(tangent_name(name, 0))
+            symbol(name): weight * symbol(tangent_name(name, 0))
             for name, weight in zip(system.states, weights, strict=True)
         }
         rhs = dict(zip(system.states, one_sided(list(system.rhs.values()), direction), strict=True))
-        sided = replace(system, rhs=rhs, defaults={**system.defaults, SIDE.value: 1.0}, events=())
+        sided = replace(system, rhs=rhs, events=())
         own = self._vectors, self._integration, self._scales, self._with_columns, self._is_average
         run = LongRun(sided, *own)
         run.system = _still(run.system, system)
         return run
+
+    @property
+    def sides(self) -> list[dict[str, float]]:
+        """Sets of tangent vectors to leave a kink with. In each, the first faces another way."""
+        basis, sides = generic_basis(self._given), []
+        names = [x.value for vector in self.qr.vectors for x in vector]
+        for first in range(min(len(basis), _MOST_DIRECTIONS)):
+            components = np.resize(np.roll(basis, -first, axis=0), len(names))
+            sides += [
+                dict(zip(names, (sign * components).tolist(), strict=True)) for sign in (1, -1)
+            ]
+        return sides
 
     def measure(
         self,
@@ -201,10 +203,10 @@ class LongRun:
             is_on = is_whole & at_first(self.rests_on_a_kink)[0]
             (began_on,) = evaluated([self.rests_on_a_kink], values)
             is_chosen = FALSE
-            for side in (1.0, -1.0):
-                start = later | {SIDE.value: side}
+            for side in self.sides:
+                start = later | side
                 sided = recipe.solve(self._kink_solver.using(integrator), start, end, unless=~is_on)
-                again = reader(start, sided)(*quantities)
+                again = reader(first.states | start, sided)(*quantities)
                 # A motion that has come to rest there did not come from a side that repels.
                 counts = (
                     is_on & is_among(sided.status, Status.HORIZON) & (began_on | (again[0] < 0))

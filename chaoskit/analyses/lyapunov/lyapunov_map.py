@@ -8,7 +8,6 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.lyapunov.benettin import Verdict
 from chaoskit.analyses.lyapunov.classifier import Classifier, usual_wait
 from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis
 from chaoskit.analyses.lyapunov.horizons import Horizons, rounded
@@ -22,6 +21,7 @@ from chaoskit.analyses.lyapunov.options import (
     GivenLyapunov,
 )
 from chaoskit.analyses.lyapunov.spectrum import Spectrum
+from chaoskit.analyses.lyapunov.verdicts import Verdict
 from chaoskit.cells.base import Analysis, Summary, in_two_parts
 from chaoskit.cells.cell import Cell
 from chaoskit.cells.checked_map import CellMap
@@ -49,6 +49,7 @@ _LONGER_FROM_THE_START = 8  # than the least average, so that no precision could
 
 
 def plan(given: GivenLyapunov) -> Analysis:
+    """The spectrum of one start, or a map, as the options ask."""
     system, as_map = given.system, asks_for_a_map(given)
     starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     if as_map:
@@ -118,6 +119,8 @@ def _span_of_a_map(starts: Starts, given: GivenLyapunov) -> tuple[Integration, S
 
 
 class LyapunovMap(CellMap):
+    """The growth of tangent vectors for each cell, with any indicators and a verdict."""
+
     has_undecided = counts_outcomes = True
 
     def __init__(

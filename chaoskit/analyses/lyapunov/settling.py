@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.lyapunov.benettin import EXPONENTIAL, Evidence, Verdict, judge
 from chaoskit.analyses.lyapunov.estimates import SAMPLES, Exponents, end_of_chaos
-from chaoskit.analyses.lyapunov.long_run import ELAPSED, SIDE, LongRun
+from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun
+from chaoskit.analyses.lyapunov.verdicts import EXPONENTIAL, Evidence, Verdict, judge
 from chaoskit.cells.base import Pool
 from chaoskit.cells.energy_drift import LARGEST_ERROR, watching_energy
 from chaoskit.cells.integration import Integration
@@ -21,13 +21,14 @@ from chaoskit.cells.sampling import Samples, Sampling
 from chaoskit.cells.trajectories import follow
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records
-from chaoskit.model import Event, Schedule
+from chaoskit.model import Event, Schedule, System
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
-from chaoskit.trace.expr import symbol
+from chaoskit.trace.expr import ZERO, Expr, symbol
 
 _NEIGHBOURS = 7
-_MORE_RUNS = 3
+_MORE_RUNS = 8
+_DRAINED = 1e-3  # of the energy scale, in one run
 _DYING_AWAY = -math.log(20)
 
 
@@ -50,6 +51,8 @@ class History:
     has_paused: bool
     begins_on_a_kink: bool
     ends_on_a_kink: bool
+    is_draining: bool
+    """Whether friction, with no drive, is still taking energy from it. Then it has yet to rest."""
 
     @property
     def verdict(self) -> Verdict:
@@ -58,6 +61,10 @@ class History:
     @property
     def collapsed(self) -> int:
         return int(np.isneginf(self.growths[:, -1]).sum())
+
+    @property
+    def rests(self) -> bool:
+        return bool(Evidence(*self.evidence[:, 0]).rests)
 
     @property
     def is_moving(self) -> bool:
@@ -97,6 +104,8 @@ class History:
 
 
 class Follower:
+    """Follows starts with the tangent vectors of a `LongRun`, and keeps their histories."""
+
     def __init__(
         self, run: LongRun, starts: Starts, integration: Integration, sampling: Sampling, pool: Pool
     ) -> None:
@@ -104,12 +113,13 @@ class Follower:
         self._starts, self._sampling, self._pool = starts, sampling, pool
         growths, evidence = tuple(run.qr.growths), tuple(run.qr.evidence)
         last = *evidence, symbol(LARGEST_ERROR), run.has_paused, run.rests_on_a_kink
+        energy = _draining_energy(starts.system)
         even = Sampling(integration.transient, integration.t_max / SAMPLES, SAMPLES + 1)
         self._recorders = [
             Event(sampling.schedule, record=growths + evidence),
             Event(even.schedule, record=growths),
-            Event(Schedule(integration.end), record=last),
-            Event(Schedule(0), record=(run.rests_on_a_kink,)),
+            Event(Schedule(integration.end), record=(*last, energy)),
+            Event(Schedule(0), record=(run.rests_on_a_kink, energy)),
         ]
         self._counts = sampling.count, even.count, 1, 1
         # The resets come first, so that a sample at the transient's end sees the fresh start.
@@ -141,7 +151,7 @@ class Follower:
         count, histories = len(self.run.qr.growths), []
         for member in range(members):
             sampled, growths, last, first = (each.table[:, member] for each in tables)
-            *_, energy_error, has_paused, ends_on_a_kink = last
+            *_, energy_error, has_paused, ends_on_a_kink, energy = last
             history = History(
                 self,
                 select(values, [member]),
@@ -157,6 +167,7 @@ class Follower:
                 has_paused=has_paused[0] > 0,
                 begins_on_a_kink=first[0, 0] > 0,
                 ends_on_a_kink=ends_on_a_kink[0] > 0,
+                is_draining=first[1, 0] - energy[0] > _DRAINED,
             )
             histories.append(history)
         return histories
@@ -174,20 +185,35 @@ def settled(
         again = _each(followers, histories[0].end)
         if again[0].status[0] == Status.HORIZON and again[0].collapsed < histories[0].collapsed:
             histories = again
-    if may_settle and (found := _end_of_chaos(histories)):
-        before, calm = found
-        histories = [*_each(followers[:-1], calm.start), calm]
-        settle_time = _time_of_the_change(before, calm)
+    first = histories[-1]
     for _ in range(_MORE_RUNS if may_settle else 0):
-        if histories[-1].verdict is not Verdict.REGULAR or not histories[0].is_still_settling:
+        witness, found = histories[-1], None
+        if witness.verdict is not Verdict.REGULAR or witness is first:
+            found = _end_of_chaos(histories)
+        if found:
+            before, calm = found
+            histories = [*_each(followers[:-1], calm.start), calm]
+            settle_time = _time_of_the_change(before, calm)
+        elif witness.is_draining and witness.verdict is Verdict.CHAOTIC:
+            histories = _each(followers, witness.end)
+        elif witness.verdict is Verdict.REGULAR and histories[0].is_still_settling:
+            again = [each.follower.follow(each.continued)[0] for each in histories]
+            if again[-1].verdict is not Verdict.REGULAR:
+                break
+            histories = again
+        else:
             break
-        again = [each.follower.follow(each.continued)[0] for each in histories]
-        if again[-1].verdict is not Verdict.REGULAR:
-            break
-        histories = again
     if histories[-1].ends_on_a_kink:
         histories = _on_the_less_stable_side(followers, histories)
     return histories, settle_time
+
+
+def _draining_energy(system: System) -> Expr:
+    """The energy in units of its scale, if it can only fall. Otherwise 0."""
+    mechanics = system.mechanics
+    if mechanics.energy is None or mechanics.energy_scale is None or not mechanics.barriers:
+        return ZERO
+    return mechanics.energy / mechanics.energy_scale
 
 
 def _each(followers: Sequence[Follower], values: Values) -> list[History]:
@@ -198,7 +224,7 @@ def _end_of_chaos(histories: Sequence[History]) -> tuple[History, History] | Non
     """A run whose growth has ceased, and the regular one that goes on from it."""
     witness = histories[-1]
     candidates = list(histories)
-    if witness.verdict is Verdict.CHAOTIC and not witness.has_paused:
+    if witness.verdict is Verdict.CHAOTIC and not (witness.has_paused or witness.is_draining):
         # How long chaos lasts is down to the last digits, so these are as true as the run itself.
         states = witness.follower.states
         factors = 1 + np.finfo(float).eps * np.arange(1, _NEIGHBOURS + 1)
@@ -227,9 +253,10 @@ def _on_the_less_stable_side(
 ) -> list[History]:
     witness, best = histories[-1], []
     start = witness.start if witness.begins_on_a_kink else witness.end
-    both = select(start, [0, 0]) | {SIDE.value: np.array([1.0, -1.0])}
     for follower in followers:
-        sides = [x for x in follower.at_the_kink().follow(both) if x.status[0] == Status.HORIZON]
+        sided = follower.at_the_kink()
+        sides = [sided.follow(start | side)[0] for side in follower.run.sides]
+        sides = [x for x in sides if x.status[0] == Status.HORIZON]
         if not witness.begins_on_a_kink:  # it did not come from a side that repels
             sides = [x for x in sides if x.growths[:, -1].max() < 0]
         if not sides:

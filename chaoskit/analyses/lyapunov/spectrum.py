@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.lyapunov import covariant
-from chaoskit.analyses.lyapunov.benettin import Evidence, Verdict, check_size, judge
+from chaoskit.analyses.lyapunov.benettin import check_size
 from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis, generic_basis
 from chaoskit.analyses.lyapunov.estimates import kaplan_yorke
 from chaoskit.analyses.lyapunov.indicators import Indicators
 from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun, can_settle
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.lyapunov.settling import Follower, History, settled
+from chaoskit.analyses.lyapunov.verdicts import Evidence, Verdict, judge
 from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.cell import CellSolver
 from chaoskit.cells.convergence import solve_tighter, tighter
@@ -35,6 +36,8 @@ _SIGMAS, _SHARE = 6, 0.2  # past both, two estimates of an exponent differ by mo
 
 
 class Spectrum(SeriesAnalysis):
+    """The Lyapunov exponents of one start, with their errors, a dimension and a verdict."""
+
     def __init__(
         self,
         starts: Starts,
@@ -80,16 +83,27 @@ class Spectrum(SeriesAnalysis):
         followers = [self._follower(basis[: max(self.count, 2)], pool)]
         if not is_pendulum and self.count == size > 1:
             followers.append(self._follower(generic[:2], pool))
-        histories, settle_time = settled(followers, values, can_settle(system, values, integration))
+        may_settle = can_settle(system, values, integration)
+        histories, settle_time = settled(followers, values, may_settle)
         run, witness = histories[0], histories[-1]
 
         drift, warnings = report_drift(system, values, run.energy_error, integration.integrator)
         verdict, unconfirmed = self._checked(witness, has_drifted=bool(warnings))
+        if may_settle and witness.is_draining and verdict is Verdict.CHAOTIC:  # it cannot last
+            verdict = Verdict.NOT_YET_CONVERGED
         unordered = run.exponents(verdict)
         order = np.argsort(-unordered.values, kind="stable")[: self.count]
         exponents = unordered[order]
         is_moving_flow = _is_autonomous_flow(system) and witness.is_moving
         significant = exponents.significant(verdict, integration.t_max, is_moving_flow)
+        dimension = kaplan_yorke(significant, size)
+        if witness.is_unstable_without_chaos:  # there is no attractor
+            dimension = math.nan
+        elif may_settle and verdict is Verdict.REGULAR:
+            if witness.rests or witness.is_draining:
+                dimension = 0.0
+            elif run.is_still_settling:
+                dimension = math.nan
         followed = run.follower.run
         diagnosis = Diagnosis(system, integration, followed.system, followed.events)
         failures = diagnosis.of_members(run.status, run.start)
@@ -109,7 +123,7 @@ class Spectrum(SeriesAnalysis):
             "exponents": exponents.values,
             "exponents_error": exponents.errors,
             **({"collapsed": collapsed} if followed.qr.can_collapse else {}),
-            "kaplan_yorke_dimension": kaplan_yorke(significant, size),
+            "kaplan_yorke_dimension": dimension,
             "sali": judge(Evidence(*witness.evidence))[0][0],
             "verdict": verdict.name.lower().replace("_", " "),
             "settle_time": settle_time,
@@ -120,9 +134,9 @@ class Spectrum(SeriesAnalysis):
             "warnings": failures + warnings + unconfirmed,
         }
         if self._indicators:
-            found, doubts = self._indicated(pool, self._indicators)
+            found, disagreements = self._indicated(pool, self._indicators)
             arrays, summary = arrays | found, summary | found
-            summary["warnings"] += [] if failures else doubts
+            summary["warnings"] += [] if failures else disagreements
         if self._is_covariant:
             arrays |= self._covariant_vectors(run, pool)
             angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
@@ -135,7 +149,7 @@ class Spectrum(SeriesAnalysis):
             misses = covariant.errors(significant, integration.transient)[: self.count]
             summary["covariant_error"] = misses
             if not failures:
-                summary["warnings"] += covariant.doubts(arrays["covariant_vectors"], misses)
+                summary["warnings"] += covariant.warnings(arrays["covariant_vectors"], misses)
         return Result(arrays, summary)
 
     def _follower(self, vectors: Floats, pool: Pool) -> Follower:

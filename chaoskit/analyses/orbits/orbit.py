@@ -25,7 +25,7 @@ from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.integration import choose_integration
-from chaoskit.engine.integrator import JOSTLING
+from chaoskit.engine.integrator import PERTURBING
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.batch import BatchFunction
@@ -150,7 +150,7 @@ class Orbit(SeriesAnalysis):
 
     def _tighter(self, shooting: Shooting) -> Shooting:
         """The same equations, by the run that checks them."""
-        own, integrator = self.integration.integrator, JOSTLING
+        own, integrator = self.integration.integrator, PERTURBING
         if not own.iterates:
             tol = max(min(own.tol or 1, DEFAULT_TOL) / 100, 1e-15)
             integrator = replace(adaptive(self.integration, tol), max_steps=10**6)

@@ -27,6 +27,8 @@ _LEAST_GROWTH = 14  # as a logarithm: a millionfold
 
 
 class Bifurcation(Collector):
+    """The points of a section after a transient, for each value of a sweep."""
+
     members_checked = 32
 
     def __init__(self, given: GivenBifurcation) -> None:

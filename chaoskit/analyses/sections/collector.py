@@ -26,8 +26,9 @@ from chaoskit.cells.scales import Scales
 from chaoskit.cells.trajectories import Ends, follow
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Records, Solver
-from chaoskit.model import TIME
+from chaoskit.model import TIME, Event, System
 from chaoskit.model.transforms import without_winding
+from chaoskit.model.underflow import watching_underflow
 from chaoskit.numerals import ITERATIONS, Clock
 from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.starts import Starts, Values, select
@@ -49,6 +50,8 @@ class _Run:
 
 
 class Collector(SeriesAnalysis):
+    """Records trajectories' crossings of a section, and checks them against a tighter run."""
+
     members_checked = 16
 
     def __init__(self, starts: Starts, integration: Integration, section: Section) -> None:
@@ -116,16 +119,22 @@ class Collector(SeriesAnalysis):
             **count_unanswered(counts),
             "max_energy_drift": drift,
         }
-        failures = Diagnosis(starts.system, integration).of_members(status, values)
+        failures = Diagnosis(starts.system, integration, *self._watched).of_members(status, values)
         checked = self._checked(pool, values, run, only_lasting)
         warnings = failures + warnings + checked["warnings"]
         return Result(arrays, summary | checked | {"warnings": warnings})
 
     @functools.cached_property
-    def _solver(self) -> Solver:
-        system = watching_energy(without_winding(self.starts.system))
+    def _watched(self) -> tuple[System, list[Event]]:
+        """What is integrated, and its events."""
+        plain, dtype = self.starts.system, self.integration.integrator.precision.dtype
+        system = watching_underflow(watching_energy(without_winding(plain)), plain, dtype)
         recorded, since = tuple(self._recorded.values()), self.integration.transient
-        return self.integration.solver(*self.section.watching(system, recorded, since))
+        return self.section.watching(system, recorded, since)
+
+    @functools.cached_property
+    def _solver(self) -> Solver:
+        return self.integration.solver(*self._watched)
 
     def _follow(
         self, pool: Pool, values: Values, integrator: Integrator, only_lasting: bool

@@ -14,6 +14,8 @@ from chaoskit.store.schema import Variable, combined, status_variable
 
 
 class Poincare(Collector):
+    """The points at which each member crosses a section."""
+
     def __init__(self, given: GivenPoincare) -> None:
         system, starts = given.system, choose_starts(given.system, given, POINCARE_DEFAULTS)
         integration = choose_integration(given, POINCARE_DEFAULTS)

@@ -93,6 +93,7 @@ def choose_section(
 
 
 def plane(system: System, section: Plane, direction: str | None) -> Section:
+    """The section on which a state or a momentum has a value, given as NAME=VALUE."""
     parts = section.split("=") if isinstance(section, str) else listed(section)
     if len(parts) != 2:
         raise InputError(
@@ -114,5 +115,6 @@ def plane(system: System, section: Plane, direction: str | None) -> Section:
 
 
 def peaks(system: System, state: str) -> Section:
+    """The section at each maximum of a state."""
     name = one_of(system.states, state, "state")
     return Surface({"maxima": name}, Crossing(system.rhs[name], "down"))

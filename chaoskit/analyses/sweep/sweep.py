@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from chaoskit.analyses.sweep.formulas import Formulas, named_texts
 from chaoskit.analyses.sweep.options import DEFAULTS, GivenSweep
 from chaoskit.cells import survival
+from chaoskit.cells.averages import STANDARD_ERRORS
 from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import time_window
 from chaoskit.cells.extension import EarlierMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
-from chaoskit.cells.integration import choose_integration, in_precision
+from chaoskit.cells.integration import Integration, choose_integration, in_precision
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.cells.watch import Watch
@@ -27,19 +28,22 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
 from chaoskit.starts.choice import choose_starts
-from chaoskit.starts.starts import Values
+from chaoskit.starts.starts import Starts, Values
 from chaoskit.status import Status, count_unanswered, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol, total, where
-from chaoskit.trace.graph import substitute
+from chaoskit.trace.graph import substitute, symbols_in
 
 _NONE = "none"
+_MANY_STEPS, _MANY_ITERATIONS = 4000, 200
 _OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value must be
 
 
 class Sweep(CellMap):
+    """The values of `--observe`, and the time and outcome of `--until`, for each start."""
+
     counts_outcomes = True
 
     def __init__(self, given: GivenSweep) -> None:
@@ -61,7 +65,15 @@ class Sweep(CellMap):
         self._observed = {name: formulas.observed(name, text) for name, text in self._texts.items()}
         conditions = [formulas.condition(name, text) for name, text in until.items()]
         numbers = {event: 1 + self._stops.index(name) for event, name in stops.items()}
-        self._watch = Watch(system, integration, conditions, formulas.reductions, numbers)
+        sums = [x for x, own in formulas.reductions.items() if own.kind in ("mean", "integral")]
+        averaged = sums if sums and not self._stops and _is_long(starts, integration) else []
+        self._watch = Watch(
+            system, integration, conditions, formulas.reductions, numbers, averaged=averaged
+        )
+        final_states = {*system.state_symbols, *formulas.reductions} - set(averaged)
+        self.is_average = bool(averaged) and final_states.isdisjoint(
+            symbols_in(self._observed.values())
+        )
         super().__init__(starts, self._watch.integration, given)
         self.end_times = "stop_time" if self._stops else None
         for option, texts in (("observe", self._texts), ("until", until)):
@@ -98,10 +110,13 @@ class Sweep(CellMap):
             arrays |= {"stop_time": stop.time, "outcome": stop.outcome}
             compared["outcome"] = Compared(stop.outcome)
             compared["stop_time"] = Compared(stop.time, time_window(self.integration.end))
-        finals = evaluated(self._at_the_end, values | stop.ends)
-        for name, value, bulk in zip(self._observed, finals, self._bulks, strict=True):
+        for name, formula, bulk in zip(self._observed, self._at_the_end, self._bulks, strict=True):
+            errors = self._watch.errors.items()
+            scatter = total(abs(partial(formula, average)) * error for average, error in errors)
+            value, scatter = evaluated([formula, scatter], values | stop.ends)
             arrays[name] = where(is_answer(stop.status), value, math.nan)
-            compared[name] = Compared(value, _OF_THE_SIZE * (bulk + abs(value)), _OF_THE_SPREAD)
+            within = _OF_THE_SIZE * (bulk + abs(value)) + STANDARD_ERRORS * scatter
+            compared[name] = Compared(value, within, _OF_THE_SPREAD)
         return Cell(arrays, compared)
 
     @property
@@ -189,6 +204,14 @@ class Sweep(CellMap):
         ]
         bulks = BatchFunction([*changes, *system.state_symbols])(some)[: len(changes)]
         return np.asarray(np.median(np.nan_to_num(bulks, posinf=0), axis=1))
+
+
+def _is_long(starts: Starts, integration: Integration) -> bool:
+    """Whether the run is so long that, in chaos, two can agree on nothing but their averages."""
+    step = Scales.of(starts.system, starts.some(16), integration.end, integration.device).step
+    return integration.t_max >= step * (
+        _MANY_ITERATIONS if starts.system.is_discrete else _MANY_STEPS
+    )
 
 
 def _own_stops(system: System) -> dict[int, str]:

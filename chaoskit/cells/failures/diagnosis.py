@@ -13,6 +13,7 @@ from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats, Records, Solution
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.switches import located
+from chaoskit.model.underflow import return_of
 from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import FAILURES, Status, count_codes, describe_failures
@@ -29,6 +30,8 @@ _NEXT = np.geomspace(1e-15, 1e-5, 11)  # shares of the time so far, to look ahea
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """Finds why trajectories of a system failed, and puts that into words."""
+
     system: System
     integration: Integration
     extended: System | None = None
@@ -59,6 +62,12 @@ class Diagnosis:
         used, when = integration.integrator, f"at t = {end.time[0]:.6g}"
         if status is Status.FELL:
             return self._stop(end, when)
+        for name in self.system.states:
+            if return_of(name) in end.names and end[return_of(name)][0] > 1:
+                return (
+                    f"cannot go on {when}: {name} sank below the smallest float, and would have "
+                    "grown again by now. Use its logarithm as the state"
+                )
         if used.iterates:
             return self._in_a_map(values, end)
         if used.dt or used.precision.is_rough:

@@ -28,11 +28,13 @@ _NO_VALUE = {
 
 
 def rates_at(system: System, point: Point) -> Floats:
+    """The right-hand side at a point."""
     values = evaluate(list(system.rhs.values()), point)
     return np.array([values[rate] for rate in system.rhs.values()])
 
 
 def ahead(system: System, point: Point, rates: Floats, time: float) -> Point:
+    """The point that these rates lead to in so much time, in a straight line."""
     moved = {s: point[s] + time * rate for s, rate in zip(system.states, rates, strict=True)}
     return {**point, **moved, "t": point["t"] + time}
 
@@ -68,6 +70,7 @@ def pole(system: System, start: Point, end: Point, beyond: Point) -> str | None:
 
 
 def singular_mass(system: System, start: Point, end: Point) -> str | None:
+    """Which coordinate has lost its inertia between two points, in words, or None."""
     momenta = list(system.mechanics.to_canonical.values())
     inertia = [derivative_along(momenta, {symbol(v): 1}) for v in system.mechanics.to_canonical]
     pivots = factorise(inertia)[1]

@@ -41,6 +41,8 @@ class Launchable:
 
 
 class Card:
+    """One GPU, real or emulated, with the kernels that have been loaded on it."""
+
     def __init__(self, driver: Any, compiler: Callable[[Source], Any], number: int) -> None:
         self._driver, self._compiler, self.name = driver, compiler, f"cuda:{number}"
         self._kernels: dict[Source, Launchable] = {}

@@ -53,6 +53,8 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    """A method's answer: the state at the step's end, and whether to take it."""
+
     state: Vector
     accepted: Expr = TRUE
     growth: Expr = ONE
@@ -64,6 +66,8 @@ class Attempt:
 
 
 class Method(ABC):
+    """A way to take one step, written on graphs."""
+
     adaptive: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False
     """Whether it is for tolerances past float64. No other is, since their tableaux are rounded."""
@@ -230,12 +234,12 @@ class Gauss(_Tabulated):
 class Iteration(_Tabulated):
     """For a discrete map, whose slope is its next state. Between two iterations it stays put."""
 
-    jostles: bool = False
+    perturbs: bool = False
     """Whether it rounds otherwise, which is all that a check of a map can do."""
 
     def attempt(self, step: Step) -> Attempt:
         state = list(step.slope)
-        if self.jostles:  # by up to a last digit, and never a value that stays as it is
+        if self.perturbs:  # by up to a last digit, and never a value that stays as it is
             shifts = (sin(k * (step.time + 1)) * step.epsilon for k in range(1, len(state) + 1))
             pairs = zip(state, step.state, shifts, strict=True)
             state = [where(abs(new - old) > 0, new + new * x, new) for new, old, x in pairs]
@@ -280,8 +284,8 @@ METHODS: dict[str, Method] = {
 }
 
 
-ITERATE, JOSTLE = "iterate", "jostle"
-ITERATIONS = {ITERATE: Iteration(tableaux.EULER), JOSTLE: Iteration(tableaux.EULER, jostles=True)}
+ITERATE, PERTURB = "iterate", "perturb"
+ITERATIONS = {ITERATE: Iteration(tableaux.EULER), PERTURB: Iteration(tableaux.EULER, perturbs=True)}
 
 
 def method_named(name: str) -> str:

@@ -9,6 +9,8 @@ Row = tuple[float | Fraction, ...]
 
 @dataclass(frozen=True)
 class Tableau:
+    """The coefficients of a Runge-Kutta method."""
+
     order: int
     stages: tuple[Row, ...]
     """Each stage's weights on the slopes. An explicit method leaves out its first, empty row."""

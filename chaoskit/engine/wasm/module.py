@@ -15,7 +15,7 @@ from chaoskit.engine.gpu.layout import RECORDED, TIMES
 from chaoskit.engine.gpu.module import Source, inlined_kernel, source_of
 from chaoskit.engine.program import Writes, row
 from chaoskit.engine.recipe import Formulas
-from chaoskit.engine.wasm.recipe import Claim, Leg, Loop, PageRecipe, Step
+from chaoskit.engine.wasm.recipe import Claim, Loop, PageRecipe, Segment, Step
 from chaoskit.kernels.jit import compile_lock, foreign_machine, with_stack
 from chaoskit.kernels.precision import UNFUSED
 from chaoskit.trace.expr import FALSE
@@ -31,12 +31,12 @@ define void @drive(ptr %slots) "wasm-export-name"="NAME" {
 }
 """
 # It returns how many records it made.
-_LEG = """
+_ENTRY = """
 declare void @lane(ptr, i64)
 define i64 @any_in_warp(i64 %vote) alwaysinline {{
   ret i64 %vote
 }}
-define i32 @drive(ptr %leg, ptr %records, i32 %room.32, i32 %rounds.32)
+define i32 @drive(ptr %segment, ptr %records, i32 %room.32, i32 %rounds.32)
     "wasm-export-name"="NAME" {{
   %argument = alloca i8, i64 {size}, align 8
   %members = add i64 0, 1
@@ -53,6 +53,8 @@ define i32 @drive(ptr %leg, ptr %records, i32 %room.32, i32 %rounds.32)
 
 
 class Module:
+    """The WebAssembly code of a page: the formulas and the solvers of all its recipes."""
+
     def __init__(self) -> None:
         self._machine = foreign_machine(_TRIPLE, features=_FEATURES, reloc="static")
         self._functions: dict[tuple[Source, str], str] = {}
@@ -80,23 +82,23 @@ class Module:
             case Claim(cloud, slot):
                 self.clouds += [cloud] if cloud not in self.clouds else []
                 return {"kind": "claim", "cloud": self.clouds.index(cloud), "slot": slot}
-            case Leg():
-                return self._leg(step)
+            case Segment():
+                return self._segment(step)
         return self._formulas(step, size)
 
     def _formulas(self, writes: Writes, size: int) -> dict[str, Any]:
         kernel = inlined_kernel(0, {row(n): n for n in range(size)}, writes, FALSE, UNFUSED)
         return {"kind": "formulas", "name": self._name(Source((kernel,), np.dtype([])), _FORMULAS)}
 
-    def _leg(self, leg: Leg) -> dict[str, Any]:
-        own, inputs = leg.solver, np.array(leg.input_rows, dtype=np.int64)
+    def _segment(self, segment: Segment) -> dict[str, Any]:
+        own, inputs = segment.solver, np.array(segment.input_rows, dtype=np.int64)
         source = source_of(own.program, own.step, own.flag, UNFUSED, own.plans, (), inputs)
         return {
-            "kind": "leg",
-            "name": self._name(source, _entry(leg, source.argument)),
-            "first": leg.first,
-            "status": leg.slots("finals")[at.FINAL_STATUS],
-            "greatest": leg.greatest,
+            "kind": "segment",
+            "name": self._name(source, _entry(segment, source.argument)),
+            "first": segment.first,
+            "status": segment.slots("finals")[at.FINAL_STATUS],
+            "greatest": segment.greatest,
             "width": at.RECORD_VALUES + own.program.most_recorded,
             "triggers": len(own.program.triggers),
             "columns": {"event": at.RECORD_EVENT, "values": at.RECORD_VALUES},
@@ -115,18 +117,22 @@ class Module:
         return bytes(self._machine.emit_object(whole))
 
 
-def _entry(leg: Leg, argument: np.dtype) -> str:
-    """Fills in what a GPU's host would pass, from the leg's slots."""
+def _entry(segment: Segment, argument: np.dtype) -> str:
+    """Fills in what a GPU's host would pass, from the segment's slots."""
     assert argument.fields
     lines = []
     for name, (_, offset, *_) in argument.fields.items():
-        kind = "double" if name in TIMES else "ptr" if name in (*leg.sizes, "records") else "i64"
-        if name in leg.sizes:
+        kind = (
+            "double" if name in TIMES else "ptr" if name in (*segment.sizes, "records") else "i64"
+        )
+        if name in segment.sizes:
             place = f"%{name}.at" if name in TIMES else f"%{name}"
-            lines.append(f"{place} = getelementptr double, ptr %leg, i64 {leg.offset(name)}")
+            lines.append(
+                f"{place} = getelementptr double, ptr %segment, i64 {segment.offset(name)}"
+            )
         if name in TIMES:
             lines.append(f"%{name} = load double, ptr %{name}.at")
         if name != "shared":
             lines.append(f"%{name}.to = getelementptr i8, ptr %argument, i64 {offset}")
             lines.append(f"store {kind} %{name}, ptr %{name}.to")
-    return _LEG.format(fields="\n".join(lines), size=argument.itemsize, RECORDED=RECORDED)
+    return _ENTRY.format(fields="\n".join(lines), size=argument.itemsize, RECORDED=RECORDED)

@@ -21,7 +21,7 @@ from chaoskit.trace.expr import FALSE, Expr, Scalar, apply, as_expr, where
 
 
 @dataclass(frozen=True)
-class Leg:
+class Segment:
     """One trajectory. Its slots are the counters, the times, the inputs, the finals, the lane."""
 
     solver: TracedSolver
@@ -52,22 +52,26 @@ class Leg:
 
 @dataclass(frozen=True)
 class Loop:
+    """Steps that are repeated for as long as a slot is not 0."""
+
     condition: int
     steps: list["Step"]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """Writes to a slot whether the last leg's samples lie in a `cloud`, which the page reads."""
+    """Has the page write to a slot whether the last segment's samples lie in a `cloud`."""
 
     cloud: Mapping[str, Any]
     slot: int
 
 
-Step = Writes | Leg | Loop | Claim
+Step = Writes | Segment | Loop | Claim
 
 
 class PageRecipe:
+    """A `Recipe` for one start at a time, as steps that a page can run."""
+
     def __init__(self, given: Iterable[str]) -> None:
         """The first slots are for the values that are `given`."""
         self.given = {name: row(slot) for slot, name in enumerate(given)}
@@ -106,20 +110,20 @@ class PageRecipe:
         inputs |= zip(program.constants, evaluated(program.constants.values(), values), strict=True)
 
         greatest = self._reserve(len(program.events))
-        leg = Leg(traced, list(inputs), self.size, greatest.start)
-        self._reserve(sum(leg.sizes.values()))
-        finals = leg.slots("finals")
+        segment = Segment(traced, list(inputs), self.size, greatest.start)
+        self._reserve(sum(segment.sizes.values()))
+        finals = segment.slots("finals")
         self.write(
             {
-                **dict.fromkeys([*leg.slots("counters"), leg.slots("lanes")[-1]], 0),
+                **dict.fromkeys([*segment.slots("counters"), segment.slots("lanes")[-1]], 0),
                 **dict.fromkeys(greatest, -math.inf),
-                **dict(zip(leg.slots("inputs"), inputs.values(), strict=True)),
-                leg.slots("begin")[0]: integrator.ticks(since),
-                leg.slots("horizon")[0]: _ticks(integrator, where(unless, 0, t_max)),
+                **dict(zip(segment.slots("inputs"), inputs.values(), strict=True)),
+                segment.slots("begin")[0]: integrator.ticks(since),
+                segment.slots("horizon")[0]: _ticks(integrator, where(unless, 0, t_max)),
                 finals[at.FINAL_STATUS]: Status.PENDING,
             }
         )
-        self.steps.append(leg)
+        self.steps.append(segment)
 
         ends = rows(finals)
         status, last_event = ends[at.FINAL_STATUS], ends[at.FINAL_EVENT]

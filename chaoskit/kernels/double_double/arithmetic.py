@@ -99,6 +99,7 @@ def corrected(estimate: Expr, error: Expr, may_be_infinite: bool = True) -> Pair
 
 
 def choose(condition: Expr, if_true: Pair, if_false: Pair) -> Pair:
+    """`where`, for pairs."""
     return Pair(
         where(condition, if_true.high, if_false.high),
         where(condition, if_true.low, if_false.low),

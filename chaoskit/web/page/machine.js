@@ -45,7 +45,7 @@ export class Run {
     this.recipe = recipe;
     this.slots = machine.reserve(recipe.size);
     this.records = machine.reserve(roomFor(recipe.steps));
-    /** @type {Float64Array[]} What the last leg's first event recorded. */
+    /** @type {Float64Array[]} What the last segment's first event recorded. */
     this.samples = [];
     for (const [slot, text] of recipe.presets) this.slots[slot] = Number(text);
   }
@@ -78,25 +78,25 @@ export class Run {
     }
   }
 
-  /** At most so many steps. @param {Leg} leg @param {number} rounds @param {boolean} keeps */
-  advance(leg, rounds, keeps) {
+  /** At most so many steps. @param {Segment} segment @param {number} rounds @param {boolean} keeps */
+  advance(segment, rounds, keeps) {
     const { slots, records } = this;
-    const drive = this.machine.functions[leg.name];
-    const count = drive(slots.byteOffset + 8 * leg.first, records.byteOffset, RECORDS, rounds);
-    for (let first = 0; first < count * leg.width; first += leg.width) {
-      const event = records[first + leg.columns.event];
-      const values = first + leg.columns.values;
-      slots[leg.greatest + event] = Math.max(slots[leg.greatest + event], records[values]);
-      if (keeps && event === 0) this.samples.push(records.slice(values, first + leg.width));
+    const drive = this.machine.functions[segment.name];
+    const count = drive(slots.byteOffset + 8 * segment.first, records.byteOffset, RECORDS, rounds);
+    for (let first = 0; first < count * segment.width; first += segment.width) {
+      const event = records[first + segment.columns.event];
+      const values = first + segment.columns.values;
+      slots[segment.greatest + event] = Math.max(slots[segment.greatest + event], records[values]);
+      if (keeps && event === 0) this.samples.push(records.slice(values, first + segment.width));
     }
   }
 }
 
-/** A leg may pass its room once, by a record for each trigger.
+/** A segment may pass its room once, by a record for each trigger.
  * @param {Step[]} steps @returns {number} */
 function roomFor(steps) {
   const sizes = steps.map((step) => {
-    if (step.kind === "leg") return (RECORDS + step.triggers) * step.width;
+    if (step.kind === "segment") return (RECORDS + step.triggers) * step.width;
     return step.kind === "loop" ? roomFor(step.steps) : 0;
   });
   return Math.max(0, ...sizes);

@@ -15,7 +15,7 @@ class Track {
   /** @param {Machine} machine @param {Recipe} recipe */
   constructor(machine, recipe) {
     this.run = new Run(machine, recipe);
-    this.leg = /** @type {Leg} */ (recipe.steps[1]);
+    this.segment = /** @type {Segment} */ (recipe.steps[1]);
     this.dropped = 0;
   }
 
@@ -29,7 +29,7 @@ class Track {
 
   /** 0 while it goes on. */
   get status() {
-    return this.run.slots[this.leg.status];
+    return this.run.slots[this.segment.status];
   }
 
   get last() {
@@ -40,7 +40,7 @@ class Track {
   reach(index, milliseconds = FRAME) {
     const end = performance.now() + milliseconds;
     while (this.last < index && !this.status && performance.now() < end) {
-      this.run.advance(this.leg, ROUNDS, true);
+      this.run.advance(this.segment, ROUNDS, true);
     }
     if (this.run.samples.length > 2 * KEPT) this.dropped += this.run.samples.splice(0, KEPT).length;
   }

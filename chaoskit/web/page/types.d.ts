@@ -7,8 +7,8 @@ type Values = Record<string, number>;
 /** The outer edges of a view, in x and in y. */
 type Bounds = [Pair, Pair];
 
-interface Leg {
-  kind: "leg";
+interface Segment {
+  kind: "segment";
   name: string;
   first: number;
   status: number;
@@ -19,7 +19,7 @@ interface Leg {
 }
 
 type Step =
-  | Leg
+  | Segment
   | { kind: "formulas"; name: string }
   | { kind: "loop"; condition: number; steps: Step[] }
   | { kind: "claim"; cloud: number; slot: number };

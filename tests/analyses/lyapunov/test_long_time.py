@@ -223,3 +223,52 @@ def test_a_swing_that_dies_on_a_kink_decays_on_both_its_sides():
     assert chaoskit.lyapunov(system=system, x="k=1,1.4").exponent[1] == pytest.approx(
         exponent, 0.01
     )
+
+
+def test_rest_on_two_kinks_is_unstable_if_one_corner_is():
+    push = "2*max(min(x, -y), 0)"
+    system = flow({"x": 0, "y": 0}, x=f"-x + {push}", y=f"-y - {push}")
+    assert chaoskit.lyapunov(system=system, t_max=200).exponents[0] == pytest.approx(1, abs=0.01)
+
+
+RICKER = {"start": {"x": 0.3}, "parameters": {"r": 7}, "next": {"x": "x*exp(r*(1 - x))"}}
+
+
+def test_a_tiny_derivative_is_not_a_zero_one():
+    logarithm, total = math.log(0.3), 0
+    for _ in range(100_000):
+        x = math.exp(logarithm)
+        total += math.log(abs(1 - 7 * x)) + 7 * (1 - x)
+        logarithm += 7 * (1 - x)
+    exponent = chaoskit.lyapunov(system=RICKER, t_max=100_000).exponents.item()
+    assert exponent == pytest.approx(total / 100_000, abs=0.02)
+
+
+@pytest.mark.parametrize("command", ["lyapunov", "bifurcation", "sweep"])
+def test_a_state_that_underflows_makes_no_attractor(command):
+    with pytest.warns(chaoskit.ChaoskitWarning, match="x sank below the smallest float"):
+        ds = getattr(chaoskit, command)(system=RICKER, x="r=2,9", t_max=1000)
+    assert ds.status.values.tolist() == [2, 5]
+
+
+def test_nor_does_it_in_a_flow_but_one_that_dies_out_is_no_failure():
+    cycle = {a: f"{a}*(1 - {a} - k*{b} - 1.3*{c})" for a, b, c in ("xyz", "yzx", "zxy")}
+    system = flow({"x": 0.3, "y": 0.2, "z": 0.1}, **cycle) | {"parameters": {"k": 0.8}}
+    with pytest.warns(chaoskit.ChaoskitWarning, match="sank below the smallest float"):
+        ds = chaoskit.lyapunov(system=system, x="k=0.8,1.5", t_max=50_000)
+    assert np.isnan(ds.exponent[0])
+    assert ds.exponent[1] == pytest.approx(-0.3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"set": {"damping": 0.001}},
+        {"set": {"damping": 5e-4}},
+        {"system": flow({"x": 2, "v": 0}, x="v", v="-sin(x) - 0.001*v")},
+        {"system": flow({"x": 3, "v": 0}, x="v", v="-x - 0.2*sign(v)")},
+    ],
+)
+def test_what_friction_brings_to_rest_has_dimension_zero(options):
+    summary = chaoskit.lyapunov(**options).attrs
+    assert (summary["verdict"], summary["kaplan_yorke_dimension"]) == ("regular", 0)
