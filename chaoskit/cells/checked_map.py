@@ -72,9 +72,9 @@ class CheckedMap(FlowMap):
             added["refinement"] = Variable(
                 dims, "the run that gave the cell", dtype="u1", flags=runs
             )
-        own = dict(self.cell_results)
-        status = {"status": own.pop("status")}
-        return combined(own, added, status)
+        results = dict(self.cell_results)
+        status = {"status": results.pop("status")}
+        return combined(results, added, status)
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         if self.verify:

@@ -46,7 +46,7 @@ class Conditions:
         for number, condition in reversed(list(enumerate(conditions, 1))):
             self._first = where(_without_not(condition, names), number, self._first)
         used = set(symbols_in([self._first]))
-        self.comparisons = {name: own for own, name in names.items() if name in used}
+        self.comparisons = {name: comparison for comparison, name in names.items() if name in used}
 
     @property
     def are_numbered(self) -> bool:
@@ -61,7 +61,7 @@ class Conditions:
 
     def events_at_step_ends(self) -> list[Event]:
         """One that ends the trajectory with the first step after which a condition holds."""
-        truths = {name: _holds(own) for name, own in self.comparisons.items()}
+        truths = {name: _holds(comparison) for name, comparison in self.comparisons.items()}
         return [self._stop(StepEnd(), truths)] if truths else []
 
     def events(self, system: System, heights: Mapping[Expr, Expr]) -> list[Event]:
@@ -185,8 +185,8 @@ def _without_not(condition: Expr, names: dict[Comparison, Expr]) -> Expr:
 
     def both(height: Expr, is_strict: bool = True) -> tuple[Expr, Expr]:
         holds, fails = Comparison(height, is_strict), Comparison(-height, not is_strict)
-        for own in (holds, fails):
-            names.setdefault(own, symbol(f"@comparison{len(names)}"))
+        for comparison in (holds, fails):
+            names.setdefault(comparison, symbol(f"@comparison{len(names)}"))
         return names[holds], names[fails]
 
     forms: dict[Expr, tuple[Expr, Expr]] = {}  # when each holds, and when it does not

@@ -30,12 +30,14 @@ def full_precision(integrator: Integrator) -> Precision:
 
 def adaptive(integration: Integration, tol: float) -> Integrator:
     """The default method at `tol`, with steps enough for whatever `integration` could solve."""
-    own, precision = integration.integrator, full_precision(integration.integrator)
-    if own.iterates:
-        return replace(own, precision=precision)
-    steps = max(own.max_steps or 0, step_budget(integration.end))
+    used, precision = integration.integrator, full_precision(integration.integrator)
+    if used.iterates:
+        return replace(used, precision=precision)
+    steps = max(used.max_steps or 0, step_budget(integration.end))
     method = method_for(tol, precision)
-    return Integrator(method, tol=tol, max_steps=20 * steps, precision=precision, max_dt=own.max_dt)
+    return Integrator(
+        method, tol=tol, max_steps=20 * steps, precision=precision, max_dt=used.max_dt
+    )
 
 
 def reference_tolerance(integrator: Integrator) -> float:
@@ -46,12 +48,14 @@ def reference_tolerance(integrator: Integrator) -> float:
 
 def tighter(integration: Integration, of: Integrator | None = None) -> Integrator:
     """What checks a run. Its steps are bounded too, lest it step over the same things."""
-    if (own := of or integration.integrator).iterates:
-        return replace(PERTURBING, precision=full_precision(own))
-    longest = own.max_dt and own.max_dt * _OUT_OF_STEP
+    if (used := of or integration.integrator).iterates:
+        return replace(PERTURBING, precision=full_precision(used))
+    longest = used.max_dt and used.max_dt * _OUT_OF_STEP
     if not integration.is_tame:
         longest = min(longest or math.inf, integration.end / _FEWEST_STEPS)
-    return replace(adaptive(integration, reference_tolerance(own)), max_dt=longest, is_a_check=True)
+    return replace(
+        adaptive(integration, reference_tolerance(used)), max_dt=longest, is_a_check=True
+    )
 
 
 def time_window(horizon: float) -> float:
@@ -74,13 +78,13 @@ def solve_tighter(
 
     Below the rounding of a system's own equations, steps shrink without end.
     """
-    reference, own = tighter(integration), integration.integrator.tol
-    if own is None:
+    reference, used_tol = tighter(integration), integration.integrator.tol
+    if used_tol is None:
         return reference, solve(reference)
     tol = reference_tolerance(integration.integrator)
     reference = replace(reference, max_steps=16 * steps + 10_000)
     solution = solve(reference)
     for looser in (float(f"{tol * factor:.3g}") for factor in (10, 100)):
-        if looser <= own / 9 and (solution.status == Status.STEP_BUDGET).any():
+        if looser <= used_tol / 9 and (solution.status == Status.STEP_BUDGET).any():
             solution = solve(reference := replace(reference, tol=looser))
     return reference, solution

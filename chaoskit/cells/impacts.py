@@ -56,9 +56,11 @@ def counting(
 
 def by_strike(records: Records) -> Records:
     """As if one event had made them, and with only the values that were asked for."""
-    own = records.values[:, 0] >= 0
-    numbers, values = records.values[own, 0].astype(np.int64), records.values[own, 1:]
-    return Records(records.event, records.member[own], numbers, records.time[own], values)
+    is_counted = records.values[:, 0] >= 0
+    numbers, values = records.values[is_counted, 0].astype(np.int64), records.values[is_counted, 1:]
+    return Records(
+        records.event, records.member[is_counted], numbers, records.time[is_counted], values
+    )
 
 
 def as_walk(status: NDArray[np.uint8]) -> NDArray[np.uint8]:

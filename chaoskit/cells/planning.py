@@ -25,14 +25,14 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     assert kind.plan is not None
     if "extend" in kind.options.__annotations__ and options.get("extend") is not None:
         return _extending(name, turn, **options)
-    own = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
-    values = checked_values(kind.options, own, name)
+    chosen = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
+    values = checked_values(kind.options, chosen, name)
     if issubclass(kind.given, GivenModel):
         values |= _with_the_system_to_solve(values)
     values["device"] = _device(options, turn)
     analysis = kind.plan(kind.given(**values))
     settings = settings_of(kind.options, values, analysis.settings)
-    estimated = frozenset(key for key in _ESTIMATED if key in settings and own.get(key) is None)
+    estimated = frozenset(key for key in _ESTIMATED if key in settings and chosen.get(key) is None)
     analysis.run = Run(name, settings, estimated)
     analysis.variables  # noqa: B018 (a name that collides is refused before any work is done)
     return analysis
@@ -54,7 +54,7 @@ def _extending(name: str, turn: int, /, extend: Any, **options: Any) -> "Analysi
     from chaoskit.cells.extension import EarlierMap
 
     earlier = EarlierMap.of(extend, name, options.get("storage_options"))
-    merged = earlier.options_with(options, lambda **own: plan(name, **own).run.settings)
+    merged = earlier.options_with(options, lambda **others: plan(name, **others).run.settings)
     analysis = plan(name, turn, **merged)
     assert isinstance(analysis, FlowMap)
     analysis.extend(earlier)

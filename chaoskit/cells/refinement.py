@@ -24,8 +24,8 @@ def ladder(integration: Integration) -> list[Integrator]:
             if last.precision is DOUBLE_DOUBLE:
                 return runs
             last = replace(last, precision=DOUBLE_DOUBLE)
-        own = replace(integration.integrator, precision=last.precision)
-        finer = tighter(replace(integration, integrator=own), of=last)
+        widened = replace(integration.integrator, precision=last.precision)
+        finer = tighter(replace(integration, integrator=widened), of=last)
         runs.append(replace(finer, max_dt=last.max_dt and last.max_dt * _SHORTER))
 
 

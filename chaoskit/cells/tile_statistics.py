@@ -54,7 +54,10 @@ class TileStatistics:
         failed = (each for each in FAILURES if counts["status"][each])
         firsts = {each: int(columns["cell"][(status == each).argmax()]) for each in failed}
         return cls(
-            counts, extremes, _lowest_lots({n: own[kept] for n, own in columns.items()}), firsts
+            counts,
+            extremes,
+            _lowest_lots({n: column[kept] for n, column in columns.items()}),
+            firsts,
         )
 
     def answered(self, name: str) -> tuple[NDArray[np.int64], NDArray[np.float64], int]:
@@ -65,13 +68,13 @@ class TileStatistics:
     def __add__(self, other: "TileStatistics") -> "TileStatistics":
         if not self.counts:
             return other
-        pairs = {name: (own, other.extremes[name]) for name, own in self.extremes.items()}
+        pairs = {name: (ours, other.extremes[name]) for name, ours in self.extremes.items()}
         firsts = [*self.first_failures.items(), *other.first_failures.items()]
         both = {
-            name: np.concatenate([own, other.sample[name]]) for name, own in self.sample.items()
+            name: np.concatenate([ours, other.sample[name]]) for name, ours in self.sample.items()
         }
         return TileStatistics(
-            {name: own + other.counts[name] for name, own in self.counts.items()},
+            {name: ours + other.counts[name] for name, ours in self.counts.items()},
             {name: (min(a[0], b[0]), max(a[1], b[1])) for name, (a, b) in pairs.items()},
             _lowest_lots(both),
             dict(sorted(firsts, key=lambda pair: -pair[1])),

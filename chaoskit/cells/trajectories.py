@@ -77,8 +77,8 @@ def follow(
         status[members], time[members], steps[members] = (
             found[name] for name in ("status", "time", "steps")
         )
-        for row, own in zip(rows, found["state"], strict=True):
-            row[members] = own
+        for row, ending in zip(rows, found["state"], strict=True):
+            row[members] = ending
 
     pool.map(work, spans, "trajectories")
     return ends

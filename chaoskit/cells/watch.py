@@ -77,11 +77,15 @@ class Watch:
             for name, (height, is_strict) in self._conditions.comparisons.items()
         }
         integrands, self._peaked, self._counted = (
-            {name: own.of for name, own in reductions.items() if own.kind in kinds}
+            {
+                name: reduction.of
+                for name, reduction in reductions.items()
+                if reduction.kind in kinds
+            }
             for kinds in (("integral", "mean"), ("maximum",), ("crossings",))
         )
         self._reductions = reductions
-        formulas = [*heights.values(), *(own.of for own in reductions.values())]
+        formulas = [*heights.values(), *(reduction.of for reduction in reductions.values())]
         is_gentle_too = is_gentle(formulas, [TIME, *system.state_symbols]) and not integrands
         self.integration = replace(integration, is_tame=system.is_tame and is_gentle_too)
 

@@ -70,8 +70,8 @@ class _Trajectory:
             members = np.flatnonzero(is_left & (horizons == horizon))
             if len(members) == size:
                 return self._solve(values, size, horizon, names, progress)
-            own = {name: x[members] if np.ndim(x) else x for name, x in values.items()}
-            for name, end in self._solve(own, len(members), horizon, names, progress).items():
+            chosen = {name: x[members] if np.ndim(x) else x for name, x in values.items()}
+            for name, end in self._solve(chosen, len(members), horizon, names, progress).items():
                 ends.setdefault(name, np.zeros(size))[members] = end
             is_left = is_left & (horizons != horizon)
         return dict.fromkeys(names, 0.0) | ends
@@ -96,8 +96,8 @@ class _Trajectory:
 def _parts(solution: Solution, greatest: Floats) -> Known:
     parts: Known = dict(zip(solution.names, solution.state, strict=True))
     parts |= {"t": solution.time, "@status": solution.status, "@last event": solution.last_event}
-    parts |= {f"@count {event}": own for event, own in enumerate(solution.counts)}
-    return parts | {f"@greatest {event}": own for event, own in enumerate(greatest)}
+    parts |= {f"@count {event}": row for event, row in enumerate(solution.counts)}
+    return parts | {f"@greatest {event}": row for event, row in enumerate(greatest)}
 
 
 class BatchRecipe:
@@ -139,7 +139,8 @@ class CompiledRecipe:
     """A recipe with its outputs chosen, which can be called on arrays of starts."""
 
     def __init__(self, trajectories: list[_Trajectory], outputs: _Table) -> None:
-        self._trajectories, self._outputs = trajectories, outputs
+        self._trajectories = trajectories
+        self._outputs = outputs
         self._needs = outputs.needs.union(*(each.inputs.needs for each in trajectories))
 
     def __call__(
@@ -147,9 +148,10 @@ class CompiledRecipe:
     ) -> dict[str, np.ndarray]:
         """Each output, for each of the starts in `values`."""
         size = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        known, report = dict(values), progress or (lambda _: None)
+        known = dict(values)
+        report = progress or (lambda _: None)
         for trajectory in self._trajectories:
             is_first = trajectory is self._trajectories[0]  # which is nearly all of the work
-            own = report if is_first else lambda _: report(_NEARLY_DONE)
-            known |= trajectory.run(known, size, self._needs, own)
+            callback = report if is_first else lambda _: report(_NEARLY_DONE)
+            known |= trajectory.run(known, size, self._needs, callback)
         return {name: np.broadcast_to(x, size) for name, x in self._outputs(known).items()}

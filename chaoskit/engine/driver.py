@@ -33,7 +33,8 @@ def drive(
 
     `inputs[i, member]` is copied to row `input_rows[i]` when that member gets a lane.
     """
-    plan, width = plans[0], block.shape[1]
+    plan = plans[0]
+    width = block.shape[1]
     for index in range(width):
         if not plan.live & _bit(index):
             _refill(block[:, index], _bit(index), plan, triggers, inputs, input_rows)

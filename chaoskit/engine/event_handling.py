@@ -124,8 +124,10 @@ def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Status:
 @helper
 def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> float:
     """The earliest time that needs a look between NEAR and `end`, or `end` if none does."""
-    near, resolution = lane[at.NEAR], resolution_of(lane)
-    span, probe = end - near, end
+    near = lane[at.NEAR]
+    resolution = resolution_of(lane)
+    span = end - near
+    probe = end
     if span <= resolution:
         return end
     lane[at.PROBES] += 1
@@ -136,9 +138,12 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
             continue
         if lane[at.LOOKS] > _LOOKS_AT_NOISE and not (trigger.resets or trigger.limit):
             continue
-        first, last = trigger.row + at.GUARD_NEAR, trigger.row + guards
-        a, a_rate = lane[first], lane[first + 1] * span * lane[at.TICK]
-        b, b_rate = lane[last], lane[last + 1] * span * lane[at.TICK]
+        first = trigger.row + at.GUARD_NEAR
+        last = trigger.row + guards
+        a = lane[first]
+        a_rate = lane[first + 1] * span * lane[at.TICK]
+        b = lane[last]
+        b_rate = lane[last + 1] * span * lane[at.TICK]
         if crosses(a, b) and b * span > b_rate * resolution:
             fraction = 0.5 if bisect else crossing_fraction(a, a_rate, b, b_rate)
         elif passes_an_edge(a, b):

@@ -47,7 +47,8 @@ def call_by_name(builder: Any, name: str, args: Any) -> Any:
 
 def _call_kernel(_: Any, address: Any, block: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        word, pointer = ir.IntType(64), ir.IntType(8).as_pointer()
+        word = ir.IntType(64)
+        pointer = ir.IntType(8).as_pointer()
         if os.environ.get(LINKING):
             return call_by_name(builder, "dispatch", args)
         kernel = builder.inttoptr(args[0], ir.FunctionType(word, [pointer]).as_pointer())
@@ -145,7 +146,8 @@ def folder_for_this_source() -> Path:
 @contextlib.contextmanager
 def _numba_cache_in(folder: Path) -> Any:
     config: Any = numba.config
-    before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    before = config.CACHE_DIR
+    config.CACHE_DIR = str(folder)
     try:
         yield
     finally:

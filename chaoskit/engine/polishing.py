@@ -36,7 +36,8 @@ class Polisher:
     """Moves a state to an event's own instant, and back to the clock's."""
 
     def __init__(self, system: System, rhs: Sequence[Expr], evaluate: Evaluate) -> None:
-        self._system, self._evaluate = system, evaluate
+        self._system = system
+        self._evaluate = evaluate
         self._rhs = Subroutine.of([TIME, *system.state_symbols], rhs)
 
     def lag(self, guard: Expr, at: Point, longest: Expr) -> tuple[Expr, Point]:

@@ -26,7 +26,9 @@ def row(index: int) -> Expr:
     return symbol(f"@row{index}")
 
 
-CLOCK, TARGET, TICK = row(at.CLOCK), row(at.TARGET), row(at.TICK)
+CLOCK = row(at.CLOCK)
+TARGET = row(at.TARGET)
+TICK = row(at.TICK)
 SIZE = (TARGET - CLOCK) * TICK
 _LONGEST_LAG = 256 * row(at.EPSILON) * row(at.STEP_END) * TICK  # past the driver's resolution
 _ASKED_OF_THE_ENGINE = {
@@ -65,8 +67,10 @@ class Program:
         self.words = precision.words
         self._polishes = precision.is_paired and not system.is_discrete
         system = with_lag(system) if self._polishes else system
-        self.system, self.events = system, tuple(events)
-        self.height, self._paired = at.FIXED_ROWS, set[int]()
+        self.system = system
+        self.events = tuple(events)
+        self.height = at.FIXED_ROWS
+        self._paired = set[int]()
         self.constants: Writes = {}
         """Rows that depend on the parameters alone, and so are worked out once a trajectory."""
         self._constant_rows: dict[Expr, Expr] = {}
@@ -94,7 +98,8 @@ class Program:
         """The driver's view of the events, given the address of each one's action."""
         table = []
         for trigger in self.triggers:
-            event, action = self.events[trigger.event], addresses[trigger.event]
+            event = self.events[trigger.event]
+            action = addresses[trigger.event]
             is_wall = bool(event.reset) and getattr(event.trigger, "direction", "") != "both"
             is_switch = isinstance(event.trigger, Switch)
             resets = bool(event.reset) or self.ends_with_a_lag(event)
@@ -169,11 +174,14 @@ class Program:
 
     def _trace_action(self, event: Event) -> Writes:
         """Whether an event is enabled, the state after it and its record, all at TARGET."""
-        trigger, states = event.trigger, self.system.states
+        trigger = event.trigger
+        states = self.system.states
         resets = bool(event.reset) or self.ends_with_a_lag(event)
         if event.enabled is TRUE and not resets and not event.record:
             return {}
-        point, lag, reset = Point(TARGET * TICK, rows(self.ahead[: len(states)])), None, event.reset
+        point = Point(TARGET * TICK, rows(self.ahead[: len(states)]))
+        lag = None
+        reset = event.reset
         if self._polishes and resets and isinstance(trigger, Crossing):
             lag, point = self._polisher.lag(trigger.guard, point, _LONGEST_LAG)
         elif self.ends_with_a_lag(event):

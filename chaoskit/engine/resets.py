@@ -36,7 +36,8 @@ def has_crossed(lane: Lane, trigger: Trigger) -> bool:
 @helper
 def reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
     """Jump to the new state. Returns whether this reset came too soon after its last to go on."""
-    now, chatters = lane[at.TARGET], False
+    now = lane[at.TARGET]
+    chatters = False
     if triggers[index].is_switch:
         chatters = _is_caught(lane, plan, triggers[index].row)
     elif triggers[index].kind == Kind.CROSSING:

@@ -124,11 +124,14 @@ class Solver:
     """Integrates `system` with `events`, which are numbered from 0, and then its own."""
 
     def __init__(self, system: System, events: Sequence[Event], integrator: Integrator) -> None:
-        self._integrator, self._events = integrator, events
+        self._integrator = integrator
+        self._events = events
         self._system = located(system)
         system = dithered(self._system, integrator.precision.epsilon)
-        own = (*system.events, *system.switches)
-        self._program = Program(_with_hidden_states(system), [*events, *own], integrator.precision)
+        built_in = (*system.events, *system.switches)
+        self._program = Program(
+            _with_hidden_states(system), [*events, *built_in], integrator.precision
+        )
         self._step, self._flag = trace_step(self._program, integrator.method)
         constants = self._program.constants_in_words()
         self._constant_rows = list(constants)
@@ -169,7 +172,8 @@ class Solver:
 
     def width_for(self, members: int) -> int:
         """A block's lanes. Registers abreast hide latency, until the states outgrow the cache."""
-        states, doubles = len(self._program.system.states), target().register_lanes
+        states = len(self._program.system.states)
+        doubles = target().register_lanes
         if self._program.words > 1:  # there is little latency to hide, and much to compile
             return 2 * doubles if members > _MANY_PAIRED and states <= 12 else doubles
         abreast = 4 if states <= 4 else 2 if states <= 12 else 1
@@ -192,13 +196,13 @@ class Solver:
         program = self._program
         values = {**program.system.defaults, **values, "t": since, low_name("t"): 0.0}
         members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
-        shared, own = self._rows(values)
-        inputs = np.empty((len(own), members))
-        for line, value in zip(inputs, own.values(), strict=True):
+        shared, per_member = self._rows(values)
+        inputs = np.empty((len(per_member), members))
+        for line, value in zip(inputs, per_member.values(), strict=True):
             line[:] = value
         size = len(program.system.states) * program.words
         finals = np.empty((at.FINAL_STATE + size + len(program.events), members))
-        rows = np.array(list(own), dtype=np.int64)
+        rows = np.array(list(per_member), dtype=np.int64)
         job = Job(self._plans(t_max, since), shared, rows, inputs, finals)
         for records, share_done in self._work(job):
             if on_records:
@@ -238,8 +242,10 @@ class Solver:
 
     def _work(self, job: Job) -> Iterator[Report]:
         """Fills in the job's finals, and reports many times a second."""
-        program, members = self._program, job.members
-        width, precision = self.width_for(members), self._integrator.precision.word
+        program = self._program
+        members = job.members
+        width = self.width_for(members)
+        precision = self._integrator.precision.word
         step, actions = self.kernels(width, precision)
         largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))
         triggers = program.trigger_table([action.address if action else 0 for action in actions])
@@ -247,7 +253,8 @@ class Solver:
         block[list(job.shared)] = np.array(list(job.shared.values()))[:, None]
         room = RECORDS_AT_ONCE + width * len(triggers)
         records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
-        plan, rounds = job.plans[0], FIRST_ROUNDS
+        plan = job.plans[0]
+        rounds = FIRST_ROUNDS
         plan["step"], plan["block"] = step.address, block.ctypes.data
 
         run = functools.partial(
@@ -272,7 +279,8 @@ class Solver:
     def _compile(
         self, width: int, precision: Precision = FLOAT64
     ) -> tuple[Kernel, list[Kernel | None]]:
-        program, reads = self._program, self._program.reads
+        program = self._program
+        reads = self._program.reads
         actions = [
             compile_kernel(reads, a, width, precision=precision) if a else None
             for a in program.actions
@@ -283,23 +291,25 @@ class Solver:
         self, values: Mapping[str, ArrayLike]
     ) -> tuple[dict[int, float], dict[int, ArrayLike]]:
         """What all members share in a block's rows, and what is each one's own."""
-        program, precision = self._program, self._integrator.precision
+        program = self._program
+        precision = self._integrator.precision
         shared = self._integrator.rows
         if self._memory:
             values = {**values, **dict(zip(self._first, self._memory(values), strict=True))}
         places = dict(zip(program.system.states, program.here, strict=False))
-        own = {row: values[name] for name, row in places.items()}
+        per_member = {row: values[name] for name, row in places.items()}
         if precision.is_paired:
-            own |= {row + 1: values.get(low_name(name), 0.0) for name, row in places.items()}
+            per_member |= {row + 1: values.get(low_name(name), 0.0) for name, row in places.items()}
         for row, constant in zip(self._constant_rows, self._constants(values), strict=True):
             if constant.ndim:
-                own[row] = constant
+                per_member[row] = constant
             else:
                 shared[row] = precision.nearest(float(constant))
-        return shared, own
+        return shared, per_member
 
     def _plans(self, t_max: float, since: float) -> np.ndarray:
-        program, plans = self._program, np.zeros(1, dtype=at.PLAN)
+        program = self._program
+        plans = np.zeros(1, dtype=at.PLAN)
         plans["begin"] = self._integrator.ticks(since)
         plans["states"] = len(program.system.states) * program.words
         plans["here"], plans["ahead"] = program.here.start, program.ahead.start
@@ -312,12 +322,14 @@ class Solver:
     def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:
         recording = {i: event for i, event in enumerate(self._program.events) if event.record}
         for index, event in recording.items():
-            own = records if len(recording) == 1 else records[records[:, at.RECORD_EVENT] == index]
-            if len(own):
-                member = own[:, at.RECORD_MEMBER].astype(np.int64)
-                count = own[:, at.RECORD_COUNT].astype(np.int64)
-                times = own[:, at.RECORD_CLOCK] * self._integrator.tick
-                values = own[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
+            firings = (
+                records if len(recording) == 1 else records[records[:, at.RECORD_EVENT] == index]
+            )
+            if len(firings):
+                member = firings[:, at.RECORD_MEMBER].astype(np.int64)
+                count = firings[:, at.RECORD_COUNT].astype(np.int64)
+                times = firings[:, at.RECORD_CLOCK] * self._integrator.tick
+                values = firings[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
                 on_records(Records(index, member, count, times, _with_one_nan(values)))
 
 

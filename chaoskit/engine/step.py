@@ -51,7 +51,8 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
         watched = [next(at_end) for _ in trigger.watched]
         if trigger.is_crossing:
             near = trigger.row + at.GUARD_NEAR
-            (a, a_rate), (b, b_rate) = rows([near, near + 1]), watched
+            a, a_rate = rows([near, near + 1])
+            b, b_rate = watched
             noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
             if any(part.op in PARTIAL_FUNCTIONS for part in walk(trigger.watched[:1])):
                 noteworthy |= passes_an_edge(a, b)
@@ -69,7 +70,8 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
             accepted &= ~(longest < SIZE)
         size, trouble = _adapt(finite, accepted, attempt.growth, steps, 0.5 * longest)
     else:
-        size, trouble = ONE, where(attempt.settled & ~finite, Status.NON_FINITE, 0)
+        size = ONE
+        trouble = where(attempt.settled & ~finite, Status.NON_FINITE, 0)
     trouble = where(attempt.diverged, Status.NO_CONVERGENCE, trouble)
 
     flag = (_STEERED & attempt.settled) | (accepted & noteworthy) | (trouble > 0)
@@ -82,7 +84,8 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
 
 def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Expr, Writes]:
     """The attempt, every state and slope at its end, whether those are finite, and its memory."""
-    system, count = program.system, len(program.system.states)
+    system = program.system
+    count = len(program.system.states)
     moving = [name for name in system.states if name not in system.tallies]
     here = dict(zip(system.states, rows(program.here[:count]), strict=True))
     slopes = dict(zip(system.states, rows(program.here[count:]), strict=True))
@@ -137,7 +140,8 @@ def _adapt(
     finite: Expr, accepted: Expr, growth: Expr, steps: Expr, safe: Expr
 ) -> tuple[Expr, Expr]:
     """The next step's size, and the Status if the lane cannot go on. `safe` passes no pulse."""
-    last, size = row(at.STEP), (TARGET - CLOCK) * where(finite, growth, 0.2)
+    last = row(at.STEP)
+    size = (TARGET - CLOCK) * where(finite, growth, 0.2)
     cut_short = accepted & (row(at.STOP) <= TARGET)
     size = where(_STEERED, last, where(cut_short, maximum(size, last), size))
     if safe.op != "constant":

@@ -41,11 +41,13 @@ class AllowedErrors:
 
     def __init__(self, program: Program, here: Named, slopes: Named, moving: Sequence[str]) -> None:
         system = self._system = program.system
-        self._here, self._slopes, self._moving = here, slopes, moving
+        self._here = here
+        self._slopes = slopes
+        self._moving = moving
         visible = [name for name in moving if name not in system.tolerance_scale]
-        own = [name for name in visible if name not in system.scales]
-        self._noise = _noise(program, own, list(here.values()))
-        places = {name: program.allocate(1) for name in own}
+        relative = [name for name in visible if name not in system.scales]
+        self._noise = _noise(program, relative, list(here.values()))
+        places = {name: program.allocate(1) for name in relative}
         self._peaks = {
             name: maximum(abs(here[name]), where(row(at.STEPS) > 0, row(place), 0))
             for name, place in places.items()
@@ -76,7 +78,8 @@ class AllowedErrors:
 
     def _relative(self, name: str, end: Expr) -> Expr:
         """A share of the state's present size, however small, unless that cannot be had."""
-        start, noise = self._here[name], self._noise[name]
+        start = self._here[name]
+        noise = self._noise[name]
         size = abs(start) + abs(end)
         size = minimum(size, 1) if name in self._system.angles else size
         # Other states' rounding reaches a small one too. A straight step has no other error.
@@ -102,10 +105,11 @@ def _least_unit(program: Program, names: Sequence[str]) -> Expr:
 
 def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict[str, Expr]:
     """The rounding in each rate, in epsilons. The second round adds what the stages inherit."""
-    size, rates = symbol("@size"), [program.system.rhs[name] for name in names]
+    size = symbol("@size")
+    rates = [program.system.rhs[name] for name in names]
     noise = [ZERO] * len(names)
     for _ in range(2):
-        inherited = {symbol(name): size * own for name, own in zip(names, noise, strict=True)}
+        inherited = {symbol(name): size * error for name, error in zip(names, noise, strict=True)}
         bounds = rounding_errors(rates, {TIME: ZERO, **inherited})
         noise = [where(bound < math.inf, bound, 0) for bound in bounds]
     return dict(zip(names, program.evaluate(noise, CLOCK, here, {size: SIZE}), strict=True))
@@ -139,7 +143,9 @@ def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
 
 def _reaches(formulas: Sequence[Expr], variables: set[Expr]) -> list[tuple[Expr, Expr]]:
     """Each argument that can shape a pulse, with how far it may move in a step."""
-    varying, positive, found = set(variables), set[Expr](), list[tuple[Expr, Expr]]()
+    varying = set(variables)
+    positive = set[Expr]()
+    found = list[tuple[Expr, Expr]]()
     nodes = list(walk(formulas))
     divisors = set(walk(expr.args[1] for expr in nodes if expr.op == "div"))
     for expr in nodes:

@@ -41,7 +41,8 @@ class BatchFunction:
         values = {**self._unless_given, **values}
         inputs = [np.asarray(values[name], dtype=np.float64) for name in self._names]
         shape = np.broadcast_shapes(*(x.shape for x in inputs))
-        size, width = math.prod(shape), self._width
+        size = math.prod(shape)
+        width = self._width
         columns = {
             row: np.broadcast_to(x, shape).reshape(size)
             for row, x in enumerate(inputs)
@@ -70,15 +71,19 @@ class ArrayFunction:
     def __init__(self, formula: Callable[..., Any], sizes: Sequence[int]) -> None:
         inputs = [[symbol(f"@{k}[{i}]") for i in range(size)] for k, size in enumerate(sizes)]
         outputs = np.array(formula(*inputs), dtype=object)
-        self._shape, self._width = outputs.shape, target().register_lanes
+        self._shape = outputs.shape
+        self._width = target().register_lanes
         reads = {x: row for row, x in enumerate(itertools.chain(*inputs))}
         writes = dict(enumerate(map(as_expr, outputs.flat), len(reads)))
-        self._kernel, self._inputs = compile_kernel(reads, writes, self._width), len(reads)
+        self._kernel = compile_kernel(reads, writes, self._width)
+        self._inputs = len(reads)
 
     def __call__(self, *vectors: NDArray[np.float64]) -> NDArray[np.float64]:
         """Each vector lies along its last axis. The leading axes broadcast, and lead the result."""
         batch = np.broadcast_shapes(*(v.shape[:-1] for v in vectors))
-        size, width, outputs = math.prod(batch), self._width, math.prod(self._shape)
+        size = math.prod(batch)
+        width = self._width
+        outputs = math.prod(self._shape)
         tables = [
             np.broadcast_to(v, (*batch, v.shape[-1])).reshape(size, v.shape[-1]) for v in vectors
         ]
@@ -87,7 +92,8 @@ class ArrayFunction:
         room = aligned_zeros(min(at_once, len(results)), self._inputs + outputs, width)
         for first in range(0, len(results), at_once):
             blocks = room[: len(results) - first]
-            lanes, row = blocks.transpose(0, 2, 1), 0
+            lanes = blocks.transpose(0, 2, 1)
+            row = 0
             for table in tables:
                 part = table[first * width : (first + len(blocks)) * width]
                 part = _padded(part, width)

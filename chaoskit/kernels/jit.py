@@ -39,8 +39,10 @@ class Kernel:
     """
 
     def __init__(self, source: str, hasty: bool = False) -> None:
-        self.source, self._engines = source, list[llvm.ExecutionEngine]()
-        self._size, began = source.count("\n"), time.perf_counter()
+        self.source = source
+        self._engines = list[llvm.ExecutionEngine]()
+        self._size = source.count("\n")
+        began = time.perf_counter()
         is_draft = hasty and self._size > _WORTH_A_DRAFT
         self.with_room(lambda: self._build(is_draft))
         self._credit = time.perf_counter() - began if is_draft else math.inf

@@ -66,7 +66,8 @@ def lower(
     main.store("%block", dict(zip(writes, results, strict=True)))
     main.lines.append(f"  ret i64 {bits}")
 
-    parts, declarations = [_MODULE.format(body="\n".join(main.lines))], main.declarations
+    parts = [_MODULE.format(body="\n".join(main.lines))]
+    declarations = main.declarations
     while len(subroutines) >= len(parts):  # one may call another
         subroutine, name = list(subroutines.items())[len(parts) - 1]
         callee = _Function(reads, width, precision, subroutines, subroutine.inputs)
@@ -118,8 +119,10 @@ class _Function:
     ) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
-        self._width, self._subroutines = width, subroutines
-        self._precision, self._word = precision, f"i{precision.bits}"
+        self._width = width
+        self._subroutines = subroutines
+        self._precision = precision
+        self._word = f"i{precision.bits}"
         self._float = "double" if precision.bits == 64 else "float"
         vectors = (f"<{width} x {each}>" for each in (self._float, self._word, "i1"))
         self._floats, self._bits, self._mask = vectors
@@ -197,7 +200,8 @@ class _Function:
         else:
             if once not in self._arguments:
                 self._arguments[once] = self._reserve(len(args))
-            arguments, results = self._arguments[once], self._reserve(len(once.outputs))
+            arguments = self._arguments[once]
+            results = self._reserve(len(once.outputs))
         self.store(arguments, dict(enumerate(args)))
         call = f"  call void @{name}(ptr %block, ptr {arguments}, ptr {results})"
         self.lines += [call] * subroutine.repeats

@@ -88,7 +88,8 @@ class _Maths:
     def tan(self, x: Expr) -> Expr:
         r, quarter_turns = self._reduce(x, PI / 2)
         odd = self._negate_if_odd(as_expr(1), quarter_turns) < 0
-        sine, cosine = self._small_sine(r), self._small_cosine(r)
+        sine = self._small_sine(r)
+        cosine = self._small_cosine(r)
         return where(odd, -cosine, sine) / where(odd, sine, cosine)
 
     def exp(self, x: Expr) -> Expr:
@@ -243,8 +244,10 @@ class _Maths:
 
     def _reduce(self, x: Expr, period: Fraction) -> tuple[Expr, Expr]:
         """r and k + the rounder, where x = r + k · period and |r| ≤ period / 2."""
-        shifted, digits = _fma(x, float(1 / period), self._rounder), self.precision.mantissa + 1
-        k, r = shifted - self._rounder, where(abs(x) < self.largest_angle, x, _NAN)
+        shifted = _fma(x, float(1 / period), self._rounder)
+        digits = self.precision.mantissa + 1
+        k = shifted - self._rounder
+        r = where(abs(x) < self.largest_angle, x, _NAN)
         # Without a fused multiply-add, k times each part must be exact: each has half the digits.
         fuses = self.precision.may_fuse and target().has_fma
         for part in split(period, digits, 2) if fuses else split(period, digits // 2, 4):

@@ -22,10 +22,8 @@ def impulses(system: System) -> tuple[Event, ...]:
     """An event for each comparison and stair in the energy that the motion can cross."""
     if system.mechanics.energy is None or not system.mechanics.from_canonical:
         return ()
-    moving, speeds = (
-        {TIME, *map(symbol, system.mechanics.velocities)},
-        set(map(symbol, system.mechanics.to_canonical)),
-    )
+    moving = {TIME, *map(symbol, system.mechanics.velocities)}
+    speeds = set(map(symbol, system.mechanics.to_canonical))
     return tuple(
         _impulse(system, system.mechanics.energy, height)
         for height in _heights(system.mechanics.energy)
@@ -34,7 +32,8 @@ def impulses(system: System) -> tuple[Event, ...]:
 
 
 def _heights(energy: Expr) -> Iterator[Expr]:
-    seen, jumps = set(), jumps_in(formulas := plainly([energy]))
+    seen = set()
+    jumps = jumps_in(formulas := plainly([energy]))
     for expr in walk(formulas):
         if expr in jumps and (sides := frozenset(expr.args)) not in seen:
             seen.add(sides)
@@ -45,11 +44,10 @@ def _heights(energy: Expr) -> Iterator[Expr]:
 
 
 def _impulse(system: System, energy: Expr, height: Expr) -> Event:
-    q, v = (
-        list(map(symbol, system.mechanics.velocities)),
-        list(map(symbol, system.mechanics.velocities.values())),
-    )
-    normal, own_rate = [partial(height, x) for x in q], partial(height, TIME)
+    q = list(map(symbol, system.mechanics.velocities))
+    v = list(map(symbol, system.mechanics.velocities.values()))
+    normal = [partial(height, x) for x in q]
+    own_rate = partial(height, TIME)
     rate = dot(normal, v) + own_rate
     moment = _CLEAR * (TIME + total(abs(n * x / rate) for n, x in zip(normal, q, strict=True)))
 

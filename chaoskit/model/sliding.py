@@ -37,7 +37,8 @@ class Sliding:
         # A surface can hold the motion only if the jump changes how fast its height does.
         self._pulls = {b: derivative_along([heights[b]], jumps[b])[0] for b in heights}
         branches = [b for b in heights if self._pulls[b] is not ZERO][:_MOST_SURFACES]
-        self._heights, self._states = {b: heights[b] for b in branches}, set(rhs)
+        self._heights = {b: heights[b] for b in branches}
+        self._states = set(rhs)
         self.released = {x: ZERO for b in branches for x in (_flag(b), _drift(b))}
         """Its memory, with no surface holding the motion."""
 
@@ -72,11 +73,9 @@ class Sliding:
 
     def changes(self, branch: Expr, crossing: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
         """The changes in `crossing`, unless the motion begins or ceases to slide."""
-        height, weight, leaves = (
-            self._heights[branch],
-            self.weights[branch],
-            self.is_sliding(branch),
-        )
+        height = self._heights[branch]
+        weight = self.weights[branch]
+        leaves = self.is_sliding(branch)
         mix, pull = substitute([weight, self._pulls[branch]], {branch: -1, _flag(branch): 1})
         enters = ~leaves & ~AT_ONCE & (abs(mix - 0.5) < 0.5) & (pull < 0)
         # The equations may have a case for the surface itself, as static friction does.

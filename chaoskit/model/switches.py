@@ -52,7 +52,8 @@ class _Holder:
 
     def __init__(self, system: System, formulas: Sequence[Expr]) -> None:
         formulas = plainly(formulas)
-        self._variables, self._jumps = {TIME, *system.state_symbols}, jumps_in(formulas)
+        self._variables = {TIME, *system.state_symbols}
+        self._jumps = jumps_in(formulas)
         self.surfaces: dict[tuple[Expr, bool], _Surface] = {}
         self.jumping: set[Expr] = set()
         """The branches at which the formulas jump, and do not only bend."""
@@ -61,7 +62,8 @@ class _Holder:
     def _hold(self, expr: Expr, args: list[Expr]) -> Expr | None:
         op = expr.op
         if op == "sqrt" and args[0].op == "mul" and args[0].args[0] is args[0].args[1]:
-            op, args = "abs", [args[0].args[0]]
+            op = "abs"
+            args = [args[0].args[0]]
         if op not in (*_JUMPS, "abs", "atan2") or self._variables.isdisjoint(symbols_in(args)):
             return None
         a, b = args[0], args[-1]
@@ -104,7 +106,9 @@ def located(system: System) -> System:
     if not system.impulses and not any(map(_may_switch, walk(formulas))):
         return system  # at once, since a robot's graph is large
     holder = _Holder(system, formulas)
-    held, jumping, surfaces = holder.held, holder.jumping, list(holder.surfaces.values())
+    held = holder.held
+    jumping = holder.jumping
+    surfaces = list(holder.surfaces.values())
     if not surfaces:
         return replace(system, switches=system.impulses) if system.impulses else system
     rhs = dict(zip(system.state_symbols, map(_defined, held, system.rhs.values()), strict=True))
@@ -113,7 +117,7 @@ def located(system: System) -> System:
     )
     held_guards = dict(zip(guards, held[len(rhs) :], strict=True))
 
-    def own(event: Event) -> Event:
+    def located_event(event: Event) -> Event:
         if isinstance(event.trigger, Crossing):
             guard = held_guards[event.trigger.guard]
             event = replace(event, trigger=replace(event.trigger, guard=guard))
@@ -133,8 +137,8 @@ def located(system: System) -> System:
     return replace(
         system,
         rhs=_named(sliding.rhs),
-        events=tuple(map(own, system.events)),
-        switches=tuple(map(own, system.impulses))
+        events=tuple(map(located_event, system.events)),
+        switches=tuple(map(located_event, system.impulses))
         + tuple(
             switch(trigger, changes, surface)
             for surface in surfaces
@@ -154,8 +158,9 @@ def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr
     marked = located(replace(system, events=marks + system.events))
     held = [cast(Crossing, mark.trigger).guard for mark in marked.events[: len(marks)]]
     held = substitute(held, on_the_surface(marked.memory, symbols_in(held)))
-    held, own = list(map(_defined, held, formulas)), marked.events[len(marks) :]
-    return replace(marked, events=own), held
+    held = list(map(_defined, held, formulas))
+    events = marked.events[len(marks) :]
+    return replace(marked, events=events), held
 
 
 def can_stick(system: System, height: Expr) -> bool:
@@ -182,7 +187,8 @@ def _switches(
     crosses = abs(branch) > 0
     guard = where(crosses, -branch * height, abs(height)) - slack
     if branch in sliding.weights:
-        guard, changes = sliding.guard(branch, guard), sliding.changes(branch, changes)
+        guard = sliding.guard(branch, guard)
+        changes = sliding.changes(branch, changes)
         crosses &= ~sliding.is_sliding(branch)
     yield Switch(guard, jumps=crosses if jumps else FALSE), changes
 
@@ -238,13 +244,15 @@ def _either_way(expr: Expr, args: list[Expr]) -> Expr | None:
     """Drops a third choice that only NaN could reach, as min and max have."""
     if expr.op != "where" or args[0].op != "less_equal" or args[2].op != "where":
         return None
-    (a, b), (opposite, other, _) = args[0].args, args[2].args
+    a, b = args[0].args
+    opposite, other, _ = args[2].args
     return where(args[0], args[1], other) if opposite is (b < a) else None
 
 
 def jumps_in(formulas: Sequence[Expr]) -> set[Expr]:
     """The comparisons and the like that are more than kinks, as abs, min and max are."""
-    jumping, divisors = set[Expr](), list[Expr]()
+    jumping = set[Expr]()
+    divisors = list[Expr]()
     for expr in walk(formulas):
         condition, *choices = expr.args or [expr]
         if expr.op == "where" and condition.op in _COMPARISONS and {*condition.args} == {*choices}:

@@ -144,7 +144,8 @@ def tangent(
         return result
 
     def across(event: Event) -> Event:
-        trigger, is_switch = event.trigger, isinstance(event.trigger, Switch)
+        trigger = event.trigger
+        is_switch = isinstance(event.trigger, Switch)
         jumps = getattr(trigger, "jumps", TRUE)
         if not event.reset or jumps is FALSE:
             return event

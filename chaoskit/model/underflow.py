@@ -37,14 +37,15 @@ def watching_underflow(extended: System, system: System, dtype: str) -> System:
     Only a state whose formula is a multiple of itself is watched, so most systems pay nothing.
     """
     least = float(np.finfo(dtype).tiny) * 1e7
-    rhs, tallies = dict(extended.rhs), {}
+    rhs = dict(extended.rhs)
+    tallies = {}
     for name, formula in system.rhs.items():
         x = symbol(name)
         has_exponential = any(part.op in ("exp", "exp2", "pow") for part in walk([formula]))
         if system.is_discrete and not has_exponential:
             continue
-        own = extended.rhs[name]
-        at_zero, slope = substitute([formula, partial(own, x)], {x: ZERO})
+        current = extended.rhs[name]
+        at_zero, slope = substitute([formula, partial(current, x)], {x: ZERO})
         if at_zero is not ZERO or slope is ZERO:
             continue
         size, regained = symbol(f"@size of {name}"), symbol(return_of(name))
@@ -55,7 +56,7 @@ def watching_underflow(extended: System, system: System, dtype: str) -> System:
         gain = rate * (TIME - _BEFORE) / (-_VISIBLE * math.log(least))
         tallies[size.value] = 0.0, abs(x)
         tallies[regained.value] = 0.0, where(is_lost, maximum(regained + gain, least), 0)
-        rhs[name] = where(below(1, regained), math.nan, own)
+        rhs[name] = where(below(1, regained), math.nan, current)
     if not tallies:
         return extended
     return replace(extended, rhs=rhs).with_tallies(tallies | {_BEFORE.value: (0.0, TIME)})

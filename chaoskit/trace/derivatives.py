@@ -39,7 +39,10 @@ def partial(output: Expr, name: Expr) -> Expr:
 
 def chain_rule(result: Expr, rates: list[Expr]) -> Expr:
     """The rate of an operation's result, given the rates of its operands."""
-    a, b, da, db = result.args[0], result.args[-1], rates[0], rates[-1]
+    a = result.args[0]
+    b = result.args[-1]
+    da = rates[0]
+    db = rates[-1]
     match result.op:
         case "add":
             return da + db

@@ -35,7 +35,10 @@ class Expr:
     def __init__(
         self, op: str, args: tuple[Expr, ...], value: Any, exact: Fraction | Expr | None = None
     ) -> None:
-        self.op, self.args, self.value, self.exact = op, args, value, exact
+        self.op = op
+        self.args = args
+        self.value = value
+        self.exact = exact
 
     def __add__(self, other: Scalar) -> Expr:
         return apply("add", self, other)
@@ -158,9 +161,13 @@ def _rounded(value: float, exact: Fraction | Expr) -> Expr:
         return _nodes.setdefault(key, Expr("constant", (), value, exact))
 
 
-ZERO, ONE, MINUS_ONE = as_expr(0), as_expr(1), as_expr(-1)
+ZERO = as_expr(0)
+ONE = as_expr(1)
+MINUS_ONE = as_expr(-1)
 FALSE, TRUE = ZERO, ONE
-PI, TAU, LOG_2 = as_expr(constants.PI), as_expr(2 * constants.PI), as_expr(constants.LOG_2)
+PI = as_expr(constants.PI)
+TAU = as_expr(2 * constants.PI)
+LOG_2 = as_expr(constants.LOG_2)
 
 _SIMPLIFIABLE = ("constant", "neg")
 ON_NUMBERS: dict[str, Callable[..., Any]] = {

@@ -119,8 +119,8 @@ class Subroutine:
 
     @classmethod
     def of(cls, inputs: Sequence[Expr], outputs: Sequence[Expr]) -> "Subroutine":
-        own = tuple(map(argument, range(len(inputs))))
-        return cls(own, tuple(substitute(outputs, dict(zip(inputs, own, strict=True)))))
+        arguments = tuple(map(argument, range(len(inputs))))
+        return cls(arguments, tuple(substitute(outputs, dict(zip(inputs, arguments, strict=True)))))
 
     def repeated(self, times: int) -> "Subroutine":
         return replace(self, repeats=times)

@@ -19,7 +19,8 @@ Factors = dict[tuple[int, int], Expr]
 
 def factorise(matrix: Sequence[Sequence[Expr]]) -> tuple[Factors, list[Expr]]:
     """L below its unit diagonal, and D, where a positive definite `matrix` is L D Lᵀ."""
-    rows, factors = [list(row) for row in matrix], {}
+    rows = [list(row) for row in matrix]
+    factors = {}
     for k in range(len(rows)):
         for i in range(k + 1, len(rows)):
             factors[i, k] = rows[i][k] * (1 / rows[k][k])
@@ -38,7 +39,8 @@ def back_substitute(factors: Factors, rhs: Sequence[Expr]) -> list[Expr]:
 
 def solve_positive_definite(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> list[Expr]:
     """The x with `matrix` x = `rhs`, by the factors L D Lᵀ."""
-    (factors, pivots), x = factorise(matrix), list(rhs)
+    factors, pivots = factorise(matrix)
+    x = list(rhs)
     for (i, k), factor in factors.items():
         x[i] -= factor * x[k]
     return back_substitute(factors, [y * (1 / pivot) for y, pivot in zip(x, pivots, strict=True)])
@@ -56,7 +58,8 @@ def solve_unpivoted(matrix: Sequence[Sequence[Expr]], rhs: Sequence[Expr]) -> li
 
 def largest_eigenvalue(matrix: Sequence[Sequence[Expr]]) -> Expr:
     """Of a positive semidefinite matrix, whose powers come to project on its eigenvector."""
-    size, entries = len(matrix), [x for row in matrix for x in row]
+    size = len(matrix)
+    entries = [x for row in matrix for x in row]
     power = [[symbol(f"@power{i},{j}") for j in range(size)] for i in range(size)]
     trace = total(row[i] for i, row in enumerate(power))
     unit = [[x * where(trace > 0, 1 / trace, 0) for x in row] for row in power]
@@ -88,7 +91,8 @@ def gram_schmidt(
     basis: list[list[Expr]] = []
     parts: list[list[Expr]] = []
     for vector in vectors:
-        rest, along = list(vector), []
+        rest = list(vector)
+        along = []
         for unit in basis:
             along.append(dot(unit, rest))
             rest = [x - along[-1] * u for x, u in zip(rest, unit, strict=True)]

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 from chaoskit.trace.expr import ZERO, Expr
 from chaoskit.trace.graph import walk
 
-ODD, NEITHER, EVEN = -1, 0, 1
+ODD = -1
+NEITHER = 0
+EVEN = 1
 
 
 def have_parity(parity: int, outputs: Sequence[Expr], mirrored: Collection[Expr]) -> bool:

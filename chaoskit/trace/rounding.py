@@ -37,8 +37,8 @@ def _inherited(expr: Expr, errors: Mapping[Expr, Expr]) -> Expr:
     if expr.op == "where":
         return where(expr.args[0], *carried[1:])
     error = ZERO
-    for i, own in enumerate(carried):
-        if own is not ZERO:
+    for i, inherited in enumerate(carried):
+        if inherited is not ZERO:
             only = [ONE if j == i else ZERO for j in range(len(carried))]
-            error += abs(chain_rule(expr, only)) * own
+            error += abs(chain_rule(expr, only)) * inherited
     return error

@@ -62,7 +62,8 @@ class FlipTime(CellMap):
         }
 
     def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        flip, t_max = self._flips.follow(recipe, values, integrator), self.integration.t_max
+        flip = self._flips.follow(recipe, values, integrator)
+        t_max = self.integration.t_max
         # Fixed steps report a flip up to a step late.
         window = time_window(t_max)
         window = min(1.5 * integrator.dt, 50 * window) if integrator.dt else window
@@ -90,7 +91,8 @@ class FlipTime(CellMap):
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
         if self.verify:
-            flipped, trusted = arrays["status"] == Status.EVENT, arrays["trusted"]
+            flipped = arrays["status"] == Status.EVENT
+            trusted = arrays["trusted"]
             places = arrays["flip_time"][flipped] * (_TIME_BINS / self.integration.t_max)
             bins = np.minimum(np.ceil(places - 1e-6), _TIME_BINS).astype(np.int64)
             for name, counted in (("flips", bins), ("trusted flips", bins[trusted[flipped]])):
@@ -98,7 +100,8 @@ class FlipTime(CellMap):
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, checked = statistics.counts["status"], self.checked(statistics)
+        counts = statistics.counts["status"]
+        checked = self.checked(statistics)
         summary: Summary = {
             "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
@@ -124,14 +127,17 @@ class FlipTime(CellMap):
 
     def _calm_holds_until(self, statistics: TileStatistics) -> float:
         """Until when 99% of the sampled cells either flip, or stay with the tighter run."""
-        sample, system, t_max = statistics.sample, self.starts.system, self.integration.t_max
+        sample = statistics.sample
+        system = self.starts.system
+        t_max = self.integration.t_max
         doubtful = sample["cell"][(sample["status"] == Status.HORIZON) & ~sample["trusted"]]
         spare = int((1 - ENOUGH) * len(sample["cell"]))
         if len(doubtful) <= spare:
             return t_max
         every = t_max / _LOOKS
         sampler = Event(Schedule(every, every), record=tuple(system.state_symbols))
-        solver, values = self.integration.solver(system, [sampler]), self.starts.values(doubtful)
+        solver = self.integration.solver(system, [sampler])
+        values = self.starts.values(doubtful)
         ours, truth = (Samples.empty(system.states, len(doubtful), _LOOKS) for _ in range(2))
         for run, samples in zip(self.runs[-2:], (ours, truth), strict=True):
             solver.using(run).solve(values, t_max, samples.keep)

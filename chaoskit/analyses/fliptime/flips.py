@@ -57,7 +57,9 @@ class Flips:
     """Follows a start until the chosen arm flips."""
 
     def __init__(self, system: System, arm: str, integration: Integration, shortcuts: bool) -> None:
-        self._system, self._integration, self._shortcuts = system, integration, shortcuts
+        self._system = system
+        self._integration = integration
+        self._shortcuts = shortcuts
         numbered = dict(enumerate(system.angles, 1))
         self._arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
         self._down = {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles}

@@ -54,12 +54,14 @@ class Classifier:
     """Two vectors. Where energy is conserved chaos cannot die out, so they stop at its sign."""
 
     def __init__(self, starts: Starts, integration: Integration, wait: float) -> None:
-        system, some, own = starts.system, starts.some(16), integration.integrator
-        if own.max_steps:  # as many in a second as the exponents were given
+        system, some, integrator = starts.system, starts.some(16), integration.integrator
+        if integrator.max_steps:  # as many in a second as the exponents were given
             longer = max(1, (integration.transient + wait) / integration.end)
-            own = replace(own, max_steps=round(min(own.max_steps * longer, 1e100)))
+            integrator = replace(
+                integrator, max_steps=round(min(integrator.max_steps * longer, 1e100))
+            )
         self._starts = starts
-        self._integration = integration = replace(integration, t_max=wait, integrator=own)
+        self._integration = integration = replace(integration, t_max=wait, integrator=integrator)
         scales = Scales.of(system, some, integration.end / 8, integration.device)
         self._run = run = LongRun(system, generic_basis(system)[:2], integration, scales)
         evidence = run.qr.evidence

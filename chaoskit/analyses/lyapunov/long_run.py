@@ -146,8 +146,14 @@ class LongRun:
         }
         rhs = dict(zip(system.states, one_sided(list(system.rhs.values()), direction), strict=True))
         sided = replace(system, rhs=rhs, events=())
-        own = self._vectors, self._integration, self._scales, self._with_columns, self._is_average
-        run = LongRun(sided, *own)
+        as_before = (
+            self._vectors,
+            self._integration,
+            self._scales,
+            self._with_columns,
+            self._is_average,
+        )
+        run = LongRun(sided, *as_before)
         run.system = _still(run.system, system)
         return run
 

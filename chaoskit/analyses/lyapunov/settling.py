@@ -127,8 +127,8 @@ class Follower:
         self._solver = integration.solver(watching_energy(run.system), events)
 
     def at_the_kink(self) -> "Follower":
-        own = self._starts, self.integration, self._sampling, self._pool
-        return Follower(self.run.at_the_kink, *own)
+        as_before = self._starts, self.integration, self._sampling, self._pool
+        return Follower(self.run.at_the_kink, *as_before)
 
     def follow(self, values: Values, integrator: Integrator | None = None) -> list[History]:
         """One for each start in `values`."""

@@ -165,8 +165,8 @@ class Spectrum(SeriesAnalysis):
         """Along the motion that the exponents are of."""
         system = retimed(self.starts.system, TIME + run.start[ELAPSED.value])
         starts, vectors = replace(self.starts, system=system), generic_basis(system)[: self.count]
-        own = self.integration, self.sampling, vectors, pool
-        return covariant.covariant_vectors(starts, run.start, *own)
+        how = self.integration, self.sampling, vectors, pool
+        return covariant.covariant_vectors(starts, run.start, *how)
 
     def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
         """Each one's value, and a warning of those that a tighter run does not bear out."""

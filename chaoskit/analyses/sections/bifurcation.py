@@ -57,12 +57,12 @@ class Bifurcation(Collector):
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
         axis, dims = self._axis, (self._dim,)
-        own = {"status": status_variable(dims, **fall_wording(self.starts.system))}
+        per_value = {"status": status_variable(dims, **fall_wording(self.starts.system))}
         if self.lyapunov:
             exponent = self._chart.results["exponent"]
-            own["exponent"] = replace(exponent, dims=dims, long_name="largest exponent")
+            per_value["exponent"] = replace(exponent, dims=dims, long_name="largest exponent")
         swept = {self._dim: self.starts.describe(axis.name, dims, spacing=axis.spacing)}
-        return combined(self.crossing_variables(self._dim), swept, own)
+        return combined(self.crossing_variables(self._dim), swept, per_value)
 
     def compute(self, pool: Pool) -> Result:
         starts = self.starts
@@ -84,8 +84,8 @@ class Bifurcation(Collector):
         stage = pool.journal.stage(len(existing))
 
         def work(span: range, progress: ProgressCallback) -> None:
-            own = select(values, existing[span])
-            found = stage.kept(span, lambda: self._chart.solve(own, progress))
+            batch = select(values, existing[span])
+            found = stage.kept(span, lambda: self._chart.solve(batch, progress))
             exponents[existing[span]] = found["exponent"]
 
         pool.map(work, batches(len(existing), pool), "exponents")

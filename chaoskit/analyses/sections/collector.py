@@ -71,11 +71,11 @@ class Collector(SeriesAnalysis):
             {name: Variable(dims, name, system.presentation.units.get(name, "1")) for name in names}
             for names in (system.states, system.momenta)
         )
-        own = {
+        per_crossing = {
             "crossing_time": Variable(dims, "time of the crossing", "s"),
             "direction": Variable(dims, "-1 if downward, else 1"),
         }
-        return combined(states, momenta, own, counter("crossing"))
+        return combined(states, momenta, per_crossing, counter("crossing"))
 
     @property
     def nbytes(self) -> float:
@@ -142,8 +142,8 @@ class Collector(SeriesAnalysis):
         found: list[Records] = []
 
         def keep(records: Records) -> None:
-            own = self.section.numbered(records)
-            found.append(replace(own, values=own.values.copy()))
+            numbered = self.section.numbered(records)
+            found.append(replace(numbered, values=numbered.values.copy()))
 
         solver, end = self._solver.using(integrator), self.integration.end
         ends = follow(pool, solver, self.starts, values, end, keep, [LARGEST_ERROR])

@@ -65,7 +65,11 @@ class Sweep(CellMap):
         self._observed = {name: formulas.observed(name, text) for name, text in self._texts.items()}
         conditions = [formulas.condition(name, text) for name, text in until.items()]
         numbers = {event: 1 + self._stops.index(name) for event, name in stops.items()}
-        sums = [x for x, own in formulas.reductions.items() if own.kind in ("mean", "integral")]
+        sums = [
+            x
+            for x, reduction in formulas.reductions.items()
+            if reduction.kind in ("mean", "integral")
+        ]
         averaged = sums if sums and not self._stops and _is_long(starts, integration) else []
         self._watch = Watch(
             system, integration, conditions, formulas.reductions, numbers, averaged=averaged
@@ -87,7 +91,8 @@ class Sweep(CellMap):
 
     @property
     def cell_results(self) -> Mapping[str, Variable]:
-        dims, units = self.starts.dims, self.starts.system.presentation.units
+        dims = self.starts.dims
+        units = self.starts.system.presentation.units
         observed = {
             name: Variable(dims, name, units.get(text, "1"), notes={"formula": text})
             for name, text in self._texts.items()
@@ -96,7 +101,8 @@ class Sweep(CellMap):
 
     @property
     def _own_results(self) -> dict[str, Variable]:
-        dims, flags = self.starts.dims, dict(enumerate([_NONE, *self._stops]))
+        dims = self.starts.dims
+        flags = dict(enumerate([_NONE, *self._stops]))
         stops = {
             "stop_time": Variable(dims, "stop time", "s"),
             "outcome": Variable(dims, "how it stopped", dtype="u1", flags=flags),
@@ -144,7 +150,8 @@ class Sweep(CellMap):
         return np.where(arrays["outcome"], arrays["outcome"] - 1, len(self._stops))
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        statistics, is_sound = super().statistics(tile, arrays), has_answer(arrays["status"])
+        statistics = super().statistics(tile, arrays)
+        is_sound = has_answer(arrays["status"])
         if self._stops:
             statistics.counts["times"] = survival.histogram(
                 arrays["stop_time"], self.integration.end
@@ -154,7 +161,8 @@ class Sweep(CellMap):
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, checked = statistics.counts["status"], self.checked(statistics)
+        counts = statistics.counts["status"]
+        checked = self.checked(statistics)
         warnings = self.failures(statistics) + checked["warnings"]
         summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
         if self._stops:
@@ -186,7 +194,9 @@ class Sweep(CellMap):
         """How much each formula changes as the states range: the yardstick for one that is 0."""
         if not self._observed:
             return np.zeros(0)
-        system, some, integration = self.starts.system, self.starts.some(16), self.integration
+        system = self.starts.system
+        some = self.starts.some(16)
+        integration = self.integration
         spans = Scales.of(system, some, integration.end, integration.device).spans
         largest = np.fmax.reduce(np.abs([some[s] for s in system.states]), axis=None)
         sizes = np.fmin(spans, largest or math.inf)

@@ -169,9 +169,9 @@ class Diagnosis:
         """The state that has grown most, of those that grew in every quarter of its life."""
         sizes = self._greatest_sizes(values, time, 4)
         growth = {
-            name: own[-1] / own[-2]
-            for name, own in zip(self.system.states, sizes.T, strict=True)
-            if name not in self.system.angles and _keeps_rising(own)
+            name: by_quarter[-1] / by_quarter[-2]
+            for name, by_quarter in zip(self.system.states, sizes.T, strict=True)
+            if name not in self.system.angles and _keeps_rising(by_quarter)
         }
         return max(growth, key=lambda name: growth[name], default=None)
 

@@ -44,10 +44,13 @@ class Card:
     """One GPU, real or emulated, with the kernels that have been loaded on it."""
 
     def __init__(self, driver: Any, compiler: Callable[[Source], Any], number: int) -> None:
-        self._driver, self._compiler, self.name = driver, compiler, f"cuda:{number}"
+        self._driver = driver
+        self._compiler = compiler
+        self.name = f"cuda:{number}"
         self._kernels: dict[Source, Launchable] = {}
         self._idle: list[Stream] = []
-        self._lock, self.streams_at_work = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self.streams_at_work = 0
         self._free_queues = threading.Semaphore(_count_queues())
         if number >= (count := count_of(driver)):
             raise InputError(
@@ -96,7 +99,8 @@ class Card:
 
     def _load(self, image: Any) -> Any:
         """The module that the driver assembles. If it refuses, the error quotes its log."""
-        option, jit_log = self._driver.CUjit_option, bytearray(_LOG_BYTES)
+        option = self._driver.CUjit_option
+        jit_log = bytearray(_LOG_BYTES)
         options = [option.CU_JIT_ERROR_LOG_BUFFER, option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
         values = [jit_log, len(jit_log)]
         try:
@@ -142,7 +146,8 @@ class Stream:
     """A queue of work, with memory that it keeps, since to free any would halt every other."""
 
     def __init__(self, card: Card) -> None:
-        self._call, self._handle = card.call, card.call("cuStreamCreate", 1)
+        self._call = card.call
+        self._handle = card.call("cuStreamCreate", 1)
         self._address = self._size = 0
 
     def divide(self, sizes: Mapping[str, int]) -> dict[str, int]:

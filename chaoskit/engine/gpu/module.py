@@ -98,10 +98,12 @@ class Source:
     def linked(self, entry: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
         """With `entry`, which defines `drive` and `any_in_warp` for this machine."""
         module = llvm.parse_assembly("")
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.triple = machine.triple
+        module.data_layout = str(machine.target_data)
         for text in (entry, *self.parts):
             part = llvm.parse_assembly(text)
-            part.triple, part.data_layout = module.triple, module.data_layout
+            part.triple = module.triple
+            part.data_layout = module.data_layout
             module.link_in(part)
         for each in [*module.functions, *module.global_variables]:
             if not each.is_declaration and each.name != "drive":

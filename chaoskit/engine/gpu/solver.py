@@ -49,11 +49,13 @@ class GpuSolver(Solver):
         self, system: System, events: Sequence[Event], integrator: Integrator, card: Card
     ) -> None:
         super().__init__(system, events, integrator)
-        self._card, self._loaded = card, dict[tuple[object, ...], Launchable]()
+        self._card = card
+        self._loaded = dict[tuple[object, ...], Launchable]()
         self._loading = threading.Lock()
 
     def source(self, job: Job) -> Source:
-        precision, shared = self._integrator.precision.word, list(job.shared)
+        precision = self._integrator.precision.word
+        shared = list(job.shared)
         return source_of(
             self._program, self._step, self._flag, precision, job.plans, shared, job.input_rows
         )
@@ -64,9 +66,9 @@ class GpuSolver(Solver):
     def _rows(
         self, values: Mapping[str, ArrayLike]
     ) -> tuple[dict[int, float], dict[int, ArrayLike]]:
-        shared, own = super()._rows(values)
-        own |= {row: shared.pop(row) for row in list(shared)[MOST_SHARED:]}
-        return shared, own
+        shared, per_member = super()._rows(values)
+        per_member |= {row: shared.pop(row) for row in list(shared)[MOST_SHARED:]}
+        return shared, per_member
 
     def _kernel(self, job: Job) -> Launchable:
         key = self._integrator.precision, *job.shared
@@ -78,7 +80,8 @@ class GpuSolver(Solver):
     def _work(self, job: Job) -> Iterator[Report]:
         if not (members := job.members):
             return
-        program, kernel = self._program, self._kernel(job)
+        program = self._program
+        kernel = self._kernel(job)
         with self._card.stream() as stream:
             # One block more than fits would wait for the others, and then run all its rounds alone.
             fitting = max(kernel.most_blocks // self._card.streams_at_work, 1)
@@ -90,7 +93,8 @@ class GpuSolver(Solver):
             room = RECORDS_AT_ONCE + _RECORDS_FOR_A_THREAD * threads if program.most_recorded else 0
             most = room and room + threads * len(program.triggers)
             records = np.empty((most, at.RECORD_VALUES + program.most_recorded))
-            counters, lane_bytes = np.zeros(COUNTERS, np.int64), threads * some[0].nbytes
+            counters = np.zeros(COUNTERS, np.int64)
+            lane_bytes = threads * some[0].nbytes
             arrays = {"inputs": job.inputs, "finals": job.finals, "records": records}
             sizes = {name: array.nbytes for name, array in arrays.items()}
             places = stream.divide(sizes | {"counters": counters.nbytes, "lanes": lane_bytes})

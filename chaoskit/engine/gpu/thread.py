@@ -68,14 +68,15 @@ def work(
     The row past the lane's `height` says whether it is in use. A thread pauses once its records
     have gone past `room`.
     """
-    lane, plan = carray(lane_at, height + 1), carray(plan_at, 1)[0]
+    lane = carray(lane_at, height + 1)
+    plan = carray(plan_at, 1)[0]
     triggers, rows = carray(triggers_at, trigger_count), carray(rows_at, row_count)
-    inputs, finals = (
-        carray(inputs_at, (row_count, members)),
-        carray(finals_at, (final_width, members)),
-    )
+    inputs = carray(inputs_at, (row_count, members))
+    finals = carray(finals_at, (final_width, members))
     own = carray(own_at, (trigger_count, record_width))
-    is_live, has_more, has_room = lane[height] > 0, True, True
+    is_live = lane[height] > 0
+    has_more = True
+    has_room = True
     for _ in range(rounds):
         if has_more and not is_live:
             member = add_to_counter(counters, STARTED, 1)
@@ -88,7 +89,8 @@ def work(
         if not any_in_warp(np.int64(is_live and has_room)):
             break
         if is_live and has_room and call_kernel(plan.step, plan.block):
-            plan.acted, plan.records = -1, 0
+            plan.acted = -1
+            plan.records = 0
             move(FETCH, plan.block, home)
             if attend(lane, plan, triggers, finals, own):
                 add_to_counter(counters, FINISHED, 1)

@@ -161,13 +161,16 @@ class Extrapolation(Method):
         return 1 + sum(count - 1 for count in self.substeps)
 
     def attempt(self, step: Step) -> Attempt:
-        substep, size, changes = self._substep(step), len(step.state), []
+        substep = self._substep(step)
+        size = len(step.state)
+        changes = []
         for count in self.substeps:
             h = step.size / count
             first = [h * slope for slope in step.slope]
             carried = *first, *[ZERO] * size, step.time + h
             changes.append(substep.repeated(count - 1).called(*carried, h, *step.state)[:size])
-        best, lower = _weights(self.substeps), (0, *_weights(self.substeps[1:]))
+        best = _weights(self.substeps)
+        lower = (0, *_weights(self.substeps[1:]))
         state = [y + d for y, d in zip(step.state, _mix(best, changes), strict=True)]
         errors = _mix(tuple(a - b for a, b in zip(best, lower, strict=True)), changes)
         allowed = step.allowed_errors(state)

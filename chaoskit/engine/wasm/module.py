@@ -91,16 +91,19 @@ class Module:
         return {"kind": "formulas", "name": self._name(Source((kernel,), np.dtype([])), _FORMULAS)}
 
     def _segment(self, segment: Segment) -> dict[str, Any]:
-        own, inputs = segment.solver, np.array(segment.input_rows, dtype=np.int64)
-        source = source_of(own.program, own.step, own.flag, UNFUSED, own.plans, (), inputs)
+        solver = segment.solver
+        inputs = np.array(segment.input_rows, dtype=np.int64)
+        source = source_of(
+            solver.program, solver.step, solver.flag, UNFUSED, solver.plans, (), inputs
+        )
         return {
             "kind": "segment",
             "name": self._name(source, _entry(segment, source.argument)),
             "first": segment.first,
             "status": segment.slots("finals")[at.FINAL_STATUS],
             "greatest": segment.greatest,
-            "width": at.RECORD_VALUES + own.program.most_recorded,
-            "triggers": len(own.program.triggers),
+            "width": at.RECORD_VALUES + solver.program.most_recorded,
+            "triggers": len(solver.program.triggers),
             "columns": {"event": at.RECORD_EVENT, "values": at.RECORD_VALUES},
         }
 

@@ -75,7 +75,8 @@ class PageRecipe:
     def __init__(self, given: Iterable[str]) -> None:
         """The first slots are for the values that are `given`."""
         self.given = {name: row(slot) for slot, name in enumerate(given)}
-        self.size, self.steps = len(self.given), list[Step]()
+        self.size = len(self.given)
+        self.steps = list[Step]()
         self.presets: dict[int, float] = {}
         """Numbers are kept out of the code, which recipes that differ in those alone can share."""
 
@@ -103,7 +104,8 @@ class PageRecipe:
     ) -> Ending:
         traced = solver.traced
         program, integrator = traced.program, traced.integrator
-        system, values = program.system, {**program.system.defaults, **values, "t": since}
+        system = program.system
+        values = {**program.system.defaults, **values, "t": since}
         values |= zip(traced.memory, evaluated(traced.memory.values(), values), strict=True)
         inputs = {index: self.preset(number) for index, number in integrator.rows.items()}
         inputs |= zip(program.here, (values[name] for name in system.states), strict=False)
@@ -145,7 +147,8 @@ class PageRecipe:
     @contextlib.contextmanager
     def loop(self, condition: int) -> Iterator[None]:
         """The steps inside are repeated for as long as that slot is not 0."""
-        outer, self.steps = self.steps, []
+        outer = self.steps
+        self.steps = []
         yield
         self.steps = [*outer, Loop(condition, self.steps)]
 

@@ -111,10 +111,11 @@ def series(coefficients: Sequence[Fraction], x: Pair, largest: float) -> Pair:
     """By Horner's rule, for |x| up to `largest`, where each term is under half the one before."""
     high, low = ZERO, ZERO
     for power, exact in reversed(list(enumerate(coefficients))):
-        own, before = Pair.of(exact), high
-        high = fused(before, x.high, own.high)
+        coefficient = Pair.of(exact)
+        before = high
+        high = fused(before, x.high, coefficient.high)
         if abs(exact / coefficients[0]) * largest**power > _TOO_SMALL_FOR_A_LOW_PART:
-            rounded_off = fused(before, x.high, own.high - high) + own.low
+            rounded_off = fused(before, x.high, coefficient.high - high) + coefficient.low
             low = fused(low, x.high, fused(before, x.low, rounded_off))
     return corrected(high, low, may_be_infinite=False)
 

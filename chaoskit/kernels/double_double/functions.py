@@ -90,7 +90,8 @@ def hypot(x: Pair, y: Pair) -> Pair:
 
 def atan2(y: Pair, x: Pair) -> Pair:
     angle = Pair(apply("atan2", y.high, x.high))
-    across, along = y * cos(angle) - x * sin(angle), apply("hypot", x.high, y.high)
+    across = y * cos(angle) - x * sin(angle)
+    along = apply("hypot", x.high, y.high)
     return corrected(angle.high, across.high / along)
 
 
@@ -113,8 +114,10 @@ def _wave(x: Pair, ahead: int) -> Pair:
     """The sine of x and so many quarter turns. Both series are shared by a sine and its cosine."""
     k = where(abs(x.high) < LARGEST_ANGLE, apply("round", x.high * (2 / math.pi)), math.nan)
     r = _reduced(x, k, constants.PI / 2)
-    square, largest = r * r, (math.pi / 4) ** 2
-    sine, cosine = r * series(_SINE, square, largest), series(_COSINE, square, largest)
+    square = r * r
+    largest = (math.pi / 4) ** 2
+    sine = r * series(_SINE, square, largest)
+    cosine = series(_COSINE, square, largest)
     quadrant = k - 4 * apply("round", 0.25 * k - 0.125)  # -1, 0, 1 or 2
     is_odd = abs(abs(quadrant) - 1) < 0.5
     value = choose(is_odd, cosine, sine) if not ahead else choose(is_odd, sine, cosine)
@@ -181,8 +184,10 @@ def _log_of_nearly_twice(x: Pair, excess: Pair) -> Pair:
 
 def _tail(x: Pair) -> Pair:
     """erfc x for x ≥ 1/2: the trapezoid rule on its integral over a Gaussian, and one residue."""
-    x, h = _held(x, 0.5, 28), _SPACING
-    square, total = x * x, Pair(ZERO)
+    x = _held(x, 0.5, 28)
+    h = _SPACING
+    square = x * x
+    total = Pair(ZERO)
     for place in ((n * h) ** 2 for n in range(25, -1, -1)):
         gaussian = Fraction(_DIGITS.exp(_DIGITS.divide(-place.numerator, place.denominator)))
         weight = gaussian * h / constants.PI * (2 if place else 1)
