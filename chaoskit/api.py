@@ -32,6 +32,7 @@ from chaoskit.options.shared import RunOptions
 from chaoskit.runs.execute import Execution
 from chaoskit.status import Status
 from chaoskit.store.backends import backend_at
+from chaoskit.store.contents import source_of
 from chaoskit.store.dataset import open_dataset
 from chaoskit.store.store import Store
 from chaoskit.systems.python import System as System
@@ -39,6 +40,8 @@ from chaoskit.systems.python import System as System
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from chaoskit.web import Page
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -368,19 +371,26 @@ def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) ->
 
 def explore(
     ds: xr.Dataset | None = None, device: str | None = None, out: PathLike | None = None
-) -> Any:
+) -> "Page":
     """Show the map `ds`, by default the double pendulum's, beside the motion of any of its cells.
 
-    With `out`, write a web page that needs nothing else. In a notebook, return that page, which
-    shows as the cell's result. Otherwise open a flip map in a window, whose views are computed on
-    `device`, and return its matplotlib figure.
-    """
-    from chaoskit import explorer, web
+    The explorer is a web page that needs nothing else. With `out`, it is only written there. In a
+    notebook, it shows as the cell's result. Otherwise it is written beside the map's store, or in
+    `results/`, and opened in the browser; if there is none, its path is printed.
 
-    if out is not None or explorer.is_in_a_notebook(ds):
-        path = None if out is None else web.check_destination(out)
-        page = web.Page.of(fliptime(grid=256, device=device) if ds is None else ds)
-        return page.saved(path) if path else page
+    `device` computes the default map. Returns the page, whose `path` is its file.
+    """
+    from chaoskit import web
+
+    path = None if out is None else web.check_destination(out)
     if ds is None:
-        explorer.check_for_a_window()
-    return explorer.explore(fliptime(grid=96, device=device) if ds is None else ds, device)
+        ds = fliptime(grid=web.DEFAULT_GRID, device=device)
+    page = web.Page.of(ds)
+    if path:
+        return page.saved(path)
+    if web.is_in_a_notebook():
+        return page
+    page = page.saved_beside(ds, source_of(ds))
+    if not page.open_in_browser():
+        print(f"No browser was found. The page is {page.path}")
+    return page

@@ -31,6 +31,19 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
         pyplot.close("all")
 
 
+@pytest.fixture(autouse=True)
+def opened_pages(monkeypatch):
+    """The addresses that the user's browser was asked to open. No real one ever is."""
+    addresses = []
+
+    def open_page(address):
+        addresses.append(address)
+        return True
+
+    monkeypatch.setattr("webbrowser.open", open_page)
+    return addresses
+
+
 @pytest.fixture
 def rough_figures(monkeypatch):
     """For tests that draw many, and look at none closely."""

@@ -10,7 +10,7 @@ from chaoskit.engine.solver import Solver
 
 LAYERS = """
     version errors numerals files status trace model kernels engine mechanics options summaries
-    kind kinds store systems starts cells runs replay drawing analyses films explorer web api cli
+    kind kinds store systems starts cells runs replay outputs drawing analyses films web api cli
     __init__ __main__
 """.split()  # noqa: SIM905
 AHEAD = {
@@ -23,7 +23,7 @@ OWNERS = {
     "llvmlite": {"kernels", "engine"},
     "zarr": {"store"},
     "dask": {"runs"},
-    "matplotlib": {"drawing", "analyses", "films", "explorer", "web"},
+    "matplotlib": {"drawing", "analyses", "films", "web"},
     "distributed": {"runs"},
     "typer": {"cli"},
     "scipy": set(),

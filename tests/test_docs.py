@@ -46,7 +46,7 @@ def test_a_pages_examples_run(cli, rough_figures, page):
         command, *words = shlex.split(line, comments=True)[1:]
         shorter = "--size 160x90" if "--at" in words else SHORTER.get(command, "")
         reply = cli(f"{command} {shorter}", *words)
-        assert reply.code == 0 or (command == "explore" and "no display" in reply.err), line
+        assert reply.code == 0, line
     for block in blocks(page, "python"):
         if NEEDS_A_CLUSTER not in block:
             exec(block, {})

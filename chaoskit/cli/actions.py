@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from chaoskit.cli import interrupts, outputs, recent, report
+from chaoskit import outputs
+from chaoskit.cli import interrupts, recent, report
 from chaoskit.cli.commands import (
     GivenAnimate,
     GivenExplore,
@@ -18,8 +19,9 @@ from chaoskit.cli.commands import (
     GivenStoredPlot,
     GivenSystems,
 )
+from chaoskit.cli.console import tell
 from chaoskit.errors import InputError, RunError, refuse_with
-from chaoskit.files import replacing, user_path
+from chaoskit.files import replacing
 from chaoskit.kinds import describe
 from chaoskit.options.declaration import those_in
 from chaoskit.options.given import GivenPlot
@@ -96,24 +98,33 @@ def animate(given: GivenAnimate) -> None:
 
 
 def explore(given: GivenExplore) -> None:
-    from chaoskit import api, explorer, web
+    from chaoskit import web
 
-    ds = None if given.store is None else api.open(given.store)
-    if ds is None:
-        with contextlib.suppress(InputError):
-            last = api.open(str(recent.or_last(None)))
-            (explorer if given.out is None else web).check_explorable(last)
-            ds = last
-    if given.out is None:
-        given.refuse_without("--out", "json")
-        interrupts.advise("", unwind=False)  # a toolkit would catch the interrupt, and print it
-        api.explore(ds, given.device)
+    path = None if given.out is None else web.check_destination(given.out)
+    ds = _map_to_explore(given)
+    store = ds.attrs.get("store")
+    if path:
+        outputs.check_is_no_input(path, ds)
+        page = web.Page.of(ds).saved(path)
     else:
-        if ds is not None:
-            outputs.check_is_no_input(user_path(given.out), ds)
-        page = api.explore(ds, given.device, given.out)
-        source = {} if ds is None else {"store": ds.attrs["store"]}
-        report.files(source | {"file": str(page.path)}, given.json)
+        page = web.Page.of(ds).saved_beside(ds, store)
+    source = {"store": store} if store else {}
+    report.files(source | {"file": str(page.path)}, given.json)
+    if not path and not page.open_in_browser():
+        tell("No browser was found, so open that file in one yourself.")
+
+
+def _map_to_explore(given: GivenExplore) -> "xr.Dataset":
+    """The store that is named, or else the last result if it will do, or else a flip map."""
+    from chaoskit import api, web
+
+    if given.store is not None:
+        return api.open(given.store)
+    with contextlib.suppress(InputError):
+        last = api.open(str(recent.or_last(None)))
+        web.check_explorable(last)
+        return last
+    return api.fliptime(grid=web.DEFAULT_GRID, device=given.device)
 
 
 def info(given: GivenInfo) -> None:

@@ -81,18 +81,18 @@ class Animate(Stored, AnimateOptions, Json, total=False):
 
 
 class Explore(Stored, DeviceOption, Json, total=False):
-    """Explore a map beside the motion of its cells, in a web page or a window.
+    """Explore a map beside the motion of its cells, in a web page.
 
-    Click a cell to release it, drag to pan and scroll to zoom. Drag a bob or use the arrow keys to
-    set the start. Without a map to open, it shows the double pendulum's. The window is for flip
-    maps: there, space releases and holds, and c prints the view's command.
+    Without --out, the page is written beside the store and opened in the browser. It needs no
+    Python and no server. Click a cell to release it, drag to pan and scroll to zoom. Without a map
+    to open, it shows the double pendulum's, which is computed on --device.
 
     Examples:
-      chaoskit explore -o page.html
-      chaoskit explore results/map.zarr
+      chaoskit explore
+      chaoskit explore results/map.zarr -o page.html
     """
 
-    out: Annotated[str, _file("Write one .html file, which needs no Python and no server.")]
+    out: Annotated[str, _file("Only write the page, to this .html file.")]
 
 
 class Info(Stored, Json, total=False):

@@ -12,13 +12,13 @@ from typing import Any
 # and since every file is written whole or not at all, it is safe to leave without it.
 _GRACE_SECONDS = 1.2
 
-_advice, _unwinds = "", True
+_advice = ""
 
 
-def advise(text: str, unwind: bool = True) -> None:
-    """Set what to say if interrupted from now on, and whether there is work to put in order."""
-    global _advice, _unwinds
-    _advice, _unwinds = text, unwind
+def advise(text: str) -> None:
+    """Set what to say if interrupted from now on."""
+    global _advice
+    _advice = text
 
 
 @contextlib.contextmanager
@@ -34,8 +34,6 @@ def handled() -> Iterator[None]:
 
     def interrupt(number: int, _: Any) -> None:
         received.append(number)
-        if not _unwinds:
-            os._exit(farewell())
         if len(received) == 1:
             deadline = threading.Timer(_GRACE_SECONDS, lambda: os._exit(farewell()))
             deadline.daemon = True

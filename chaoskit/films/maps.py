@@ -80,7 +80,7 @@ class Zoom(Scene):
     plays_in_order = False
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        self._source = source = MapSource.of(script.ds, "The scene zoom", script.device)
+        self._source = source = MapSource.of(script.ds, script.device)
         self._screen = screen = Screen(stage, script, (0.3, 0.3), listing=script.ds)
         screen.ax.set(xticks=[], yticks=[])
         self.first, self.last = 0.0, script.t_max or self._SECONDS

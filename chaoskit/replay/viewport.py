@@ -1,7 +1,7 @@
 """Any window on a map, computed afresh and in memory."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -17,7 +17,6 @@ from chaoskit.errors import InputError
 from chaoskit.kernels.precision import Precision, precision_named
 from chaoskit.runs.threads import Threads
 from chaoskit.store.schema import Arrays
-from chaoskit.store.settings import Run
 
 Span = tuple[float, float]
 
@@ -28,11 +27,6 @@ _CELLS_AT_ONCE, _CELLS_FOR_A_GPU = 4096, 2**17
 class Window:
     x: Span
     y: Span
-
-    def shifted(self, across: float, up: float) -> "Window":
-        """By these shares of its own sides."""
-        dx, dy = float(across) * (self.x[1] - self.x[0]), float(up) * (self.y[1] - self.y[0])
-        return Window((self.x[0] + dx, self.x[1] + dx), (self.y[0] + dy, self.y[1] + dy))
 
 
 @dataclass(frozen=True)
@@ -47,11 +41,11 @@ class MapSource:
     device: str | None = None
 
     @classmethod
-    def of(cls, ds: xr.Dataset, what: str, device: str | None = None) -> "MapSource":
+    def of(cls, ds: xr.Dataset, device: str | None = None) -> "MapSource":
         axes = [ds[dim] for dim in reversed(ds["status"].dims)]
         if len(axes) != 2 or any(a.attrs.get("spacing") != "linear" or a.size < 2 for a in axes):
             raise InputError(
-                f"{what} needs a map of two linear ranges, as from `chaoskit fliptime`."
+                "The scene zoom needs a map of two linear ranges, as from `chaoskit fliptime`."
             )
         halves = [float(axis[-1] - axis[0]) / (axis.size - 1) / 2 for axis in axes]
         spans = ((float(a[0]) - h, float(a[-1]) + h) for a, h in zip(axes, halves, strict=True))
@@ -71,11 +65,11 @@ class MapSource:
     def resolves(self, window: Window, shape: tuple[int, int]) -> bool:
         """Whether the map's floats can tell so many rows and columns apart."""
         return all(
-            (high - low) / cells >= 2 * self.last_digit(max(abs(low), abs(high)))
+            (high - low) / cells >= 2 * self._last_digit(max(abs(low), abs(high)))
             for (low, high), cells in zip((window.y, window.x), shape, strict=True)
         )
 
-    def last_digit(self, value: float) -> float:
+    def _last_digit(self, value: float) -> float:
         size = max(abs(value), self.precision.smallest_cell)
         return float(np.spacing(np.array(size, dtype=self.precision.dtype)))
 
@@ -91,38 +85,22 @@ class MapSource:
     def _whole(self) -> MapAnalysis:
         return cast(MapAnalysis, plan(self.kind, **self.settings, device=self.device))
 
-    def command(self, window: Window, shape: tuple[int, int], system: str | None) -> str:
-        """Without the system's default values. `system` is a store that holds a user's own."""
-        analysis = self.analysis(window, shape)
-        settings, defaults = dict(analysis.run.settings), analysis.starts.system.defaults
-        settings["set"] = {k: v for k, v in settings["set"].items() if v != defaults.get(k)} | {
-            k: v for k, v in settings["set"].items() if k in analysis.starts.system.angles
-        }
-        if system and not isinstance(settings["system"], str):
-            settings["system"] = system
-        return Run(self.kind, settings).command
-
 
 class View:
-    """`check` is called often while it is computed, and may raise to give it up."""
+    """A map that is computed in memory, whose arrays are `ds`."""
 
-    def __init__(
-        self, analysis: MapAnalysis, threads: Threads, check: Callable[[], None] = lambda: None
-    ) -> None:
-        self._analysis, starts, self.settings = analysis, analysis.starts, analysis.run.settings
+    def __init__(self, analysis: MapAnalysis, threads: Threads) -> None:
+        starts = analysis.starts
+        self._analysis = analysis
+        self.settings = analysis.run.settings
         self._arrays = {name: v.blank(starts.size) for name, v in analysis.tile_variables.items()}
 
         is_on_a_gpu = isinstance(analysis, FlowMap) and analysis.integration.device is not CPU
         batch = _CELLS_FOR_A_GPU if is_on_a_gpu else _CELLS_AT_ONCE
 
         def work(first: int, progress: ProgressCallback) -> None:
-            def both(share: float) -> None:
-                check()
-                progress(share)
-
-            check()
             cells = np.arange(first, min(first + batch, starts.size))
-            for name, values in analysis.solve_cells(cells, both).items():
+            for name, values in analysis.solve_cells(cells, progress).items():
                 self._arrays[name][cells] = values
 
         threads.map(work, dict.fromkeys(range(0, starts.size, batch), 1), "batches")

@@ -5,6 +5,8 @@ import html
 import json
 import re
 import string
+import sys
+import webbrowser
 import zlib
 from dataclasses import dataclass, replace
 from importlib import resources
@@ -12,6 +14,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from chaoskit import outputs
 from chaoskit.drawing.labels import in_own_units
 from chaoskit.engine.wasm.module import Module
 from chaoskit.errors import InputError
@@ -28,14 +31,20 @@ _FRAME = (
     'style="width: 100%; height: 760px; border: 0; border-radius: 8px"></iframe>'
 )
 
+DEFAULT_GRID = 256
+"""Of the flip map that is explored if no other is given."""
+
 
 @dataclass(frozen=True, repr=False)
 class Page:
+    """A page's HTML, and the file that holds it, if one does. A notebook shows it."""
+
     text: str
     path: Path | None = None
 
     @classmethod
     def of(cls, ds: xr.Dataset) -> "Page":
+        """The page of a map. Raises if `ds` is not one that can be explored."""
         check_explorable(ds)
         ds = in_own_units(ds).sortby(list(ds["status"].dims))
         module = Module()
@@ -56,9 +65,21 @@ class Page:
         )
 
     def saved(self, path: Path) -> "Page":
+        """This page, once it has been written to `path`."""
         with replacing(path) as file:
             file.write(self.text.encode())
         return replace(self, path=path)
+
+    def saved_beside(self, ds: xr.Dataset, store: str | None) -> "Page":
+        """This page of `ds`, written under a default name that replaces no file of the user's."""
+        with outputs.default_file(ds, store, ".html") as output:
+            self.saved(output.path)
+        return replace(self, path=output.path)
+
+    def open_in_browser(self) -> bool:
+        """Shows the page's file in the user's browser. Returns whether there is one."""
+        assert self.path is not None
+        return webbrowser.open(self.path.absolute().as_uri())
 
     def __repr__(self) -> str:
         return f"<a web page, {f'in {self.path}' if self.path else 'which out=FILE would save'}>"
@@ -67,18 +88,27 @@ class Page:
         return _FRAME.format(html.escape(self.text))
 
 
+def is_in_a_notebook() -> bool:
+    """Whether this process is a Jupyter kernel, which can show a page itself."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
 def check_destination(out: PathLike) -> Path:
+    """The path that `out` names. Raises unless it is that of a web page."""
     if (path := user_path(out)).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"explore writes a web page, so its file must end in .html, unlike {out}.")
     return path
 
 
 def check_explorable(ds: xr.Dataset) -> None:
+    """Raises unless `ds` is a map of two axes, whose cells are trajectories."""
     check_is_result(ds)
     is_a_plane = ds["status"].ndim == 2 and not has_members(ds)
     if not (is_a_plane and isinstance(form_of(ds.attrs), Map)):
         raise InputError("A page needs a map of two axes, as from `chaoskit fliptime --grid 256`.")
-    if kind_named(kind := ds.attrs["kind"]).starts is None:
+    kind = ds.attrs["kind"]
+    if not kind_named(kind).has_motion:
         raise InputError(f"A map of {kind} follows no trajectories, so a page has none to show.")
 
 

@@ -90,7 +90,7 @@ DEFAULTS = {
 @pytest.fixture
 def cache(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("chaoskit.cli.outputs.cache_folder", lambda: folder)
+    monkeypatch.setattr("chaoskit.outputs.cache_folder", lambda: folder)
     return folder
 
 

@@ -19,10 +19,9 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from clusters import Cluster
-from helpers import ROOT, flow, snapshot, tiles_done, wait_until, warnings_allowed
+from helpers import ROOT, flow, snapshot, tiles_done, warnings_allowed
 
 import chaoskit
-from chaoskit import explorer
 from chaoskit.engine.gpu import card, cuda, emulator, module
 from chaoskit.engine.gpu.solver import GpuSolver
 from chaoskit.engine.solver import Solver
@@ -442,24 +441,6 @@ def test_a_zoom_is_the_same_picture(gpu, monkeypatch):
     monkeypatch.setattr(Solver, "_work", lambda *_: pytest.fail("it ran on the CPU"))
     chaoskit.animate(ds, "gpu.png", **options, device="cuda")
     assert Path("gpu.png").read_bytes() == Path("cpu.png").read_bytes()
-
-
-@pytest.mark.slow
-def test_the_explorers_views_are_computed_on_its_device(gpu, monkeypatch):
-    ds, opened, used = chaoskit.fliptime(grid=8, t_max=1), [], set()
-    monkeypatch.setattr(explorer, "check_for_a_window", lambda: None)
-    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
-    monkeypatch.setitem(explorer.LOOK, "figure.dpi", 20)
-    make, solve = explorer.Explorer, Solver.solve
-    monkeypatch.setattr(explorer, "Explorer", lambda *a: opened.append(make(*a)))
-    chaoskit.explore(ds, device="cuda")
-    monkeypatch.setattr(
-        Solver, "solve", lambda self, *a, **k: used.add(type(self)) or solve(self, *a, **k)
-    )
-    chart = opened[0].chart
-    wait_until(lambda: chart.update() and chart.is_final)
-    assert "agree" in chart.note.get_text()
-    assert used == {GpuSolver}
 
 
 @pytest.mark.slow

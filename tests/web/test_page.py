@@ -66,9 +66,6 @@ def test_a_page_of_a_256_map_is_one_small_file(cli, line):
         (f"{STORES}/fliptime-random.zarr -o a.html", "map of two axes"),
         (f"{STORES}/ik-map.zarr -o a.html", "no trajectories"),
         (f"{STORES}/fliptime.zarr -o a.png", "must end in .html"),
-        (f"{STORES}/sweep.zarr", "-o page.html"),
-        (f"{STORES}/fliptime.zarr", "-o page.html"),
-        (f"{STORES}/fliptime.zarr --json", "--out"),
     ],
 )
 def test_what_makes_no_page_is_refused(cli, line, words):

@@ -55,8 +55,6 @@ class Theme(NamedTuple):
         }
 
 
-STYLE = Theme().style
-
 Box = tuple[float, float, float, float]
 """Left, bottom, width and height, in inches."""
 

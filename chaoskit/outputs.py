@@ -1,4 +1,4 @@
-"""Chooses the file for a figure, a film or a table, so that it replaces nothing of the user's.
+"""Chooses the file for a figure, film, table or page, so that it replaces nothing of the user's.
 
 A name that chaoskit chose replaces only what chaoskit once wrote under that name, unchanged. The
 cache remembers those files by their names and contents, so their folder may move.
@@ -15,12 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chaoskit.cli.console import tell
 from chaoskit.errors import InputError
-from chaoskit.files import PathLike, cache_folder, user_path
+from chaoskit.files import RESULTS, PathLike, cache_folder, user_path
 
 if TYPE_CHECKING:
     import xarray as xr
+
+log = logging.getLogger(__name__)
 
 # A file that is larger than these allow is not read, to see if it is the table of starts.
 _BYTES_OF_ANY_TABLE, _BYTES_OF_A_CELL = 2**24, 256
@@ -35,11 +36,18 @@ class Output:
 @contextlib.contextmanager
 def file_for(ds: "xr.Dataset", given: PathLike | None, ending: str) -> Iterator[Output]:
     """The file that was `given`, or else one named as the store of `ds` is, with `ending`."""
-    if given is not None:
+    if given is None:
+        with default_file(ds, ds.attrs["store"], ending) as output:
+            yield output
+    else:
         check_is_no_input(user_path(given), ds)
         yield Output(user_path(given))
-        return
-    usual = _beside(ds.attrs["store"], ending)
+
+
+@contextlib.contextmanager
+def default_file(ds: "xr.Dataset", store: str | None, ending: str) -> Iterator[Output]:
+    """A file named as `store` is, with `ending`. A result with no store goes by its kind."""
+    usual = _beside(store or str(RESULTS / ds.attrs["kind"]), ending)
     output, taken = Output(usual), []
     while not _may_take(output.path, ds):
         taken.append(output.path)
@@ -51,10 +59,11 @@ def file_for(ds: "xr.Dataset", given: PathLike | None, ending: str) -> Iterator[
         output.path = twin
     _remember(output.path)
     if output.path != usual:
-        tell(f"{usual} is kept, since it may be yours. This one is {output.path}.")
+        log.info(f"{usual} is kept, since it may be yours. This one is {output.path}.")
 
 
 def check_is_no_input(path: Path, ds: "xr.Dataset") -> None:
+    """Raises if writing to `path` would replace the table that the starts of `ds` came from."""
     if _is_table_of_starts(path, ds):
         raise InputError(
             f"{path} is this run's table of starts, or has the same columns, so it was left "
