@@ -1,7 +1,6 @@
 """Writing picture files."""
 
 import itertools
-import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -50,24 +49,23 @@ def _write_png(
     bands: Iterable[NDArray[Any]],
     dpi: float | None,
 ) -> None:
-    def chunk(name: bytes, data: bytes) -> None:
-        checksum = struct.pack(">I", zlib.crc32(name + data))
-        file.write(struct.pack(">I", len(data)) + name + data + checksum)
+    import png
 
-    file.write(b"\x89PNG\r\n\x1a\n")
-    chunk(b"IHDR", struct.pack(">IIBBBBB", *size[::-1], 8 * like.itemsize, 2, 0, 0, 0))  # RGB
-    if dpi:
-        chunk(b"pHYs", struct.pack(">IIB", *[round(dpi / 0.0254)] * 2, 1))
-    compressor = zlib.compressobj(level=4)
-    for band in bands:
-        rows = np.zeros((len(band), 1 + like[0].nbytes), dtype=np.uint8)  # a leading 0: no filter
-        rows[:, 1:] = (
-            band.astype(like.dtype.newbyteorder(">")).reshape(len(band), -1).view(np.uint8)
-        )
-        if data := compressor.compress(rows.data):
-            chunk(b"IDAT", data)
-    chunk(b"IDAT", compressor.flush())
-    chunk(b"IEND", b"")
+    height, width = size
+    pixels_in_a_metre = round(dpi / 0.0254) if dpi else None
+    writer = png.Writer(
+        width,
+        height,
+        greyscale=False,
+        bitdepth=8 * like.itemsize,
+        compression=4,
+        x_pixels_per_unit=pixels_in_a_metre,
+        y_pixels_per_unit=pixels_in_a_metre,
+        unit_is_meter=True,
+    )
+    big_endian = like.dtype.newbyteorder(">")
+    rows = (row.tobytes() for band in bands for row in band.astype(big_endian))
+    writer.write_packed(file, rows)
 
 
 def _write_tiff(
