@@ -15,7 +15,7 @@ from chaoskit.summaries import Facts, Rows, any_map
 if TYPE_CHECKING:
     import xarray as xr
 
-    from chaoskit.cells.base import Analysis
+    from chaoskit.cells.analysis import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look, Sheet
     from chaoskit.starts.starts import Values

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import math
 import re
 from typing import Annotated
 
@@ -14,9 +15,11 @@ from scipy.special import ellipk
 
 import chaoskit
 from chaoskit.api import compute
-from chaoskit.cells.base import FlowMap
+from chaoskit.cells.cell import Cell, Compared
+from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.planning import plan
+from chaoskit.engine.recipe import is_among
 from chaoskit.kind import Kind
 from chaoskit.kinds import KINDS
 from chaoskit.model import Crossing, Event
@@ -28,25 +31,26 @@ from chaoskit.options.shared import CheckedMapOptions
 from chaoskit.starts.choice import choose_starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Variable, status_variable
-from chaoskit.trace.expr import symbol
+from chaoskit.trace.expr import symbol, where
 
 
-class Fall(FlowMap):
+class Fall(CellMap):
     def __init__(self, given):
         starts = choose_starts(given.system, given, MAP_DEFAULTS, as_map=True)
-        super().__init__(starts, choose_integration(given, MAP_DEFAULTS))
+        super().__init__(starts, choose_integration(given, MAP_DEFAULTS), given)
         passes_zero = Event(Crossing(symbol(given.system.states[0]), "both"), limit=1)
         self._solver = self.integration.solver(given.system, [passes_zero])
 
     @property
-    def results(self):
+    def cell_results(self):
         dims = self.starts.dims
         return {"fall_time": Variable(dims, "fall time", "s"), "status": status_variable(dims)}
 
-    def solve(self, values, progress=None):
-        ends = self._solver.solve(values, self.integration.t_max, progress=progress)
-        time = np.where(ends.status == Status.EVENT, ends.time, np.nan)
-        return {"fall_time": time, "status": ends.status}
+    def cell(self, recipe, values, integrator):
+        ending = recipe.solve(self._solver.using(integrator), values, self.integration.t_max)
+        time = where(is_among(ending.status, Status.EVENT), ending.time, math.nan)
+        arrays = {"fall_time": time, "status": ending.status}
+        return Cell(arrays, compared={"fall_time": Compared(time, within=0.01)})
 
 
 FALL = Kind(Fall, GivenCheckedMap, about="Map when the first state passes zero.")
@@ -81,6 +85,15 @@ def test_a_new_map_gets_a_command_a_summary_a_figure_and_a_table(cli, fall):
     assert compute("fall", **ds.attrs["settings"]).equals(ds)
     cli(ds.attrs["command"].removeprefix("chaoskit "), "--out", "again.zarr")
     assert snapshot("again.zarr") == snapshot(summary["store"])
+
+
+def test_a_new_map_is_checked_and_can_be_verified(fall):
+    options = {"system": "chain:1", "x": "theta1=0.2:3", "grid": 8}
+    ds = compute("fall", **options, verify=True)
+    assert ds.trusted.all()
+    with pytest.warns(chaoskit.ChaoskitWarning):
+        rough = compute("fall", **options, integrator="euler", dt=0.2)
+    assert rough.attrs["converged_fraction"] < 0.5
 
 
 def test_the_manual_shows_that_very_map():

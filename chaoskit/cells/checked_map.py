@@ -7,11 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.base import FlowMap, Summary, in_two_parts
+from chaoskit.cells.analysis import Summary, joined
 from chaoskit.cells.cell import Answers, Cell, CellSolver
 from chaoskit.cells.check import Check, Mask
 from chaoskit.cells.convergence import ENOUGH, tighter, time_window
+from chaoskit.cells.flow_map import FlowMap
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.refinement import ladder, name_of
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
@@ -132,7 +134,10 @@ class CheckedMap(FlowMap):
         """Which cells have a result that can be checked."""
         return np.isin(status, (Status.EVENT, Status.HORIZON))
 
-    def checked(self, statistics: TileStatistics) -> Summary:
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        return joined(super().summarise(statistics), self._checked(statistics))
+
+    def _checked(self, statistics: TileStatistics) -> Summary:
         """The summary's keys on how far the map can be trusted, with `warnings`."""
         counts, sample = statistics.counts["status"], statistics.sample
         integrated = int(counts.sum() - counts[[Status.CANNOT_FLIP, Status.NO_SUCH_START]].sum())

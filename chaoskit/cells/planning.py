@@ -10,7 +10,7 @@ from chaoskit.options.shared import AnyStarts, DeviceOption, RunOptions
 from chaoskit.store.settings import Run
 
 if TYPE_CHECKING:
-    from chaoskit.cells.base import Analysis
+    from chaoskit.cells.analysis import Analysis
     from chaoskit.engine.devices import Device
 
 _ESTIMATED = "max_steps", "classify_time"
@@ -50,8 +50,8 @@ def _with_the_system_to_solve(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _extending(name: str, turn: int, /, extend: Any, **options: Any) -> "Analysis":
-    from chaoskit.cells.base import FlowMap
     from chaoskit.cells.extension import EarlierMap
+    from chaoskit.cells.flow_map import FlowMap
 
     earlier = EarlierMap.of(extend, name, options.get("storage_options"))
     merged = earlier.options_with(options, lambda **others: plan(name, **others).run.settings)

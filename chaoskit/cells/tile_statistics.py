@@ -30,8 +30,6 @@ class TileStatistics:
     """
     first_failures: Mapping[Status, int] = field(default_factory=dict)
     """The first cell that failed in each way."""
-    open_cells: dict[Tile, NDArray[np.int64]] = field(default_factory=dict)
-    """In each tile that has any, some cells that may yet get another answer."""
 
     @classmethod
     def of(
@@ -78,7 +76,6 @@ class TileStatistics:
             {name: (min(a[0], b[0]), max(a[1], b[1])) for name, (a, b) in pairs.items()},
             _lowest_lots(both),
             dict(sorted(firsts, key=lambda pair: -pair[1])),
-            self.open_cells | other.open_cells,
         )
 
 

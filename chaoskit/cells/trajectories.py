@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.base import Pool
+from chaoskit.cells.pool import Pool
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
 from chaoskit.starts.starts import Starts, TableStarts, Values, select
 from chaoskit.status import Status

@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.cells.base import MapAnalysis
 from chaoskit.cells.integration import default_max_steps
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.cells.planning import plan
 from chaoskit.errors import InputError, one_of
 from chaoskit.numerals import number

@@ -8,7 +8,10 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from chaoskit.cells.base import FlowMap, MapAnalysis, Summary
+from chaoskit.cells.analysis import Summary
+from chaoskit.cells.flow_map import FlowMap
+from chaoskit.cells.learning_map import LearningMap
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.cells.planning import plan
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
@@ -78,7 +81,8 @@ class MapSource:
         own = {"x": x, "y": y, "grid": shape[::-1], "device": self.device}
         planned = plan(self.kind, **{**self.settings, **own})
         assert isinstance(planned, MapAnalysis)
-        planned.whole = lambda: self._whole
+        if isinstance(planned, LearningMap):
+            planned.whole = lambda: self._whole
         return planned
 
     @functools.cached_property

@@ -1,6 +1,6 @@
 """Reads a whole store, to compare every chunk with its checksum and its seal."""
 
-from chaoskit.cells.base import Pool
+from chaoskit.cells.pool import Pool
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.store.integrity import Inspector, IntegrityReport
 from chaoskit.store.store import Store

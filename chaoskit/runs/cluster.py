@@ -14,7 +14,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from chaoskit.cells.base import MapAnalysis
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.cells.planning import plan
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.errors import InputError, RunError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.cells.base import MapAnalysis
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.runs.progress import progress_of
 from chaoskit.store.arrays import describe, encoded
 from chaoskit.store.schema import Schema

@@ -8,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from chaoskit.cells.base import Analysis, MapAnalysis, SeriesAnalysis, Summary
+from chaoskit.cells.analysis import Analysis, Summary
+from chaoskit.cells.map import MapAnalysis
+from chaoskit.cells.series import SeriesAnalysis
 from chaoskit.errors import InputError, warn
 from chaoskit.files import RESULTS
 from chaoskit.numerals import spell_bytes

@@ -9,7 +9,7 @@ from typing import Any
 import dask.system
 import dask.threaded
 
-from chaoskit.cells.base import Done, Task
+from chaoskit.cells.pool import Done, Task
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.runs.progress import progress_of
 from chaoskit.runs.tile_tasks import MapRun, TileTask

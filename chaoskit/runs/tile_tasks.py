@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from chaoskit.cells.base import MapAnalysis, Pool
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import RunError
@@ -66,29 +66,12 @@ class MapRun:
 
     def perform(self, task: TileTask, progress: ProgressCallback) -> TileStatistics:
         if task.is_stored:
-            family = self._family(task.tile)
-            return self.statistics(
-                {one: self.store.read(self.tiling.region(one), self._names) for one in family}
-            )
+            return self.statistics({tile: self.read(tile) for tile in self._family(task.tile)})
         return self.keep(self.compute(task.tile, progress))
 
-    def amend(self, pool: Pool) -> None:
-        """Solve the open cells again, and count the whole map anew."""
-        stale, self.total = self.total.open_cells.keys(), TileStatistics()
-
-        def work(tile: Tile, progress: ProgressCallback) -> None:
-            arrays, cells = (
-                self.store.read(self.tiling.region(tile), self._names),
-                self.tiling.cells(tile),
-            )
-            if tile not in stale:
-                return self.count(self.statistics({tile: arrays}))
-            is_open = self.analysis.is_open(cells, arrays)
-            for name, values in self.analysis.solve_cells(cells[is_open], progress).items():
-                arrays[name][is_open] = values
-            return self.count(self.keep({tile: arrays}))
-
-        pool.map(work, dict.fromkeys(self.tiling.tiles(), 1), "tiles revised")
+    def read(self, tile: Tile) -> Arrays:
+        """The arrays that the store holds for a tile."""
+        return self.store.read(self.tiling.region(tile), self._names)
 
     def compute(self, tile: Tile, progress: ProgressCallback) -> dict[Tile, Arrays]:
         family, cells = self._family(tile), self.tiling.cells(tile)

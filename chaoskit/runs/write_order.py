@@ -2,8 +2,12 @@
 
 import logging
 
-from chaoskit.cells.base import MapAnalysis, Pool, Result, SeriesAnalysis
+from chaoskit.cells.learning_map import LearningMap
+from chaoskit.cells.map import MapAnalysis
+from chaoskit.cells.pool import Pool
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.errors import InputError, RunError
+from chaoskit.runs.open_cells import resolve_open_cells
 from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.store.arrays import describe, layout
 from chaoskit.store.backends import DOCUMENT
@@ -31,7 +35,8 @@ def fill_map(
     found: IntegrityReport | None,
 ) -> None:
     """`found` is what an earlier try at this same run left, if that is to be kept."""
-    analysis.prepare(threads)
+    if isinstance(analysis, LearningMap):
+        analysis.prepare(threads)
     job, schema = MapRun(analysis, store), analysis.schema
     # With the record, the seals are lost, and nothing shows that a chunk is this run's.
     to_do, stored = job.divide(set(found.present if found and RECORD not in found.damaged else ()))
@@ -45,10 +50,10 @@ def fill_map(
     try:
         pool.run_tiles(job, stored, "cells read back")
         pool.run_tiles(job, to_do, "cells")
-        while analysis.revise(job.total, threads):
-            job.amend(threads)
+        if isinstance(analysis, LearningMap):
+            resolve_open_cells(analysis, job, threads)
         summary, totals = analysis.summarise(job.total), analysis.totals(job.total)
-        if axis := analysis.share_axis:
+        if analysis.outcomes and (axis := analysis.outcomes.axis):
             shares = {name: own for name, own in totals.items() if "_fraction" in name}
             summary["along"] = {"name": axis.name, "values": axis.centres, **shares}
         summary["warnings"] += [] if header.is_of_this_source else [_MIXED]

@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 
 from chaoskit.analyses.attractors.basins import Basins
-from chaoskit.cells.base import FlowMap
 from chaoskit.cells.convergence import TOLERANCES_TO_TRY, adaptive, tighter
+from chaoskit.cells.flow_map import FlowMap
 from chaoskit.cells.planning import plan
 from chaoskit.drawing.labels import in_unicode, unit_of
 from chaoskit.engine.integrator import Integrator

@@ -15,7 +15,7 @@ from PIL import Image
 
 import chaoskit
 from chaoskit import ChaoskitWarning
-from chaoskit.cells.base import MapAnalysis
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.engine.solver import Solver
 from chaoskit.store import backends
 from chaoskit.store.backends import backend_at

@@ -17,7 +17,7 @@ from chaoskit.kind import Kind, Map
 if TYPE_CHECKING:
     import xarray as xr
 
-    from chaoskit.cells.base import Analysis
+    from chaoskit.cells.analysis import Analysis
     from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look
     from chaoskit.status import Status

@@ -25,11 +25,14 @@ from chaoskit.analyses.attractors.survey import Survey, require_dissipation
 from chaoskit.analyses.attractors.symmetry import Symmetry, reduced_system
 from chaoskit.analyses.attractors.traced import traced_fate
 from chaoskit.analyses.walkers.starts import just_after_a_strike
-from chaoskit.cells.base import Done, Pool, Summary
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Answers, Cell
 from chaoskit.cells.checked_map import CheckedMap
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.learning_map import LearningMap
+from chaoskit.cells.outcomes import Outcomes, sampled_axis
+from chaoskit.cells.pool import Done, Pool
 from chaoskit.cells.shares import share_variables
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import CPU
@@ -43,9 +46,8 @@ from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.random_streams import Streams
 from chaoskit.starts.starts import Cells, Starts, TableStarts, Values, select
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined, status_variable
-from chaoskit.store.tiles import Tile
 
 _MOST_VALUES = 1000  # of a parameter
 _FEWEST_SCOUTS, _MOST_SCOUTS, _CELLS_FOR_A_SCOUT = 256, 2048, 64
@@ -53,8 +55,7 @@ _OPEN_CELLS_SEARCHED = 512
 _SEED = 853
 
 
-class Basins(CheckedMap):
-    has_undecided = counts_outcomes = True
+class Basins(CheckedMap, LearningMap):
     cells_checked = 400
 
     def __init__(self, given: GivenAttractors) -> None:
@@ -89,29 +90,28 @@ class Basins(CheckedMap):
         }
 
     @property
-    def share_axis(self) -> Axis | None:
-        is_sampled = len(self.starts.dims) > len(self.starts.axes) > 0
-        return self._axis or (self.starts.axes[0] if is_sampled else None)
-
-    @property
-    def outcomes(self) -> list[str]:  # type: ignore[override]
+    def outcomes(self) -> Outcomes:
+        """They grow with the catalogue."""
         numbers = range(1, len(self.catalogue.sightings) + 1)
-        return [*map(str, numbers), "escaped", "unsettled"]
+        names = [*map(str, numbers), "escaped", "unsettled"]
+        return Outcomes(self.starts, names, self._outcome_of, has_undecided=True, axis=self._axis)
 
-    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+    def _outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         count, numbers = len(self.catalogue.sightings), arrays["attractor"].astype(np.int64)
         others = np.where(arrays["status"] == Status.ESCAPED, count, count + 1)
         return np.where((numbers > 0) & (numbers <= count), numbers - 1, others)
 
     @property
     def total_variables(self) -> dict[str, Variable]:
-        along = (self.share_axis.name,) if self.share_axis else ()
+        axis = self._axis or sampled_axis(self.starts)  # `outcomes` would search for attractors
+        along = (axis.name,) if axis else ()
         rest = (share_variables(name, along) for name in ("escaped", "unsettled") if along)
         own = report.variables(self.starts.system, along, self._axis is not None)
         return combined(own, *rest)
 
     def totals(self, statistics: TileStatistics) -> Arrays:
-        shares = self.shares(statistics, along=self.share_axis is not None)
+        outcomes = self.outcomes
+        shares = outcomes.shares_along(statistics) if outcomes.axis else outcomes.shares(statistics)
         arrays = report.arrays(self.starts.system, self._sightings(), shares, self._axis)
         return {name: arrays[name] for name in self.total_variables}
 
@@ -163,39 +163,22 @@ class Basins(CheckedMap):
             is_open |= (places == place) & ~np.isin(numbers, [0, *self.catalogue.numbers_at(place)])
         return is_open
 
-    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        statistics, cells = super().statistics(tile, arrays), self.tiling.cells(tile)
-        if len(chosen := self._lowest_lots(cells[self.is_open(cells, arrays)])):
-            statistics.open_cells[tile] = chosen
-        return statistics
-
-    def revise(self, statistics: TileStatistics, pool: Pool) -> bool:
-        cells = self._lowest_lots(
-            np.concatenate([np.zeros(0, int), *statistics.open_cells.values()])
-        )
+    def learn(self, cells: Cells, pool: Pool) -> bool:
         places = self._places_of(cells)
         starts = {int(place): cells[places == place] for place in np.unique(places)}
         for search in self.catalogue.searches:
             search.met = []  # only what holds these cells is a reason why they have not settled
         return self._explore(self.catalogue, starts, pool)
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, checked = statistics.counts["status"], self.checked(statistics)
-        system = self.starts.system
+    def findings(self, statistics: TileStatistics) -> Summary:
+        counts, shares = statistics.counts["status"], self.outcomes.shares(statistics)
         return {
-            "cells": self.starts.size,
             "settled": counts[Status.EVENT],
             "escaped": counts[Status.ESCAPED],
             "unsettled": counts[Status.HORIZON],
-            **count_unanswered(counts),
-            "attractors": report.listed(
-                system, self._sightings(), self.shares(statistics), self._axis
-            ),
+            "attractors": report.listed(self.starts.system, self._sightings(), shares, self._axis),
             "is_driven": any(search.survey.is_driven for search in self.catalogue.searches),
-            **checked,
-            "warnings": self.failures(statistics)
-            + report.warnings(self.catalogue, counts, self.integration.t_max)
-            + checked["warnings"],
+            "warnings": report.warnings(self.catalogue, counts, self.integration.t_max),
         }
 
     def _solve(
@@ -347,8 +330,8 @@ class Basins(CheckedMap):
             return cells // (self.starts.size // self._places)
         return cells % self._places
 
-    def _lowest_lots(self, cells: Cells) -> Cells:
-        """For each place. A cell's lot is its own, whatever the tiles may be."""
+    def to_learn_from(self, cells: Cells) -> Cells:
+        """The lowest lots of each place. A cell's lot is its own, whatever the tiles may be."""
         places = self._places_of(cells)
         order = np.lexsort([Streams(_SEED, cells).uniform(), places])
         ranks = np.arange(len(cells)) - np.searchsorted(places[order], places[order])

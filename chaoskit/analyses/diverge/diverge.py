@@ -18,9 +18,10 @@ from chaoskit.analyses.diverge.options import (
     GivenDiverge,
 )
 from chaoskit.analyses.diverge.twins import Pair, Twins, distances
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis, in_two_parts
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool, in_two_parts
 from chaoskit.cells.sampling import TIME_AXIS, Joints, Samples, choose_sampling
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.options.defaults import DEFAULT_SEED

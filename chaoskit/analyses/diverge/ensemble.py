@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.diverge.twins import Twins, distances, paired
-from chaoskit.cells.base import Pool
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records
 from chaoskit.starts.starts import Cloud, select

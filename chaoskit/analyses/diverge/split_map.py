@@ -7,7 +7,7 @@ from chaoskit.analyses.diverge.diverge import Divergence
 from chaoskit.analyses.diverge.options import OFFSET, SPLIT_MAP_DEFAULTS, GivenDiverge
 from chaoskit.analyses.diverge.twins import Twins, distances, paired
 from chaoskit.cells import survival
-from chaoskit.cells.base import Analysis, Summary
+from chaoskit.cells.analysis import Analysis, Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
@@ -22,7 +22,7 @@ from chaoskit.model import TIME, Event, System
 from chaoskit.model.transforms import of_twin, twin, twin_name
 from chaoskit.starts.choice import choose_perturbed, choose_starts, has_two_sides
 from chaoskit.starts.starts import Values
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import ZERO, Expr, minimum, symbol
@@ -82,17 +82,13 @@ class SplitMap(CellMap):
         statistics.counts["times"] = survival.histogram(arrays["split_time"], self.integration.end)
         return statistics
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, checked = statistics.counts["status"], self.checked(statistics)
+    def findings(self, statistics: TileStatistics) -> Summary:
+        counts = statistics.counts["status"]
         return {
-            "cells": self.starts.size,
             "split": counts[Status.EVENT],
             "no_split": counts[Status.HORIZON],
-            **count_unanswered(counts),
             "min_split_time": statistics.extremes["split_time"][0],
             **survival.Survival(statistics.counts["times"], self.integration.end).summary,
-            **checked,
-            "warnings": self.failures(statistics) + checked["warnings"],
         }
 
     @property

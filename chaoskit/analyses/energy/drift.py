@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.energy.options import DEFAULTS, TABLE_STEPS, GivenEnergy
-from chaoskit.cells.base import Analysis, FlowMap, Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.analysis import Analysis, Summary
 from chaoskit.cells.cell import Cell, CellSolver
 from chaoskit.cells.energy_drift import (
     INITIAL,
@@ -18,8 +18,11 @@ from chaoskit.cells.energy_drift import (
     require_drift,
     watching_energy,
 )
+from chaoskit.cells.flow_map import FlowMap
 from chaoskit.cells.integration import Integration, choose_integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS, Sampling, choose_sampling
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
@@ -33,7 +36,7 @@ from chaoskit.options.given import GivenMap
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.trace.expr import symbol, where
 from chaoskit.trace.parity import EVEN, have_parity
@@ -242,11 +245,5 @@ class EnergyMap(FlowMap):
         largest = where(is_whole, ending.states[LARGEST_ERROR], math.nan)
         return Cell({"max_energy_error": largest, "status": ending.status})
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        counts = statistics.counts["status"]
-        return {
-            "cells": self.starts.size,
-            **count_unanswered(counts),
-            "max_energy_error": statistics.extremes["max_energy_error"][1],
-            "warnings": self.failures(statistics),
-        }
+    def findings(self, statistics: TileStatistics) -> Summary:
+        return {"max_energy_error": statistics.extremes["max_energy_error"][1]}

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.fliptime.flips import Flips, choose_arm, require_angles
 from chaoskit.analyses.fliptime.options import DEFAULTS, GivenFlipTime
-from chaoskit.cells.base import Summary
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import ENOUGH, time_window
 from chaoskit.cells.integration import choose_integration, in_precision
+from chaoskit.cells.outcomes import Outcomes, sampled_axis
 from chaoskit.cells.sampling import Samples
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
@@ -22,7 +23,7 @@ from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import maximum, minimum, where
@@ -36,7 +37,6 @@ _LOOKS = 100  # at two runs that saw no flip, to find when they parted
 class FlipTime(CellMap):
     """The time until an arm first passes upright, for each start."""
 
-    outcomes = "flipped", "no_flip"
     end_times = "flip_time"
 
     def __init__(self, given: GivenFlipTime) -> None:
@@ -82,7 +82,13 @@ class FlipTime(CellMap):
         t_max, device = self.integration.t_max, self.integration.device
         return Scales.of(self.starts.system, self.starts.some(16), t_max, device).spans
 
-    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+    @property
+    def outcomes(self) -> Outcomes | None:
+        if not sampled_axis(self.starts):  # the summary has no use for shares
+            return None
+        return Outcomes(self.starts, ("flipped", "no_flip"), self._outcome_of)
+
+    def _outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         return np.asarray(arrays["status"] != Status.EVENT, dtype=np.uint8)
 
     def mirrored(self, arrays: Arrays) -> Arrays:
@@ -99,16 +105,12 @@ class FlipTime(CellMap):
                 statistics.counts[name] = np.bincount(counted, minlength=_TIME_BINS + 1)
         return statistics
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
+    def findings(self, statistics: TileStatistics) -> Summary:
         counts = statistics.counts["status"]
-        checked = self.checked(statistics)
         summary: Summary = {
-            "cells": self.starts.size,
             "flipped": counts[Status.EVENT],
             "no_flip": counts[Status.HORIZON],
             "cannot_flip": counts[Status.CANNOT_FLIP],
-            **count_unanswered(counts),
-            **checked,
         }
         if self.verify:
             summary["trusted_until"] = min(
@@ -116,7 +118,7 @@ class FlipTime(CellMap):
             )
         if not self.starts.dims:
             summary["flip_time"] = statistics.extremes["flip_time"][0]
-        return summary | {"warnings": self.failures(statistics) + checked["warnings"]}
+        return summary
 
     def _flips_hold_until(self, statistics: TileStatistics) -> float:
         """The latest time such that 99% of the flips in any span that ends there are trusted."""

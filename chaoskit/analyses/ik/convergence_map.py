@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.base import MapAnalysis, Summary
+from chaoskit.cells.analysis import Summary
+from chaoskit.cells.map import MapAnalysis
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.mechanics.ik.arm import Floats

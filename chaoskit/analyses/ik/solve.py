@@ -15,7 +15,9 @@ from chaoskit.analyses.ik.goals import (
     choose_targets,
 )
 from chaoskit.analyses.ik.options import DAMPING, DEFAULTS, ITERATIONS, RELATIVE_TOL, GivenIk
-from chaoskit.cells.base import Analysis, Pool, Result, SeriesAnalysis
+from chaoskit.cells.analysis import Analysis
+from chaoskit.cells.pool import Pool
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError, one_of, refuse_with

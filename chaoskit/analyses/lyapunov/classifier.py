@@ -10,7 +10,7 @@ from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
 from chaoskit.analyses.lyapunov.long_run import LongRun, can_settle
 from chaoskit.analyses.lyapunov.options import STEPS_TO_WAIT
 from chaoskit.analyses.lyapunov.verdicts import ALIGNED, Evidence, Verdict, judge
-from chaoskit.cells.base import Summary, in_two_parts
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, CellSolver
 from chaoskit.cells.convergence import tighter
 from chaoskit.cells.energy_drift import (
@@ -22,6 +22,7 @@ from chaoskit.cells.energy_drift import (
 )
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from chaoskit.analyses.lyapunov.benettin import TangentQR
-from chaoskit.cells.base import Pool
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Samples, Sampling
 from chaoskit.cells.trajectories import follow
 from chaoskit.engine.solver import Floats, Records

@@ -22,7 +22,7 @@ from chaoskit.analyses.lyapunov.options import (
 )
 from chaoskit.analyses.lyapunov.spectrum import Spectrum
 from chaoskit.analyses.lyapunov.verdicts import Verdict
-from chaoskit.cells.base import Analysis, Summary, in_two_parts
+from chaoskit.cells.analysis import Analysis, Summary, joined
 from chaoskit.cells.cell import Cell
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
@@ -32,6 +32,8 @@ from chaoskit.cells.integration import (
     in_precision,
     whole_steps,
 )
+from chaoskit.cells.outcomes import Outcomes
+from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.sampling import choose_sampling
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
@@ -40,7 +42,7 @@ from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values, select
-from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.status import Status, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
@@ -121,8 +123,6 @@ def _span_of_a_map(starts: Starts, given: GivenLyapunov) -> tuple[Integration, S
 class LyapunovMap(CellMap):
     """The growth of tangent vectors for each cell, with any indicators and a verdict."""
 
-    has_undecided = counts_outcomes = True
-
     def __init__(
         self, starts: Starts, integration: Integration, span: Span, count: int, given: GivenLyapunov
     ) -> None:
@@ -138,7 +138,6 @@ class LyapunovMap(CellMap):
         if classify_time and classify_time > 1e300 * integration.integrator.tick:
             raise InputError("--classify-time is more steps than can be counted: lower it.")
         self.classify_time: float | None = classify_time
-        self.outcomes = ("chaotic", "regular", "undecided") if classify_time else ()
         options = {"classify": True, "classify_time": classify_time} if classify_time else {}
         options |= {"count": count} if count > 1 else {}
         options |= integration.settings | {"no_shortcuts": not shortcuts}
@@ -203,22 +202,26 @@ class LyapunovMap(CellMap):
             statistics.counts["settled"] = np.asarray(np.isfinite(arrays["settle_time"]).sum())
         return statistics
 
-    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+    @property
+    def outcomes(self) -> Outcomes | None:
+        if not self.classify_time:
+            return None
+        names = "chaotic", "regular", "undecided"
+        return Outcomes(self.starts, names, self._outcome_of, has_undecided=True)
+
+    def _outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         order = Verdict.CHAOTIC, Verdict.REGULAR, Verdict.NOT_YET_CONVERGED, Verdict.NO_VERDICT
         return np.asarray(np.argsort(order)[arrays["verdict"]])
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, checked = statistics.counts["status"], self.checked(statistics)
-        warnings, known = checked["warnings"], has_answer(statistics.sample["status"])
+    def findings(self, statistics: TileStatistics) -> Summary:
+        warnings = []
+        known = has_answer(statistics.sample["status"])
         summary: Summary = {
-            "cells": self.starts.size,
-            **count_unanswered(counts),
             "min_exponent": statistics.extremes["exponent"][0],
             "max_exponent": statistics.extremes["exponent"][1],
             "start_vector": self.vector,
             "is_long_time": self._is_long_time,
             "collapsed": statistics.counts["collapsed"],
-            **checked,
         }
         if self._may_settle and statistics.counts["settled"]:
             summary["settled_late"] = statistics.counts["settled"]
@@ -230,13 +233,18 @@ class LyapunovMap(CellMap):
             and np.isnan(statistics.sample["descriptor"][known]).any()
         ):
             warnings.append("Some cells have no descriptor, since they fail when run backwards.")
+        summary["warnings"] = warnings
+        if outcomes := self.outcomes:
+            summary = joined(summary, self._classifier.summarise(statistics))
+            summary["chaotic_fraction_error"] = outcomes.shares(statistics).errors[0]
+        return summary
+
+    def summarise(self, statistics: TileStatistics) -> Summary:
+        summary = super().summarise(statistics)
         if self.classify_time:
-            summary |= self._classifier.summarise(statistics)
-            summary["chaotic_fraction_error"] = self.shares(statistics).errors[0]
-            fractions = checked["converged_fraction"], summary["verdicts_converged_fraction"]
+            fractions = summary["converged_fraction"], summary["verdicts_converged_fraction"]
             summary["converged_fraction"] = min(fractions)
-            warnings += summary.pop("warnings")
-        return summary | {"warnings": self.failures(statistics) + warnings}
+        return summary
 
     @functools.cached_property
     def _classifier(self) -> Classifier:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from chaoskit.analyses.lyapunov.estimates import SAMPLES, Exponents, end_of_chaos
 from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun
 from chaoskit.analyses.lyapunov.verdicts import EXPONENTIAL, Evidence, Verdict, judge
-from chaoskit.cells.base import Pool
 from chaoskit.cells.energy_drift import LARGEST_ERROR, watching_energy
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Samples, Sampling
 from chaoskit.cells.trajectories import follow
 from chaoskit.engine.integrator import Integrator

@@ -16,14 +16,15 @@ from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun, can_settle
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.lyapunov.settling import Follower, History, settled
 from chaoskit.analyses.lyapunov.verdicts import Evidence, Verdict, judge
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.cell import CellSolver
 from chaoskit.cells.convergence import solve_tighter, tighter
 from chaoskit.cells.energy_drift import report_drift
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Sampling, time_axis
 from chaoskit.cells.scales import Scales
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, Crossing, System
 from chaoskit.model.transforms import retimed

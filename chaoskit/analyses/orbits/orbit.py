@@ -21,10 +21,11 @@ from chaoskit.analyses.orbits.rest import survey_from
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.analyses.walkers.starts import just_after_a_strike
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.integrator import PERTURBING
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError

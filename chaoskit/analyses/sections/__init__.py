@@ -16,7 +16,7 @@ from chaoskit.kind import Kind, Series
 if TYPE_CHECKING:
     import xarray as xr
 
-    from chaoskit.cells.base import Analysis
+    from chaoskit.cells.analysis import Analysis
     from chaoskit.drawing.style import Look, Sheet
 
 

@@ -11,10 +11,11 @@ from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.options import BIFURCATION_DEFAULTS, GivenBifurcation
 from chaoskit.analyses.sections.surfaces import choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
-from chaoskit.cells.base import Pool, Result
 from chaoskit.cells.convergence import tighter
 from chaoskit.cells.impacts import fall_wording
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool
+from chaoskit.cells.series import Result
 from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError

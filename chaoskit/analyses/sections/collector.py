@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.sections.agreement import Trace
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.convergence import solve_tighter
 from chaoskit.cells.energy_drift import (
     LARGEST_ERROR,
@@ -21,8 +21,10 @@ from chaoskit.cells.energy_drift import (
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.impacts import as_walk
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Samples
 from chaoskit.cells.scales import Scales
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.cells.trajectories import Ends, follow
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Records, Solver

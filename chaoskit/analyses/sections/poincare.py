@@ -5,9 +5,10 @@ import functools
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.options import POINCARE_DEFAULTS, GivenPoincare
 from chaoskit.analyses.sections.surfaces import choose_section, plane
-from chaoskit.cells.base import Pool, Result
 from chaoskit.cells.impacts import fall_wording
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool
+from chaoskit.cells.series import Result
 from chaoskit.cells.trajectories import member_arrays, member_variables
 from chaoskit.starts.choice import choose_starts
 from chaoskit.store.schema import Variable, combined, status_variable

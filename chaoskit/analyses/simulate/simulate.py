@@ -12,13 +12,14 @@ from chaoskit.analyses.simulate import trust
 from chaoskit.analyses.simulate.impact_log import StrikeLog
 from chaoskit.analyses.simulate.options import DEFAULTS, SPREAD, GivenSimulate
 from chaoskit.analyses.walkers.starts import time_for
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis
 from chaoskit.cells.convergence import solve_tighter
 from chaoskit.cells.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.impacts import as_walk, fall_wording, require_strikes
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Joints, Samples, Sampling, choose_sampling, time_axis
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.cells.trajectories import Ends, follow, member_arrays, member_variables
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records, Solution, Solver

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from chaoskit.analyses.sweep.formulas import Formulas, named_texts
 from chaoskit.analyses.sweep.options import DEFAULTS, GivenSweep
 from chaoskit.cells import survival
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.averages import STANDARD_ERRORS
-from chaoskit.cells.base import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import time_window
 from chaoskit.cells.extension import EarlierMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import Integration, choose_integration, in_precision
+from chaoskit.cells.outcomes import Outcomes
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.cells.watch import Watch
@@ -29,7 +30,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered, has_answer
+from chaoskit.status import Status, has_answer
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.derivatives import partial
@@ -44,8 +45,6 @@ _OF_THE_SPREAD, _OF_THE_SIZE = 1e-3, 1e-5  # within which a tighter run's value 
 class Sweep(CellMap):
     """The values of `--observe`, and the time and outcome of `--until`, for each start."""
 
-    counts_outcomes = True
-
     def __init__(self, given: GivenSweep) -> None:
         system = given.system
         starts = choose_starts(system, given, DEFAULTS, as_map=True)
@@ -59,7 +58,6 @@ class Sweep(CellMap):
             raise InputError(
                 f"The outcome {min(taken)} has a meaning already: rename that --until."
             )
-        self.outcomes = (*self._stops, _NONE) if self._stops else ()
 
         self._formulas = formulas = Formulas(system)
         self._observed = {name: formulas.observed(name, text) for name, text in self._texts.items()}
@@ -146,7 +144,13 @@ class Sweep(CellMap):
         # How closely a formula's value must agree depends on the horizon.
         return super().has_ended(arrays) & (not (self.verify and self._observed))
 
-    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+    @property
+    def outcomes(self) -> Outcomes | None:
+        if not self._stops:
+            return None
+        return Outcomes(self.starts, (*self._stops, _NONE), self._outcome_of)
+
+    def _outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         return np.where(arrays["outcome"], arrays["outcome"] - 1, len(self._stops))
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
@@ -160,15 +164,13 @@ class Sweep(CellMap):
         statistics.counts["without a value"] = np.array(lacking, dtype=np.int64)
         return statistics
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        counts = statistics.counts["status"]
-        checked = self.checked(statistics)
-        warnings = self.failures(statistics) + checked["warnings"]
-        summary: Summary = {"cells": self.starts.size, **count_unanswered(counts)}
-        if self._stops:
-            shares = self.shares(statistics)
-            summary["stopped"] = counts[Status.EVENT]
-            summary["outcomes"] = {name: shares.summary(i) for i, name in enumerate(self.outcomes)}
+    def findings(self, statistics: TileStatistics) -> Summary:
+        warnings = []
+        summary: Summary = {}
+        if outcomes := self.outcomes:
+            shares = outcomes.shares(statistics)
+            summary["stopped"] = statistics.counts["status"][Status.EVENT]
+            summary["outcomes"] = {name: shares.summary(i) for i, name in enumerate(outcomes.names)}
             summary |= survival.Survival(statistics.counts["times"], self.integration.end).summary
         ranged = [*self._observed, *(["stop_time"] if self._stops else [])]
         summary["ranges"] = {name: statistics.extremes[name] for name in ranged}
@@ -180,7 +182,7 @@ class Sweep(CellMap):
             )
             if lacking:
                 warnings.append(f"Cells where {name} has no finite value{early}: {lacking:,}.")
-        return summary | checked | {"warnings": warnings}
+        return summary | {"warnings": warnings}
 
     @property
     def diagnosis(self) -> Diagnosis:

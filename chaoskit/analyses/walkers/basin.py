@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.walkers.options import BASIN_DEFAULTS, GivenBasin
 from chaoskit.analyses.walkers.starts import just_after_a_strike, time_for
-from chaoskit.cells.base import Summary
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.impacts import (
@@ -20,6 +20,7 @@ from chaoskit.cells.impacts import (
     require_strikes,
 )
 from chaoskit.cells.integration import Integration, choose_integration
+from chaoskit.cells.outcomes import Outcomes
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
@@ -32,7 +33,7 @@ from chaoskit.options.given import GivenMethod
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
-from chaoskit.status import Status, count_unanswered
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import where
@@ -94,9 +95,6 @@ def _framed(cells: Starts, device: Device | None) -> Starts:
 
 
 class Basin(CellMap):
-    outcomes = "fell", "still_walking"
-    counts_outcomes = True
-
     def __init__(self, starts: Starts, integration: Integration, given: GivenBasin) -> None:
         super().__init__(starts, integration, given)
         self.steps = steps = given.steps
@@ -124,7 +122,11 @@ class Basin(CellMap):
             status = where(is_among(ending.status, code), renamed, status)
         return Cell({"steps": steps, "status": status}, {"steps": Compared(steps)})
 
-    def outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.starts, ("fell", "still_walking"), self._outcome_of)
+
+    def _outcome_of(self, arrays: Arrays) -> NDArray[np.integer]:
         return np.where(arrays["status"] == Status.EVENT, 0, 1)
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
@@ -133,25 +135,21 @@ class Basin(CellMap):
         statistics.counts["out of time"] = np.asarray(short.sum())
         return statistics
 
-    def summarise(self, statistics: TileStatistics) -> Summary:
+    def findings(self, statistics: TileStatistics) -> Summary:
         counts, sample = statistics.counts["status"], statistics.sample
-        checked = self.checked(statistics)
-        warnings = checked["warnings"]
+        warnings = []
         if late := int(statistics.counts["out of time"]):
             warnings.append(
                 f"Cells that count as still walking, but had taken fewer than {self.steps:,} steps "
                 f"when --t-max {spell(self.integration.t_max)} ran out: {late:,}."
             )
-        shares = self.shares(statistics)
+        shares = self.outcomes.shares(statistics)
         return {
-            "cells": self.starts.size,
             "fell": counts[Status.EVENT],
             "still_walking": counts[Status.HORIZON],
             "still_walking_fraction": shares.fractions[1],
             "still_walking_fraction_error": shares.errors[1],
             "out_of_time": late,
-            **count_unanswered(counts),
-            **checked,
             **({} if self.starts.dims else {"steps": sample["steps"][0]}),
-            "warnings": self.failures(statistics) + warnings,
+            "warnings": warnings,
         }

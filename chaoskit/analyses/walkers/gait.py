@@ -19,10 +19,12 @@ from chaoskit.analyses.walkers.options import GAIT_DEFAULTS, GivenGait
 from chaoskit.analyses.walkers.orbit_search import OrbitFinder
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.verification import Verdicts, verify
-from chaoskit.cells.base import Pool, Result, SeriesAnalysis, Summary
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.impacts import require_strikes
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS
+from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
 from chaoskit.starts.choice import choose_starts
