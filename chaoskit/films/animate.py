@@ -103,7 +103,7 @@ def usual_scene(ds: xr.Dataset) -> str:
     kind, form = kind_named(ds.attrs["kind"]), form_of(ds.attrs)
     if isinstance(form, Map) and ds.status.ndim == 2:
         return form.scene
-    if kind.scene or not kind.starts:
+    if kind.scene or not kind.has_motion:
         return kind.scene or "arms"  # which will say that there is no motion
     if (system := stored_system(ds.attrs["settings"])).walking:
         return "walker"

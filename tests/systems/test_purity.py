@@ -14,8 +14,8 @@ from chaoskit.kernels.batch import BatchFunction
 UNSUPPORTED = "(?i)noise and delay are not supported"
 IMPORTS = """
 import collections, dataclasses, datetime, functools, itertools, logging, math, os, queue
-import random, secrets, time, types
-import numpy as np, scipy.linalg, scipy.stats
+import random, secrets, threading, time, types
+import numpy as np, pandas as pd, scipy.linalg, scipy.stats
 """
 
 
@@ -61,6 +61,9 @@ N = 10_000  # calls, before any memory shows
 IMPURE = [
     *((setup, f"return -x + ({draw} < 1e-9)") for setup, draw in RARELY),
     ("", "return -x + np.random.normal(0, k)"),
+    ("s = pd.Series({'n': 0})", f"s['n'] += 1 | return x + (s['n'] > {N})"),
+    ("d = pd.DataFrame({'n': [0]})", f"d.loc[0, 'n'] += 1 | return x + d.n[0] // {N}"),
+    ("a = threading.local() | a.n = 0", f"a.n += 1 | return -x + a.n // {N}"),
     ("", "return -x + (1 if np.random.rand() < k else 0)"),
     (f"past = [1.2] * {N}", "past.append(x) | return past.pop(0) - x"),
     (f"past = [1.2] * {N}", "past.insert(0, x) | del past[-1] | return past[-1] - x"),
@@ -112,6 +115,7 @@ def test_noise_and_memory_are_refused(setup, body):
 
 
 PURE = [
+    ("d = pd.DataFrame({'a': [1.0], 'b': [2]})", "return -k * x * d.to_numpy()[0, 0]"),
     ("out = np.zeros(1)", "out[0] = -k * x | return out"),
     ("out = [0.0]", "out[0] = -k * x | return out"),
     ("out = []", "out.clear() | out.append(-k * x) | return out"),

@@ -145,6 +145,7 @@ class Checked:
         trivial = self.path.shape[1] - len(self.nontrivial)
         errors = 2 * floquet.shifts(self.nontrivial, self.tighter_multipliers)
         errors += _LEAST_MULTIPLIER_ERROR * np.abs(self.nontrivial)
+        errors[np.abs(self.nontrivial) > 1e299] = math.inf  # it is too large for a float
         if self.error == math.inf:
             errors[:] = math.inf
         multipliers = np.append(self.nontrivial, np.ones(trivial, dtype=np.complex128))

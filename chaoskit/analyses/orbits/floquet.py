@@ -24,7 +24,7 @@ class Stability(IntEnum):
 
 def largest_first(values: Multipliers) -> NDArray[np.intp]:
     """The order along the last axis. Of a complex pair, the upper comes first."""
-    return np.lexsort((-values.imag, -np.abs(values).round(12)), axis=-1)
+    return np.lexsort((-values.imag, -np.minimum(np.abs(values), 1e200).round(12)), axis=-1)
 
 
 def moduli(values: Multipliers, errors: Floats | float = np.inf) -> Floats:

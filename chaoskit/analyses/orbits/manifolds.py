@@ -47,7 +47,7 @@ def manifolds(
     factors, basis, multipliers = monodromy.factors, monodromy.basis, monodromy.multipliers
     if len(multipliers) != 2 or not abs(multipliers[1]) < 1 < abs(multipliers[0]) / _LEAST_STRETCH:
         return None
-    (a, b), (c, d) = product = reduce(np.matmul, factors[::-1])
+    (a, b), (c, d) = product = reduce(_direction_of_product, factors[::-1], np.eye(2))
     cut = _Cut(shooting, orbit, path, integration)
     points = np.full((3, 2, MOST_POINTS), math.nan)
     found = [cut.follow(system, orbit.nodes[0, :1], 1.001)]
@@ -169,3 +169,9 @@ class _Cut:
                 ]
             found.append(segments.gap(targets) * segments.tracing.unit)
         return np.concatenate(found)
+
+
+def _direction_of_product(left: Floats, right: Floats) -> Floats:
+    """Their product, scaled so that a very unstable orbit's does not overflow."""
+    product = left @ right
+    return np.asarray(product / np.abs(product).max())

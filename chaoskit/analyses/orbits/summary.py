@@ -74,7 +74,9 @@ def _multipliers(orbit: Facts) -> list[str]:
     pairs, texts = orbit["multipliers"], []
     errors = orbit.get("multiplier_errors", [0] * len(pairs))
     for (real, imaginary), error in zip(pairs, errors, strict=True):
-        if imaginary > 0:
+        if max(abs(real), abs(imaginary)) > 1e299:  # it has stopped at the edge of the floats
+            texts.append("over 1e299 in size")
+        elif imaginary > 0:
             texts.append(f"{_number(real, error, 6)} ± {_number(imaginary, error, 6)}i")
         elif imaginary == 0:
             texts.append(_number(real, error, 6))

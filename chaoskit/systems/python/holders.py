@@ -145,6 +145,22 @@ class Lump(Holder):
             target[...] = np.frombuffer(saved, target.dtype).reshape(target.shape)
 
 
+class Frame(Lump):
+    """A pandas Series or DataFrame."""
+
+    def __init__(self, target: Any, name: str) -> None:
+        super().__init__(target, name)
+        self._copies: dict[str, Any] = {}
+
+    def read(self) -> Contents:
+        text = self.target.to_csv()
+        self._copies.setdefault(text, self.target.copy())
+        return {"all": text}
+
+    def write(self, contents: Contents) -> None:
+        self.target.__setstate__(self._copies[contents["all"]].copy().__getstate__())
+
+
 class RandomState(Holder):
     """A generator of random numbers, or the module `random` or `np.random` with its own."""
 

@@ -6,6 +6,7 @@ import functools
 import queue
 import random
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import (
     BuiltinMethodType,
@@ -24,6 +25,7 @@ from chaoskit.systems.python.callers import is_users, names_in, package_of
 from chaoskit.systems.python.holders import (
     Attributes,
     Contents,
+    Frame,
     Holder,
     Lump,
     RandomState,
@@ -35,8 +37,15 @@ from chaoskit.systems.python.traced import TracedArray
 
 _PLAIN = {int, float, complex, bool, str, bytes, type(None), np.float64, np.int64}
 _METHODS = MethodType, BuiltinMethodType, MethodWrapperType
-_CONTAINERS = SimpleNamespace, queue.Queue, collections.UserList, collections.UserDict
+_CONTAINERS = (
+    SimpleNamespace,
+    queue.Queue,
+    threading.local,
+    collections.UserList,
+    collections.UserDict,
+)
 _LARGEST_ARRAY = 2**27  # bytes. A larger one is taken for data, and not copied
+_LARGEST_FRAME = 10_000  # cells, likewise
 _DEPTH_IN_A_LIBRARY = 3  # enough for the generator in one of scipy's distributions
 
 
@@ -168,6 +177,9 @@ class Snapshot:
                 self._hold(Row(value, name))
             elif value.flags.writeable and value.nbytes <= _LARGEST_ARRAY:
                 self._holders.append(Lump(value, name))
+        elif package_of(type(value).__module__) == "pandas" and hasattr(value, "to_csv"):
+            if value.size <= _LARGEST_FRAME:
+                self._holders.append(Frame(value, name))
         elif isinstance(value, tuple):
             for item in value:
                 self._meet(name, item)

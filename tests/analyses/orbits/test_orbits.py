@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import flow, reference
+from helpers import flow, reference, warnings_allowed
 from scipy.integrate import solve_ivp
 from scipy.special import ellipk
 
@@ -297,3 +297,12 @@ def test_what_has_no_meaning_is_refused(cli, line, words):
     reply = cli(f"orbit {line}")
     assert reply.code == 2
     assert words in reply.err
+
+
+@warnings_allowed
+def test_a_state_of_rest_may_be_too_unstable_for_a_float():
+    contact = "900*(1 + 0.1*cos(2*pi*t))*S*I"
+    system = flow({"S": 1, "I": 0}, S=f"0.02 - 0.02*S - {contact}", I=f"{contact} - 100*I")
+    ds = chaoskit.orbit(system=system, period=1)
+    assert ds.attrs["stability"] == "unstable"
+    assert ds.multipliers_real.values.ravel()[1] == pytest.approx(np.exp(-0.02))
