@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.scales import Scales
+from chaoskit.cells.scales import Scales, points_near
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
@@ -85,16 +85,15 @@ def conserves_energy(system: System, values: Values) -> bool:
         return False
     if switch_in_time([system.mechanics.energy]):
         return False
-    count, rng = len(values[system.states[0]]), np.random.default_rng(0)
-    points = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
-    size = len(points[system.states[0]])
+    count = len(values[system.states[0]])
+    some = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
+    size = len(some[system.states[0]])
     spans, duration = np.ones(len(system.states)), 9.0
     if not system.is_tame:
-        scales = Scales.of(system, points)
+        scales = Scales.of(system, some)
         spans, duration = scales.spans, np.nan_to_num(100 * scales.step, nan=duration)
-    for name, span in zip(system.states, spans, strict=True):
-        points[name] = points[name] + 0.1 * span * rng.random(size)
-    points["t"] = duration * rng.random(size)
+    points = points_near(system, some, spans, size)
+    points["t"] = duration * np.random.default_rng(1).random(size)
     if system.mechanics.power is not None:
         return not BatchFunction([system.mechanics.power])(points).any()
     rate, bulk = BatchFunction(_rate_of_energy(system, system.mechanics.energy))(points)

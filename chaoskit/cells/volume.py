@@ -1,14 +1,37 @@
 """Whether a system keeps volume in phase space. If so, its motion can never settle."""
 
+import functools
+
 import numpy as np
 
+from chaoskit.cells.scales import points_near
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.model.switches import located
-from chaoskit.starts.starts import Values, select
-from chaoskit.trace.derivatives import derivative_along, partial
+from chaoskit.starts.starts import Values
+from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol, total
+
+_ROUNDING = 1e-12
+
+
+def keeps_volume(system: System, values: Values, spans: Floats, duration: float) -> bool:
+    """Whether it does so near these starts, for so long. Impacts and switches count against it.
+
+    A flow must have no divergence, and a discrete map a Jacobian whose determinant is ±1.
+    """
+    if system.strikes or located(system).switches:
+        return False
+    points = points_near(system, values, spans)
+    if system.is_discrete:
+        with np.errstate(all="ignore"):
+            volumes = np.abs(np.linalg.det(jacobian_at(system, points)))
+        return bool(np.allclose(volumes, 1, rtol=0, atol=_ROUNDING))
+    terms = divergence_terms(system)
+    points["t"] = duration * np.linspace(0, 1, 17)[:, None]
+    divergence, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
+    return bool((np.abs(divergence) <= _ROUNDING * bulk).all())
 
 
 def divergence_terms(system: System) -> list[Expr]:
@@ -16,30 +39,15 @@ def divergence_terms(system: System) -> list[Expr]:
     return [partial(rate, symbol(name)) for name, rate in system.rhs.items()]
 
 
-def points_near(system: System, values: Values, spans: Floats) -> Values:
-    """Sixteen states near these starts that lie in no special place."""
-    rng, count = np.random.default_rng(0), len(values[system.states[0]])
-    points = select(values, np.linspace(0, count - 1, 16).astype(int))
-    for name, span in zip(system.states, spans, strict=True):
-        points[name] = points[name] + 0.1 * span * rng.random(16)
-    return points
+def jacobian_at(system: System, points: Values) -> Floats:
+    """The Jacobian of the right-hand side at each point, as [..., equation, state]."""
+    size = len(system.states)
+    entries = np.moveaxis(_jacobian_function(system)(points)[:-1], 0, -1)
+    return entries.reshape(*entries.shape[:-1], size, size)
 
 
-def keeps_volume(system: System, values: Values, spans: Floats, duration: float) -> bool:
-    """Whether it does so near these starts, for so long. Impacts and switches count against it."""
-    if system.strikes or located(system).switches:
-        return False
-    points, size = points_near(system, values, spans), len(system.states)
-    if system.is_discrete:
-        rates = list(system.rhs.values())
-        columns = [derivative_along(rates, {x: 1}) for x in system.state_symbols]
-        entries = [entry for column in columns for entry in column]
-        # The extra output gives a constant Jacobian a value at every point.
-        table = BatchFunction([*entries, system.state_symbols[0]])(points)[:-1]
-        with np.errstate(all="ignore"):
-            volumes = np.abs(np.linalg.det(table.T.reshape(-1, size, size)))
-        return bool(np.allclose(volumes, 1, rtol=0, atol=1e-12))
-    terms = divergence_terms(system)
-    points["t"] = duration * np.linspace(0, 1, 17)[:, None]
-    divergence, bulk = BatchFunction([total(terms), total(map(abs, terms))])(points)
-    return bool((np.abs(divergence) <= 1e-12 * bulk).all())
+@functools.lru_cache(maxsize=8)
+def _jacobian_function(system: System) -> BatchFunction:
+    """The entries row by row, and a spare that gives even constants a value for every point."""
+    entries = [partial(rate, x) for rate in system.rhs.values() for x in system.state_symbols]
+    return BatchFunction([*entries, system.state_symbols[0]])

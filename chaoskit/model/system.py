@@ -9,7 +9,7 @@ from typing import Any
 from chaoskit.model.events import Event
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import ZERO, Expr, Scalar, symbol
-from chaoskit.trace.graph import substitute, substitute_within, symbols_in, walk
+from chaoskit.trace.graph import substitute, substitute_within, symbols_in
 from chaoskit.trace.parity import ODD, have_parity
 from chaoskit.trace.smoothness import is_gentle
 
@@ -186,22 +186,6 @@ class System:
     def is_odd(self) -> bool:
         """Whether negating every state is proven to turn one motion into another."""
         return not self.events and have_parity(ODD, list(self.rhs.values()), self.state_symbols)
-
-    @property
-    def driving_period(self) -> Expr | None:
-        """Known if time appears only in sines and cosines, all of one frequency."""
-        rhs = list(self.rhs.values())
-        waves = [x for x in walk(rhs) if x.op in ("sin", "cos") and TIME in symbols_in([x])]
-        rates = set(derivative_along([wave.args[0] for wave in waves], {TIME: 1}))
-        leftovers = symbols_in(
-            substitute(rhs, {wave: symbol(f"@wave{id(wave)}") for wave in waves})
-        )
-        steady = {TIME, *self.state_symbols}.isdisjoint(symbols_in(rates))
-        return (
-            math.tau / abs(rates.pop())
-            if len(rates) == 1 and steady and TIME not in leftovers
-            else None
-        )
 
     def substituted(self, replacements: Mapping[Expr, Scalar]) -> "System":
         """This system, with those replacements in every formula that it holds, however deep."""

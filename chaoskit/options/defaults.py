@@ -23,6 +23,9 @@ DEFAULT_SEED = 0
 DEFAULT_ELBOW = "down"
 DEFAULT_DIRECTION = "up"
 DEFAULT_PATIENCE = 20.0
+STEPS_TO_SETTLE = 80_000
+PERIODS_TO_SETTLE = 500
+"""A motion is given the longer of these to reach its attractor: steps, or driving periods."""
 
 
 @dataclass(frozen=True, kw_only=True)

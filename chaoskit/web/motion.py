@@ -9,11 +9,12 @@ import xarray as xr
 
 from chaoskit.cells.convergence import tighter
 from chaoskit.cells.integration import choose_integration
-from chaoskit.cells.scales import Scales, pilot_run, typical
+from chaoskit.cells.pilot import pilot_run
+from chaoskit.cells.scales import Scales, typical
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import evaluated
-from chaoskit.engine.solver import Solver
+from chaoskit.engine.solver import Floats, Solver
 from chaoskit.engine.wasm.module import Module
 from chaoskit.engine.wasm.recipe import PageRecipe
 from chaoskit.films.core.artists import Body
@@ -31,12 +32,14 @@ from chaoskit.web.computing import Computing
 
 _OFFSET = "@offset"
 _SHARE = 1e-3  # of how far its state ranges: about the offset of a twin
+_LEAST_ROUNDINGS = 100  # in an offset, however narrow the map
 _SAMPLES = 480  # in a second of play: enough for a tenth of the speed
 _STEPS, _ITERATIONS = 25, 10  # in a second of play
 _FOR_EVER = 1e7  # seconds of play
 
 
 def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str, Any]:
+    """What the page needs to play one start. The code that it runs is added to `module`."""
     starts, settings, integration = computing.starts, computing.settings, computing.integration
     if integration.integrator.precision.is_paired:
         integration = choose_integration(
@@ -53,7 +56,8 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
     places = [x for point in points for x in point]
     every = 1 if system.is_discrete else pace / _SAMPLES
     perturbed = choose_perturbed(system, settings.get("perturb"))
-    offset = 10.0 ** math.floor(math.log10(_SHARE * scales.spans[system.states.index(perturbed)]))
+    swept = some[perturbed] if perturbed in computing.names[:2] else None
+    offset = _twin_offset(scales.spans[system.states.index(perturbed)], swept)
     solver = Solver(system, [Event(Schedule(0, every), record=tuple(places))], subject.integrator)
 
     def recipe(integrator: Integrator | None) -> dict[str, Any]:
@@ -91,6 +95,15 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
     }
 
 
+def _twin_offset(span: float, swept: Floats | None) -> float:
+    """A power of ten that is small beside a state's span, and beside the map's range of it."""
+    offset = _SHARE * span
+    if swept is not None and np.ptp(swept):
+        least = _LEAST_ROUNDINGS * math.ulp(np.abs(swept).max())
+        offset = min(offset, max(_SHARE * np.ptp(swept), least))
+    return 10.0 ** math.floor(math.log10(offset))
+
+
 def _plane(subject: Subject, axes: list[str]) -> list[str] | None:
     """The two states to draw, unless it has a body. A lone state is drawn against the time."""
     if subject.system.presentation.joints and not subject.system.is_discrete:
@@ -113,8 +126,8 @@ def _pace(subject: Subject, scales: Scales) -> float:
     if subject.system.is_discrete:
         return _ITERATIONS
     # Steps may be short at first, in a transient, or later, on the way to blowing up.
-    ends, *_ = pilot_run(subject.system, subject.values, subject.last, CPU, _STEPS)
-    step = np.fmax(typical(ends.time / np.maximum(ends.steps, 1)), scales.step)
+    first = pilot_run(subject.system, subject.values, subject.last, CPU, _STEPS)
+    step = np.fmax(typical(first.mean_steps), scales.step)
     pace = subject.last / 10 if math.isnan(step) else _STEPS * step
     is_real = subject.system.presentation.joints and 0.1 < pace < 10
     return 1.0 if is_real else float(np.format_float_scientific(pace, precision=0))

@@ -1,8 +1,10 @@
 """Finds attractors, and maps their basins.
 
-`symmetry` takes out any common turn of the phases, and `rotation` puts it back. `survey` gives the
-system's own units. `flow` follows states until a known attractor claims them. `search` examines
-those that none claims, `catalogue` numbers what it finds, and `basins` is the map.
+`basins` is the map. `slices` cuts it along any swept parameter, and `finder` runs a `search` in
+each slice. `flow` follows states until a known attractor claims them, and the search examines those
+that none claims: `orbits` tells a rest state or a cycle, and `ensembles` a chaotic or quasiperiodic
+set. `catalogue` numbers what is found. `symmetry` first takes out any common turn of the phases,
+and `rotation` puts it back.
 """
 
 from __future__ import annotations

@@ -14,6 +14,8 @@ PORTRAIT_SAMPLES = 4096
 
 
 class Motion(IntEnum):
+    """The kinds of attractor, simplest first. The numbers are stored."""
+
     FIXED_POINT = 1
     PERIODIC = 2
     QUASIPERIODIC = 3
@@ -22,27 +24,36 @@ class Motion(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Attractor:
+    """A set that draws in its neighbours."""
+
     motion: Motion
     target: Target
+    """What claims a trajectory for it."""
     state: Floats
-    """A state on it, at the survey's phase."""
+    """A state on it, at the regime's phase."""
     portrait: Floats
     """[state, sample]. In a driven flow, they are at whole periods. The first is its `point`."""
     exponent: float
+    """The largest Lyapunov exponent."""
     exponent_error: float
     period: float = math.nan
+    """In base periods if the system is driven or discrete, and otherwise a time."""
     lifetime: float = math.nan
     """If it is a cloud, the time in all for which its copies were seen to stay."""
 
     def fills_the_same(self, other: "Attractor") -> bool:
-        """On a torus that is crossed slowly, one trajectory can take long to show that."""
+        """Whether both are clouds, and each covers the other's portrait.
+
+        On a torus that is crossed slowly, one trajectory can take long to show that.
+        """
         pairs = (self.target, other.portrait), (other.target, self.portrait)
         return all(isinstance(cloud, Cloud) and cloud.covers(points) for cloud, points in pairs)
 
     def order(self, scale: Floats) -> tuple[float, ...]:
-        """Simple ones come first, and then they go by their place, so grids mostly agree."""
+        """A key that sorts simple ones first, and then by position, so that grids mostly agree."""
         period = float(f"{np.nan_to_num(self.period):.3g}")
-        return self.motion, period, *np.round(self.portrait.mean(axis=1) / scale, 3), *self.state
+        centre = np.round(self.portrait.mean(axis=1) / scale, 3)
+        return self.motion, period, *centre, *self.state
 
 
 class Reason(Enum):

@@ -13,6 +13,8 @@ Sightings = list[dict[int, Attractor]]
 
 @dataclass
 class Catalogue:
+    """The attractors that the searches have found, and their numbers."""
+
     searches: Sequence[Search]
     """One for each value of the parameter."""
     numbers: dict[Attractor, int] = field(default_factory=dict)
@@ -21,42 +23,53 @@ class Catalogue:
     def add(
         self, place: int, attractors: Sequence[Attractor], flow_at: Callable[[int], Flow]
     ) -> None:
+        """Gives each of these the number of an attractor that it continues, or else a new one."""
         for attractor in attractors:
-            gaps = [min(abs(other - place) for other in seen) for seen in self.sightings]
-            nearest_first = sorted(enumerate(self.sightings, 1), key=lambda x: gaps[x[0] - 1])
-            alike = (
-                number
-                for number, seen in nearest_first
-                if place not in seen and self._continues(attractor, place, seen, flow_at)
-            )
-            if (number := next(alike, None)) is None:
+            number = self._number_continued(attractor, place, flow_at)
+            if number is None:
                 self.sightings.append({})
-            self.numbers[attractor] = number = number or len(self.sightings)
+                number = len(self.sightings)
+            self.numbers[attractor] = number
             self.sightings[number - 1][place] = attractor
 
     def numbers_at(self, place: int) -> list[int]:
+        """The numbers of a search's attractors, in its own order."""
         return [self.numbers[attractor] for attractor in self.searches[place].attractors]
 
-    def _continues(
-        self,
-        attractor: Attractor,
-        place: int,
-        seen: dict[int, Attractor],
-        flow_at: Callable[[int], Flow],
-    ) -> bool:
-        """Whether the two are of one kind, and each turns into the other as the parameter does."""
-        nearest = min(seen, key=lambda other: abs(other - place))
-        other, is_driven = seen[nearest], self.searches[place].survey.is_driven
-        if other.motion != attractor.motion or (
-            is_driven and abs(other.period - attractor.period) > 0
-        ):
-            return False
+    def _number_continued(
+        self, attractor: Attractor, place: int, flow_at: Callable[[int], Flow]
+    ) -> int | None:
+        """That of the nearest attractor at another place which turns into this one, and back."""
 
-        def leads(start: Attractor, source: int, end: Attractor, at: int) -> bool:
-            search = self.searches[at]
-            whole = self.searches[source].symmetry.restore(start.state, {})
-            state = search.symmetry.reduce_state(whole)
-            fates = flow_at(at).settle(state[:, None], search.patience, search.targets(False))
-            return bool(fates.target[0] == search.attractors.index(end))
+        def distance(other_place: int) -> int:
+            return abs(other_place - place)
 
-        return leads(other, nearest, attractor, place) and leads(attractor, place, other, nearest)
+        nearest = {
+            number: min(seen, key=distance)
+            for number, seen in enumerate(self.sightings, 1)
+            if place not in seen
+        }
+        for number in sorted(nearest, key=lambda number: distance(nearest[number])):
+            there = nearest[number]
+            other = self.sightings[number - 1][there]
+            if (
+                self._are_of_one_kind(attractor, other, place)
+                and self._leads(other, there, attractor, place, flow_at(place))
+                and self._leads(attractor, place, other, there, flow_at(there))
+            ):
+                return number
+        return None
+
+    def _are_of_one_kind(self, one: Attractor, other: Attractor, place: int) -> bool:
+        """Under a drive, a period is a whole number, so it cannot change gradually."""
+        is_driven = self.searches[place].regime.is_driven
+        periods_differ = abs(one.period - other.period) > 0
+        return one.motion == other.motion and not (is_driven and periods_differ)
+
+    def _leads(self, start: Attractor, source: int, end: Attractor, place: int, flow: Flow) -> bool:
+        """Whether a state on `start`, at the place `source`, settles on `end` at `place`."""
+        search = self.searches[place]
+        whole = self.searches[source].symmetry.restore(start.state, {})
+        state = search.symmetry.reduce_state(whole)
+        fates = flow.settle(state[:, None], search.patience, search.targets(with_care=False))
+        return bool(fates.target[0] == search.attractors.index(end))

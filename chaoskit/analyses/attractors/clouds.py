@@ -15,7 +15,9 @@ WINDOW = 64
 _FINENESS = 2.0 ** np.arange(1, 14.1, 0.5)  # boxes along each side
 _THINNEST = 1e-4  # of a state's unit: a state that is constant on the set has no extent
 _COVERED = 0.99  # of the samples that had no say in the boxes
-_INSIDE, _IN_THE_CORE, _VARIED = 0.9, 0.25, 0.4
+_INSIDE = 0.9  # of a window's samples
+_IN_THE_CORE = 0.25  # of a window's samples
+_VARIED = 0.4  # of the boxes that a window usually visits
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,6 +37,8 @@ class _Grid:
 
 @dataclass(frozen=True)
 class Cloud:
+    """The boxes of a grid that a set fills, by their sorted keys."""
+
     grid: _Grid
     keys: NDArray[np.uint64]
     is_core: NDArray[np.bool_]
@@ -44,19 +48,23 @@ class Cloud:
 
     @classmethod
     def around(cls, samples: Floats, scale: Floats) -> "Cloud":
-        """On the finest grid that these [state, member, sample] suffice to fill."""
+        """The cloud of these [state, member, sample], on the finest grid that they fill."""
         low, high = samples.min(axis=(1, 2)), samples.max(axis=(1, 2))
         extent = np.maximum(high - low, _THINNEST * scale)
         grid = _Grid((low + high) / 2, extent)
         for fineness in _FINENESS:
-            keys = (finer := _Grid(grid.centre, extent / fineness)).keys(samples)
-            if np.isin(keys[::4], np.delete(keys, np.s_[::4], axis=0)).mean() < _COVERED:
+            finer = _Grid(grid.centre, extent / fineness)
+            keys = finer.keys(samples)
+            held_out = keys[::4]
+            others = np.delete(keys, np.s_[::4], axis=0)
+            if np.isin(held_out, others).mean() < _COVERED:
                 break
             grid = finer
         keys = grid.keys(samples)
         boxes, places, counts = np.unique(keys.ravel(), return_inverse=True, return_counts=True)
         variety = float(np.median(_variety(keys[:, :WINDOW])))
-        return cls(grid, boxes, counts >= np.median(counts[places]), variety)
+        is_core = counts >= np.median(counts[places])
+        return cls(grid, boxes, is_core, variety)
 
     def holds(self, windows: Floats) -> NDArray[np.bool_]:
         """Whether each of these [state, ..., sample] moves over the set, and not along its rim."""
@@ -86,7 +94,9 @@ class Cloud:
         }
 
     def covers(self, samples: Floats) -> bool:
-        return bool(self._find(self.grid.keys(samples))[1].mean() >= _INSIDE)
+        """Whether nearly all of these [state, ...] lie in its boxes."""
+        _, is_inside = self._find(self.grid.keys(samples))
+        return bool(is_inside.mean() >= _INSIDE)
 
     def _find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
@@ -94,4 +104,5 @@ class Cloud:
 
 
 def _variety(keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """How many different boxes there are along the last axis."""
     return np.asarray(1 + np.count_nonzero(np.diff(np.sort(keys, axis=-1), axis=-1), axis=-1))

@@ -20,6 +20,7 @@ _MOST_IN_A_LEGEND = 16
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """The views of a map of basins, by name."""
     found = ds.attrs.get("attractors")
     count = int(ds["attractor"].max()) if found is None else len(found)  # it may be unfinished
     classes = [
@@ -47,7 +48,7 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 
 
 def _draw_attractors(ds: xr.Dataset, ax: Axes) -> None:
-    """As seen from above the map's plane, each with its number."""
+    """Draws the attractors as seen from above the map's plane, each with its number."""
     dims = [str(dim) for dim in reversed(ds["status"].dims)]
     names = [f"attractor_{dim}" for dim in dims]
     if "sample" not in ds.dims or any(

@@ -1,16 +1,16 @@
 """The options of `attractors`. A group's docstring is its command's `--help`."""
 
 from chaoskit.options.declaration import planned_with
-from chaoskit.options.defaults import MAP_CELLS, Defaults
+from chaoskit.options.defaults import MAP_CELLS, PERIODS_TO_SETTLE, STEPS_TO_SETTLE, Defaults
 from chaoskit.options.given import GivenCheckedMap
 from chaoskit.options.shared import MapOptions, Verify
 
 DEFAULTS = Defaults(grid=MAP_CELLS)
-STEPS_TO_WAIT, PERIODS_TO_WAIT = 80_000, 500
 
 
 @planned_with(
-    DEFAULTS, t_max=f"the time of {STEPS_TO_WAIT} steps, or of {PERIODS_TO_WAIT} driving periods"
+    DEFAULTS,
+    t_max=f"the time of {STEPS_TO_SETTLE} steps, or of {PERIODS_TO_SETTLE} driving periods",
 )
 class AttractorsOptions(MapOptions, Verify, total=False):
     """Find the attractors, say what each is, and map their basins.

@@ -20,38 +20,46 @@ from chaoskit.store.schema import Arrays, Variable, combined, counter
 def listed(
     system: System, sightings: Sightings, shares: Shares, axis: Axis | None
 ) -> list[dict[str, Any]]:
-    """Along a parameter, each is described in the middle of the range in which it was seen."""
+    """The attractors, as the summary lists them.
+
+    Along a parameter, each is described in the middle of the range in which it was seen.
+    """
     entries = []
     for index, seen in enumerate(sightings):
         place = sorted(seen)[len(seen) // 2]
-        own = seen[place]
+        attractor = seen[place]
         entry = {
-            "kind": own.motion.name.lower().replace("_", " "),
-            "period": own.period,
-            "point": dict(zip(system.states, own.portrait[:, 0], strict=True)),
-            "exponent": own.exponent,
-            "exponent_error": own.exponent_error,
+            "kind": attractor.motion.name.lower().replace("_", " "),
+            "period": attractor.period,
+            "point": dict(zip(system.states, attractor.portrait[:, 0], strict=True)),
+            "exponent": attractor.exponent,
+            "exponent_error": attractor.exponent_error,
             **shares.summary(index),
         }
-        entry |= {} if math.isnan(own.lifetime) else {"tested_for": own.lifetime}
+        if not math.isnan(attractor.lifetime):
+            entry["tested_for"] = attractor.lifetime
         if axis:
-            entry |= {"at": axis.centres[place], "range": axis.centres[[min(seen), max(seen)]]}
+            entry["at"] = axis.centres[place]
+            entry["range"] = axis.centres[[min(seen), max(seen)]]
         entries.append(entry)
     return entries
 
 
 def variables(system: System, along: tuple[str, ...], by_parameter: bool) -> dict[str, Variable]:
-    """Along a parameter each attractor has one point, and otherwise all of its portrait."""
-    own = (*along, "basin") if by_parameter else ("basin",)
-    dims = own if by_parameter else ("basin", "sample")
+    """The store's variables that describe the attractors.
+
+    Along a parameter each attractor has one point, and otherwise all of its portrait.
+    """
+    each = (*along, "basin") if by_parameter else ("basin",)
+    dims = each if by_parameter else ("basin", "sample")
     flags = {0: "absent"} | {motion.value: motion.name.lower() for motion in Motion}
     return combined(
         counter("basin", "number of the attractor"),
         share_variables("attractor", (*along, "basin")),
         {
-            "attractor_kind": Variable(own, "kind of motion", dtype="u1", flags=flags),
-            "attractor_period": Variable(own, "period"),
-            "attractor_exponent": Variable(own, "largest Lyapunov exponent", "1/s"),
+            "attractor_kind": Variable(each, "kind of motion", dtype="u1", flags=flags),
+            "attractor_period": Variable(each, "period"),
+            "attractor_exponent": Variable(each, "largest Lyapunov exponent", "1/s"),
         },
         {
             f"attractor_{name}": Variable(
@@ -59,35 +67,52 @@ def variables(system: System, along: tuple[str, ...], by_parameter: bool) -> dic
             )
             for name in system.states
         },
-        dims=dims[len(own) :],
+        dims=dims[len(each) :],
     )
 
 
 def arrays(system: System, sightings: Sightings, shares: Shares, axis: Axis | None) -> Arrays:
-    count, places, by_parameter = len(sightings), axis.size if axis else 1, axis is not None
-    lengths = [own.portrait.shape[1] for seen in sightings for own in seen.values()]
-    samples = 1 if by_parameter else min(max(lengths, default=1), PORTRAIT_SAMPLES)
-    kinds, (periods, exponents) = (
-        np.zeros((places, count), "u1"),
-        np.full((2, places, count), np.nan),
-    )
-    points = np.full((len(system.states), places, count, samples), np.nan)
-    for index, seen in enumerate(sightings):
-        for place, own in seen.items():
-            kinds[place, index], periods[place, index] = own.motion, own.period
-            exponents[place, index], portrait = own.exponent, own.portrait[:, :samples]
-            points[:, place, index, : portrait.shape[1]] = portrait
-    found = {"kind": kinds, "period": periods, "exponent": exponents}
-    found |= dict(zip(system.states, points[..., 0] if by_parameter else points, strict=True))
-    found = {f"attractor_{name}": own if by_parameter else own[0] for name, own in found.items()}
-    for name, which in (("attractor", slice(count)), ("escaped", count), ("unsettled", count + 1)):
+    """The values of `variables`, and the shares of the cells that escaped or did not settle."""
+    count = len(sightings)
+    found = _descriptions(system, sightings, axis)
+    found["basin"] = np.arange(1, count + 1)
+    outcomes: dict[str, slice | int] = {
+        "attractor": slice(count),
+        "escaped": count,
+        "unsettled": count + 1,
+    }
+    for name, which in outcomes.items():
         found[f"{name}_fraction"] = shares.fractions[..., which]
         found[f"{name}_fraction_error"] = shares.errors[..., which]
-    return found | {"basin": np.arange(1, count + 1)}
+    return found
+
+
+def _descriptions(system: System, sightings: Sightings, axis: Axis | None) -> dict[str, Any]:
+    """Each attractor's kind, period, exponent and points."""
+    lengths = [attractor.portrait.shape[1] for seen in sightings for attractor in seen.values()]
+    samples = 1 if axis else min(max(lengths, default=1), PORTRAIT_SAMPLES)
+    shape = axis.size if axis else 1, len(sightings)
+    kinds = np.zeros(shape, "u1")
+    periods = np.full(shape, np.nan)
+    exponents = np.full(shape, np.nan)
+    points = np.full((len(system.states), *shape, samples), np.nan)
+    for index, seen in enumerate(sightings):
+        for place, attractor in seen.items():
+            kinds[place, index] = attractor.motion
+            periods[place, index] = attractor.period
+            exponents[place, index] = attractor.exponent
+            portrait = attractor.portrait[:, :samples]
+            points[:, place, index, : portrait.shape[1]] = portrait
+
+    tables = {"kind": kinds, "period": periods, "exponent": exponents}
+    tables |= dict(zip(system.states, points[..., 0] if axis else points, strict=True))
+    return {f"attractor_{name}": table if axis else table[0] for name, table in tables.items()}
 
 
 def warnings(catalogue: Catalogue, counts: NDArray[np.int64], t_max: float) -> list[str]:
-    if not (unsettled := counts[Status.HORIZON]):
+    """How many cells did not settle, and what was seen to hold them. `counts` go by status."""
+    unsettled = counts[Status.HORIZON]
+    if not unsettled:
         return []
     share = unsettled / (counts.sum() - counts[Status.NO_SUCH_START])
     met = [other for search in catalogue.searches for other in search.met]

@@ -8,23 +8,23 @@ import numpy as np
 from chaoskit.analyses.attractors.attractor import PORTRAIT_SAMPLES, Attractor, Motion
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.analyses.attractors.orbits import CURVE_SAMPLES
+from chaoskit.cells.drive import Drive
 from chaoskit.engine.solver import Floats
-from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import TIME
-from chaoskit.trace.graph import symbols_in
 
-_STILL = 1e-7  # radians in a beat
+_STILL = 1e-7  # radians in a base period
 _CLOSED = 1e-6
 _MOST_ROUNDS = 64  # of the differences, in one period of the phases
 
 
 def with_rotation(attractor: Attractor, flow: Flow, state: Floats) -> Attractor:
-    """`flow` is the whole system's, and `state` a whole state on the attractor.
+    """An attractor of the phase differences, as a motion of the whole system.
 
-    Locked phases are a fixed point if they stand still, and periodic if they rotate. Differences
-    that repeat leave the phases quasiperiodic, unless the two rhythms are in step.
+    `flow` is the whole system's, and `state` a whole state on the attractor. Locked phases are a
+    fixed point if they stand still, and periodic if they rotate. Differences that repeat leave the
+    phases quasiperiodic, unless the two rhythms are in step.
     """
-    survey, start = flow.survey, flow.wrapped(state[:, None])
+    regime = flow.regime
+    start = flow.wrapped(state[:, None])
     if attractor.motion is not Motion.CHAOTIC:  # along the turn nothing grows or shrinks
         attractor = replace(attractor, exponent=0.0, exponent_error=0.0)
     period = None if attractor.motion > Motion.PERIODIC else _period(attractor, flow, start)
@@ -34,8 +34,8 @@ def with_rotation(attractor: Attractor, flow: Flow, state: Floats) -> Attractor:
         motion = max(attractor.motion, Motion.QUASIPERIODIC)
         portrait = flow.strobe(start, PORTRAIT_SAMPLES)[:, 0]
         return replace(attractor, motion=motion, period=math.nan, portrait=portrait)
-    if survey.is_driven:
-        period = round(period / survey.beat)
+    if regime.is_driven:
+        period = round(period / regime.base_period)
         portrait = flow.strobe(start, period)[:, 0]
     else:
         portrait = flow.samples(start, 0, period / CURVE_SAMPLES, CURVE_SAMPLES)[:, 0]
@@ -43,22 +43,24 @@ def with_rotation(attractor: Attractor, flow: Flow, state: Floats) -> Attractor:
 
 
 def _period(attractor: Attractor, flow: Flow, start: Floats) -> float | None:
-    """The least, as a time. It is 0 at rest, and None if the phases do not come back."""
-    system, survey, state = flow.solvers.system, flow.survey, start[:, 0]
+    """The least period, as a time. It is 0 at rest, and None if the phases never return."""
+    system, regime = flow.solvers.system, flow.regime
+    state = start[:, 0]
+    drive = Drive.of(system, flow.named(start))
     if attractor.motion is Motion.PERIODIC:
-        cycle = attractor.period * (survey.beat if survey.is_driven else 1)
-    elif survey.is_driven:
-        cycle = survey.beat
+        cycle = attractor.period * (regime.base_period if regime.is_driven else 1)
+    elif regime.is_driven:
+        cycle = regime.base_period
         every = cycle if system.is_discrete else cycle / 17
         if flow.distance(flow.samples(start, every, every, 16)[:, 0], state).max() < _CLOSED:
             return 0
-    elif TIME in symbols_in(system.rhs.values()):  # a drive that turns all the phases alike
-        if system.driving_period is None:
+    elif drive.is_on:  # it turns all the phases alike, so their differences do not feel it
+        if drive.period is None:
             return None
-        cycle = BatchFunction([system.driving_period])(survey.parameters).item()
+        cycle = drive.period_at(regime.parameters)
     else:
         fastest = np.abs(flow.rates(state)[flow.solvers.is_angle]).max()
-        if fastest * survey.beat < _STILL:
+        if fastest * regime.base_period < _STILL:
             return 0
         cycle = math.tau / fastest
     misses = flow.distance(flow.samples(start, cycle, cycle, _MOST_ROUNDS)[:, 0], state)

@@ -1,6 +1,5 @@
 """Finds the attractors that some starts lead to, for one value of each parameter."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,81 +9,108 @@ from chaoskit.analyses.attractors.ensembles import irregular, lasting_growth
 from chaoskit.analyses.attractors.flow import Fates, Flow, Target, Trap
 from chaoskit.analyses.attractors.orbits import closes_in, regular
 from chaoskit.analyses.attractors.slow_rest import slowly_reached_rest
-from chaoskit.analyses.attractors.survey import Survey
-from chaoskit.analyses.attractors.symmetry import Symmetry
+from chaoskit.analyses.attractors.symmetry import Symmetry, reduced_system
 from chaoskit.analyses.attractors.underflow import rests_on_underflow
+from chaoskit.cells.regime import Regime
 from chaoskit.engine.solver import Floats
-from chaoskit.status import Status
+from chaoskit.starts.starts import Values
 
 MOST_ATTRACTORS = 100
 
-_FIRST_BEATS, _BEATS_BEFORE_A_CLOUD = 128, 512
-_MOST_MISSES, _MOST_VAIN_TRIALS = 12, 5  # in a row
+_FIRST_PERIODS = 128
+_PERIODS_BEFORE_A_CLOUD = 512
+_MOST_MISSES = 12  # trajectories in a row that lead to no new attractor
+_MOST_VAIN_TRIALS = 5  # clouds in a row that prove to be no attractor
 _MORE_PATIENCE = 32  # for one motion that converges slowly, as beside a bifurcation
 _WITH_CARE = 1 / 16  # of a trap's radius
 
 
 @dataclass
 class Search:
-    """Its states are those of the system that `symmetry` leaves."""
+    """All that has been found so far. Its states are those of the system that `symmetry` leaves."""
 
     symmetry: Symmetry
-    survey: Survey
+    regime: Regime
     patience: float
     """How long one trajectory is examined."""
     attractors: list[Attractor] = field(default_factory=list)
     non_attractors: list[NonAttractor] = field(default_factory=list)
     met: list[NonAttractor] = field(default_factory=list)
-    """Those of the last that held some of the latest starts."""
+    """The non-attractors that held some of the latest starts."""
     _vain_trials: int = 0
     _has_waited_in_vain: bool = False
 
+    def states_of(self, values: Values) -> Floats:
+        """These starts as the search follows them, [state, member]."""
+        reduced = self.symmetry.reduce(values)
+        names = reduced_system(self.symmetry).states
+        return np.array([reduced[name] for name in names], dtype=float)
+
     def targets(self, with_care: bool) -> list[Target]:
+        """What claims a state for each attractor. With care, the traps are much smaller."""
         share = _WITH_CARE if with_care else 1
         return [_shrunk(attractor.target, share) for attractor in self.attractors]
 
     def explore(self, flow: Flow, starts: Floats, horizon: float) -> list[Attractor]:
-        """Examines, one by one, those that nothing claims. Returns the attractors that are new."""
-        flow, known, beat = flow.with_care(), len(self.attractors), self.survey.beat
+        """Examines, one by one, the starts that nothing claims. Returns the new attractors."""
+        flow = flow.with_care()
+        known = len(self.attractors)
+        self.met = []
         fates = flow.from_the_start(starts)
-        waiting, states = np.flatnonzero(fates.status == Status.HORIZON), _waiting(fates)
-        misses, elapsed, self.met = 0, 0.0, []
+        starts, states = starts[:, fates.is_unsettled], fates.unsettled_states
+        period = self.regime.base_period
+        misses = 0
+        elapsed = 0.0
         while misses < _MOST_MISSES and len(self.attractors) < MOST_ATTRACTORS:
-            wait = min(_FIRST_BEATS * beat * 2**misses, max(horizon - elapsed, beat))
-            wait = beat * math.ceil(wait / beat)
-            fates, elapsed = self._settle(flow, states, wait), elapsed + wait
-            waiting, states = waiting[fates.status == Status.HORIZON], _waiting(fates)
-            if not len(waiting):
+            time_left = max(horizon - elapsed, period)
+            wait = self.regime.whole_periods(min(_FIRST_PERIODS * period * 2**misses, time_left))
+            fates = self._settle(flow, states, wait)
+            elapsed += wait
+            if not fates.is_unsettled.any():
                 break
-            count, pick = len(self.attractors), len(waiting) // 2
-            self._examine(flow, starts[:, waiting[pick]], states[:, pick])
-            waiting, states = np.delete(waiting, pick), np.delete(states, pick, axis=1)
-            misses = 0 if len(self.attractors) > count else misses + 1
-        found = sorted(self.attractors[known:], key=lambda own: own.order(self.survey.scale))
+            starts, states = starts[:, fates.is_unsettled], fates.unsettled_states
+
+            count_before = len(self.attractors)
+            chosen = states.shape[1] // 2
+            self._examine(flow, starts[:, chosen], states[:, chosen])
+            starts = np.delete(starts, chosen, axis=1)
+            states = np.delete(states, chosen, axis=1)
+            misses = 0 if len(self.attractors) > count_before else misses + 1
+
+        found = sorted(self.attractors[known:], key=lambda new: new.order(self.regime.scale))
         self.attractors[known:] = [self._kept_apart(flow, attractor) for attractor in found]
         return self.attractors[known:]
 
+    @property
+    def _time_for_a_cloud(self) -> float:
+        """Long enough for any cloud to claim a state that is on it."""
+        return _PERIODS_BEFORE_A_CLOUD * self.regime.base_period
+
     def _settle(self, flow: Flow, states: Floats, wait: float) -> Fates:
-        """Until anything known claims them, whether it attracts or not."""
-        targets = [*self.targets(True), *(other.target for other in self.non_attractors)]
+        """Follows states until anything known claims them, whether it attracts or not."""
+        targets = self.targets(with_care=True) + [other.target for other in self.non_attractors]
         fates = flow.settle(states, wait, targets)
         others = np.unique(fates.target) - len(self.attractors)
         self.met += [self.non_attractors[index] for index in others[others >= 0]]
         return fates
 
+    def _if_unclaimed(self, flow: Flow, state: Floats, wait: float) -> Floats | None:
+        """The state after that long, or None if it escapes or a known attractor claims it."""
+        fates = flow.settle(state[:, None], wait, self.targets(with_care=True))
+        return fates.states[:, 0] if fates.is_unsettled[0] else None
+
     def _examine(
         self, flow: Flow, start: Floats, state: Floats, follows_leavers: bool = True
     ) -> None:
         """Notes what the motion from `start`, which has come to `state`, leads to."""
-        self._settle(flow, state[:, None], _BEATS_BEFORE_A_CLOUD * self.survey.beat)  # for `met`
+        self._settle(flow, state[:, None], self._time_for_a_cloud)  # for `met`
         found, state = self._follow(flow, state)
         if found is None:
             return
         if rests_on_underflow(flow, start, found):
             found = NonAttractor(Reason.UNDERFLOW, found.target)
         if isinstance(found, Attractor):
-            wait, targets = _BEATS_BEFORE_A_CLOUD * self.survey.beat, self.targets(True)
-            is_free = flow.settle(found.state[:, None], wait, targets).status[0] == Status.HORIZON
+            is_free = self._if_unclaimed(flow, found.state, self._time_for_a_cloud) is not None
             if is_free and not any(map(found.fills_the_same, self.attractors)):
                 self.attractors.append(found)
             return
@@ -95,22 +121,25 @@ class Search:
                 self._examine(flow, start, leaver, follows_leavers=False)
 
     def _follow(self, flow: Flow, state: Floats) -> tuple[Attractor | NonAttractor | None, Floats]:
-        """Anything new that the motion reaches, and the state then."""
-        precise, beat = flow.with_precision(), self.survey.beat
-        elapsed, trials, narrow = 0.0, 0, None
+        """Anything new that the motion reaches, and the state then. The wait doubles each time."""
+        precise = flow.with_precision()
+        elapsed = 0.0
+        next_trial = self._time_for_a_cloud
+        narrow = None
         while elapsed < self.patience:
-            span = max(_FIRST_BEATS * beat, elapsed)
-            fates = precise.settle(state[:, None], span, self.targets(True))
-            if fates.status[0] != Status.HORIZON:
+            span = max(_FIRST_PERIODS * self.regime.base_period, elapsed)
+            later = self._if_unclaimed(precise, state, span)
+            if later is None:
                 return None, state
-            state, elapsed = fates.states[:, 0], elapsed + span
+            state = later
+            elapsed += span
             found = regular(precise, state, elapsed)
             if isinstance(found, NonAttractor) and found.reason is Reason.NARROW and not narrow:
                 narrow = found  # another point of a cycle may have more room round it
                 continue
-            is_due = not found and elapsed >= _BEATS_BEFORE_A_CLOUD * beat * 4**trials
-            if is_due and self._vain_trials < _MOST_VAIN_TRIALS:
-                found, trials = self._as_a_cloud(flow, state), trials + 1
+            if not found and elapsed >= next_trial and self._vain_trials < _MOST_VAIN_TRIALS:
+                found = self._as_a_cloud(flow, state)
+                next_trial *= 4
             if found:
                 return found, state
         return narrow or self._slowly_reached(flow, state, elapsed), state
@@ -123,43 +152,42 @@ class Search:
             return rest
         precise = flow.with_precision()
         while elapsed < _MORE_PATIENCE * self.patience and closes_in(flow, state, elapsed):
-            fates = precise.settle(state[:, None], elapsed, self.targets(True))
-            if fates.status[0] != Status.HORIZON:
+            later = self._if_unclaimed(precise, state, elapsed)
+            if later is None:
                 return None
-            state, elapsed = fates.states[:, 0], 2 * elapsed
-            if isinstance(found := regular(precise, state, elapsed), Attractor):
+            state = later
+            elapsed *= 2
+            found = regular(precise, state, elapsed)
+            if isinstance(found, Attractor):
                 return found
         self._has_waited_in_vain = True
         return None
 
     def _leavers(self, flow: Flow, found: NonAttractor, state: Floats) -> Floats:
-        """What seems neutral may repel too slowly to be seen at once."""
+        """States that have left a non-attractor. What seems neutral may only repel slowly."""
         if found.leavers is not None:
             return found.leavers
-        beat = self.survey.beat
-        later = _waiting(flow.leg(state[:, None], beat * math.ceil(self.patience / beat))[0])
+        later = flow.advance(state[:, None], self.regime.whole_periods(self.patience))
         targets = [other.target for other in self.non_attractors]
-        return _waiting(flow.settle(later, _BEATS_BEFORE_A_CLOUD * beat, targets))
+        return flow.settle(later.unsettled_states, self._time_for_a_cloud, targets).unsettled_states
 
     def _as_a_cloud(self, flow: Flow, state: Floats) -> Attractor | NonAttractor | None:
-        if (growth := lasting_growth(flow, state)) is None:
+        growth = lasting_growth(flow, state)
+        if growth is None:
             return None
         found = irregular(flow, state, growth, self.patience)
         self._vain_trials = 0 if isinstance(found, Attractor) else self._vain_trials + 1
         return found
 
     def _kept_apart(self, flow: Flow, attractor: Attractor) -> Attractor:
-        """A neighbour's basin may be so small that no probe met it."""
-        if not isinstance(trap := attractor.target, Trap):
+        """With its trap clear of the other attractors, whose basins the probes may miss."""
+        trap = attractor.target
+        if not isinstance(trap, Trap):
             return attractor
-        others = (own for own in self.attractors if own is not attractor)
-        gaps = [trap.radius * flow.depth(own.portrait, trap).min() / 4 for own in others]
+        others = (other for other in self.attractors if other is not attractor)
+        gaps = [trap.radius * flow.depth(other.portrait, trap).min() / 4 for other in others]
         return replace(attractor, target=replace(trap, radius=min([trap.radius, *gaps])))
 
 
 def _shrunk(target: Target, share: float) -> Target:
     return replace(target, radius=share * target.radius) if isinstance(target, Trap) else target
-
-
-def _waiting(fates: Fates) -> Floats:
-    return fates.states[:, fates.status == Status.HORIZON]

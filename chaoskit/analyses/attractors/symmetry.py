@@ -31,6 +31,8 @@ Turn = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Symmetry:
+    """The turns of a system's angles that leave its equations as they are. It may have none."""
+
     system: System
     references: tuple[int, ...] = ()
     """For each turn that changes nothing, the state that is left out."""
@@ -39,13 +41,17 @@ class Symmetry:
 
     @classmethod
     def of(cls, system: System, values: Values, swept: Collection[str]) -> "Symmetry":
-        """`values` are some starts that share their parameters. `swept` make poor references."""
+        """The symmetry near some starts that share their parameters.
+
+        An angle that is `swept` becomes a reference only if no other can.
+        """
         angles = sorted(_free_angles(system), key=lambda name: name in swept)
         turns = _neutral_turns(system, values, angles) if angles else []
         if not 0 < len(turns) < len(system.states):
             return cls(system)
         order = [system.states.index(name) for name in angles]
-        rows, references = np.eye(len(system.states), dtype=np.int64), list[int]()
+        rows = np.eye(len(system.states), dtype=np.int64)
+        references: list[int] = []
         for turn in turns:
             left = rows @ turn
             left[references] = 0
@@ -71,7 +77,10 @@ class Symmetry:
         }
 
     def reduce_state(self, state: Floats) -> Floats:
-        return np.array(list(self.kept_rows.values())) @ state if self.references else state
+        """`reduce`, for one state as a vector."""
+        if not self.references:
+            return state
+        return np.asarray(np.array(list(self.kept_rows.values())) @ state)
 
     def restore(self, state: Floats, fixed: Values) -> Floats:
         """A whole state with these differences. Each reference is as in `fixed`, or else 0."""
@@ -82,11 +91,13 @@ class Symmetry:
 
     @property
     def kept_rows(self) -> dict[str, tuple[int, ...]]:
+        """For each state that is no reference, its weights on the original states."""
         pairs = enumerate(zip(self.system.states, self.rows, strict=True))
         return {name: row for i, (name, row) in pairs if i not in self.references}
 
     @property
     def inverse(self) -> Floats:
+        """The change of coordinates back to the original states."""
         return np.asarray(np.rint(np.linalg.inv(self.rows)))
 
 
@@ -130,7 +141,8 @@ def _free_angles(system: System) -> list[str]:
 
 def _neutral_turns(system: System, values: Values, angles: Sequence[str]) -> list[Turn]:
     """A basis of the turns that change no rate: found from derivatives, and then tried in full."""
-    points, evaluate = _scattered(system, values), _rates_and_slopes(system)
+    points = _scattered(system, values)
+    evaluate = _rates_and_slopes(system)
     count = len(system.states)
     directions = {f"@turn {name}": (np.array(angles) == name)[:, None] for name in system.angles}
     with np.errstate(all="ignore"):

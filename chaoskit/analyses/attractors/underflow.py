@@ -11,11 +11,12 @@ from chaoskit.analyses.attractors.attractor import Attractor, NonAttractor, Reas
 from chaoskit.analyses.attractors.flow import Flow, Trap
 from chaoskit.engine.solver import Floats
 
-_LOST, _TINY = 1e-300, 1e-100
+_LOST = 1e-300
+_TINY = 1e-100
 
 
 def rests_on_underflow(flow: Flow, start: Floats, found: Attractor | NonAttractor) -> bool:
-    """`found` is what the motion from `start` seemed to reach."""
+    """Whether `found`, which the motion from `start` seemed to reach, is due to underflow."""
     if flow.solvers.system.strikes:
         return False
     if isinstance(found, Attractor):

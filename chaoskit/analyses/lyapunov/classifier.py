@@ -23,7 +23,7 @@ from chaoskit.cells.energy_drift import (
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.pool import in_two_parts
-from chaoskit.cells.scales import Scales
+from chaoskit.cells.scales import Scales, rounded
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
@@ -48,7 +48,7 @@ def usual_wait(starts: Starts, integration: Integration) -> float:
     """The default `--classify-time`, in the system's own time."""
     step = Scales.of(starts.system, starts.some(16), device=integration.device).step
     t_max = integration.t_max
-    return t_max if math.isnan(step) else max(float(f"{STEPS_TO_WAIT * step:.1e}"), t_max)
+    return t_max if math.isnan(step) else max(rounded(STEPS_TO_WAIT * step), t_max)
 
 
 class Classifier:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.lyapunov.classifier import Classifier, usual_wait
 from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis
-from chaoskit.analyses.lyapunov.horizons import Horizons, rounded
+from chaoskit.analyses.lyapunov.horizons import Horizons
 from chaoskit.analyses.lyapunov.indicators import Indicators
 from chaoskit.analyses.lyapunov.long_run import can_settle
 from chaoskit.analyses.lyapunov.options import (
@@ -35,6 +35,7 @@ from chaoskit.cells.integration import (
 from chaoskit.cells.outcomes import Outcomes
 from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.sampling import choose_sampling
+from chaoskit.cells.scales import rounded
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe

@@ -37,7 +37,7 @@ class Branch:
     def follow(self, start: PeriodicOrbits, sense: int) -> "Branch":
         self.orbits = [start]
         limits = None
-        if not self.shooting.segments.survey.is_driven:
+        if not self.shooting.segments.regime.is_driven:
             limits = Limits(self.shooting, self.tighter, self.ends)
             limits.add(start)
         lost = Ending("Newton's method loses it there", is_lost=True)
@@ -105,7 +105,7 @@ class Branch:
     def _start_at_every_phase(self) -> PeriodicOrbits:
         """Once round a closed branch, it may begin anywhere on itself, or at any drive's start."""
         start, segments = self.orbits[0], self.shooting.segments
-        phases = round(start.period[0]) if segments.survey.is_driven else _PHASES
+        phases = round(start.period[0]) if segments.regime.is_driven else _PHASES
         count = math.lcm(phases, start.count)
         path = segments.along(start, np.arange(count) / count)[0]
         firsts = np.arange(0, count, count // phases)

@@ -11,6 +11,7 @@ from chaoskit.analyses.orbits.monodromy import Monodromy
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.engine.solver import Floats
+from chaoskit.trace.expr import wrap_angles
 
 PATH_SAMPLES = 512
 
@@ -63,7 +64,7 @@ class Checked:
 
         ends = segments.step(orbit)[0]
         gaps = segments.gap(np.roll(orbit.nodes, -1, axis=1) - ends) * unit
-        period_error = 0.0 if segments.survey.is_driven else errors[-2]
+        period_error = 0.0 if segments.regime.is_driven else errors[-2]
         return cls(
             orbit,
             multipliers,
@@ -119,13 +120,13 @@ class Checked:
         multipliers, errors = self._with_errors()
         # A driven orbit's point may lie between two nodes.
         point_errors = (
-            self.state_errors.max(axis=0) if segments.survey.phase else self.state_errors[0]
+            self.state_errors.max(axis=0) if segments.regime.phase else self.state_errors[0]
         )
         point_errors = point_errors + np.spacing(np.abs(self.path[0]))
         summary = {
             "point": dict(zip(system.states, self.path[0], strict=True)),
             "point_error": dict(zip(system.states, point_errors, strict=True)),
-            "period": round(self.period) if segments.survey.is_driven else self.period,
+            "period": round(self.period) if segments.regime.is_driven else self.period,
             "period_error": self.period_error,
             "multipliers": np.column_stack([multipliers.real, multipliers.imag]),
             "multiplier_errors": errors,
@@ -170,7 +171,7 @@ def _unresolved(
     sizes = np.abs(np.roll(orbit.nodes, -1, axis=1) / segments.tracing.unit).ravel()
     noise = np.abs(miss) + 4 * _EPSILON * (1 + np.append(sizes, np.zeros(3)) / miss_units)
     # The value is either no unknown, or free to move along the branch. A drive fixes the period.
-    undetermined = 1 + segments.survey.is_driven + int((np.abs(multipliers - 1) < _NEAR_ONE).sum())
+    undetermined = 1 + segments.regime.is_driven + int((np.abs(multipliers - 1) < _NEAR_ONE).sum())
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     rank = max(len(values) - undetermined, int((values > 1e-8).sum()))
     inverse = right[:rank].T / np.maximum(values[:rank], 1e-100) @ left[:, :rank].T
@@ -190,11 +191,12 @@ def _is_on_a_break(segments: Segments, orbit: PeriodicOrbits) -> bool:
 
 def _path(segments: Segments, orbit: PeriodicOrbits) -> Floats:
     """It begins at a whole number of driving periods, within half a turn of 0."""
-    system, survey, period = segments.system, segments.survey, float(orbit.period[0])
+    system, regime, period = segments.system, segments.regime, float(orbit.period[0])
     count = round(period) if system.is_discrete else PATH_SAMPLES
-    shift = (1 - 1e-10 - survey.phase / survey.beat) / period if survey.phase else 0
+    shift = (1 - 1e-10 - regime.phase / regime.base_period) / period if regime.phase else 0
     path = segments.along(orbit, (shift + np.arange(count) / count) % 1)[0]
-    if not system.is_discrete:
-        path = np.where(segments.is_angle, np.unwrap(path, axis=0), path)
-    turns = np.rint((path if system.is_discrete else path[0]) / math.tau)
-    return np.asarray(path - math.tau * segments.is_angle * turns)
+    if system.is_discrete:
+        return wrap_angles(path, segments.is_angle)
+    path = np.where(segments.is_angle, np.unwrap(path, axis=0), path)
+    whole_turns = path[0] - wrap_angles(path[0], segments.is_angle)
+    return np.asarray(path - whole_turns)

@@ -48,7 +48,7 @@ class OrbitCurve(Curve[PeriodicOrbits]):
         with np.errstate(all="ignore"):
             equations = self.shooting.linearised(point, self.shooting.free(point))
         matrix = equations.matrix[0]
-        if self.shooting.segments.survey.is_driven:
+        if self.shooting.segments.regime.is_driven:
             matrix[-1, -2] = 1  # the period cannot change
         return np.asarray(null_space(matrix) * equations.units[0] * _weights(point))
 
@@ -61,7 +61,7 @@ class OrbitCurve(Curve[PeriodicOrbits]):
         """Less the part that slides the orbit along itself, which no correction would undo."""
         change = super().onward(previous, point)
         segments = self.shooting.segments
-        if segments.survey.is_driven:
+        if segments.regime.is_driven:
             return change
         slide = np.append(segments.rates(point, point.nodes), [0, 0])
         return np.asarray(change - slide * (slide @ change) / (slide @ slide))
@@ -69,7 +69,7 @@ class OrbitCurve(Curve[PeriodicOrbits]):
     def surprise(self, guess: PeriodicOrbits, found: PeriodicOrbits) -> float:
         """A node that only came earlier or later along the same path counts for little."""
         change, segments = self.between(guess, found), self.shooting.segments
-        if not segments.survey.is_driven:
+        if not segments.regime.is_driven:
             rates = segments.rates(found, found.nodes)[0]
             moves = change[:-2].reshape(rates.shape)
             delays = np.vecdot(moves, rates) / (np.vecdot(rates, rates) + 1e-300)
@@ -97,7 +97,7 @@ class OrbitCurve(Curve[PeriodicOrbits]):
         if not has_jumped.any():
             return None
         guess = replace(guess, nodes=np.where(has_jumped[:, None], arriving, guess.nodes))
-        if segments.survey.is_driven:
+        if segments.regime.is_driven:
             return guess
         # The node would drift back to the impact, so all move on.
         shares = (np.arange(guess.count) + _SHIFT) / guess.count

@@ -23,7 +23,7 @@ _GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
 _QUIET_ROUNDS = 2
 _TRIES, _TRIES_OF_A_RETURN = 60, 24  # steps of Newton's method
 _BEATS_TO_SETTLE = 1024
-_ESCAPED = 1e100  # in units. From a state of rest, the survey can set no bound
+_ESCAPED = 1e100  # in units. From a state of rest, the regime can set no bound
 _PATH_SAMPLES = 1024
 
 
@@ -46,7 +46,7 @@ class Finder:
 
     def attracting(self, state: Floats) -> PeriodicOrbits | None:
         """The stable orbit that the motion from there settles on, if it does."""
-        fates, _ = self.flow.leg(state[:, None], _BEATS_TO_SETTLE * self.flow.survey.beat)
+        fates = self.flow.advance(state[:, None], _BEATS_TO_SETTLE * self.flow.regime.base_period)
         end = fates.states[:, 0]
         for orbit in self._from(end, None)[0] if fates.status[0] == Status.HORIZON else ():
             multipliers = Monodromy.of(self.shooting.segments, orbit).multipliers
@@ -61,19 +61,19 @@ class Finder:
 
         With `period`, only returns of about that are tried.
         """
-        survey, found, rng = self.flow.survey, list[PeriodicOrbits](), np.random.default_rng(0)
-        look = 1 if survey.is_driven else survey.beat / _LOOKS_IN_A_BEAT
-        most = _LONGEST * (1 if survey.is_driven else _LOOKS_IN_A_BEAT)
-        first, last = (1, 1 if survey.is_driven else 2 * _LOOKS_IN_A_BEAT)
+        regime, found, rng = self.flow.regime, list[PeriodicOrbits](), np.random.default_rng(0)
+        look = 1 if regime.is_driven else regime.base_period / _LOOKS_IN_A_BEAT
+        most = _LONGEST * (1 if regime.is_driven else _LOOKS_IN_A_BEAT)
+        first, last = (1, 1 if regime.is_driven else 2 * _LOOKS_IN_A_BEAT)
         if period:
-            shares = (1, 1) if survey.is_driven else (0.8, 1.25)
+            shares = (1, 1) if regime.is_driven else (0.8, 1.25)
             first, last = (round(period / look * share) for share in shares)
-            most = last = max(last, 2 - survey.is_driven)
+            most = last = max(last, 2 - regime.is_driven)
         if most > 4 * _LOOKS_AHEAD:
             return []
-        every = look * (survey.beat if survey.is_driven else 1)
+        every = look * (regime.base_period if regime.is_driven else 1)
         table = np.moveaxis(self.flow.samples(seeds, 0, every, _SAMPLES + most + 2), 0, -1)
-        table[np.abs(table) > _ESCAPED * survey.scale] = math.nan
+        table[np.abs(table) > _ESCAPED * regime.scale] = math.nan
         if not period and self.shooting.segments.system.is_discrete:
             most = min(most, MOST_UNKNOWNS // len(seeds))
 
@@ -109,16 +109,18 @@ class Finder:
 
     def _periods_of(self, state: Floats) -> list[float]:
         """Of the start's own closest returns, and its first."""
-        survey = self.flow.survey
-        if survey.is_driven:
-            ahead = self.flow.samples(state[:, None], survey.beat, survey.beat, _PERIODS_SEEN)
+        regime = self.flow.regime
+        if regime.is_driven:
+            ahead = self.flow.samples(
+                state[:, None], regime.base_period, regime.base_period, _PERIODS_SEEN
+            )
             gaps = np.nan_to_num(self.flow.distance(ahead[:, 0], state), nan=math.inf)
             closest = 1 + np.flatnonzero(gaps < min(2 * gaps.min() + 1e-9, _NEAR / 10))[:1]
             return list(np.union1d(np.arange(1, _PERIODS_TRIED + 1), closest))
         periods: list[float] = []
-        # The survey's time is that of the fastest motion, which a slow drift may far outlast.
+        # The regime's time is that of the fastest motion, which a slow drift may far outlast.
         for slowness in _SLOWNESSES:
-            look = slowness * survey.beat / _LOOKS_IN_A_BEAT
+            look = slowness * regime.base_period / _LOOKS_IN_A_BEAT
             ahead = self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0]
             gaps = self.flow.distance(ahead, state)
             dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
@@ -142,7 +144,7 @@ class Finder:
         for lag in lags:
             before, here, after = here, after, gaps(lag + 1)
             is_close = here < 0.5
-            if not segments.survey.is_driven:
+            if not segments.regime.is_driven:
                 is_close &= (here < before) & (here <= after)
                 is_close[:, 1:-1] &= (here[:, 1:-1] < here[:, :-2]) & (here[:, 1:-1] <= here[:, 2:])
             own = np.full(is_close.sum(), lag)
@@ -177,13 +179,13 @@ class Finder:
 
     def _released(self, seeds: PeriodicOrbits, count: int, both_ways: bool) -> PeriodicOrbits:
         segments = self.shooting.segments
-        if segments.system.strikes and not segments.survey.is_driven:  # a start may be on a guard
+        if segments.system.strikes and not segments.regime.is_driven:  # a start may be on a guard
             seeds = replace(seeds, nodes=segments.along(seeds, np.array([0.37 / count])))
         return segments.released(seeds, count, both_ways)
 
     def _is_among(self, orbit: PeriodicOrbits, others: list[PeriodicOrbits]) -> bool:
         """Whether it is one of them, gone round once or more often."""
-        gap, is_driven = self.shooting.segments.gap, self.flow.survey.is_driven
+        gap, is_driven = self.shooting.segments.gap, self.flow.regime.is_driven
         nodes = orbit.nodes[0, :1] if is_driven else orbit.nodes[0]
         for other in others:
             times = orbit.period[0] / other.period[0]
@@ -204,7 +206,7 @@ class Finder:
 
     def _path(self, orbit: PeriodicOrbits) -> Floats:
         """If it is driven, only at whole beats."""
-        count = round(orbit.period[0]) if self.flow.survey.is_driven else _PATH_SAMPLES
+        count = round(orbit.period[0]) if self.flow.regime.is_driven else _PATH_SAMPLES
         return np.asarray(self.shooting.segments.along(orbit, np.arange(count) / count)[0])
 
 

@@ -81,7 +81,7 @@ class _Cut:
         system, self._integration, self._centre = segments.system, integration, path.mean(axis=0)
         self._beat, self._period = float(segments.beat(orbit)[0, 0]), float(orbit.period[0])
         self.section, self._surface, names = "", None, list(system.states)
-        if not segments.survey.is_driven:
+        if not segments.regime.is_driven:
             rates = segments.rates(orbit, path[None])[0]
             choices = (
                 [names.index(s) for s in system.mechanics.velocities]
@@ -107,12 +107,12 @@ class _Cut:
 
     def follow(self, system: System, seeds: Floats, periods: float) -> Floats:
         """[point, coordinate], with the latest last."""
-        survey, unit = self._segments.survey, self._segments.tracing.unit
+        regime, unit = self._segments.regime, self._segments.tracing.unit
         named = {name: symbol(name) for name in system.states} | {
             p: system.momenta[p] for p in system.replaced_by_momenta
         }
         record = tuple(on_circle(named[x]) if x in system.angles else named[x] for x in self.plane)
-        phase = survey.phase / survey.beat * self._beat
+        phase = regime.phase / regime.base_period * self._beat
         if self._surface:
             name, level, direction = self._surface
             system, events = plane(
@@ -135,7 +135,7 @@ class _Cut:
             **self._segments.fixed,
             **dict(zip(self._segments.system.states, seeds.T, strict=True)),
         }
-        beats = math.ceil(periods * self._period) if survey.is_driven else periods * self._period
+        beats = math.ceil(periods * self._period) if regime.is_driven else periods * self._period
         solver.solve(values, phase + beats * self._beat, keep, self._segments.progress, phase)
         rows = np.concatenate(found)
         return np.asarray(rows[np.argsort(rows[:, 0], kind="stable"), 1:])

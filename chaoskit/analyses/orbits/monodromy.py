@@ -31,7 +31,7 @@ class Monodromy:
             local = local_units(starts[None] / unit, ends[None] / unit, jacobians[None])[0]
         jacobians = jacobians * local[:, None, :] / np.roll(local, -1, axis=0)[:, :, None]
         rates, slopes, _ = segments.field(orbit, starts[None])
-        trivial = [] if segments.survey.is_driven else [rates[0] / local]
+        trivial = [] if segments.regime.is_driven else [rates[0] / local]
         if segments.holds_energy:
             trivial.append(slopes[0] * local)
         bases = np.broadcast_to(np.eye(len(unit)), jacobians.shape)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chaoskit.analyses.attractors.flow import Flow, Solvers
+from chaoskit.analyses.attractors.flow import Flow
+from chaoskit.analyses.attractors.solvers import Solvers
 from chaoskit.analyses.orbits import report
 from chaoskit.analyses.orbits.bifurcations import Scan
 from chaoskit.analyses.orbits.branch import CLOSES, Branch
@@ -17,7 +18,7 @@ from chaoskit.analyses.orbits.guesses import Finder
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
 from chaoskit.analyses.orbits.options import DEFAULTS, STEPS_IN_A_SEGMENT, GivenOrbit
-from chaoskit.analyses.orbits.rest import survey_from
+from chaoskit.analyses.orbits.rest import regime_from
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments, Tracing
 from chaoskit.analyses.orbits.shooting import MOST_UNKNOWNS, Shooting
 from chaoskit.analyses.walkers.starts import just_after_a_strike
@@ -113,7 +114,7 @@ class Orbit(SeriesAnalysis):
             )
         checked = [Checked.of(shooting, self._tighter(shooting), orbit) for orbit in orbits]
         summary = checked[0].summary(segments)
-        summary["is_driven"] = segments.survey.is_driven and not segments.system.is_discrete
+        summary["is_driven"] = segments.regime.is_driven and not segments.system.is_discrete
         if note:
             log.info(note)
             summary["note"] = note
@@ -201,16 +202,16 @@ class Orbit(SeriesAnalysis):
                 f"The energy must be above that of the rest state, {mode.least_energy:.6g}."
             )
         seeds = mode.swing(fixed[ENERGY], 4).T if mode else self._seeds(values, fixed)
-        survey = survey_from(system, fixed, seeds[:, :16], self.integration.device)
-        if survey.is_driven:
+        regime = regime_from(system, fixed, seeds[:, :16], self.integration.device)
+        if regime.is_driven:
             fixed.pop(ENERGY, None)
-        tracing = Tracing(system, self.integration, survey)
-        segments = Segments(tracing, survey, self.integration.integrator, fixed, None, progress)
+        tracing = Tracing(system, self.integration, regime)
+        segments = Segments(tracing, regime, self.integration.integrator, fixed, None, progress)
         shooting = Shooting(segments)
         if mode:
             return _Found(shooting, [self._grown(mode, shooting)])
         integrator = adaptive(self.integration, DEFAULT_TOL)
-        flow = Flow(Solvers(system, self.integration), survey, integrator, progress)
+        flow = Flow(Solvers(system, self.integration), regime, integrator, progress)
         is_a_guess = any(flat[name] != system.defaults[name] for name in system.states)
         seeds = flow.from_the_start(seeds).states
         finder = Finder(shooting, flow)
@@ -221,7 +222,7 @@ class Orbit(SeriesAnalysis):
         return _Found(
             shooting,
             orbits,
-            report.note(orbits[0].period[0], self._period, is_distant, survey.is_driven),
+            report.note(orbits[0].period[0], self._period, is_distant, regime.is_driven),
         )
 
     def _seeds(self, values: Values, fixed: dict[str, float]) -> Floats:
@@ -236,15 +237,15 @@ class Orbit(SeriesAnalysis):
         return np.array([values[name] for name in system.states])
 
     def _searched(self, finder: Finder, seeds: Floats, is_a_guess: bool) -> list[PeriodicOrbits]:
-        survey, period, start = finder.flow.survey, self._period, seeds[:, 0]
-        if survey.is_driven and period and period != round(period):
+        regime, period, start = finder.flow.regime, self._period, seeds[:, 0]
+        if regime.is_driven and period and period != round(period):
             raise InputError(
                 f"--period counts driving periods here, so it cannot be {spell(period)}."
             )
         if seeds.shape[1] == 1:
             directions = np.random.default_rng(0).normal(size=(_SEEDS, len(start)))
             offsets = directions * np.arange(_SEEDS)[:, None] / _SEEDS
-            seeds = (start + _SCATTER * survey.scale * finder.flow.solvers.moves * offsets).T
+            seeds = (start + _SCATTER * regime.scale * finder.flow.solvers.moves * offsets).T
         if not (is_a_guess or period or self._find or finder.shooting.segments.holds_energy):
             settled = finder.attracting(start)
             if usual := finder.shortest(seeds, 1) if settled is None else [settled]:

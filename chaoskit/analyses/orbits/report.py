@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.attractors.flow import Flow
+from chaoskit.analyses.attractors.flow import Flow, Sampling
 from chaoskit.analyses.orbits.bifurcations import Bifurcation
 from chaoskit.analyses.orbits.branch import Branch
 from chaoskit.analyses.orbits.checked import Checked
@@ -164,13 +164,13 @@ def failure(flow: Flow, start: Floats, period: float | None, miss: float) -> str
     words = [
         "Found no periodic orbit" + (f" with a period near {spell(period)}." if period else ".")
     ]
-    wait, is_discrete = 256 * flow.survey.beat, flow.solvers.system.is_discrete
+    wait, is_discrete = 256 * flow.regime.base_period, flow.solvers.system.is_discrete
     every = wait / (128 if is_discrete else 137)  # out of step with any drive
-    fates, samples = flow.leg(start[:, None], wait, (), (wait / 2, every, 64))
+    fates, samples = flow.segment(start[:, None], wait, (), Sampling(wait / 2, every, 64))
     if fates.status[0] != Status.HORIZON:
         words.append("The trajectory from the start escapes, or is stopped.")
     elif (
-        flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not flow.survey.is_driven
+        flow.distance(samples[:, 0], fates.states[:, 0]).max() < 1e-6 and not flow.regime.is_driven
     ):
         words.append("The trajectory from the start comes to rest, and an equilibrium is no orbit.")
     elif miss < math.inf:

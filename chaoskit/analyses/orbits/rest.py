@@ -1,11 +1,11 @@
-"""Surveys a system from a state of rest, where no motion shows its units."""
+"""Finds a system's regime from a state of rest, where no motion shows its units."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.attractors.survey import Survey
+from chaoskit.cells.regime import Regime
 from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
@@ -19,10 +19,10 @@ _TIMES = np.geomspace(1e-9, 1e9, 19)  # some fall within a drive's period, whate
 _SWEEPS = 20
 
 
-def survey_from(
+def regime_from(
     system: System, parameters: Mapping[str, float], starts: Floats, device: Device
-) -> Survey:
-    """The survey from these [state, member], whether they move or not."""
+) -> Regime:
+    """The regime from these [state, member], whether they move or not."""
 
     def named(states: Floats) -> dict[str, Floats | float]:
         return {**parameters, **dict(zip(system.states, states, strict=True))}
@@ -38,12 +38,12 @@ def survey_from(
         system.is_discrete
         or not (greatest(rates, starts) <= _STILL * greatest(rates, beside)).all()
     ):
-        return Survey.of(system, named(starts), device)
-    survey = Survey.of(system, named(beside), device)
+        return Regime.of(system, named(starts), device)
+    regime = Regime.of(system, named(beside), device)
     if starts.any():
-        return survey
+        return regime
     slopes = [partial(rate, x) for rate in rates for x in system.state_symbols]
-    return replace(survey, scale=_balancing(greatest(slopes, starts).reshape(len(rates), -1)))
+    return replace(regime, scale=_balancing(greatest(slopes, starts).reshape(len(rates), -1)))
 
 
 def _balancing(couplings: Floats) -> Floats:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.attractors.survey import Survey, frequencies
+from chaoskit.cells.drive import frequencies
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.regime import Regime
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.kernels.batch import BatchFunction
@@ -18,7 +19,7 @@ from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.model.transforms import backward, retimed, tangent, tangent_name
 from chaoskit.status import Status
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import ZERO, symbol
+from chaoskit.trace.expr import ZERO, symbol, wrap_angles
 
 _SINCE, _UNTIL = "@since", "@until"
 
@@ -29,7 +30,7 @@ class PeriodicOrbits:
 
     nodes: Floats  # [orbit, node, state]
     period: Floats
-    """In the survey's beats if the system is driven or discrete, and otherwise a time."""
+    """In base periods if the system is driven or discrete, and otherwise a time."""
     value: Floats
     """Of what varies along a branch."""
 
@@ -56,9 +57,9 @@ class PeriodicOrbits:
 class Tracing:
     """What is compiled once, for every value of the parameters."""
 
-    def __init__(self, system: System, integration: Integration, survey: Survey) -> None:
-        self.system, self._integration, self._is_driven = system, integration, survey.is_driven
-        self.unit = 2.0 ** np.round(np.log2(survey.scale))
+    def __init__(self, system: System, integration: Integration, regime: Regime) -> None:
+        self.system, self._integration, self._is_driven = system, integration, regime.is_driven
+        self.unit = 2.0 ** np.round(np.log2(regime.scale))
         """Of each state. A Jacobian is in these."""
         energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
         slopes = [partial(energy, x) for x in system.state_symbols]
@@ -83,7 +84,7 @@ class Tracing:
 @dataclass(frozen=True)
 class Segments:
     tracing: Tracing
-    survey: Survey
+    regime: Regime
     integrator: Integrator
     fixed: Mapping[str, float]
     """The parameters, and the `energy` if orbits are to have one."""
@@ -115,17 +116,17 @@ class Segments:
 
     def beat(self, orbits: PeriodicOrbits) -> Floats:
         """The unit of each one's period, as [orbit, 1]. The drive's frequency may vary."""
-        survey, ones = self.survey, np.ones((len(orbits), 1))
-        if not survey.is_driven or self.system.is_discrete:
+        regime, ones = self.regime, np.ones((len(orbits), 1))
+        if not regime.is_driven or self.system.is_discrete:
             return ones
-        usual = frequencies(self.system, survey.parameters)
+        usual = frequencies(self.system, regime.parameters)
         own = frequencies(self.system, self.values(orbits))
         wave = int(np.argmax(np.abs(usual)))
-        return np.asarray(ones * survey.beat * np.abs(usual[wave] / own[wave]))
+        return np.asarray(ones * regime.base_period * np.abs(usual[wave] / own[wave]))
 
     def times(self, orbits: PeriodicOrbits, shares: Floats) -> Floats:
         """So far round each orbit, as [orbit, share]."""
-        phase = self.survey.phase / self.survey.beat
+        phase = self.regime.phase / self.regime.base_period
         return np.asarray((phase + orbits.period[:, None] * shares) * self.beat(orbits))
 
     def step(self, orbits: PeriodicOrbits) -> tuple[Floats, Floats]:
@@ -174,8 +175,7 @@ class Segments:
 
     def gap(self, change: Floats) -> Floats:
         """In units, less whole turns. The states are along the last axis."""
-        turns = self.is_angle * np.rint(change / math.tau)
-        return np.asarray((change - math.tau * turns) / self.tracing.unit)
+        return np.asarray(wrap_angles(change, self.is_angle) / self.tracing.unit)
 
     def _advance(
         self,

@@ -135,7 +135,7 @@ class Shooting:
     def repeats(self, orbit: PeriodicOrbits, laps: int, within: float) -> bool:
         """Whether it goes so many times round one path, to within this share of its size."""
         segments = self.segments
-        if segments.survey.is_driven and round(orbit.period[0]) % laps:
+        if segments.regime.is_driven and round(orbit.period[0]) % laps:
             return False
         later = segments.along(orbit, (np.arange(orbit.count) / orbit.count + 1 / laps) % 1)
         return bool(np.abs(segments.gap(later - orbit.nodes)).max() < within * self.sizes(orbit)[0])
@@ -156,7 +156,7 @@ class Shooting:
     def sizes(self, orbits: PeriodicOrbits) -> Floats:
         """In units: about the radius of each. A driven or a discrete one is held by its clock."""
         segments = self.segments
-        if segments.survey.is_driven:
+        if segments.regime.is_driven:
             return np.ones(len(orbits))
         speeds = np.linalg.norm(segments.rates(orbits, orbits.nodes), axis=-1).max(axis=1)
         # An orbit that creeps past saddles may be slow at every node.
@@ -176,7 +176,7 @@ class Shooting:
         change = unit * step[:, :-2].reshape(nodes.shape)
         e_folds = np.divide(change, nodes, out=np.zeros_like(change), where=is_logarithmic)
         multiplied = nodes * np.exp(np.clip(e_folds, -_MOST_E_FOLDS, _MOST_E_FOLDS))
-        period = orbits.period * np.exp(step[:, -2] * (not self.segments.survey.is_driven))
+        period = orbits.period * np.exp(step[:, -2] * (not self.segments.regime.is_driven))
         value = orbits.value + self.span * step[:, -1]
         return PeriodicOrbits(np.where(is_logarithmic, multiplied, nodes + change), period, value)
 
@@ -216,7 +216,7 @@ class Shooting:
         blocks[:, each, (each + 1) % count] -= np.eye(size)
         matrix = np.zeros((members, width + 3, width + 2))
         matrix[:, :width, :width] = blocks.transpose(0, 1, 3, 2, 4).reshape(members, width, width)
-        if not segments.survey.is_driven:
+        if not segments.regime.is_driven:
             rates, slopes, _ = segments.field(orbits, orbits.nodes)
             arriving = (gains * segments.rates(orbits, ends)).reshape(members, width)
             matrix[:, :width, -2] = arriving * orbits.period[:, None] / count
@@ -270,7 +270,7 @@ class Shooting:
         """The orbit that this one goes round several times, if it does."""
         segments, period = self.segments, round(orbit.period[0])
         choices = np.array(_PRIMES)
-        if segments.survey.is_driven:
+        if segments.regime.is_driven:
             choices = np.array([k for k in range(2, period + 1) if period % k == 0], int)
         gaps = segments.gap(segments.along(orbit, 1 / choices) - orbit.nodes[:, :1])[0]
         returns = np.abs(gaps).max(axis=1, initial=0) < SAME_POINT * self.sizes(orbit)[0]

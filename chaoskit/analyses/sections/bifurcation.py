@@ -9,7 +9,7 @@ from chaoskit.analyses.lyapunov.lyapunov_map import LyapunovMap, Span
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.options import BIFURCATION_DEFAULTS, GivenBifurcation
-from chaoskit.analyses.sections.surfaces import choose_section, peaks
+from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, choose_section, peaks
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
 from chaoskit.cells.convergence import tighter
 from chaoskit.cells.impacts import fall_wording
@@ -39,10 +39,11 @@ class Bifurcation(Collector):
             raise InputError(
                 f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH."
             )
-        if (section := choose_section(system, given, given.maxima)) is None:
+        starts = choose_starts(system, given, BIFURCATION_DEFAULTS)
+        section = choose_section(system, starts.some(MEMBERS_FOR_A_PERIOD), given, given.maxima)
+        if section is None:
             given.refuse_without("--section", "direction")
             section = peaks(system, system.states[0])
-        starts = choose_starts(system, given, BIFURCATION_DEFAULTS)
         integration = choose_integration(given, BIFURCATION_DEFAULTS)
         super().__init__(starts, integration, section)
 

@@ -4,7 +4,7 @@ import functools
 
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.options import POINCARE_DEFAULTS, GivenPoincare
-from chaoskit.analyses.sections.surfaces import choose_section, plane
+from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, choose_section, plane
 from chaoskit.cells.impacts import fall_wording
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pool import Pool
@@ -20,9 +20,8 @@ class Poincare(Collector):
     def __init__(self, given: GivenPoincare) -> None:
         system, starts = given.system, choose_starts(given.system, given, POINCARE_DEFAULTS)
         integration = choose_integration(given, POINCARE_DEFAULTS)
-        section = choose_section(system, given) or plane(
-            system, (system.states[0], 0), given.direction
-        )
+        section = choose_section(system, starts.some(MEMBERS_FOR_A_PERIOD), given)
+        section = section or plane(system, (system.states[0], 0), given.direction)
         super().__init__(starts, integration, section)
         self.settings = starts.settings | section.settings | integration.settings
 

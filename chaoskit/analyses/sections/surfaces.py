@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.cells.drive import Drive, holds_time
 from chaoskit.cells.impacts import COUNT, by_strike, counting
 from chaoskit.engine.solver import Records, Solution
 from chaoskit.errors import InputError, one_of, refuse_with
@@ -15,13 +16,19 @@ from chaoskit.numerals import Number, listed, number, spell
 from chaoskit.options.defaults import DEFAULT_DIRECTION
 from chaoskit.options.given import GivenSection
 from chaoskit.starts.choice import check_units
+from chaoskit.starts.starts import Values
 from chaoskit.trace.expr import ONE, TRUE, Expr, as_expr, cos, sin, symbol, where
+
+MEMBERS_FOR_A_PERIOD = 1024
+"""How many starts `choose_section` should be shown."""
 
 Plane = str | tuple[str, Number]
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
+    """A section that has an event of its own: a crossing, or a time that recurs."""
+
     settings: dict[str, object]
     trigger: Crossing | Schedule
     enabled: Expr = TRUE
@@ -30,14 +37,17 @@ class Surface:
     def watching(
         self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
     ) -> tuple[System, list[Event]]:
+        """The system and the events that note `record`, from a time on and at most so often."""
         if "section" in self.settings and isinstance(self.trigger, Crossing):
             system = following_waves(system, [self.trigger.guard])
         return system, [Event(self.trigger, self.enabled & (since <= TIME), record, limit=most)]
 
     def numbered(self, records: Records) -> Records:
+        """The records, each numbered by its crossing."""
         return records
 
     def counts(self, solution: Solution) -> NDArray[Any]:
+        """How often each member met the section."""
         return np.asarray(solution.counts[0])
 
     @property
@@ -68,9 +78,12 @@ Section = Surface | AfterStrikes
 
 
 def choose_section(
-    system: System, given: GivenSection, maxima: str | None = None
+    system: System, values: Values, given: GivenSection, maxima: str | None = None
 ) -> Section | None:
-    """What the options ask for, or else a driven system's period, its strikes, or None."""
+    """What the options ask for, or else a driven system's period, its strikes, or None.
+
+    `values` are starts from all over the run, since the period must hold for all their parameters.
+    """
     if system.is_discrete:
         reason = f"{system.name}, which is a discrete map"
         refuse_with(reason, section=given.section, direction=given.direction, maxima=maxima)
@@ -83,13 +96,24 @@ def choose_section(
     if maxima is not None:
         given.refuse_with("--maxima", "period", "direction")
         return peaks(system, maxima)
-    if not given.period and system.driving_period is None and not system.strikes:
+    section: Section
+    if given.period:
+        section = Surface({"period": given.period}, Schedule(0, as_expr(given.period)))
+    elif (period := _driving_period(system, values)) is not None:
+        section = Surface({}, Schedule(0, period))
+    elif system.strikes:
+        section = AfterStrikes()
+    else:
         return None
     given.refuse_without("--section", "direction")
-    if given.period:
-        return Surface({"period": given.period}, Schedule(0, as_expr(given.period)))
-    driving = system.driving_period
-    return AfterStrikes() if driving is None else Surface({}, Schedule(0, driving))
+    return section
+
+
+def _driving_period(system: System, values: Values) -> Expr | None:
+    """None if only impacts feel the drive, as on a shaken table: they are the better section."""
+    if not holds_time(list(system.rhs.values())):
+        return None
+    return Drive.of(system, values).period
 
 
 def plane(system: System, section: Plane, direction: str | None) -> Section:

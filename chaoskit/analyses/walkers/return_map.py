@@ -1,6 +1,5 @@
 """The return map of any flow to its guards, with its exact Jacobian, on batches."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -26,7 +25,7 @@ from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.status import Status
-from chaoskit.trace.expr import symbol
+from chaoskit.trace.expr import symbol, wrap_angles
 
 _DEAF_UNTIL, _DEADLINE = "@deaf until", "@deadline"
 _PATIENCE = 30  # times as long as the guess took
@@ -35,8 +34,7 @@ _INSTANT = 1e-4  # of the first step
 
 def on_circle(system: System, change: Floats) -> Floats:
     """A change of state, less the whole turns of its angles."""
-    turns = np.isin(system.states, system.angles) * np.round(change / math.tau)
-    return np.asarray(change - math.tau * turns)
+    return wrap_angles(change, np.isin(system.states, system.angles))
 
 
 class ReturnMap:

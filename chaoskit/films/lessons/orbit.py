@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from chaoskit.cells.drive import Drive
 from chaoskit.drawing.paths import wrapped
 from chaoskit.errors import InputError
 from chaoskit.films.core.artists import Body, Rig, Trail, frame_states
 from chaoskit.films.core.stage import AMBER, GRAPH, SKY, Scene, Script, Stage
-from chaoskit.kernels.batch import BatchFunction
 from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import symbol
 
@@ -26,10 +26,8 @@ class Orbit(Scene):
             raise InputError("The scene orbit needs a periodic orbit, as from `chaoskit orbit`.")
         subject = script.subject()
         system, self._names = subject.system, subject.plane
-        drive = system.driving_period
-        self._period = facts["period"] * (
-            1 if drive is None else BatchFunction([drive])(subject.values).item()
-        )
+        drive = Drive.of(system, subject.values)
+        self._period = facts["period"] * (drive.period_at(subject.values) if drive.is_on else 1)
         growth = math.log(max(math.hypot(*pair) for pair in facts["multipliers"]))
         periods = min(self._MOST_PERIODS, 1.5 + math.log(1 / self._OFFSET) / max(growth, 1e-9))
         subject = replace(script, t_max=script.t_max or periods * self._period).subject()

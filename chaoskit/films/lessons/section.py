@@ -37,7 +37,7 @@ class Section(Scene):
         subject = replace(script, ds=ds.isel(member=self._lead), t_max=length).subject()
         # With the section's own hidden states, the steps are those of the stored run.
         asked = {key: settings.get(key) for key in ("section", "direction", "period")}
-        if section := choose_section(subject.system, GivenSection(**asked)):
+        if section := choose_section(subject.system, subject.values, GivenSection(**asked)):
             subject = replace(subject, system=section.watching(subject.system, ())[0])
         self.first, self.last = subject.first, subject.last
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import flow, reference, snapshot, warnings_allowed
 
 import chaoskit
-from chaoskit.analyses.attractors import basins
+from chaoskit.analyses.attractors import slices
 from chaoskit.runs.tile_tasks import MapRun
 from chaoskit.status import Status
 
@@ -188,8 +188,8 @@ RARE = {"system": flow({"x": 0}, x="-x*(x - 1.999)*(x - 3)"), "x": "x=-2:2", "gr
 
 
 def test_a_rare_attractor_is_found_late_whatever_interrupts_the_run(monkeypatch):
-    monkeypatch.setattr(basins, "_FEWEST_SCOUTS", 4)
-    monkeypatch.setattr(basins, "_MOST_SCOUTS", 4)
+    monkeypatch.setattr(slices, "_FEWEST_SAMPLED", 4)
+    monkeypatch.setattr(slices, "_MOST_SAMPLED", 4)
     ds = chaoskit.attractors(**RARE, out="whole.zarr", workers=2)
     np.testing.assert_array_equal(ds.attractor, 1 + (ds.x > 1.999))
     whole, keep = snapshot("whole.zarr"), MapRun.keep

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import reference, start, textbook_energy
+from helpers import flow, reference, start, textbook_energy
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -62,3 +62,55 @@ def test_no_turn_is_missed_where_the_motion_itself_allows_huge_steps(options):
     rotor = chaoskit.System(lambda a, v: (v, 0), start={"a": 0.1, "v": 1}, angles=["a"])
     times = chaoskit.poincare(system=rotor, **options).crossing_time[0].values
     assert times == pytest.approx(2 * np.pi * np.arange(1, 160) - 0.1)
+
+
+def driven(force, **parameters):
+    return flow({"x": 0}, x=f"{force} - x") | {"parameters": parameters}
+
+
+@pytest.mark.parametrize(
+    ("force", "cycles"),
+    [
+        ("a*cos(w*t)", 1),
+        ("a*cos(w*t) + sin(2*w*t + 1)", 1),
+        ("a*cos(2*w*t) + sin(3*w*t)", 1),
+        ("a*cos(w*t)^2", 1 / 2),
+        ("a*sign(sin(w*t))", 1),
+        ("a*(mod(t, 2*pi/w) < pi/w)", 1),
+        ("a*sin(x - w*t/3)", 3),
+        ("1e-15*a*cos(w*t)", 1),
+    ],
+)
+def test_any_periodic_drive_is_sampled_once_a_period_of_its_own_frequency(force, cycles):
+    ds = chaoskit.bifurcation(
+        system=driven(force, a=1, w=1), x="w=0.7:2.3", grid=3, transient=0, t_max=60
+    )
+    periods = ds.crossing_time.diff("crossing")[:, :2]
+    np.testing.assert_allclose(periods.T, [cycles * 2 * np.pi / ds.w] * 2)
+
+
+def test_a_square_wave_settles_on_one_point():
+    """It charges for half of a period, and discharges for the other half."""
+    system = driven("(mod(t, T) < T/2)", T=1)
+    ds = chaoskit.bifurcation(system=system, x="T=0.5,1.7,3", transient=40, t_max=10)
+    for reduced in (ds.x.min("crossing"), ds.x.max("crossing")):
+        np.testing.assert_allclose(reduced, 1 / (1 + np.exp(ds["T"] / 2)), rtol=1e-7)
+
+
+@pytest.mark.parametrize("starts", [{"set": {"a": 0, "b": 0}}, {"x": "b=0,1"}])
+def test_an_amplitude_of_zero_leaves_the_period_as_it_is(starts):
+    system = driven("a*cos(t) + b*cos(t/2)", a=1, b=1)
+    ds = chaoskit.poincare(system=system, t_max=40, **starts)
+    np.testing.assert_allclose(ds.crossing_time.diff("crossing"), 4 * np.pi)
+
+
+@pytest.mark.parametrize("force", ["cos(t) + cos(sqrt(2)*t)", "cos(t^2/20)", "cos(t)*exp(-t/50)"])
+def test_a_drive_that_never_repeats_is_cut_by_a_plane(force):
+    assert chaoskit.poincare(system=driven(force), t_max=20).attrs["settings"]["section"] == "x=0"
+
+
+def test_a_ball_on_a_shaken_table_is_sampled_at_its_impacts():
+    bounce = {"guard": "y - 0.01*sin(t)", "direction": "down", "reset": {"v": "-v"}}
+    ball = flow({"y": 1, "v": 0}, y="v", v="-1") | {"events": bounce}
+    ds = chaoskit.poincare(system=ball, t_max=20)
+    np.testing.assert_allclose(ds.y, 0.01 * np.sin(ds.crossing_time), atol=1e-9)
