@@ -7,14 +7,17 @@ from typing import Any
 from chaoskit.numerals import clock_of, percent, spell
 
 Rows = list[tuple[str, str]]
+"""The lines of a summary, each a label and a text. One with no text is not printed."""
+
 Facts = Mapping[str, Any]
 
 LEFT_OUT = {"no_such_start": "energy out of reach", "failed": "failed"}
-_MOST_VALUES, _MOST_SHARES = 20, 6
+_MOST_VALUES = 20  # rows in a table of shares
+_MOST_SHARES = 6  # its columns
 
 
 def shared_rows(summary: Facts) -> Rows:
-    """Those that any kind's summary may end with."""
+    """The rows that may end the summary of any kind of result."""
     digits = _digits_row(summary.get("settings") or {})
     return [_refined_row(summary), digits, *_along(summary.get("along"))]
 
@@ -38,61 +41,100 @@ def _along(along: Facts | None) -> Rows:
     """A table of shares, with a row for each swept value, or for some of them."""
     if not along:
         return []
+    columns = _share_columns(along)
+    shown = {name: texts for name, texts in columns.items() if set(texts.values()) != {"-"}}
+    if len(shown) > _MOST_SHARES:
+        return []
+    values = along["values"]
+    lines = [[along["name"], *shown]]
+    for i in range(0, len(values), math.ceil(len(values) / _MOST_VALUES)):
+        lines.append([f"{values[i]:.6g}", *(texts[i] for texts in shown.values())])
+    return table(lines, ">")
+
+
+def _share_columns(along: Facts) -> dict[str, dict[int, str]]:
+    """Each outcome's share as text, by the outcome's name and the swept value's index."""
     columns: dict[str, dict[int, str]] = {}
-    for key in (key for key in along if key.endswith("_fraction")):
-        for index, (shares, errors) in enumerate(
-            zip(along[key], along[f"{key}_error"], strict=True)
-        ):
-            pairs = (
-                zip(shares, errors, strict=True) if isinstance(shares, list) else [(shares, errors)]
-            )
-            for number, (share, error) in enumerate(pairs, 1):
-                name = key.removesuffix("_fraction").replace("_", " ")
-                name += f" {number}" if isinstance(shares, list) else ""
-                text = with_error(share, error) if share else "-"
-                columns.setdefault(name, {})[index] = text
-    shown = {name: own for name, own in columns.items() if set(own.values()) != {"-"}}
-    places = range(0, len(along["values"]), -(-len(along["values"]) // _MOST_VALUES))
-    lines = [[f"{along['values'][i]:.6g}", *(own[i] for own in shown.values())] for i in places]
-    return table([[along["name"], *shown], *lines], ">") if len(shown) <= _MOST_SHARES else []
+    for key in along:
+        if not key.endswith("_fraction"):
+            continue
+        outcome = key.removesuffix("_fraction").replace("_", " ")
+        rows = zip(along[key], along[f"{key}_error"], strict=True)
+        for index, (shares, errors) in enumerate(rows):
+            if isinstance(shares, list):  # one for each basin
+                names = [f"{outcome} {number}" for number in range(1, len(shares) + 1)]
+            else:
+                names, shares, errors = [outcome], [shares], [errors]
+            for name, share, error in zip(names, shares, errors, strict=True):
+                columns.setdefault(name, {})[index] = with_error(share, error) if share else "-"
+    return columns
 
 
 def table(lines: Sequence[Sequence[str]], align: str) -> Rows:
+    """Lines of cells as rows, labelled by their first cells. `align` is "<" or ">"."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return [
-        (label, "  ".join(f"{text:{align}{w}}" for text, w in zip(rest, widths[1:], strict=True)))
-        for label, *rest in lines
-    ]
-
-
-def any_map(summary: Facts, settings: Facts) -> Rows:
-    rows = cell_rows(summary, settings, {})
-    for name in (key.removeprefix("min_") for key in summary if key.startswith("min_")):
-        least, most = quantity(summary[f"min_{name}"]), quantity(summary[f"max_{name}"])
-        rows.append((name.replace("_", " "), f"{least} to {most}"))
+    rows = []
+    for label, *cells in lines:
+        padded = [f"{cell:{align}{width}}" for cell, width in zip(cells, widths[1:], strict=True)]
+        rows.append((label, "  ".join(padded)))
     return rows
 
 
+def any_map(summary: Facts, settings: Facts) -> Rows:
+    """The summary of a kind of map that has none written for it: its cells and ranges."""
+    rows = cell_rows(summary, settings, {})
+    names = [key.removeprefix("min_") for key in summary if key.startswith("min_")]
+    for name in names:
+        rows.append((name.replace("_", " "), range_of(summary, name)))
+    return rows
+
+
+def range_of(summary: Facts, name: str, unit: str = "") -> str:
+    """The least and the greatest value of `name`, as in "0.1 to 2 s"."""
+    return f"{quantity(summary[f'min_{name}'])} to {quantity(summary[f'max_{name}'], unit)}"
+
+
 def cell_rows(summary: Facts, settings: Facts, words: Mapping[str, str]) -> Rows:
-    cells, width = summary["cells"], len(f"{summary['cells']:,}")
+    """The number of a map's cells, and the count and share of each outcome.
+
+    `words` has a label for each key of `summary` to list. Cells that have no answer follow.
+    """
+    labels = dict(words)
+    for key, label in LEFT_OUT.items():
+        if key in summary and (summary[key] or key == "failed"):
+            labels[key] = label
+    cells = summary["cells"]
+    width = len(f"{cells:,}")
+    rows = [("cells", f"{cells:,}  {_source_of_starts(settings)}")]
+    for key, label in labels.items():
+        rows.append((label, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}"))
+    return rows
+
+
+def _source_of_starts(settings: Facts) -> str:
     axes = " by ".join(settings[axis] for axis in "xy" if axis in settings)
-    left_out = (k for k in LEFT_OUT if k in summary and (summary[k] or k == "failed"))
-    shown = {**words, **{key: LEFT_OUT[key] for key in left_out}}
-    source = axes or ("from a table" if "starts" in settings else "")
     if "random" in settings:
-        source = f"random starts along {axes}" if axes else "random starts"
-    return [("cells", f"{cells:,}  {source}")] + [
-        (text, f"{summary[key]:>{width},}  {summary[key] / cells:6.1%}")
-        for key, text in shown.items()
-    ]
+        return f"random starts along {axes}" if axes else "random starts"
+    if axes:
+        return axes
+    return "from a table" if "starts" in settings else ""
+
+
+def end_time(settings: Facts) -> float:
+    """The time at which a run ends, counting its transient."""
+    time: float = settings["t_max"] + settings.get("transient", 0)
+    return time
 
 
 def horizon(summary: Facts, settings: Facts) -> str:
-    return clock_of(summary).within(spell(settings["t_max"] + settings.get("transient", 0)))
+    """How long a run lasts, in words such as "in 10 s"."""
+    return clock_of(summary).within(spell(end_time(settings)))
 
 
 def converged_row(summary: Facts) -> tuple[str, str]:
-    fraction, checked = summary["converged_fraction"], summary["checked"]
+    """The row that says how many of the checked cells agree with a tighter run."""
+    fraction = summary["converged_fraction"]
+    checked = summary["checked"]
     check = clock_of(summary).check
     if not checked:
         return "converged", "nothing needed integrating"
@@ -100,7 +142,9 @@ def converged_row(summary: Facts) -> tuple[str, str]:
         return "converged", f"yes, {check} agrees" if fraction else "no"
     words = f"{percent(fraction)} of {checked:,} cells agree with {check}"
     wrong = summary.get("likely_wrong")
-    return "converged", f"{words}; likely to be wrong: {wrong:,}" if wrong else words
+    if wrong:
+        words += f"; likely to be wrong: {wrong:,}"
+    return "converged", words
 
 
 def with_error(share: float, error: float | None) -> str:
@@ -112,36 +156,43 @@ def with_error(share: float, error: float | None) -> str:
 
 
 def quantity(value: float | None, unit: str = "") -> str:
+    """A value to four digits with its unit, or "unknown" for None."""
     return "unknown" if value is None else f"{value:.4g}{unit}"
 
 
 def count_rows(summary: Facts, key: str) -> Rows:
+    """The count under `key`, and the counts of those that fell, failed or had no start."""
     words = {"fell": "fell or stopped", **LEFT_OUT}
     left_out = [(text, f"{summary[name]:,}") for name, text in words.items() if summary.get(name)]
     return [(key, f"{summary[key]:,}"), *left_out]
 
 
 def drift_row(summary: Facts) -> tuple[str, str]:
+    """The row for the largest energy drift, which is empty if none was measured."""
     drift = summary["max_energy_drift"]
     return "energy drift", "" if drift is None else f"{percentage(drift)} at most"
 
 
 def percentage(share: float, sign: str = "") -> str:
+    """A share of any size as a percentage. With `sign` "+", a positive one has a sign too."""
     value = 100 * share
+    if not value:
+        return "0"
     if not 0.01 <= abs(value) < 1e5:
-        return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e") if value else "0"
+        return f"{value:{sign}.1e}%".replace("e-0", "e-").replace("e+0", "e")
     return f"{value:{sign}.1f}%" if abs(value) >= 10 else f"{value:{sign}.3g}%"
 
 
-def share_of_cells(own: Facts, summary: Facts) -> str:
-    """Of the starts that exist."""
+def share_of_cells(outcome: Facts, summary: Facts) -> str:
+    """An outcome's count of cells, and its share of the starts that exist, aligned."""
     width = len(f"{summary['cells']:,}")
-    share = with_error(own["fraction"] or 0, own["fraction_error"])
+    share = with_error(outcome["fraction"] or 0, outcome["fraction_error"])
     padding = " " * (len("100") - share.index("."))
-    return f"{own['cells']:>{width},}  {padding}{share}"
+    return f"{outcome['cells']:>{width},}  {padding}{share}"
 
 
 def what_it_is(attractor: Facts) -> str:
-    """An attractor's kind, or its period."""
-    period = attractor["period"]
-    return str(attractor["kind"] if attractor["kind"] != "periodic" else f"period {period:.6g}")
+    """An attractor in a word or two: its period if it is periodic, or else its kind."""
+    if attractor["kind"] == "periodic":
+        return f"period {attractor['period']:.6g}"
+    return str(attractor["kind"])

@@ -5,36 +5,38 @@ from chaoskit.summaries import Facts, Rows, cell_rows, percentage, quantity, tab
 
 
 def energy_table(summary: Facts, settings: Facts) -> Rows:
+    """A table of each run's energy drift at several times, and what the drift means."""
     unit = clock_of(summary).time
     times = (f"{time:g}{unit}" if unit else f"t={time:g}" for time in summary["times"])
     lines = [["method", "step", *times, "largest", "evaluations"]]
     notes = []
     for run in summary["runs"]:
         step = f"{spell(run['dt'])}{unit}" if run["dt"] else f"tol {spell(run['tol'])}"
-        word = "blew up" if run["status"] == "failed_non_finite" else "failed"
-        drifts = [word if x is None else percentage(x, "+") for x in run["drift"]]
-        largest = word if run["max_drift"] is None else percentage(run["max_drift"])
+        failure = "blew up" if run["status"] == "failed_non_finite" else "failed"
+        drifts = [failure if x is None else percentage(x, "+") for x in run["drift"]]
+        largest = failure if run["max_drift"] is None else percentage(run["max_drift"])
         lines.append([run["integrator"], step, *drifts, largest, f"{run['evaluations']:,}"])
         if run["status"] != "horizon":
             why = run["status"].removeprefix("failed_").replace("_", " ")
-            notes.append(
-                (word, f"{run['integrator']} at {step}, after {run['end_time']:.4g}{unit}: {why}")
-            )
-    initial, reference = summary["initial_energy"], summary["reference_energy"]
+            ending = f"after {run['end_time']:.4g}{unit}: {why}"
+            notes.append((failure, f"{run['integrator']} at {step}, {ending}"))
+    return [*table(lines, ">"), ("drift", _drift_formula(summary)), *notes]
+
+
+def _drift_formula(summary: Facts) -> str:
     change = "(E - E0 - work of damping and torques)" if summary.get("less_work") else "(E - E0)"
     if summary["relative_to"] == "initial_energy":
-        meaning = f"{change} / |E0|, where E0 = {_joules(summary, initial)}"
-    else:
-        meaning = (
-            f"{change} over the energy scale of {_joules(summary, reference)}, since E0 is near 0"
-        )
-    return [*table(lines, ">"), ("drift", meaning), *notes]
+        return f"{change} / |E0|, where E0 = {_joules(summary, summary['initial_energy'])}"
+    scale = _joules(summary, summary["reference_energy"])
+    return f"{change} over the energy scale of {scale}, since E0 is near 0"
 
 
 def energy_map(summary: Facts, settings: Facts) -> Rows:
+    """The summary of a map of energy errors."""
     largest = "largest error", _joules(summary, summary["max_energy_error"])
     return [*cell_rows(summary, settings, {}), largest]
 
 
 def _joules(summary: Facts, value: float | None) -> str:
-    return quantity(value, f" {summary['system']['units'].get('energy', '')}".rstrip())
+    unit = summary["system"]["units"].get("energy", "")
+    return quantity(value, f" {unit}".rstrip())

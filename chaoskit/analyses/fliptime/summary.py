@@ -5,6 +5,7 @@ from chaoskit.summaries import LEFT_OUT, Facts, Rows, cell_rows, converged_row, 
 
 
 def fliptime(summary: Facts, settings: Facts) -> Rows:
+    """The summary of a map of flip times, or of the flip time of a single start."""
     unit = clock_of(summary).time
     no_flip = f"no flip {horizon(summary, settings)}"
     words = {"flipped": "flipped", "no_flip": no_flip, "cannot_flip": "cannot flip"}

@@ -8,17 +8,19 @@ _MOST_POSES = 10
 
 
 def solutions(summary: Facts, settings: Facts) -> Rows:
+    """The summary of a map of starts: each solution, and the share that reaches it."""
     rows = cell_rows(summary, settings, {"not_reached": "not reached"})
     found = (_pose(summary, q) for q in summary["solutions"] or [])
     for name, count in summary["solution_cells"].items():
         if count or name != "other":
             share = count / summary["cells"]
             rows.append((name.replace("_", " "), f"{share:6.1%}  {next(found, '')}"))
-    most = f"median {summary['median_iterations']}, at most {summary['iterations']}"
-    return [*rows, ("iterations", most)]
+    iterations = f"median {summary['median_iterations']}, at most {summary['iterations']}"
+    return [*rows, ("iterations", iterations)]
 
 
 def poses(summary: Facts, settings: Facts) -> Rows:
+    """The summary of the poses that were found, for one target or for many."""
     if summary["targets"] > 1 or isinstance(settings["target"], str):
         listed = enumerate(summary.get("q", [])[:_MOST_POSES], 1)
         return [
