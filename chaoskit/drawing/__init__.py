@@ -19,7 +19,7 @@ from chaoskit.drawing.colour.colouring import Colouring
 from chaoskit.drawing.cropping import crop
 from chaoskit.drawing.curves import curves_of
 from chaoskit.drawing.files import check_destination, write_pixels
-from chaoskit.drawing.labels import in_own_units, with_own_names
+from chaoskit.drawing.labels import in_own_units, without_inherited_labels
 from chaoskit.drawing.resampling import bands, shape
 from chaoskit.drawing.style import BACKGROUND, Look, Sheet
 from chaoskit.drawing.tidying import tidy
@@ -38,10 +38,13 @@ _FINEST_DOTS = 4800  # pixels along the side of a square figure
 
 
 def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = False) -> Figure:
-    """`managed` hands a new figure to pyplot, so that it can be shown. `ax` keeps its style."""
+    """Draw a result's figure, into `ax` if that is given, and return the figure.
+
+    `managed` hands a new figure to pyplot, so that it can be shown. `ax` keeps its style.
+    """
     if ax is not None:
-        own = {"size": look.size, "dpi": look.dpi, "font_size": look.font_size}
-        refuse_with("axes that exist already", **own)
+        figure_options = {"size": look.size, "dpi": look.dpi, "font_size": look.font_size}
+        refuse_with("axes that exist already", **figure_options)
     with mpl.rc_context({} if ax else look.style):
         sheet = _sheet(ds, look)
         if look.view or ax is not None or look.bare:
@@ -55,9 +58,10 @@ def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = Fal
         axes = {sheet.mosaic[0][0]: ax} if ax else figure.subplot_mosaic(sheet.mosaic)
         for name, panel in axes.items():
             sheet.panels[name](panel)
-        words = sheet.title if look.title is None else look.title
+        title_text = sheet.title if look.title is None else look.title
         if not look.bare:
-            title = figure.suptitle(words) if len(axes) > 1 else panel.set_title(words)
+            set_title = figure.suptitle if len(axes) > 1 else panel.set_title
+            title = set_title(title_text)
             tidy(figure, list(axes.values()), title, is_ours=ax is None)
         elif ax is None:
             panel.set_position((0, 0, 1, 1))
@@ -65,9 +69,10 @@ def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = Fal
 
 
 def _fitted(ds: xr.Dataset, look: Look, sheet: Sheet, figure: Figure) -> Sheet:
-    """Where there is no room for every panel, some are left out, rather than made unreadable."""
+    """The sheet without the panels that the figure is too small to show legibly."""
     fitted = sheet.within(*figure.get_size_inches() * Look().points / look.points)
-    if left_out := [name for name in sheet.shown if name not in fitted.shown]:
+    left_out = [name for name in sheet.shown if name not in fitted.shown]
+    if left_out:
         log.info(f"This size has no room for the panels {', '.join(left_out)}: see --view.")
         if len(fitted.shown) == 1:
             return _alone(ds, look, sheet, fitted.shown[0])
@@ -75,9 +80,11 @@ def _fitted(ds: xr.Dataset, look: Look, sheet: Sheet, figure: Figure) -> Sheet:
 
 
 def _alone(ds: xr.Dataset, look: Look, sheet: Sheet, view: str) -> Sheet:
-    """A map's title names all its panels, so that is made again."""
-    is_as_asked = view == look.view or len(sheet.shown) == 1 or not maps.is_map(ds)
-    return (sheet if is_as_asked else _sheet(ds, replace(look, view=view))).only(view)
+    """The sheet with only the panel `view`."""
+    if view != look.view and len(sheet.shown) != 1 and maps.is_map(ds):
+        # A map's title names all its panels, so it needs a new one.
+        sheet = _sheet(ds, replace(look, view=view))
+    return sheet.only(view)
 
 
 def save(
@@ -100,7 +107,10 @@ def save(
 
 
 def _raster_dpi(figure: Figure, extension: str) -> float:
-    """In a PDF, clouds of dots are pixels, and matplotlib takes up to 35 bytes to pack each."""
+    """The resolution for the rasterised parts of a figure.
+
+    It is capped in a PDF with clouds of dots, where matplotlib takes up to 35 bytes for a pixel.
+    """
     has_dots = any(dots.get_rasterized() for dots in figure.findobj(PathCollection))
     pixels = math.prod(figure.bbox.size) if has_dots and extension == "pdf" else 1
     return float(figure.dpi * min(1, _FINEST_DOTS / math.sqrt(pixels)))
@@ -110,10 +120,8 @@ def _save_bare(ds: xr.Dataset, look: Look, path: Path, extension: str, show_prog
     colourings = _colourings(ds, look)
     if has_members(ds):
         raise InputError("--bare is a picture of cells, and these starts lie on no grid.")
-    colouring, size = (
-        colourings[maps.view_among(ds, look, list(colourings))],
-        look.bare_size(shape(ds)),
-    )
+    colouring = colourings[maps.view_among(ds, look, list(colourings))]
+    size = look.bare_size(shape(ds))
     with progress_of(size[0], "rows" if show_progress else None) as bar, replacing(path) as file:
 
         def counted() -> Iterator[NDArray[Any]]:
@@ -128,27 +136,30 @@ def _sheet(ds: xr.Dataset, look: Look) -> Sheet:
     if isinstance(ds, xr.Dataset) and "status" in ds:
         check_is_one_result(ds)
     try:
-        ds = with_own_names(in_own_units(ds)) if isinstance(ds, xr.Dataset) else ds
-        if colourings := _colourings(ds, look):
+        if isinstance(ds, xr.Dataset):
+            ds = without_inherited_labels(in_own_units(ds))
+        colourings = _colourings(ds, look)
+        if colourings:
             return map_panel.sheet(ds, look, colourings, curves_of(ds))
         form = form_of(ds.attrs)
         assert isinstance(form, Series)
         return form.figure(ds, look)
     except KeyError as error:
-        raise InputError(
-            f"This result lacks what its figure needs: {str(error).split('.')[0]}."
-        ) from None
+        missing = str(error).split(".")[0]
+        raise InputError(f"This result lacks what its figure needs: {missing}.") from None
 
 
 def _colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    """One for each view of a map, and none if this is no map."""
+    """A colouring for each view of a map. Any other result has none."""
     has_kind = isinstance(ds, xr.Dataset) and "kind" in ds.attrs
-    if not has_kind or kind_named(ds.attrs["kind"]).plan:  # or else it has no settings or status
+    # A kind that has no plan has no settings or status to check.
+    if not has_kind or kind_named(ds.attrs["kind"]).plan:
         check_is_result(ds, only_drawn=True)
     if maps.is_map(ds):
         return maps.colourings(ds, look)
     why = f"a {ds.attrs['kind']} figure, which is no map"
     refuse_with(why, bare=look.bare, clim=look.clim, levels=look.levels, scale=look.scale)
-    if classes := look.colours.keys() - {BACKGROUND}:
+    classes = look.colours.keys() - {BACKGROUND}
+    if classes:
         raise InputError(f"--colour {min(classes)} does not apply to {why}: only background does.")
     return {}

@@ -10,11 +10,13 @@ from chaoskit.starts.axes import Sweep
 
 
 def crop(ds: xr.Dataset, x: AxisLike | None, y: AxisLike | None) -> xr.Dataset:
-    """Each range is `NAME=LOW:HIGH`, where the name may be left out."""
-    for slot, spec in enumerate((x, y)):
+    """The part of a map whose cells' centres lie in the ranges `x` and `y`.
+
+    Each range is `NAME=LOW:HIGH`, where the name may be left out.
+    """
+    for slot, (option, spec) in enumerate([("--x", x), ("--y", y)]):
         if spec is None:
             continue
-        option = f"--{'xy'[slot]}"
         axes = [str(dim) for dim in reversed(ds["status"].dims) if "spacing" in ds[dim].attrs]
         if slot >= len(axes):
             raise InputError(f"{option} crops a map, and this result has no such axis.")
@@ -26,9 +28,10 @@ def crop(ds: xr.Dataset, x: AxisLike | None, y: AxisLike | None) -> xr.Dataset:
         if sweep.spacing != "linear":
             raise InputError(f"To crop, {option} takes LOW:HIGH or NAME=LOW:HIGH.")
         name = one_of(axes, sweep.name, "axis")
-        (low, high) = (number(v, option) for v in sweep.given)
+        low, high = (number(v, option) for v in sweep.given)
         centres = ds[name].to_numpy()
-        if not len(inside := np.flatnonzero((low <= centres) & (centres <= high))):
+        inside = np.flatnonzero((low <= centres) & (centres <= high))
+        if not len(inside):
             raise InputError(
                 f"{option} {spell(low)}:{spell(high)} holds no cell: those of {name} lie from "
                 f"{centres.min():.6g} to {centres.max():.6g}."

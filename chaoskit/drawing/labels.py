@@ -14,94 +14,114 @@ from chaoskit.numerals import clock_of, number, spell
 from chaoskit.starts.sources import stored_system
 from chaoskit.store.schema import Floats
 
-_GREEK = re.compile("alpha|beta|psi|gamma|delta|theta|lambda|mu|rho|sigma|phi|omega")
-_MOST_TICKS, _MOST_QUARTERS = 7, 16
+_GREEK = "alpha|beta|psi|gamma|delta|theta|lambda|mu|rho|sigma|phi|omega"
+_SYMBOL = re.compile(rf"({_GREEK}|[A-Za-z])(\d*)")  # a letter and its subscript
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_MOST_TICKS = 7
+_MOST_STEPS_FROM_ZERO = 16  # for ticks in multiples of π
 _MOST_PARAMETERS = 4
 _WITHOUT_SECONDS = {"s": "1", "1/s": "1", "rad/s": "1"}
 _DEEP_ZOOM = 1e-3
 
 
 def literal(text: str) -> str:
-    """matplotlib reads TeX between dollar signs, and only there."""
+    """`text` with its dollar signs escaped, so that matplotlib reads none of it as TeX."""
     return text.replace("$", r"\$")
 
 
 def system_name(ds: xr.Dataset) -> str:
+    """The name of a result's system, ready for matplotlib."""
     return literal(ds.attrs["system"]["name"])
 
 
 def in_own_units(ds: xr.Dataset) -> xr.Dataset:
-    """With no seconds in its arrays' units, unless it has them."""
+    """The result without seconds in its units, if its system states no unit of time."""
     if "system" not in ds.attrs or clock_of(ds.attrs).time:
         return ds
 
-    def own(units: str) -> str:
+    def without_seconds(units: str) -> str:
         return _WITHOUT_SECONDS.get(units, units)
 
-    ds, system = ds.copy(), ds.attrs["system"]
+    system = ds.attrs["system"]
+    ds = ds.copy()
     for variable in ds.variables.values():
         if "units" in variable.attrs:
-            variable.attrs = variable.attrs | {"units": own(variable.attrs["units"])}
-    units = {name: x for name, x in system["units"].items() if own(x) == x}
+            variable.attrs = variable.attrs | {"units": without_seconds(variable.attrs["units"])}
+    units = {name: unit for name, unit in system["units"].items() if unit not in _WITHOUT_SECONDS}
     return ds.assign_attrs(system=system | {"units": units})
 
 
-def with_own_names(ds: xr.Dataset) -> xr.Dataset:
-    """An array that a user made from one of the result's has inherited its name, and loses it."""
-    stored = [ds[name] for name in ds.attrs.get("arrays", ()) if name in ds]
+def without_inherited_labels(ds: xr.Dataset) -> xr.Dataset:
+    """The result, with no label left on a user's array that it only inherited.
+
+    xarray copies attributes to an array that is computed from another, `long_name` among them.
+    """
+    if "arrays" not in ds.attrs:
+        return ds
+    stored = [ds[name] for name in ds.attrs["arrays"] if name in ds]
     taken = {array.attrs.get("long_name") for array in stored} - {None}
-    added = (x for name, x in ds.data_vars.items() if name not in ds.attrs.get("arrays", [name]))
-    return ds.assign(
-        {x.name: x.drop_attrs(deep=False) for x in added if x.attrs.get("long_name") in taken}
-    )
+    added = [array for name, array in ds.data_vars.items() if name not in ds.attrs["arrays"]]
+    mislabelled = [array for array in added if array.attrs.get("long_name") in taken]
+    return ds.assign({array.name: array.drop_attrs(deep=False) for array in mislabelled})
 
 
 def typeset(name: str) -> str:
-    """`theta1` as θ₁. A name that is no single letter is left as it is."""
-    if name.endswith("_dot") and (inner := typeset(name.removesuffix("_dot"))).startswith("$"):
-        return rf"$\dot{{{inner.strip('$')}}}$"
-    match = re.fullmatch(r"([A-Za-z]+)(\d*)", name)
-    if not match or (len(match[1]) > 1 and not _GREEK.fullmatch(match[1])):
+    """A variable's name in TeX, such as `theta1` as θ₁. A longer word is left as it is."""
+    if name.endswith("_dot"):
+        inner = typeset(name.removesuffix("_dot"))
+        if inner.startswith("$"):
+            return rf"$\dot{{{inner.strip('$')}}}$"
+    match = _SYMBOL.fullmatch(name)
+    if not match:
         return literal(name)
-    letter = rf"\{match[1]}" if len(match[1]) > 1 else match[1]
-    return f"${letter}_{{{match[2]}}}$" if match[2] else f"${letter}$"
+    letter, digits = match.groups()
+    if len(letter) > 1:
+        letter = rf"\{letter}"
+    return f"${letter}_{{{digits}}}$" if digits else f"${letter}$"
 
 
 def in_unicode(name: str) -> str:
-    """As `typeset`, for where there is no TeX."""
-    if not (match := re.fullmatch(rf"({_GREEK.pattern}|[A-Za-z])(\d*)", name)):
+    """A variable's name as `typeset` gives it, but in Unicode, for where there is no TeX."""
+    match = _SYMBOL.fullmatch(name)
+    if not match:
         return name
-    letter = html.unescape(f"&{match[1]};") if len(match[1]) > 1 else match[1]
-    return letter + match[2].translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+    letter, digits = match.groups()
+    if len(letter) > 1:
+        letter = html.unescape(f"&{letter};")
+    return letter + digits.translate(_SUBSCRIPTS)
 
 
 def without_tex(text: str) -> str:
-    """Undoes `literal`, and the dollar signs round a letter."""
+    """A label as plain text, without the dollar signs of TeX or the escapes of `literal`."""
     return re.sub(r"(?<!\\)\$", "", text).replace(r"\$", "$")
 
 
 def unit_of(units: str) -> str:
+    """A stored unit as a label shows it. A pure number has none."""
     return "" if units == "1" else units.replace("^2", "²")
 
 
 def with_units(text: str, units: str) -> str:
-    return f"{text} ({unit})" if (unit := unit_of(units)) else text
+    """`text`, followed by its unit in brackets if it has one."""
+    unit = unit_of(units)
+    return f"{text} ({unit})" if unit else text
 
 
 def name_of(array: xr.DataArray) -> str:
+    """The label for an array: its long name and its unit."""
     name = str(array.attrs.get("long_name", array.name))
     words = (typeset(word) if word[-1].isdigit() else word for word in name.split())
     return with_units(" ".join(words), array.attrs.get("units", ""))
 
 
 def angle_name(array: xr.DataArray) -> str:
-    """The state that a sweep's array holds, if it is just that."""
+    """The label for an angle: the state that the array observes, or else the array's name."""
     formula = str(array.attrs.get("formula", ""))
     return typeset(formula if formula.isidentifier() else str(array.name))
 
 
 def label_axis(axis: Axis, name: str, units: str) -> None:
-    """Call this once the limits are set."""
+    """Give an axis its label, and ticks that suit its range. Set its limits first."""
     low, high = sorted(axis.get_view_interval())
     text = typeset(name)
     if high - low < _DEEP_ZOOM * abs(low):
@@ -120,55 +140,63 @@ def label_axis(axis: Axis, name: str, units: str) -> None:
 
 
 def plain_log_ticks(axis: Axis) -> None:
-    """Ticks that read 0.1, 0.2, 0.5, 1, where the range is short enough for that."""
+    """Label a log axis 0.1, 0.2, 0.5, 1 and so on, if it spans under three decades."""
     low, high = sorted(axis.get_view_interval())
-    if high / low < 1e3:
-        steps = (1, 2, 5) if high / low > 10 else (1, 2, 3, 5, 7)
-        axis.set_major_locator(
-            ticker.LogLocator(subs=steps) if high / low > 3 else ticker.MaxNLocator(6)
-        )
+    ratio = high / low
+    if ratio < 1e3:
+        steps = (1, 2, 5) if ratio > 10 else (1, 2, 3, 5, 7)
+        locator = ticker.LogLocator(subs=steps) if ratio > 3 else ticker.MaxNLocator(6)
+        axis.set_major_locator(locator)
         axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:.14g}"))
         axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def round_values(values: Floats) -> list[float]:
-    """Each with as few digits as keep it near its place among the others."""
-    gaps = np.gradient(values)
-    rounded = (
-        round(float(x), -math.floor(math.log10(gap / 2)))
-        for x, gap in zip(values, gaps, strict=True)
-        if gap > 0
-    )
-    return sorted(set(rounded))
+    """Ticks near the rising `values`, each with as few digits as its neighbours allow."""
+    rounded = set()
+    for value, gap in zip(values, np.gradient(values), strict=True):
+        if gap > 0:
+            decimals = -math.floor(math.log10(gap / 2))
+            rounded.add(round(float(value), decimals))
+    return sorted(rounded)
 
 
 def _pi_ticks(axis: Axis, low: float, high: float) -> None:
-    """A narrow range keeps its decimal ticks: nobody can read 21π/32."""
+    """Put ticks at multiples of π/4 or more. A narrow range keeps its decimal ticks."""
     steps = [Fraction(2**n, 4) for n in range(14)]
     step = next((s for s in steps if (high - low) / (s * math.pi) < _MOST_TICKS), None)
-    if (
-        step
-        and (high - low) / (step * math.pi) >= 3
-        and max(-low, high) < _MOST_QUARTERS * step * math.pi
-    ):
+    if step is None:
+        return
+    has_enough_ticks = (high - low) / (step * math.pi) >= 3
+    is_near_zero = max(-low, high) < _MOST_STEPS_FROM_ZERO * step * math.pi
+    if has_enough_ticks and is_near_zero:
         axis.set_major_locator(ticker.MultipleLocator(float(step) * math.pi))
         axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _as_multiple_of_pi(value)))
 
 
 def _as_multiple_of_pi(value: float) -> str:
-    turns = Fraction(value / math.pi).limit_denominator(4)
-    if not turns:
+    multiple = Fraction(value / math.pi).limit_denominator(4)
+    if not multiple:
         return "0"
-    top = {1: "", -1: "-"}.get(turns.numerator, str(turns.numerator))
-    return f"{top}π{f'/{turns.denominator}' if turns.denominator > 1 else ''}".replace("-", "−")
+    factor = {1: "", -1: "-"}.get(multiple.numerator, str(multiple.numerator))
+    divisor = f"/{multiple.denominator}" if multiple.denominator > 1 else ""
+    return with_minus_signs(f"{factor}π{divisor}")
+
+
+def with_minus_signs(text: str) -> str:
+    """`text` with a true minus sign for each hyphen."""
+    return text.replace("-", "−")
 
 
 def short(value: float) -> str:
+    """A number for a label: a multiple of π if it is one, or else up to six digits."""
     text = spell(value)
-    return (text.replace("pi", "π") if "pi" in text else f"{value:.6g}").replace("-", "−")
+    text = text.replace("pi", "π") if "pi" in text else f"{value:.6g}"
+    return with_minus_signs(text)
 
 
 def stroboscopic_title(ds: xr.Dataset) -> str:
+    """The title of a section that is taken at periods, strikes or iterations."""
     if ds.attrs["system"].get("discrete"):
         every = ds.attrs["settings"].get("period", 1)
         return "Iterates" if every == 1 else f"One in {every:g} iterates"
@@ -176,9 +204,12 @@ def stroboscopic_title(ds: xr.Dataset) -> str:
 
 
 def subject_of(ds: xr.Dataset) -> str:
-    """The system, and those of its parameters that are not at their defaults."""
+    """A result's system by name, with those parameters that are not at their defaults."""
     settings = ds.attrs["settings"]
-    name = system_name(ds) + (" map" if ds.attrs["system"].get("discrete") else "")
+    name = system_name(ds)
+    # A discrete map goes by a name such as "logistic map", which may have that word already.
+    if ds.attrs["system"].get("discrete") and "map" not in name.lower():
+        name += " map"
     if settings.get("system") is None or not ds.attrs["system"]["parameters"]:  # as in ik
         return name
     defaults = stored_system(settings).defaults
@@ -193,15 +224,17 @@ def subject_of(ds: xr.Dataset) -> str:
 
 
 def caption(subject: str, ds: xr.Dataset) -> str:
-    """The subject, the system, and the method."""
+    """A figure's title: `subject`, and then the system and how it was integrated."""
     settings = ds.attrs["settings"]
-    subject += ", backward in time" if settings.get("backward") else ""
+    if settings.get("backward"):
+        subject += ", backward in time"
     if ds.attrs["system"].get("discrete"):
         return f"{subject}: {subject_of(ds)}"
     option = "dt" if "dt" in settings else "tol"
-    method = (
-        f"{settings.get('integrator') or settings['method']}, {option} {spell(settings[option])}"
-    )
-    method += f", {settings['precision']}" if "precision" in settings else ""
-    method += ", refined" if settings.get("refine") else ""
-    return f"{subject}: {subject_of(ds)} ({method})"
+    method = settings.get("integrator") or settings["method"]
+    details = [method, f"{option} {spell(settings[option])}"]
+    if "precision" in settings:
+        details.append(settings["precision"])
+    if settings.get("refine"):
+        details.append("refined")
+    return f"{subject}: {subject_of(ds)} ({', '.join(details)})"

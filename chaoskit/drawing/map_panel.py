@@ -1,6 +1,7 @@
 """Draws any array of cells: a map, a line, or scattered starts. It is read a block at a time."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -23,6 +24,7 @@ from chaoskit.drawing.labels import (
     name_of,
     plain_log_ticks,
     round_values,
+    with_minus_signs,
 )
 from chaoskit.drawing.resampling import picture, shape
 from chaoskit.drawing.style import Look, Sheet, ink
@@ -33,51 +35,85 @@ from chaoskit.store.contents import as_members, has_members, is_list, starts_in
 _MOST_POINTS = 200_000
 _WIDTH = 6.4
 _MOST_PANELS = 6
+# The ends of a colour bar that are arrows, by whether values lie below its scale and above it.
+_ARROWS = {
+    (False, False): "neither",
+    (True, False): "min",
+    (False, True): "max",
+    (True, True): "both",
+}
 
 
 def sheet(
     ds: xr.Dataset, look: Look, colourings: Mapping[str, Colouring], curves: Mapping[str, Curve]
 ) -> Sheet:
+    """The figure of a map, with a panel for each of its colourings and curves."""
     dims = ds["status"].dims
     if len(dims) > 2:
         raise InputError(f"A map has two dimensions, and this has {len(dims)}: select along one.")
+    draw, size = _drawer_and_size(ds, look)
+    panels: dict[str, Callable[[Axes], None]] = {
+        name: functools.partial(draw, ds, colouring) for name, colouring in colourings.items()
+    }
+    titles = {name: colouring.title for name, colouring in colourings.items()}
+    usual = [name for name, colouring in colourings.items() if colouring.is_usual][:_MOST_PANELS]
+    if not look.bare:
+        for name, curve in curves.items():
+            panels[name] = curve.draw
+            titles[name] = curve.title
+            if curve.is_usual:
+                usual = [name]
+    if (look.view or usual[0]) in curves:
+        size = _WIDTH, 4.4
+
+    shown = [look.view] if look.view in panels else usual
+    title = _joined(titles[str(name)] for name in shown)
+    mosaic = _mosaic(usual)
+    width = size[0] * (1 + 0.85 * (len(mosaic[0]) - 1))
+    height = size[1] * (1 + 0.9 * (len(mosaic) - 1))
+    usual_first = {name: panels[name] for name in (*usual, *panels)}
+    return Sheet(caption(title, ds), usual_first, mosaic, (width, height), size)
+
+
+def _drawer_and_size(
+    ds: xr.Dataset, look: Look
+) -> tuple[Callable[[xr.Dataset, Colouring, Axes], None], tuple[float, float]]:
+    """The function that draws one panel of these cells, and that panel's size in inches."""
     if look.bare:
         rows, columns = look.bare_size(shape(ds))
         scale = min(1, 4096 / max(rows, columns)) / 100
-        draw, size = _draw_bare, (max(columns * scale, 0.01), max(rows * scale, 0.01))
-    elif has_members(ds):
-        draw, size = _draw_members, (_WIDTH, 5.95)
-    elif len(dims) == 2:
-        draw, size = _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
-    else:
-        draw, size = _draw_line, (_WIDTH, 4.0)
-    panels: dict[str, Callable[[Axes], None]] = {
-        name: functools.partial(draw, ds, each) for name, each in colourings.items()
-    }
-    titles = {name: each.title for name, each in colourings.items()}
-    usual = [name for name, each in colourings.items() if each.is_usual][:_MOST_PANELS]
-    for name, curve in ({} if look.bare else curves).items():
-        panels[name], titles[name] = curve.draw, curve.title
-        usual = [name] if curve.is_usual else usual
-    if not {look.view or usual[0]}.isdisjoint(curves):
-        size = _WIDTH, 4.4
-    shown = [look.view] if look.view in panels else usual
-    first, *rest = dict.fromkeys(titles[str(name)] for name in shown)
-    title = ", and ".join(
-        [first, *(text[0].lower() + text[1:] if text[1:2].islower() else text for text in rest)]
-    )
-    columns = 2 if len(usual) == 4 else min(len(usual), 3)
-    mosaic = [(usual[i : i + columns] + ["."] * 2)[:columns] for i in range(0, len(usual), columns)]
-    whole = size[0] * (1 + 0.85 * (columns - 1)), size[1] * (1 + 0.9 * (len(mosaic) - 1))
-    ordered = {name: panels[name] for name in (*usual, *panels)}
-    return Sheet(caption(title, ds), ordered, mosaic, whole, size)
+        return _draw_bare, (max(columns * scale, 0.01), max(rows * scale, 0.01))
+    if has_members(ds):
+        return _draw_members, (_WIDTH, 5.95)
+    if ds["status"].ndim == 2:
+        return _draw_map, (_WIDTH, 1.25 + 4.7 * aspect(ds))
+    return _draw_line, (_WIDTH, 4.0)
+
+
+def _joined(titles: Iterable[str]) -> str:
+    """Several panels' titles as one."""
+    joined, *rest = dict.fromkeys(titles)
+    for title in rest:
+        if title[1:2].islower():  # so it starts with a word, and not an acronym
+            title = title[0].lower() + title[1:]
+        joined += f", and {title}"
+    return joined
+
+
+def _mosaic(names: list[str]) -> list[list[str]]:
+    """The panels in rows of up to three. To matplotlib, "." is an empty place."""
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    rows = [names[first : first + columns] for first in range(0, len(names), columns)]
+    rows[-1] += ["."] * (columns - len(rows[-1]))
+    return rows
 
 
 def _picture(ax: Axes, ds: xr.Dataset, colouring: Colouring) -> Pixels:
-    """From the bottom up, and no more than about twice as fine as the figure can show."""
+    """The map's pixels from the bottom up, at most about twice as fine as `ax` can show."""
     sides = zip(shape(ds), pictures.finest(ax), strict=True)
-    rows, columns = (-(-cells // max(1, cells // finest)) for cells, finest in sides)
-    return picture(ds, colouring, (rows, columns), in_light=False)  # as matplotlib goes on to do
+    rows, columns = (math.ceil(cells / max(1, cells // finest)) for cells, finest in sides)
+    # matplotlib resamples the picture again in sRGB, so cells are mixed in sRGB here too.
+    return picture(ds, colouring, (rows, columns), in_light=False)
 
 
 def _draw_bare(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
@@ -96,11 +132,14 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
 
 
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
-    """Each start as a dot, at the first two of its values that vary."""
-    swept, ds = ds["status"].dims[:-1], as_members(ds, _MOST_POINTS)
+    """Draw each start as a dot, at the first two of its values that vary."""
+    swept = ds["status"].dims[:-1]
+    ds = as_members(ds, _MOST_POINTS)
     varied = [ds[name] for name in swept]
     varied += [values for name, values in starts_in(ds).items() if name not in ("energy", *swept)]
-    x, y = [*varied, ds["member"], ds["member"]][:2]
+    while len(varied) < 2:
+        varied.append(ds["member"])
+    x, y = varied[:2]
     area = float(np.clip(40_000 / x.size, 1, 25))
     _dots(ax, x, y, area, colouring.paint(ds)[0] / 255)
     for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
@@ -109,20 +148,24 @@ def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
 
 
 def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
-    """The values as dots, under a band that shows every cell's colour."""
+    """Draw a line of cells: its values as dots, under a band of every cell's colour."""
     if not ds["status"].dims:
         ds = ds.expand_dims(start=[1])
-    x, scale = ds[ds["status"].dims[0]], colouring.scale
+    x = ds[ds["status"].dims[0]]
+    scale = colouring.scale
     foot = 0.94 if scale else 0
     pictures.stretch(ax, _picture(ax, ds, colouring), foot)
     if scale is None:
         ax.set_yticks([])
     else:
-        every = slice(None, None, -(-x.size // _MOST_POINTS))
+        every = slice(None, None, math.ceil(x.size / _MOST_POINTS))
         values = ds[colouring.variable][every].to_numpy()
         colours = colouring.paint(ds.isel({x.name: every}))[0] / 255
-        shown = np.isfinite(values) & ((values > 0) | (not scale.is_log))
-        places, area = sweep_axes.places(x)[every], float(np.clip(1500 / x.size, 1.5, 30))
+        shown = np.isfinite(values)
+        if scale.is_log:
+            shown &= values > 0
+        places = sweep_axes.places(x)[every]
+        area = float(np.clip(1500 / x.size, 1.5, 30))
         _dots(ax, places[shown], values[shown], area, colours[shown])
         ax.plot([0, 1], [foot, foot], transform=ax.transAxes, color=ink(1), linewidth=0.7)
 
@@ -144,18 +187,21 @@ def _dots(ax: Axes, x: Any, y: Any, area: float, colours: Any) -> None:
 
 
 def colour_bar(ax: Axes, ds: xr.Dataset, colouring: Colouring, /, **placing: Any) -> None:
-    """`placing` is matplotlib's. A colouring of classes alone has no bar."""
-    if scale := colouring.scale:
-        label = name_of(ds[colouring.variable])
-        bar = ax.figure.colorbar(ScalarMappable(scale.norm, scale.colours), label=label, **placing)
-        if scale.is_log:
-            plain_log_ticks(bar.ax.yaxis)
-        elif isinstance(scale.norm, EvenNorm):
-            ticks = round_values(scale.norm.inverse(np.linspace(0.04, 0.96, 7)))
-            bar.set_ticks(ticks, labels=[f"{x:.12g}".replace("-", "−") for x in ticks])
+    """Add a colouring's colour bar, if it has a scale. `placing` goes to matplotlib."""
+    scale = colouring.scale
+    if not scale:
+        return
+    label = name_of(ds[colouring.variable])
+    bar = ax.figure.colorbar(ScalarMappable(scale.norm, scale.colours), label=label, **placing)
+    if scale.is_log:
+        plain_log_ticks(bar.ax.yaxis)
+    elif isinstance(scale.norm, EvenNorm):
+        ticks = round_values(scale.norm.inverse(np.linspace(0.04, 0.96, 7)))
+        bar.set_ticks(ticks, labels=[with_minus_signs(f"{tick:.12g}") for tick in ticks])
 
 
 def torus_key(key: Axes, ds: xr.Dataset, colouring: Colouring) -> None:
+    """Draw into `key` the square that shows the colour of each pair of angles."""
     angles = np.linspace(-np.pi, np.pi, 64)
     key.imshow(on_a_torus(*np.meshgrid(angles, angles)), origin="lower", extent=(-1, 1, -1, 1))
     names = colouring.variable, str(colouring.second_angle)
@@ -174,8 +220,7 @@ def _add_keys(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> 
     ax.set_box_aspect(height)
     ax.grid(False)
     if colouring.scale:
-        below, above = colouring.scale.clipped
-        extend = ("neither", "min", "max", "both")[below + 2 * above]
+        extend = _ARROWS[colouring.scale.clipped]
         colour_bar(ax, ds, colouring, ax=ax, extend=extend, pad=0.03, aspect=10 + 16 * height)
     elif colouring.second_angle:
         side = 0.22 / height
@@ -184,10 +229,11 @@ def _add_keys(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> 
 
 
 def swatches(categories: Iterable[Category]) -> list[Patch]:
+    """A legend's patch for each category that is to be listed."""
     return [
-        Patch(facecolor=each.colour, edgecolor=ink(0.7), linewidth=0.5, label=each.label)
-        for each in categories
-        if each.is_listed
+        Patch(facecolor=category.colour, edgecolor=ink(0.7), linewidth=0.5, label=category.label)
+        for category in categories
+        if category.is_listed
     ]
 
 
@@ -196,7 +242,7 @@ def _add_legend(ax: Axes, ds: xr.Dataset, colouring: Colouring) -> None:
 
 
 def aspect(ds: xr.Dataset) -> float:
-    """Height over width. Cells are square, unless that would leave a sliver."""
+    """A map's height over its width. Cells are square, unless that would leave a sliver."""
     rows, columns = shape(ds)
     listed = any(is_list(ds[dim]) for dim in ds["status"].dims)
     return 0.75 if listed else float(np.clip(rows / columns, 0.4, 1.4))

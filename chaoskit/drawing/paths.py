@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import wrap_angles
 
-_FLATTEST = 8
+_FLATTEST = 8  # the most width over height that is drawn to scale
 
 
 def wrapped(points: Floats, periodic: list[bool]) -> Floats:
@@ -20,25 +20,33 @@ def wrapped(points: Floats, periodic: list[bool]) -> Floats:
     Both ends of a cut run on past the edge, so that the line meets it.
     """
     inside = wrap_angles(points, periodic)
-    hops = np.diff(points, axis=0)
+    steps = np.diff(points, axis=0)
     crosses_a_seam = np.abs(np.diff(inside - points, axis=0)) > math.pi
     cuts = np.flatnonzero(crosses_a_seam.any(axis=1))
-    ends = inside[cuts] + hops[cuts], np.full((len(cuts), 2), np.nan), inside[cuts + 1] - hops[cuts]
-    return np.insert(inside, np.repeat(cuts + 1, 3), np.stack(ends, axis=1).reshape(-1, 2), axis=0)
+    leaving = inside[cuts] + steps[cuts]
+    gaps = np.full((len(cuts), 2), np.nan)
+    entering = inside[cuts + 1] - steps[cuts]
+    inserted = np.stack([leaving, gaps, entering], axis=1).reshape(-1, 2)
+    return np.insert(inside, np.repeat(cuts + 1, 3), inserted, axis=0)
 
 
 def side_view(ds: xr.Dataset, prefix: str = "joint") -> tuple[xr.DataArray, xr.DataArray]:
-    """Two coordinates of the joints: x and y, or in space the two in which they vary most."""
-    axes = [ds[name] for letter in "xyz" if (name := f"{prefix}_{letter}") in ds]
+    """The two coordinates of the joints to draw across and up, as `two_axes` chooses them."""
+    names = [f"{prefix}_{letter}" for letter in "xyz"]
+    axes = [ds[name] for name in names if name in ds]
     across, up = two_axes([float(axis.max() - axis.min()) for axis in axes])
     return axes[across], axes[up]
 
 
 def two_axes(spreads: Sequence[float]) -> list[int]:
-    """In space, up stays up, unless the motion is nearly level."""
+    """Which two coordinates to draw, given how far a motion spreads along each.
+
+    In space, z is up and the wider of x and y is across, unless the motion is nearly level.
+    """
     if len(spreads) == 2 or spreads[2] < 0.2 * min(spreads[:2]):
         return [0, 1]
-    return [int(spreads[1] > spreads[0]), 2]
+    across = 1 if spreads[1] > spreads[0] else 0
+    return [across, 2]
 
 
 def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
@@ -48,6 +56,7 @@ def arm_lines(ds: xr.Dataset, x: Floats, y: Floats) -> Floats:
 
 
 def links_between(joints: Floats, parents: Sequence[int]) -> Floats:
+    """One line [point, 2] from each joint's parent to the joint, with NaN at its breaks."""
     return np.concatenate([joints, [[0, 0], [np.nan, np.nan]]])[link_order(parents)]
 
 
@@ -56,15 +65,20 @@ def link_order(parents: Sequence[int]) -> list[int]:
     order: list[int] = []
     for joint, parent in enumerate(parents):
         start = parent if parent >= 0 else -2
-        order += [joint] if order[-1:] == [start] else [-1, start, joint]
+        if not order or order[-1] != start:
+            order += [-1, start]
+        order.append(joint)
     return order
 
 
 def draw_arms(ax: Axes, ds: xr.Dataset, x: Floats, y: Floats, colour: Any) -> None:
+    """Draw one pose of a mechanism whose joints are at `x` and `y`."""
     ax.plot(*arm_lines(ds, x, y).T, "-o", color=colour, linewidth=1.4, markersize=4, zorder=3)
 
 
 def frame_plane(ax: Axes, x: xr.DataArray, y: xr.DataArray) -> None:
+    """Label the axes of a side view, and give them equal scales."""
     if ax.dataLim.width < _FLATTEST * ax.dataLim.height:  # a long walk would be one thin line
         ax.set_aspect("equal", adjustable="datalim")
-    ax.set(xlabel=f"${str(x.name)[-1]}$ (m)", ylabel=f"${str(y.name)[-1]}$ (m)")
+    across, up = (str(coordinate.name)[-1] for coordinate in (x, y))
+    ax.set(xlabel=f"${across}$ (m)", ylabel=f"${up}$ (m)")

@@ -20,9 +20,11 @@ _OVERLAP = 2  # rows, or a PDF viewer would show a hairline between two bands
 
 
 def finest(ax: Axes) -> tuple[int, int]:
-    """Rows and columns. A picture with twice as many is finer than `ax` has any use for."""
-    sides = np.multiply(0.85, ax.bbox.size) if _is_poster(ax) else [max(ax.figure.bbox.size)] * 2
-    width, height = (max(1, round(side)) for side in sides)
+    """The rows and columns of pixels that `ax` can show, roughly."""
+    if not _is_poster(ax):
+        side = max(1, round(max(ax.figure.bbox.size)))
+        return side, side
+    width, height = (max(1, round(0.85 * side)) for side in ax.bbox.size)
     return height, width
 
 
@@ -33,9 +35,10 @@ def stretch(
     cmap: Colormap | None = None,
     smooth: bool = False,
 ) -> None:
-    """Covers `ax` above the share `foot`. So placed, it needs no warping on a logarithmic axis.
+    """Draw a picture over all of `ax`, or over what is above the share `foot` of its height.
 
     `picture` is [row, column, RGB] from the bottom up, or with a `cmap`, shades from 0 to 1.
+    It is placed in the axes' coordinates, so it needs no warping on a logarithmic axis.
     """
     if _is_poster(ax):
         colours = cmap(picture)[..., :3] if cmap else picture
@@ -43,10 +46,17 @@ def stretch(
         box = TransformedBbox(Bbox.from_extents(0, foot, 1, 1), ax.transAxes)
         ax.add_artist(_Poster(pixels, box, smooth))
     else:
-        placing: dict[str, Any] = {"extent": (0, 1, foot, 1), "transform": ax.transAxes}
-        placing |= {"origin": "lower", "aspect": "auto"}
-        method = "bicubic" if smooth else None
-        ax.imshow(picture, cmap, vmin=0, vmax=1, interpolation=method, **placing)
+        ax.imshow(
+            picture,
+            cmap,
+            vmin=0,
+            vmax=1,
+            interpolation="bicubic" if smooth else None,
+            extent=(0, 1, foot, 1),
+            transform=ax.transAxes,
+            origin="lower",
+            aspect="auto",
+        )
 
 
 def _is_poster(ax: Axes) -> bool:
@@ -54,21 +64,25 @@ def _is_poster(ax: Axes) -> bool:
 
 
 class _Poster(Artist):
-    """Resampled in bytes and drawn a band at a time. Cells smaller than a pixel are mixed."""
+    """A picture that is resampled in bytes and drawn a band at a time, to save memory."""
 
     zorder = 0
 
     def __init__(self, picture: Pixels, box: TransformedBbox, smooth: bool) -> None:
         super().__init__()
-        self._picture, self._box = picture, box
+        self._picture = picture
+        self._box = box
         self._method = Image.Resampling.BICUBIC if smooth else Image.Resampling.BOX
 
     def draw(self, renderer: RendererBase) -> None:
         scale = renderer.get_image_magnification()
         left, bottom, right, top = (round(edge * scale) for edge in self._box.extents)
         width, height = right - left, top - bottom
-        for first in range(0, height, _ROWS_AT_ONCE) if width > 0 and self.get_visible() else ():
-            band = self._band(first, min(first + _ROWS_AT_ONCE + _OVERLAP, height), width, height)
+        if width <= 0 or not self.get_visible():
+            return
+        for first in range(0, height, _ROWS_AT_ONCE):
+            last = min(first + _ROWS_AT_ONCE + _OVERLAP, height)
+            band = self._band(first, last, width, height)
             renderer.draw_image(renderer.new_gc(), left / scale, (bottom + first) / scale, band)
 
     def _band(self, first: int, last: int, width: int, height: int) -> Pixels:

@@ -16,8 +16,9 @@ _ROWS, _COLUMNS = 256, 1024  # of pixels
 
 
 def shape(ds: xr.Dataset) -> tuple[int, int]:
-    """Rows and columns. A line is one row."""
-    rows, columns = (1, 1, *ds["status"].shape)[-2:]
+    """A map's rows and columns of cells. A line is one row."""
+    padded = (1, 1, *ds["status"].shape)
+    rows, columns = padded[-2:]
     return rows, columns
 
 
@@ -28,22 +29,25 @@ def bands(
     bits: int = 8,
     in_light: bool = True,
 ) -> Iterator[NDArray[Any]]:
-    """[row, column, RGB] from the top down. `size` is rows and columns.
+    """Yield a map's picture in bands [row, column, RGB], from the top down.
 
-    Each pixel is the mean colour of the area that it covers: the mean of two flip times is no flip
-    time. That is a mean of light, as the eye makes from afar, unless `in_light` is false.
+    `size` is its rows and columns. Each pixel has the mean colour of the cells that it covers,
+    since the mean of two flip times is no flip time. The mean is taken in linear light, as the eye
+    takes it from afar, or in sRGB if `in_light` is false.
     """
-    cells, dtype = shape(ds), np.dtype(f"uint{bits}")
-    tall, wide = (
-        min(most, max(1, _CELLS * pixels // count))
-        for most, pixels, count in zip((_ROWS, _COLUMNS), size, cells, strict=True)
-    )
-    ups, acrosses = (np.arange(n + 1) * count / n for n, count in zip(size, cells, strict=True))
+    cells = shape(ds)
+    dtype = np.dtype(f"uint{bits}")
+    # The pixels that are painted at once.
+    tall = min(_ROWS, max(1, _CELLS * size[0] // cells[0]))
+    wide = min(_COLUMNS, max(1, _CELLS * size[1] // cells[1]))
+    # The edges of the pixels, counted in cells.
+    row_edges = np.arange(size[0] + 1) * cells[0] / size[0]
+    column_edges = np.arange(size[1] + 1) * cells[1] / size[1]
     for top in range(size[0], 0, -tall):
-        rows = ups[max(0, top - tall) : top + 1]
+        rows = row_edges[max(0, top - tall) : top + 1]
         band = np.empty((len(rows) - 1, size[1], 3), dtype)
         for left in range(0, size[1], wide):
-            columns = acrosses[left : left + wide + 1]
+            columns = column_edges[left : left + wide + 1]
             if size == cells and bits == 8:
                 part = colouring.paint(_block(ds, _covering(rows), _covering(columns)))
             else:
@@ -55,8 +59,9 @@ def bands(
 def picture(
     ds: xr.Dataset, colouring: Colouring, size: tuple[int, int], in_light: bool = True
 ) -> NDArray[np.uint8]:
-    """All at once, from the bottom up."""
-    whole, top = np.empty((*size, 3), dtype=np.uint8), size[0]
+    """A map's whole picture as [row, column, RGB], from the bottom up. See `bands`."""
+    whole = np.empty((*size, 3), dtype=np.uint8)
+    top = size[0]
     for band in bands(ds, colouring, size, in_light=in_light):
         whole[top - len(band) : top] = band[::-1]
         top -= len(band)
@@ -66,20 +71,23 @@ def picture(
 def _mean(
     ds: xr.Dataset, colouring: Colouring, rows: Colours, columns: Colours, in_light: bool
 ) -> Colours:
-    """Of the pixels that have these edges, counted in cells."""
+    """The mean colours of the pixels that have these edges, counted in cells."""
     total = np.zeros((len(rows) - 1, len(columns) - 1, 3), dtype=np.float32)
     for down in _in_pieces(_covering(rows)):
         for along in _in_pieces(_covering(columns)):
             colours = colouring.paint_finely(_block(ds, down, along))
-            colours = _sums(to_light(colours) if in_light else colours, columns - along.start, 1)
+            if in_light:
+                colours = to_light(colours)
+            colours = _sums(colours, columns - along.start, 1)
             total += _sums(colours, rows - down.start, 0)
     total /= (rows[1] - rows[0]) * (columns[1] - columns[0])
     return from_light(total) if in_light else np.clip(total, 0, 1)
 
 
 def _sums(values: Colours, edges: Colours, axis: int) -> Colours:
-    """Between each two edges, which may fall inside a cell."""
-    values, count = np.moveaxis(values, axis, 0), values.shape[axis]
+    """The sum of `values` between each two edges along `axis`. An edge may cut a cell."""
+    count = values.shape[axis]
+    values = np.moveaxis(values, axis, 0)
     edges = np.clip(edges, 0, count)
     cells = np.minimum(edges.astype(int), count - 1)
     below = np.cumsum(values, axis=0, dtype=np.float64)[cells]

@@ -24,9 +24,11 @@ LINES = [BLUE, RED, "#2a9d6f", "#8a4fbf", "#e08a00", "#555555"]
 _ON_DARK = ["#55b8ff", "#ff6b6b", "#7fe0a0", "#c29bff", "#ffb04a", "#b8b8b8"]
 BACKGROUND = "background"
 
-_SQUEEZE, _LEAST_PANEL = 0.65, (2.9, 2.2)  # of a figure's own size; and in inches
+_SQUEEZE = 0.65  # the share of its usual size down to which a figure keeps every panel
+_LEAST_PANEL = 2.9, 2.2  # inches
 _LEAST_DPI = 15
-_FEWEST_PIXELS, _MOST_PIXELS, _MOST_BARE_PIXELS = 100, 16384, 65536
+_FEWEST_PIXELS, _MOST_PIXELS = 100, 16384
+_MOST_BARE_PIXELS = 65536
 
 
 @dataclass(frozen=True)
@@ -37,50 +39,56 @@ class Sheet:
     panels: Mapping[str, Callable[[Axes], None]]
     mosaic: list[Any]
     size: tuple[float, float]
-    """The inches that suit all the panels."""
+    """The width and height in inches that suit all the panels together."""
     panel_size: tuple[float, float] = (7.0, 4.6)
     stacked: int = 1
     """How many of the first panels are flat, and so can lie one above another in little room."""
 
     @property
     def shown(self) -> list[str]:
+        """The names of the panels that the mosaic has a place for."""
         return [name for name in self.panels if any(name in row for row in self.mosaic)]
 
     def only(self, view: str) -> "Sheet":
+        """This sheet with the panel `view` alone."""
         return replace(self, mosaic=[[view]], size=self.panel_size)
 
     def within(self, width: float, height: float) -> "Sheet":
-        """With as many panels as those inches can hold, at the usual size of lettering."""
+        """This sheet with as many panels as fit in those inches, with the usual lettering."""
         if width >= _SQUEEZE * self.size[0] and height >= _SQUEEZE * self.size[1]:
             return self
-        names, across = self.shown, max(1, int(width / _LEAST_PANEL[0]))
+        names = self.shown
+        across = max(1, int(width / _LEAST_PANEL[0]))
         down = max(1, int(height / _LEAST_PANEL[1]))
         if across == 1 and down < self.stacked and height > _LEAST_PANEL[1]:
             down = self.stacked
-        across = min(across, -(-len(names) // down))
+        across = min(across, math.ceil(len(names) / down))
         count = min(len(names), across * down)
-        rows = [names[first : min(first + across, count)] for first in range(0, count, across)]
-        return replace(self, mosaic=[(row + row[-1:] * across)[:across] for row in rows])
+        names = names[:count]
+        rows = [names[first : first + across] for first in range(0, count, across)]
+        rows[-1] += [names[-1]] * (across - len(rows[-1]))  # the last panel fills its row
+        return replace(self, mosaic=rows)
 
 
 def hue(number: int) -> str:
-    """The colours of the style in force, which in a user's axes is theirs."""
+    """A line colour of the current style, by its number. In a user's axes, it is theirs."""
     return to_hex(f"C{number}")
 
 
 def hues() -> list[str]:
+    """The first few line colours of the current style."""
     return [hue(number) for number in range(len(LINES))]
 
 
 def ink(share: float) -> str:
-    """So much of the way from the paper's colour to that of the lettering."""
+    """The colour that lies `share` of the way from the background's to the text's."""
     names = mpl.rcParams["axes.facecolor"], mpl.rcParams["figure.facecolor"], "white"
     paper = np.array(to_rgb(next(name for name in names if name != "none")))
     return to_hex(paper + share * (to_rgb(mpl.rcParams["text.color"]) - paper))
 
 
 def stroke(ds: xr.Dataset, width: float) -> dict[str, Any]:
-    """A line for a flow, and dots for the iterates of a discrete map."""
+    """Keywords for `plot`: a line for a flow, and dots for the iterates of a discrete map."""
     if not ds.attrs["system"].get("discrete"):
         return {"linewidth": width}
     size = float(np.clip(40 / math.sqrt(ds.sizes.get("time", 1)), 0.7, 4))
@@ -88,12 +96,14 @@ def stroke(ds: xr.Dataset, width: float) -> dict[str, Any]:
 
 
 def with_dims(ds: xr.Dataset, dim: str) -> xr.Dataset:
-    """Puts back a dimension that a selection such as `ds.isel(member=0)` took away."""
+    """The result with `dim` put back, if a selection such as `isel(member=0)` dropped it."""
     return ds if dim in ds.dims else ds.expand_dims(dim)
 
 
 @dataclass(frozen=True)
 class Look:
+    """The options for how a figure or a film looks. None stands for the default."""
+
     bare: bool = False
     cmap: Colormap | None = None
     clim: tuple[float, float] | None = None
@@ -110,6 +120,7 @@ class Look:
 
     @classmethod
     def of(cls, given: GivenPlot) -> "Look":
+        """The look that the options of `plot` ask for. Refuses those that do not go together."""
         if not given.bare:
             given.refuse_without("--bare", "bits")
         else:
@@ -120,6 +131,7 @@ class Look:
 
     @classmethod
     def taken_from(cls, given: GivenPlot) -> "Look":
+        """The look that the given options ask for, unchecked."""
         return cls(
             bare=given.bare,
             cmap=given.cmap,
@@ -137,23 +149,25 @@ class Look:
 
     @property
     def points(self) -> float:
+        """The font size in points."""
         return self.font_size or FONT_SIZE
 
     def colour_map(self, default: str) -> Colormap:
+        """The colour map that was asked for, or else the one named `default`."""
         return self.cmap or mpl.colormaps[default]
 
     def spread(self, count: int, default: str, last: float = 0.96) -> list[Any]:
-        """Colours evenly spaced along the colour map, short of its very ends."""
+        """`count` colours, evenly spaced along the colour map and short of its very ends."""
         first = 0.3 if is_dark(to_rgb(ink(0))) and not self.cmap else 0.04
         return list(self.colour_map(default)(np.linspace(first, last, count)))
 
     def bare_size(self, cells: tuple[int, int]) -> tuple[int, int]:
-        """Rows and columns."""
+        """The rows and columns of pixels in a bare picture of so many cells."""
         if not self.size:
             return cells
         width, height, unit = self.size
-        each = (self.dpi or DPI) if unit == "in" else 1
-        rows, columns = round(height * each), round(width * each)
+        pixels_per_unit = (self.dpi or DPI) if unit == "in" else 1
+        rows, columns = round(height * pixels_per_unit), round(width * pixels_per_unit)
         if not 1 <= min(rows, columns) <= max(rows, columns) <= _MOST_BARE_PIXELS:
             raise InputError(
                 f"That is {columns}x{rows} pixels, and with --bare each side must have from 1 to "
@@ -163,11 +177,14 @@ class Look:
 
     @property
     def print_dpi(self) -> float | None:
-        """Of a bare picture, if it was given a length."""
-        return (self.dpi or DPI) if self.size and self.size[2] == "in" else None
+        """The resolution to record in a bare picture, if its size was given as a length."""
+        if self.size and self.size[2] == "in":
+            return self.dpi or DPI
+        return None
 
     @property
     def style(self) -> dict[Any, Any]:
+        """The matplotlib settings for this look."""
         small = self.points * 8 / 9
         style = {
             **dict.fromkeys(("font.size", "axes.titlesize", "axes.labelsize"), self.points),
@@ -182,16 +199,21 @@ class Look:
             "legend.columnspacing": 1.2,
             "legend.labelspacing": 0.3,
         }
-        if not (paper := self.colours.get(BACKGROUND)):
+        paper = self.colours.get(BACKGROUND)
+        if not paper:
             return style
-        is_night = is_dark(to_rgb(paper))
-        style |= {"axes.prop_cycle": cycler(color=_ON_DARK)} if is_night else {}
+        is_on_dark = is_dark(to_rgb(paper))
+        if is_on_dark:
+            style["axes.prop_cycle"] = cycler(color=_ON_DARK)
         style |= dict.fromkeys(("figure.facecolor", "axes.facecolor"), paper)
         inked = "text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"
-        return style | dict.fromkeys(inked, "#eceff4" if is_night else "black")
+        return style | dict.fromkeys(inked, "#eceff4" if is_on_dark else "black")
 
     def new_figure(self, width: float, height: float, managed: bool) -> Figure:
-        """`width` and `height` are the inches that suit the content, and hold unless overridden."""
+        """An empty figure of the size asked for, or else `width` by `height` inches.
+
+        `managed` hands it to pyplot.
+        """
         dpi = 100.0 if self.bare else self.dpi or DPI
         if self.size and self.size[2] == "px" and not self.bare:
             # With no --dpi, the lettering grows with the picture.
@@ -219,6 +241,7 @@ class Look:
 
 
 def checked_title(title: str) -> str:
+    """`title` as text, once it is known that matplotlib can set any TeX in it."""
     try:
         if str(title).count("$") > 1:
             MathTextParser("path").parse(str(title).replace("\n", " "))

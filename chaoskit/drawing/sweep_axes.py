@@ -1,4 +1,6 @@
-"""Lays a swept variable along an axis. All is found from its values, so a slice is drawn right."""
+"""Lays a swept variable along an axis. It goes by the values, so a slice is drawn right too."""
+
+import math
 
 import numpy as np
 import xarray as xr
@@ -10,6 +12,7 @@ from chaoskit.store.contents import is_list, on_scale
 
 
 def places(coordinate: xr.DataArray) -> NDArray[np.float64]:
+    """Where a sweep's cells lie along an axis: at their values, or for a list at 0, 1, 2..."""
     return np.arange(float(coordinate.size)) if is_list(coordinate) else coordinate.to_numpy()
 
 
@@ -20,12 +23,13 @@ def lay_along(axis: Axis, coordinate: xr.DataArray) -> None:
         edges = np.array([-0.5, coordinate.size - 0.5])
     else:
         centres = on_scale(coordinate)
-        half = (centres[-1] - centres[0]) / (len(centres) - 1) / 2 * (1 + 1e-9)  # keeps end ticks
+        spacing = (centres[-1] - centres[0]) / (len(centres) - 1)
+        half = spacing / 2 * (1 + 1e-9)  # a little more, to keep the ticks at the ends
         edges = np.array([centres[0] - half, centres[-1] + half])
     letter = axis.axis_name  # type: ignore[attr-defined]
     limits = tuple(np.exp(edges) if log else edges)
     axis.axes.set(**{f"{letter}scale": "log" if log else "linear", f"{letter}lim": limits})
     label_axis(axis, str(coordinate.name), coordinate.attrs.get("units", ""))
     if is_list(coordinate):
-        shown = range(0, coordinate.size, -(-coordinate.size // 10))
+        shown = range(0, coordinate.size, math.ceil(coordinate.size / 10))
         axis.set_ticks(shown, [short(float(coordinate[i])) for i in shown])

@@ -21,9 +21,10 @@ from chaoskit.status import FAILURES, Status
 Pixels = NDArray[np.uint8]
 
 DARK, GREY, PALE, ALARM, BLANK = "#101018", "#6f7d7a", "#c4c8d0", "#00d68f", "#ffffff"
-_CELLS_FOR_LIMITS, _CELLS_AT_ONCE = 512, 2**21
+_CELLS_FOR_LIMITS = 512  # along each side of the sample that sets a scale's limits
+_CELLS_AT_ONCE = 2**21
 DEEPEST_SHADE = 0.7
-_MASKED, _ON_THE_SCALE = -2, -1
+_MASKED, _ON_THE_SCALE = -2, -1  # in place of the index of a category
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Category:
 
 @dataclass(frozen=True)
 class Colouring:
+    """One view of a map: the colours that `variable` and `categories` give its cells."""
+
     variable: str
     title: str
     scale: Scale | None
@@ -49,11 +52,11 @@ class Colouring:
     overlay: Callable[[Axes], None] | None = None
     """Draws on top of a map."""
     is_usual: bool = True
-    """If not, it is shown only when it is asked for."""
+    """Whether it is in the default figure. If not, it is shown only when it is asked for."""
     second_angle: str | None = None
-    """If so, the two are coloured as a torus, in place of a scale."""
+    """If there is one, it and `variable` are coloured as a torus, in place of a scale."""
     shows_every_value: bool = False
-    """If so, a category is only for the cells that have no value."""
+    """Whether the categories apply only to the cells that have no value."""
     blank: str = BLANK
 
     @classmethod
@@ -69,21 +72,26 @@ class Colouring:
         ceiling: float | None = None,
         shares: tuple[float, float] = (0.03, 0.999),
     ) -> "Colouring":
-        """Scale to the data. `ceiling` is the most that a value can be, if there is such.
+        """A colouring whose scale is fitted to the values of `variable`.
 
-        `shares` are the quantiles at the scale's ends.
+        `ceiling` is the most that a value can be, if there is such a limit. `shares` are the
+        quantiles at the scale's ends.
         """
         most = _CELLS_FOR_LIMITS ** (2 / max(ds[variable].ndim, 1))
         strides = {
             dim: slice(None, None, math.ceil(n / most)) for dim, n in ds[variable].sizes.items()
         }
         values = ds[variable].isel(strides).to_numpy().astype(float)
-        values, kind = values[np.isfinite(values)], look.scale or ("log" if log else "linear")
-        log, shares = kind == "log", (0, 1) if kind == "even" else shares
-        limits = look.clim or usual_limits(
-            values[values > 0] if log else values, log, ceiling, shares
-        )
-        if look.scale == "log" and (share := np.mean(values < 0) if len(values) else 0):
+        values = values[np.isfinite(values)]
+        usual_kind = "log" if log else "linear"
+        kind = look.scale or usual_kind
+        is_log = kind == "log"
+        if kind == "even":
+            shares = 0, 1
+        placeable = values[values > 0] if is_log else values
+        limits = look.clim or usual_limits(placeable, is_log, ceiling, shares)
+        if look.scale == "log" and (values < 0).any():
+            share = np.mean(values < 0)
             warn(f"{share:.0%} of {variable} is negative, and has the log scale's lowest colour.")
         colours = look.cmap or mpl.colormaps.get_cmap(cmap)
         scale = Scale.of(values, limits, kind, colours, look.levels)
@@ -93,14 +101,15 @@ class Colouring:
     def plain(
         cls, ds: xr.Dataset, variable: str, title: str, categories: Sequence[Category]
     ) -> "Colouring":
+        """A colouring that has categories alone, and no scale."""
         return cls(variable, title, None, [*categories, *_without_answer(ds)])
 
     def paint(self, block: xr.Dataset) -> Pixels:
-        """[row, column, RGB]. A line is one row."""
+        """The colours of a block of cells as bytes, [row, column, RGB]. A line is one row."""
         return self._painted(block, np.uint8)
 
     def paint_finely(self, block: xr.Dataset) -> Colours:
-        """The same from 0 to 1, with no rounding."""
+        """The colours of a block of cells as floats from 0 to 1, with no rounding."""
         return self._painted(block, np.float32)
 
     def present_in(self, ds: xr.Dataset) -> list[Category]:
@@ -112,10 +121,14 @@ class Colouring:
         return [category for index, category in enumerate(self.categories) if index in seen]
 
     def _painted(self, block: xr.Dataset, dtype: Any) -> NDArray[Any]:
-        in_bytes, classes = dtype is np.uint8, self._classes(block)
+        in_bytes = dtype is np.uint8
+        classes = self._classes(block)
+        # The last two entries are those that _MASKED and _ON_THE_SCALE index.
         names = [*(category.colour for category in self.categories), self.blank, self.blank]
-        table = np.array(list(map(to_rgb, names)))
-        pixels: NDArray[Any] = (np.round(255 * table) if in_bytes else table).astype(dtype)[classes]
+        table = np.array([to_rgb(name) for name in names])
+        if in_bytes:
+            table = np.round(255 * table)
+        pixels: NDArray[Any] = table.astype(dtype)[classes]
         known = classes == _ON_THE_SCALE
         values = _cells(block, self.variable)[known]
         if self.second_angle:
@@ -125,14 +138,14 @@ class Colouring:
             pixels[known] = self.scale.colours(self.scale.places(values), bytes=True)[:, :3]
         elif self.scale:
             pixels[known] = self.scale.finely(values)
-        if self.shading and (scale := self.shading.scale):
+        if self.shading and self.shading.scale:
             shaded = _cells(block, "status") == Status.EVENT
-            heights = _cells(block, self.shading.variable)[shaded]
-            pixels[shaded] = pixels[shaded] * (1 - DEEPEST_SHADE * scale.places(heights)[:, None])
+            heights = self.shading.scale.places(_cells(block, self.shading.variable)[shaded])
+            pixels[shaded] = pixels[shaded] * (1 - DEEPEST_SHADE * heights[:, None])
         return pixels
 
     def _classes(self, block: xr.Dataset) -> NDArray[np.int16]:
-        """Each cell's place among the categories."""
+        """The index of each cell's category, or else _ON_THE_SCALE or _MASKED."""
         names = {self.variable, "status", *(category.variable for category in self.categories)}
         arrays = {name: _cells(block, name) for name in names}
         has_value = (arrays[self.variable] < np.inf) & bool(self.scale)  # -inf is at its low end
@@ -154,7 +167,8 @@ def _cells(block: xr.Dataset, name: str) -> NDArray[Any]:
 def _blocks(ds: xr.Dataset) -> Iterator[xr.Dataset]:
     dims = ds["status"].dims
     side = round(_CELLS_AT_ONCE ** (1 / len(dims)) / 256) * 256 if dims else 1
-    for corner in np.ndindex(*(-(-ds.sizes[dim] // side) for dim in dims)):
+    counts = [math.ceil(ds.sizes[dim] / side) for dim in dims]
+    for corner in np.ndindex(*counts):
         spans = (slice(i * side, (i + 1) * side) for i in corner)
         yield ds.isel(dict(zip(dims, spans, strict=True)))
 

@@ -1,7 +1,7 @@
 """Colour maps and single colours, as users name them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -15,14 +15,15 @@ from matplotlib.colors import (
     to_rgb,
 )
 
-from chaoskit.drawing.colour.spaces import from_oklch
+from chaoskit.drawing.colour.spaces import Colours, from_oklch
 from chaoskit.errors import InputError, unknown
 from chaoskit.numerals import listed
 
 CLASSES = ("#f2a541", "#4da3e8", "#e4576e", "#8fd16a", "#b58be0", "#f3e37c", "#63d2c6", "#c9a88a")
 
-# Each rises evenly in lightness, so it reads in grey too. Then: the chroma and the hue on the way.
+# Each palette rises evenly in lightness, so that it reads in grey too.
 _LIGHTNESS = 0.24, 0.96
+# The chroma, and the hue in degrees, at five even steps along each palette.
 PALETTES = {
     "ember": ((0.05, 0.14, 0.19, 0.15, 0.05), (-30, 10, 35, 65, 100)),
     "lagoon": ((0.07, 0.09, 0.10, 0.12, 0.06), (275, 245, 205, 170, 115)),
@@ -33,7 +34,7 @@ PALETTES = {
 
 
 def colour_map_named(cmap: Any) -> Colormap:
-    """A name, or two or more colours to run between."""
+    """The colour map that --cmap gives: by name, or as colours to run between."""
     if isinstance(cmap, Colormap):
         return cmap
     if not isinstance(cmap, str) or "," in cmap:
@@ -41,7 +42,8 @@ def colour_map_named(cmap: Any) -> Colormap:
         if len(stops) < 2:
             raise InputError(f"Unknown colour map {cmap!r}: give a name, or two or more colours.")
         return LinearSegmentedColormap.from_list("own", [_colour(x, "--cmap") for x in stops])
-    if (name := cmap.removesuffix("_r")) in PALETTES:
+    name = cmap.removesuffix("_r")
+    if name in PALETTES:
         return _palette(name) if name == cmap else _palette(name).reversed()
     if cmap not in mpl.colormaps and is_color_like(cmap):
         raise InputError(f"--cmap needs two or more colours, as in black,{cmap}.")
@@ -52,22 +54,25 @@ def colour_map_named(cmap: Any) -> Colormap:
 
 def _palette(name: str) -> Colormap:
     places = np.linspace(0, 1, 256)
-    # A polynomial through the knots, since corners would show as bands.
-    chroma, hue = (
-        np.polyval(np.polyfit(np.linspace(0, 1, len(knots)), knots, len(knots) - 1), places)
-        for knots in PALETTES[name]
-    )
+    chroma, hue = (_through(knots, places) for knots in PALETTES[name])
     colours = from_oklch(np.interp(places, (0, 1), _LIGHTNESS), chroma, np.radians(hue))
     return LinearSegmentedColormap.from_list(name, colours)
 
 
+def _through(knots: Sequence[float], places: Colours) -> Colours:
+    """The polynomial through evenly spaced knots, at `places`. Corners would show as bands."""
+    coefficients = np.polyfit(np.linspace(0, 1, len(knots)), knots, len(knots) - 1)
+    return np.asarray(np.polyval(coefficients, places))
+
+
 def named_colours(given: Mapping[str, Any] | Iterable[str] | str) -> dict[str, str]:
-    """From `NAME=COLOUR` texts, or a mapping."""
+    """The colours of --colour as hex codes by name, from `NAME=COLOUR` or a mapping."""
     pairs = given.items() if isinstance(given, Mapping) else map(_split, listed(given))
     return {as_name(str(name)): _colour(colour, "--colour") for name, colour in pairs}
 
 
 def as_name(words: str) -> str:
+    """A class's name in the form that --colour compares: lower case, with underscores."""
     return re.sub(r"[\s_-]+", "_", words.strip().lower())
 
 
@@ -92,7 +97,13 @@ def _colour(given: Any, flag: str) -> str:
 
 
 def class_colours(count: int) -> list[str]:
-    """All distinct. Past the chosen few, hues go round by the golden angle, in three shades."""
+    """`count` distinct colours for classes.
+
+    After the few in `CLASSES`, hues go round by the golden angle, in three shades.
+    """
     more = np.arange(max(0, count - len(CLASSES)))
-    shades = (more * 0.381966 + 0.55) % 1, 0.85 - 0.2 * (more % 3), 0.55 + 0.15 * (more % 3)
-    return [*CLASSES, *map(to_hex, hsv_to_rgb(np.column_stack(shades)))][:count]
+    hue = (more * 0.381966 + 0.55) % 1
+    saturation = 0.85 - 0.2 * (more % 3)
+    value = 0.55 + 0.15 * (more % 3)
+    generated = hsv_to_rgb(np.column_stack([hue, saturation, value]))
+    return [*CLASSES, *map(to_hex, generated)][:count]

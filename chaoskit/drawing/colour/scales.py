@@ -36,14 +36,15 @@ class EvenNorm(FuncNorm):
         )
         places = shares[firsts] + (counts - 1) / 2 * shares[1]  # a common value takes its middle
         places[[0, -1]] = 0, 1
-        ways = (
-            functools.partial(np.interp, xp=a, fp=b) for a, b in ((knots, places), (places, knots))
-        )
-        super().__init__(tuple(ways), low, high)  # type: ignore[arg-type]
+        forward = functools.partial(np.interp, xp=knots, fp=places)
+        inverse = functools.partial(np.interp, xp=places, fp=knots)
+        super().__init__((forward, inverse), low, high)
 
 
 @dataclass(frozen=True)
 class Scale:
+    """A colour map, and the norm that places values on it."""
+
     cmap: Colormap
     unchecked: Normalize
     clipped: tuple[bool, bool]
@@ -59,6 +60,7 @@ class Scale:
         cmap: Colormap,
         levels: int | None,
     ) -> "Scale":
+        """The scale between `limits` for these values. `kind` is log, linear or even."""
         low, high = limits
         norms = {"log": LogNorm, "linear": Normalize, "even": functools.partial(EvenNorm, values)}
         clipped = bool((values < low).any()), bool((values > high).any())
@@ -66,29 +68,31 @@ class Scale:
 
     @property
     def is_log(self) -> bool:
+        """Whether the scale is logarithmic."""
         return isinstance(self.unchecked, LogNorm)
 
     @property
     def norm(self) -> Normalize:
-        """Limits that suit one view need not suit those that are not shown."""
+        """The norm. Its limits are checked only here, so that a view not shown can't fail."""
         if self.is_log and (self.unchecked.vmin or 0) <= 0:
             raise InputError("--clim must be positive, because this colour scale is logarithmic.")
         return self.unchecked
 
     @functools.cached_property
     def colours(self) -> Colormap:
+        """The colour map, cut into `levels` if there are any."""
         return self.cmap.resampled(self.levels) if self.levels else self.cmap
 
     def places(self, values: Floats) -> Floats:
-        """From 0 to 1."""
+        """Where values lie along the scale, from 0 to 1."""
         return np.asarray(self.norm(np.clip(values, self.norm.vmin, self.norm.vmax)))
 
     def finely(self, values: Floats) -> Colours:
-        """Between the colour map's own entries, where it is a gradient."""
+        """The colours of values as floats, interpolated if the colour map is a gradient."""
         return np.asarray(self._gradient(self.places(values))[:, :3])
 
     def within(self, low: float, high: float) -> "Scale":
-        """With only that part of its colour map."""
+        """This scale, with its greys squeezed to lie between `low` and `high`."""
         ends = self.cmap(np.linspace(0, 1, 256))[:, :3]
         span = np.ptp(ends) or 1
         part = low + (ends - ends.min()) * (high - low) / span
@@ -107,7 +111,10 @@ class Scale:
 def usual_limits(
     values: Floats, log: bool, ceiling: float | None, shares: tuple[float, float]
 ) -> tuple[float, float]:
-    """A few outliers would otherwise use up much of the scale."""
+    """A scale's default limits: the quantiles `shares`, so that outliers do not set them.
+
+    The upper one is `ceiling` instead, if the values come near that.
+    """
     if not len(values):
         return (ceiling or 1) / 100, ceiling or 1
     low, high = np.quantile(values, shares, method="nearest")

@@ -1,4 +1,4 @@
-"""Colours as light, and as the eye ranks them. Each is an array whose last axis is RGB, 0 to 1."""
+"""Converts between sRGB, linear light and Oklab. A colour's last axis is RGB, from 0 to 1."""
 
 from typing import Any
 
@@ -25,18 +25,21 @@ _TO_LIGHT = np.array(
 
 
 def to_light(srgb: Colours) -> Colours:
+    """Convert sRGB to linear light, in which colours can be averaged."""
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
 
 
 def from_light(light: Colours) -> Colours:
+    """Convert linear light to sRGB."""
     light = np.clip(light, 0, 1)
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def from_oklch(lightness: ArrayLike, chroma: ArrayLike, hue: ArrayLike) -> Colours:
-    """The hue is in radians."""
-    parts = np.broadcast_arrays(lightness, chroma * np.cos(hue), chroma * np.sin(hue))
-    return from_light((np.stack(parts, axis=-1) @ _TO_CONES.T) ** 3 @ _TO_LIGHT.T)
+    """The sRGB colours of an Oklab lightness, chroma and hue. The hue is in radians."""
+    lab = np.broadcast_arrays(lightness, chroma * np.cos(hue), chroma * np.sin(hue))
+    cones = (np.stack(lab, axis=-1) @ _TO_CONES.T) ** 3
+    return from_light(cones @ _TO_LIGHT.T)
 
 
 def on_a_torus(a: ArrayLike, b: ArrayLike) -> Colours:
@@ -45,4 +48,6 @@ def on_a_torus(a: ArrayLike, b: ArrayLike) -> Colours:
 
 
 def is_dark(srgb: ArrayLike) -> bool:
-    return bool(to_light(np.asarray(srgb)) @ [0.2126, 0.7152, 0.0722] < 0.18)
+    """Whether a colour is darker than middle grey, so that text on it should be light."""
+    luminance = to_light(np.asarray(srgb)) @ [0.2126, 0.7152, 0.0722]
+    return bool(luminance < 0.18)
