@@ -1,4 +1,4 @@
-"""What joints do beyond moving freely: they follow another, rub, or are sprung.
+"""Mimic joints, joint friction and joint springs.
 
 With mimic joints, q = G y + offsets, where y holds the independent joints. Then
 Gᵀ H G ÿ = Gᵀ (τ - C).
@@ -29,14 +29,15 @@ def check_dynamics(tree: Tree) -> None:
 
 def all_rates(tree: Tree, independent: Joints) -> list[Expr]:
     """G ẏ: every joint's rate, or its acceleration, from those of the independent joints."""
-    own = dict(zip(tree.independent, map(as_expr, independent), strict=True))
+    rates = dict(zip(tree.independent, map(as_expr, independent), strict=True))
     return [
-        body.mimic.multiplier * own[body.mimic.leader] if body.mimic else own[i]
+        body.mimic.multiplier * rates[body.mimic.leader] if body.mimic else rates[i]
         for i, body in enumerate(tree.bodies)
     ]
 
 
 def all_positions(tree: Tree, independent: Joints) -> list[Expr]:
+    """G y + offsets: every joint's position, from those of the independent joints."""
     offsets = [body.mimic.offset if body.mimic else 0.0 for body in tree.bodies]
     return [x + offset for x, offset in zip(all_rates(tree, independent), offsets, strict=True)]
 
@@ -52,11 +53,11 @@ def on_independent(tree: Tree, forces: Joints) -> list[Expr]:
 
 def frictions(tree: Tree) -> list[float]:
     """Each joint's Coulomb friction. A mimic joint's goes to its leader, with which it stops."""
-    own = [0.0 if body.mimic else body.friction for body in tree.bodies]
+    totals = [0.0 if body.mimic else body.friction for body in tree.bodies]
     for body in tree.bodies:
         if body.mimic:
-            own[body.mimic.leader] += abs(body.mimic.multiplier) * body.friction
-    return own
+            totals[body.mimic.leader] += abs(body.mimic.multiplier) * body.friction
+    return totals
 
 
 def direction(rate: Scalar) -> Expr:
@@ -65,32 +66,37 @@ def direction(rate: Scalar) -> Expr:
 
 
 def spring_forces(tree: Tree, q: Joints) -> list[Scalar]:
+    """The force of each joint's spring."""
     return [body.stiffness * (body.rest - x) for body, x in zip(tree.bodies, q, strict=True)]
 
 
 def spring_energy(tree: Tree, q: Joints) -> Expr:
+    """The energy in all the joints' springs."""
     pairs = zip(tree.bodies, map(as_expr, q), strict=True)
     return 0.5 * total(body.stiffness * (x - body.rest) ** 2 for body, x in pairs)
 
 
 def accelerations(tree: Tree, q: Joints, qd: Joints, tau: Joints, gravity: Scalar) -> list[Expr]:
-    """ÿ, of the independent joints. The arguments have a value for every joint."""
+    """ÿ, the accelerations of the independent joints.
+
+    The arguments have a value for every joint.
+    """
     if not tree.has_mimics:
         return dynamics.forward_dynamics(tree, q, qd, tau, gravity)
     _check_inertia(tree)
     bias = dynamics.bias(tree, q, qd, gravity)
-    surplus = [as_expr(push) - c for push, c in zip(tau, bias, strict=True)]
-    return solve_positive_definite(_inertia(tree, q), on_independent(tree, surplus))
+    net = [as_expr(applied) - c for applied, c in zip(tau, bias, strict=True)]
+    return solve_positive_definite(_inertia(tree, q), on_independent(tree, net))
 
 
 def _inertia(tree: Tree, q: Joints) -> list[list[Expr]]:
-    """Gᵀ H G."""
+    """Gᵀ H G, the mass matrix of the independent joints."""
     rows = [on_independent(tree, row) for row in dynamics.mass_matrix(tree, q).tolist()]
     return [on_independent(tree, column) for column in zip(*rows, strict=True)]
 
 
 def _check_inertia(tree: Tree) -> None:
-    """A joint may move no mass of its own, if one that follows it does."""
+    """Refuse a tree in which an independent joint and its followers move no mass."""
     inertia = _inertia(tree, dynamics.arbitrary_pose(tree))
     with np.errstate(invalid="ignore", divide="ignore"):
         _, pivots = factorise(inertia)

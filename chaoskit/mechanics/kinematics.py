@@ -10,27 +10,31 @@ from chaoskit.trace.expr import Scalar
 
 
 def poses(tree: Tree, q: Sequence[Scalar]) -> dict[int, Transform]:
-    """From the base to each body."""
-    X, frames = tree.transforms(q), {BASE: IDENTITY}
+    """The transform from the base to each body, by the body's number."""
+    X = tree.transforms(q)
+    frames = {BASE: IDENTITY}
     for i, body in tree.outward:
         frames[i] = X[i] @ frames[body.parent]
     return frames
 
 
 def pose(tree: Tree, q: Sequence[Scalar], link: Link) -> Transform:
+    """The transform from the base to a link."""
     return link.placement @ poses(tree, q)[link.body]
 
 
 def jacobian(tree: Tree, q: Sequence[Scalar], link: Link) -> Matrix:
-    """For a unit rate of each joint: the velocity of the link's origin, over its angular one."""
-    frames, J = poses(tree, q), np.zeros((6, len(q)), dtype=object)
+    """A link's Jacobian: 3 rows for the velocity of its origin, then 3 for its angular one."""
+    frames = poses(tree, q)
+    J = np.zeros((6, len(q)), dtype=object)
     point = (link.placement @ frames[link.body]).origin
     for i in tree.support(link.body):
         axis = frames[i].rotation[2]
         if tree.bodies[i].slides:
             J[:3, i] = axis
         else:
-            J[:3, i], J[3:, i] = cross(axis, point - frames[i].origin), axis
+            J[:3, i] = cross(axis, point - frames[i].origin)
+            J[3:, i] = axis
     return J
 
 
@@ -39,10 +43,12 @@ def skeleton(tree: Tree, q: Sequence[Scalar]) -> tuple[list[Vector], list[int]]:
 
     The last is the tip: the end that has the most joints behind it.
     """
-    frames, parents = poses(tree, q), [body.parent for body in tree.bodies]
+    frames = poses(tree, q)
+    parents = [body.parent for body in tree.bodies]
     leaves = [i for i, _ in tree.outward if i not in parents]
     joints = [frames[i].origin for i in range(len(parents))]
-    return joints + [frames[i].point_back(_end_of(tree, i)) for i in leaves], parents + leaves
+    ends = [frames[i].point_back(_end_of(tree, i)) for i in leaves]
+    return joints + ends, parents + leaves
 
 
 def _end_of(tree: Tree, body: int) -> Vector:

@@ -33,7 +33,8 @@ class Robot:
 
     def __init__(self, _urdf: str) -> None:
         """Make one with `from_urdf`."""
-        self._urdf, self._tree = _urdf, urdf.build(_urdf)
+        self._urdf = _urdf
+        self._tree = urdf.build(_urdf)
         self._compiled: dict[tuple[Any, ...], ArrayFunction] = {}
 
     @classmethod
@@ -43,7 +44,8 @@ class Robot:
         `ideal_joints` leaves out friction, springs and mimic couplings, as Pinocchio does, and
         whatever else the dynamics would be refused for.
         """
-        text = urdf_text.read(file := user_path(path))
+        file = user_path(path)
+        text = urdf_text.read(file)
         try:
             return cls(urdf_text.with_ideal_joints(text) if ideal_joints else text)
         except InputError as error:
@@ -119,7 +121,7 @@ class Robot:
         return self._call(dynamics.kinetic_energy, {"q": q, "qd": qd})
 
     def potential_energy(self, q: ArrayLike) -> Floats:
-        """That of the springs, and of the moving links above the height of the root's origin."""
+        """The energy of the springs, and of the moving links' height above the root's origin."""
         return self._call(_potential_energy, {"q": q})
 
     def position(self, q: ArrayLike, link: str) -> Floats:
@@ -131,7 +133,10 @@ class Robot:
         return self._call(_rotation, {"q": q}, self._tree.link(link))
 
     def jacobian(self, q: ArrayLike, link: str) -> Floats:
-        """6 rows, in the root's axes: the velocity of the link's origin, then its angular one."""
+        """The link's Jacobian, in the root's axes.
+
+        Its 6 rows are the velocity of the link's origin, and then its angular velocity.
+        """
         return self._call(kinematics.jacobian, {"q": q}, self._tree.link(link))
 
     def __repr__(self) -> str:
@@ -141,13 +146,15 @@ class Robot:
         return Robot, (self._urdf,)
 
     def _call(self, formula: Callable[..., Any], vectors: dict[str, Any], *rest: Any) -> Floats:
+        """Evaluate `formula(tree, *vectors, *rest)` on a batch, compiling it the first time."""
         arrays = [self._checked(name, value) for name, value in vectors.items()]
         try:
             np.broadcast_shapes(*(array.shape for array in arrays))
         except ValueError:
             shapes = ", ".join(f"{n} {a.shape}" for n, a in zip(vectors, arrays, strict=True))
             raise InputError(f"These batches do not broadcast: {shapes}.") from None
-        if (key := (formula, *rest)) not in self._compiled:
+        key = (formula, *rest)
+        if key not in self._compiled:
             traced = functools.partial(formula, self._tree)
             sizes = [len(self.joints)] * len(arrays)
             self._compiled[key] = ArrayFunction(lambda *inputs: traced(*inputs, *rest), sizes)
@@ -160,18 +167,19 @@ class Robot:
         given: frozenset[int] = frozenset(),
     ) -> Floats:
         """The `accelerations`, once friction also acts on the joints that are at rest."""
-        qdd, size = np.array(accelerations(vectors)), len(self.joints)
+        qdd = np.array(accelerations(vectors))
         state = {n: np.broadcast_to(self._checked(n, x), qdd.shape) for n, x in vectors.items()}
         frictions = np.array(joints.frictions(self._tree))
         frictions[list(given)] = 0
         most = frictions * (state["qd"] == 0)
         resting = most.any(axis=-1) & np.isfinite(qdd).all(axis=-1)
-        state, free = {name: x[resting] for name, x in state.items()}, qdd[resting]
+        state = {name: x[resting] for name, x in state.items()}
+        free = qdd[resting]
 
         # The accelerations are linear in the torques, so one trial for each joint gives their rule.
         trials = {name: x[:, None] for name, x in state.items()}
         steps = np.where(frictions > 0, frictions + np.abs(state["tau"]), 1)[:, :, None]
-        trials["tau"] = trials["tau"] + steps * np.eye(size)
+        trials["tau"] = trials["tau"] + steps * np.eye(len(self.joints))
         response = ((accelerations(trials) - free[:, None]) / steps).mT
         forces, held = holding_forces(response, free, most[resting])
 
@@ -192,6 +200,7 @@ class Robot:
         return array
 
     def _chosen(self, given: Any) -> frozenset[int]:
+        """The numbers of the joints that `acceleration_given` names or marks."""
         items = [given] if isinstance(given, str) else list(given)
         if all(isinstance(item, str) for item in items):
             for name in set(items) - set(self.joints):
@@ -208,12 +217,13 @@ def _applied(tree: Tree, q: Joints, tau: Joints, directions: Joints) -> list[Exp
     """`tau`, with the forces of the springs, and of friction against these directions of motion."""
     terms = zip(tau, joints.spring_forces(tree, q), joints.frictions(tree), directions, strict=True)
     return [
-        as_expr(push) + spring - friction * as_expr(way) for push, spring, friction, way in terms
+        as_expr(torque) + spring - friction * as_expr(direction)
+        for torque, spring, friction, direction in terms
     ]
 
 
 def _directions(qd: Joints, qdd: Joints) -> list[Expr]:
-    """The way that each joint moves, or else the way that it sets off."""
+    """The direction in which each joint moves, or at rest, the one in which it sets off."""
     pairs = zip(map(joints.direction, qd), map(joints.direction, qdd), strict=True)
     return [where(moves, moves, sets_off) for moves, sets_off in pairs]
 
@@ -232,7 +242,7 @@ def _inverse(tree: Tree, q: Joints, qd: Joints, qdd: Joints) -> list[Expr]:
 def _hybrid(
     tree: Tree, q: Joints, qd: Joints, qdd: Joints, tau: Joints, given: frozenset[int]
 ) -> tuple[list[Expr], list[Expr]]:
-    """The torques at the given joints leave out friction."""
+    """All of q̈ and τ. The torques at the `given` joints leave out friction."""
     forces = _applied(tree, q, tau, list(map(joints.direction, qd)))
     accelerations, needed = dynamics.hybrid_dynamics(tree, q, qd, qdd, forces, given, GRAVITY)
     springs = joints.spring_forces(tree, q)

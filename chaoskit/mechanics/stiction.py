@@ -19,7 +19,8 @@ def holding_forces(
     choice. It is found by mending the first joint that breaks the rule, until none does: this is
     Murty's least-index rule for a linear complementarity problem.
     """
-    slips, forces = np.zeros_like(free), np.zeros_like(free)  # slips is -1, 0 or 1
+    slips = np.zeros_like(free)  # the direction in which each joint sets off, or 0
+    forces = np.zeros_like(free)
     unsettled = np.arange(len(free))
     for _ in range(_MOST_ROUNDS):
         if not len(unsettled):
@@ -27,7 +28,8 @@ def holding_forces(
         W, a, limit, slip = (array[unsettled] for array in (response, free, most, slips))
         held = (slip == 0) & (limit > 0)
         matrix = np.where(held[:, :, None], W, np.eye(free.shape[1]))
-        force = np.linalg.solve(matrix, np.where(held, -a, -slip * limit)[..., None])[..., 0]
+        wanted = np.where(held, -a, -slip * limit)
+        force = np.linalg.solve(matrix, wanted[..., None])[..., 0]
         forces[unsettled] = force
 
         terms = W * force[:, None, :]

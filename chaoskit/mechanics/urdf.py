@@ -15,28 +15,24 @@ from chaoskit.mechanics.tree import BASE, Body, Link, Mimic, Tree
 MOST_JOINTS = 128
 
 _TYPES = ("revolute", "continuous", "prismatic", "fixed")
+_MOMENTS = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
 
 
 def build(text: str) -> Tree:
+    """The tree that a URDF text describes."""
     robot = urdf_text.parse(text)
-    links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
+    links = _by_name(robot, "link")
+    joints = _by_name(robot, "joint")
     moving = [name for name, joint in joints.items() if _type(joint) != "fixed"]
     root, outward = _find_root(links, joints)
     if len(moving) > MOST_JOINTS:
         raise InputError(f"It has {len(moving):,} moving joints, and {MOST_JOINTS} is the most.")
 
-    frames, bodies = {root: Link(BASE, IDENTITY)}, dict[int, Body]()
-    for joint in outward:
-        parent, name = frames[_end(joint, "parent")], joint.attrib["name"]
-        frame = Link(parent.body, _origin(joint, joint) @ parent.placement)
-        if name in moving:
-            upright = Transform(_axis_to_z(joint), np.zeros(3))
-            bodies[moving.index(name)] = _body(joint, parent.body, upright @ frame.placement)
-            frame = Link(moving.index(name), Transform(upright.rotation.T, upright.origin))
-        frames[_end(joint, "child")] = frame
+    frames, bodies = _place_links(root, outward, moving)
     for name, frame in frames.items():
         inertia = frame.placement.inertia_back(_inertia(links[name])).astype(float)
-        if body := bodies.get(frame.body):
+        if frame.body != BASE:
+            body = bodies[frame.body]
             bodies[frame.body] = replace(body, inertia=body.inertia + inertia)
 
     unsimulated = [part.get("what", "") for part in robot.iterfind("unsimulated")]
@@ -45,11 +41,35 @@ def build(text: str) -> Tree:
             bodies[i] = replace(bodies[i], mimic=_mimic(name, moving, joints))
         except _NoLeader as fault:
             unsimulated.append(f"the <mimic> of joint '{name}', {fault}")
-    in_order = {name: frames[name] for name in links}
-    inner = {_end(joint, "parent") for joint in outward}
-    ends = [name for name in links if name not in inner and frames[name].body != BASE]
-    listed = [bodies[i] for i in sorted(bodies)]
-    return Tree(robot.get("name") or "robot", listed, in_order, ends, unsimulated)
+
+    parents = {_end(joint, "parent") for joint in outward}
+    return Tree(
+        name=robot.get("name") or "robot",
+        bodies=[bodies[i] for i in sorted(bodies)],
+        links={name: frames[name] for name in links},
+        ends=[name for name in links if name not in parents and frames[name].body != BASE],
+        unsimulated=unsimulated,
+    )
+
+
+def _place_links(
+    root: str, outward: list[Element], moving: list[str]
+) -> tuple[dict[str, Link], dict[int, Body]]:
+    """Each link's frame in its body, and a body for each moving joint, as yet without mass."""
+    frames = {root: Link(BASE, IDENTITY)}
+    bodies = {}
+    for joint in outward:
+        parent = frames[_end(joint, "parent")]
+        frame = Link(parent.body, _origin(joint, joint) @ parent.placement)
+        name = joint.attrib["name"]
+        if name in moving:
+            # A body's frame has the joint's axis as its z, so the link's is turned back from it.
+            number = moving.index(name)
+            upright = Transform(_axis_to_z(joint), np.zeros(3))
+            bodies[number] = _body(joint, parent.body, upright @ frame.placement)
+            frame = Link(number, Transform(upright.rotation.T, upright.origin))
+        frames[_end(joint, "child")] = frame
+    return frames, bodies
 
 
 class _NoLeader(Exception):
@@ -57,9 +77,14 @@ class _NoLeader(Exception):
 
 
 def _mimic(name: str, moving: list[str], joints: dict[str, Element]) -> Mimic | None:
-    """In terms of an independent joint, though it may follow another mimic joint."""
-    chain, multiplier, offset = [name], 1.0, 0.0
-    while (mimic := _part(joint := joints[chain[-1]], "mimic", joint)).attrib:
+    """How a joint follows an independent one, through any chain of mimic joints, or None."""
+    chain = [name]
+    multiplier, offset = 1.0, 0.0
+    while True:
+        joint = joints[chain[-1]]
+        mimic = _part(joint, "mimic", joint)
+        if not mimic.attrib:
+            break
         if "multiplier" not in mimic.attrib:
             warn(f"This store's mimic joint '{name}' moves freely. To couple it, use the file.")
             return None
@@ -78,10 +103,12 @@ def _mimic(name: str, moving: list[str], joints: dict[str, Element]) -> Mimic | 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:
     found: dict[str, Element] = {}
     for element in robot.findall(tag):
-        if not (name := element.get("name")):
+        name = element.get("name")
+        if not name:
             raise InputError(f"Its <{tag}> number {len(found) + 1} has no name.")
-        if found.setdefault(name, element) is not element:
+        if name in found:
             raise InputError(f"It has two {tag}s named '{name}'.")
+        found[name] = element
     return found
 
 
@@ -107,34 +134,41 @@ def _find_root(links: dict[str, Element], joints: dict[str, Element]) -> tuple[s
         for name in {parent, child} - links.keys():
             _refuse_xacro(name)
             raise InputError(f"{_title(joint)}: {unknown('link', name, links)}")
-        if (other := above.setdefault(child, joint)) is not joint:
+        if child in above:
+            other = above[child]
             raise InputError(
                 f"Joints '{other.get('name')}' and '{joint.get('name')}' both have the child "
                 f"'{child}', which closes a loop. Only trees are supported."
             )
+        above[child] = joint
         below[parent].append(joint)
     if not links:
         raise InputError("It has no links.")
-    if len(roots := [name for name in links if name not in above]) > 1:
+    roots = [name for name in links if name not in above]
+    if len(roots) > 1:
         raise InputError(f"No joint connects the links '{roots[0]}' and '{roots[1]}'.")
 
     outward = list(below[roots[0]]) if roots else []
-    for joint in outward:
+    for joint in outward:  # breadth first: the list grows as it is read
         outward += below[_end(joint, "child")]
-    if adrift := set(joints.values()) - set(outward):
-        first = next(joint for joint in joints.values() if joint in adrift)
+    unreached = set(joints.values()) - set(outward)
+    if unreached:
+        first = next(joint for joint in joints.values() if joint in unreached)
         raise InputError(f"{_title(first)} is on a closed loop. Only trees are supported.")
     return roots[0], outward
 
 
 def _end(joint: Element, tag: str) -> str:
-    if not (name := _part(joint, tag, joint).get("link")):
+    """The name of a joint's parent or child link."""
+    name = _part(joint, tag, joint).get("link")
+    if not name:
         raise InputError(f'{_title(joint)} needs a <{tag} link="..."/>.')
     return name
 
 
 def _body(joint: Element, parent: int, placement: Transform) -> Body:
-    limit, kind = _part(joint, "limit", joint), _type(joint)
+    limit = _part(joint, "limit", joint)
+    kind = _type(joint)
     dynamics = _part(joint, "dynamics", joint)
     body = Body(
         joint.attrib["name"],
@@ -150,12 +184,13 @@ def _body(joint: Element, parent: int, placement: Transform) -> Body:
         raise InputError(f"{_title(joint)} has a negative friction.")
     if kind == "continuous" or not limit.attrib:
         return body
-    (lower,), (upper,) = (_numbers(joint, limit, end, "0") for end in ("lower", "upper"))
+    lower = _numbers(joint, limit, "lower", "0")[0]
+    upper = _numbers(joint, limit, "upper", "0")[0]
     return replace(body, limits=(lower, upper))
 
 
 def _axis_to_z(joint: Element) -> Matrix:
-    """A rotation that is exact if the axis is one of the frame's own."""
+    """A rotation that takes the joint's axis to z. It is exact for an axis along x, y or z."""
     axis = np.array(_numbers(joint, _part(joint, "axis", joint), "xyz", "1 0 0"))
     if not axis.any():
         raise InputError(f"{_title(joint)} moves, but its axis is zero.")
@@ -166,6 +201,7 @@ def _axis_to_z(joint: Element) -> Matrix:
 
 
 def _origin(owner: Element, holder: Element) -> Transform:
+    """The transform that the <origin> in `holder` gives. Errors name `owner`."""
     origin = _part(holder, "origin", owner)
     turn = _quaternion if "quat_xyzw" in origin.attrib else _roll_pitch_yaw
     return Transform(turn(owner, origin), np.array(_numbers(owner, origin, "xyz", "0 0 0")))
@@ -194,7 +230,7 @@ def _quaternion(owner: Element, origin: Element) -> Matrix:
 
 
 def _inertia(link: Element) -> Matrix:
-    """In the link's frame. Without an <inertial>, it is massless."""
+    """A link's spatial inertia, in its frame. Without an <inertial>, it is massless."""
     inertial = _part(link, "inertial", link)
     if not len(inertial):
         return np.zeros((6, 6))
@@ -202,13 +238,12 @@ def _inertia(link: Element) -> Matrix:
     if mass < 0:
         raise InputError(f"{_title(link)} has a negative mass.")
     tensor = _part(inertial, "inertia", link)
-    names = ([f"i{min(a, b)}{max(a, b)}" for b in "xyz"] for a in "xyz")
-    moments = [[_numbers(link, tensor, name, "0")[0] for name in row] for row in names]
+    moments = [[_numbers(link, tensor, name, "0")[0] for name in row] for row in _MOMENTS]
     return _origin(link, inertial).inertia_back(central_inertia(mass, np.array(moments)))
 
 
 def _part(holder: Element, tag: str, owner: Element) -> Element:
-    """The one child with this tag, or an empty one."""
+    """The child of `holder` that has this tag, or an empty element. Errors name `owner`."""
     first, *others = holder.findall(tag) or [Element(tag)]
     if any(list(_contents(other)) != list(_contents(first)) for other in others):
         raise InputError(f"{_title(owner)} has two <{tag}> elements that differ.")
@@ -216,11 +251,13 @@ def _part(holder: Element, tag: str, owner: Element) -> Element:
 
 
 def _contents(element: Element) -> Iterator[dict[str, str]]:
-    return (each.attrib for each in element.iter())
+    return (part.attrib for part in element.iter())
 
 
 def _numbers(owner: Element, element: Element, key: str, default: str | None) -> list[float]:
-    text, count = element.get(key, default or ""), len((default or "0").split())
+    """The finite numbers in an attribute: as many as `default` has, or one if it is None."""
+    text = element.get(key, default or "")
+    count = len(default.split()) if default else 1
     _refuse_xacro(text)
     try:
         values = [float(word) for word in text.split()]

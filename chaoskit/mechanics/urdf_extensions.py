@@ -25,7 +25,7 @@ _GAZEBOS_GROUPS = {"dynamics", "velocity_decay", "inertial"}
 
 
 def is_nothing(value: str) -> bool:
-    """Whether it is empty, false, or all zeros."""
+    """Whether an attribute's value is empty, false, or all zeros."""
     return bool(re.fullmatch(r"[-+0.\s]*(e[-+]?\d+)?|false", value.strip().lower()))
 
 

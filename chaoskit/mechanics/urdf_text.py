@@ -23,7 +23,7 @@ XACRO = "This is a xacro file, with {} unexpanded. Run it through `xacro` first.
 _MOST_BYTES = 20_000_000
 _NEWEST_VERSION = (1, 2)
 
-# The attributes that matter, by their element's place. So a <joint> in a <transmission> is none.
+# The attributes that are read, by their element's path. So a <joint> in a <transmission> is not.
 _KEPT = {
     "robot": "name",
     "robot/link": "name",
@@ -47,13 +47,16 @@ _TERMS = (
     *("link", "joint", "inertial", "mass", "inertia", "origin", "pose", "xyz", "rpy", "quat_xyzw"),
     *("axis", "limit", "lower", "upper", "dynamics", "damping", "friction", "mimic"),
 )
+# Some files spell out the lower triangle of an inertia too.
+_MIRRORED = {"iyx": "ixy", "izx": "ixz", "izy": "iyz"}
 _COUPLING = re.compile("loop|constraint|coupling|bushing|spring|:joint$")
 
 
 def read(path: Path) -> str:
+    """A URDF file's text, cut down to its mechanics."""
     text = read_text(path, _MOST_BYTES)
     try:
-        robot = _whole(text)
+        robot = _parse_xml(text)
         kept = _mechanics(robot)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -66,11 +69,12 @@ def read(path: Path) -> str:
 
 
 def parse(text: str) -> Element:
-    return _mechanics(_whole(text))
+    """The <robot> element of a URDF text, cut down to its mechanics."""
+    return _mechanics(_parse_xml(text))
 
 
 def with_ideal_joints(text: str) -> str:
-    """Without friction, springs and couplings, and whatever is not simulated."""
+    """A URDF text without friction, springs, couplings and whatever is not simulated."""
     robot = parse(text)
     robot[:] = [part for part in robot if part.tag != "unsimulated"]
     for joint in robot.iterfind("joint"):
@@ -114,9 +118,10 @@ class _Builder(ContentHandler):
         self.tree.end(name)
 
 
-def _whole(text: str) -> Element:
+def _parse_xml(text: str) -> Element:
     # The text is decoded already, and a declaration is often not quite at the start.
-    plain, builder = re.sub(r"<\?xml\s[^<>\n]*\?>", "", text, count=1), _Builder()
+    plain = re.sub(r"<\?xml\s[^<>\n]*\?>", "", text, count=1)
+    builder = _Builder()
     try:
         sax.parseString(plain.encode(errors="replace"), builder)
     except DefusedXmlException:
@@ -131,21 +136,25 @@ def _whole(text: str) -> Element:
     if robot.tag != "robot":
         raise InputError(f"It is no URDF: its outermost element is <{robot.tag}>, not <robot>.")
     version = robot.get("version", "")
-    if tuple(map(int, re.findall(r"\d{1,9}", version)[:2])) > _NEWEST_VERSION:
+    major_and_minor = tuple(int(digits) for digits in re.findall(r"\d{1,9}", version)[:2])
+    if major_and_minor > _NEWEST_VERSION:
         raise InputError(f"It is of URDF version {version}, and only 1.0 to 1.2 are read.")
     return robot
 
 
 def _cut(element: Element, place: str, owner: str) -> Element:
-    """`owner` is the link or the joint that an error names."""
+    """A copy of `element` with only what `_KEPT` lists. Refuses to drop what might matter.
+
+    `place` is its path from <robot>, and `owner` is the link or the joint that an error names.
+    """
     if place in ("robot/link", "robot/joint"):
         owner = f"{element.tag.capitalize()} '{element.get('name', '')}'"
     keys = _KEPT[place].split()
     for key in element.attrib:
         if key not in keys and _attribute_matters(element, key):
-            raise _stranger(f"the attribute {key}", place, owner)
+            raise _not_allowed(f"the attribute {key}", place, owner)
     if element.tag in {*_CLOSED, "dynamics", "limit"} and re.search(r"\d", element.text or ""):
-        raise _stranger("numbers as text", place, owner)
+        raise _not_allowed("numbers as text", place, owner)
     kept = Element(element.tag, {key: element.attrib[key] for key in keys if key in element.attrib})
     for child in element:
         if child.tag.startswith("xacro:"):
@@ -155,15 +164,15 @@ def _cut(element: Element, place: str, owner: str) -> Element:
         elif place == "robot" and _COUPLING.search(child.tag):
             raise InputError(f"Its <{child.tag}> couples links. Only trees are supported.")
         elif _child_matters(element, child):
-            raise _stranger(f"<{child.tag}>", place, owner)
+            raise _not_allowed(f"<{child.tag}>", place, owner)
         elif element.tag == "link" and child.find("inertial") is not None:
-            raise _stranger(f"an <inertial> within <{child.tag}>", place, owner)
+            raise _not_allowed(f"an <inertial> within <{child.tag}>", place, owner)
     return kept
 
 
 def _attribute_matters(element: Element, key: str) -> bool:
     value = element.attrib[key]
-    mirror = element.get(key[:1] + key[:0:-1]) if re.fullmatch("iyx|izx|izy", key) else None
+    mirror = element.get(_MIRRORED[key]) if key in _MIRRORED else None
     if is_nothing(value) or value == mirror or key == "name" or key.startswith("xmlns"):
         return False
     return element.tag in _CLOSED or _resembles_a_term(key, 0.85)
@@ -176,11 +185,11 @@ def _child_matters(element: Element, child: Element) -> bool:
 
 
 def _resembles_a_term(word: str, likeness: float) -> bool:
-    """Whether it is misspelt, or else out of its place."""
+    """Whether a word is like one of URDF's, and so is misspelt or out of its place."""
     return bool(get_close_matches(word.lower(), _TERMS, 1, likeness))
 
 
-def _stranger(what: str, place: str, owner: str) -> InputError:
+def _not_allowed(what: str, place: str, owner: str) -> InputError:
     parts = [f"<{path.rpartition('/')[2]}>" for path in _KEPT if path.rpartition("/")[0] == place]
     parts = [part for part in parts if part != "<unsimulated>"]
     return InputError(

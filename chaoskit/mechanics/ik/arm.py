@@ -19,10 +19,15 @@ Floats = NDArray[Any]
 
 
 class Arm:
-    """Positions are those of all the links, end to end, each with the coordinates in `space`."""
+    """A tree, and the links of it that are to be brought to targets.
+
+    A position is that of all those links, end to end, each with the coordinates in `space`.
+    """
 
     def __init__(self, tree: Tree, links: Sequence[str], space: str = "xyz") -> None:
-        self.tree, self.links, self.space = tree, list(links), space
+        self.tree = tree
+        self.links = list(links)
+        self.space = space
         self._frames = [tree.link(name) for name in links]
         self.lower, self.upper = np.array([_limits(tree, i) for i in range(len(tree.bodies))]).T
         self.turns = np.array([not body.slides for body in tree.bodies])
@@ -33,11 +38,11 @@ class Arm:
         """The joints that move any of the links. A mimic joint's leader stands in for it."""
         placements = [b.placement for b in tree.bodies] + [f.placement for f in self._frames]
         self.size = sum(math.hypot(*placement.origin) for placement in placements) or 1.0
-        """A length that is typical of it."""
+        """A length that is typical of the arm."""
         self._measure = ArrayFunction(self._position_and_jacobian, [len(tree.bodies)])
 
     def measure(self, q: Floats) -> tuple[Floats, Floats]:
-        """The positions, and their Jacobian J."""
+        """The links' positions in the poses `q`, and their Jacobian J."""
         both = self._measure(q)
         return both[..., 0], both[..., 1:]
 
@@ -46,7 +51,10 @@ class Arm:
         return self._curvature(q, error)
 
     def settle(self, q: Floats, near: Floats) -> Floats:
-        """Within the limits. Whole turns are taken off, towards `near` if the limits allow many."""
+        """The poses `q`, brought within the joints' limits.
+
+        Whole turns are taken off first, towards `near` if the limits allow more than one.
+        """
         with np.errstate(invalid="ignore"):
             middle = np.where(
                 self.upper - self.lower > math.tau,
@@ -58,10 +66,11 @@ class Arm:
         return self.coupled(np.clip(q - math.tau * laps, self.lower, self.upper))
 
     def coupled(self, q: Floats) -> Floats:
-        """With each mimic joint where its leader puts it."""
+        """A copy of the poses `q`, with each mimic joint where its leader puts it."""
         q = q.copy()
         for i, body in enumerate(self.tree.bodies):
-            if mimic := body.mimic:
+            mimic = body.mimic
+            if mimic:
                 q[..., i] = mimic.multiplier * q[..., mimic.leader] + mimic.offset
         return q
 
@@ -84,13 +93,17 @@ class Arm:
         return low, np.where(np.isinf(self.upper), low + 2 * half, self.upper)
 
     def scattered(self, count: int, start: Floats) -> Floats:
-        """[count, ..., joint]: each `start`, with the active joints anywhere. Always the same."""
+        """[count, ..., joint]: copies of `start` with the active joints at random values.
+
+        The seed is fixed, so every call gives the same poses.
+        """
         draws = np.random.default_rng(0).uniform(*self.spans, (count, len(self.turns)))
         draws = draws.reshape(count, *[1] * (start.ndim - 1), -1)
         return np.where(np.isin(np.arange(len(self.turns)), self.active), draws, start)
 
     def _position_and_jacobian(self, q: list[Expr]) -> list[list[Any]]:
-        tree, rows = self.tree, []
+        tree = self.tree
+        rows = []
         pose = joints.all_positions(tree, [q[i] for i in tree.independent])
         for link in self._frames:
             origin = kinematics.pose(tree, pose, link).origin
@@ -112,13 +125,15 @@ class Arm:
 
 
 def _wraps(tree: Tree, joint: int) -> bool:
-    return not tree.bodies[joint].slides and all(
-        not body.slides and mimic.multiplier.is_integer() for body, mimic in tree.followers(joint)
-    )
+    """Whether a whole turn of a joint leaves it, and all that mimic it, as they were."""
+    if tree.bodies[joint].slides:
+        return False
+    followers = tree.followers(joint)
+    return all(not body.slides and mimic.multiplier.is_integer() for body, mimic in followers)
 
 
 def _limits(tree: Tree, joint: int) -> tuple[float, float]:
-    """A mimic joint's own limits narrow its leader's, unless they would leave it no room."""
+    """A joint's limits, narrowed by those of its followers unless that would leave no room."""
     if tree.bodies[joint].mimic:
         return -math.inf, math.inf
     lower, upper = tree.bodies[joint].limits

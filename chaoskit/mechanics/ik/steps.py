@@ -14,10 +14,12 @@ _NO_RANK = 1e-12  # a singular value, relative to the largest
 
 
 def times(matrix: Floats, vector: Floats) -> Floats:
+    """The product of each matrix and vector in a batch."""
     return np.asarray((matrix * vector[..., None, :]).sum(axis=-1))
 
 
 def length(vector: Floats) -> Floats:
+    """The Euclidean length of each vector in a batch."""
     return np.asarray(np.sqrt((vector * vector).sum(axis=-1)))
 
 
@@ -30,7 +32,8 @@ def transpose(J: Floats, e: Floats, damping: Floats) -> Floats:
     """α Jᵀ e, with the α that would leave the least error."""
     downhill = times(J.mT, e)
     effect = length(times(J, downhill))
-    return downhill * ((length(downhill) / np.where(effect > 0, effect, np.inf)) ** 2)[..., None]
+    ratio = length(downhill) / np.where(effect > 0, effect, np.inf)
+    return downhill * (ratio**2)[..., None]
 
 
 def damped_least_squares(J: Floats, e: Floats, damping: Floats) -> Floats:
@@ -50,7 +53,7 @@ def singular_values(J: Floats, e: Floats, damping: Floats) -> Floats:
 
 
 def in_null_space(J: Floats, wish: Floats) -> Floats:
-    """(I - J⁺ J) wish: the part of it that moves no link, to first order."""
+    """(I - J⁺ J) wish: the part of the step `wish` that moves no link, to first order."""
     return wish - times(np.linalg.pinv(J, rtol=_NO_RANK), times(J, wish))
 
 

@@ -8,9 +8,14 @@ from chaoskit.mechanics.ik.arm import Floats
 
 
 def both_elbows(first: float, second: float, target: Floats) -> Floats:
-    """[..., elbow, joint], with q2 ≥ 0 first. For a target out of reach, the nearest pose."""
+    """The two poses that reach each target, as [..., elbow, joint], with q2 ≥ 0 first.
+
+    `first` and `second` are the links' lengths. A target out of reach gets the nearest pose.
+    """
     x, y = target[..., 0, None], target[..., 1, None]
-    distance, outer, inner = np.hypot(x, y), first + second, abs(first - second)
+    distance = np.hypot(x, y)
+    outer = first + second
+    inner = abs(first - second)
     # The law of cosines in half angles, which loses no digits at either rim.
     bend = 2 * np.arctan2(
         np.sqrt(np.maximum(outer - distance, 0) * (outer + distance)),
