@@ -15,23 +15,26 @@ from chaoskit.drawing.style import Look, Sheet, hues, with_dims
 from chaoskit.numerals import clock_of
 from chaoskit.status import Status
 
-_DASHES, _MARKERS = ("-", "--", ":", "-."), "os^D"
+_DASHES = "-", "--", ":", "-."
+_MARKERS = "os^D"
 _MOST_POINTS = 2000
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    """The figure of a table of runs: their drift through time, and their drift against cost."""
     ds = with_dims(ds, "run").load()
     panels = {
-        name: functools.partial(draw, ds, look)
-        for name, draw in (("drift", _drift), ("cost", _cost))
+        "drift": functools.partial(_drift, ds, look),
+        "cost": functools.partial(_cost, ds, look),
     }
     title = f"Energy drift: {subject_of(ds)}"
     return Sheet(title, panels, [["drift", "drift", "cost"]], (10.5, 4.6))
 
 
 def _runs(ds: xr.Dataset, look: Look) -> Iterator[tuple[xr.Dataset, Any, int]]:
-    """Each run, its method's colour, and its step's rank."""
-    methods, steps = list(dict.fromkeys(ds.integrator.values)), np.unique(ds["dt"]).tolist()
+    """Yield each run, with its method's colour and the number of its step's line style."""
+    methods = list(dict.fromkeys(ds.integrator.values))
+    steps = np.unique(ds["dt"]).tolist()
     colours = look.spread(len(methods), "") if look.cmap else hues()
     for i in range(ds.sizes["run"]):
         run = ds.isel(run=i)
@@ -40,19 +43,20 @@ def _runs(ds: xr.Dataset, look: Look) -> Iterator[tuple[xr.Dataset, Any, int]]:
 
 
 def _drift(ds: xr.Dataset, look: Look, ax: Axes) -> None:
-    """The largest so far, since the error itself passes through zero too often to be read."""
+    """Draw each run's largest drift so far. The error itself passes zero too often to read."""
     for run, colour, rank in _runs(ds, look):
-        drift = (
-            np.maximum.accumulate(np.abs(run.energy_error.values)) / ds.attrs["reference_energy"]
-        )
+        largest_error = np.maximum.accumulate(np.abs(run.energy_error.values))
+        drift = largest_error / ds.attrs["reference_energy"]
         shown = np.flatnonzero(np.isfinite(drift) & (drift > 0))
-        shown = np.append(shown[:: max(1, len(shown) // _MOST_POINTS)], shown[-1:])
+        stride = max(1, len(shown) // _MOST_POINTS)
+        shown = np.append(shown[::stride], shown[-1:])
         failed = bool(run.status != Status.HORIZON)
         label = f"{run.run.values}{' (failed)' if failed else ''}"
-        line = ds.time.values[shown], np.minimum(drift[shown], 1e6)
-        ax.plot(*line, color=colour, linestyle=_DASHES[rank], linewidth=1.3, label=label)
+        times = ds.time.values[shown]
+        heights = np.minimum(drift[shown], 1e6)
+        ax.plot(times, heights, color=colour, linestyle=_DASHES[rank], linewidth=1.3, label=label)
         if failed:
-            ax.plot(line[0][-1:], line[1][-1:], "x", color=colour)
+            ax.plot(times[-1:], heights[-1:], "x", color=colour)
     base = "|E_0|" if ds.attrs["relative_to"] == "initial_energy" else r"\mathrm{energy\ scale}"
     ax.set(yscale="log", xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     ax.set_ylabel(f"largest $|E - E_0| \\,/\\, {base}$ so far")
@@ -61,7 +65,8 @@ def _drift(ds: xr.Dataset, look: Look, ax: Axes) -> None:
 
 def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     for run, colour, rank in _runs(ds, look):
-        if (drift := float(run.max_energy_error) / ds.attrs["reference_energy"]) > 0:
+        drift = float(run.max_energy_error) / ds.attrs["reference_energy"]
+        if drift > 0:
             ax.loglog(run.evaluations, drift, _MARKERS[rank], color=colour)
             text = f"{float(run['dt']):g}" if run["dt"] > 0 else str(run.run.values)
             place = float(run.evaluations), drift
@@ -74,6 +79,7 @@ def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    """The one view of a map of energy errors."""
     t_max = ds.attrs["settings"]["t_max"]
     title = f"Largest energy error {clock_of(ds.attrs).within(short(t_max))}"
     return {"error": Colouring.fit(ds, look, "max_energy_error", title, "inferno", log=True)}

@@ -12,6 +12,7 @@ from chaoskit.drawing.style import Look, Sheet, hue
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    """The figure of a boundary's measures: each fit, and the Wada test if there is one."""
     facts = ds.attrs
     panels = {
         "boxes": functools.partial(
@@ -34,13 +35,14 @@ def _wada(facts: Mapping[str, Any], ax: Axes) -> None:
     ax.plot(facts["wada_scale"], facts["wada_fraction"], "o", color=hue(1), label=verdict)
     label = f"share of the boundary near all {facts['wada_outcomes']} outcomes"
     ax.set(xlabel="scale (cells)", ylabel=label, ylim=(0, 1.03))
-    ax.set_xticks(scales, list(map(str, scales)))
-    ax.set_xticks([], minor=True)
+    _tick_at(ax, scales)
     ax.legend()
 
 
 def _fit(facts: Mapping[str, Any], counted: str, key: str, sign: int, label: str, ax: Axes) -> None:
-    scales, values = np.array(facts["scales"]), np.array(facts[counted], dtype=float)
+    """Draw `facts[counted]` against scale, with the power law of slope `sign * facts[key]`."""
+    scales = np.array(facts["scales"])
+    values = np.array(facts[counted], dtype=float)
     ax.set(xlabel="scale (cells)", ylabel=label)
     if facts[key] is None:
         ax.text(0.5, 0.5, "nothing to fit", transform=ax.transAxes, ha="center")
@@ -52,10 +54,13 @@ def _fit(facts: Mapping[str, Any], counted: str, key: str, sign: int, label: str
     )
     line = scales ** (sign * facts[key])
     line *= np.exp(np.log(values[used] / line[used]).mean())
-    text = (
-        f"{key.replace('_', ' ')} {facts[key]:.3f} ± {facts[f'{key}_interval'][1] - facts[key]:.3f}"
-    )
+    _, high = facts[f"{key}_interval"]
+    text = f"{key.replace('_', ' ')} {facts[key]:.3f} ± {high - facts[key]:.3f}"
     ax.loglog(scales, line, "--", color=hue(1), linewidth=1, label=text)
-    ax.set_xticks(scales, list(map(str, scales)))
-    ax.set_xticks([], minor=True)
+    _tick_at(ax, facts["scales"])
     ax.legend()
+
+
+def _tick_at(ax: Axes, scales: list[int]) -> None:
+    ax.set_xticks(scales, [str(scale) for scale in scales])
+    ax.set_xticks([], minor=True)

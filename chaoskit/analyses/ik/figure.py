@@ -1,6 +1,7 @@
 """The methods of inverse kinematics side by side: the way that each takes, and how fast."""
 
 import functools
+import math
 from dataclasses import replace
 from itertools import cycle
 from typing import Any
@@ -27,7 +28,7 @@ _MOST_POINTS = 100_000
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    """The views of a map."""
+    """The views of a map of starts: the solution that each reaches, and how fast."""
     missed = Category("not reached", (Status.HORIZON,), DARK)
     speed = Colouring.fit(ds, look, "iterations", "Iterations", "viridis", [missed], log=True)
     names = ds.solution.attrs["flag_meanings"].split()[1:]
@@ -40,10 +41,12 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    """The figure of a search: each method's path and convergence, or for a batch its targets."""
     settings = ds.attrs["settings"]
     arm = stored_reacher(settings).arm
     if "member" in ds.dims:
-        ds = ds.isel(member=slice(None, None, -(-ds.sizes["member"] // _MOST_POINTS))).load()
+        stride = math.ceil(ds.sizes["member"] / _MOST_POINTS)
+        ds = ds.isel(member=slice(None, None, stride)).load()
         panels = {"targets": functools.partial(_targets, ds, look)}
         return Sheet(caption("Targets", ds), panels, [["targets"]], (6.4, 5.6), (6.4, 5.6))
     if "solver" not in ds.coords:  # one member of a batch
@@ -60,7 +63,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 
 def _styles(colours: list[str]) -> list[dict[str, Any]]:
-    """Each smaller than the last, since methods often take the very same steps."""
+    """A line style for each method, each thinner than the last, as their steps often coincide."""
     return [
         {"color": colour, "marker": "o", "ms": 6.5 - 1.3 * i, "lw": 2.2 - 0.45 * i}
         for i, colour in enumerate(colours)
@@ -73,22 +76,24 @@ def _in_plane(points: Floats, space: str) -> tuple[xr.DataArray, xr.DataArray]:
 
 
 def _paths(ds: xr.Dataset, arm: Arm, colours: list[str], ax: Axes) -> None:
-    dimension, histories = len(arm.space), ds.q_history.to_numpy()
-    histories = [poses[~np.isnan(poses[:, 0])] for poses in histories]
-    ways = [arm.measure(poses)[0].reshape(len(poses), -1, dimension) for poses in histories]
+    dimension = len(arm.space)
+    histories = [poses[~np.isnan(poses[:, 0])] for poses in ds.q_history.to_numpy()]
     targets = ds.target.to_numpy().reshape(-1, len(arm.links), dimension)[0]
-    poses = [_skeleton(arm, q) for q in (histories[-1][0], *(poses[-1] for poses in histories))]
-    everything = np.concatenate([*(points for points, _ in poses), targets])
+    start = histories[-1][0]
+    ends = [poses[-1] for poses in histories]
+    skeletons = [_skeleton(arm, q) for q in (start, *ends)]
+    everything = np.concatenate([*(points for points, _ in skeletons), targets])
     x, y = _in_plane(everything, arm.space)
     plane = [arm.space.index(str(axis.name)[-1]) for axis in (x, y)]
 
-    shades = [(ink(0.2), 5.0, "start"), *((colour, 5.0, "_") for colour in colours)]
-    for (points, parents), (colour, width, label) in zip(poses, shades, strict=True):
+    shades = [(ink(0.2), 1.0, "start"), *((colour, 0.2, "_") for colour in colours)]
+    for (points, parents), (colour, alpha, label) in zip(skeletons, shades, strict=True):
         lines = links_between(points[:, plane], parents)
-        alpha = 1 if label == "start" else 0.2
-        ax.plot(*lines.T, "-o", color=colour, lw=width, ms=width + 2, alpha=alpha, label=label)
-    for way, style, method in zip(ways, _styles(colours), ds.solver.values, strict=True):
-        for link, line in enumerate(way.swapaxes(0, 1)):
+        ax.plot(*lines.T, "-o", color=colour, lw=5, ms=7, alpha=alpha, label=label)
+    for poses, style, method in zip(histories, _styles(colours), ds.solver.values, strict=True):
+        positions, _ = arm.measure(poses)
+        by_link = positions.reshape(len(poses), -1, dimension).swapaxes(0, 1)
+        for link, line in enumerate(by_link):
             ax.plot(*line[:, plane].T, label="_" if link else method, **style)
     ax.plot(*targets[:, plane].T, "*", color=ink(1), markersize=12, label="target")
     frame_plane(ax, x, y)
@@ -116,16 +121,19 @@ def _convergence(ds: xr.Dataset, arm: Arm, colours: list[str], ax: Axes) -> None
 
 
 def _targets(ds: xr.Dataset, look: Look, ax: Axes) -> None:
-    """Those that are reached, coloured by their iterations, and the others as crosses."""
+    """Draw the reached targets, coloured by their iterations, and the others as crosses."""
     x, y = _in_plane(ds.target[:, 0].to_numpy(), "".join(ds.axis.values))
-    reached, area = ds.converged.to_numpy(), float(np.clip(40_000 / x.size, 1, 25))
-    if (counts := ds.iterations[reached]).any():
+    reached = ds.converged.to_numpy()
+    area = float(np.clip(40_000 / x.size, 1, 25))
+    counts = ds.iterations[reached]
+    if counts.any():
         shade: dict[str, Any] = {
             "cmap": look.colour_map("viridis"),
             "norm": LogNorm(1, max(2, int(counts.max()))),
         }
         dots = ax.scatter(x[reached], y[reached], area, np.maximum(counts, 1), lw=0, **shade)
-        plain_log_ticks(ax.figure.colorbar(dots, ax=ax, label="iterations", aspect=30).ax.yaxis)
+        bar = ax.figure.colorbar(dots, ax=ax, label="iterations", aspect=30)
+        plain_log_ticks(bar.ax.yaxis)
     else:
         ax.scatter(x[reached], y[reached], area, hue(0), lw=0)
     if not reached.all():

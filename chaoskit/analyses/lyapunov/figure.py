@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from chaoskit.drawing.colour.colouring import Category, Colouring
-from chaoskit.drawing.labels import caption, label_axis, name_of, short
+from chaoskit.drawing.labels import caption, label_axis, name_of, short, with_minus_signs
 from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
 from chaoskit.numerals import clock_of
 from chaoskit.store.contents import holds
@@ -19,16 +19,15 @@ _ALIGNED = 1e-8
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    sali, ds = ds.sali, with_dims(ds, "index")
+    """The figure of a spectrum: its running estimates, SALI, and any covariant angles."""
+    sali = ds.sali  # which must not gain the dimension `index`
+    ds = with_dims(ds, "index")
     # On a logarithmic axis, a long transient would squeeze the rest into a sliver.
-    wait = ds.attrs.get("measured_from", ds.attrs["settings"].get("transient", 0))
-    name = "time after the transient" if wait else "time"
-    elapsed = (
-        "time",
-        ds.time.to_numpy() - wait,
-        {"long_name": name, "units": ds.time.attrs["units"]},
-    )
-    ds = ds.assign(sali=sali).assign_coords(time=elapsed).load()
+    transient = ds.attrs.get("measured_from", ds.attrs["settings"].get("transient", 0))
+    elapsed = ds.time.to_numpy() - transient
+    name = "time after the transient" if transient else "time"
+    attrs = {"long_name": name, "units": ds.time.attrs["units"]}
+    ds = ds.assign(sali=sali).assign_coords(time=("time", elapsed, attrs)).load()
     panels = {
         "history": functools.partial(_history, ds, look),
         "sali": functools.partial(_sali, ds),
@@ -42,7 +41,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 
 def _angles(ds: xr.Dataset, ax: Axes) -> None:
-    """Where these come near 0, the motion is not hyperbolic."""
+    """Draw the angles between covariant vectors. If they near 0, the motion is not hyperbolic."""
     pairs = list(itertools.combinations(range(min(ds.sizes["index"], 4)), 2))
     for (i, j), colour in zip(pairs, hues(), strict=False):
         angles = ds["covariant_angles"][:, i, j].dropna("time")
@@ -61,9 +60,13 @@ def _history(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     for i, colour in zip(range(count), colours, strict=False):
         one = ds.isel(index=i)
         value, error = float(one.exponents), float(one.exponents_error)
-        label = rf"$\lambda_{{{int(one['index']) + 1}}}$ = {value:{style}} ± {error:{style}}"
-        label = label.replace("-", "−")
-        label = label if np.isfinite(value) else "−∞: collapsed" if value < 0 else "failed"
+        if np.isfinite(value):
+            symbol = rf"$\lambda_{{{int(one['index']) + 1}}}$"
+            label = with_minus_signs(f"{symbol} = {value:{style}} ± {error:{style}}")
+        elif value < 0:
+            label = "−∞: collapsed"
+        else:
+            label = "failed"
         ax.plot(ds.time, one.history, color=colour, linewidth=1.2, label=label)
         if np.isfinite(value):
             ax.axhspan(value - error, value + error, color=colour, alpha=0.2, linewidth=0)
@@ -87,8 +90,11 @@ def _span(ds: xr.Dataset) -> tuple[float, float]:
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
-    settings, unit = ds.attrs["settings"], clock_of(ds.attrs).time
-    span, views = _over(short(settings["t_max"]), unit), {}
+    """The views of a map of exponents: any indicators, the exponent, and any verdicts."""
+    settings = ds.attrs["settings"]
+    unit = clock_of(ds.attrs).time
+    span = _over(short(settings["t_max"]), unit)
+    views = {}
     labels = {
         name: "Lagrangian descriptor" if name == "descriptor" else name.upper()
         for name in settings.get("indicator", ())
@@ -97,24 +103,21 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     for name, label in labels.items():
         title = f"{label if look.view else ', '.join(labels.values())} {span}"
         is_gali = name.startswith("gali")
-        views[name] = Colouring.fit(
-            ds, look, name, title, "inferno_r" if is_gali else "inferno", log=is_gali
-        )
+        cmap = "inferno_r" if is_gali else "inferno"
+        views[name] = Colouring.fit(ds, look, name, title, cmap, log=is_gali)
     title = f"Finite-time exponent {span}"
     if ds.attrs.get("is_long_time"):
         title = "Largest Lyapunov exponent"
     exponent = Colouring.fit(ds, look, "exponent", title, "inferno")
     views["exponent"] = replace(exponent, is_usual=not views)
     if holds(ds, "verdict"):
-        time = short(ds.attrs["settings"]["classify_time"])
+        title = f"Chaos by SALI {_over(short(settings['classify_time']), unit)}"
         verdicts = [
             Category("chaotic", (2,), "#e4572e", "verdict"),
             Category("regular", (1,), "#22467c", "verdict"),
             Category("not yet converged", (3,), "#f3d36b", "verdict"),
         ]
-        views["verdict"] = Colouring.plain(
-            ds, "verdict", f"Chaos by SALI {_over(time, unit)}", verdicts
-        )
+        views["verdict"] = Colouring.plain(ds, "verdict", title, verdicts)
     return views
 
 

@@ -18,11 +18,14 @@ _ROWS = 450
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
+    """The bifurcation diagram, with a view for each state and one for the exponent."""
     if not ds["status"].dims:
         raise InputError("A bifurcation diagram needs more than one value of its sweep.")
-    ds, settings, system = ds.load(), ds.attrs["settings"], ds.attrs["system"]
+    ds = ds.load()
+    settings = ds.attrs["settings"]
+    system = ds.attrs["system"]
     plane = settings.get("section", "").split("=")[0]
-    # An angle jumps at its seam, and a section's own state is constant.
+    # The most telling state first. The one that defines the section is constant, and angles jump.
     names = sorted(
         system["states"],
         key=lambda s: (s == plane, s != settings.get("maxima"), s in system["angles"]),
@@ -34,9 +37,12 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         mosaic.append(["exponent"])
     if "maxima" in settings:
         title = f"Maxima of {typeset(settings['maxima'])}"
+    elif plane:
+        title = f"Section {settings['section']}"
     else:
-        title = f"Section {settings['section']}" if plane else stroboscopic_title(ds)
-    return Sheet(caption(title, ds), panels, mosaic, (8.5, 1.7 * len(mosaic)), (8.5, 5.1), 2)
+        title = stroboscopic_title(ds)
+    size = 8.5, 1.7 * len(mosaic)
+    return Sheet(caption(title, ds), panels, mosaic, size, panel_size=(8.5, 5.1), stacked=2)
 
 
 def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
@@ -45,11 +51,11 @@ def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
     low, high = (finite.min(), finite.max()) if len(finite) else (-1, 1)
     margin = max(0.03 * (high - low), 1e-6 * max(abs(high), 1))
     limits = low - margin, high + margin
-    counts = np.array(
-        [np.histogram(column[np.isfinite(column)], _ROWS, limits)[0] for column in values]
-    ).T
-    # Each column on its own scale, and a lone point still plain to see.
-    shade = np.where(counts > 0, 0.3 + 0.7 * np.sqrt(counts / np.maximum(counts.max(axis=0), 1)), 0)
+    histograms = [np.histogram(column[np.isfinite(column)], _ROWS, limits)[0] for column in values]
+    counts = np.array(histograms).T
+    # Each column has its own scale, and a lone point is still plain to see.
+    density = counts / np.maximum(counts.max(axis=0), 1)
+    shade = np.where(counts > 0, 0.3 + 0.7 * np.sqrt(density), 0)
     pictures.stretch(ax, shade, cmap=look.cmap or _on_the_paper())
     ax.set_ylim(limits)
     label_axis(ax.yaxis, name, ds[name].attrs["units"])
@@ -57,6 +63,7 @@ def _density(ds: xr.Dataset, look: Look, name: str, ax: Axes) -> None:
 
 
 def _on_the_paper() -> Colormap:
+    """A colour map that runs from the background's colour to that of the text."""
     if ink(0) == "#ffffff":
         return colormaps["bone_r"]
     return LinearSegmentedColormap.from_list("ink", [ink(0), ink(1)])

@@ -19,11 +19,17 @@ _GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighb
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    ds, settings = with_dims(ds, "member"), ds.attrs["settings"]
-    ds = ds.isel(member=slice(None, None, max(1, ds.crossing_time.size // _MOST_POINTS))).load()
-    way = settings.get("direction", "up")
-    directions = ["up", "down"] if way == "both" else [way]
-    panels = {way: functools.partial(_points, ds, look, plane_of(ds), way) for way in directions}
+    """The figure of a Poincaré section, with a panel for each direction of crossing."""
+    ds = with_dims(ds, "member")
+    settings = ds.attrs["settings"]
+    stride = max(1, ds.crossing_time.size // _MOST_POINTS)
+    ds = ds.isel(member=slice(None, None, stride)).load()
+    asked = settings.get("direction", "up")
+    directions = ["up", "down"] if asked == "both" else [asked]
+    panels = {
+        direction: functools.partial(_points, ds, look, plane_of(ds), direction)
+        for direction in directions
+    }
     title = section_title(ds)
     if "energy" in settings["set"]:
         units = ds.attrs["system"]["units"].get("energy", "")
@@ -33,27 +39,36 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
 
 
 def section_title(ds: xr.Dataset) -> str:
+    """A title that says where a section is taken, such as "Section θ₁ = 0"."""
     name, _, level = ds.attrs["settings"].get("section", "").partition("=")
-    return (
-        f"Section {typeset(name)} = {level.replace('pi', 'π')}" if name else stroboscopic_title(ds)
-    )
+    if not name:
+        return stroboscopic_title(ds)
+    return f"Section {typeset(name)} = {level.replace('pi', 'π')}"
 
 
 def plane_of(ds: xr.Dataset) -> tuple[str, str]:
-    """The first coordinate that the section leaves alone and its momentum, or any two states."""
-    system, has_momenta = ds.attrs["system"], "p1" in ds
+    """The names of the two arrays to draw a section in.
+
+    They are the first coordinate that the section leaves free and its momentum, or else any two
+    free states, or else the time and the one state that there is.
+    """
+    system = ds.attrs["system"]
+    has_momenta = "p1" in ds
     section = ds.attrs["settings"].get("section", "").partition("=")[0]
     for i, (coordinate, velocity) in enumerate(system.get("velocities", {}).items(), 1):
         if section not in (coordinate, velocity, f"p{i}"):
             return coordinate, f"p{i}" if has_momenta else velocity
     free = [name for name in system["states"] if name != section]
-    return (free[0], free[1]) if len(free) > 1 else ("crossing_time", (*free, section)[0])
+    if len(free) > 1:
+        return free[0], free[1]
+    return "crossing_time", free[0] if free else section
 
 
-def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Axes) -> None:
-    chosen = ds.direction.to_numpy() == (1 if way == "up" else -1)
+def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], direction: str, ax: Axes) -> None:
+    chosen = ds.direction.to_numpy() == (1 if direction == "up" else -1)
     x, y = (ds[name].to_numpy()[chosen] for name in plane)
-    shades = look.colour_map("turbo")(0.04 + 0.92 * (np.nonzero(chosen)[0] * _GOLDEN % 1))
+    members, _ = np.nonzero(chosen)
+    shades = look.colour_map("turbo")(0.04 + 0.92 * (members * _GOLDEN % 1))
     colours = hue(0) if ds.sizes["member"] == 1 and not look.cmap else shades
     area = float(np.clip(40_000 / (len(x) + 1), 0.15, 8))
     ax.scatter(x, y, area, colours, linewidths=0, rasterized=True)
@@ -62,6 +77,6 @@ def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], way: str, ax: Ax
         ax.set_xlim(-math.pi, math.pi)
     for axis, name in zip((ax.xaxis, ax.yaxis), plane, strict=True):
         label_axis(axis, name, ds[name].attrs["units"])
-    what = f"crossings, {way}ward" if "section" in ds.attrs["settings"] else "points"
+    what = f"crossings, {direction}ward" if "section" in ds.attrs["settings"] else "points"
     note = f"{len(x):,} {what}"
     ax.text(0.015, 0.985, note, transform=ax.transAxes, va="top", size="small", color=ink(0.7))

@@ -23,18 +23,23 @@ _SHADES = 200  # along a single trajectory
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    ds, angles = with_dims(ds, "member"), ds.attrs["system"]["angles"]
+    """The figure of trajectories: time series, beside a path and a plane where there are such."""
+    ds = with_dims(ds, "member")
+    system = ds.attrs["system"]
+    states = system["states"]
     total = ds.sizes["member"]
-    ds = ds.isel(member=slice(None, None, -(-total // _MOST_MEMBERS))).load()
-    states, velocities = ds.attrs["system"]["states"], ds.attrs["system"].get("velocities", {})
-    if (reached := int(ds[states[0]].count("time").max())) > 1:  # all may have ended early
+    ds = ds.isel(member=slice(None, None, math.ceil(total / _MOST_MEMBERS))).load()
+    reached = int(ds[states[0]].count("time").max())  # every member may have ended early
+    if reached > 1:
         ds = ds.isel(time=slice(reached))
-    first = list(velocities) or angles or states[:1]
-    others = [name for name in states if name not in first]
-    plane = first[:2] if len(first) > 1 else [first[0], *others[-1:]]
-    panels = {"series": functools.partial(_series, ds, look, first)}
-    panels |= {"speeds": functools.partial(_series, ds, look, others)} if others else {}
-    rows, sides = list(panels), []
+
+    coordinates = list(system.get("velocities", {})) or system["angles"] or states[:1]
+    others = [name for name in states if name not in coordinates]
+    panels = {"series": functools.partial(_series, ds, look, coordinates)}
+    if others:
+        panels["speeds"] = functools.partial(_series, ds, look, others)
+    rows = list(panels)
+    sides = []
     if holds(ds, "joint_x"):
         sides.append("path")
         panels["path"] = functools.partial(_path, ds, look)
@@ -42,44 +47,61 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         panels["path"] = functools.partial(walk, ds, _colours(ds, look))
     if others:
         sides.append("plane")
+        plane = coordinates[:2] if len(coordinates) > 1 else [coordinates[0], others[-1]]
         panels["plane"] = functools.partial(_plane, ds, look, plane)
-    shown = f"{ds.sizes['member']} of " if ds.sizes["member"] < total else ""
-    title = caption("One trajectory" if total == 1 else f"{shown}{total:,} trajectories", ds)
-    wide = 2 if len(sides) > 1 else 1
-    mosaic = [[*[name] * wide, *(sides * 2)[i : i + 1]] for i, name in enumerate(rows)]
-    if holds(ds, "hip_x"):
-        mosaic = [["path"] * 3, *([name, name, "plane"] for name in rows)]
-    return Sheet(title, panels, mosaic, (10.5, 6.8 if len(sides) > 1 else 5), (6.4, 5.6), len(rows))
+
+    title = caption(_how_many(ds.sizes["member"], total), ds)
+    mosaic = _mosaic(rows, sides, is_walker=holds(ds, "hip_x"))
+    size = 10.5, 6.8 if len(sides) > 1 else 5
+    return Sheet(title, panels, mosaic, size, panel_size=(6.4, 5.6), stacked=len(rows))
+
+
+def _how_many(shown: int, total: int) -> str:
+    if total == 1:
+        return "One trajectory"
+    if shown < total:
+        return f"{shown} of {total:,} trajectories"
+    return f"{total:,} trajectories"
+
+
+def _mosaic(rows: list[str], sides: list[str], is_walker: bool) -> list[list[str]]:
+    """The time series in `rows`, with the panels `sides` to their right."""
+    if is_walker:  # whose path is long and flat, and so goes on top
+        return [["path"] * 3, *([name, name, "plane"] for name in rows)]
+    if len(sides) > 1:
+        return [[name, name, side] for name, side in zip(rows, sides, strict=True)]
+    return [[name, *sides] for name in rows]
 
 
 def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
-    """Every state of a single member, or the last state of many."""
-    units = ds[names[-1]].attrs["units"] if len({ds[n].attrs["units"] for n in names}) == 1 else ""
+    """Draw `names` against time: all of them for a single member, or the last for many."""
+    all_units = {ds[name].attrs["units"] for name in names}
+    units = all_units.pop() if len(all_units) == 1 else ""
     if ds.sizes["member"] == 1:
         for name, colour in zip(names, hues() * len(names), strict=False):
             label = _in_a_legend(name) if len(names) < 7 else "_"
             ax.plot(ds.time, ds[name][0], color=colour, label=label, **stroke(ds, 1))
     else:
+        width = 1 if _is_few(ds) else 0.6
         for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
             label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"
-            ax.plot(
-                ds.time, line, color=colour, label=label, **stroke(ds, 1 if _is_few(ds) else 0.6)
-            )
+            ax.plot(ds.time, line, color=colour, label=label, **stroke(ds, width))
         names = names[-1:]
     ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     label_axis(ax.yaxis, names[-1], units)
-    listing = list(map(typeset, names))
-    ax.set_ylabel(
-        with_units(", ".join(listing if len(names) < 5 else [listing[0], "…", listing[-1]]), units)
-    )
+    listing = [typeset(name) for name in names]
+    if len(listing) > 4:
+        listing = [listing[0], "…", listing[-1]]
+    ax.set_ylabel(with_units(", ".join(listing), units))
 
-    trusted, end = ds.attrs["trusted_until"] or float(ds.time[0]), float(ds.time[-1])
+    trusted = ds.attrs["trusted_until"] or float(ds.time[0])
+    end = float(ds.time[-1])
     if trusted < end:
-        differs = (
-            "rounding matters" if ds.attrs["system"].get("discrete") else "a tighter run differs"
-        )
-        ax.axvspan(trusted, end, color=ink(0.07), zorder=0, label=differs)
-    if ax.get_legend_handles_labels()[1]:
+        is_discrete = ds.attrs["system"].get("discrete")
+        label = "rounding matters" if is_discrete else "a tighter run differs"
+        ax.axvspan(trusted, end, color=ink(0.07), zorder=0, label=label)
+    _, labels = ax.get_legend_handles_labels()
+    if labels:
         ax.legend()
 
 
@@ -97,7 +119,8 @@ def _plane(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     _trace(ax, ds, look, x, y, functools.partial(wrapped, periodic=periodic))
     ax.autoscale()
     angles = np.abs([x, y])[periodic]
-    edge = min(math.pi, 1.08 * np.fmax.reduce(angles, axis=None, initial=0)) or math.pi
+    largest = np.fmax.reduce(angles, axis=None, initial=0)
+    edge = min(math.pi, 1.08 * largest) or math.pi
     for letter, axis, values, is_angle in zip(
         "xy", (ax.xaxis, ax.yaxis), (x, y), periodic, strict=True
     ):
@@ -115,28 +138,36 @@ def _trace(
     y: xr.DataArray,
     shape: Callable[[Floats], Floats],
 ) -> None:
-    """Many members differ by hue. A single one changes its shade as time passes."""
+    """Draw `y` against `x`, with each line passed through `shape` first.
+
+    Several members differ by hue. A single one changes its shade as time passes.
+    """
     lines: Any = np.stack([x, y], axis=-1)
     if ds.attrs["system"].get("discrete"):
         for line, colour in zip(lines, _colours(ds, look), strict=True):
             ax.plot(*shape(line).T, color=colour, **stroke(ds, 1))
         return
     if len(lines) > 1 and _is_few(ds):
-        ax.add_collection(
-            LineCollection(list(map(shape, lines)), colors=_colours(ds, look), lw=0.6)
-        )
+        shaped = [shape(line) for line in lines]
+        ax.add_collection(LineCollection(shaped, colors=_colours(ds, look), lw=0.6))
         return
     if len(lines) > 1:
-        pieces, shade, cmap, width = list(lines), _key(ds), "turbo", 0.4
+        pieces = list(lines)
+        shade = _key(ds)
+        cmap = look.colour_map("turbo")
+        width = 0.4
     else:
-        firsts = np.arange(0, ds.sizes["time"], length := -(-ds.sizes["time"] // _SHADES))
+        length = math.ceil(ds.sizes["time"] / _SHADES)
+        firsts = np.arange(0, ds.sizes["time"], length)
         pieces = [lines[0, first : first + length + 1] for first in firsts]
-        shade, cmap, width = ds.time[firsts], "viridis", 0.8
-    line = LineCollection(
-        list(map(shape, pieces)), array=shade, cmap=look.colour_map(cmap), lw=width
+        shade = ds.time[firsts]
+        cmap = look.colour_map("viridis")
+        width = 0.8
+    collection = LineCollection(
+        [shape(piece) for piece in pieces], array=shade, cmap=cmap, lw=width
     )
-    ax.add_collection(line)
-    ax.figure.colorbar(line, ax=ax, label=name_of(shade), aspect=30, pad=0.02)
+    ax.add_collection(collection)
+    ax.figure.colorbar(collection, ax=ax, label=name_of(shade), aspect=30, pad=0.02)
 
 
 def _is_few(ds: xr.Dataset) -> bool:
@@ -156,7 +187,7 @@ def _key_name(ds: xr.Dataset) -> str:
 
 
 def _in_a_legend(name: str) -> str:
-    """matplotlib leaves out a label that starts with _."""
+    """A name as a legend's label. matplotlib would leave out one that starts with _."""
     return f" {name}" if name.startswith("_") else typeset(name)
 
 
