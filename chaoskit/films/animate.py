@@ -71,7 +71,7 @@ SCENES: dict[str, type[Scene]] = {
 _ONLY_A_MAP = ["map", "zoom", "vary"]
 _WITH_A_MAP = [*_ONLY_A_MAP, "cells"]
 
-_TAKERS = {
+_SCENES_FOR = {
     "fan": ["fan", "cloud"],
     "factor": ["zoom"],
     "vary": ["vary"],
@@ -83,9 +83,10 @@ _TAKERS = {
     **dict.fromkeys(("clim", "scale"), _WITH_A_MAP),
     "view": ["zoom", "vary", "cells"],
 }
-"""The options that only some scenes have a use for."""
+"""The scenes that take each option, for the options that not all of them do."""
 
 _IMPLYING = "vary", "mark", "fan", "factor"
+"""The options that choose the first scene that takes them, unless --scene is given."""
 
 _SIDES = 64, 8192
 _RATES = {"gif": between(0.002, 50), "mp4": between(0.001, 240)}  # a GIF waits up to 655 s
@@ -95,17 +96,23 @@ _PROBES = 4
 
 
 def choose_scene(ds: xr.Dataset, given: GivenFilm) -> str:
-    implied = next((_TAKERS[key][0] for key in _IMPLYING if getattr(given, key)), None)
+    """The name of the scene that the options ask for or imply, or else the usual one."""
+    implied = next((_SCENES_FOR[key][0] for key in _IMPLYING if getattr(given, key)), None)
     return one_of(list(SCENES), given.scene or implied or usual_scene(ds), "scene")
 
 
 def usual_scene(ds: xr.Dataset) -> str:
-    kind, form = kind_named(ds.attrs["kind"]), form_of(ds.attrs)
+    """The name of the scene that suits a result best."""
+    kind = kind_named(ds.attrs["kind"])
+    form = form_of(ds.attrs)
     if isinstance(form, Map) and ds.status.ndim == 2:
         return form.scene
-    if kind.scene or not kind.has_motion:
-        return kind.scene or "arms"  # which will say that there is no motion
-    if (system := stored_system(ds.attrs["settings"])).walking:
+    if kind.scene:
+        return kind.scene
+    if not kind.has_motion:
+        return "arms"  # which will say that there is no motion
+    system = stored_system(ds.attrs["settings"])
+    if system.walking:
         return "walker"
     if has_members(ds) and ds.sizes["member"] > 1:
         return "fan"
@@ -113,36 +120,45 @@ def usual_scene(ds: xr.Dataset) -> str:
 
 
 def animate(ds: xr.Dataset, out: PathLike, given: GivenFilm) -> dict[str, Any]:
+    """Write a film or a still of a result to `out`, and return the facts of what was written."""
     check_is_result(ds)
     path = user_path(out)
-    form = _choose_form(path)
-    if form == "png":
+    extension = _choose_format(path)
+    if extension == "png":
         given.refuse_with("a still", "speed", "fps", "frames")
     else:
         given.refuse_without("a still, such as -o still.png", "at")
-    ds = ds if given.member is None else _one_member(ds, given.member)
+    if given.member is not None:
+        ds = _one_member(ds, given.member)
     name = choose_scene(ds, given)
-    given.refuse_with(f"the scene {name}", *(key for key in _TAKERS if name not in _TAKERS[key]))
-    rate = given.fps or (GIF_RATE if form == "gif" else FILM_RATE)
-    if form in _RATES:
-        _RATES[form](rate, f"For a .{form}, --fps")
+    unused = [key for key, scenes in _SCENES_FOR.items() if name not in scenes]
+    given.refuse_with(f"the scene {name}", *unused)
+    rate = given.fps or (GIF_RATE if extension == "gif" else FILM_RATE)
+    if extension in _RATES:
+        _RATES[extension](rate, f"For a .{extension}, --fps")
     if given.frames:
         given.refuse_with("--frames", "speed")
     look = Look.taken_from(given.part(GivenPlot))
-    if name not in _WITH_A_MAP and (classes := look.colours.keys() - {BACKGROUND}):
+    classes = look.colours.keys() - {BACKGROUND}
+    if classes and name not in _WITH_A_MAP:
         raise InputError(f"--colour {min(classes)} does not apply with the scene {name}.")
     fills = look.bare and name in _ONLY_A_MAP and is_map(ds) and ds.status.ndim == 2
-    pixels = _choose_size(look, form, aspect(ds) if fills else FILM_SHAPE)
-    frame_time = _dividing(given.at, ds) if form == "png" else (given.speed or SPEED) / rate
+    pixels = _choose_size(look, extension, aspect(ds) if fills else FILM_SHAPE)
+    if extension == "png":
+        frame_time = _still_frame_time(given.at, ds)
+        longest = math.inf
+    else:
+        frame_time = (given.speed or SPEED) / rate
+        longest = (_most_frames(extension, pixels) + 2) * frame_time
     script = Script(
-        in_own_units(ds),
-        look,
-        frame_time,
-        given.t_max,
-        given.to,
-        given.factor,
-        given.fan,
-        longest=math.inf if form == "png" else (_most_frames(form, pixels) + 2) * frame_time,
+        ds=in_own_units(ds),
+        look=look,
+        frame_time=frame_time,
+        t_max=given.t_max,
+        to=given.to,
+        factor=given.factor,
+        fan=given.fan,
+        longest=longest,
         show_progress=given.progress,
         device=given.device,
         vary=given.vary,
@@ -152,73 +168,81 @@ def animate(ds: xr.Dataset, out: PathLike, given: GivenFilm) -> dict[str, Any]:
 
     with mpl.rc_context(Theme.of(look).style):
         stage = Stage(*pixels, look)
-        played = SCENES[name](stage, script)
+        scene = SCENES[name](stage, script)
         facts = {"scene": name, "file": str(path), "width": pixels[0], "height": pixels[1]}
-        if form == "png":
-            moment = _choose_moment(played, given.at, script.unit)
-            if played.plays_in_order:
-                _play_up_to(played, moment, given.progress)
-            played.show(moment)
+        if extension == "png":
+            moment = _choose_moment(scene, given.at, script.unit)
+            if scene.plays_in_order:
+                _play_up_to(scene, moment, given.progress)
+            scene.show(moment)
             with replacing(path) as file:
-                Image.fromarray(stage.frame(moment, is_only=True)).convert("RGB").save(file, "png")
+                image = Image.fromarray(stage.frame(moment, is_only=True))
+                image.convert("RGB").save(file, "png")
             return facts | {"frames": 1, "at": moment}
 
         def frames(times: Iterable[float]) -> Iterator[Pixels]:
             for time in times:
-                played.show(time)
+                scene.show(time)
                 yield stage.frame(time)
 
-        span = played.last - played.first
+        span = scene.last - scene.first
         step = span / given.frames if given.frames else frame_time
-        moments = played.moments(_count_frames(span / step, form, pixels), step)
-        _write_film(path, form, frames, moments, played.in_a_part, rate, script, given)
+        moments = scene.moments(_count_frames(span / step, extension, pixels), step)
+        _write_film(path, extension, frames, moments, scene.frames_per_part, rate, script, given)
         return facts | {"frames": len(moments), "fps": rate, "seconds": len(moments) / rate}
 
 
 def _write_film(
     path: Path,
-    form: str,
+    extension: str,
     frames: Callable[[Iterable[float]], Iterator[Pixels]],
     moments: np.ndarray,
-    in_a_part: int,
+    frames_per_part: int,
     rate: float,
     script: Script,
     given: GivenFilm,
 ) -> None:
-    places = np.linspace(0, len(moments) - 1, 2 * (_PROBES if form == "gif" else 1) + 1)[1::2]
-    probes = [frame.copy() for frame in frames(moments[places.round().astype(int)])]
-    size = probes[0].shape[1], probes[0].shape[0]
-    # The probes stand for the colours, and for any change that was made to the result.
-    options = {
-        k: x
-        for k, x in vars(given).items()
-        if k not in ("cmap", "progress", "device", "store", "json", "out")
-    }
+    """Write the frames at `moments`, in parts from which a stopped run can resume."""
+    # A few frames, from the middles of equal stretches, give a GIF its palette.
+    count = _PROBES if extension == "gif" else 1
+    middles = np.linspace(0, len(moments) - 1, 2 * count + 1)[1::2]
+    probes = [frame.copy() for frame in frames(moments[middles.round().astype(int)])]
+    height, width, _ = probes[0].shape
+    size = width, height
+
+    # The probes also stand for the colour map, and for any change that was made to the result.
+    ignored = "cmap", "progress", "device", "store", "json", "out"
+    options = {key: value for key, value in vars(given).items() if key not in ignored}
     identity = repr([source(), script.ds.attrs["settings"], options, len(moments), rate]).encode()
-    reel = Reel(path, identity + b"".join(map(np.ndarray.tobytes, probes)), len(moments), in_a_part)
-    if form == "gif":
+    identity += b"".join(probe.tobytes() for probe in probes)
+    reel = Reel(path, identity, len(moments), frames_per_part)
+    if extension == "gif":
         gif = video.Gif(probes, size, rate)
         write, join = gif.write_part, gif.join
     else:
-        write, join = functools.partial(video.write_mp4, size=size, fps=rate), video.join_mp4
-    parts = reel.fill(
-        lambda part, own: write(part, frames(moments[i] for i in own)), given.progress
-    )
+        write = functools.partial(video.write_mp4, size=size, fps=rate)
+        join = video.join_mp4
+
+    def write_part(part: Path, numbers: Iterator[int]) -> None:
+        write(part, frames(moments[number] for number in numbers))
+
+    parts = reel.fill(write_part, given.progress)
     join(path, parts)
     reel.discard()
 
 
-def _choose_form(path: Path) -> str:
-    if (form := path.suffix.lower().removeprefix(".")) not in ("gif", "mp4", "png"):
+def _choose_format(path: Path) -> str:
+    extension = path.suffix.lower().removeprefix(".")
+    if extension not in ("gif", "mp4", "png"):
         raise InputError(f"An animation's file must end in .gif, .mp4 or .png, unlike {path}.")
-    if form == "mp4":
+    if extension == "mp4":
         video.find_encoder()
-    return form
+    return extension
 
 
-def _choose_size(look: Look, form: str, shape: float) -> tuple[int, int]:
-    """`shape` is the usual height over the width."""
-    usual = GIF_HEIGHT if form == "gif" else FILM_HEIGHT
+def _choose_size(look: Look, extension: str, shape: float) -> tuple[int, int]:
+    """A frame's width and height in pixels. `shape` is the default height over width."""
+    usual = GIF_HEIGHT if extension == "gif" else FILM_HEIGHT
     width, height, unit = look.size or (usual / shape, usual, "px")
     least, most = _SIDES
     if unit != "px" or not least <= min(width, height) <= max(width, height) <= most:
@@ -237,37 +261,38 @@ def _one_member(ds: xr.Dataset, index: int) -> xr.Dataset:
     return ds.isel(member=index)
 
 
-def _dividing(moment: float | None, ds: xr.Dataset) -> float:
-    """A frame's time that puts a sample on a still's very moment."""
+def _still_frame_time(moment: float | None, ds: xr.Dataset) -> float:
+    """A time between frames that puts a sample exactly on a still's moment."""
     wait = (moment or 0) - span_of(ds)[0]
     return wait / math.ceil(wait / 0.02) if 1e-3 < wait < 1e15 else 0.02
 
 
-def _choose_moment(played: Scene, moment: float | None, unit: str) -> float:
-    if moment is not None and not played.first <= moment <= played.last * (1 + 1e-9):
-        span = f"{spell(played.first)} to {played.last:.6g}{unit}"
-        remedy = " Raise --t-max." if moment > played.last else ""
+def _choose_moment(scene: Scene, moment: float | None, unit: str) -> float:
+    if moment is not None and not scene.first <= moment <= scene.last * (1 + 1e-9):
+        span = f"{spell(scene.first)} to {scene.last:.6g}{unit}"
+        remedy = " Raise --t-max." if moment > scene.last else ""
         raise InputError(f"--at {spell(moment)} is outside this scene's {span}.{remedy}")
-    return played.last if moment is None else moment
+    return scene.last if moment is None else moment
 
 
-def _play_up_to(played: Scene, moment: float, show_progress: bool) -> None:
-    """A late still needs all the motion before it, so that is computed in parts, with progress."""
-    span = moment - played.first
+def _play_up_to(scene: Scene, moment: float, show_progress: bool) -> None:
+    """Compute the motion before a late still in parts, so as to show progress."""
+    span = moment - scene.first
     parts = min(100, int(span / 20))
     with progress_of(span, "s played" if show_progress else None) as bar:
-        for time in np.linspace(played.first, moment, parts, endpoint=False):
-            played.show(time)
+        for time in np.linspace(scene.first, moment, parts, endpoint=False):
+            scene.show(time)
             bar.advance(span / parts)
 
 
-def _most_frames(form: str, pixels: tuple[int, int]) -> int:
-    return int(_MOST_GIF_PIXELS / math.prod(pixels)) if form == "gif" else _MOST_FRAMES
+def _most_frames(extension: str, pixels: tuple[int, int]) -> int:
+    return int(_MOST_GIF_PIXELS / math.prod(pixels)) if extension == "gif" else _MOST_FRAMES
 
 
-def _count_frames(count: float, form: str, pixels: tuple[int, int]) -> int:
-    if count > (most := _most_frames(form, pixels)) + 0.5:
-        remedy = "write an .mp4, " if form == "gif" else ""
+def _count_frames(count: float, extension: str, pixels: tuple[int, int]) -> int:
+    most = _most_frames(extension, pixels)
+    if count > most + 0.5:
+        remedy = "write an .mp4, " if extension == "gif" else ""
         raise InputError(
             f"That is over {most:,} frames, too many: {remedy}raise --speed or lower --t-max."
         )

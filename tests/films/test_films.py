@@ -179,9 +179,9 @@ def test_the_section_fills_in_as_the_pendulum_passes_it():
     count = int((ds.crossing_time[0] < 70).sum())
     moment = float(ds.crossing_time[0, count - 1])  # long after chaos would part two runs
     scene = played("section", ds, moment, t_max=80.0)[0]
-    assert np.array_equal(scene._own.get_xdata(), ds.theta2[0, :count])
+    assert np.array_equal(scene._lead_dots.get_xdata(), ds.theta2[0, :count])
     assert len(scene._others.get_xdata()) == (ds.crossing_time <= moment).sum()
-    elbow, tip = scene._performer.places[-1]
+    elbow, tip = scene._moving_body.places[-1]
     angle = float(ds.theta2[0, count - 1])
     assert [*elbow, *tip - elbow] == pytest.approx([0, -1, np.sin(angle), -np.cos(angle)], abs=0.06)
 

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from chaoskit.drawing.colour.spaces import from_oklch
-from chaoskit.films.core.artists import frame_states
+from chaoskit.films.core.artists import dots, frame_states
 from chaoskit.films.core.stage import GRAPH, Scene, Script, Stage
 from chaoskit.trace.expr import symbol, wrap_angles
 
@@ -15,11 +14,15 @@ from chaoskit.trace.expr import symbol, wrap_angles
 class Cloud(Scene):
     """A disc of starts in the plane of two states. Each keeps the hue of its place in the disc."""
 
-    _USUAL, _RADIUS, _BANDS = 6000, 0.03, 48
+    _USUAL = 6000  # starts
+    _RADIUS = 0.03  # as a share of each state's range
+    _BANDS = 48  # sectors of the disc, each of one hue
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        subject, count = script.subject(), script.fan or self._USUAL
-        system, self._names = subject.system, subject.plane
+        subject = script.subject()
+        count = script.fan or self._USUAL
+        system = subject.system
+        self._names = subject.plane
         states = {name: symbol(name) for name in self._names}
         self._periodic = np.array([name in system.angles for name in self._names])
         ranges = subject.ranges(states)
@@ -30,29 +33,21 @@ class Cloud(Scene):
         values = {name: np.repeat(subject.values[name], count) for name in system.states}
         for name, radius, shifts in zip(self._names, radii, disc, strict=True):
             values[name] += radius * shifts[np.argsort(turn)]
-        crowd = replace(subject, values=subject.values | values)
-        self.first, self.last = crowd.first, crowd.last
-        self._motion = crowd.motion(states, script.frame_time)
+        ensemble = replace(subject, values=subject.values | values)
+        self.first, self.last = ensemble.first, ensemble.last
+        self._motion = ensemble.motion(states, script.frame_time)
         ax = stage.axes(stage.box, GRAPH, aspect=1 if self._periodic.all() else None)
-        frame_states(ax, script.ds, self._names, crowd.ranges(states))
+        frame_states(ax, script.ds, self._names, ensemble.ranges(states))
         shares = (np.arange(self._BANDS) + 0.5) / self._BANDS
         cmap = script.look.cmap
         hues = cmap(shares) if cmap else from_oklch(0.76, 0.15, math.tau * shares)
         size = float(np.clip(170 / math.sqrt(count), 1, 8))
-        dots: dict[str, Any] = {
-            "marker": "o",
-            "ls": "",
-            "mew": 0,
-            "ms": size,
-            "scalex": False,
-            "scaley": False,
-        }
-        self._bands = [stage.move(ax.plot([], [], color=hue, **dots)[0]) for hue in hues]
+        self._bands = [stage.move(dots(ax, hue, size, mew=0)) for hue in hues]
         stage.add_clock(script)
 
     def show(self, time: float) -> None:
         samples = self._motion.until(time)
         points = np.column_stack([samples[name][:, -1] for name in self._names])
         points = wrap_angles(points, self._periodic)
-        for band, own in zip(self._bands, np.array_split(points, self._BANDS), strict=True):
-            band.set_data(*own.T)
+        for band, its_points in zip(self._bands, np.array_split(points, self._BANDS), strict=True):
+            band.set_data(*its_points.T)

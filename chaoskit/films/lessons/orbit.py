@@ -5,56 +5,65 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from chaoskit.cells.drive import Drive
 from chaoskit.drawing.paths import wrapped
 from chaoskit.errors import InputError
-from chaoskit.films.core.artists import Body, Rig, Trail, frame_states
+from chaoskit.films.core.artists import Body, Rig, Trail, dots, frame_states
 from chaoskit.films.core.stage import AMBER, GRAPH, SKY, Scene, Script, Stage
 from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import symbol
 
 
 class Orbit(Scene):
-    """One period is played again and again, since rounding would lead a longer run off too."""
+    """A periodic orbit and a start near it.
 
-    _OFFSET, _MOST_PERIODS, _TRAIL = 1e-3, 12, 1.5
+    The orbit's one period is replayed, since rounding would lead a longer run off the orbit too.
+    """
+
+    _OFFSET = 1e-3  # of the neighbour, as a share of the first state's range
+    _MOST_PERIODS = 12
+    _TRAIL = 1.5  # periods
 
     def __init__(self, stage: Stage, script: Script) -> None:
-        if "multipliers" not in (facts := script.ds.attrs) or "point" not in facts:
+        facts = script.ds.attrs
+        if "multipliers" not in facts or "point" not in facts:
             raise InputError("The scene orbit needs a periodic orbit, as from `chaoskit orbit`.")
         subject = script.subject()
-        system, self._names = subject.system, subject.plane
+        system = subject.system
+        self._names = subject.plane
+        self._period = facts["period"]
         drive = Drive.of(system, subject.values)
-        self._period = facts["period"] * (drive.period_at(subject.values) if drive.is_on else 1)
+        if drive.is_on:  # then that period counts those of the drive
+            self._period *= drive.period_at(subject.values)
         growth = math.log(max(math.hypot(*pair) for pair in facts["multipliers"]))
         periods = min(self._MOST_PERIODS, 1.5 + math.log(1 / self._OFFSET) / max(growth, 1e-9))
         subject = replace(script, t_max=script.t_max or periods * self._period).subject()
-        once, states = replace(subject, last=self._period), {n: symbol(n) for n in self._names}
         self.first, self.last = subject.first, subject.last
-        name, shift = (
-            self._names[0],
-            self._OFFSET * (np.ptp(once.ranges(states)[self._names[0]]) or 1),
-        )
-        other = replace(subject, values=subject.values | {name: subject.values[name] + shift})
-        self._body = body = Body(other, roams=True)
-        self._periodic, self._span = (
-            [n in system.angles for n in self._names],
-            self._TRAIL * self._period,
-        )
-        self._own = once.motion(body.quantities | states, script.every, self._period)
-        self._other = other.motion(body.quantities | states, script.every, self._span)
+        once = replace(subject, last=self._period)
+        states = {name: symbol(name) for name in self._names}
+        orbit_ranges = once.ranges(states)
+        name = self._names[0]
+        shift = self._OFFSET * (np.ptp(orbit_ranges[name]) or 1)
+        neighbour = replace(subject, values=subject.values | {name: subject.values[name] + shift})
+        self._body = body = Body(neighbour, roams=True)
+        self._periodic = [name in system.angles for name in self._names]
+        self._span = self._TRAIL * self._period
+        self._orbit = once.motion(body.quantities | states, script.every, self._period)
+        self._neighbour = neighbour.motion(body.quantities | states, script.every, self._span)
 
         panel, picture = stage.split(0.58) if body.is_solid else (stage.box, None)
         ax = stage.axes(panel, GRAPH, aspect=1 if picture else None)
-        both = [each.ranges(states) for each in (once, other)]
-        frame_states(
-            ax, script.ds, self._names, {n: np.concatenate([x[n] for x in both]) for n in states}
-        )
-        ax.plot(*self._line(self._own.until(self._period, self._period)).T, color=AMBER, lw=3.5)
+        neighbour_ranges = neighbour.ranges(states)
+        ranges = {n: np.concatenate([orbit_ranges[n], neighbour_ranges[n]]) for n in states}
+        frame_states(ax, script.ds, self._names, ranges)
+        whole_orbit = self._line(self._orbit.until(self._period, self._period))
+        ax.plot(*whole_orbit.T, color=AMBER, lw=3.5)
         self._trail = Trail(ax, stage.move, self._span / script.every, 2.2, glow=True)
-        self._dots = [_dot(stage, ax, AMBER, 15), _dot(stage, ax, SKY, 9)]
+        self._dots = [
+            stage.move(dots(ax, AMBER, 15, zorder=3)),
+            stage.move(dots(ax, SKY, 9, zorder=3)),
+        ]
         ax.set_title(
             f"{facts['stability'].capitalize()} orbit; neighbour at {shift:.1g}",
             color=stage.theme.dim,
@@ -64,7 +73,8 @@ class Orbit(Scene):
         )
         self._rigs = []
         if picture:
-            body.frame(side := stage.axes(picture))
+            side = stage.axes(picture)
+            body.frame(side)
             self._rigs = [
                 Rig(side, stage.move, body, AMBER),
                 Rig(side, stage.move, body, SKY, 0.68),
@@ -72,8 +82,10 @@ class Orbit(Scene):
         stage.add_clock(script)
 
     def show(self, time: float) -> None:
-        both = self._own.until(time % self._period), self._other.until(time, self._span)
-        self._trail.show(self._line(both[1]), SKY, piece=6)
+        orbit = self._orbit.until(time % self._period)
+        neighbour = self._neighbour.until(time, self._span)
+        both = orbit, neighbour
+        self._trail.show(self._line(neighbour), SKY, piece=6)
         for samples, dot in zip(both, self._dots, strict=True):
             dot.set_data(*self._line(samples)[-1:].T)
         for samples, rig in zip(both, self._rigs, strict=False):
@@ -81,9 +93,3 @@ class Orbit(Scene):
 
     def _line(self, samples: Any) -> Floats:
         return wrapped(np.column_stack([samples[name][0] for name in self._names]), self._periodic)
-
-
-def _dot(stage: Stage, ax: Axes, colour: str, size: float) -> Any:
-    return stage.move(
-        ax.plot([], [], "o", color=colour, ms=size, zorder=3, scalex=False, scaley=False)[0]
-    )
