@@ -293,12 +293,12 @@ def engine(monkeypatch):
 
     solve = Solver.solve
 
-    def counted(solver, values, t_max, on_records=None, progress=None, **more):
+    def counted(solver, values, t_max, on_records=None, progress=None, *rest, **more):
         if progress:
             Engine.batches -= 1
             if Engine.batches < 0:
                 raise chaoskit.RunError("It broke down.")
-        solution = solve(solver, values, t_max, on_records, progress, **more)
+        solution = solve(solver, values, t_max, on_records, progress, *rest, **more)
         Engine.members += len(solution.status) if progress else 0
         return solution
 
