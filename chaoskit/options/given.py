@@ -36,7 +36,8 @@ class Given:
 
     def __init_subclass__(cls, group: type) -> None:
         cls.group = group
-        # Generating methods for each of these classes would slow `--help`.
+        # To have `dataclass` generate methods and a docstring for each would slow `--help`.
+        cls.__doc__ = cls.__doc__ or f"The checked values of `{group.__name__}`."
         dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
 
     def __init__(self, **values: Any) -> None:
