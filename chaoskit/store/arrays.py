@@ -20,10 +20,12 @@ _BLOSC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE)
 
 
 def chunk_key(array: str, position: Iterable[int]) -> str:
+    """The key in a store of the array's chunk at `position`."""
     return "/".join((array, "c", *map(str, position)))
 
 
 def chunk_keys(array: str, layout: dict[str, list[int]]) -> Iterator[str]:
+    """The keys of all the chunks of an array that has this layout."""
     sides = zip(layout["shape"], layout["chunks"], strict=True)
     for position in np.ndindex(*(-(-size // side) for size, side in sides)):
         yield chunk_key(array, position)
@@ -50,26 +52,28 @@ def describe(schema: Schema) -> dict[str, Any]:
 
 
 def layout(document: Document) -> dict[str, Any]:
+    """The shape and the chunk shape that an array's metadata document gives."""
     chunks = document.get("chunk_grid", {}).get("configuration", {}).get("chunk_shape")
     return {"shape": document.get("shape"), "chunks": chunks}
 
 
 def array_in(store: ZarrStore, name: str, document: Document) -> Any:
+    """The zarr array `name` in `store`, with `document` as its metadata."""
     return zarr.Array.from_dict(StorePath(store, name), document)
 
 
 def encoded(
     name: str, document: Document, region: tuple[slice, ...], values: Any
 ) -> dict[str, bytes]:
-    """The chunks that make up `region`, by key."""
-    values, sides = np.asarray(values), layout(document)["chunks"]
+    """The bytes of the chunks that hold `values` in an array's `region`, by key."""
+    values = np.asarray(values)
+    sides = layout(document)["chunks"]
     if values.dtype.name == document["data_type"] and list(values.shape) == sides and region:
         # One whole chunk of numbers, as a tile is. zarr would take four times as long over it.
         packed = _BLOSC.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
-        key = chunk_key(
-            name, (span.start // side for span, side in zip(region, sides, strict=True))
-        )
-        return {key: packed + google_crc32c.value(packed).to_bytes(CHECKSUM_BYTES, "little")}
+        position = (span.start // side for span, side in zip(region, sides, strict=True))
+        checksum = google_crc32c.value(packed).to_bytes(CHECKSUM_BYTES, "little")
+        return {chunk_key(name, position): packed + checksum}
     written: dict[str, Any] = {}
     # zarr would skip a chunk that equals the fill value, and it would look unfinished.
     array = array_in(MemoryStore(written), name, document).with_config({"write_empty_chunks": True})

@@ -18,7 +18,10 @@ _NUMBERED = {"attractors", "solutions"}  # lists in a summary, to which cells re
 
 
 def check_is_result(ds: "xr.Dataset", only_drawn: bool = False) -> None:
-    """Unless it is `only_drawn`, its settings must hold for every cell, to compute it again."""
+    """Raises unless `ds` is a chaoskit result.
+
+    Unless it is `only_drawn`, its settings must hold for every cell, to compute it again.
+    """
     if "settings" not in getattr(ds, "attrs", ()) or "status" not in getattr(ds, "data_vars", ()):
         raise InputError(
             "Only a chaoskit result can be plotted: a Dataset with its attributes and its status, "
@@ -36,14 +39,15 @@ def check_is_result(ds: "xr.Dataset", only_drawn: bool = False) -> None:
 
 
 def is_joined(ds: "xr.Dataset") -> bool:
-    """Whether it has more cells than its store had."""
+    """Whether `ds` joins several results, and so has more cells than its store had."""
     stored = ds.attrs.get("arrays", {}).get("status")
     return bool(stored) and "status" in ds and ds["status"].size > math.prod(stored["shape"])
 
 
 def check_is_one_result(ds: "xr.Dataset") -> None:
-    """Raise if it is several that were joined, unless they continue each other along an axis."""
-    stored, advice = ds.attrs.get("arrays", {}), "Pass one result at a time"
+    """Raises if `ds` joins several results, unless they continue each other along an axis."""
+    stored = ds.attrs.get("arrays", {})
+    advice = "Pass one result at a time"
     for name in ("status", *stored):
         for dim in added_dimensions(ds, name):
             raise InputError(
@@ -75,7 +79,7 @@ def _check_is_one_range(axis: "xr.DataArray", is_of_several: bool) -> None:
 
 
 def added_dimensions(ds: "xr.Dataset", name: str) -> list[str]:
-    """Those that this array did not have in its store, as `xr.concat` puts in front."""
+    """The dimensions that the array `name` has gained since it was stored, as by `xr.concat`."""
     stored = ds.attrs.get("arrays", {})
     if name not in stored or name not in ds.variables:
         return []
@@ -88,12 +92,12 @@ def added_dimensions(ds: "xr.Dataset", name: str) -> list[str]:
 
 
 def source_of(ds: "xr.Dataset") -> str | None:
-    """The path or the URL that it was opened from. An attribute could say anything."""
+    """The path or URL that `ds` was opened from. Its attributes are not trusted for this."""
     return ds.encoding.get("source")
 
 
 def holds(ds: "xr.Dataset", name: str) -> bool:
-    """Whether it has chaoskit's own array or dimension `name`, and not a user's of that name."""
+    """Whether `ds` has chaoskit's array or dimension `name`, and not a user's of that name."""
     if name not in ds.variables:
         return name in ds.dims
     is_state = name in ds.attrs.get("system", {}).get("states", ())
@@ -101,13 +105,14 @@ def holds(ds: "xr.Dataset", name: str) -> bool:
 
 
 def has_members(ds: "xr.Dataset") -> bool:
-    """Whether its starts are a list, and lie on no grid."""
+    """Whether the starts of `ds` are a list, and lie on no grid."""
     return "member" in ds.dims and holds(ds, "member")
 
 
 def as_members(ds: "xr.Dataset", most: int) -> "xr.Dataset":
-    """At most so many of its members, in one list, even if there is a list for each swept value."""
-    (*swept, _), stride = ds["status"].dims, -(-ds["status"].size // most)
+    """`ds` thinned to about `most` members, in one list even if a value is swept."""
+    *swept, _ = ds["status"].dims
+    stride = math.ceil(ds["status"].size / most)
     ds = ds.isel(member=slice(None, None, stride))
     if not swept:
         return ds
@@ -117,13 +122,15 @@ def as_members(ds: "xr.Dataset", most: int) -> "xr.Dataset":
 
 def starts_in(ds: "xr.Dataset") -> dict[str, "xr.DataArray"]:
     """The start values and parameters that are stored as arrays, since they vary."""
-    system, found = ds.attrs["system"], {}
+    system = ds.attrs["system"]
+    found = {}
     momenta = (f"p{i}" for i in range(1, len(system["velocities"]) + 1))
     for name in dict.fromkeys((*system["states"], *system["parameters"], "energy", *momenta)):
+        renamed = f"start_{name}"
         if name in ds and _is_start(ds[name]):
             found[name] = ds[name]
-        elif (own := ds.get(f"start_{name}")) is not None and _is_start_of(own, name):
-            found[name] = own
+        elif renamed in ds and _is_start_of(ds[renamed], name):
+            found[name] = ds[renamed]
     return found
 
 
@@ -145,5 +152,6 @@ def is_list(coordinate: "xr.DataArray") -> bool:
 
 
 def on_scale(coordinate: "xr.DataArray") -> NDArray[np.float64]:
+    """A coordinate's values, or their logarithms if its spacing is logarithmic."""
     centres = coordinate.to_numpy().astype(float)
     return np.log(centres) if coordinate.attrs.get("spacing") == "log" else centres

@@ -21,7 +21,8 @@ class _Restored(WrapperStore[ZarrStore]):
 
     def __init__(self, store: ZarrStore, backend: Backend, root: bytes) -> None:
         super().__init__(store)
-        self._backend, self._root = backend, root
+        self._backend = backend
+        self._root = root
 
     def _with_store(self, store: ZarrStore) -> "_Restored":
         return _Restored(store, self._backend, self._root)
@@ -41,7 +42,7 @@ class _Restored(WrapperStore[ZarrStore]):
 
 
 def open_dataset(store: Store, chunked: bool = True) -> xr.Dataset:
-    """Lazily. `chunked` makes its arrays dask arrays. Warns unless every chunk is there."""
+    """Opens a store lazily, as dask arrays if `chunked`. Warns if any chunk is missing."""
     header = store.header()
     integrity = IntegrityReport.of(store)
     root = store.root()

@@ -42,10 +42,14 @@ def choose_rows(ds: "xr.Dataset", rows: str | None) -> list[str]:
 
 
 def write_table(ds: "xr.Dataset", rows: Sequence[str], file: BinaryIO, separator: str) -> int:
-    """Returns the number of rows. Numbers keep every digit, and NaN is an empty field."""
+    """Writes `ds` to `file` as a table, and returns the number of rows.
+
+    Numbers keep every digit, and NaN is an empty field.
+    """
     import pandas as pd
 
-    form, columns = form_of(ds.attrs), _columns(ds, rows)
+    form = form_of(ds.attrs)
+    columns = _columns(ds, rows)
     written = 0
     for number, block in enumerate(_blocks([ds.sizes[dim] for dim in rows])):
         region = dict(zip(rows, block, strict=True))
@@ -89,14 +93,16 @@ def _columns(ds: "xr.Dataset", rows: Sequence[str]) -> dict[str, "xr.DataArray"]
 
 
 def _suffix(label: "xr.DataArray") -> str:
-    if isinstance(value := label.item(), str):
+    value = label.item()
+    if isinstance(value, str):
         return f"_{value}"
     return f"{value:g}" if label.name == "joint" else f"_{label.name}{value:g}"
 
 
 def _blocks(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    """In row order, with the last dimensions whole for as long as they fit."""
-    cuts, room = [], _ROWS_AT_ONCE
+    """Cuts `shape` into blocks in row order, keeping the last dimensions whole if they fit."""
+    cuts = []
+    room = _ROWS_AT_ONCE
     for size in reversed(shape):
         step = max(1, min(size, room))
         cuts.append([slice(first, first + step) for first in range(0, max(size, 1), step)])
@@ -105,6 +111,6 @@ def _blocks(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
 
 
 def _meanings(column: "xr.DataArray") -> dict[int, str]:
-    """An array that a user has made from one of codes keeps its attributes, but not its values."""
+    """The meaning of each code. An array of floats has none, even if it inherited some."""
     words = _as_text(str(column.attrs.get("flag_meanings", "")).split())
     return dict(enumerate(words)) if column.dtype.kind in "iu" else {}

@@ -20,10 +20,13 @@ _PROVENANCE = ("format_version", "settings", "system", "versions", "command", "a
 
 @dataclass(frozen=True)
 class Header:
+    """A store's root attributes. Changing one gives a new header."""
+
     attributes: Mapping[str, Any]
 
     @classmethod
     def new(cls, run: Run, system: Mapping[str, Any]) -> "Header":
+        """The header of a run that has not yet written any array."""
         versions = {
             "chaoskit": __version__,
             "source": source(),
@@ -45,6 +48,7 @@ class Header:
 
     @staticmethod
     def is_ours(attributes: Any) -> bool:
+        """Whether `attributes` are a chaoskit header, in the format that this version reads."""
         expected = ("kind", *_PROVENANCE)
         return (
             isinstance(attributes, dict)
@@ -55,7 +59,10 @@ class Header:
 
     @staticmethod
     def is_newer(attributes: Mapping[str, Any]) -> bool:
-        """Later formats may change anything but `format_version` and `versions`."""
+        """Whether `attributes` are a chaoskit header of a later format.
+
+        Later formats may change anything but `format_version` and `versions`.
+        """
         version = attributes.get("format_version")
         made_by_us = "chaoskit" in str(attributes.get("versions"))
         return made_by_us and isinstance(version, int) and version > FORMAT_VERSION
@@ -71,15 +78,17 @@ class Header:
 
     @property
     def version(self) -> str:
-        """Of the chaoskit that began the run."""
+        """The version of chaoskit that began the run."""
         return str(self.attributes["versions"]["chaoskit"])
 
     @property
     def is_of_this_version(self) -> bool:
+        """Whether this version of chaoskit began the run."""
         return self.version == __version__
 
     @property
     def is_of_this_source(self) -> bool:
+        """Whether the very source code that is running now began the run."""
         return bool(self.attributes["versions"].get("source") == source())
 
     @property
@@ -88,15 +97,19 @@ class Header:
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The run's kind and findings, without the attributes that say how it was made."""
         return {key: value for key, value in self.attributes.items() if key not in _PROVENANCE}
 
     def with_arrays(self, arrays: Mapping[str, Any]) -> "Header":
+        """This header, with `arrays` as the layouts of its arrays."""
         return Header({**self.attributes, "arrays": dict(arrays)})
 
     def finished(self, summary: Mapping[str, Any]) -> "Header":
+        """This header, marked as complete and holding `summary`."""
         return Header({**self.attributes, "complete": True, **strict(summary)})
 
     def unfinished(self) -> "Header":
+        """This header, marked as incomplete and without its summary."""
         kept = {key: v for key, v in self.attributes.items() if key in ("kind", *_PROVENANCE)}
         return Header({**kept, "complete": False})
 

@@ -25,7 +25,10 @@ from chaoskit.store.store import Store
 
 @dataclass(frozen=True)
 class IntegrityReport:
-    """Keys of the store. In an unfinished run, missing chunks are work still to do."""
+    """Which of a store's keys are present, missing or damaged.
+
+    In an unfinished run, missing chunks are work still to do.
+    """
 
     present: list[str]
     missing: list[str]
@@ -36,7 +39,7 @@ class IntegrityReport:
 
     @classmethod
     def of(cls, store: Store) -> "IntegrityReport":
-        """From a listing, without reading any chunk. It is empty for a store that was changed."""
+        """The report from a listing of `store`. It names no chunks if the store was changed."""
         keys = list(_keys(store)) if store.is_as_written() else []
         files = store.backend.files(expected=[DOCUMENT, RECORD, *keys])
         record = store.record() if store.is_sealed() else None
@@ -46,29 +49,30 @@ class IntegrityReport:
         missing = [key for key in keys if key not in files]
         if record and record.attributes["complete"]:
             missing = [key for key in missing if not _was_blank(record, key)]
-        present, journal = [k for k in keys if k in files], [k for k in files if JOURNAL in k]
+        present = [k for k in keys if k in files]
+        journal = [k for k in files if JOURNAL in k]
         report = cls(present, missing, damaged, sum(files.values()), journal, bool(record))
         if store.has_foreign_status():
             return report.with_damage(key for key in present if key.startswith("status/"))
         return report
 
     def with_damage(self, keys: Iterable[str]) -> "IntegrityReport":
+        """This report, with `keys` counted as damaged."""
         damaged = {*self.damaged, *keys}
         sound = [key for key in self.present if key not in damaged]
         return replace(self, present=sound, damaged=sorted(damaged))
 
     @property
     def lacks_nothing(self) -> bool:
-        """That would have to be computed. A root is put right from the record."""
+        """Whether nothing has to be computed. A damaged root is restored from the record."""
         return not self.missing and set(self.damaged) <= {DOCUMENT}
 
     @property
     def done_fraction(self) -> float:
-        """Of the tiles, or before there are any, of the starts."""
-        done, all_keys = self.present, [*self.present, *self.missing, *self.damaged]
-        count, total = (
-            sum(key.startswith("status/c") for key in keys) for keys in (done, all_keys)
-        )
+        """The share of the tiles that are done or, before there are any, of the starts."""
+        all_keys = [*self.present, *self.missing, *self.damaged]
+        count = sum(key.startswith("status/c") for key in self.present)
+        total = sum(key.startswith("status/c") for key in all_keys)
         return count / total if total else share_done(self.journal)
 
 
@@ -76,13 +80,15 @@ class Inspector:
     """Tells whether a file is whole, and is the one that this run wrote in this place."""
 
     def __init__(self, store: Store) -> None:
-        self._backend, self._documents = store.backend, store.record().documents
+        self._backend = store.backend
+        self._documents = store.record().documents
         # The seals of an unfinished run can be found only by listing them.
         can_find = store.backend.is_listed or store.header().complete
         self._seals = store.seals() if can_find and store.is_sealed() else None
         self._has_foreign_status = store.has_foreign_status()
 
     def is_sound(self, key: str) -> bool:
+        """Whether the file at `key` is undamaged and belongs to this run."""
         content = self._backend.get(key) or b""
         name, _, rest = key.partition("/")
         if name == "status" and self._has_foreign_status:
@@ -127,6 +133,6 @@ def _blank_seal(metadata: str) -> str:
 
 
 def _keys(store: Store) -> Iterator[str]:
-    for name, own in store.header().arrays.items():
+    for name, array_layout in store.header().arrays.items():
         yield f"{name}/{DOCUMENT}"
-        yield from chunk_keys(name, own)
+        yield from chunk_keys(name, array_layout)

@@ -15,7 +15,7 @@ from chaoskit.store.vetting import is_plain_member
 FOLDER = "status/provenance"
 RECORD = f"{FOLDER}/record"
 SEALS = f"{FOLDER}/seals"
-"""Those of an unfinished run, in a file for each tile."""
+"""The folder of an unfinished run's seals, with a file for each tile."""
 JOURNAL = f"{FOLDER}/journal"
 
 CHECKSUM_BYTES = 4
@@ -27,11 +27,12 @@ Seals = dict[str, str]
 
 
 def seal_of(chunk: bytes) -> str:
+    """A chunk's seal: its length and its checksum, which tell it from other chunks."""
     return f"{len(chunk)} {chunk[-CHECKSUM_BYTES:].hex()}"
 
 
 def is_whole(chunk: bytes) -> bool:
-    """Whether it fits its own checksum, whichever run wrote it."""
+    """Whether a chunk matches the checksum at its end, whichever run wrote it."""
     body, checksum = chunk[:-CHECKSUM_BYTES], chunk[-CHECKSUM_BYTES:]
     return bool(body) and google_crc32c.value(body) == int.from_bytes(checksum, "little")
 
@@ -42,7 +43,7 @@ def signed(content: bytes, by: str = "") -> bytes:
 
 
 def verified(file: bytes | None, by: str = "") -> bytes | None:
-    """The content again, unless it has been changed or was signed by another."""
+    """The content of a `signed` file, or None if it was changed or signed by another."""
     line, _, content = (file or b"").partition(b"\n")
     return content if line == b"%08x" % _checksum(content, by) else None
 
@@ -61,6 +62,7 @@ class Record:
 
     @classmethod
     def read(cls, file: bytes | None) -> "Record | None":
+        """The record in `file`, or None if the file is missing or damaged."""
         parts = parsed(verified(file))
         if parts.keys() != {"attributes", "documents", "seals"}:
             return None
@@ -73,11 +75,13 @@ class Record:
 
     def restored(self, root: Document) -> Document:
         """`root` with all that is chaoskit's put right, and all that users have added kept."""
-        theirs, members = _part(root, "attributes"), members_of(root)
+        theirs = _part(root, "attributes")
+        members = members_of(root)
         added = {key: theirs[key] for key in theirs if key not in self.attributes}
-        members = {name: node for name, node in members.items() if name not in self.documents} | {
-            name: members[name] if describes_alike(members.get(name), own) else own
-            for name, own in self.documents.items()
+        added_members = {name: node for name, node in members.items() if name not in self.documents}
+        recorded_members = {
+            name: members[name] if describes_alike(members.get(name), document) else document
+            for name, document in self.documents.items()
         }
         return {
             "attributes": {**self.attributes, **added},
@@ -86,15 +90,19 @@ class Record:
             "consolidated_metadata": {
                 "kind": "inline",
                 "must_understand": False,
-                "metadata": members,
+                "metadata": added_members | recorded_members,
             },
         }
 
     def is_contradicted_by(self, root: Document) -> bool:
-        """Adding to a root is no edit, and nor is xarray's dropping of all its attributes."""
+        """Whether `root` is damaged, or was edited so that it disagrees with this record.
+
+        Adding to a root is no edit, and nor is xarray's dropping of all its attributes.
+        """
         if (root.get("zarr_format"), root.get("node_type")) != (3, "group"):
             return True
-        theirs, members = _part(root, "attributes"), members_of(root)
+        theirs = _part(root, "attributes")
+        members = members_of(root)
         if not self.attributes["complete"]:  # the two are not written at one instant
             return False
         if theirs.get("complete") is False and "warnings" not in theirs:  # its summary is to come
@@ -102,11 +110,13 @@ class Record:
         if theirs.keys() & {"format_version", "settings"} and not _holds(theirs, self.attributes):
             return True
         return bool(members) and not all(
-            describes_alike(members.get(name), own) for name, own in self.documents.items()
+            describes_alike(members.get(name), document)
+            for name, document in self.documents.items()
         )
 
 
 def parsed(file: bytes | None) -> Document:
+    """The JSON object in `file`, or an empty one if it holds none."""
     try:
         document = json.loads(file or "{}")
     except (ValueError, RecursionError):
@@ -115,16 +125,17 @@ def parsed(file: bytes | None) -> Document:
 
 
 def members_of(root: Document) -> dict[str, Document]:
+    """The metadata of each array or group that `root` lists and that is safe to open."""
     members = _part(_part(root, "consolidated_metadata"), "metadata")
     return {name: node for name, node in members.items() if is_plain_member(name, node)}
 
 
-def describes_alike(theirs: Document | None, own: Document) -> bool:
+def describes_alike(found: Document | None, recorded: Document) -> bool:
     """Whether an array's metadata is chaoskit's, but for attributes that were added."""
-    if theirs is None or {**theirs, "attributes": {}} != {**own, "attributes": {}}:
+    if found is None or {**found, "attributes": {}} != {**recorded, "attributes": {}}:
         return False
-    attributes = _part(theirs, "attributes")
-    return _holds(attributes, _part(own, "attributes")) and _RESCALING.isdisjoint(attributes)
+    attributes = _part(found, "attributes")
+    return _holds(attributes, _part(recorded, "attributes")) and _RESCALING.isdisjoint(attributes)
 
 
 def _holds(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:
@@ -132,4 +143,5 @@ def _holds(whole: Mapping[str, Any], part: Mapping[str, Any]) -> bool:
 
 
 def _part(document: Document, key: str) -> Document:
-    return found if isinstance(found := document.get(key), dict) else {}
+    found = document.get(key)
+    return found if isinstance(found, dict) else {}

@@ -19,6 +19,8 @@ _CHUNK_VALUES = 2**19
 
 @dataclass(frozen=True)
 class Variable:
+    """The description of one array: its dimensions, meaning, units and type."""
+
     dims: tuple[str, ...]
     long_name: str
     units: str = "1"
@@ -35,6 +37,7 @@ class Variable:
         return math.nan if np.dtype(self.dtype).kind == "f" else 0
 
     def blank(self, *shape: int) -> NDArray[Any]:
+        """An array of this shape that holds only the fill value."""
         return np.full(shape, self.fill, self.dtype)
 
     @property
@@ -47,7 +50,7 @@ class Variable:
 
 
 def combined(*parts: Mapping[str, Variable], dims: Collection[str] = ()) -> dict[str, Variable]:
-    """One result's arrays. Some are named by the user, so this is where names can collide.
+    """Joins the parts of a result's variables. Raises if a user's name collides with another.
 
     `dims` are dimensions that have no array of their own.
     """
@@ -63,13 +66,13 @@ def combined(*parts: Mapping[str, Variable], dims: Collection[str] = ()) -> dict
 
 
 def status_variable(dims: tuple[str, ...], **wording: str) -> Variable:
-    """With a kind's own words for some codes, as in `EVENT="flipped"`."""
-    flags = {
-        status.value: wording.get(status.name)
-        or ("failed_" if status.is_failure else "") + status.name.lower()
-        for status in Status
-        if status is not Status.ESCAPED or status.name in wording
-    }
+    """The variable `status`. `wording` renames some codes, as in `EVENT="flipped"`."""
+    flags = {}
+    for status in Status:
+        if status is Status.ESCAPED and status.name not in wording:
+            continue
+        prefix = "failed_" if status.is_failure else ""
+        flags[status.value] = wording.get(status.name) or prefix + status.name.lower()
     return Variable(dims, "how the trajectory ended", dtype="u1", flags=flags)
 
 
@@ -80,6 +83,8 @@ def counter(name: str, long_name: str | None = None) -> dict[str, Variable]:
 
 @dataclass(frozen=True)
 class Schema:
+    """A result's variables, with the sizes, chunks and labels of their dimensions."""
+
     variables: Mapping[str, Variable]
     sizes: Mapping[str, int]
     chunks: Mapping[str, int]
@@ -93,7 +98,8 @@ class Schema:
         sizes: dict[str, int] = {}
         for name, variable in variables.items():
             sizes |= dict(zip(variable.dims, np.shape(arrays[name]), strict=True))
-        chunks, room = {}, _CHUNK_VALUES
+        chunks = {}
+        room = _CHUNK_VALUES
         for dim in ("time", "crossing", "member"):
             chunks[dim] = max(1, min(sizes.get(dim, 1), room))
             room //= chunks[dim]
@@ -101,6 +107,7 @@ class Schema:
         return cls(variables, sizes, chunks, labels)
 
     def with_arrays(self, variables: Mapping[str, Variable], arrays: Arrays) -> "Schema":
+        """This schema, with more variables, whose sizes are those of `arrays`."""
         more = Schema.around(variables, arrays)
         return Schema(
             {**self.variables, **variables},
@@ -110,6 +117,7 @@ class Schema:
         )
 
     def in_iterations(self) -> "Schema":
+        """This schema with iterations in place of seconds, for a discrete system."""
         units = {"s": "iterations", "1/s": "1/iteration"}
         variables = {
             n: replace(v, units=units.get(v.units, v.units)) for n, v in self.variables.items()
@@ -117,15 +125,17 @@ class Schema:
         return replace(self, variables=variables)
 
     def shape_of(self, name: str) -> tuple[int, ...]:
+        """The shape of the array `name`."""
         return tuple(self.sizes[dim] for dim in self.variables[name].dims)
 
     def chunks_of(self, name: str) -> tuple[int, ...]:
+        """The chunk shape of the array `name`. A coordinate is one chunk."""
         cut = {} if name in self.coordinates else self.chunks
         return tuple(cut.get(dim, max(1, self.sizes[dim])) for dim in self.variables[name].dims)
 
     @property
     def nbytes(self) -> int:
-        """Before compression."""
+        """The size of all the arrays before compression."""
         return sum(
             math.prod(self.shape_of(name)) * np.dtype(variable.dtype).itemsize
             for name, variable in self.variables.items()

@@ -17,6 +17,8 @@ STORE = "STORE"
 
 @dataclass(frozen=True)
 class Run:
+    """A kind of analysis and its settings. Two runs are equal if their digests are."""
+
     kind: str
     settings: Mapping[str, Any]
     estimated: frozenset[str] = frozenset()
@@ -24,6 +26,7 @@ class Run:
 
     @functools.cached_property
     def digest(self) -> str:
+        """A short hash of the kind and the settings."""
         text = json.dumps([self.kind, self.settings], sort_keys=True)
         if isinstance(system := self.settings.get("system"), Mapping):
             text += json.dumps(system)  # the order of its states matters too
@@ -34,6 +37,7 @@ class Run:
 
     @property
     def command(self) -> str:
+        """The shell command that makes this run."""
         words = ["chaoskit", self.kind]
         for option, value in _options(self.settings):
             if value is None:
@@ -56,8 +60,8 @@ class Run:
         if self.kind != other.kind:
             return [self.kind]
         theirs = list(_options(other.settings))
-        own = (pair for pair in _options(self.settings) if pair not in theirs)
-        return [option if value is None else f"{option} {value}" for option, value in own]
+        only_ours = (pair for pair in _options(self.settings) if pair not in theirs)
+        return [option if value is None else f"{option} {value}" for option, value in only_ours]
 
 
 def _options(settings: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:

@@ -30,6 +30,8 @@ _NOT_STORES = (".png", ".svg", ".pdf", ".jpg", ".csv", ".json")
 
 
 class Store:
+    """Reads a run's store. `Writer` makes the changes to it."""
+
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._last_read: tuple[bytes | None, Record | None] = None, None
@@ -39,7 +41,7 @@ class Store:
         return str(self.backend)
 
     def header(self) -> Header:
-        """Raises unless this is a chaoskit store that this version can read."""
+        """The store's header. Raises unless it is a chaoskit store that this version can read."""
         return Header(self.record().attributes)
 
     def record(self) -> Record:
@@ -57,7 +59,7 @@ class Store:
         return self._record_in(root)
 
     def is_sealed(self) -> bool:
-        """Whether it has a sound record, which is its own."""
+        """Whether the store has an undamaged record that belongs to its run."""
         return self._record_as_found() is not None and not self.has_foreign_status()
 
     def has_foreign_status(self) -> bool:
@@ -66,15 +68,16 @@ class Store:
         return record is not None and self._is_foreign(record, self.root_as_found())
 
     def holds(self, run: Run) -> bool:
-        """Whether `run` was the last to claim it."""
+        """Whether `run` was the last to claim the store."""
         record = self._record_as_found() or self.record()
         return Header(record.attributes).run == run
 
     def root_as_found(self) -> Document:
+        """The root document as it is stored, with any damage or edits."""
         return parsed(self.backend.get(DOCUMENT))
 
     def root(self) -> Document:
-        """As it ought to be."""
+        """The root document, restored from the record, with what users have added."""
         record = self.record()
         record = replace(record, documents={**record.documents, **self._resized(record)})
         return record.restored(self._with_members(self.root_as_found()))
@@ -84,26 +87,29 @@ class Store:
         return members_of(self.root())
 
     def seals(self) -> Seals:
+        """The seal of each chunk that the run has written, by key."""
         return self._seals_of(self.record())
 
     def _seals_of(self, record: Record) -> Seals:
-        seals, digest = dict(record.seals), Header(record.attributes).run.digest
+        seals = dict(record.seals)
+        digest = Header(record.attributes).run.digest
         for key in self.backend.files(SEALS):
             seals |= parsed(verified(self.backend.get(key), digest))
         return seals
 
     def is_as_written(self) -> bool:
-        """False once someone has saved a slice of it with xarray, or appended rows to it."""
+        """Whether the arrays have the shapes that chaoskit wrote, neither cut nor extended."""
         record = self.record()
         layouts = {name: layout(document) for name, document in record.documents.items()}
         return layouts == Header(record.attributes).arrays and not self._resized(record)
 
     def how_to_finish(self) -> str:
+        """The command that finishes or repairs this store."""
         out = shlex.quote(str(self)) if self.backend.is_listed else "THE_FOLDER_THAT_IS_PUBLISHED"
         return f"{self.command()} --out {out}"
 
     def command(self) -> str:
-        """The one that makes this run again."""
+        """The command that makes this store's run again."""
         header = self.header()
         words = shlex.split(header.run.command)
         if "--starts" in words and not header.arrays:  # they are stored only at the end
@@ -122,8 +128,8 @@ class Store:
             raise InputError(f"{error} It was left untouched: choose another --out.") from None
         if overwrite:
             # The same command again must go on with its own work, not throw that away.
-            own = header.run == run and header.is_of_this_version and self.is_as_written()
-            return header if own and not header.complete else None
+            is_same_run = header.run == run and header.is_of_this_version and self.is_as_written()
+            return header if is_same_run and not header.complete else None
         if header.complete and not header.is_of_this_version:
             run = run.with_estimates_of(header.run)
         remedy = "Choose another --out, or replace it with --overwrite."
@@ -137,6 +143,7 @@ class Store:
         return header
 
     def read(self, region: tuple[slice, ...], names: list[str]) -> Arrays:
+        """The values of the arrays `names` within `region`."""
         documents = self.record().documents
         with self.backend.failing_to("read"):
             return {
@@ -145,12 +152,15 @@ class Store:
             }
 
     def _record_as_found(self) -> Record | None:
-        """A large map's is megabytes long, so it is parsed again only when it has changed."""
+        """The stored record. It may be megabytes long, so it is parsed only after a change."""
         file = self.backend.get(RECORD)
         last_file, record = self._last_read
         if file != last_file:
             record = Record.read(file)
-            record = self._checked(record) if record and Header.is_ours(record.attributes) else None
+            if record and not Header.is_ours(record.attributes):
+                record = None
+            if record:
+                record = self._checked(record)
             self._last_read = file, record
         return record
 
@@ -198,11 +208,11 @@ class Store:
     def _resized(self, record: Record) -> dict[str, Document]:
         names = record.documents.keys() - ({"status"} if self.has_foreign_status() else set())
         found = {name: parsed(self.backend.get(f"{name}/{DOCUMENT}")) for name in names}
-        own = {name: node.get("shape") for name, node in record.documents.items()}
+        shapes = {name: node.get("shape") for name, node in record.documents.items()}
         resized = {
             name: node
             for name, node in found.items()
-            if is_plain_member(name, node) and node.get("shape", own[name]) != own[name]
+            if is_plain_member(name, node) and node.get("shape", shapes[name]) != shapes[name]
         }
         return resized if record.attributes["complete"] else {}
 
@@ -215,7 +225,8 @@ class Store:
         return {**root, "consolidated_metadata": {"metadata": members}}
 
     def _what_else(self, root: dict[str, Any]) -> str:
-        if not (children := self.backend.children()):
+        children = self.backend.children()
+        if not children:
             return "does not exist, or is empty"
         if root or {".zgroup", ".zarray"} & set(children):
             return "is a zarr store that chaoskit did not make"
@@ -225,4 +236,6 @@ class Store:
 
 
 def _list(options: list[str]) -> str:
-    return " ".join(options[:4]) + (" and more" if len(options) > 4 else "") or "no such option"
+    more = " and more" if len(options) > 4 else ""
+    listed = " ".join(options[:4]) + more
+    return listed or "no such option"

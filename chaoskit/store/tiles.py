@@ -16,20 +16,25 @@ _FEWEST_CELLS, _MOST_CELLS = 64**2, 256**2  # to repay a file's cost; to lose li
 
 @dataclass(frozen=True)
 class Tiling:
+    """The division into tiles of a grid of this shape."""
+
     shape: tuple[int, ...]
 
     @functools.cached_property
     def chunks(self) -> tuple[int, ...]:
-        """Near square, and if possible dividing the grid, so that mirror images are tiles too."""
+        """A tile's shape: near square, and if possible dividing the grid, for mirroring."""
         cells = min(max(math.prod(self.shape) / _TILES_WANTED, _FEWEST_CELLS), _MOST_CELLS)
         sides: dict[int, int] = {}
         for axis in sorted(range(len(self.shape)), key=self.shape.__getitem__):
-            wanted = (cells / math.prod(sides.values())) ** (1 / (len(self.shape) - len(sides)))
+            cells_left = cells / math.prod(sides.values())
+            axes_left = len(self.shape) - len(sides)
+            wanted = cells_left ** (1 / axes_left)
             sides[axis] = _side(self.shape[axis], round(wanted))
         return tuple(sides[axis] for axis in range(len(self.shape)))
 
     @property
     def counts(self) -> tuple[int, ...]:
+        """The number of tiles along each axis."""
         return tuple(-(-size // side) for size, side in zip(self.shape, self.chunks, strict=True))
 
     @property
@@ -37,9 +42,11 @@ class Tiling:
         return math.prod(self.counts)
 
     def tiles(self) -> list[Tile]:
+        """Every tile, row by row."""
         return list(np.ndindex(self.counts))
 
     def region(self, tile: Tile) -> tuple[slice, ...]:
+        """The slices of the grid that a tile covers."""
         return tuple(
             slice(i * side, min((i + 1) * side, size))
             for i, side, size in zip(tile, self.chunks, self.shape, strict=True)
@@ -53,9 +60,11 @@ class Tiling:
         return cells
 
     def can_mirror(self, axes: tuple[int, ...]) -> bool:
+        """Whether each tile's mirror image along `axes` is a tile too."""
         return all(self.shape[axis] % self.chunks[axis] == 0 for axis in axes)
 
     def mirror(self, tile: Tile, axes: tuple[int, ...]) -> Tile:
+        """The tile that is the mirror image of `tile` along `axes`."""
         return tuple(
             self.counts[axis] - 1 - i if axis in axes else i for axis, i in enumerate(tile)
         )

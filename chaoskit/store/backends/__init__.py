@@ -34,7 +34,7 @@ _PERMANENT_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG,
 
 
 class Backend:
-    """The memory of this process, and what the other places share with it."""
+    """A store's bytes in this process's memory, and the base class of the other places."""
 
     address: str | None = None
     """How another process, started anywhere, names it."""
@@ -48,6 +48,7 @@ class Backend:
         return "memory"
 
     def get(self, key: str) -> bytes | None:
+        """The content of `key`, or None if it is not there."""
         with self.failing_to("read"):
             buffer = sync(self.zarr.get(key, default_buffer_prototype()))
         return None if buffer is None else buffer.to_bytes()
@@ -57,12 +58,13 @@ class Backend:
         return False
 
     def put(self, files: Mapping[str, bytes]) -> None:
-        """Each whole or not at all, in no particular order."""
+        """Writes the files in no particular order, each one whole or not at all."""
         wrap = default_buffer_prototype().buffer.from_bytes
         with self.failing_to("write"):
             for_each(lambda key: self.zarr.set(key, wrap(files[key])), files)
 
     def delete(self, keys: Iterable[str]) -> None:
+        """Deletes those of `keys` that exist."""
         with self.failing_to("delete from"):
             for_each(self._delete, keys)
 
@@ -70,6 +72,7 @@ class Backend:
         await self.zarr.delete(key)
 
     def children(self) -> list[str]:
+        """The names at the top level of the store."""
         with self.failing_to("read"):
             return sync(_gathered(self.zarr.list_dir("")))
 
@@ -87,13 +90,15 @@ class Backend:
         return None
 
     def lies_in(self, other: "Backend") -> bool:
-        """Whether it is `other` or inside it, however the two are spelt."""
+        """Whether this place is `other` or inside it, however the two are spelt."""
         return False
 
     def free_bytes(self) -> float:
+        """How many more bytes there is room for."""
         return float(psutil.virtual_memory().available) / 2  # the result is then read out whole
 
     def check_writable(self) -> None:
+        """Raises if it is known that nothing can be written here."""
         pass
 
     @contextlib.contextmanager
@@ -106,6 +111,7 @@ class Backend:
 
     @contextlib.contextmanager
     def failing_to(self, verb: str) -> Iterator[None]:
+        """Turns the system's errors into chaoskit's, which say "Cannot `verb` ..."."""
         try:
             yield
         except OSError as error:
@@ -114,10 +120,14 @@ class Backend:
 
 
 class Folder(Backend):
+    """A store's bytes in a local folder."""
+
     def __init__(self, path: Path) -> None:
         self._root = path.absolute()
         super().__init__(LocalStore(self._root))
-        self.path, self.address, self._locked = path, str(path.absolute()), False
+        self.path = path
+        self.address = str(path.absolute())
+        self._locked = False
 
     def __str__(self) -> str:
         return str(self.path)
@@ -170,8 +180,10 @@ class Folder(Backend):
     def lies_in(self, other: Backend) -> bool:
         if not isinstance(other, Folder) or not other.path.exists():
             return False
-        own = self.path.resolve()
-        return any(path.exists() and path.samefile(other.path) for path in (own, *own.parents))
+        resolved = self.path.resolve()
+        return any(
+            path.exists() and path.samefile(other.path) for path in (resolved, *resolved.parents)
+        )
 
     def merges(self, name: str, other: str) -> bool:
         with self.failing_to("write"), tempfile.TemporaryDirectory(dir=self._nearest()) as trial:
@@ -232,15 +244,18 @@ class Folder(Backend):
 
 
 def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None) -> Backend:
+    """The backend for a path or a URL, or one in memory for None."""
     if isinstance(where, str):
         where = re.sub("^(file|local)://", "", where)
     if isinstance(where, str) and "://" in where:
         from chaoskit.store.backends.published import Published
         from chaoskit.store.backends.remote import Remote
 
-        return (Published if re.match("https?:", where) else Remote)(where, options or {})
+        backend_class = Published if re.match("https?:", where) else Remote
+        return backend_class(where, options or {})
     refuse_without("a URL", storage_options=options or None)
-    if re.match(r"\w\w+:/", text := str(where)):
+    text = str(where)
+    if re.match(r"\w\w+:/", text):
         shown = re.sub(r"[^/]*@|[?].*", "", text)  # without credentials
         raise InputError(
             f"{shown} looks like a URL that lost a slash. Give it as text, not a Path."
@@ -249,7 +264,7 @@ def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """If this is killed, `Folder.sweep` removes what it leaves."""
+    """Writes a file atomically. If this is killed, `Folder.sweep` removes what it leaves."""
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
     with written_as(path.with_suffix(f".{uuid.uuid4().hex}.partial"), path) as file:
@@ -257,7 +272,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None:
-    """A few at once. Nothing is left running when an error is raised."""
+    """Awaits `act` on each key, a few at once. Nothing is left running after an error."""
     waiting = iter(keys)
 
     async def work() -> None:

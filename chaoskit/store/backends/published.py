@@ -19,6 +19,8 @@ _PASSING = {408, 429, 500, 502, 503, 504}
 
 
 class Published(Remote):
+    """A store's bytes on a web server."""
+
     is_listed = False
 
     def get(self, key: str) -> bytes | None:
@@ -33,7 +35,7 @@ class Published(Remote):
                 raise
 
     def is_absence(self, error: BaseException) -> bool:
-        """A server that hides its folders may answer "forbidden"."""
+        """Whether an error means "not there". A server that hides its folders says "forbidden"."""
         if isinstance(error, aiohttp.ClientHttpProxyError):
             return False
         absent = HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND

@@ -31,7 +31,8 @@ class Remote(Backend):
             )
         if "::" in url.rpartition("://")[2]:
             raise InputError(f"Cannot use {url}: fsspec takes :: for a chain of URLs.")
-        self.address, self.options = url.rstrip("/"), options
+        self.address = url.rstrip("/")
+        self.options = options
         try:
             files = FsspecStore.from_url(self.address, self._for_fsspec(options))
         except ImportError as error:
@@ -40,7 +41,8 @@ class Remote(Backend):
         except (ValueError, TypeError) as error:
             raise InputError(f"Cannot use {url}: {error}.") from None
         super().__init__(files)
-        self._fs, self._path = files.fs, files.path
+        self._fs = files.fs
+        self._path = files.path
 
     def __str__(self) -> str:
         return str(self.address)
@@ -88,9 +90,8 @@ class Remote(Backend):
         except (InputError, RunError):
             raise
         except Exception as error:  # each backend has errors of its own
-            kind = (
-                InputError if isinstance(error, PermissionError | FileNotFoundError) else RunError
-            )
+            is_bad_input = isinstance(error, PermissionError | FileNotFoundError)
+            kind = InputError if is_bad_input else RunError
             reason = self._without_secrets(self._explain(error)).rstrip(".")
             raise kind(f"Cannot {verb} {self}: {reason}.") from None
 
