@@ -9,7 +9,9 @@ _KEYS_IN_A_TASK = 32
 
 
 def check(store: Store, pool: Pool) -> IntegrityReport:
-    integrity, inspector = IntegrityReport.of(store), Inspector(store)
+    """Reads every file of `store`, and reports which are missing or damaged."""
+    integrity = IntegrityReport.of(store)
+    inspector = Inspector(store)
 
     def find_damage(keys: tuple[str, ...], _: ProgressCallback) -> list[str]:
         return [key for key in keys if not inspector.is_sound(key)]

@@ -38,7 +38,10 @@ _planning = threading.Lock()  # a cache alone lets each of a worker's threads pl
 def connected(
     scheduler: Any, patience: float, show_progress: bool, device: str | None
 ) -> Iterator["Cluster"]:
-    """`scheduler` is a client, which is left open, or an address, or a scheduler file."""
+    """Yields the cluster of `scheduler`: an address, a scheduler file, or a client.
+
+    A client that was given is left open.
+    """
     try:
         import distributed
     except ImportError:
@@ -61,7 +64,8 @@ def connected(
                 ) from None
             except OSError:
                 raise RunError(f"No dask scheduler answers at {scheduler}.") from None
-            stack.callback(_close, scheduler := client)
+            stack.callback(_close, client)
+            scheduler = client
         yield Cluster(scheduler, patience, show_progress, device)
 
 
@@ -71,48 +75,58 @@ def _close(client: Any) -> None:
 
 
 class Cluster:
+    """A pool that solves tiles on dask workers, which must have this same chaoskit."""
+
     def __init__(
         self, client: Any, patience: float, show_progress: bool, device: str | None
     ) -> None:
-        self._client, self._patience, self._show_progress = client, patience, show_progress
-        self._device, self._turns = device, dict[str, int]()
+        self._client = client
+        self._patience = patience
+        self._show_progress = show_progress
+        self._device = device
+        self._turns = dict[str, int]()
         self._visible_cards: dict[str, str | None] = {}
         self.workers = self._wait_for_threads()
         self._check_workers()
 
     def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
-        run, backend = job.analysis.run, job.store.backend
+        """Performs each task on a worker, and has `job` count its statistics."""
+        run = job.analysis.run
+        backend = job.store.backend
         keywords = {**run.settings, "device": self._device}
         if earlier := getattr(job.analysis, "earlier", None):
             keywords["extend"] = earlier.address
         order = json.dumps([_installed(), run.kind, keywords, backend.address])
-        waiting, flying = list(sizes)[::-1], dict[TileTask, Any]()
-        landed: queue.Queue[tuple[TileTask, Any]] = queue.Queue()
+        waiting = list(sizes)[::-1]
+        running = dict[TileTask, Any]()
+        finished: queue.Queue[tuple[TileTask, Any]] = queue.Queue()
 
         def land(task: TileTask, future: Any) -> None:
             # Fetched on dask's own thread, since it blocks if the worker has died meanwhile.
             try:
-                landed.put((task, future.result()))
+                finished.put((task, future.result()))
             except BaseException as error:
-                landed.put((task, error))
+                finished.put((task, error))
 
         with contextlib.ExitStack() as stack:
             progress = stack.enter_context(
                 progress_of(sum(sizes.values()), unit if self._show_progress else None)
             )
-            stack.callback(lambda: [future.release() for future in flying.values()])
-            looked = time.monotonic()
-            while waiting or flying:
-                if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
-                    self.workers, looked = self._wait_for_threads(), time.monotonic()
-                while waiting and len(flying) < _TASKS_FOR_EACH_THREAD * self.workers:
-                    task, turns = waiting.pop(), self._turns
+            stack.callback(lambda: [future.release() for future in running.values()])
+            last_look = time.monotonic()
+            while waiting or running:
+                if time.monotonic() > last_look + _SECONDS_BETWEEN_LOOKS:
+                    self.workers = self._wait_for_threads()
+                    last_look = time.monotonic()
+                while waiting and len(running) < _TASKS_FOR_EACH_THREAD * self.workers:
+                    task = waiting.pop()
+                    turns = self._turns
                     work = _call_by_name(f"{__name__}:serve", order, backend.options, turns, *task)
-                    flying[task] = self._submit("chaoskit_tile", work)
-                    flying[task].add_done_callback(functools.partial(land, task))
+                    running[task] = self._submit("chaoskit_tile", work)
+                    running[task].add_done_callback(functools.partial(land, task))
                 with contextlib.suppress(queue.Empty):
-                    task, result = landed.get(timeout=_SECONDS_BETWEEN_LOOKS)
-                    flying.pop(task).release()
+                    task, result = finished.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                    running.pop(task).release()
                     if isinstance(result, BaseException):
                         self._check_workers()  # one that joined late may be the cause
                         raise _as_run_error(result) from None
@@ -128,8 +142,9 @@ class Cluster:
             python = _minor(str(pythons.get(worker, platform.python_version())))
             if isinstance(found, Exception):
                 raise _mismatch(worker, f"cannot import chaoskit on Python {python}", _installed())
-            if (has := f"{found} on Python {python}") != _installed():
-                raise _mismatch(worker, f"has chaoskit {has}", _installed())
+            installed_there = f"{found} on Python {python}"
+            if installed_there != _installed():
+                raise _mismatch(worker, f"has chaoskit {installed_there}", _installed())
 
     def _ask_workers(self, function: str) -> dict[str, Any]:
         """Each one's answer or error. A worker that has just left is left out."""
@@ -211,10 +226,11 @@ def serve(
     tile: tuple[int, ...],
     is_stored: bool,
 ) -> Any:
-    """On a worker: a task's statistics, or its tiles if the store is the client's memory."""
+    """Performs a task on a worker. Returns its statistics, or its tiles for a store in memory."""
     from distributed import get_worker
 
-    worker, (wanted, kind, settings, address) = get_worker(), json.loads(order)
+    worker = get_worker()
+    wanted, kind, settings, address = json.loads(order)
     if wanted != _installed():  # it may have joined since the run began
         raise _mismatch(worker.address, f"has chaoskit {_installed()}", wanted)
     state = worker.state.tasks[worker.get_current_task()]
@@ -223,7 +239,8 @@ def serve(
         if share < 1 and state.state == "cancelled":
             raise CancelledError
 
-    keywords, turn = json.dumps(settings), turns.get(worker.address, 0)
+    keywords = json.dumps(settings)
+    turn = turns.get(worker.address, 0)
     with _planning:
         analysis = _plan(kind, keywords, address, json.dumps(options, default=str), turn)
     job = MapRun(analysis, Store(backend_at(address, options)))

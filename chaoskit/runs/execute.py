@@ -52,7 +52,10 @@ class Execution:
         self._cluster = given.scheduler if given.client is None else given.client
 
     def run(self, analysis: Analysis) -> Store:
-        """Checks come before the first write. A store of this same run is finished or reused."""
+        """Runs `analysis`, and returns its store. A store of the same run is finished or reused.
+
+        All checks come before the first write.
+        """
         store, threads = self._open(analysis)
         found = store.check_for(analysis.run, self._given.overwrite)
         if found and found.complete and check(store, threads).lacks_nothing:
@@ -80,24 +83,27 @@ class Execution:
         store, threads = self._open(analysis)
         found = store.check_for(analysis.run, self._given.overwrite)
         integrity = check(store, threads) if found else None
-        done = float(bool(found and found.complete and integrity and integrity.lacks_nothing))
+        is_finished = found and found.complete and integrity and integrity.lacks_nothing
+        done = 1.0 if is_finished else 0.0
         analysis.starts.check_reachable()
-        cells, seconds, workers = analysis.starts.size, None, threads.workers
+        cells = analysis.starts.size
+        seconds = None
+        workers = threads.workers
         if isinstance(analysis, MapAnalysis):
             with self._tile_pool(threads) as pool:
-                job, cost = (
-                    MapRun(analysis, store),
-                    estimate.measure(analysis, threads.show_progress),
-                )
+                job = MapRun(analysis, store)
+                cost = estimate.measure(analysis, threads.show_progress)
                 done = job.share_done(set(integrity.present if integrity else ()))
                 share = 0.5 if job.mirror_axes else 1
                 workers = pool.workers
             cores = min(workers, CPU_COUNT) if pool is threads else workers
             busy = min(cores, max(1, share * job.tiling.count))
-            seconds, nbytes = (1 - done) * share * cells * cost.seconds / busy, cells * cost.nbytes
+            seconds = (1 - done) * share * cells * cost.seconds / busy
+            nbytes = cells * cost.nbytes
         else:
             assert isinstance(analysis, SeriesAnalysis)
-            nbytes, done = analysis.nbytes, done or share_done(_journal(analysis, store).found)
+            nbytes = analysis.nbytes
+            done = done or share_done(_journal(analysis, store).found)
         summary = {
             "kind": analysis.run.kind,
             "cells": cells,
@@ -198,8 +204,9 @@ def _journal(analysis: Analysis, store: Store, begin: Callable[[], None] = lambd
 
 
 def _tidy(store: Store) -> None:
-    """A store that is whole serves even where it cannot be written."""
-    if (writer := Writer(store)).is_untidy():
+    """Tidies a finished store if it can be written. Otherwise it is usable as it is."""
+    writer = Writer(store)
+    if writer.is_untidy():
         with contextlib.suppress(InputError):
             store.backend.check_writable()
             writer.check_links()

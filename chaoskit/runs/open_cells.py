@@ -34,7 +34,8 @@ def _solve_again(analysis: LearningMap, job: MapRun, pool: Pool) -> None:
     job.total = TileStatistics()
 
     def revise(tile: Tile, progress: ProgressCallback) -> None:
-        cells, arrays = job.tiling.cells(tile), job.read(tile)
+        cells = job.tiling.cells(tile)
+        arrays = job.read(tile)
         is_open = analysis.is_open(cells, arrays)
         if not is_open.any():
             job.count(job.statistics({tile: arrays}))

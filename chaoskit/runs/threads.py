@@ -21,6 +21,8 @@ _MOST_THREADS = 1024  # many more, and the system refuses to start them
 
 @dataclass(frozen=True)
 class Threads:
+    """A pool of threads in this process."""
+
     workers: int
     show_progress: bool
     journal: Journal = field(default_factory=Journal)
@@ -28,10 +30,13 @@ class Threads:
     def map(
         self, work: Callable[[Task, ProgressCallback], Done], sizes: Mapping[Task, float], unit: str
     ) -> list[Done]:
-        tasks, stopping = list(sizes), threading.Event()
+        """The results of `work` on each task, in order. `sizes` weighs the tasks for progress."""
+        tasks = list(sizes)
+        stopping = threading.Event()
 
         def perform(index: int) -> Done:
-            task, reported = tasks[index], 0.0
+            task = tasks[index]
+            reported = 0.0
 
             def report(share: float) -> None:
                 nonlocal reported
@@ -57,4 +62,5 @@ class Threads:
                 stopping.set()
 
     def run_tiles(self, job: MapRun, sizes: Mapping[TileTask, float], unit: str) -> None:
+        """Performs each task on a thread, and has `job` count its statistics."""
         self.map(lambda task, progress: job.count(job.perform(task, progress)), sizes, unit)

@@ -21,12 +21,16 @@ _LARGE_BLOCK = 30 * 2**20
 
 
 class TileTask(NamedTuple):
+    """The work on one tile and its mirror image."""
+
     tile: Tile
     is_stored: bool
     """If so, it is only read, to be counted."""
 
 
 class TilePool(Protocol):
+    """Where tiles are solved: on threads, or on a cluster."""
+
     @property
     def workers(self) -> int: ...
 
@@ -35,36 +39,50 @@ class TilePool(Protocol):
 
 
 class MapRun:
+    """Computes, stores and counts the tiles of one map."""
+
     def __init__(self, analysis: MapAnalysis, store: Store) -> None:
-        self.analysis, self.store, self.tiling = analysis, store, analysis.tiling
-        self._names, self._writer = list(analysis.tile_variables), Writer(store)
+        self.analysis = analysis
+        self.store = store
+        self.tiling = analysis.tiling
+        self._names = list(analysis.tile_variables)
+        self._writer = Writer(store)
         axes = analysis.mirror_axes
         self.mirror_axes = axes if self.tiling.can_mirror(axes) else ()
-        self.total, self._lock = TileStatistics(), threading.Lock()
+        self.total = TileStatistics()
+        self._lock = threading.Lock()
         # Once glibc has freed so large a block, it keeps a tile's arrays for the next tile. To get
         # them anew from the system would double the cost of all that is not solving.
         np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
     def count(self, part: TileStatistics) -> None:
+        """Adds a task's statistics to the map's total, from any thread."""
         with self._lock:
             self.total += part
 
     def divide(self, sound: Collection[str]) -> tuple[dict[TileTask, float], dict[TileTask, float]]:
         """The tasks still to do, and those whose chunks are all `sound`, with their cells."""
-        tasks: dict[bool, dict[TileTask, float]] = {False: {}, True: {}}
+        to_do: dict[TileTask, float] = {}
+        stored: dict[TileTask, float] = {}
         for tile in self.tiling.tiles():
-            if tile == (family := self._family(tile))[0]:
-                stored = all(
-                    chunk_key(name, one) in sound for one in family for name in self._names
-                )
-                cells = math.prod(span.stop - span.start for span in self.tiling.region(tile))
-                tasks[stored][TileTask(tile, stored)] = cells * len(family)
-        return tasks[False], tasks[True]
+            family = self._family(tile)
+            if tile != family[0]:
+                continue
+            is_stored = all(chunk_key(name, one) in sound for one in family for name in self._names)
+            cells = math.prod(span.stop - span.start for span in self.tiling.region(tile))
+            tasks = stored if is_stored else to_do
+            tasks[TileTask(tile, is_stored)] = cells * len(family)
+        return to_do, stored
 
     def share_done(self, sound: Collection[str]) -> float:
-        return sum(self.divide(sound)[1].values()) / self.analysis.starts.size if sound else 0.0
+        """The share of the cells whose chunks are all `sound`."""
+        if not sound:
+            return 0.0
+        _, stored = self.divide(sound)
+        return sum(stored.values()) / self.analysis.starts.size
 
     def perform(self, task: TileTask, progress: ProgressCallback) -> TileStatistics:
+        """Computes and stores a task's tiles, or reads them back. Returns their statistics."""
         if task.is_stored:
             return self.statistics({tile: self.read(tile) for tile in self._family(task.tile)})
         return self.keep(self.compute(task.tile, progress))
@@ -74,7 +92,9 @@ class MapRun:
         return self.store.read(self.tiling.region(tile), self._names)
 
     def compute(self, tile: Tile, progress: ProgressCallback) -> dict[Tile, Arrays]:
-        family, cells = self._family(tile), self.tiling.cells(tile)
+        """The arrays of a tile and of its mirror image, if it has one."""
+        family = self._family(tile)
+        cells = self.tiling.cells(tile)
         if len(family) == 2 or not self.mirror_axes:
             solved = self.analysis.solve_cells(cells.reshape(-1), progress)
             arrays = {name: values.reshape(cells.shape) for name, values in solved.items()}
@@ -94,6 +114,7 @@ class MapRun:
         return self.analysis.mirrored(flipped)
 
     def keep(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
+        """Writes the tiles to the store, and returns their statistics."""
         self.check_still_ours()
         for tile, arrays in tiles.items():
             self._writer.write(self.tiling.region(tile), arrays)
@@ -106,11 +127,15 @@ class MapRun:
         return self.statistics(tiles)
 
     def check_still_ours(self) -> None:
-        """Not every place has locks, and a cluster's workers may outlive the run that held one."""
+        """Raises if another run has replaced the store.
+
+        Not every place has locks, and a cluster's workers may outlive the run that held one.
+        """
         if not self.store.holds(self.analysis.run):
             raise RunError(f"Another run has replaced {self.store}, so this one has stopped.")
 
     def statistics(self, tiles: Mapping[Tile, Arrays]) -> TileStatistics:
+        """The statistics of these tiles together."""
         return sum(
             (self.analysis.statistics(tile, arrays) for tile, arrays in tiles.items()),
             TileStatistics(),

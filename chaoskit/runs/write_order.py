@@ -34,12 +34,17 @@ def fill_map(
     threads: Pool,
     found: IntegrityReport | None,
 ) -> None:
-    """`found` is what an earlier try at this same run left, if that is to be kept."""
+    """Computes a map into `store`, and finishes it.
+
+    `found` is what an earlier try at this same run left, if that is to be kept.
+    """
     if isinstance(analysis, LearningMap):
         analysis.prepare(threads)
-    job, schema = MapRun(analysis, store), analysis.schema
+    job = MapRun(analysis, store)
+    schema = analysis.schema
     # With the record, the seals are lost, and nothing shows that a chunk is this run's.
-    to_do, stored = job.divide(set(found.present if found and RECORD not in found.damaged else ()))
+    sound = found.present if found and RECORD not in found.damaged else []
+    to_do, stored = job.divide(set(sound))
     if found:
         header = _resuming(store, found, sum(stored.values()), sum(to_do.values()))
     else:
@@ -52,11 +57,13 @@ def fill_map(
         pool.run_tiles(job, to_do, "cells")
         if isinstance(analysis, LearningMap):
             resolve_open_cells(analysis, job, threads)
-        summary, totals = analysis.summarise(job.total), analysis.totals(job.total)
+        summary = analysis.summarise(job.total)
+        totals = analysis.totals(job.total)
         if analysis.outcomes and (axis := analysis.outcomes.axis):
-            shares = {name: own for name, own in totals.items() if "_fraction" in name}
+            shares = {name: values for name, values in totals.items() if "_fraction" in name}
             summary["along"] = {"name": axis.name, "values": axis.centres, **shares}
-        summary["warnings"] += [] if header.is_of_this_source else [_MIXED]
+        if not header.is_of_this_source:
+            summary["warnings"] += [_MIXED]
         job.check_still_ours()
         if totals:
             header = Writer(store).prepare(
@@ -69,7 +76,7 @@ def fill_map(
 
 
 def begin_series(analysis: SeriesAnalysis, store: Store) -> None:
-    """Its arrays come at the end, when their sizes are known."""
+    """Writes a series' header alone. Its arrays come at the end, when their sizes are known."""
     header = Header.new(analysis.run, analysis.starts.system.description)
     Writer(store).prepare(header, Schema({}, {}, {}, {}))
 
@@ -77,8 +84,12 @@ def begin_series(analysis: SeriesAnalysis, store: Store) -> None:
 def fill_series(
     analysis: SeriesAnalysis, store: Store, result: Result, found: Header | None
 ) -> None:
-    """`found` is of this same run, whose arrays are then written over."""
-    schema, writer = Schema.around(analysis.variables, result.arrays), Writer(store)
+    """Writes a series' result into `store`, and finishes it.
+
+    `found` is the header of an earlier try at this same run, whose arrays are written over.
+    """
+    schema = Schema.around(analysis.variables, result.arrays)
+    writer = Writer(store)
     if not found or found.arrays != {name: layout(node) for name, node in describe(schema).items()}:
         writer.clear(schema)
     header = writer.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
