@@ -10,6 +10,7 @@ from chaoskit.cli.console import reporting
 
 
 def main() -> None:
+    """Runs the command line that the process was started with."""
     # Collecting the libraries' objects, as they are imported and at exit, is a quarter of a
     # small run's time.
     gc.set_threshold(50_000)

@@ -57,6 +57,7 @@ def perform(command: str, options: dict[str, Any]) -> None:
 
 
 def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
+    """Runs an analysis and prints its summary, or with --dry-run prints its cost."""
     from chaoskit.cells.planning import plan
     from chaoskit.runs.execute import Execution, default_path
 
@@ -75,7 +76,8 @@ def compute(kind: str, json: bool, plot: bool, **options: Any) -> None:
     files = {"store": str(store)}
     if plot:
         files["figure"] = _draw(store, GivenPlot())
-    header, took = store.header(), f"{time.monotonic() - began:.1f} s"
+    header = store.header()
+    took = f"{time.monotonic() - began:.1f} s"
     rows = [*describe(header.attributes), ("took", took), *files.items()]
     report.show(header.summary | files, rows, json)
 
@@ -182,8 +184,12 @@ def _draw(store: Store, given: GivenPlot) -> str:
     from chaoskit import drawing
 
     look = drawing.Look.of(given)
-    parts = look.view, (given.x or given.y) and "crop", look.bare and "bare"
-    ending = re.sub(r"[^\w-]", "-", "".join(f"-{part}" for part in parts if part))
+    parts = [look.view] if look.view else []
+    if given.x or given.y:
+        parts.append("crop")
+    if look.bare:
+        parts.append("bare")
+    ending = re.sub(r"[^\w-]", "-", "".join(f"-{part}" for part in parts))
     with _reading(store) as ds, outputs.file_for(ds, given.out, f"{ending}.png") as output:
         drawing.save(drawing.crop(ds, given.x, given.y), look, output.path, show_progress=True)
     return str(output.path)
@@ -191,7 +197,10 @@ def _draw(store: Store, given: GivenPlot) -> str:
 
 @contextlib.contextmanager
 def _reading(store: Store) -> Iterator["xr.Dataset"]:
-    """zarr's error for a bad checksum names no chunk, so on any surprise, look for one."""
+    """Yields the store as a Dataset. After an unexpected error, it looks for a damaged chunk.
+
+    zarr's own error for a bad checksum does not say which chunk it is.
+    """
     from chaoskit.store.dataset import open_dataset
 
     if not store.header().arrays:
@@ -207,7 +216,7 @@ def _reading(store: Store) -> Iterator["xr.Dataset"]:
 
 @contextlib.contextmanager
 def _blaming_edits(store: Store) -> Iterator[None]:
-    """A store without a record is taken at its word, and someone may have changed that."""
+    """Reports a malformed root as bad input, in a store that has no record to restore it from."""
     try:
         yield
     except InputError:
@@ -228,6 +237,11 @@ def _check(store: Store) -> IntegrityReport:
 
 
 def _raise_if_damaged(store: Store, integrity: IntegrityReport) -> None:
-    if bad := integrity.damaged + (integrity.missing if store.header().complete else []):
-        which = bad[0] + (f" and {len(bad) - 1:,} more" if len(bad) > 1 else "")
-        raise RunError(f"{store} is damaged, at {which}. To repair it: {store.how_to_finish()}")
+    bad = list(integrity.damaged)
+    if store.header().complete:
+        bad += integrity.missing
+    if bad:
+        more = f" and {len(bad) - 1:,} more" if len(bad) > 1 else ""
+        raise RunError(
+            f"{store} is damaged, at {bad[0]}{more}. To repair it: {store.how_to_finish()}"
+        )

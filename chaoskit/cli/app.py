@@ -14,6 +14,7 @@ from chaoskit.version import __version__
 
 
 def run(words: Sequence[str], **how: Any) -> None:
+    """Parses the arguments `words` and performs their subcommand. `how` is passed to typer."""
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -54,13 +55,14 @@ def chaoskit(
 
 
 def _subcommands() -> Iterator[tuple[str, str | None, dict[str, Option]]]:
+    """Each subcommand's name, help text and options."""
     running = options_of(RunOptions)
     for name, kind in KINDS.items():
         if kind.plan:
-            own = {key: o for key, o in options_of(kind.options).items() if key not in running}
+            of_kind = {key: o for key, o in options_of(kind.options).items() if key not in running}
             unused = options_of(ClusterOptions) if kind.series and not kind.map else ()
-            how = {key: option for key, option in running.items() if key not in unused}
-            yield name, kind.about or kind.options.__doc__, own | how | options_of(Report)
+            of_run = {key: option for key, option in running.items() if key not in unused}
+            yield name, kind.about or kind.options.__doc__, of_kind | of_run | options_of(Report)
     for name, group in READERS.items():
         yield name, group.__doc__, options_of(group)
 
@@ -72,6 +74,8 @@ def _help(docstring: str | None) -> dict[str, Any]:
 
 
 def _action(command: str, options: Mapping[str, Option]) -> Any:
+    """The function that typer calls for `command`, with a parameter for each option."""
+
     def act(**values: Any) -> None:
         from chaoskit.cli import actions
 

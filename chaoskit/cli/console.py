@@ -13,6 +13,7 @@ FAILED, BAD_INPUT = 1, 2
 
 
 def tell(text: str) -> None:
+    """Prints a line on stderr."""
     print(text, file=sys.stderr, flush=True)
 
 
@@ -24,10 +25,12 @@ class _Notes(logging.Handler):
 
 @contextlib.contextmanager
 def reporting() -> Iterator[None]:
+    """Prints notes and warnings within the block, and exits with a message on an error."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # an old console has no π
-    log, notes = logging.getLogger("chaoskit"), _Notes()
+    log = logging.getLogger("chaoskit")
+    notes = _Notes()
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     # A cluster's client logs tracebacks for faults that end in an error of ours anyway.

@@ -23,6 +23,7 @@ def advise(text: str) -> None:
 
 @contextlib.contextmanager
 def handled() -> Iterator[None]:
+    """Within the block, Ctrl-C or SIGTERM prints the advice and ends the process."""
     received: list[int] = []
     said = threading.Lock()
 
@@ -47,7 +48,7 @@ def handled() -> Iterator[None]:
     try:
         yield
     finally:
-        if received:  # whichever error a library has made of the interrupt
+        if received:  # a library may have turned the interrupt into another error
             os._exit(farewell())
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -13,16 +13,19 @@ from chaoskit.store.store import Store
 
 
 def remember(store: Store) -> None:
+    """Records `store` as the last result of the working folder, if the cache can be written."""
     with contextlib.suppress(OSError):
         _note().parent.mkdir(parents=True, exist_ok=True)
         _note().write_bytes(os.fsencode(str(store)))
 
 
 def or_last(path: str | None) -> Store:
+    """The store at `path`, or for None the result last run in the working folder."""
     if path is not None:
         return Store(backend_at(path))
     with contextlib.suppress(OSError):
-        if (note := _note().read_bytes()) and b"\0" not in note:
+        note = _note().read_bytes()
+        if note and b"\0" not in note:
             return Store(backend_at(os.fsdecode(note)))
     # The cache may have been emptied, or be read-only.
     roots = sorted(RESULTS.glob("*.zarr/zarr.json"), key=lambda root: root.stat().st_mtime)

@@ -17,6 +17,7 @@ _KEYS_LISTED = 10
 
 
 def show(facts: Mapping[str, Any], rows: Rows, as_json: bool) -> None:
+    """Prints `facts` as JSON, or else `rows` as two columns of text."""
     if as_json:
         print(json.dumps(facts, allow_nan=False))
         return
@@ -26,24 +27,29 @@ def show(facts: Mapping[str, Any], rows: Rows, as_json: bool) -> None:
 
 
 def files(paths: Mapping[str, Any], as_json: bool) -> None:
+    """Prints the paths that a command read and wrote."""
     show(paths, list(paths.items()), as_json)
 
 
 def film(facts: Mapping[str, Any], store: str, as_json: bool) -> None:
-    length = (
-        f"a still at {facts['at']:g} s"
-        if "at" in facts
-        else f"{facts['seconds']:.4g} s, {facts['frames']:,} frames at {facts['fps']:g} a second"
-    )
+    """Prints the scene, size, length and file of a film or a still."""
+    if "at" in facts:
+        length = f"a still at {facts['at']:g} s"
+    else:
+        length = (
+            f"{facts['seconds']:.4g} s, {facts['frames']:,} frames at {facts['fps']:g} a second"
+        )
     scene = f"{facts['scene']}, {facts['width']}x{facts['height']}: {length}"
     rows = [("scene", scene), ("store", store), ("file", facts["file"])]
     show({"store": store, **facts}, rows, as_json)
 
 
 def systems(found: Sequence[System], as_json: bool) -> None:
+    """Prints each system's states and parameters, with their defaults."""
     from chaoskit.systems import about
 
-    listing, rows = {}, []
+    listing = {}
+    rows = []
     for system in found:
         parts = {
             "states": {name: system.defaults[name] for name in system.states},
@@ -59,6 +65,7 @@ def systems(found: Sequence[System], as_json: bool) -> None:
 
 
 def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
+    """Prints the time and disk space that a run would take."""
     done = f", {facts['done_fraction']:.1%} of them done already" if facts["done_fraction"] else ""
     room = "" if facts["free_bytes"] is None else f", of {spell_bytes(facts['free_bytes'])} free"
     rows = [("cells", f"{facts['cells']:,}{done}")]
@@ -70,7 +77,9 @@ def estimate(facts: Mapping[str, Any], as_json: bool) -> None:
 
 
 def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: bool) -> None:
-    header, size = store.header(), integrity.nbytes
+    """Prints what a store holds, what condition it is in, and the command that makes it."""
+    header = store.header()
+    size = integrity.nbytes
     attributes = header.attributes
     arrays = {
         name: {
@@ -85,13 +94,15 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
     facts = {**attributes, "store": str(store), "bytes": size, "arrays": arrays}
     facts["command"] = header.run.command  # the stored text could say anything
     facts |= {"done_fraction": integrity.done_fraction, "missing": missing}
-    facts |= {"damaged": integrity.damaged} if checked or integrity.damaged else {}
+    if checked or integrity.damaged:
+        facts["damaged"] = integrity.damaged
     rows = [
         ("store", f"{store} ({spell_bytes(size)}, format {attributes['format_version']})"),
         ("kind", f"{attributes['kind']} of {attributes['system']['name']}"),
     ]
     if header.complete:
-        rows += describe(header.attributes) + [("warning", text) for text in attributes["warnings"]]
+        rows += describe(header.attributes)
+        rows += [("warning", text) for text in attributes["warnings"]]
     else:
         how = f"the command below, with --out {store}, goes on with it"
         rows.append(("unfinished", f"{integrity.done_fraction:.1%} done; {how}"))
@@ -100,7 +111,8 @@ def contents(store: Store, integrity: IntegrityReport, checked: bool, as_json: b
         rows.append(("checked", f"{len(integrity.present):,} files are sound{only}"))
     for label, keys in (("missing", missing), ("damaged", integrity.damaged)):
         more = f" and {len(keys) - _KEYS_LISTED:,} more" if len(keys) > _KEYS_LISTED else ""
-        rows += [(label, ", ".join(keys[:_KEYS_LISTED]) + more)] if keys else []
+        if keys:
+            rows.append((label, ", ".join(keys[:_KEYS_LISTED]) + more))
     for name, array in arrays.items():
         sizes = ", ".join(f"{dim}: {size}" for dim, size in array["sizes"].items())
         units = "" if array["units"] == "1" else f", in {array['units']}"
