@@ -41,13 +41,20 @@ class Motion:
                 f"That is too little motion to show for steps of {spell(integrator.dt)} s: raise "
                 "--speed or --t-max."
             )
-        self.every, self.first, self._names = every, first, [*quantities, CLOCK]
+        self.every = every
+        self.first = first
+        self._names = [*quantities, CLOCK]
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
-        self._solver, self._integrator = Solver(system, [sampler], integrator), integrator
+        self._solver = Solver(system, [sampler], integrator)
+        self._integrator = integrator
 
     def release(self, values: Values, horizon: float, kept: float = 0.0) -> "Motion":
-        """`horizon` is how far it will probably be watched, and `kept` how far it may look back."""
-        self._start, self._kept = values, math.ceil(kept / self.every) + 2
+        """Starts the motion from `values`, and returns it.
+
+        `horizon` is how far it will probably be watched, and `kept` how far it may look back.
+        """
+        self._start = values
+        self._kept = math.ceil(kept / self.every) + 2
         self._members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
         most = max(1, _VALUES_AT_ONCE // (self._members * len(self._names)))
         self._stretch = max(1, min(most, self._index(horizon) + 1))
@@ -66,20 +73,26 @@ class Motion:
         return Samples(self._names, self._table[..., first - offset : last + 1 - offset])
 
     def stretches(self, end: float) -> Iterator[Samples]:
-        """Up to `end`, or until every member has ended."""
+        """Yields the samples a stretch at a time, up to `end` or until all members have ended."""
         self._rewind()
-        while self._is_going and (left := self._index(end) + 1 - self._count) > 0:
+        while self._is_going:
+            left = self._index(end) + 1 - self._count
+            if left <= 0:
+                return
             yield Samples(self._names, self._advance()[..., :left])
 
     def _index(self, time: float) -> int:
         return max(0, math.floor((time - self.first) / self.every + 1e-6))
 
     def _rewind(self) -> None:
-        self._values, self._time, self._count = self._start, 0.0, 0
+        self._values = self._start
+        self._time = 0.0
+        self._count = 0
         self._is_going = True
         self._table = np.full((len(self._names), self._members, 0), np.nan)
 
     def _advance(self) -> Floats:
+        """Solves the next stretch, and returns its samples."""
         begin = max(self.first + self._count * self.every, self._time)
         end = self._integrator.first_step_from(begin + self._stretch * self.every)
         count = math.ceil((end - begin) / self.every - 1e-6)
@@ -89,11 +102,13 @@ class Motion:
         going = ends.status == Status.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
         self._values |= ends.low_parts
-        self._time, self._count = end, self._count + count
+        self._time = end
+        self._count += count
         self._is_going = bool(going.any())
 
         table = np.concatenate([self._table[..., -self._kept :], fresh.table], axis=2)
         if not going.all():
+            # A member that has ended repeats its last sample.
             known = np.isfinite(table[-1]) * np.arange(table.shape[2])
             table = np.take_along_axis(table, np.maximum.accumulate(known, axis=1)[None], axis=2)
         self._table = table

@@ -41,6 +41,8 @@ _CELLS_SEARCHED = 256  # along each side
 
 @dataclass(frozen=True)
 class Subject:
+    """A result's system, starts and integrator, to be shown from time `first` to `last`."""
+
     system: System
     values: Values
     """Every state is an array, with one value for each member."""
@@ -53,54 +55,58 @@ class Subject:
     def of(
         cls, ds: xr.Dataset, t_max: float | None, point: Mapping[str, float] | None = None
     ) -> "Subject":
-        """`point` is a place on a map. Without one, it is the `usual_place`."""
-        settings, kind = ds.attrs["settings"], ds.attrs["kind"]
+        """The subject of a result. On a map, it starts at `point`, or else the `usual_place`."""
+        settings = ds.attrs["settings"]
+        kind = ds.attrs["kind"]
         if not kind_named(kind).has_motion:
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
-        if (system := system_of(ds)).is_discrete:
+        system = system_of(ds)
+        if system.is_discrete:
             raise InputError(f"{system.name} is a discrete map, which has no motion to film.")
         find_starts = kind_named(kind).starts or stored_starts
         values = find_starts(ds, point or usual_place(ds))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
         first, length = span_of(ds)
-        if (length := t_max or length) > _LONGEST:
+        length = t_max or length
+        if length > _LONGEST:
             raise InputError(
                 f"A scene can show at most {_LONGEST:,.0f} s of motion, not {spell(length)}: "
                 "lower --t-max."
             )
-        if (last := first + length) - first <= 1e-9 * last:
+        last = first + length
+        if last - first <= 1e-9 * last:
             raise InputError(f"{spell(length)} s of motion is too little to show: raise --t-max.")
         return cls(system, values, _integrator(settings, last), first, last)
 
     @property
     def members(self) -> int:
+        """The number of starts."""
         return len(self.values[self.system.states[0]])
 
     def member(self, index: int) -> "Subject":
+        """This subject with only one of its starts."""
         return replace(self, values=select(self.values, [index]))
 
     def with_an_arm(self) -> "Subject":
-        """A system that has one angle and no geometry is taken for a pendulum."""
+        """This subject, drawn as a pendulum if its system has one angle and no geometry."""
         if self.system.presentation.joints or len(self.system.angles) != 1:
             return self
         angle = symbol(self.system.angles[0])
-        system = replace(
-            self.system,
-            presentation=replace(
-                self.system.presentation, joints=((sin(angle), -cos(angle)),), bobs=(ONE,)
-            ),
-        )
-        return replace(self, system=system)
+        joint = sin(angle), -cos(angle)
+        presentation = replace(self.system.presentation, joints=(joint,), bobs=(ONE,))
+        return replace(self, system=replace(self.system, presentation=presentation))
 
     def motion(self, quantities: Mapping[str, Expr], every: float, kept: float = 0.0) -> Motion:
+        """The motion of `quantities`, sampled `every` so often. `kept` is how far it looks back."""
         every = min(every, max(self.last - self.first, self.integrator.dt or 0))
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
         return motion.release(self.values, self.last, kept)
 
     def ranges(self, quantities: Mapping[str, Expr]) -> dict[str, Floats]:
-        """The least and the greatest of each, and of CLOCK, over some members."""
-        some = select(self.values, slice(None, None, -(-self.members // _MEMBERS_MEASURED)))
+        """The least and greatest value of each quantity, and of CLOCK, over some members."""
+        stride = math.ceil(self.members / _MEMBERS_MEASURED)
+        some = select(self.values, slice(None, None, stride))
         every = min(0.02, (self.last - self.first) / 100)
         motion = Motion(self.system, quantities, self.integrator, every, self.first)
         low, high = np.full((2, len(quantities) + 1), np.nan)
@@ -118,16 +124,17 @@ class Subject:
 
     @functools.cached_property
     def plane(self) -> tuple[str, str]:
-        """The two states that show it best."""
+        """The two states that show the motion best."""
         system = self.system
         coordinates = list(system.mechanics.velocities) or list(system.angles or system.states[:1])
         if system.walking:
             return system.states[0], system.states[1]
-        return coordinates[0], coordinates[1] if len(coordinates) > 1 else system.states[-1]
+        second = coordinates[1] if len(coordinates) > 1 else system.states[-1]
+        return coordinates[0], second
 
     @property
     def points(self) -> tuple[tuple[Expr, ...], ...]:
-        """Its joints, or for want of any, its place in that plane."""
+        """The system's joints, or if it has none, its position in `plane`."""
         return self.system.presentation.joints or (tuple(map(symbol, self.plane)),)
 
 
@@ -144,16 +151,17 @@ def usual_place(ds: xr.Dataset) -> dict[str, float]:
     dims = [str(dim) for dim in ds.status.dims]
     if not isinstance(form_of(ds.attrs), Map) or not dims or has_members(ds):
         return {}
-    defaults, place = system_of(ds).defaults, {}
+    defaults = system_of(ds).defaults
+    place = {}
     for dim in reversed(dims):
-        centres, usual = ds[dim].to_numpy(), defaults.get(dim, math.nan)
+        centres = ds[dim].to_numpy()
+        usual = defaults.get(dim, math.nan)
         is_there = usual in centres if is_list(ds[dim]) else centres[0] <= usual <= centres[-1]
         place[dim] = float(usual if is_there else centres[len(centres) // 2])
     if ds.status.sel(place, method="nearest") != Status.NO_SUCH_START:
         return place
-    coarse = ds.status.isel(
-        {d: slice(None, None, -(-ds.sizes[d] // _CELLS_SEARCHED)) for d in dims}
-    )
+    strides = {dim: math.ceil(ds.sizes[dim] / _CELLS_SEARCHED) for dim in dims}
+    coarse = ds.status.isel({dim: slice(None, None, stride) for dim, stride in strides.items()})
     off_centre = np.abs(np.indices(coarse.shape).T - np.divide(coarse.shape, 2)).sum(axis=-1).T
     best = np.where(coarse == Status.NO_SUCH_START, math.inf, off_centre).argmin()
     cell = coarse[np.unravel_index(best, coarse.shape)]
@@ -162,28 +170,36 @@ def usual_place(ds: xr.Dataset) -> dict[str, float]:
 
 def span_of(ds: xr.Dataset) -> tuple[float, float]:
     """When the motion that is worth showing begins, and how long it lasts."""
-    form, settings = form_of(ds.attrs), ds.attrs["settings"]
+    form = form_of(ds.attrs)
+    settings = ds.attrs["settings"]
     if isinstance(form, Series) and form.samples_motion and "time" in ds.dims:
         return float(ds.time[0]), float(ds.time[-1] - ds.time[0])
     return settings.get("transient", 0.0), min(settings.get("t_max", _GLIMPSE), _GLIMPSE)
 
 
 def _integrator(settings: Mapping[str, Any], end: float) -> Integrator:
-    name, dt, tol = settings["integrator"], settings.get("dt"), settings.get("tol")
+    name = settings["integrator"]
+    dt = settings.get("dt")
+    tol = settings.get("tol")
     if isinstance(name, list):  # a table of several methods
-        name, dt, tol = DEFAULT_METHOD, None, TRAJECTORY_TOL
+        name = DEFAULT_METHOD
+        dt = None
+        tol = TRAJECTORY_TOL
     precision = precision_named(settings.get("precision"))
     if settings.get("refine"):  # its first run is not the motion that the map holds
-        name, dt, precision = METHOD_PAST_FLOAT64, None, DOUBLE_DOUBLE
+        name = METHOD_PAST_FLOAT64
+        dt = None
+        precision = DOUBLE_DOUBLE
         tol = precision.tightest_tol
     budget = max(settings.get("max_steps", 0), step_budget(end)) if tol else None
     return Integrator(name, dt, tol, budget, precision, settings.get("max_dt") if tol else None)
 
 
 def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
-    """Those of the members, of the `place` on a map, or else the first."""
+    """The start values of a result's members, of the `place` on a map, or of its first cell."""
     varied = varied_in(ds, place)
-    first, settings = first_start(ds, varied), ds.attrs["settings"]
+    first = first_start(ds, varied)
+    settings = ds.attrs["settings"]
     if not _is_paired(settings):
         return first.values() | varied
     sweeps = [Sweep.parse(settings[key], key) for key in "xy" if key in settings]
@@ -206,9 +222,11 @@ def varied_in(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
 
 
 def first_start(ds: xr.Dataset, varied: Values) -> Starts:
+    """A result's first start, from its settings and the first of each of the `varied` values."""
     settings = ds.attrs["settings"]
     values = {**settings["set"], **{name: np.ravel(x)[0] for name, x in varied.items()}}
-    system, solve = system_of(ds), settings.get("solve")
+    system = system_of(ds)
+    solve = settings.get("solve")
     if _is_paired(settings):  # the store has rounded the states that were worked out
         values.pop(solve, None)
         for momentum in system.replaced_by_momenta.keys() & values.keys():

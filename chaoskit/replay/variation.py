@@ -22,6 +22,8 @@ HORIZON = "t_max"
 
 @dataclass(frozen=True)
 class Variation:
+    """A stored map, with the setting `name` varied between two `ends`."""
+
     ds: xr.Dataset
     name: str
     ends: tuple[float, float]
@@ -30,6 +32,7 @@ class Variation:
 
     @classmethod
     def of(cls, ds: xr.Dataset, spec: Any, device: str | None) -> "Variation":
+        """The variation of the map `ds` that `spec`, the value of --vary, asks for."""
         parts = spec.replace("=", ":", 1).split(":") if isinstance(spec, str) else list(spec)
         if len(parts) < 3 or parts[3:] not in ([], ["log"]):
             raise InputError(f"--vary takes NAME=LOW:HIGH, or NAME=LOW:HIGH:log, not '{spec}'.")
@@ -51,15 +54,21 @@ class Variation:
         return variation
 
     def value_at(self, share: float) -> float:
+        """The setting's value at this share of the way from its first end to its last."""
         first, last = self.ends
-        between = first * (last / first) ** share if self.is_log else first + share * (last - first)
-        value = last if share == 1 else float(between)
-        counts = self.name == HORIZON and self.ds.attrs["system"].get("discrete")
-        return float(round(value)) if counts else value
+        if share == 1:
+            value = last
+        elif self.is_log:
+            value = float(first * (last / first) ** share)
+        else:
+            value = float(first + share * (last - first))
+        counts_iterations = self.name == HORIZON and self.ds.attrs["system"].get("discrete")
+        return float(round(value)) if counts_iterations else value
 
     def analysis(self, value: float, most: tuple[int, int]) -> MapAnalysis:
-        """On the map's own cells, or on every so many of them, to have no more than `most`."""
-        ds, settings = self.ds, dict(self.ds.attrs["settings"])
+        """The map planned at `value`, with its cells thinned to `most` rows and columns."""
+        ds = self.ds
+        settings = dict(self.ds.attrs["settings"])
         for key in ("grid", "verify"):
             settings.pop(key, None)
         for key, dim, count in zip("yx", ds["status"].dims, most, strict=True):
@@ -74,10 +83,12 @@ class Variation:
         else:  # an energy or a momentum takes the place of a velocity that was left at its default
             free = {v: system.defaults[v] for v in system.mechanics.velocities.values()}
             fixed = {name: x for name, x in settings["set"].items() if free.get(name) != x}
-            settings["set"] = fixed | {self.name: repr(value) + "rad" * self._is_angle}
+            unit = "rad" if self._is_angle else ""
+            settings["set"] = fixed | {self.name: repr(value) + unit}
         return cast(MapAnalysis, plan(ds.attrs["kind"], **settings, device=self.device))
 
     def view(self, value: float, most: tuple[int, int], threads: Threads) -> View:
+        """The map computed at `value`, with the stored map's orientation and attractor numbers."""
         view = View(self.analysis(value, most), threads)
         turned = [dim for dim in view.ds.dims if self.ds[dim][0] > self.ds[dim][-1]]
         view.ds = view.ds.isel(dict.fromkeys(turned, slice(None, None, -1)))
@@ -93,21 +104,25 @@ class Variation:
 
 def _as_numbered_in(stored: xr.Dataset, view: View) -> np.ndarray:
     """Each attractor takes the number of the stored one that is nearest, so it keeps its colour."""
-    system, totals = stored.attrs["system"], view.totals()
-    ours, theirs = (
-        np.column_stack(
-            [
-                _middle(np.asarray(arrays[f"attractor_{name}"]), name in system["angles"])
-                for name in system["states"]
-            ]
-        )
-        for arrays in (totals, stored)
-    )
+    system = stored.attrs["system"]
+    totals = view.totals()
+
+    def centres(arrays: Any) -> np.ndarray:
+        columns = [
+            _middle(np.asarray(arrays[f"attractor_{name}"]), name in system["angles"])
+            for name in system["states"]
+        ]
+        return np.column_stack(columns)
+
+    ours = centres(totals)
+    theirs = centres(stored)
     gaps = np.linalg.norm(ours[:, None] - theirs, axis=2)
     numbers = np.zeros(len(ours) + 1, dtype=np.int64)
     for _ in range(min(gaps.shape)):
-        own, other = np.unravel_index(gaps.argmin(), gaps.shape)
-        numbers[own + 1], gaps[own], gaps[:, other] = other + 1, math.inf, math.inf
+        row, column = np.unravel_index(gaps.argmin(), gaps.shape)
+        numbers[row + 1] = column + 1
+        gaps[row] = math.inf
+        gaps[:, column] = math.inf
     new = 1 + np.flatnonzero(numbers[1:] == 0)
     numbers[new] = len(theirs) + 1 + np.arange(len(new))
     return numbers

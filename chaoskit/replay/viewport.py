@@ -28,6 +28,8 @@ _CELLS_AT_ONCE, _CELLS_FOR_A_GPU = 4096, 2**17
 
 @dataclass(frozen=True)
 class Window:
+    """A rectangle on a map."""
+
     x: Span
     y: Span
 
@@ -45,6 +47,7 @@ class MapSource:
 
     @classmethod
     def of(cls, ds: xr.Dataset, device: str | None = None) -> "MapSource":
+        """The source of the map `ds`. Raises unless its axes are two linear ranges."""
         axes = [ds[dim] for dim in reversed(ds["status"].dims)]
         if len(axes) != 2 or any(a.attrs.get("spacing") != "linear" or a.size < 2 for a in axes):
             raise InputError(
@@ -77,9 +80,10 @@ class MapSource:
         return float(np.spacing(np.array(size, dtype=self.precision.dtype)))
 
     def analysis(self, window: Window, shape: tuple[int, int]) -> MapAnalysis:
+        """The map planned over `window`, with `shape` rows and columns."""
         x, y = (self.names[0], *window.x), (self.names[1], *window.y)
-        own = {"x": x, "y": y, "grid": shape[::-1], "device": self.device}
-        planned = plan(self.kind, **{**self.settings, **own})
+        of_window = {"x": x, "y": y, "grid": shape[::-1], "device": self.device}
+        planned = plan(self.kind, **{**self.settings, **of_window})
         assert isinstance(planned, MapAnalysis)
         if isinstance(planned, LearningMap):
             planned.whole = lambda: self._whole
@@ -112,18 +116,20 @@ class View:
         self.ds = xr.Dataset(cells, {axis.name: axis.centres for axis in starts.axes})
 
     def summary(self) -> Summary:
-        """With how far it can be trusted."""
+        """The map's summary, which says how far it can be trusted."""
         return self._analysis.summarise(self._statistics)
 
     def totals(self) -> Arrays:
+        """The arrays that describe the map as a whole."""
         return self._analysis.totals(self._statistics)
 
     @functools.cached_property
     def _statistics(self) -> TileStatistics:
-        analysis, tiling, statistics = self._analysis, self._analysis.tiling, TileStatistics()
+        analysis = self._analysis
+        tiling = self._analysis.tiling
+        statistics = TileStatistics()
         for tile in tiling.tiles():
             cells = tiling.cells(tile)
-            statistics += analysis.statistics(
-                tile, {name: a[cells] for name, a in self._arrays.items()}
-            )
+            arrays = {name: values[cells] for name, values in self._arrays.items()}
+            statistics += analysis.statistics(tile, arrays)
         return statistics
