@@ -82,7 +82,8 @@ class Page:
         return webbrowser.open(self.path.absolute().as_uri())
 
     def __repr__(self) -> str:
-        return f"<a web page, {f'in {self.path}' if self.path else 'which out=FILE would save'}>"
+        place = f"in {self.path}" if self.path else "which out=FILE would save"
+        return f"<a web page, {place}>"
 
     def _repr_html_(self) -> str:
         return _FRAME.format(html.escape(self.text))
@@ -96,7 +97,8 @@ def is_in_a_notebook() -> bool:
 
 def check_destination(out: PathLike) -> Path:
     """The path that `out` names. Raises unless it is that of a web page."""
-    if (path := user_path(out)).suffix.lower() not in (".html", ".htm"):
+    path = user_path(out)
+    if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"explore writes a web page, so its file must end in .html, unlike {out}.")
     return path
 
@@ -117,13 +119,14 @@ def _source(name: str) -> str:
 
 
 def _bundled(name: str, seen: set[str]) -> str:
-    """A module, with each one that it imports in the place of the first import of that."""
+    """A JavaScript module's text, with each import replaced by that module, once."""
     if name in seen:
         return ""
     seen.add(name)
-    return _IMPORT.sub(lambda x: _bundled(x[1], seen), re.sub("(?m)^export ", "", _source(name)))
+    text = re.sub("(?m)^export ", "", _source(name))
+    return _IMPORT.sub(lambda match: _bundled(match[1], seen), text)
 
 
 def _packed(data: bytes) -> str:
-    """Nothing in it can be taken for markup, whatever a user's names may be."""
+    """`data` compressed, as base64, so that no name of a user's can be taken for markup."""
     return base64.b64encode(zlib.compress(data)).decode()

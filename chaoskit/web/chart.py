@@ -25,7 +25,7 @@ _ROOM = 2**20  # bytes, for the cells of the first view and as many more as fit
 
 
 def described(ds: xr.Dataset, computing: Computing) -> tuple[dict[str, Any], bytes]:
-    """With the stored cells, as one array of float64 after another."""
+    """The facts that a page shows of a map, and its cells, as one float64 array after another."""
     dims = [axis.name for axis in computing.starts.axes]
     ds = ds.transpose(*dims, ...)
     colourings = maps.colourings(ds, Look(view="status"))  # any, so that each has its own title
@@ -41,9 +41,11 @@ def described(ds: xr.Dataset, computing: Computing) -> tuple[dict[str, Any], byt
     for _, view in views[1:]:
         more = list(dict.fromkeys([*arrays, *_arrays_of(view)]))
         is_needed = not set(_arrays_of(view)) <= set(computing.arrays)
-        arrays = more if is_needed or len(zlib.compress(cells(more), 1)) < _ROOM else arrays
+        if is_needed or len(zlib.compress(cells(more), 1)) < _ROOM:
+            arrays = more
 
-    place, times = _first_start(ds, computing), getattr(form_of(ds.attrs), "times", None)
+    place = _first_start(ds, computing)
+    times = getattr(form_of(ds.attrs), "times", None)
     facts = {
         "system": ds.attrs["system"]["name"]
         + (", backward in time" if computing.settings.get("backward") else ""),
@@ -65,8 +67,9 @@ def described(ds: xr.Dataset, computing: Computing) -> tuple[dict[str, Any], byt
 
 
 def _first_start(ds: xr.Dataset, computing: Computing) -> dict[str, float]:
-    """The usual one, unless that would stay at rest."""
-    place, starts = usual_place(ds), computing.starts
+    """The place where the page starts: the usual one, unless the system would rest there."""
+    place = usual_place(ds)
+    starts = computing.starts
     rates = BatchFunction(list(starts.system.rhs.values()))
     if starts.derived or rates({**starts.fixed, **place}).any():
         return place
@@ -82,7 +85,7 @@ def _axis(coordinate: xr.DataArray, computing: Computing) -> dict[str, Any]:
 
 
 def _span(coordinate: xr.DataArray, computing: Computing) -> list[float]:
-    """Its cells' outer edges. A list is laid out by its values' places."""
+    """The outer edges of an axis's cells. A list's cells lie at whole numbers."""
     (axis,) = (axis for axis in computing.starts.axes if axis.name == coordinate.name)
     if is_list(coordinate):
         return [0, coordinate.size]
@@ -100,7 +103,8 @@ def _arrays_of(view: Colouring) -> list[str]:
 
 
 def _view(ds: xr.Dataset, view: Colouring) -> dict[str, Any]:
-    facts, scale = ds[view.variable].attrs, view.scale
+    facts = ds[view.variable].attrs
+    scale = view.scale
     return {
         "title": without_tex(view.title) + (", shaded by time" if view.shading else ""),
         "arrays": _arrays_of(view),
@@ -115,13 +119,13 @@ def _view(ds: xr.Dataset, view: Colouring) -> dict[str, Any]:
         },
         "categories": [
             {
-                "label": without_tex(each.label),
-                "variable": each.variable,
-                "codes": list(map(int, each.codes)),
-                "colour": [round(255 * x) for x in to_rgb(each.colour)],
-                "isListed": each.is_listed,
+                "label": without_tex(category.label),
+                "variable": category.variable,
+                "codes": list(map(int, category.codes)),
+                "colour": [round(255 * x) for x in to_rgb(category.colour)],
+                "isListed": category.is_listed,
             }
-            for each in view.categories
+            for category in view.categories
         ],
         "shading": view.shading and _view(ds, view.shading) | {"depth": DEEPEST_SHADE},
         "showsEveryValue": view.shows_every_value,
@@ -129,7 +133,8 @@ def _view(ds: xr.Dataset, view: Colouring) -> dict[str, Any]:
 
 
 def _trust(ds: xr.Dataset, computing: Computing) -> str:
-    if (fraction := ds.attrs.get("converged_fraction")) is None:
+    fraction = ds.attrs.get("converged_fraction")
+    if fraction is None:
         return ""
     finding = f"{percent(fraction)} of its cells checked agree with {computing.facts['check']}."
     return " ".join([finding, *ds.attrs.get("warnings", ())])

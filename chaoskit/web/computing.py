@@ -34,22 +34,29 @@ _FOR_THE_STORE_ALONE = "precision", "verify", "refine", "classify", "classify_ti
 
 
 class Computing:
+    """Compiles a map's cell into `module`, and describes it for the page."""
+
     def __init__(self, ds: xr.Dataset, module: Module) -> None:
-        self._ds, self._module, self.settings = ds, module, ds.attrs["settings"]
+        self._ds = ds
+        self._module = module
+        self.settings = ds.attrs["settings"]
         self._store = _shareable(source_of(ds))
         self.precision = precision_named(self.settings.get("precision"))
         self.analysis, self._can_compute = self._in_float64()
-        self.starts, self.integration = self.analysis.starts, self.analysis.integration
+        self.starts = self.analysis.starts
+        self.integration = self.analysis.integration
         self.names = [*(axis.name for axis in reversed(self.starts.axes)), *self.starts.fixed]
         self.arrays: list[str] = []
         """Those that the page can compute."""
         if isinstance(self.analysis, Basins):
             self.analysis.find_again(self._cells_of_attractor)
         levels = dict(self._each_level())
-        self.methods, self._levels = list(levels), list(levels.values())
+        self.methods = list(levels)
+        self._levels = list(levels.values())
 
     @property
     def facts(self) -> dict[str, Any]:
+        """What the page's script needs to compute the map and to show its command."""
         values = map(self.value, self.starts.fixed)
         return {
             "values": sorted(values, key=lambda value: not value["isParameter"]),
@@ -64,6 +71,7 @@ class Computing:
         }
 
     def value(self, name: str) -> dict[str, Any]:
+        """The description of one start value or parameter, for the page's controls."""
         system = self.starts.system
         # Left out of a command, these would be swept, or follow from others.
         is_needed = name in system.angles or (system.walking and name in system.states)
@@ -95,21 +103,31 @@ class Computing:
             yield "It seeks the attractors anew, so their numbers and times to settle may differ."
 
     def _in_float64(self) -> tuple[FlowMap, bool]:
-        """And whether that could be planned: an offset, for one, may be too small for it."""
+        """The map planned in float64 and True, or as stored and False if that is refused.
+
+        An offset, for one, may be too small for float64.
+        """
         kind = self._ds.attrs["kind"]
-        own = {key: x for key, x in self.settings.items() if key not in _FOR_THE_STORE_ALONE}
-        if own.get("tol", 1) < FLOAT64.tightest_tol:
-            own |= {"integrator": DEFAULT_METHOD, "tol": TOLERANCES_TO_TRY[FLOAT64][-1]}
+        settings = {key: x for key, x in self.settings.items() if key not in _FOR_THE_STORE_ALONE}
+        if settings.get("tol", 1) < FLOAT64.tightest_tol:
+            settings |= {"integrator": DEFAULT_METHOD, "tol": TOLERANCES_TO_TRY[FLOAT64][-1]}
         try:
-            return cast(FlowMap, plan(kind, **own)), True
+            return cast(FlowMap, plan(kind, **settings)), True
         except InputError:
             return cast(FlowMap, plan(kind, **self.settings)), False
 
     def _each_level(self) -> Iterator[tuple[Integrator, dict[str, Any]]]:
-        """The map's own method, and then a tight one, if that is not it."""
-        own, tight = self.integration.integrator, adaptive(self.integration, _TIGHT)
-        for method in [own] if own.iterates or (own.tol or 1) <= _TIGHT else [own, tight]:
-            if not self._can_compute or (run := self._recipe(method)) is None:
+        """Each level of accuracy: the map's method, and then a tight one if that is looser."""
+        usual = self.integration.integrator
+        tight = adaptive(self.integration, _TIGHT)
+        methods = [usual]
+        if not usual.iterates and (usual.tol or 1) > _TIGHT:
+            methods.append(tight)
+        for method in methods:
+            if not self._can_compute:
+                return
+            run = self._recipe(method)
+            if run is None:
                 return
             settings = {**self.analysis.run.settings, "dt": None}
             settings |= replace(self.integration, integrator=method).settings
@@ -122,34 +140,40 @@ class Computing:
     def _recipe(self, integrator: Integrator) -> dict[str, Any] | None:
         recipe = PageRecipe(self.names)
         values = self.starts.traced(recipe.given)
-        if (cell := self.analysis.cell(recipe, values, integrator)) is None:
+        cell = self.analysis.cell(recipe, values, integrator)
+        if cell is None:
             return None
-        outputs, self.arrays = dict[str, Scalar](cell.arrays), list(cell.arrays)
-        if (solved := values.get(self.starts.solved or "")) is not None:
+        outputs = dict[str, Scalar](cell.arrays)
+        self.arrays = list(cell.arrays)
+        solved = values.get(self.starts.solved or "")
+        if solved is not None:
             for name, value in cell.arrays.items():
                 fill = float(self.analysis.results[name].fill)
                 blank = Status.NO_SUCH_START if name == "status" else fill
-                outputs[name] = where(solved <= solved, value, blank)
+                outputs[name] = where(solved <= solved, value, blank)  # false only for NaN
         for number, (value, within, _) in enumerate(cell.compared.values()):
             outputs |= {f"@value{number}": value, f"@within{number}": within}
         outputs["@is open"] = cell.is_open
-        spreads = [each.of_the_spread for each in cell.compared.values()]
+        spreads = [compared.of_the_spread for compared in cell.compared.values()]
         return self._module.add(recipe, outputs) | {"spreads": spreads}
 
     def _command(self, settings: Mapping[str, Any]) -> str:
-        """Less what the view decides. A store stands in for the file of a user's own system."""
-        own = {key: value for key, value in settings.items() if key not in _OF_THE_VIEW}
-        if self._store and not isinstance(own["system"], str):
-            own["system"] = self._store
-        return Run(self._ds.attrs["kind"], own).command
+        """The command for `settings`, without the options that the page's view decides.
+
+        A store stands in for the file of a user's own system.
+        """
+        kept = {key: value for key, value in settings.items() if key not in _OF_THE_VIEW}
+        if self._store and not isinstance(kept["system"], str):
+            kept["system"] = self._store
+        return Run(self._ds.attrs["kind"], kept).command
 
     def _cells_of_attractor(self, number: int) -> Cells:
         numbers = self._ds["attractor"].transpose(*self.starts.dims)
         found = np.nonzero(numbers.to_numpy() == number)
-        places = [
-            np.searchsorted(axis.centres, numbers[axis.name].to_numpy()[own]).clip(0, axis.size - 1)
-            for axis, own in zip(self.starts.axes, found, strict=True)
-        ]
+        places = []
+        for axis, indices in zip(self.starts.axes, found, strict=True):
+            centres = numbers[axis.name].to_numpy()[indices]
+            places.append(np.searchsorted(axis.centres, centres).clip(0, axis.size - 1))
         return np.asarray(np.ravel_multi_index(places, self.starts.shape))
 
 
@@ -160,7 +184,8 @@ def _shareable(store: str | None) -> str | None:
     """
     if store is None or "://" in store:
         return None
-    path, here = Path(os.path.normpath(store)), Path.cwd()
+    path = Path(os.path.normpath(store))
+    here = Path.cwd()
     if here == here.parent or not path.is_relative_to(here):
         return None
     near = path.relative_to(here)
