@@ -29,6 +29,8 @@ _BYTES_OF_ANY_TABLE, _BYTES_OF_A_CELL = 2**24, 256
 
 @dataclass
 class Output:
+    """The file that a figure, film, table or page goes to."""
+
     path: Path
     """Where to write, and afterwards where the file is."""
 
@@ -48,15 +50,17 @@ def file_for(ds: "xr.Dataset", given: PathLike | None, ending: str) -> Iterator[
 def default_file(ds: "xr.Dataset", store: str | None, ending: str) -> Iterator[Output]:
     """A file named as `store` is, with `ending`. A result with no store goes by its kind."""
     usual = _beside(store or str(RESULTS / ds.attrs["kind"]), ending)
-    output, taken = Output(usual), []
+    output = Output(usual)
+    taken = []
     while not _may_take(output.path, ds):
         taken.append(output.path)
         output.path = usual.with_stem(f"{usual.stem}-{len(taken) + 1}")
     yield output
     # Without the cache, an earlier output is still known by having the very same bytes.
-    if twin := next((path for path in taken if _are_alike(path, output.path)), None):
+    identical = next((path for path in taken if _are_alike(path, output.path)), None)
+    if identical:
         output.path.unlink()
-        output.path = twin
+        output.path = identical
     _remember(output.path)
     if output.path != usual:
         log.info(f"{usual} is kept, since it may be yours. This one is {output.path}.")
@@ -72,7 +76,7 @@ def check_is_no_input(path: Path, ds: "xr.Dataset") -> None:
 
 
 def _beside(store: str, ending: str) -> Path:
-    """For a store at a URL, in the working folder."""
+    """The path beside `store` with this ending. For a URL, it is in the working folder."""
     folder = Path(store.rpartition("/")[2] if "://" in store else store)
     folder = folder.resolve() if folder.name in ("", "..") else folder
     return folder.with_name(folder.name.removesuffix(".zarr") + ending)
@@ -103,6 +107,7 @@ def _remember(path: Path) -> None:
 
 
 def _note_of(path: Path) -> Path:
+    """The cache's marker for a file of this name and content."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(os.fsencode(path.name))
@@ -110,7 +115,7 @@ def _note_of(path: Path) -> Path:
 
 
 def _is_table_of_starts(path: Path, ds: "xr.Dataset") -> bool:
-    """A store holds no paths, so the file is known by its columns: under any name, edited too."""
+    """Whether `path` has the columns of the starts of `ds`. A store holds no path to compare."""
     columns = [array for array in ds.variables.values() if "column" in array.attrs]
     if not columns or not os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
         return False

@@ -46,26 +46,31 @@ _LONGEST_STEP = 12  # times a typical one
 
 @dataclass(frozen=True)
 class EarlierMap:
+    """The map that is extended, as a store or a Dataset."""
+
     header: Header
     source: "Store | xr.Dataset"
 
     @classmethod
     def of(cls, given: Any, kind: str, storage_options: Mapping[str, Any] | None) -> "EarlierMap":
+        """The map `given` to --extend. Raises unless it is a whole result of this `kind`."""
         if hasattr(given, "data_vars"):
             if not Header.is_ours(given.attrs):
                 raise InputError("extend= takes a store, or a chaoskit result with its attributes.")
             check_run(given.attrs, "The map in extend=")
             earlier = cls(Header(given.attrs), given)
             is_whole = all(
-                name in given and list(given[name].shape) == own["shape"]
-                for name, own in earlier.header.arrays.items()
+                name in given and list(given[name].shape) == layout["shape"]
+                for name, layout in earlier.header.arrays.items()
             )
         else:
             is_remote = "://" in str(given)
             store = Store(backend_at(given, storage_options if is_remote else None))
-            earlier, is_whole = cls(store.header(), store), store.is_as_written()
+            earlier = cls(store.header(), store)
+            is_whole = store.is_as_written()
             warn_of_disagreement(store)
-        if (found := earlier.header.run.kind) != kind:
+        found = earlier.header.run.kind
+        if found != kind:
             raise InputError(f"{earlier} is a result of {found}, which {kind} cannot extend.")
         if unknown := earlier.settings.keys() - kind_named(kind).options.__annotations__.keys():
             raise InputError(
@@ -89,30 +94,32 @@ class EarlierMap:
     def options_with(
         self, options: Mapping[str, Any], resolve: Callable[..., Mapping[str, Any]]
     ) -> dict[str, Any]:
-        """Its own settings, under those that are given. `resolve` makes settings of options."""
+        """The map's settings, overridden by `options`. `resolve` turns options into settings."""
         given = {key: x for key, x in options.items() if x is not None and x is not False}
-        own = dict(self.settings)
-        if "starts" in own:
-            own["starts"] = self.source if isinstance(self.source, Store) else given.get("starts")
-            if own["starts"] is None:
+        stored = dict(self.settings)
+        if "starts" in stored:
+            if isinstance(self.source, Store):
+                stored["starts"] = self.source
+            elif "starts" in given:
+                stored["starts"] = given["starts"]
+            else:
                 raise InputError("To extend a Dataset of a table of starts, give starts= again.")
         for key in ("max_steps", "t_max"):  # a default grows with the horizon
-            without = {name: value for name, value in own.items() if name != key}
-            if key not in own or (key == "t_max" and "steps" not in own):
+            without = {name: value for name, value in stored.items() if name != key}
+            if key not in stored or (key == "t_max" and "steps" not in stored):
                 continue
             default = resolve(**without)[key]
             # Another version's default may have been lower.
-            is_lower = key == "max_steps" and own[key] < default
-            if own[key] == default or (is_lower and not self.header.is_of_this_version):
-                own = without
-        return own | given
+            is_lower = key == "max_steps" and stored[key] < default
+            if stored[key] == default or (is_lower and not self.header.is_of_this_version):
+                stored = without
+        return stored | given
 
     def check_leads_to(self, run: Run) -> None:
+        """Raises unless `run` differs from this map only by higher limits."""
         old, new = self.settings, run.settings
-        theirs, ours = (
-            Run(run.kind, {key: x for key, x in each.items() if key not in _LIMITS})
-            for each in (old, new)
-        )
+        theirs = Run(run.kind, {key: value for key, value in old.items() if key not in _LIMITS})
+        ours = Run(run.kind, {key: value for key, value in new.items() if key not in _LIMITS})
         if theirs != ours:
             differing = " ".join(ours.differences(theirs)[:4]) or "these options"
             raise InputError(
@@ -120,16 +127,18 @@ class EarlierMap:
                 "Leave that out, or leave out --extend."
             )
         limits = [key for key in _LIMITS if key in old]
-        for key in (key for key in limits if new[key] < old[key]):
-            raise InputError(
-                f"{self} has {flag_of(key)} {spell(old[key])}, which --extend cannot lower to "
-                f"{spell(new[key])}."
-            )
+        for key in limits:
+            if new[key] < old[key]:
+                raise InputError(
+                    f"{self} has {flag_of(key)} {spell(old[key])}, which --extend cannot lower to "
+                    f"{spell(new[key])}."
+                )
         if all(new[key] == old[key] for key in limits):
             key = "steps" if "steps" in old else "t_max"
             raise InputError(f"To extend {self}, give {flag_of(key)} above its {spell(old[key])}.")
 
     def check_is_apart_from(self, out: Store) -> None:
+        """Raises if writing to `out` would change this map."""
         if out.backend.lies_in(self._backend):
             raise InputError(f"--extend leaves {self} as it is: choose another --out.")
 
@@ -143,9 +152,13 @@ class EarlierMap:
             return Backend()
 
     def check_is_of(self, starts: Starts) -> None:
+        """Raises if a Dataset's cells are not in the order of `starts`.
+
+        It also says so if another version made the map, since no cell is then copied.
+        """
         if not isinstance(self.source, Store):
             labels = starts.coordinates()[1].items()
-            is_in_order = all(np.array_equal(self.source[name], own) for name, own in labels)
+            is_in_order = all(np.array_equal(self.source[name], values) for name, values in labels)
             if not is_in_order or self.source["status"].dims != starts.dims:
                 raise InputError(f"{self} has been rearranged, so it cannot be extended.")
         if not self.header.is_of_this_version:
@@ -155,7 +168,7 @@ class EarlierMap:
             )
 
     def unaffected_until(self, starts: Starts, integration: Integration) -> float:
-        """No step that began before this time was cut short by the old horizon."""
+        """The time before which no step was cut short by the old horizon."""
         integrator = integration.integrator
         end = replace(integration, t_max=self.settings["t_max"]).end
         if integrator.dt:
@@ -165,16 +178,14 @@ class EarlierMap:
         return end - float(np.fmin(longest, integrator.max_dt or math.inf))
 
     def read(self, cells: Cells, tiling: Tiling, variables: Mapping[str, Variable]) -> Arrays:
-        """A tile that is missing or damaged reads as pending."""
+        """The stored values of `cells`. A tile that is missing or damaged reads as pending."""
         arrays = {name: v.blank(len(cells)) for name, v in variables.items()}
         places = np.unravel_index(cells, tiling.shape) if tiling.shape else ()
         positions = [place // side for place, side in zip(places, tiling.chunks, strict=True)]
         numbers = np.broadcast_to(_flat(positions, tiling.counts), cells.shape)
         for number in np.unique(numbers):
-            tile, within = (
-                tuple(map(int, np.unravel_index(number, tiling.counts))),
-                numbers == number,
-            )
+            tile = tuple(map(int, np.unravel_index(number, tiling.counts)))
+            within = numbers == number
             inside = tuple(x[within] % side for x, side in zip(places, tiling.chunks, strict=True))
             for name, values in self._tile(tile, tiling, list(variables)).items():
                 arrays[name][within] = values[inside]
