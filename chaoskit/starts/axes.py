@@ -30,11 +30,16 @@ class Sweep:
 
     @classmethod
     def parse(cls, spec: AxisLike, option: str) -> "Sweep":
-        parts = list(spec) if isinstance(spec, Sequence) else []
+        """The sweep that `spec` describes. `option` names the flag in an error."""
+        parts: list[Any] = []
         if isinstance(spec, str):
             name, equals, text = spec.partition("=")
-            rest = text.split(":") if ":" in text else [text.split(",")]
-            parts = [name, *rest] if equals else []
+            if ":" in text:
+                parts = [name, *text.split(":")]
+            elif equals:
+                parts = [name, text.split(",")]
+        elif isinstance(spec, Sequence):
+            parts = list(spec)
         match parts:
             case [str(name), values] if np.ndim(values) == 1 and len(values):
                 return cls(name.strip(), "list", list(values))
@@ -49,6 +54,8 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Axis:
+    """A swept variable, with its checked range or list of values and its number of cells."""
+
     name: str
     spacing: Spacing
     numbers: tuple[float, ...]
@@ -58,7 +65,7 @@ class Axis:
 
     @classmethod
     def of(cls, sweep: Sweep, size: int) -> "Axis":
-        """`size` applies to a range; a list has its own."""
+        """The axis for a sweep. A range is cut into `size` cells, and a list has one per value."""
         name = sweep.name
         read = exact_number if sweep.spacing == "list" else number
         numbers = tuple(read(x, f"Each value for {name}") for x in sweep.given)
@@ -84,9 +91,12 @@ class Axis:
 
     @functools.cached_property
     def centres(self) -> NDArray[np.float64]:
+        """The variable's value in each cell, ascending."""
         if self.spacing == "list":
             return np.array(self.numbers)
-        low, high = map(math.log, self.numbers) if self.spacing == "log" else self.numbers
+        low, high = self.numbers
+        if self.spacing == "log":
+            low, high = math.log(low), math.log(high)
         # Counted from the middle, so that a symmetric range mirrors to the last bit.
         offsets = np.arange(self.size) - (self.size - 1) / 2
         centres = (low / 2 + high / 2) + offsets * ((high - low) / self.size)
@@ -94,16 +104,19 @@ class Axis:
 
     @property
     def is_symmetric(self) -> bool:
+        """Whether reversing the axis negates each value exactly."""
         return np.array_equal(self.centres, -self.centres[::-1])
 
     @property
     def as_typed(self) -> str:
-        """Its text, in which a list keeps the digits that double-double reads."""
+        """The axis as text, in which a list keeps the digits that double-double reads."""
         if self.spacing != "list":
             return str(self)
         typed = map(as_typed, self.numbers)
-        return f"{self.name}={','.join(x if isinstance(x, str) else spell(x) for x in typed)}"
+        texts = [x if isinstance(x, str) else spell(x) for x in typed]
+        return f"{self.name}={','.join(texts)}"
 
     def __str__(self) -> str:
-        text = ("," if self.spacing == "list" else ":").join(map(spell, self.numbers))
-        return f"{self.name}={text}{':log' if self.spacing == 'log' else ''}"
+        separator = "," if self.spacing == "list" else ":"
+        suffix = ":log" if self.spacing == "log" else ""
+        return f"{self.name}={separator.join(map(spell, self.numbers))}{suffix}"

@@ -31,8 +31,9 @@ _MOST_SAMPLED_VALUES = 1000
 
 def asks_for_a_map(given: Given) -> bool:
     """Whether any option asks for many starts."""
-    own = given.part(GivenStarts)
-    return any(value is not None for value in (own.x, own.y, own.grid, own.starts, own.random))
+    options = given.part(GivenStarts)
+    values = options.x, options.y, options.grid, options.starts, options.random
+    return any(value is not None for value in values)
 
 
 def choose_starts(
@@ -49,58 +50,75 @@ def choose_starts(
 
 
 def _choose(system: System, given: GivenStarts, as_map: bool, cells: int) -> Starts:
-    assigned, solve = _read_assignments(system, given.set), given.solve
+    assigned = _read_assignments(system, given.set)
     if given.starts is not None:
         given.refuse_with("--starts", "x", "y", "grid", "random", "seed", "box")
-        return _choose_table(system, assigned, find_table(system, given.starts), solve)
+        return _choose_table(system, assigned, find_table(system, given.starts), given.solve)
     if given.random:
-        given.refuse_with("--random", "y", *(() if as_map else ("x", "grid")))
-        as_map, cells = False, LINE_CELLS
+        given.refuse_with("--random", "y")
+        if not as_map:
+            given.refuse_with("--random", "x", "grid")
+        as_map = False
+        cells = LINE_CELLS
     else:
         given.refuse_without("--random", "seed", "box")
 
-    grid, sweeps = given.grid, _read_sweeps(system, given)
+    sweeps = _read_sweeps(system, given)
     box = _read_box(system, given.box)
-    if given.random and not box and system.is_discrete and len(system.angles) == len(system.states):
+    is_on_a_torus = system.is_discrete and len(system.angles) == len(system.states)
+    if given.random and not box and is_on_a_torus:
         box = dict.fromkeys(system.states, (-math.pi, math.pi))
     named = [*assigned, *(sweep.name for sweep in sweeps.values()), *box]
     if twice := [name for name in named if named.count(name) > 1]:
         options = "--set, --x and --box" if box else "--set, --x and --y"
         raise InputError(f"{twice[0]} is given twice: use only one of {options} for it.")
     tied = velocities_from_momenta(system, named)
-    is_on_a_surface = given.random and not box
-    if is_on_a_surface:
+    if given.random and not box:
         given.refuse_with("--random", "solve")
-    solved = None if is_on_a_surface else _choose_solved(system, solve, [*named, *tied])
-    usual = system.presentation.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
-    for slot, name in zip("xy", usual if as_map else (), strict=False):
-        if slot not in sweeps and name not in (*named, solved, *tied):
-            sweeps[slot] = Sweep(name, "linear", usual[name], is_usual=True)
+        solved = None
+    else:
+        solved = _choose_solved(system, given.solve, [*named, *tied])
 
-    if grid is not None and as_map and not usual and not sweeps:
-        raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
-    sizes = _read_grid(grid, sweeps, cells)
+    if as_map:
+        usual = system.presentation.map_axes or dict.fromkeys(system.angles, (-math.pi, math.pi))
+        for slot, name in zip("xy", usual, strict=False):
+            if slot not in sweeps and name not in (*named, solved, *tied):
+                sweeps[slot] = Sweep(name, "linear", usual[name], is_usual=True)
+        if given.grid is not None and not usual and not sweeps:
+            raise InputError(f"{system.name} has no usual axes for a map: give --x and --y.")
+    axes = _choose_axes(system, given, sweeps, cells)
+
+    seed = given.seed or DEFAULT_SEED
+    if given.random and not box:
+        return _choose_surface(system, assigned, axes, given.random, seed)
+    taken = (solved, *tied, *box, *(axis.name for axis in axes))
+    fixed = {name: x for name, x in _filled_in(system, assigned).items() if name not in taken}
+    shared: dict[str, Any] = {"tied": tied, "assigned": frozenset(assigned)}
+    if given.random:
+        return BoxStarts(system, fixed, axes, solved, given.random, seed, box=box, **shared)
+    return Starts(system, fixed, axes, solved, **shared)
+
+
+def _choose_axes(
+    system: System, given: GivenStarts, sweeps: Mapping[str, Sweep], cells: int
+) -> tuple[Axis, ...]:
+    """The checked axes of the sweeps, y first. Without --grid, a range has `cells` cells."""
+    sizes = _read_grid(given.grid, sweeps, cells)
     axes = tuple(Axis.of(sweeps[slot], sizes[slot]) for slot in "yx" if slot in sweeps)
-    if (count := math.prod(axis.size for axis in axes) * (given.random or 1)) > MOST_STARTS:
+    count = math.prod(axis.size for axis in axes) * (given.random or 1)
+    if count > MOST_STARTS:
         raise InputError(
             f"The result is too large for the disk or the memory: {count:,} cells, where "
             f"{MOST_STARTS:,} is the most. Lower --grid."
         )
     for sweep in sweeps.values():
-        check_units(system, sweep.name, () if sweep.is_usual else sweep.given)
+        if not sweep.is_usual:
+            check_units(system, sweep.name, sweep.given)
     for axis in axes:
         _check_sign(system, axis.name, axis.centres[0])
     if given.random and axes and axes[0].size > _MOST_SAMPLED_VALUES:
         raise InputError(f"With --random, --x can have at most {_MOST_SAMPLED_VALUES:,} values.")
-    if given.random and not box:
-        return _choose_surface(system, assigned, axes, given.random, given.seed or DEFAULT_SEED)
-    taken = (solved, *tied, *box, *(axis.name for axis in axes))
-    fixed = {name: x for name, x in _filled_in(system, assigned).items() if name not in taken}
-    rest: dict[str, Any] = {"tied": tied, "assigned": frozenset(assigned)}
-    if given.random:
-        seed = given.seed or DEFAULT_SEED
-        return BoxStarts(system, fixed, axes, solved, given.random, seed, box=box, **rest)
-    return Starts(system, fixed, axes, solved, **rest)
+    return axes
 
 
 def without_idle_damping(given: GivenStarts) -> GivenStarts:
@@ -129,7 +147,8 @@ def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> St
             texts[name] = value
         elif np.isfinite(value):
             # Without its unit, a large angle would be suspected of being in degrees.
-            texts[name] = repr(float(value)) + ("rad" if name in system.angles else "")
+            unit = "rad" if name in system.angles else ""
+            texts[name] = repr(float(value)) + unit
     return choose_starts(system, GivenStarts(system=system, set=texts, solve=solve), Defaults())
 
 
@@ -139,6 +158,7 @@ def variable(system: System, name: str) -> str:
 
 
 def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> str | None:
+    """The state that is solved for to give each start its energy, if that is among `named`."""
     if ENERGY not in named:
         refuse_without("--set energy=E", solve=solve)
         return None
@@ -154,12 +174,17 @@ def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> s
 def _choose_table(
     system: System, given: Mapping[str, Number], table: Table, solve: str | None
 ) -> Starts:
-    if (overridden := table.inherited & given.keys()) != table.numbers.keys():
+    overridden = table.inherited & given.keys()
+    if overridden != table.numbers.keys():
         table = table.without(overridden)
     if twice := given.keys() & table.numbers.keys():
         raise InputError(f"{min(twice)} is a column of the starts, so it cannot be set too.")
-    pairs = system.replaced_by_momenta.items()
-    repeated = {p: table.numbers[p] for p, v in pairs if {p, v} <= table.numbers.keys()}
+    # A momentum whose velocity has a column too sets nothing, and is only checked against it.
+    repeated = {
+        momentum: table.numbers[momentum]
+        for momentum, velocity in system.replaced_by_momenta.items()
+        if momentum in table.numbers and velocity in table.numbers
+    }
     table = table.without(repeated)
     tied = velocities_from_momenta(system, [*given, *table.numbers])
     solved = _choose_solved(system, solve, [*given, *table.numbers, *tied])
@@ -194,19 +219,25 @@ def _choose_surface(
 
 
 def _read_sweeps(system: System, given: GivenPlane) -> dict[str, Sweep]:
-    specs = {slot: spec for slot, spec in (("x", given.x), ("y", given.y)) if spec is not None}
-    sweeps = {slot: Sweep.parse(spec, f"--{slot}") for slot, spec in specs.items()}
-    return {slot: replace(own, name=variable(system, own.name)) for slot, own in sweeps.items()}
+    """The sweeps that --x and --y ask for, under the keys "x" and "y"."""
+    specs = {"x": given.x, "y": given.y}
+    sweeps = {
+        slot: Sweep.parse(spec, f"--{slot}") for slot, spec in specs.items() if spec is not None
+    }
+    for slot, sweep in sweeps.items():
+        sweeps[slot] = replace(sweep, name=variable(system, sweep.name))
+    return sweeps
 
 
 def _read_box(system: System, sides: Any) -> dict[str, tuple[float, float]]:
-    """In the system's order, so that the order in which they are typed does not sway the draw."""
+    """The ranges of --box, in the system's order, so that the order of typing sways no draw."""
     if isinstance(sides, Mapping):
         sides = [
             f"{name}={ends}" if isinstance(ends, str) else (name, *listed(ends))
             for name, ends in sides.items()
         ]
-    drawable, box = [*system.states, *system.replaced_by_momenta], {}
+    drawable = [*system.states, *system.replaced_by_momenta]
+    box = {}
     for side in listed(sides):
         parts = re.split("[=:]", side) if isinstance(side, str) else listed(side)
         if len(parts) != 3:
@@ -220,10 +251,12 @@ def _read_box(system: System, sides: Any) -> dict[str, tuple[float, float]]:
 
 
 def choose_perturbed(system: System, name: str | None) -> str:
+    """The state that --perturb names, or else the first."""
     return system.states[0] if name is None else one_of(system.states, name, "state")
 
 
 def _filled_in(system: System, given: Mapping[str, Number]) -> dict[str, float]:
+    """The system's defaults, with the checked values of `given` in their place."""
     values = {name: exact_number(text, name) for name, text in given.items()}
     for name, text in given.items():
         _check_sign(system, name, values[name])
@@ -246,10 +279,12 @@ def _read_assignments(system: System, assignments: Assignments | None) -> dict[s
         texts = [str(text) for text in listed(assignments)]
         if malformed := [text for text in texts if "=" not in text]:
             raise InputError(f"--set takes NAME=VALUE, not '{malformed[0]}'.")
-        pairs = [(name.strip(), value) for name, value in (text.split("=", 1) for text in texts)]
+        halves = [text.split("=", 1) for text in texts]
+        pairs = [(name.strip(), value) for name, value in halves]
     given: dict[str, Number] = {}
     for typed, value in pairs:
-        if (name := variable(system, typed)) in given:
+        name = variable(system, typed)
+        if name in given:
             raise InputError(f"{name} is set twice.")
         given[name] = value
     return given
@@ -260,11 +295,13 @@ def _sides(grid: GridLike) -> list[Any]:
 
 
 def has_two_sides(grid: GridLike | None) -> bool:
+    """Whether --grid is WxH with a height of more than one cell."""
     sides = [] if grid is None else _sides(grid)
     return len(sides) == 2 and "" not in sides and whole(sides[1], "--grid") > 1
 
 
 def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int) -> dict[str, int]:
+    """The number of cells along "x" and along "y"."""
     if grid is None:
         return dict.fromkeys("xy", default)
     if all(sweep.spacing == "list" for sweep in sweeps.values()):
@@ -272,8 +309,10 @@ def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int)
     parts = _sides(grid)
     if len(parts) not in (1, 2) or "" in parts:
         raise InputError(f"--grid takes N or WxH, such as 512 or 640x360, not '{grid}'.")
-    sizes = dict(zip("xy", (whole(part, "--grid") for part in parts * 2), strict=False))
-    for slot, size in sizes.items() if len(parts) == 2 else ():
+    if len(parts) == 1:
+        return dict.fromkeys("xy", whole(parts[0], "--grid"))
+    sizes = {"x": whole(parts[0], "--grid"), "y": whole(parts[1], "--grid")}
+    for slot, size in sizes.items():
         if slot not in sweeps and size != 1:
             raise InputError(f"--grid {grid} has a side too many for a line: give one number.")
         if slot in sweeps and sweeps[slot].spacing == "list" and size != len(sweeps[slot].given):
@@ -282,15 +321,17 @@ def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int)
 
 
 def check_units(system: System, name: str, texts: Sequence[Any]) -> None:
-    unit, typed = (
-        system.presentation.units.get(name, "rad"),
-        [text for text in texts if isinstance(text, str)],
-    )
+    """Refuse an angle for a variable that is none, and warn of radians that look like degrees."""
+    unit = system.presentation.units.get(name, "rad")
+    typed = [text for text in texts if isinstance(text, str)]
     if "rad" not in unit and any(re.search("deg|°|rad", text.lower()) for text in typed):
         raise InputError(f"{name} is in {unit}, so it cannot be given as an angle.")
-    for text in texts if name in system.angles else ():
+    if name not in system.angles:
+        return
+    for text in texts:
         value = abs(number(text, name))
-        if not states_its_unit(text) and value > (9.5 if value == round(value) else 4 * math.pi):
+        most_plausible = 9.5 if value == round(value) else 4 * math.pi
+        if not states_its_unit(text) and value > most_plausible:
             warn(
                 f"Angles are in radians, so {name}={text} is {value / math.tau:.3g} turns. "
                 f"For degrees, write {text}deg."

@@ -26,22 +26,25 @@ Variables = dict[str, "xr.Variable"]
 
 
 def from_dataset(system: System, ds: "xr.Dataset") -> Table:
+    """The table of starts in a Dataset, which may be a result of chaoskit's."""
     if {"settings", "system"} <= ds.attrs.keys():
         return _from_result(system, ds)
     headings = Headings(system)
-    variables = {str(name): own for name, own in ds.variables.items() if not _is_stacked(ds, name)}
-    named = {name: own for name, own in variables.items() if headings.recognise(name)}
+    variables = {
+        str(name): variable for name, variable in ds.variables.items() if not _is_stacked(ds, name)
+    }
+    named = {name: variable for name, variable in variables.items() if headings.recognise(name)}
     sizes = _sizes(named or variables)
     columns = [
-        (_with_unit(name, own) if name in named else name, _flat(own, sizes))
-        for name, own in variables.items()
-        if sizes.keys() >= set(own.dims)
+        (_with_unit(name, variable) if name in named else name, _flat(variable, sizes))
+        for name, variable in variables.items()
+        if sizes.keys() >= set(variable.dims)
     ]
     return Reader(system, "starts").table(columns)
 
 
 def _from_result(system: System, ds: "xr.Dataset") -> Table:
-    """One start for each of its cells that has one, with the values that it held fixed."""
+    """A row for each cell of a result that has a start, with the values that it held fixed."""
     states = ds.attrs["system"]["states"]
     if foreign := [name for name in states if name not in system.states]:
         raise InputError(
@@ -54,20 +57,25 @@ def _from_result(system: System, ds: "xr.Dataset") -> Table:
         for name, value in ds.attrs["settings"].get("set", {}).items()
         if name in system.settable and name not in varying
     }
-    if missing := [name for name in states if name not in {*varying, *fixed}]:
-        if {*varying, *fixed}.isdisjoint(_stand_ins(system)):
-            raise InputError(f"That result holds no start for {missing[0]}.")
-    else:
-        varying = {name: own for name, own in varying.items() if name not in _stand_ins(system)}
-        fixed = {name: value for name, value in fixed.items() if name not in _stand_ins(system)}
+    known = {*varying, *fixed}
+    missing = [name for name in states if name not in known]
+    stand_ins = _stand_ins(system)
+    if missing and known.isdisjoint(stand_ins):
+        raise InputError(f"That result holds no start for {missing[0]}.")
+    if not missing:
+        varying = {name: variable for name, variable in varying.items() if name not in stand_ins}
+        fixed = {name: value for name, value in fixed.items() if name not in stand_ins}
     if varying:  # defaults need no column
-        usual = system.defaults
-        fixed = {n: x for n, x in fixed.items() if x != usual.get(n) or (missing and n in states)}
+        fixed = {
+            name: value
+            for name, value in fixed.items()
+            if value != system.defaults.get(name) or (missing and name in states)
+        }
 
     sizes = _sizes(varying)
     if "status" in ds:  # in the order of its cells
         sizes = {dim: sizes[dim] for dim in ds["status"].dims if dim in sizes} | sizes
-    columns = {name: _flat(own, sizes) for name, own in varying.items()}
+    columns = {name: _flat(variable, sizes) for name, variable in varying.items()}
     kept = _cells_with_a_start(ds, columns, sizes)
     columns = {name: column[kept] for name, column in columns.items()}
     columns |= {name: np.full(kept.sum(), value) for name, value in fixed.items()}
@@ -75,20 +83,22 @@ def _from_result(system: System, ds: "xr.Dataset") -> Table:
     headed = [(f"{n} (rad)" if n in system.angles else n, cells) for n, cells in columns.items()]
     table = Reader(system, "starts").table(headed)
     labels = {
-        str(name): _flat(own, sizes)[kept].astype(np.dtypes.StringDType())
-        for name, own in ds.variables.items()
-        if "column" in own.attrs and own.dtype.kind != "f" and sizes.keys() >= set(own.dims)
+        str(name): _flat(variable, sizes)[kept].astype(np.dtypes.StringDType())
+        for name, variable in ds.variables.items()
+        if "column" in variable.attrs
+        and variable.dtype.kind != "f"
+        and sizes.keys() >= set(variable.dims)
     }
     return replace(table, labels=labels, inherited=frozenset(fixed))
 
 
 def _stand_ins(system: System) -> list[str]:
-    """What may be given in place of a state."""
+    """The names that may be given in place of a state: the energy and the momenta."""
     return [name for name in ("energy", *system.replaced_by_momenta) if name not in system.defaults]
 
 
 def _varying(ds: "xr.Dataset") -> Variables:
-    """The arrays that tell its cells apart. A single instant of a motion stands for its start."""
+    """The arrays that tell a result's cells apart. One instant of a motion counts as a start."""
     about = ds.attrs["system"]
     arrays = {name: array.variable for name, array in starts_in(ds).items()}
     names = {*about["states"], *about["parameters"]}
@@ -96,7 +106,7 @@ def _varying(ds: "xr.Dataset") -> Variables:
 
     cells = set(ds["status"].dims if "status" in ds else ())
     instant = {name: ds[name].variable for name in about["states"] if name in ds.data_vars}
-    is_one_instant = all(cells >= set(own.dims) for own in instant.values())
+    is_one_instant = all(cells >= set(variable.dims) for variable in instant.values())
     if len(instant) == len(about["states"]) and is_one_instant:
         arrays |= instant
 
@@ -108,7 +118,7 @@ def _varying(ds: "xr.Dataset") -> Variables:
                 "xr.concat(results, pd.Index(values, name='g')), or select one result."
             )
     if is_joined(ds) and not added_dimensions(ds, "status"):
-        if not cells <= {dim for own in arrays.values() for dim in own.dims}:
+        if not cells <= {dim for variable in arrays.values() for dim in variable.dims}:
             raise InputError(
                 "The starts are results that were joined, and only the first one's start is known. "
                 "Select an instant of their motion, as with ds.isel(time=0)."
@@ -120,7 +130,7 @@ def _varying(ds: "xr.Dataset") -> Variables:
 def _cells_with_a_start(
     ds: "xr.Dataset", columns: Mapping[str, Any], sizes: Mapping[Hashable, int]
 ) -> np.ndarray:
-    """Not those that `where` has masked, nor those whose energy was out of reach."""
+    """A mask without the cells that `where` has hidden, or whose energy was out of reach."""
     kept = np.ones(math.prod(sizes.values()), dtype=bool)
     if "status" in ds:
         status = ds["status"].variable
@@ -134,10 +144,11 @@ def _cells_with_a_start(
 
 
 def _sizes(variables: Variables) -> dict[Hashable, int]:
-    """Of the grid that they span, in the order of the variable that has the most dimensions."""
-    widest_first = sorted(variables.values(), key=lambda own: -own.ndim)
-    sizes = {dim: size for own in widest_first for dim, size in own.sizes.items()}
-    if (count := math.prod(sizes.values())) > MOST_STARTS:
+    """The sizes of the grid that the variables span, ordered as in the one with most dimensions."""
+    widest_first = sorted(variables.values(), key=lambda variable: -variable.ndim)
+    sizes = {dim: size for variable in widest_first for dim, size in variable.sizes.items()}
+    count = math.prod(sizes.values())
+    if count > MOST_STARTS:
         raise InputError(f"The Dataset spans {count:,} starts, and {MOST_STARTS:,} is the most.")
     return sizes
 
@@ -147,7 +158,7 @@ def _flat(variable: "xr.Variable", sizes: Mapping[Hashable, int]) -> np.ndarray:
 
 
 def _is_stacked(ds: "xr.Dataset", name: Hashable) -> bool:
-    """Whether it only repeats other coordinates, as the index that `stack` makes does."""
+    """Whether a coordinate only repeats others, as the index that `stack` makes does."""
     return name in ds.dims and name in ds.indexes and ds.indexes[name].nlevels > 1
 
 

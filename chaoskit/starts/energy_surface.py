@@ -21,6 +21,7 @@ _ROUNDING = 1e-14
 
 
 def energy_of(system: System) -> Expr:
+    """The graph of the system's energy. A system that has none is refused."""
     if system.mechanics.energy is None:
         raise InputError(
             f"{system.name} has no energy. A system file gives one as a lagrangian, or as energy."
@@ -35,10 +36,13 @@ class EnergySolver:
     """
 
     def __init__(self, system: System, name: str) -> None:
-        self._is_angle, energy = name in system.angles, energy_of(system)
-        self._name, slope = name, partial(energy, symbol(name))
+        energy = energy_of(system)
+        slope = partial(energy, symbol(name))
+        self._name = name
+        self._is_angle = name in system.angles
         self._energy = BatchFunction([energy])
-        self._terms = substitute([energy, slope, partial(slope, symbol(name))], {symbol(name): 0})
+        curvature = partial(slope, symbol(name))
+        self._terms = substitute([energy, slope, curvature], {symbol(name): 0})
         self._series = BatchFunction(self._terms)
 
     def reach(self, values: Mapping[str, Any]) -> tuple[Floats, Floats]:
@@ -47,8 +51,9 @@ class EnergySolver:
         return least, np.broadcast_to(most, np.shape(least))
 
     def solve(self, values: Mapping[str, Any]) -> Floats:
-        """NaN where the energy is out of reach."""
-        energy, (value, slope, curvature) = values[ENERGY], self._series(values)
+        """The state's value for each start, or NaN where the energy is out of reach."""
+        energy = values[ENERGY]
+        value, slope, curvature = self._series(values)
         with np.errstate(all="ignore"):
             least, reachable, root = self._root(np, energy, value, slope, curvature)
             miss = np.abs(self._energy({**values, self._name: root})[0] - energy)
@@ -67,8 +72,8 @@ class EnergySolver:
 
     def _reach(self, xp: Any, value: Any, slope: Any, curvature: Any) -> tuple[Any, Any]:
         if self._is_angle:
-            swing = xp.hypot(curvature, slope)
-            return value + curvature - swing, value + curvature + swing
+            amplitude = xp.hypot(curvature, slope)
+            return value + curvature - amplitude, value + curvature + amplitude
         return value - slope**2 / (2 * curvature), math.inf
 
     def _root(

@@ -48,6 +48,8 @@ _OTHER_QUANTITIES = {
 
 
 class Column(NamedTuple):
+    """The variable that a heading names, and the unit that it states."""
+
     name: str
     unit: str | None
     is_inferred: bool = False
@@ -56,22 +58,26 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Headings:
+    """Matches the headings of a table to the variables of one system."""
+
     system: System
 
     def recognise(self, heading: str) -> Column | None:
+        """The variable and the unit that `heading` names, or None if it names no variable."""
         if len(heading) > _LONGEST_HEADING:
             return None
         for name, unit in _readings(heading):
             if column := self._variable(name, unit):
                 return column
             if initial := _INITIAL.fullmatch(_plain(name)):
-                stem = name[:-1] if name[:-1] in self._spellings else initial[1] or initial[2]
-                if column := self._variable(stem, unit, is_exact=stem == name[:-1]):
+                shorter = name[:-1]  # x, for x0
+                stem = shorter if shorter in self._spellings else initial[1] or initial[2]
+                if column := self._variable(stem, unit, is_exact=stem == shorter):
                     return column._replace(is_inferred=True)
         return None
 
     def _variable(self, name: str, unit: str | None, is_exact: bool = True) -> Column | None:
-        """`is_exact` says whether `name` has the letter case in which it was typed."""
+        """The variable that `name` spells. `is_exact` says that its letter case is as typed."""
         if is_exact and name in self._spellings:
             return Column(name, unit)
         alike = self._by_spelling.get(_plain(name), [])
@@ -82,7 +88,10 @@ class Headings:
         return None
 
     def columns(self, headings: Sequence[str]) -> dict[int, Column]:
-        """By position. Beside omega1, a dtheta1 is a difference, and no rate."""
+        """The columns that name a variable, by their positions.
+
+        Beside omega1, a dtheta1 is a difference and not a rate, so it is left out.
+        """
         found = {i: column for i, text in enumerate(headings) if (column := self.recognise(text))}
         named = {column.name for column in found.values() if not column.is_inferred}
         return {
@@ -96,34 +105,36 @@ class Headings:
         return any(name[:1] == "d" and name[1:] in self._by_spelling for name in names)
 
     def misspelt(self, heading: str, unused: Collection[str]) -> str | None:
-        """The variable that it faintly resembles."""
+        """The variable among `unused` that `heading` faintly resembles, if any."""
         names = {self._spellings[name]: name for name in unused if len(name) > 1}
         if _is_another_quantity(heading):
             return None
-        return next(
-            (names[near] for near in get_close_matches(_bare(heading), names, 1, 0.75)), None
-        )
+        nearest = get_close_matches(_bare(heading), names, n=1, cutoff=0.75)
+        return names[nearest[0]] if nearest else None
 
     def hinted_at(self, heading: str, unused: Collection[str]) -> str | None:
-        """The variable that it probably means, as `th2`, `mass 2` and `damping ratio` do."""
+        """The variable among `unused` that a heading such as `th2` or `mass 2` probably means."""
         if _is_another_quantity(heading):
             return None
         names = {plain: [rate] for plain, rate in self._rates.items()} | self._by_spelling
+        bare = _bare(heading)
+        texts = [bare]
+        if initial := _INITIAL.fullmatch(bare):
+            texts.append(initial[1] or initial[2])
         guesses = []
-        initial = _INITIAL.fullmatch(whole := _bare(heading))
-        for text in [whole, initial[1] or initial[2]] if initial else [whole]:
+        for text in texts:
             stem, index = _stem_and_index(re.sub(r"(\d+)(dot|d)$", r"\2\1", text))
             guesses += [
                 name + index for name, nicks in _NICKNAMES.items() if stem in nicks.split("|")
             ]
-            guesses += get_close_matches(text, names, 1, 0.85)
+            guesses += get_close_matches(text, names, n=1, cutoff=0.85)
         guesses += _phrases(heading)
         meant = (name for guess in guesses for name in names.get(guess, ()))
         return next((name for name in meant if name in unused), None)
 
     @functools.cached_property
     def _by_spelling(self) -> dict[str, list[str]]:
-        """Variables such as r and R share one."""
+        """The variables, by their plain spellings. Some, such as r and R, share one."""
         names: dict[str, list[str]] = {}
         for name, plain in self._spellings.items():
             names.setdefault(plain, []).append(name)
@@ -138,29 +149,33 @@ class Headings:
         """Each state that is another's time derivative, by the ways of writing that."""
         rhs = self.system.rhs
         pairs = {name: rate.value for name, rate in rhs.items() if rate.op == "symbol"}
-        plain = list(self._spellings.values())
-        return {
-            spelling.format(*_stem_and_index(_plain(name))): rate
-            for name, rate in (pairs | dict(self.system.mechanics.velocities)).items()
-            if rate in rhs and plain.count(_plain(name)) == 1  # of r and R, whose is r_dot?
-            for spelling in _RATES
-        }
+        pairs |= self.system.mechanics.velocities
+        spellings = list(self._spellings.values())
+        rates = {}
+        for name, rate in pairs.items():
+            plain = _plain(name)
+            # With both r and R, r_dot would be ambiguous.
+            if rate in rhs and spellings.count(plain) == 1:
+                for pattern in _RATES:
+                    rates[pattern.format(*_stem_and_index(plain))] = rate
+        return rates
 
 
 def _readings(heading: str) -> Iterator[tuple[str, str | None]]:
-    """Each way to take it for a name and a unit."""
+    """Each way to split a heading into a name and a unit."""
     visible = "".join(c for c in heading if unicodedata.category(c) != "Cf")
     heading = " ".join(visible.translate(_WIDE_BRACKETS).strip().lstrip("#").split())
     yield heading, None
     if parts := _IN_BRACKETS.fullmatch(heading):
         yield parts[1], parts[2].strip() or None
     for gap in _BEFORE_A_UNIT.finditer(heading):
-        if units.is_familiar(unit := heading[gap.end() :]):
+        unit = heading[gap.end() :]
+        if units.is_familiar(unit):
             yield heading[: gap.start()], unit
 
 
 def _bare(heading: str) -> str:
-    """Without what is in brackets."""
+    """The plain spelling of a heading, up to its first bracket."""
     return _plain(re.split(r"[(\[]", heading[:_LONGEST_HEADING])[0])
 
 
@@ -170,7 +185,7 @@ def _words(text: str) -> list[str]:
 
 
 def _phrases(heading: str) -> list[str]:
-    """Each run of a few of its words, the longest first. A unit, such as (g), is none of them."""
+    """Each run of up to four of a heading's words, the longest first, without its unit."""
     *_, (name, unit) = _readings(heading[:_LONGEST_HEADING])
     words = _words(name if unit and units.is_familiar(unit) else heading)
     return ["".join(words[i : i + size]) for size in (4, 3, 2, 1) for i in range(len(words))]
@@ -181,7 +196,7 @@ def _is_another_quantity(heading: str) -> bool:
 
 
 def _plain(name: str) -> str:
-    """Without case, spacing or TeX, and with θ̇₁ as thetadot1."""
+    """A name without case, spacing or TeX, and with θ̇₁ as thetadot1."""
     letters = unicodedata.normalize("NFKD", name).lower().translate(_GREEK | _DOTS)
     return re.sub(r"[\s_$\\{}-]", "", letters)
 

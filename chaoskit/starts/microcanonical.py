@@ -30,16 +30,17 @@ _STRIDES_TO_THE_RIM, _MOST_STRIDES = 8, 1000  # short strides, so as not to step
 
 
 class SurfaceSampler:
+    """Draws states from the surface of one energy, for one set of parameters."""
+
     def __init__(self, system: System, fixed: Mapping[str, float]) -> None:
-        self._coordinates, self._speeds = (
-            list(system.mechanics.velocities),
-            list(system.mechanics.velocities.values()),
-        )
+        self._coordinates = list(system.mechanics.velocities)
+        self._speeds = list(system.mechanics.velocities.values())
         if not system.mechanics.from_canonical:
             raise InputError(
                 f"--random needs a Lagrangian quadratic in the rates, and {system.name} has none."
             )
-        self._fixed, self._angles = dict(fixed), system.angles
+        self._fixed = dict(fixed)
+        self._angles = system.angles
         speeds = [symbol(name) for name in self._speeds]
         potential = substitute([energy_of(system)], dict.fromkeys(speeds, 0))[0]
         inertia = [[partial(p, speed) for speed in speeds] for p in system.momenta.values()]
@@ -59,7 +60,8 @@ class SurfaceSampler:
         pose = {name: system.defaults[name] for name in self._coordinates}
         self._units = {name: self._unit(name, pose) for name in pose}
         self._lowest = self._descend(pose)
-        if not fixed[ENERGY] > (least := float(self._potential(self._fixed | self._lowest)[0])):
+        least = float(self._potential(self._fixed | self._lowest)[0])
+        if not fixed[ENERGY] > least:
             raise InputError(
                 f"No start has energy {fixed[ENERGY]:.6g}: the energy must be above {least:.6g}."
             )
@@ -74,6 +76,7 @@ class SurfaceSampler:
         }
 
     def draw(self, streams: Streams, count: int) -> Pose:
+        """`count` random states, one from each stream, as an array for each state variable."""
         pose = {name: np.full(count, value) for name, value in self._lowest.items()}
         for name in self._coordinates * _SWEEPS:
             self._slice(pose, name, streams)
@@ -92,23 +95,31 @@ class SurfaceSampler:
 
         width = self._strides.get(name, math.tau)
         low = -width * streams.uniform()
-        high, everyone = low + width, np.arange(len(low))
-        for end, stride in ((low, -width), (high, width)) if name in self._strides else ():
-            left = everyone
-            for _ in range(_MOST_STRIDES):
-                if not len(left := left[inside(left, end[left])]):
-                    break
-                end[left] += stride
-            else:
-                raise _unbounded(name)
+        high = low + width
+        everyone = np.arange(len(low))
 
-        left = everyone
+        def step_out(end: Floats, stride: float) -> None:
+            pending = everyone
+            for _ in range(_MOST_STRIDES):
+                pending = pending[inside(pending, end[pending])]
+                if not len(pending):
+                    return
+                end[pending] += stride
+            raise _unbounded(name)
+
+        if name in self._strides:
+            step_out(low, -width)
+            step_out(high, width)
+
+        pending = everyone
         for _ in range(_MOST_SHRINKS):
-            shift = low[left] + (high[left] - low[left]) * streams.uniform(left)
-            hit = inside(left, shift)
-            pose[name][left[hit]] += shift[hit]
-            low[left[shift < 0]], high[left[shift >= 0]] = shift[shift < 0], shift[shift >= 0]
-            if not len(left := left[~hit]):
+            shift = low[pending] + (high[pending] - low[pending]) * streams.uniform(pending)
+            hit = inside(pending, shift)
+            pose[name][pending[hit]] += shift[hit]
+            low[pending[shift < 0]] = shift[shift < 0]
+            high[pending[shift >= 0]] = shift[shift >= 0]
+            pending = pending[~hit]
+            if not len(pending):
                 break
         if name in self._angles:
             pose[name] = wrap_angles(pose[name])
@@ -125,24 +136,27 @@ class SurfaceSampler:
         return 1 if _USUAL_SIZES[0] < size < _USUAL_SIZES[1] else float(size)
 
     def _descend(self, pose: dict[str, float]) -> dict[str, float]:
-        """To the lowest pose: round the whole circle for an angle, and downhill for the rest."""
+        """The pose of least potential, sought all round for an angle, and downhill for the rest."""
         circle = np.radians(np.arange(-180.0, 180))
-        for reach in np.geomspace(0.1, 1e-7, 40) if set(pose) - set(self._angles) else range(3):
+        has_only_angles = set(pose) <= set(self._angles)
+        reaches = range(3) if has_only_angles else np.geomspace(0.1, 1e-7, 40)
+        for reach in reaches:
             for name in pose:
-                nearby = pose[name] + reach * max(self._units[name], abs(pose[name])) * np.linspace(
-                    -1, 1, 21
-                )
-                places = circle if name in self._angles else nearby
+                if name in self._angles:
+                    places = circle
+                else:
+                    radius = reach * max(self._units[name], abs(pose[name]))
+                    places = pose[name] + radius * np.linspace(-1, 1, 21)
                 heights = self._potential({**self._fixed, **pose, name: places})[0]
                 pose[name] = places[np.nan_to_num(heights, nan=math.inf).argmin()]
         return pose
 
     def _stride(self, name: str) -> float:
+        """The step by which a slice is widened, for a coordinate that is no angle."""
         distances = self._units[name] * np.geomspace(1e-9, 1e9, 2000)
         places = self._lowest[name] + np.array([distances, -distances])
-        below = (
-            self._potential({**self._fixed, **self._lowest, name: places})[0] < self._fixed[ENERGY]
-        )
+        heights = self._potential({**self._fixed, **self._lowest, name: places})[0]
+        below = heights < self._fixed[ENERGY]
         if below.all(axis=1).any():
             raise _unbounded(name)
         return float(distances[below.argmin(axis=1)].mean() / _STRIDES_TO_THE_RIM)

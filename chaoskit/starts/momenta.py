@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 def velocities_from_momenta(system: System, named: Collection[str]) -> dict[str, Expr]:
-    """Each velocity whose momentum is among `named`, from those and from the other states."""
+    """A graph for each velocity whose momentum is among `named`, in terms of what is given."""
     pairs = {p: v for p, v in system.replaced_by_momenta.items() if p in named}
     for momentum, velocity in pairs.items():
         if velocity in named:
@@ -33,19 +33,19 @@ def velocities_from_momenta(system: System, named: Collection[str]) -> dict[str,
             f"of {system.name} is not. Give {next(iter(pairs.values()))}."
         )
     at_rest = substitute(momenta, dict.fromkeys(speeds, 0))
-    surplus = [symbol(name) - own for name, own in zip(pairs, at_rest, strict=True)]
+    surplus = [symbol(name) - offset for name, offset in zip(pairs, at_rest, strict=True)]
     return dict(zip(pairs.values(), solve_positive_definite(inertia, surplus), strict=True))
 
 
 def check_momenta(system: System, values: Mapping[str, Any], given: Arrays) -> None:
     """Raise unless the momenta that a table has beside their velocities say the same."""
     implied = BatchFunction([system.momenta[name] for name in given])(values)
-    for (name, column), due in zip(given.items(), implied, strict=True):
-        differs = np.abs(column - due) > _AGREEMENT * np.abs(column).max() + _ROUNDING
+    for (name, column), expected in zip(given.items(), implied, strict=True):
+        differs = np.abs(column - expected) > _AGREEMENT * np.abs(column).max() + _ROUNDING
         if differs.any():
             row = int(differs.argmax())
             raise InputError(
                 f"The starts have both {name} and {system.replaced_by_momenta[name]}, which "
                 f"disagree: in start {row + 1}, {name} is {column[row]:.6g}, and the velocities "
-                f"give {due[row]:.6g}. Remove one of the columns."
+                f"give {expected[row]:.6g}. Remove one of the columns."
             )

@@ -14,6 +14,8 @@ from chaoskit.starts.starts import Cells, Members, Values
 
 @dataclass(frozen=True)
 class RandomStarts(Members):
+    """`count` random starts, or that many for each value along an axis."""
+
     @property
     def settings(self) -> dict[str, Any]:
         return super().settings | {"random": self.count, "seed": self.seed}
@@ -24,7 +26,7 @@ class RandomStarts(Members):
 
 @dataclass(frozen=True)
 class SurfaceStarts(RandomStarts):
-    """Spread uniformly over a surface of constant energy."""
+    """Random starts that are spread uniformly over a surface of constant energy."""
 
     _samplers: dict[int, SurfaceSampler] = field(default_factory=dict, init=False)
 
@@ -41,16 +43,17 @@ class SurfaceStarts(RandomStarts):
         for place in np.unique(places).tolist():
             if place not in self._samplers:
                 self._samplers[place] = SurfaceSampler(self.system, self._at(place))
-            own = np.flatnonzero(places == place)
-            states = self._samplers[place].draw(Streams(self.seed, members[own]), len(own))
+            here = np.flatnonzero(places == place)
+            streams = Streams(self.seed, members[here])
+            states = self._samplers[place].draw(streams, len(here))
             for name, column in states.items():
-                drawn[name][own] = column
+                drawn[name][here] = column
         return self._at(places) | drawn
 
 
 @dataclass(frozen=True)
 class BoxStarts(RandomStarts):
-    """With some states each uniform over a range."""
+    """Random starts in which each state of `box` is uniform over its range."""
 
     box: Mapping[str, tuple[float, float]] = field(kw_only=True)
 
@@ -65,7 +68,8 @@ class BoxStarts(RandomStarts):
 
     def _given(self, cells: Cells) -> Values:
         places, members = np.divmod(cells, self.count)
-        streams, values = Streams(self.seed, members), self._at(places)
+        streams = Streams(self.seed, members)
+        values = self._at(places)
         for name, (low, high) in self.box.items():
             values[name] = low + (high - low) * streams.uniform()
         return values

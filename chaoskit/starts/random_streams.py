@@ -19,6 +19,7 @@ class Streams:
         return ((_scramble(self._states[which]) >> np.uint64(12)) + 0.5) * 2.0**-52
 
     def normal(self) -> NDArray[np.float64]:
+        """The next standard normal deviate from every stream, by the Box-Muller method."""
         radius: NDArray[np.float64] = np.sqrt(-2 * np.log(self.uniform()))
         return radius * np.cos(2 * np.pi * self.uniform())
 

@@ -23,6 +23,7 @@ from chaoskit.systems import SystemLike, robots
 
 
 def find_system(given: SystemLike) -> System:
+    """The system that `given` names: a built-in one, a file, a function, or that of a store."""
     store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
     system = stored_system(store.header().run.settings) if store else systems.load(given)
     if system.definition and "urdf" in system.definition:
@@ -31,6 +32,7 @@ def find_system(given: SystemLike) -> System:
 
 
 def stored_system(settings: Mapping[str, Any]) -> System:
+    """The system that a store's settings name or define."""
     if (stored := settings.get("system")) is None:
         raise InputError("That result is of an arm that has only lengths, and so no motion.")
     # A name in a store is never taken for a file, which could be code.
@@ -38,7 +40,7 @@ def stored_system(settings: Mapping[str, Any]) -> System:
 
 
 def find_table(system: System, given: Any) -> Table:
-    """From a file, a store, a mapping of arrays, a data frame or a Dataset."""
+    """The table of starts in a file, a store, a mapping of arrays, a data frame or a Dataset."""
     if store := as_store(given):
         table = _with_labels_read(system, _stored_table(store), str(store))
     elif isinstance(given, str) and given.startswith("sha256:"):
@@ -66,7 +68,7 @@ def find_table(system: System, given: Any) -> Table:
 
 
 def _with_labels_read(system: System, table: Table, source: str) -> Table:
-    """What was a label to the system of a store may name a variable of this one."""
+    """A store's table, read again if one of its labels names a variable of `system`."""
     columns = [*table.numbers.items(), *table.labels.items()]
     named = Headings(system).columns([heading for heading, _ in columns])
     if all(position < len(table.numbers) for position in named):
@@ -75,7 +77,7 @@ def _with_labels_read(system: System, table: Table, source: str) -> Table:
 
 
 def digest(table: Table) -> str:
-    """Of what the table holds, however it was spelt or saved."""
+    """A hash of what the table holds, however it was spelt or saved."""
     total = hashlib.sha256()
     for name, column in table.numbers.items():
         total.update(f"{name}\0".encode() + (column + 0.0).astype("<f8").tobytes())
@@ -85,6 +87,7 @@ def digest(table: Table) -> str:
 
 
 def as_store(given: Any) -> Store | None:
+    """The store that `given` is or names, or None if it is something else."""
     if isinstance(given, Store):
         return given
     if not isinstance(given, str) and not hasattr(given, "__fspath__"):
@@ -101,7 +104,8 @@ def _stored_table(store: Store) -> Table:
         for name, node in store.record().documents.items()
         if "column" in node["attributes"]
     }
-    if "starts" not in (settings := store.header().run.settings):
+    settings = store.header().run.settings
+    if "starts" not in settings:
         raise InputError(f"{store} was not made with --starts, so it holds no table of them.")
     try:
         arrays = {columns[name]: values for name, values in store.read((), list(columns)).items()}
@@ -111,6 +115,7 @@ def _stored_table(store: Store) -> Table:
     labels = {
         name: np.asarray(values) for name, values in sorted(arrays.items()) if name not in numbers
     }
-    if digest(table := Table(numbers, labels)) != settings["starts"]:
+    table = Table(numbers, labels)
+    if digest(table) != settings["starts"]:
         raise InputError(f"The starts in {store} are damaged or missing: give their file again.")
     return table

@@ -27,7 +27,7 @@ Values = dict[str, Any]
 """Every start value and parameter: a number, or an array with one for each cell."""
 
 Cells = NDArray[np.int64]
-"""Their numbers, which count row by row."""
+"""The indices of some cells, counted row by row."""
 
 _MOST_SEARCHED = 2**26  # cells. The rest is left to the run, which shows its progress
 _CELLS_AT_ONCE = 2**16
@@ -52,35 +52,42 @@ class Starts:
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The number of cells along each dimension, by its name."""
         return {axis.name: axis.size for axis in self.axes}
 
     @property
     def dims(self) -> tuple[str, ...]:
+        """The names of the dimensions, in the order of the arrays."""
         return tuple(self.sizes)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of an array with one value for each start."""
         return tuple(self.sizes.values())
 
     @property
     def size(self) -> int:
+        """The number of starts."""
         return math.prod(self.shape)
 
     @property
     def derived(self) -> tuple[str, ...]:
         """The states whose starts are in neither the settings nor the coordinates."""
-        return (*filter(None, [self.solved]), *self.tied)
+        if self.solved:
+            return (self.solved, *self.tied)
+        return tuple(self.tied)
 
     @property
     def differ_only_in_parameters(self) -> bool:
         """Whether all that is swept is parameters, as in a chart of regimes."""
-        swept = self.coordinates()[0]
+        swept, _ = self.coordinates()
         names = [name for name, variable in swept.items() if variable.dtype != "str"]
         is_drawn = len(self.dims) > len(self.axes) and not isinstance(self, TableStarts)
         return bool(names) and not is_drawn and set(names) <= set(self.system.parameters)
 
     @property
     def sets_a_state(self) -> bool:
+        """Whether the user set a state or a momentum."""
         return not self.assigned.isdisjoint([*self.system.states, *self.system.replaced_by_momenta])
 
     @property
@@ -95,16 +102,19 @@ class Starts:
             settings[key] = axis.as_typed if self.is_paired else str(axis)
         if any(axis.spacing != "list" for axis in self.axes):
             settings["grid"] = "x".join(str(axis.size) for axis in reversed(self.axes))
-        return settings | ({"solve": self.solved} if self.solved else {})
+        if self.solved:
+            settings["solve"] = self.solved
+        return settings
 
     @property
     def settings_without_a_start(self) -> dict[str, Any]:
-        """For an analysis that finds its own."""
-        own = {*self.system.states, *self.system.replaced_by_momenta}
-        fixed = {name: x for name, x in self.settings["set"].items() if name not in own}
+        """The settings without the fixed states, for an analysis that finds its own starts."""
+        states = {*self.system.states, *self.system.replaced_by_momenta}
+        fixed = {name: x for name, x in self.settings["set"].items() if name not in states}
         return self.settings | {"set": fixed}
 
     def coordinates(self) -> tuple[dict[str, Variable], Arrays]:
+        """The store's coordinates: the description of each, and its values."""
         variables = {
             axis.name: self.describe(axis.name, (axis.name,), spacing=axis.spacing)
             for axis in self.axes
@@ -112,12 +122,16 @@ class Starts:
         return variables, {axis.name: axis.centres for axis in self.axes}
 
     def describe(self, name: str, dims: tuple[str, ...], **notes: Any) -> Variable:
-        changes = name in self.system.states or name in self.system.replaced_by_momenta
-        label = f"{name} at the start" if changes else name
+        """The description of an array that holds a parameter, or a state's start value."""
+        is_state = name in self.system.states or name in self.system.replaced_by_momenta
+        label = f"{name} at the start" if is_state else name
         return Variable(dims, label, self.system.presentation.units.get(name, "1"), notes=notes)
 
     def values(self, cells: Cells | None = None) -> Values:
-        """Every state comes as an array. Where the energy is out of reach, `solved` is NaN."""
+        """The start values and parameters of these cells, or of all.
+
+        Every state comes as an array. Where the energy is out of reach, `solved` is NaN.
+        """
         cells = np.arange(self.size) if cells is None else cells
         values = self._given(cells)
         if self.solved:
@@ -136,7 +150,7 @@ class Starts:
         return values
 
     def traced(self, given: Formulas) -> Values:
-        """As `values`, from graphs for what is fixed and what is swept."""
+        """The graphs of a start's values, from the graphs of what is fixed and what is swept."""
         values = dict(given)
         if self.solved:
             (values[self.solved],) = evaluated([self._solver.formula], values)
@@ -144,7 +158,8 @@ class Starts:
 
     def some(self, count: int) -> Values:
         """Up to `count` starts, spread evenly over them all."""
-        return self.values(np.arange(0, self.size, -(-self.size // count)))
+        stride = math.ceil(self.size / count)
+        return self.values(np.arange(0, self.size, stride))
 
     def existing(self, values: Values) -> Cells:
         """The positions in `values` of the starts that exist."""
@@ -155,13 +170,15 @@ class Starts:
         if not self.solved:
             return
         least, most = math.inf, -math.inf
-        stride = -(-self.size // _CELLS_AT_ONCE)  # so that each batch is spread over the whole map
+        # With this stride, each batch is spread over the whole map.
+        stride = math.ceil(self.size / _CELLS_AT_ONCE)
         for first in range(stride):
             values = self.values(np.arange(first, self.size, stride))
             if len(self.existing(values)) or first * _CELLS_AT_ONCE > _MOST_SEARCHED:
                 return
             lows, highs = self._solver.reach(values)
-            least, most = min(least, lows.min()), max(most, highs.max())
+            least = min(least, lows.min())
+            most = max(most, highs.max())
         span = f"{least:.6g} and up" if most == math.inf else f"{least:.6g} to {most:.6g}"
         raise InputError(
             f"No start reaches that energy. Solving for {self.solved} gives {span}. Set the other "
@@ -176,25 +193,30 @@ class Starts:
         return swept if at_rest and all(self.axes[i].is_symmetric for i in swept) else ()
 
     def _given(self, cells: Cells) -> Values:
-        values, rest = dict[str, Any](self.fixed), cells
-        for axis in self.axes[:0:-1]:  # as unravel_index, but several times as fast
-            rest, within = rest // axis.size, rest
-            values[axis.name] = axis.centres.take(within - rest * axis.size)
-        return values | {axis.name: axis.centres.take(rest) for axis in self.axes[:1]}
+        """The values that are fixed or swept in these cells, before any is worked out."""
+        values: Values = dict(self.fixed)
+        if not self.axes:
+            return values
+        outermost, *inner = self.axes
+        index = cells
+        for axis in reversed(inner):  # as unravel_index, but several times as fast
+            outer_index = index // axis.size
+            values[axis.name] = axis.centres.take(index - outer_index * axis.size)
+            index = outer_index
+        values[outermost.name] = outermost.centres.take(index)
+        return values
 
     @functools.cached_property
     def _energy(self) -> Expr:
-        """In terms of what is given, and of the state that is solved for."""
+        """The energy, in terms of what is given and of the state that is solved for."""
         ties = {symbol(name): value for name, value in self.tied.items()}
         (energy,) = substitute([energy_of(self.system)], ties)
         return energy
 
     @functools.cached_property
     def _solver(self) -> EnergySolver:
-        return EnergySolver(
-            replace(self.system, mechanics=replace(self.system.mechanics, energy=self._energy)),
-            str(self.solved),
-        )
+        mechanics = replace(self.system.mechanics, energy=self._energy)
+        return EnergySolver(replace(self.system, mechanics=mechanics), str(self.solved))
 
     @functools.cached_property
     def _paired_formulas(self) -> list[PairedFormulas]:
@@ -236,10 +258,8 @@ class TableStarts(Members):
         return variables, numbers | labels
 
     def _given(self, cells: Cells) -> Values:
-        return {
-            **self.fixed,
-            **{name: column[cells] for name, column in self.table.numbers.items()},
-        }
+        columns = {name: column[cells] for name, column in self.table.numbers.items()}
+        return {**self.fixed, **columns}
 
 
 @dataclass(frozen=True)
@@ -249,7 +269,8 @@ class Cloud(Members):
     spread: float = 0.0
 
     def _given(self, cells: Cells) -> Values:
-        streams, values = Streams(self.seed, cells), dict[str, Any](self.fixed)
+        streams = Streams(self.seed, cells)
+        values: Values = dict(self.fixed)
         for name in self.system.mechanics.velocities or self.system.states:
             if name not in self.derived:
                 values[name] = values[name] + self.spread * (streams.uniform() - 0.5)
@@ -257,13 +278,14 @@ class Cloud(Members):
 
 
 def select(values: Values, members: Any) -> Values:
-    """The values of some members only."""
+    """The values of the chosen members only. A value that all share stays as it is."""
     return {
-        name: _of(value, members) if np.ndim(value) else value for name, value in values.items()
+        name: _take(value, members) if np.ndim(value) else value for name, value in values.items()
     }
 
 
-def _of(value: Any, members: Any) -> Any:
+def _take(value: Any, members: Any) -> Any:
+    """`value[members]`, without a copy if `value` is one number that was broadcast."""
     is_uniform = isinstance(value, np.ndarray) and value.strides == (0,) and len(value)
     if is_uniform and isinstance(members, np.ndarray) and members.dtype.kind == "i":
         return np.broadcast_to(value[0], members.shape)

@@ -19,6 +19,7 @@ _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 def from_file(system: System, path: Path) -> Table:
+    """The table of starts in a file of delimited text, or in a .npy file."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} is a spreadsheet: save it as CSV.")
     if path.suffix.lower() != ".npy":
@@ -36,8 +37,10 @@ def from_file(system: System, path: Path) -> Table:
 def _from_text(system: System, text: str, source: str) -> Table:
     if not text.strip():
         raise InputError(f"{source} is empty.")
-    headings, lines = Headings(system), io.StringIO(text).readlines()
-    if not (header := find_header(headings, lines)):
+    headings = Headings(system)
+    lines = io.StringIO(text).readlines()
+    header = find_header(headings, lines)
+    if not header:
         shown = text.lstrip().partition("\n")[0][:60]
         known = ", ".join(system.settable)
         raise InputError(f"{source} has no header that names any of: {known}. It starts '{shown}'.")
@@ -52,17 +55,22 @@ def _from_text(system: System, text: str, source: str) -> Table:
 
 
 def _decimal_mark(reader: Reader, columns: Mapping[str, list[str]], delimiter: str) -> str:
-    """One mark for the whole file. In 1,234 or 1.234 alone, it might separate thousands."""
-    joined = {heading: "".join(cells) for heading, cells in columns.items()}
-    if not any("," in text for text in joined.values()):
+    """The one decimal mark of a whole file.
+
+    A comma that might separate thousands, as in 1,234, is refused unless another cell decides it.
+    """
+    if not any("," in "".join(cells) for cells in columns.values()):
         return "."
 
     def holding(mark: str) -> Iterator[tuple[int, str, str]]:
         for heading, cells in columns.items():
-            yield from ((i, heading, cell.strip()) for i, cell in enumerate(cells) if mark in cell)
+            for index, cell in enumerate(cells):
+                if mark in cell:
+                    yield index, heading, cell.strip()
 
     index, heading, cell = next(holding(","))
-    for place, column, other in holding("."):
+    if with_a_point := next(holding("."), None):
+        place, column, other = with_a_point
         raise reader.error(
             place,
             column,

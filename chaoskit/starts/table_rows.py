@@ -31,6 +31,8 @@ _CODE_FENCE = re.compile(r"```\w*\s*")
 
 @dataclass(frozen=True)
 class Header:
+    """The line that names a table's columns, and the delimiter at which its rows are cut."""
+
     line: int
     """Counted from 0."""
     delimiter: str
@@ -39,21 +41,22 @@ class Header:
     """The columns that name a variable."""
 
     def split(self, line: str) -> list[str]:
-        """With any quote taken as a letter."""
+        """The cells of a line, with any quote taken as an ordinary character."""
         cells: list[str] = next(_split([line], self.delimiter, quoting=csv.QUOTE_NONE), [])
         return cells
 
     def count_numbers(self, row: Sequence[str]) -> int:
+        """How many of the variables' columns hold a number in this row."""
         return sum(_is_numeral(row[i]) for i in self.numeric if i < len(row))
 
-    def heads(self, line: str) -> bool:
+    def is_start(self, line: str) -> bool:
         """Whether `line` looks like a start, if only a faulty one."""
         start = line[:_LONGEST_HEADER]
         readings: list[list[str]] = [next(_split([start], self.delimiter), []), self.split(start)]
         return any(self.count_numbers(row) and not self.is_comment(row) for row in readings)
 
     def is_comment(self, row: Sequence[str]) -> bool:
-        """A label may start with # too."""
+        """Whether a row is a comment, and not a start whose label begins with #."""
         if not row[0].startswith("#") or _SPREADSHEET_ERROR.fullmatch(row[0].strip()):
             return False
         numbers, width = self.count_numbers(row), len(self.cells)
@@ -81,11 +84,13 @@ def _is_numeral(cell: str) -> bool:
 
 
 def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
-    """The line that gives the most names, above the first start. So no start is ever a title."""
-    found, start = list[Header](), ""
+    """The header: of the lines above the first start, the one that names the most variables."""
+    found: list[Header] = []
+    start = ""
     for index, line in enumerate(lines[: _LINES_TO_FIND_A_HEADER + 1]):
-        if fitting := [header for header in found if header.heads(line)]:
-            found, start = fitting, line
+        if fitting := [header for header in found if header.is_start(line)]:
+            found = fitting
+            start = line
             break
         header = _as_header(headings, lines, index)
         # Below a header, a line such as 2,G is a start with a fault.
@@ -103,10 +108,10 @@ def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
 def _as_header(headings: Headings, lines: Sequence[str], index: int) -> Header | None:
     """The line, cut at the delimiter that gives the most names."""
     text = "".join(line[:_LONGEST_HEADER] for line in lines[index : index + _LINES_OF_A_HEADER])
-    own = io.StringIO(text[:_LONGEST_HEADER]).readlines()
+    header_lines = io.StringIO(text[:_LONGEST_HEADER]).readlines()
     readings = []
     for delimiter in _DELIMITERS:
-        cells = _heading_cells(own, delimiter)
+        cells = _heading_cells(header_lines, delimiter)
         numeric = list(headings.columns(cells[:_MOST_COLUMNS]))
         is_sentence = delimiter == " " and len(numeric) < len(cells) - 1
         # A single column goes as if cut by tabs, so that its commas are decimal marks.
@@ -120,25 +125,36 @@ def _heading_cells(lines: Sequence[str], delimiter: str) -> list[str]:
     return next(_split([first, *lines[1:]], delimiter), [])
 
 
+def _log_skipped(numbers: Sequence[int]) -> None:
+    listing = ", ".join(map(str, numbers[:_ROWS_NAMED]))
+    if len(numbers) > _ROWS_NAMED:
+        listing += f" and {len(numbers) - _ROWS_NAMED:,} more"
+    what = "titles, comments, totals or the header again"
+    log.info(f"The rows with these numbers are skipped, as {what}: {listing}.")
+
+
 @dataclass(frozen=True)
 class Rows:
+    """The lines of a table's text, sorted into starts and lines to skip."""
+
     headings: Headings
     source: str
     lines: Sequence[str]
     header: Header
 
     def starts(self) -> dict[int, list[str]]:
-        """Each as wide as the header, by the number of its line."""
+        """The cells of each start, by the number of its line. All are as wide as the header."""
         self._check_header()
-        header, rows = self.header, dict[int, list[str]]()
+        header = self.header
+        width = len(header.cells)
         titles = {n: line for n, line in enumerate(self.lines[: header.line], 1) if line.strip()}
-        skipped, width = list(titles), len(header.cells)
-        doubtful = []
+        rows: dict[int, list[str]] = {}
+        skipped = list(titles)
+        possible_comments = []
         for number, line in titles.items():
-            is_whole = header.count_numbers(header.split(line[:_LONGEST_HEADER])) == len(
-                header.numeric
-            )
-            if is_whole and header.heads(line):
+            cells = header.split(line[:_LONGEST_HEADER])
+            is_whole = header.count_numbers(cells) == len(header.numeric)
+            if is_whole and header.is_start(line):
                 warn(f"{self._place(number)} looks like a start, but is above the header: skipped.")
         for number, row in self._records():
             is_plain = len(row) == width and row[0][:1] != "#"
@@ -151,28 +167,26 @@ class Rows:
             else:
                 rows[number] = self._fitted(number, row)
                 if 0 not in header.numeric and _PROSE_AFTER_A_HASH.match(row[0]):
-                    doubtful.append(number)
-        for number in doubtful[:1]:
-            warn(
-                f"{self._place(number)} is taken as a start, with # in its label. Is it a comment?"
-            )
+                    possible_comments.append(number)
+        if possible_comments:
+            place = self._place(possible_comments[0])
+            warn(f"{place} is taken as a start, with # in its label. Is it a comment?")
         self._check_for_units(rows)
-        for number in list(rows)[-1:]:
-            word = rows[number][0].strip() if 0 not in header.numeric else ""
-            if _TOTAL.fullmatch(word):
-                del rows[number]
-                skipped.append(number)
-            elif _AVERAGE.fullmatch(word):
-                warn(f"{self._place(number)} is taken as a start. Is '{word}' a summary?")
+        if rows and 0 not in header.numeric:
+            last = next(reversed(rows))
+            label = rows[last][0].strip()
+            if _TOTAL.fullmatch(label):
+                del rows[last]
+                skipped.append(last)
+            elif _AVERAGE.fullmatch(label):
+                warn(f"{self._place(last)} is taken as a start. Is '{label}' a summary?")
         if skipped:
-            more = f" and {len(skipped) - _ROWS_NAMED:,} more" if skipped[_ROWS_NAMED:] else ""
-            listing = ", ".join(map(str, skipped[:_ROWS_NAMED])) + more
-            what = "titles, comments, totals or the header again"
-            log.info(f"The rows with these numbers are skipped, as {what}: {listing}.")
+            _log_skipped(skipped)
         return rows
 
     def _check_header(self) -> None:
-        cells, place = self.header.cells, self._place(self.header.line + 1)
+        cells = self.header.cells
+        place = self._place(self.header.line + 1)
         if len(cells) > 2 and self.header.numeric == [0] and all(map(_is_numeral, cells[1:10])):
             raise InputError(
                 f"{place} has a name and then numbers. Transpose the table, so that each variable "
@@ -185,29 +199,36 @@ class Rows:
             )
 
     def _check_for_units(self, rows: dict[int, list[str]]) -> None:
-        for number, row in itertools.islice(rows.items(), 1):
-            cells = [row[i].strip(" ()[]") for i in self.header.numeric]
-            are_units = all(cell in ("", "-") or units.is_familiar(cell) for cell in cells)
-            if are_units and any(map(units.is_familiar, cells)):
-                raise InputError(
-                    f"{self._place(number)} holds units. Put each in its heading, as in x (m)."
-                )
+        """Refuse a first row that holds the columns' units."""
+        if not rows:
+            return
+        number, row = next(iter(rows.items()))
+        cells = [row[i].strip(" ()[]") for i in self.header.numeric]
+        are_units = all(cell in ("", "-") or units.is_familiar(cell) for cell in cells)
+        if are_units and any(map(units.is_familiar, cells)):
+            raise InputError(
+                f"{self._place(number)} holds units. Put each in its heading, as in x (m)."
+            )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Those below the header. A quoted cell may span lines."""
-        first, done = self.header.line, 0
+        """The line number and cells of each row below the header. A quoted cell may span lines."""
+        first = self.header.line
+        done = 0
         parsed = _split(itertools.islice(self.lines, first, None), self.header.delimiter)
         try:
             for row in parsed:
-                number, height = first + done + 1, parsed.line_num - done
+                number = first + done + 1
+                height = parsed.line_num - done
                 if height > 1 and self._has_stray_quotes(number, height):
-                    own = enumerate(self.lines[number - 1 : number - 1 + height], number)
-                    yield from ((n, self.header.split(line)) for n, line in own)
+                    spanned = self.lines[number - 1 : number - 1 + height]
+                    for line_number, line in enumerate(spanned, number):
+                        yield line_number, self.header.split(line)
                 elif done:
                     yield number, row
                 done = parsed.line_num
         except csv.Error as error:
-            number, most = first + done + 1, csv.field_size_limit()
+            number = first + done + 1
+            most = csv.field_size_limit()
             if len(self.lines[number - 1]) > most:
                 problem = f"a cell has more than {most:,} characters, which is the most."
             else:
@@ -216,22 +237,26 @@ class Rows:
 
     def _has_stray_quotes(self, number: int, height: int) -> bool:
         """Whether lines that quotes hold together are rows of their own, as with 5" and 6"."""
-        header, own = self.header, self.lines[number - 1 : number - 1 + height]
-        is_header, last = number - 1 == header.line, number + height - 1
-        starts = sum(header.heads(line.replace('"', "")) for line in own)
-        if "".join(own).count('"') % 2 or (is_header and starts):
+        header = self.header
+        last = number + height - 1
+        spanned = self.lines[number - 1 : last]
+        is_header = number - 1 == header.line
+        starts = sum(header.is_start(line.replace('"', "")) for line in spanned)
+        if "".join(spanned).count('"') % 2 or (is_header and starts):
             raise InputError(f"{self._place(number)}: a quote is left open.")
-        if starts < (1 if own[0].startswith("#") else 2):
+        if starts < (1 if spanned[0].startswith("#") else 2):
             return False
         try:
-            list(_split(own, header.delimiter, strict=True))
+            list(_split(spanned, header.delimiter, strict=True))
         except csv.Error:
             return True
         warn(f"{self._place(number)}: a quoted label spans rows {number} to {last}, as one row.")
         return False
 
-    def _is_no_start(self, number: int, row: list[str], late: bool, titles: Iterable[str]) -> bool:
-        """Files that are joined end to end repeat their titles and their header."""
+    def _is_no_start(
+        self, number: int, row: list[str], follows_a_start: bool, titles: Iterable[str]
+    ) -> bool:
+        """Whether a row is a comment, or a title or header that joined files repeat."""
         header = self.header
         if not header.count_numbers(row):
             line = self.lines[number - 1].lstrip("\ufeff")
@@ -243,7 +268,7 @@ class Rows:
             named = self.headings.columns(cells)
             if len(cells) == len(header.cells) and len(named) >= len(header.numeric):
                 problem = f"is a second header, unlike that in row {header.line + 1}"
-                if late:
+                if follows_a_start:
                     raise InputError(
                         f"{self._place(number)} {problem}. "
                         "Give the tables the same columns, in the same order."
@@ -255,6 +280,7 @@ class Rows:
         return [(i, column.name, column.unit) for i, column in self.headings.columns(cells).items()]
 
     def _fitted(self, number: int, row: list[str]) -> list[str]:
+        """The row, padded to the header's width. One with too many cells is refused."""
         width = len(self.header.cells)
         if "".join(row[width:]).strip():
             problem = f"it has {len(row):,} cells, and the header {width}."

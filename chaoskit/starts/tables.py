@@ -24,6 +24,8 @@ _WITH_A_UNIT = re.compile(r"([-+−]?[\d.]++(?:[eE][-+]?\d++)?+)\s*+([A-Za-z°].
 
 @dataclass(frozen=True)
 class Table:
+    """A table of starts: a column for each variable that it sets, and the user's other columns."""
+
     numbers: Arrays
     """By the name of a state, a parameter or the energy."""
     labels: Arrays
@@ -35,31 +37,37 @@ class Table:
         return len(next(iter(self.numbers.values())))
 
     def without(self, names: Collection[str]) -> "Table":
+        """The table without the named columns of `numbers`."""
         numbers = {name: column for name, column in self.numbers.items() if name not in names}
         return replace(self, numbers=numbers)
 
 
 @dataclass(frozen=True)
 class Reader:
+    """Checks and converts the columns of one source, which its errors name."""
+
     system: System
     source: str
     rows: Sequence[int] | None = None
     """Where in the file each start is."""
 
     def table(self, columns: Sequence[tuple[str, Any]], decimal: str = ".") -> Table:
-        numbers, labels, headed = {}, {}, dict[str, str]()
+        """The table made of pairs of a heading and its cells. `decimal` is the decimal mark."""
+        numbers: Arrays = {}
+        labels: Arrays = {}
+        heading_of: dict[str, str] = {}
         named = Headings(self.system).columns([heading for heading, _ in columns])
         for position, (heading, cells) in enumerate(columns):
             heading = heading.strip()
             if column := named.get(position):
-                if column.name in headed:
+                if column.name in heading_of:
                     raise InputError(
                         f"{self.source} has two columns for {column.name}: "
-                        f"'{headed[column.name]}' and '{heading}'. Remove or rename one."
+                        f"'{heading_of[column.name]}' and '{heading}'. Remove or rename one."
                     )
                 if column.is_inferred:
                     log.info(f"The column '{heading}' is taken as {column.name}.")
-                headed[column.name] = heading
+                heading_of[column.name] = heading
                 numbers[column.name] = self._numbers(column, heading, cells, decimal)
             elif heading or any(str(cell).strip() for cell in cells):
                 label = heading or f"column {position + 1}"
@@ -73,7 +81,8 @@ class Reader:
             )
         if len({len(column) for column in (*numbers.values(), *labels.values())}) > 1:
             raise InputError(f"The columns of {self.source} differ in length.")
-        if not len(table := Table(numbers, labels)):
+        table = Table(numbers, labels)
+        if len(table) == 0:
             raise InputError(f"{self.source} holds no starts.")
         if labels:
             listing = shortened(", ".join(labels))
@@ -90,8 +99,9 @@ class Reader:
         return texts
 
     def _check_labels(self, labels: Arrays, numbers: Arrays) -> None:
-        """Numbers that were probably meant for a variable must not leave it at its default."""
-        headings, velocities = Headings(self.system), self.system.replaced_by_momenta
+        """Refuse or warn of a column of numbers that was probably meant for a variable."""
+        headings = Headings(self.system)
+        velocities = self.system.replaced_by_momenta
         taken = {*numbers, *(velocities[name] for name in numbers if name in velocities)}
         unused = [n for n in self.system.settable if taken.isdisjoint([n, velocities.get(n)])]
         for label, cells in labels.items():
@@ -109,22 +119,20 @@ class Reader:
         return f"{self.source}, column '{shortened(heading)}'"
 
     def error(self, index: int, heading: str, problem: str) -> InputError:
+        """The error for one cell, which names its row and its column."""
         row = index + 1 if self.rows is None else self.rows[index]
         return InputError(f"{self.source}, row {row}, column '{heading}': {problem}")
 
     def _numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
+        """A variable's column as checked numbers, with degrees converted to radians."""
         name, unit, _ = column
-        own = self.system.presentation.units.get(name)
-        if unit and not units.agrees(unit, own):
-            due = f"in {own}" if own else "as plain numbers, with no factor"
-            raise InputError(f"{self._place(heading)}: {name} must be given {due}.")
-        if unit and not own and not units.is_in_degrees(unit):
+        system_unit = self.system.presentation.units.get(name)
+        if unit and not units.agrees(unit, system_unit):
+            expected = f"in {system_unit}" if system_unit else "as plain numbers, with no factor"
+            raise InputError(f"{self._place(heading)}: {name} must be given {expected}.")
+        if unit and not system_unit and not units.is_in_degrees(unit):
             log.info(f"{name} has no unit in {self.system.name}, so '{heading}' is not converted.")
-        cells = (
-            np.asarray(cells, dtype=object)
-            if isinstance(cells, list | tuple)
-            else np.asarray(cells)
-        )
+        cells = np.asarray(cells, dtype=object if isinstance(cells, list | tuple) else None)
         if cells.ndim != 1 or cells.dtype.kind not in "fiuOUT":
             raise InputError(f"{self._place(heading)} must be one number for each start.")
         if decimal == ",":
@@ -135,11 +143,12 @@ class Reader:
                 raise ValueError  # Python would read 1_0 as 10
             values = cells.astype(np.float64) * scale
         except (ValueError, TypeError):
-            values = self._one_by_one(heading, cells, scale if unit else None, own)
+            values = self._one_by_one(heading, cells, scale if unit else None, system_unit)
         faults = [(~np.isfinite(values), "there is no finite number.")]
-        faults.append(((values <= 0) & (name in self.system.positive), f"{name} must be positive."))
-        below = (values < 0) & (name in self.system.not_negative)
-        faults.append((below, f"{name} must not be negative."))
+        if name in self.system.positive:
+            faults.append((values <= 0, f"{name} must be positive."))
+        if name in self.system.not_negative:
+            faults.append((values < 0, f"{name} must not be negative."))
         for bad, problem in faults:
             if bad.any():
                 raise self.error(int(bad.argmax()), heading, problem)
@@ -149,43 +158,48 @@ class Reader:
         return np.asarray(values)
 
     def _one_by_one(
-        self, heading: str, cells: Any, scale: float | None, own: str | None
+        self, heading: str, cells: Any, scale: float | None, system_unit: str | None
     ) -> np.ndarray:
-        cells = [_without_its_unit(cell, own) for cell in cells]
-        values, in_degrees = np.empty(len(cells)), None
+        """The numbers in cells that numpy cannot read, such as `pi/2` or `30 deg`."""
+        cells = [_without_its_unit(cell, system_unit) for cell in cells]
+        values = np.empty(len(cells))
+        in_degrees = None  # the index of a cell that is in degrees
         for i, cell in enumerate(cells):
             try:
                 values[i] = number(cell, "it")
             except InputError as error:
-                raise self.error(
-                    i, heading, "it is empty." if not str(cell).strip() else str(error)
-                ) from None
+                problem = str(error) if str(cell).strip() else "it is empty."
+                raise self.error(i, heading, problem) from None
             if not states_its_unit(cell):
                 values[i] *= scale or 1
             elif re.search("deg|°", cell.lower()):
                 in_degrees = i
-        if in_degrees is not None and "rad" not in (own or "rad"):
+        if in_degrees is None:
+            return values
+        if system_unit and "rad" not in system_unit:
             raise self.error(in_degrees, heading, "this is no angle.")
-        for i, cell in enumerate(cells if in_degrees is not None and scale is None else ()):
-            if values[i] and not states_its_unit(cell):
-                raise self.error(
-                    i, heading, f"others here are in degrees. Is {cell} in deg or in rad?"
-                )
+        if scale is None:
+            for i, cell in enumerate(cells):
+                if values[i] and not states_its_unit(cell):
+                    problem = f"others here are in degrees. Is {cell} in deg or in rad?"
+                    raise self.error(i, heading, problem)
         return values
 
 
-def _without_its_unit(cell: Any, own: str | None) -> Any:
+def _without_its_unit(cell: Any, system_unit: str | None) -> Any:
     """A cell such as `2 kg` or `30 deg/s` as `number` reads it, if that is the variable's unit."""
-    parts = _WITH_A_UNIT.fullmatch(cell.strip()) if own and isinstance(cell, str) else None
-    if not parts or not units.agrees(parts[2], own):
+    if not system_unit or not isinstance(cell, str):
+        return cell
+    parts = _WITH_A_UNIT.fullmatch(cell.strip())
+    if not parts or not units.agrees(parts[2], system_unit):
         return cell
     if units.is_in_degrees(parts[2]):
         return f"{parts[1]}deg"
-    return f"{parts[1]}rad" if "rad" in str(own) else parts[1]
+    return f"{parts[1]}rad" if "rad" in system_unit else parts[1]
 
 
 def from_columns(system: System, columns: Any) -> Table:
-    """From a mapping of arrays, a data frame, or an array."""
+    """The table of starts in a mapping of arrays, a data frame or an array."""
     if isinstance(columns, np.ndarray):
         return from_array(system, columns, "The array of starts")
     if not hasattr(columns, "items") or getattr(columns, "ndim", 2) != 2:
@@ -198,13 +212,15 @@ def from_columns(system: System, columns: Any) -> Table:
 
 
 def from_array(system: System, array: np.ndarray, source: str) -> Table:
+    """The table of starts in an array with named fields, or with a row for each start."""
     if array.dtype.names:
         return Reader(system, source).table([(name, array[name]) for name in array.dtype.names])
-    for names in filter(None, (system.states, tuple(system.mechanics.velocities))):
-        if array.ndim == 2 and array.shape[1] == len(names):
+    coordinates = tuple(system.mechanics.velocities)
+    for names in (system.states, coordinates):
+        if names and array.ndim == 2 and array.shape[1] == len(names):
             return Reader(system, source).table(list(zip(names, array.T, strict=True)))
+    alternative = ", or of the coordinates" if coordinates else ""
     raise InputError(
         f"{source} has the shape {array.shape}. It needs named fields, or for each start "
-        f"a row of {', '.join(system.states)}"
-        + (", or of the coordinates." if system.mechanics.velocities else ".")
+        f"a row of {', '.join(system.states)}{alternative}."
     )

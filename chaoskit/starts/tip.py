@@ -20,42 +20,51 @@ _TOWARDS = {"down": -1, "up": 1, "left": 2, "right": 0}  # in quarter turns
 
 
 def released_from(starts: Starts, given: GivenTip) -> Starts:
-    if (point := given.tip) is None:
+    """The starts, with the angles that put the pendulum's tip at --tip, if that is given."""
+    point = given.tip
+    if point is None:
         given.refuse_without("--tip", "elbow")
         return starts
-    system, angles = starts.system, starts.system.angles
+    system = starts.system
+    angles = system.angles
     if not system.mechanics.barriers or len(angles) < 2:
         raise InputError(
             "--tip is for the built-in pendulums of two arms or more. For a robot, `chaoskit ik` "
             "finds the values to --set."
         )
     names = [f"l{i + 1}" for i in range(len(angles))]
-    taken = starts.assigned & set(angles)
-    if clash := taken | {*angles, *names} - starts.fixed.keys():
+    assigned = starts.assigned & set(angles)
+    varying = {*angles, *names} - starts.fixed.keys()
+    if clash := assigned | varying:
         raise InputError(
             f"--tip fixes the angles, so it rules out setting or sweeping {min(clash)}."
         )
 
     lengths = np.array([starts.fixed[name] for name in names])
-    most, distance = lengths.sum(), math.hypot(*point)
+    distance = math.hypot(*point)
+    most = lengths.sum()
     least = max(0, 2 * lengths.max() - most)
     if not least - 1e-12 * most <= distance <= most * (1 + 1e-12):
         raise InputError(
             f"--tip {spell_list(point)} is out of reach: it is {distance:.6g} from the pivot, and "
             f"the tip can be from {least:.6g} to {most:.6g}."
         )
-    way = _TOWARDS[given.elbow or DEFAULT_ELBOW] * math.pi / 2
-    way += 1e-9  # in a tie, down is right and up is left
-    pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - way))
+    direction = _TOWARDS[given.elbow or DEFAULT_ELBOW] * math.pi / 2
+    direction += 1e-9  # in a tie, down is right and up is left
+    pose = max(_both_poses(lengths, np.array(point)), key=lambda q: math.cos(q[0] - direction))
     release = wrap_angles(pose + math.pi / 2).tolist()
     return replace(starts, fixed={**starts.fixed, **dict(zip(angles, release, strict=True))})
 
 
 def _both_poses(lengths: Floats, point: Floats) -> Floats:
-    """Each arm's direction from +x. A chain bends only near its middle, if that is enough."""
+    """The two poses that put the tip at `point`, as each arm's direction from +x.
+
+    A chain bends only near its middle, if that is enough.
+    """
     reaches = np.cumsum(lengths)
     joint = int(np.abs(reaches[:-1] - reaches[-1] / 2).argmin())
-    upper, lower = reaches[joint], reaches[-1] - reaches[joint]
+    upper = reaches[joint]
+    lower = reaches[-1] - upper
     if len(lengths) == 2 or math.hypot(*point) >= abs(upper - lower):
         q1, q2 = both_elbows(upper, lower, point).T[..., None]
         return np.asarray(q1 + q2 * (np.arange(len(lengths)) > joint))

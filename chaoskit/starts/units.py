@@ -19,7 +19,7 @@ _FACTOR = re.compile(r"%|‰|(?<![a-z^])(?!1/)\d|×|\bx\d|\de|pi|π")
 
 
 def plain_unit(unit: str) -> str:
-    """One spelling for each: `Degrees per second` is `deg/s`, and `m s⁻²` is `m/s2`."""
+    """A unit's one plain spelling: `Degrees per second` is `deg/s`, and `m s⁻²` is `m/s2`."""
     text = unit.strip().lower()
     for spellings, word in _WORDS.items():
         text = re.sub(spellings, word, text)
@@ -29,21 +29,23 @@ def plain_unit(unit: str) -> str:
 
 
 def is_familiar(unit: str) -> bool:
+    """Whether the text is a common unit, which a heading may give without brackets."""
     return bool(_FAMILIAR.fullmatch(plain_unit(unit)))
 
 
 def is_in_degrees(unit: str) -> bool:
+    """Whether the unit is degrees, or a rate in degrees."""
     return plain_unit(unit).startswith("deg")
 
 
-def agrees(unit: str, own: str | None) -> bool:
-    """Whether numbers in `unit` are those of a variable in `own`, once degrees are converted.
+def agrees(unit: str, expected: str | None) -> bool:
+    """Whether `unit` is a variable's `expected` unit, once degrees are converted to radians.
 
     A system that states no unit works in whichever its user does, but takes no factor, such as %.
     """
-    said = plain_unit(unit).replace("deg", "rad")
-    if own is None:
-        return said == "1" or not _FACTOR.search(said)
-    if own == "rad/s":
-        return said in ("rad/s", "rad", "1/s", "/s")
-    return said == plain_unit(own)
+    stated = plain_unit(unit).replace("deg", "rad")
+    if expected is None:
+        return stated == "1" or not _FACTOR.search(stated)
+    if expected == "rad/s":
+        return stated in ("rad/s", "rad", "1/s", "/s")
+    return stated == plain_unit(expected)
