@@ -20,7 +20,10 @@ class ChaoskitWarning(UserWarning):
 
 
 def warn(text: str, depth: int = 0) -> None:
-    """`depth` is how many calls above the caller's own the user's line is."""
+    """Issue a `ChaoskitWarning`.
+
+    It points at the caller's caller, or at the line `depth` calls above that.
+    """
     warnings.warn(text, ChaoskitWarning, stacklevel=3 + depth)
 
 
@@ -31,7 +34,8 @@ def shortened(text: str) -> str:
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest one."""
-    name, choices = shortened(name), list(map(shortened, known))
+    name = shortened(name)
+    choices = [shortened(choice) for choice in known]
     nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f" Choose from: {', '.join(choices)}." if len(choices) <= 20 else ""
@@ -39,11 +43,13 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def one_of(known: Sequence[str], name: str, what: str) -> str:
-    """Letter case is forgiven where it cannot mislead."""
+    """The entry of `known` that `name` means. Letter case is forgiven where it cannot mislead."""
+    if name in known:
+        return name
     matches = [choice for choice in known if choice.lower() == str(name).strip().lower()]
-    if name not in known and len(matches) != 1:
+    if len(matches) != 1:
         raise unknown(what, str(name), known)
-    return name if name in known else matches[0]
+    return matches[0]
 
 
 def refuse_with(reason: str, **options: object) -> None:
@@ -52,6 +58,7 @@ def refuse_with(reason: str, **options: object) -> None:
 
 
 def refuse_without(needed: str, **options: object) -> None:
+    """Raise if any of `options` was given, saying that it applies only with `needed`."""
     _refuse(f"applies only with {needed}", options)
 
 

@@ -22,6 +22,7 @@ _END_OF_A_DOS_FILE = b"\x1a"
 
 
 def user_path(given: PathLike) -> Path:
+    """The local path that a user typed, with `~` expanded. A URL is refused."""
     if not str(given):
         raise InputError("The path is empty.")
     if "://" in str(given):
@@ -33,13 +34,13 @@ def user_path(given: PathLike) -> Path:
 
 
 def cache_folder() -> Path:
-    """For what can be made again. It need not exist, nor be writable."""
+    """The folder for files that can be made again. It need not exist, nor be writable."""
     return Path(os.environ.get("CHAOSKIT_CACHE_DIR") or platformdirs.user_cache_dir("chaoskit"))
 
 
 @contextlib.contextmanager
 def written_as(partial: Path, path: Path) -> Iterator[BinaryIO]:
-    """The new file `partial`, which takes the place of `path` only once it is whole."""
+    """Open `partial` for writing, and rename it to `path` once it is whole."""
     try:
         with partial.open("wb") as file:
             yield file
@@ -51,7 +52,10 @@ def written_as(partial: Path, path: Path) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A user's output, whole or not at all. What killed runs left in its folder is removed."""
+    """Open a user's output file, so that it is written whole or not at all.
+
+    Partial files that killed runs left in its folder are removed.
+    """
     partial = path.with_name(f".{path.name[:40]}.chaoskit-{uuid.uuid4().hex[:12]}.partial")
     with contextlib.ExitStack() as held:
         try:
@@ -72,7 +76,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _remove_abandoned(folder: Path) -> None:
-    """A lock dies with its process, so a partial file that can be locked has no writer."""
+    """Delete the partial files that can be locked: a lock dies with the process that held it."""
     for partial in folder.glob(".*.chaoskit-????????????.partial"):
         with contextlib.suppress(OSError), _locked(partial):
             partial.unlink()
@@ -80,9 +84,9 @@ def _remove_abandoned(folder: Path) -> None:
 
 @contextlib.contextmanager
 def _locked(partial: Path) -> Iterator[None]:
-    """Raises OSError if another has the lock.
+    """Hold the lock for a partial file, or raise OSError if another writer has it.
 
-    That is on a file of its own, since a Windows share lets nobody else write to a locked file.
+    The lock is on a separate file, since a Windows share lets nobody else write to a locked one.
     """
     import filelock
 
@@ -97,6 +101,7 @@ def _locked(partial: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, most: int) -> bytes:
+    """The content of a user's file, which is refused if it has more than `most` bytes."""
     try:
         with path.open("rb") as file:
             content = file.read(most + 1)
@@ -108,7 +113,10 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 
 def read_text(path: Path, most: int) -> str:
-    """UTF-8 or UTF-16, with or without a mark, or Windows-1252. Lines end in \\n."""
+    """The text of a user's file of at most `most` bytes, with every line ending in \\n.
+
+    The file may be UTF-8 or UTF-16, with or without a byte order mark, or Windows-1252.
+    """
     import chardet
 
     content = read_bytes(path, most).removesuffix(_END_OF_A_DOS_FILE)

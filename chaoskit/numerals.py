@@ -66,7 +66,7 @@ class Exact(float):
 
 
 def exact_number(given: object, what: str) -> float:
-    """As `number`, but `Exact` for a fraction or a multiple of π that float64 cannot hold."""
+    """The number that `given` spells: an `Exact` if float64 cannot hold that fraction or angle."""
     value = number(given, what)
     if value == 0 or not isinstance(given, str | numbers.Rational):
         return value
@@ -80,19 +80,22 @@ def exact_number(given: object, what: str) -> float:
 
 
 def as_typed(value: float) -> Number:
-    """What a store keeps of a number, so that `exact_number` reads back the same digits."""
+    """The form in which a store keeps `value`, so that `exact_number` reads the same digits."""
     if isinstance(value, Exact):
         return value.text
     return repr(float(value)) if "pi" in spell(value) else value
 
 
 def positive(given: object, what: str) -> float:
-    if (value := number(given, what)) <= 0:
+    """The number that `given` is or spells, which must be above zero."""
+    value = number(given, what)
+    if value <= 0:
         raise InputError(f"{what} must be positive, not {given}.")
     return value
 
 
 def whole(given: object, what: str, least: int = 1) -> int:
+    """The whole number that `given` is or spells, which must be `least` or more."""
     value = given if isinstance(given, numbers.Integral) else number(given, what)
     if value != int(value) or int(value) < least:
         raise InputError(f"{what} must be a whole number, {least} or more, not {given}.")
@@ -101,13 +104,16 @@ def whole(given: object, what: str, least: int = 1) -> int:
 
 def listed(given: Any) -> list[Any]:
     """The values of a repeatable option, which Python callers may give singly."""
-    if given is None or isinstance(given, str) or not isinstance(given, Iterable):
-        return [] if given is None else [given]
-    return list(given) if getattr(given, "ndim", 1) else [given]
+    if given is None:
+        return []
+    is_scalar_array = getattr(given, "ndim", 1) == 0
+    if isinstance(given, str) or not isinstance(given, Iterable) or is_scalar_array:
+        return [given]
+    return list(given)
 
 
 def numbers_in(given: Any, what: str) -> list[float]:
-    """Of a sequence, or of text with commas between them."""
+    """The numbers in a sequence, or in text with commas between them."""
     parts = given.strip("()[] ").split(",") if isinstance(given, str) else listed(given)
     if not parts:
         raise InputError(f"{what} is empty.")
@@ -122,29 +128,34 @@ def states_its_unit(given: object) -> bool:
 def spell(value: float) -> str:
     """Short text that `number` reads back as exactly `value`."""
     if 0.1 < abs(value) < 1000:
-        turns = Fraction(value / math.pi).limit_denominator(12)
-        factor = {1: "", -1: "-"}.get(turns.numerator, str(turns.numerator))
-        text = f"{factor}pi" + (f"/{turns.denominator}" if turns.denominator > 1 else "")
+        multiple = Fraction(value / math.pi).limit_denominator(12)
+        factor = {1: "", -1: "-"}.get(multiple.numerator, str(multiple.numerator))
+        text = f"{factor}pi"
+        if multiple.denominator > 1:
+            text += f"/{multiple.denominator}"
         if _parse(text, "") == value:
             return text
     return re.sub(r"e(-?)\+?0*", r"e\1", repr(float(value)).removesuffix(".0"))
 
 
 def spell_list(values: Iterable[float]) -> str:
+    """The values as short, exact text, with commas between them."""
     return ",".join(map(spell, values))
 
 
 def spell_bytes(size: float) -> str:
+    """A number of bytes as text with three digits and a unit, such as `1.5 GB`."""
     units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"]
     while size >= 999.5 and len(units) > 1:
-        size, units = size / 1000, units[1:]
+        size /= 1000
+        units.pop(0)
     return f"{size:.3g} {units[0]}"
 
 
 def known_digits(value: float, error: float | None, most: int = 10) -> str:
-    """`value` in at most so many digits, of which the last is right to within one.
+    """`value` as text of at most `most` digits, of which the last is right to within one.
 
-    One that its error swamps is 0. Without an error, all the digits are given.
+    A value that is lost in its `error` is written as 0. Without an error, all digits are given.
     """
     if not (error and math.isfinite(error) and value):
         return f"{value:.{most}g}"
@@ -156,7 +167,7 @@ def known_digits(value: float, error: float | None, most: int = 10) -> str:
 
 
 def percent(fraction: float) -> str:
-    """Rounded down, so that it never reads as more than it is."""
+    """A fraction as a percentage, rounded down so that it never reads as more than it is."""
     return f"{math.floor(fraction * 1000 + 1e-9) / 10:g}%"
 
 
@@ -186,13 +197,14 @@ def _parse(text: str, what: str) -> float:
 
 
 class Clock(NamedTuple):
-    """What follows a time and a rate in a result's words, and what its check is called."""
+    """The words for a result's unit of time, for its unit of rate, and for its check."""
 
     time: str = " s"
     rate: str = " /s"
     check: str = "a much tighter run"
 
     def within(self, time: str) -> str:
+        """The phrase for a span of time, such as `in 10 s`."""
         return f"in {time}{self.time or ' time units'}"
 
 
@@ -202,8 +214,11 @@ _IMPLIED_UNITS = {"rad", "rad/s"}  # which any angle and its rate are given
 
 
 def clock_of(attributes: Mapping[str, Any]) -> Clock:
-    """A system that states no units has no seconds."""
+    """The `Clock` of a result with these attributes. A system with no units has no seconds."""
     system = attributes.get("system", {})
     if system.get("discrete"):
         return ITERATIONS
-    return Clock("", "") if set(system.get("units", {}).values()) <= _IMPLIED_UNITS else Clock()
+    stated_units = set(system.get("units", {}).values())
+    if stated_units <= _IMPLIED_UNITS:
+        return Clock(time="", rate="")
+    return Clock()

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 
 class Status(IntEnum):
+    """How a trajectory ended."""
+
     PENDING = 0  # not yet computed, or still running
     EVENT = 1
     HORIZON = 2
@@ -24,6 +26,7 @@ class Status(IntEnum):
 
     @property
     def is_failure(self) -> bool:
+        """Whether the trajectory was cut short, so that it has no result."""
         return self in _WHY_IT_FAILED
 
     @property
@@ -44,16 +47,18 @@ FAILURES = tuple(status for status in Status if status.is_failure)
 
 
 def has_answer(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """For each status code, whether what became of its start is known."""
     answers = (codes == status.value for status in Status if status.is_answer)
     return np.asarray(functools.reduce(np.logical_or, answers))
 
 
 def count_codes(status: NDArray[np.integer]) -> NDArray[np.int64]:
+    """The number of cells with each status, indexed by its code."""
     return np.bincount(np.ravel(status), minlength=len(Status))
 
 
 def count_unanswered(counts: NDArray[np.int64]) -> dict[str, int]:
-    """The two keys that every summary has. `counts` has one entry for each code."""
+    """The summary's keys `no_such_start` and `failed`, from the counts of `count_codes`."""
     failed = sum(counts[status] for status in FAILURES)
     return {"no_such_start": counts[Status.NO_SUCH_START], "failed": failed}
 
@@ -62,11 +67,12 @@ def describe_failures(
     counts: NDArray[np.int64], causes: Mapping[Status, str] | None = None
 ) -> list[str]:
     """A warning for each kind of failure. `causes` has what became of the first of that kind."""
+    causes = causes or {}
     warnings = []
-    for status, why in _WHY_IT_FAILED.items():
+    for status, usual_cause in _WHY_IT_FAILED.items():
+        cause = causes.get(status, usual_cause)
         if counts[status] == 1:
-            warnings.append(f"1 trajectory failed: it {(causes or {}).get(status, why)}.")
+            warnings.append(f"1 trajectory failed: it {cause}.")
         elif counts[status]:
-            cause = (causes or {}).get(status, why)
             warnings.append(f"{counts[status]:,} trajectories failed. The first {cause}.")
     return warnings
