@@ -42,14 +42,16 @@ MOST_LINKS = 32
 
 
 def load(system: SystemLike) -> System:
-    if (definition := definition_of(system)) is None:
+    """The system that a name, a file, a Python object or a stored definition describes."""
+    definition = definition_of(system)
+    if definition is None:
         return named(str(system).lower())
     with blaming(system):
         return _defined(json.dumps(definition, default=str))
 
 
 def definition_of(system: SystemLike) -> Mapping[str, Any] | None:
-    """What a user's system is built from. A built-in one has none."""
+    """The definition that a user's system is built from, or None for a built-in system's name."""
     if isinstance(system, python.System):
         return system._definition
     if isinstance(system, Robot):
@@ -71,7 +73,7 @@ def definition_of(system: SystemLike) -> Mapping[str, Any] | None:
 
 @contextlib.contextmanager
 def blaming(system: SystemLike) -> Iterator[None]:
-    """Name the file in an error about its contents."""
+    """Put the system file's name in front of any `InputError` that is raised inside."""
     try:
         yield
     except InputError as error:
@@ -81,7 +83,7 @@ def blaming(system: SystemLike) -> Iterator[None]:
 
 
 def about(name: str) -> str:
-    """A built-in system in a line."""
+    """A one-line description of a built-in system."""
     return str(BUILT_IN.get(name, pendulums.chain).__doc__)
 
 
@@ -93,26 +95,27 @@ def _defined(definition: str) -> System:
 
 @functools.cache
 def named(name: str) -> System:
+    """The built-in system of this name, which may be `chain:N`."""
     if name in BUILT_IN:
         return BUILT_IN[name]()
     if not name.startswith("chain"):
         raise unknown("system", name, [*BUILT_IN, "chain:N", "FILE.toml", "FILE.py", "FILE.urdf"])
-    if (
-        not (match := re.fullmatch(r"chain:([0-9]{1,3})", name))
-        or not 1 <= int(match[1]) <= MOST_LINKS
-    ):
+    match = re.fullmatch(r"chain:([0-9]{1,3})", name)
+    if not match or not 1 <= int(match[1]) <= MOST_LINKS:
         raise InputError(f"A chain is named chain:N, with N from 1 to {MOST_LINKS}, not '{name}'.")
     return pendulums.chain(int(match[1]))
 
 
 def _run_file(path: Path) -> dict[str, Any]:
+    """Run a Python file, and return the definition of the system that it makes."""
     if not path.is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:
         found = runpy.run_path(str(path))
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        line = next((f", line {f.lineno}" for f in reversed(frames) if f.filename == str(path)), "")
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        line = f", line {lines[-1]}" if lines else ""
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         raise InputError(f"{path}{line}: {kind}{error}") from error
     systems = {name: value for name, value in found.items() if isinstance(value, python.System)}

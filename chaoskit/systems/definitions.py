@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -42,6 +42,7 @@ _KEYS = (
 
 
 def build(given: Mapping[str, Any]) -> System:
+    """The checked system for a definition, with its formulas parsed into graphs."""
     definition = _tidied(given)
     start = _values_in(definition, "start")
     parameters = _values_in(definition, "parameters")
@@ -92,25 +93,25 @@ def build(given: Mapping[str, Any]) -> System:
         events=events,
         definition=definition,
         presentation=replace(system.presentation, units=units),
+        named={name: names[name] for name in definition["definitions"]},
     )
-    system = replace(system, named={name: names[name] for name in definition["definitions"]})
     _check_periodic(system)
     return system
 
 
 def _values_in(definition: Mapping[str, Any], table: str) -> dict[str, float]:
-    """The numbers in its table `start` or `parameters`."""
+    """The numbers in a definition's table `start` or `parameters`."""
     return {name: exact_number(value, name) for name, value in definition[table].items()}
 
 
 def _value(given: object, key: str) -> Number:
-    """A fraction or a multiple of π stays text, since double-double needs all its digits."""
+    """A number as a definition keeps it. A fraction or a multiple of π stays text, and so exact."""
     value = exact_number(given, key)
     return value.text if isinstance(value, Exact) else value
 
 
 def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
-    """With every table present, numbers read, and each value of its proper type."""
+    """The definition with every table present, its numbers read, and each value's type checked."""
     for key in given:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
@@ -124,8 +125,8 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
             "A system needs either a lagrangian or a table [equations], and not both. A discrete "
             "map has a table [next] in their place."
         )
-    for key in ("energy", "events") if given.get("next") else ():
-        if given.get(key):
+    for key in ("energy", "events"):
+        if given.get("next") and given.get(key):
             raise InputError(f"A discrete map has no {key}: it has only its table [next].")
     if "lagrangian" in given and "energy" in given:
         raise InputError("The energy follows from the lagrangian, so it cannot be given too.")
@@ -136,15 +137,18 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     tidy: dict[str, Any] = {"name": str(given.get("name", "system"))}
     tidy["angles"] = list(dict.fromkeys(map(normal, angles)))
     tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
-    for table, read in (
-        ("parameters", _value),
-        ("start", _value),
-        ("definitions", formula),
-        ("equations", formula),
-        *([("next", formula)] if given.get("next") else []),
-    ):
+    readers: dict[str, Callable[[object, str], Number]] = {
+        "parameters": _value,
+        "start": _value,
+        "definitions": formula,
+        "equations": formula,
+    }
+    if given.get("next"):
+        readers["next"] = formula
+    for table, read in readers.items():
         tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
-    tidy |= {"events": impacts.tidied(given["events"])} if given.get("events") else {}
+    if given.get("events"):
+        tidy["events"] = impacts.tidied(given["events"])
     return dict(json.loads(json.dumps(tidy)))
 
 
@@ -162,40 +166,42 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
         if name in seen:
             raise InputError(f"The name {name} is used for two things.")
         seen.add(name)
-    for name in definition["start"] if "lagrangian" not in definition else ():
-        if name not in states and all(state in definition["start"] for state in states):
-            raise InputError(f"{shortened(name)} has a value under [start], but no equation.")
-    for name in (*definition["start"], *definition["angles"]):
+    start = definition["start"]
+    if "lagrangian" not in definition and all(state in start for state in states):
+        for name in start:
+            if name not in states:
+                raise InputError(f"{shortened(name)} has a value under [start], but no equation.")
+    for name in (*start, *definition["angles"]):
         if name not in states:
-            raise unknown(
-                f"state under {'[start]' if name in definition['start'] else 'angles'}",
-                name,
-                states,
-            )
+            place = "[start]" if name in start else "angles"
+            raise unknown(f"state under {place}", name, states)
     given = [*definition["equations"], *definition.get("next", ())]
-    if missing := [s for s in given if s not in definition["start"]]:
+    if missing := [state for state in given if state not in start]:
         raise InputError(f"The table [start] gives no value for {missing[0]}.")
 
 
 def _check_size(outputs: list[Expr], most: int) -> None:
-    if (size := sum(1 for _ in walk(outputs))) > most:
+    size = sum(1 for _ in walk(outputs))
+    if size > most:
         raise InputError(f"The system takes {size:,} operations, and {most:,} is the most.")
 
 
 def _check_periodic(system: System) -> None:
-    """Starts and sections wrap their angles, which would go wrong without a word otherwise."""
+    """Refuse an angle in which the equations are not periodic: starts and sections wrap it."""
     if not system.angles:
         return
-    rhs, rng = BatchFunction(list(system.rhs.values())), np.random.default_rng(0)
+    rhs = BatchFunction(list(system.rhs.values()))
+    rng = np.random.default_rng(0)
     points: dict[str, Any] = {**system.defaults, "t": rng.random(8)}
     points |= {name: points[name] + 0.1 * rng.random(8) for name in system.states}
     for angle in system.angles:
-        here, turned = rhs(points), rhs(points | {angle: points[angle] + math.tau})
-        for row in map(system.states.index, system.angles) if system.is_discrete else ():
-            turned[row] = here[row] + wrap_angles(turned[row] - here[row])
-        if not np.allclose(
-            here, turned, rtol=1e-6, atol=1e-9 * np.nanmax(np.abs(here), initial=0), equal_nan=True
-        ):
+        here = rhs(points)
+        turned = rhs(points | {angle: points[angle] + math.tau})
+        if system.is_discrete:
+            for row in map(system.states.index, system.angles):
+                turned[row] = here[row] + wrap_angles(turned[row] - here[row])
+        rounding = 1e-9 * np.nanmax(np.abs(here), initial=0)
+        if not np.allclose(here, turned, rtol=1e-6, atol=rounding, equal_nan=True):
             raise InputError(
                 f"{angle} is listed under angles, but a whole turn of it changes the equations."
             )

@@ -67,25 +67,32 @@ class _Token(NamedTuple):
 
 
 def normal(name: str) -> str:
-    """One spelling for letters that can be encoded in two ways."""
+    """`name` in Unicode's form NFC, so that a letter with two encodings has one spelling."""
     return _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), name)
 
 
 def formula(value: object, key: str) -> str:
+    """The text of a formula that was given as text or as a number. `key` names it in an error."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f'{key} must be a formula in quotes, such as "-x".')
     return str(value)
 
 
 def parse(text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None) -> Expr:
-    """`key` says in an error which formula this is. `more` are further functions."""
+    """The graph of a formula in `names`, guarded against overflow.
+
+    `key` says in an error which formula this is. `more` has further functions that it may call.
+    """
     return guarded([parse_as_written(text, names, key, more)])[0]
 
 
 def parse_as_written(
     text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None
 ) -> Expr:
-    """For a part of other formulas, since only the whole shows whether an overflow is harmless."""
+    """The graph of a formula, with no guard against overflow.
+
+    This is for a part of other formulas: only the whole shows whether an overflow is harmless.
+    """
     return _Parser(normal(text).translate(_LOOK_ALIKES), names, key, more or {}).whole()
 
 
@@ -96,8 +103,13 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 class _Parser:
+    """Parses one formula by precedence climbing."""
+
     def __init__(self, text: str, names: Mapping[str, Expr], key: str, more: Unary) -> None:
-        self._text, self._names, self._key, self._more = text, names, key, more
+        self._text = text
+        self._names = names
+        self._key = key
+        self._more = more
         self._rest = _tokens(text)
         self._next = next(self._rest)
 
@@ -146,7 +158,7 @@ class _Parser:
         raise self._error(f"a number, a name or ( is needed, not {found}", token)
 
     def _check_for_noise_or_delay(self, token: _Token) -> None:
-        """Such as randn() or x(t - tau). Their meaning is plain, so the error speaks of it."""
+        """Refuse such terms as randn() or x(t - tau), with an error that names noise and delay."""
         name = token.text
         if name in self._names:
             if _AT_ANOTHER_TIME.match(self._text, token.place + len(name)):
@@ -169,7 +181,8 @@ class _Parser:
             raise self._error(f"{token.text} is no function: to multiply, write *", token)
         # No state's name begins with __, so none can hide a function that is spelled so.
         function = FUNCTIONS.get(token.text.removeprefix("__"), INTERNAL.get(token.text))
-        if (function := function or self._more.get(token.text)) is None:
+        function = function or self._more.get(token.text)
+        if function is None:
             known = [*FUNCTIONS, *self._more]
             raise self._error(str(unknown("function", token.text[:40], known)), token)
         arguments: list[Expr] = []
@@ -184,27 +197,31 @@ class _Parser:
                 raise self._error(str(error), token) from None
         least, most = (1, 1) if function is self._more.get(token.text) else counts(function)
         if not least <= len(arguments) <= most:
-            count = {least: f"{least}", math.inf: f"{least} or more"}.get(
-                most, f"{least} or {most}"
-            )
+            if most == least:
+                count = f"{least}"
+            elif most == math.inf:
+                count = f"{least} or more"
+            else:
+                count = f"{least} or {most}"
             raise self._error(f"{token.text} takes {count}, not {len(arguments)} arguments", token)
         self._check_divisor(arguments[-1], token)
         return self._finite(function(*arguments), token)
 
     def _take(self) -> _Token:
-        token, self._next = self._next, next(self._rest, self._next)
+        token = self._next
+        self._next = next(self._rest, token)
         return token
 
     def _expect(self, text: str) -> None:
-        if (token := self._take()).text == text:
+        token = self._take()
+        if token.text == text:
             return
         if token.text in _MISTAKEN:
             raise self._error(f"write '{_MISTAKEN[token.text]}', not '{token.text}'", token)
         if token.kind or token.text == "(":
             raise self._error("an operator is missing: to multiply, write *", token)
-        raise self._error(
-            f"'{token.text}' is out of place" if token.text else "a ) is missing", token
-        )
+        problem = f"'{token.text}' is out of place" if token.text else "a ) is missing"
+        raise self._error(problem, token)
 
     def _check_divisor(self, operand: Expr, token: _Token) -> None:
         if token.text.removeprefix("__") in _DIVISIONS and operand is ZERO:

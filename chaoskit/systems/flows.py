@@ -58,9 +58,8 @@ def henon_heiles() -> System:
     defaults = {"x": 0.0, "y": -0.25, "x_dot": 0.42, "lambda": 1.0}
     lagrangian = (x_dot**2 + y_dot**2) / 2 - potential
     system = from_lagrangian("henon-heiles", lagrangian, {"x": "x_dot", "y": "y_dot"}, defaults)
-    return replace(
-        system, mechanics=replace(system.mechanics, energy_scale=1 / (6 * coupling**2))
-    )  # the energy of escape
+    escape_energy = 1 / (6 * coupling**2)
+    return replace(system, mechanics=replace(system.mechanics, energy_scale=escape_energy))
 
 
 def magnetic() -> System:
@@ -69,10 +68,8 @@ def magnetic() -> System:
     magnets = (ONE, ZERO), (-ONE / 2, sqrt(0.75)), (-ONE / 2, -sqrt(0.75))
     squares = [(a - x) ** 2 + (b - y) ** 2 + height**2 for a, b in magnets]
     pulls = [1 / (square * sqrt(square)) for square in squares]
-    along_x, along_y = (
-        total((magnet[i] - own) * pull for magnet, pull in zip(magnets, pulls, strict=True))
-        for i, own in enumerate((x, y))
-    )
+    along_x = total((a - x) * pull for (a, _), pull in zip(magnets, pulls, strict=True))
+    along_y = total((b - y) * pull for (_, b), pull in zip(magnets, pulls, strict=True))
     potential = spring * (x**2 + y**2) / 2 - total(1 / sqrt(square) for square in squares)
     momenta = {"x_dot": x_dot, "y_dot": y_dot}
     return System(

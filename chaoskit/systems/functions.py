@@ -34,15 +34,17 @@ CONDITIONS = "less", "less_equal", "and", "or", "not"
 
 
 def truth(x: Expr) -> Expr:
-    """1 for anything but 0."""
+    """`x` as a condition, which holds for anything but 0."""
     return x if x.op in CONDITIONS else ~~x
 
 
 def equal(a: Expr, b: Expr) -> Expr:
+    """The condition that `a` equals `b`."""
     return (a <= b) & (a >= b)
 
 
 def mod(a: Expr, b: Expr) -> Expr:
+    """The remainder of `a / b`, with the sign of `b`, as in Python."""
     return a - b * floor(a / b)
 
 
@@ -72,7 +74,7 @@ def _sinh(x: Expr) -> Expr:
 
 
 def _other_side(x: Expr) -> Expr:
-    """Of a right triangle with the hypotenuse 1. As a product, it loses no digits near 1."""
+    """√(1 - x²), written as a product so that it loses no digits near 1."""
     return sqrt((1 - x) * (1 + x))
 
 
@@ -85,8 +87,9 @@ def _heaviside(x: Expr, at_zero: Scalar = 0.5) -> Expr:
 
 
 def _sinc(x: Expr) -> Expr:
-    """Near 0 it is a series, since the quotient's derivatives cancel there."""
-    angle, series = PI * x, as_expr(0)
+    """sin(πx) / πx. Near 0 it is a series, since the quotient's derivatives cancel there."""
+    angle = PI * x
+    series = as_expr(0)
     for k in reversed(range(15)):
         series = as_expr(Fraction(1, math.factorial(2 * k + 1))) - angle**2 * series
     return where(below(angle**2, 1), series, sin(angle) / angle)
@@ -159,8 +162,9 @@ RESERVED = (
 
 @functools.cache
 def counts(function: Callable[..., Expr]) -> tuple[int, float]:
-    """The least and the most arguments that it takes."""
+    """The least and the greatest number of arguments that `function` takes."""
     arguments = inspect.signature(function).parameters.values()
-    single = [each for each in arguments if each.kind is not each.VAR_POSITIONAL]
-    least = sum(each.default is each.empty for each in single)
-    return least, len(single) if len(single) == len(arguments) else math.inf
+    single = [argument for argument in arguments if argument.kind is not argument.VAR_POSITIONAL]
+    least = sum(argument.default is argument.empty for argument in single)
+    most = len(single) if len(single) == len(arguments) else math.inf
+    return least, most

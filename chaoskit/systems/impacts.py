@@ -16,6 +16,7 @@ _MOST_EVENTS = 32
 
 
 def tidied(given: Any) -> list[dict[str, Any]]:
+    """A definition's events as a list of checked tables, with their defaults filled in."""
     tables = [given] if isinstance(given, Mapping) else given
     if not isinstance(tables, list | tuple) or not all(isinstance(t, Mapping) for t in tables):
         raise InputError("Each event is a table, which begins with the line [[events]].")
@@ -27,12 +28,15 @@ def tidied(given: Any) -> list[dict[str, Any]]:
 def _tidy(table: Mapping[str, Any], place: str) -> dict[str, Any]:
     for key in table.keys() - set(_KEYS):
         raise unknown(f"key in {place}", str(key), _KEYS)
-    reset, stop = table.get("reset", {}), table.get("stop", False)
-    if "guard" not in table or not isinstance(reset, Mapping) or stop is not (not reset):
+    reset = table.get("reset", {})
+    stop = table.get("stop", False)
+    resets_or_stops = isinstance(reset, Mapping) and stop is (not reset)  # but not both
+    if "guard" not in table or not resets_or_stops:
         raise InputError(
             f'{place} needs a guard, and either a reset such as {{ v = "-v" }} or stop = true.'
         )
-    if (direction := table.get("direction", "down")) not in _DIRECTIONS:
+    direction = table.get("direction", "down")
+    if direction not in _DIRECTIONS:
         raise unknown(f"direction in {place}", str(direction), _DIRECTIONS)
     tidy = {key: formula(table[key], f"{place}.{key}") for key in ("guard", "when") if key in table}
     values = {normal(name): formula(text, f"{place}.reset.{name}") for name, text in reset.items()}
@@ -42,6 +46,7 @@ def _tidy(table: Mapping[str, Any], place: str) -> dict[str, Any]:
 def build(
     tables: Sequence[Mapping[str, Any]], names: Mapping[str, Expr], states: Sequence[str]
 ) -> tuple[Event, ...]:
+    """The events for tables that `tidied` gave. Their formulas may use `names`."""
     events = []
     for number, table in enumerate(tables, 1):
         place = f"events.{number}"
@@ -51,10 +56,13 @@ def build(
         if guard.op in ("constant", *CONDITIONS):
             raise InputError(f'{place}.guard must pass through zero: write "y", not "y < 0".')
         resets = [parse(x, names, f"{place}.reset.{s}") for s, x in table["reset"].items()]
+        enabled = TRUE
+        if "when" in table:
+            enabled = parse(table["when"], names, f"{place}.when") > 0
         events.append(
             Event(
                 Crossing(guard, table["direction"]),
-                parse(table["when"], names, f"{place}.when") > 0 if "when" in table else TRUE,
+                enabled,
                 reset=dict(zip(table["reset"], strict(resets), strict=True)),
                 limit=1 if table["stop"] else None,
             )

@@ -11,15 +11,21 @@ from chaoskit.trace.linalg import dot, solve_positive_definite
 
 
 def rate_name(coordinate: str) -> str:
+    """The name of the state that is a coordinate's velocity."""
     return f"{coordinate}_dot"
 
 
 def from_lagrangian(
     name: str, lagrangian: Expr, velocities: Mapping[str, str], defaults: Mapping[str, float]
 ) -> System:
-    """Solves d/dt ∂L/∂v = ∂L/∂q for the accelerations. `defaults` may leave out velocities."""
-    coordinates, rates = list(velocities), list(velocities.values())
-    q, v = [symbol(each) for each in coordinates], [symbol(each) for each in rates]
+    """The system whose accelerations solve d/dt ∂L/∂v = ∂L/∂q.
+
+    `velocities` names each coordinate's velocity, and `defaults` may leave those out.
+    """
+    coordinates = list(velocities)
+    rates = list(velocities.values())
+    q = [symbol(coordinate) for coordinate in coordinates]
+    v = [symbol(rate) for rate in rates]
     momenta = [partial(lagrangian, speed) for speed in v]
     inertia = [derivative_along(momenta, {speed: 1}) for speed in v]
     for i, rate in enumerate(rates):
@@ -30,8 +36,9 @@ def from_lagrangian(
     coasting = derivative_along(momenta, {**dict(zip(q, v, strict=True)), TIME: 1})
     forces = [partial(lagrangian, x) - rate for x, rate in zip(q, coasting, strict=True)]
 
+    to_canonical = dict(zip(rates, momenta, strict=True))
     # The momenta can be turned back into velocities only where they are linear in them.
-    to_canonical, from_canonical = dict(zip(rates, momenta, strict=True)), {}
+    from_canonical = {}
     if set(symbols_in(entry for row in inertia for entry in row)).isdisjoint(v):
         at_rest = substitute(momenta, dict.fromkeys(v, 0))
         surplus = [p - p0 for p, p0 in zip(v, at_rest, strict=True)]

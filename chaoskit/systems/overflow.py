@@ -34,7 +34,7 @@ _HIGH_DEGREE = 8
 
 
 class _Growth(Enum):
-    """Decides where a second form is worth its cost."""
+    """How fast a value can grow, which decides whether a second form is worth its cost."""
 
     TAME = auto()
     """Such as a sigmoid. Its form only serves to cancel an exponential factor."""
@@ -44,6 +44,8 @@ class _Growth(Enum):
 
 
 class _Scaled(NamedTuple):
+    """The second form of a value: mantissa · exp(scale)."""
+
     mantissa: Expr
     scale: Expr
     growth: _Growth = _Growth.EXPONENTIAL
@@ -58,6 +60,7 @@ class _Scaled(NamedTuple):
 
 
 def guarded(outputs: Sequence[Expr]) -> list[Expr]:
+    """The same formulas, rewritten so that an overflow on the way does not spoil a result."""
     return rewrite(outputs, _Guards().rewritten)
 
 
@@ -76,6 +79,7 @@ class _Guards:
         return result
 
     def _with_form(self, op: str, plain: Expr, operands: list[Expr]) -> tuple[Expr, _Scaled | None]:
+        """An operation's guarded value, and its second form if it needs one."""
         a, b = operands[0], operands[-1]
         if form := self._first_form(op, plain, a, b):
             return plain, form
@@ -87,7 +91,7 @@ class _Guards:
                 return plain, x._replace(mantissa=-x.mantissa)
             case "abs":
                 return plain, x._replace(mantissa=magnitude(x.mantissa))
-            case "add" | "sub" if not x.growth is y.growth is _Growth.TAME:
+            case "add" | "sub" if x.growth is not _Growth.TAME or y.growth is not _Growth.TAME:
                 return plain, _sum(op, x, y)
             case "mul":
                 return self._product(plain, a, b)
@@ -111,7 +115,7 @@ class _Guards:
         return plain, None
 
     def _first_form(self, op: str, plain: Expr, a: Expr, b: Expr) -> _Scaled | None:
-        """Of an operation that makes a huge value from ordinary ones."""
+        """The second form of an operation that makes a huge value from ordinary ones."""
         match op:
             case "exp":
                 return _Scaled(ONE, a)
@@ -126,7 +130,8 @@ class _Guards:
                 if b.op != "constant" or abs(b.value) >= _HIGH_DEGREE:
                     return _power(a, b)
             case "mul":  # a whole power is written out as products
-                (base, m), (other, n) = (self._powers.get(x, (x, 1)) for x in (a, b))
+                base, m = self._powers.get(a, (a, 1))
+                other, n = self._powers.get(b, (b, 1))
                 if base is other and base not in self._forms:
                     self._powers[plain] = base, m + n
                     return _power(base, as_expr(m + n)) if m + n >= _HIGH_DEGREE else None
@@ -139,7 +144,7 @@ class _Guards:
 
     def _product(self, plain: Expr, a: Expr, b: Expr) -> tuple[Expr, _Scaled]:
         x, y = self._form(a), self._form(b)
-        growth = max(x.growth, y.growth, key=lambda each: each.value)
+        growth = max(x.growth, y.growth, key=lambda kind: kind.value)
         form = _Scaled(x.mantissa * y.mantissa, x.scale + y.scale, growth)
         if form.is_exponential and a is not b and a in self._forms and b in self._forms:
             return where(_fits(a) & _fits(b), plain, form.value), form
@@ -149,7 +154,7 @@ class _Guards:
         x, y = self._form(a), self._form(b)
         form = _Scaled(x.mantissa / y.mantissa, x.scale - y.scale, x.growth)
         if not y.is_exponential:
-            return plain, form if a in self._forms else None
+            return plain, (form if a in self._forms else None)
         is_sum = y.scale.op == "where"
         fits = _fits(b) & _fits(1 / b) & (_fits(a) if a in self._forms else TRUE)
         result = _either(fits, plain, form.mantissa * _ratio(x.scale, y.scale), y)
@@ -162,7 +167,7 @@ def _power(base: Expr, exponent: Expr) -> _Scaled:
 
 
 def _sum(op: str, x: _Scaled, y: _Scaled) -> _Scaled:
-    """On the greater of the two scales."""
+    """The sum or difference of two second forms, on the greater of their scales."""
     on_first = apply(op, x.mantissa, y.mantissa * _ratio(y.scale, x.scale))
     on_second = apply(op, x.mantissa * _ratio(x.scale, y.scale), y.mantissa)
     is_second = below(x.scale, y.scale)
@@ -192,5 +197,8 @@ def _fits(x: Expr) -> Expr:
 
 
 def _either(fits: Expr, plain: Expr, safe: Expr, operand: _Scaled) -> Expr:
-    """A mantissa that has itself underflowed, as that of 1 + 0·exp(u) does, is of no use."""
+    """`plain` where it fits, and otherwise `safe`, unless the operand's mantissa has underflowed.
+
+    That of 1 + 0·exp(u) does, and the second form is then of no use.
+    """
     return where(fits | ~_fits(1 / operand.mantissa), plain, safe)

@@ -55,13 +55,16 @@ def _chain(
 ) -> System:
     """A chain whose links have these moments of mass about their upper ends, in m·l and m·l²."""
     links = range(len(start))
-    angles, speeds, masses, lengths = (
-        [f"{prefix}{i + 1}" for i in links] for prefix in ("theta", "omega", "m", "l")
-    )
-    theta, omega, mass, length = (
-        [symbol(name) for name in names] for names in (angles, speeds, masses, lengths)
-    )
-    sines, cosines = [sin(angle) for angle in theta], [cos(angle) for angle in theta]
+    angles = [f"theta{i + 1}" for i in links]
+    speeds = [f"omega{i + 1}" for i in links]
+    masses = [f"m{i + 1}" for i in links]
+    lengths = [f"l{i + 1}" for i in links]
+    theta = list(map(symbol, angles))
+    omega = list(map(symbol, speeds))
+    mass = list(map(symbol, masses))
+    length = list(map(symbol, lengths))
+    sines = [sin(angle) for angle in theta]
+    cosines = [cos(angle) for angle in theta]
     carried = [total(mass[i + 1 :]) for i in links]
     moment = [(first_moment * mass[i] + carried[i]) * length[i] for i in links]
     weight = [symbol("g") * moment[i] for i in links]
@@ -77,7 +80,7 @@ def _chain(
             torque[i] -= coupling * sine * omega[j] ** 2
             torque[j] += coupling * sine * omega[i] ** 2
 
-    bending = [own - above for own, above in zip(omega, [ZERO, *omega], strict=False)]
+    bending = [rate - above for rate, above in zip(omega, [ZERO, *omega], strict=False)]
     friction = [symbol(DAMPING) * rate for rate in bending]
     for i, below in enumerate([*friction[1:], ZERO]):
         torque[i] += below - friction[i]
@@ -128,5 +131,5 @@ def _chain(
 
 
 def _cos_and_sin_of_difference(a: Expr, b: Expr) -> tuple[Expr, Expr]:
-    """By the angle-sum identities, since sines are most of the work and these are needed anyway."""
+    """cos(a - b) and sin(a - b), from the sines and cosines that a step needs anyway."""
     return cos(a) * cos(b) + sin(a) * sin(b), sin(a) * cos(b) - cos(a) * sin(b)

@@ -25,18 +25,21 @@ MOST_WITH_FRICTION = 32  # as many switches as the engine can stick on at once
 
 _SUFFIXES = ("", "_dot", "_damping", "_torque", "_friction")
 _UNITS = {False: ("rad", "rad/s", "N m s", "N m", "N m"), True: ("m", "m/s", "N s/m", "N", "N")}
+_RESERVED_NAME = re.compile(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_|final_")
 _MOST_SWEEPS = 1000
 _SETTLED = 1e-12
 
 
 def tree_of(definition: Mapping[str, Any]) -> Tree:
-    if not (tree := urdf.build(str(definition["urdf"]))).bodies:
+    """The rigid-body tree of a definition that holds URDF. It must have a moving joint."""
+    tree = urdf.build(str(definition["urdf"]))
+    if not tree.bodies:
         raise InputError("It has no moving joint.")
     return tree
 
 
 def tell_of_limits(definition: Mapping[str, Any]) -> None:
-    """URDF does not say what happens at a limit, so the motion passes through it."""
+    """Log that the motion ignores the joints' limits: URDF does not say what happens at one."""
     bodies = tree_of(definition).bodies
     if limited := [body.joint for body in bodies if np.isfinite(body.limits).any()]:
         log.info(
@@ -46,9 +49,11 @@ def tell_of_limits(definition: Mapping[str, Any]) -> None:
 
 
 def build(definition: Mapping[str, Any]) -> System:
+    """The system for a definition that holds URDF."""
     tree = tree_of(definition)
     joints.check_dynamics(tree)
-    names, g = coordinate_names(tree), symbol("g")
+    names = coordinate_names(tree)
+    g = symbol("g")
     coordinates = [names[i] for i in tree.independent]
     rates = list(map(rate_name, coordinates))
     q = joints.all_positions(tree, list(map(symbol, coordinates)))
@@ -71,7 +76,8 @@ def build(definition: Mapping[str, Any]) -> System:
     impulses = [0.0 if body.mimic else rate for body, rate in zip(tree.bodies, qd, strict=True)]
     speeds = joints.accelerations(tree, q, still, impulses, 0)
 
-    kinetic, elastic = dynamics.kinetic_energy(tree, q, qd), joints.spring_energy(tree, q)
+    kinetic = dynamics.kinetic_energy(tree, q, qd)
+    elastic = joints.spring_energy(tree, q)
     points, parents = kinematics.skeleton(tree, q)
     defaults = {
         **dict.fromkeys(coordinates + rates, 0.0),
@@ -106,7 +112,7 @@ def build(definition: Mapping[str, Any]) -> System:
 
 
 def _force(name: str, rate: Expr, frictions: Collection[str]) -> Expr:
-    """What does work at a joint. Where friction jumps, the engine finds whether it sticks."""
+    """A joint's torque, less its damping and friction. The engine finds where friction sticks."""
     force = symbol(f"{name}_torque") - symbol(f"{name}_damping") * rate
     if f"{name}_friction" in frictions:
         force -= symbol(f"{name}_friction") * joints.direction(rate)
@@ -125,13 +131,13 @@ def _units(tree: Tree, names: Sequence[str], variables: Collection[str]) -> dict
 
 
 def _suffixes(tree: Tree, body: Body) -> Sequence[str]:
-    """Those that make the names of a joint's variables."""
+    """The suffixes that make the names of a joint's variables from the joint's name."""
     has_friction = joints.frictions(tree)[tree.bodies.index(body)]
     return _SUFFIXES if has_friction else _SUFFIXES[:-1]
 
 
 def _angles(tree: Tree) -> list[int]:
-    """The joints that a whole turn leaves as they were. It would wind a spring, or a follower."""
+    """The joints that a whole turn leaves as they were: those with no spring and no mimic."""
     return [
         i
         for i, body in tree.outward
@@ -140,13 +146,13 @@ def _angles(tree: Tree) -> list[int]:
 
 
 def coordinate_names(tree: Tree) -> list[str]:
-    """The joints' own, unless one would clash or could not name an array."""
-    taken, names = set(RENAMED_JOINTS), []
+    """A name for each joint's coordinate: the joint's, unless that would not do in a store."""
+    taken = set(RENAMED_JOINTS)
+    names = []
     for body in tree.bodies:
-        name, suffixes = re.sub(r"[^\w.-]", "_", body.joint)[:100], _suffixes(tree, body)
-        while re.match(r"[\d.-]|__|p\d+$|exponent_\d|start_|peak_|final_", name) or any(
-            name + end in taken for end in suffixes
-        ):
+        name = re.sub(r"[^\w.-]", "_", body.joint)[:100]
+        suffixes = _suffixes(tree, body)
+        while _RESERVED_NAME.match(name) or any(name + end in taken for end in suffixes):
             name = f"q_{name}"
         taken |= {name + end for end in suffixes}
         names.append(name)
@@ -166,10 +172,11 @@ def _stretched_moment(tree: Tree) -> float:
 
 
 def _hanging_pose(tree: Tree) -> dict[int, float]:
-    """From zero, each of the angles goes to its lowest angle in turn, until none moves."""
+    """The angles at which the tree hangs, found by lowering each in turn until none moves."""
     height = ArrayFunction(lambda q: dynamics.potential_energy(tree, q, 1), [len(tree.bodies)])
     slack = [tree.bodies[i].rest if tree.bodies[i].stiffness else 0.0 for i in tree.independent]
-    pose, turning = np.array([x.value for x in joints.all_positions(tree, slack)]), _angles(tree)
+    pose = np.array([x.value for x in joints.all_positions(tree, slack)])
+    turning = _angles(tree)
     flat = 1e-12 * sum(body.inertia[5, 5] for body in tree.bodies)
     for _ in range(_MOST_SWEEPS):
         before = pose.copy()

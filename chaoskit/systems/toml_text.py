@@ -32,7 +32,9 @@ _ABOUT_A_VALUE = "Invalid value", "Expected newline", "Unclosed inline table", "
 
 
 def read(path: Path) -> dict[str, Any]:
+    """The tables in a system file. An error in its TOML comes with the likely cause."""
     pieces = _VERBATIM.split(read_text(path, MOST_BYTES))
+    # Every second piece is a string or a comment, which must stay as it is.
     pieces[::2] = map(_tidied, pieces[::2])
     if _nesting("".join(pieces[::2])) > _MOST_NESTING:
         raise InputError(f"{path} is nested too deeply.")
@@ -50,7 +52,7 @@ def _tidied(bare: str) -> str:
 
 
 def _quoted(match: re.Match[str]) -> str:
-    """TOML wants quotes around a key such as θ, which nobody would expect."""
+    """The matched word, in quotes if it is a key such as θ, which TOML takes only so."""
     word, equals = match.groups()
     return f'"{word}"{equals}' if equals and not word.isascii() else match[0]
 

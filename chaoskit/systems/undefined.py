@@ -49,12 +49,17 @@ def strict(outputs: Sequence[Expr]) -> list[Expr]:
 
 
 def _combined(op: str, operands: Sequence[tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
-    """One operand that has a value and settles the matter is enough."""
+    """The result of `and`, `or` or `not`, and the NaN that spoils it.
+
+    No NaN does if one operand has a value that settles the result.
+    """
     combined = apply(op, *(condition for condition, _ in operands))
     nan = _first_nan(operands[0][1], operands[-1][1])
-    for condition, own_nan in operands if op != "not" else ():
+    if op == "not":
+        return combined, nan
+    for condition, operand_nan in operands:
         settles = condition if op == "or" else ~condition
-        nan = where(settles & is_number(own_nan), 0, nan)
+        nan = where(settles & is_number(operand_nan), 0, nan)
     return combined, nan
 
 

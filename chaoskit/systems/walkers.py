@@ -18,7 +18,7 @@ from chaoskit.trace.linalg import dot, solve_positive_definite
 # When the stance foot landed, and where.
 _LANDED, _FOOTHOLD = symbols("@landed @foothold")
 
-_PATIENCE = 12  # √(l/g): with no strike for so long, it has fallen
+_LONGEST_STEP = 12  # √(l/g): with no strike for so long, it has fallen
 
 
 def compass() -> System:
@@ -27,7 +27,8 @@ def compass() -> System:
     M, m, inertia, length, c, g, gamma = symbols("M m I l c g gamma")
     # The stance foot is free in x and y only for the instant of a strike.
     x, y, x_dot, y_dot = symbols("@x @y @x_dot @y_dot")
-    q, v = [x, y, theta1, theta2], [x_dot, y_dot, omega1, omega2]
+    q = [x, y, theta1, theta2]
+    v = [x_dot, y_dot, omega1, omega2]
 
     hip = x - length * sin(theta1), y + length * cos(theta1)
     masses = [(M, hip), (m, _down(hip, theta1, c)), (m, _down(hip, theta1 + theta2, c))]
@@ -35,9 +36,8 @@ def compass() -> System:
     for mass, place in masses:
         velocity = derivative_along(place, dict(zip(q, v, strict=True)))
         kinetic += mass / 2 * dot(velocity, velocity)
-    potential = g * dot(
-        [w for w, _ in masses], [cos(gamma) * b - sin(gamma) * a for _, (a, b) in masses]
-    )
+    heights = [cos(gamma) * above - sin(gamma) * along for _, (along, above) in masses]
+    potential = g * dot([mass for mass, _ in masses], heights)
     after = _plastic_impact(kinetic, q, v, _down(hip, theta1 + theta2, length))
     pinned = dict.fromkeys([x, y, x_dot, y_dot], 0)
     lagrangian, stance, swing = substitute([kinetic - potential, *after[2:]], pinned)
@@ -69,7 +69,8 @@ def compass() -> System:
 def simplest() -> System:
     """The walker of Garcia, Chatterjee, Ruina and Coleman (1998), with all its mass at the hip."""
     theta, theta_dot, phi, phi_dot, gamma = symbols("theta theta_dot phi phi_dot gamma")
-    tipping, kept = sin(theta - gamma), cos(2 * theta)
+    tipping = sin(theta - gamma)
+    retained = cos(2 * theta)  # the share of the stance leg's rate that a strike leaves
     swinging = System(
         "simplest-walker",
         {
@@ -95,15 +96,16 @@ def simplest() -> System:
     )
     swap = {
         "theta": -theta,
-        "theta_dot": kept * theta_dot,
+        "theta_dot": retained * theta_dot,
         "phi": -2 * theta,
-        "phi_dot": kept * (1 - kept) * theta_dot,
+        "phi_dot": retained * (1 - retained) * theta_dot,
     }
-    after_a_strike = {"phi": 2 * theta, "phi_dot": (1 - kept) * theta_dot}
+    after_a_strike = {"phi": 2 * theta, "phi_dot": (1 - retained) * theta_dot}
     return _on_a_ramp(swinging, theta - phi, swap, after_a_strike, ONE, ONE)
 
 
 def _down(hip: Sequence[Expr], leg: Expr, distance: Expr) -> tuple[Expr, Expr]:
+    """The point that is `distance` down from the hip, along a leg at the angle `leg`."""
     return hip[0] + distance * sin(leg), hip[1] - distance * cos(leg)
 
 
@@ -114,9 +116,9 @@ def _plastic_impact(
     H = [derivative_along([partial(kinetic, a) for a in v], {b: 1}) for b in v]
     J = [[partial(point, a) for a in q] for point in contact]
     responses = [solve_positive_definite(H, row) for row in J]
-    yielding = [[dot(row, response) for response in responses] for row in J]
-    impulse = solve_positive_definite(yielding, [dot(row, v) for row in J])
-    return [rate - dot(impulse, each) for rate, *each in zip(v, *responses, strict=True)]
+    compliance = [[dot(row, response) for response in responses] for row in J]
+    impulse = solve_positive_definite(compliance, [dot(row, v) for row in J])
+    return [rate - dot(impulse, response) for rate, *response in zip(v, *responses, strict=True)]
 
 
 def _on_a_ramp(
@@ -127,8 +129,12 @@ def _on_a_ramp(
     length: Expr,
     g: Expr,
 ) -> System:
-    """`swing` is that leg's angle from the normal, as the first state is the stance leg's."""
-    stance, time_scale = symbol(system.states[0]), sqrt(length / g)
+    """A swinging pair of legs as a walker: with its heel strike, its falls and its picture.
+
+    `swing` is the swing leg's angle from the normal. The first state must be the stance leg's.
+    """
+    stance = symbol(system.states[0])
+    time_scale = sqrt(length / g)
     hip = _FOOTHOLD - length * sin(stance), length * cos(stance)
     foot = _down(hip, swing, length)
     # The foot is also at the ramp's height as the legs pass each other, and again as it scuffs
@@ -141,14 +147,14 @@ def _on_a_ramp(
     falls = (
         Event(Schedule(0), abs(stance) >= math.pi / 2, limit=1),
         Event(Crossing(stance**2 - (math.pi / 2) ** 2), limit=1),
-        Event(Crossing(TIME - _LANDED - _PATIENCE * time_scale), limit=1),
+        Event(Crossing(TIME - _LANDED - _LONGEST_STEP * time_scale), limit=1),
     )
     return replace(
         system,
         events=(strike, *falls),
         memory={_LANDED.value: ZERO, _FOOTHOLD.value: ZERO},
         scales=dict.fromkeys(system.states, 1.0),
-        walking=Walking(_FOOTHOLD, time_scale, _PATIENCE * time_scale, after_a_strike),
+        walking=Walking(_FOOTHOLD, time_scale, _LONGEST_STEP * time_scale, after_a_strike),
         presentation=replace(
             system.presentation,
             joints=((_FOOTHOLD, 0 * length), foot, hip),

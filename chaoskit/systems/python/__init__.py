@@ -59,18 +59,20 @@ class System:
         if isinstance(start, Mapping):
             if names is not None or args:
                 raise InputError("names and args apply only with a sequence for start.")
-            states, named_args = _states_among_arguments(function, start), None
+            states = _states_among_arguments(function, start)
+            named_args = None
         else:
             start = _named_start(start, names)
-            states, named_args = list(start), _named_args(function, args, parameters or {})
+            states = list(start)
+            named_args = _named_args(function, args, parameters or {})
             if not isinstance(events, Mapping) and (callable(events) or any(map(callable, events))):
                 raise InputError('An event is a dict, such as {"guard": function, "stop": True}.')
 
         def formulas(tracer: Tracer) -> dict[str, Any]:
             rates = tracer.for_each_state(tracer.call(function), states, "rates")
-            return {"equations": rates} | (
-                {"energy": written(tracer.call(energy))} if energy else {}
-            )
+            if energy:
+                return {"equations": rates, "energy": written(tracer.call(energy))}
+            return {"equations": rates}
 
         request = Request(
             function, start, states, parameters or {}, angles, events, name, named_args
@@ -88,7 +90,7 @@ class System:
         events: Sequence[Mapping[str, Any]] = (),
         name: str | None = None,
     ) -> "System":
-        """From a function that returns L. The velocity of a coordinate NAME is NAME_dot."""
+        """A system from a function that returns L. The velocity of coordinate NAME is NAME_dot."""
         if not isinstance(start, Mapping):
             raise InputError('A Lagrangian\'s start names its coordinates, as in {"theta": 1}.')
         states = [*start, *map(rate_name, start)]
@@ -159,7 +161,7 @@ def _named_start(start: Any, names: Sequence[str] | None) -> dict[str, Number]:
 def _named_args(
     function: Function, args: Sequence[Any], parameters: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Those that the function takes as *args are args0, args1, ..."""
+    """The values of `args`, by name. Those that the function takes as *args are args0, ..."""
     if not isinstance(args, tuple | list | np.ndarray):
         raise InputError("args must be a tuple, such as (0.5,).")
     names = []

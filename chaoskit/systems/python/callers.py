@@ -17,15 +17,17 @@ _LIBRARIES = {
 
 
 def package_of(module: str | None) -> str:
+    """The top-level package of the module with this name."""
     return str(module).split(".")[0]
 
 
 def is_users(module: str | None) -> bool:
-    """Whether this module may hold part of a model."""
+    """Whether a module is the user's, and so may hold part of a model, and is not a library's."""
     return package_of(module) not in _LIBRARIES
 
 
 def is_in_users_code(frame: FrameType) -> bool:
+    """Whether a frame runs the user's code, and not a library's."""
     return is_users(frame.f_globals.get("__name__"))
 
 
@@ -41,28 +43,31 @@ def calling_site() -> Site:
 def _instructions_from(site: Site) -> list[dis.Instruction]:
     code, offset = site
     instructions = list(dis.get_instructions(code))
-    begun = sum(each.offset <= offset for each in instructions)
+    begun = sum(instruction.offset <= offset for instruction in instructions)
     # Python 3.11 may make a call in the PRECALL before it.
-    return [each for each in instructions[begun - 1 :] if each.opname != "PRECALL"]
+    return [
+        instruction for instruction in instructions[begun - 1 :] if instruction.opname != "PRECALL"
+    ]
 
 
 def instruction_at(site: Site) -> dis.Instruction:
+    """The bytecode instruction at `site`."""
     return _instructions_from(site)[0]
 
 
 def is_storing(site: Site) -> bool:
-    """Whether it is `table[key] = value`, or a call whose result is dropped, as of `seen.add`."""
-    names = [each.opname for each in _instructions_from(site)[:2]]
+    """Whether `site` is `table[key] = value`, or a call whose result is dropped, as `seen.add`."""
+    names = [instruction.opname for instruction in _instructions_from(site)[:2]]
     return names[0] in ("STORE_SUBSCR", "STORE_SLICE") or names == ["CALL", "POP_TOP"]
 
 
 def is_formatting(site: Site) -> bool:
-    """Whether it is `text % values`. No other % makes a plain number of a stand-in."""
+    """Whether `site` is `text % values`. No other % makes a plain number of a stand-in."""
     return instruction_at(site).argrepr == "%"
 
 
 def names_in(code: CodeType) -> set[str]:
-    """The globals, attributes and modules that it names, in its inner functions too."""
+    """The globals, attributes and modules that `code` names, in its inner functions too."""
     names = set(code.co_names)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

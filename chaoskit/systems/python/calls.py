@@ -16,6 +16,8 @@ FUNCTION = "the function"
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """A user's function, with its constant arguments and the way to pass it the others."""
+
     given: dict[str, Any]
     """The FUNCTION, and each argument that is a constant. Here an unknown can take their place."""
     vector: Sequence[str] | None
@@ -25,14 +27,17 @@ class Call:
 
     @property
     def roots(self) -> list[tuple[str, Any]]:
-        """Where a search for its memory begins."""
+        """The named values from which to search for what the function keeps between calls."""
         return [("an argument", self.given), *self.given.items()]
 
     def on_numbers(self, point: Mapping[str, float]) -> Any:
+        """The function's result for the plain numbers in `point`."""
         with np.errstate(all="ignore"):
             return self._invoke({**point, **self.given}.__getitem__, np.array)
 
     def on_stand_ins(self, copier: Copier, tape: Tape) -> Any:
+        """The result of the function's copy for stand-ins, which write their steps on `tape`."""
+
         def stand_in(name: str) -> Any:
             if name in self.given:
                 return copier(self.given[name])

@@ -23,7 +23,7 @@ from chaoskit.trace.graph import substitute
 def check_against_numbers(
     traces: Mapping[Call, list[str]], definition: Mapping[str, Any], states: Sequence[str]
 ) -> None:
-    """`traces` has the formulas that each call gave."""
+    """Raise unless each function gives for numbers what its formulas in `traces` give."""
     point = near_start(definition["start"], definition["parameters"], states)
     names = {normal(name): symbol(name) for name in point}
     for name, text in definition["definitions"].items():
@@ -31,9 +31,9 @@ def check_against_numbers(
     for call, formulas in traces.items():
         graphs = [parse_as_written(text, names, "a result") for text in formulas]
         values = substitute(graphs, {symbol(name): value for name, value in point.items()})
-        ours = np.array([x.value for x in values])
+        traced = np.array([x.value for x in values])
         # Python's truth values and numpy's differ under ~ and +, and either may be meant.
-        if all(_differ(ours, _on_numbers(call, point, kind)) for kind in (float, np.float64)):
+        if all(_differ(traced, _on_numbers(call, point, kind)) for kind in (float, np.float64)):
             raise InputError(
                 "The function gives other values for numbers than it did when it was traced. It "
                 "must not test its arguments' types or identities, or catch their errors. "
@@ -42,7 +42,7 @@ def check_against_numbers(
 
 
 def _on_numbers(call: Call, point: Mapping[str, float], kind: type) -> Any:
-    """None if the point is outside the function's domain."""
+    """The numbers that a function returns at `point`, or None if that is outside its domain."""
     numbers = {name: kind(value) for name, value in point.items()}
     try:
         with borrowed(call.roots, Branches()):
@@ -58,7 +58,10 @@ def _on_numbers(call: Call, point: Mapping[str, float], kind: type) -> Any:
 def near_start(
     start: Mapping[str, Any], parameters: Mapping[str, Any], states: Sequence[str]
 ) -> dict[str, float]:
-    """Not the start itself, which is often on a jump, or so simple that it hides a fault."""
+    """A point near the start, at which to try the functions.
+
+    The start itself is often on a jump, or is so simple that it hides a fault.
+    """
     given = {normal(name): number(value, f"start.{name}") for name, value in start.items()}
     values = np.array([given.get(normal(name), 0) for name in states])
     sizes = np.where(values, abs(values), np.max(abs(values)) or 1)
@@ -67,9 +70,11 @@ def near_start(
     return {**point, **dict(zip(states, moved.tolist(), strict=True)), "t": 1 / math.e}
 
 
-def _differ(ours: Any, theirs: Any) -> bool:
-    if theirs is None or len(ours) != len(theirs):
-        return theirs is not None
-    finite = np.isfinite(ours) & np.isfinite(theirs)
-    rounding = 1e-9 * np.max(abs(theirs[finite]), initial=0)
-    return not np.allclose(ours[finite], theirs[finite], rtol=1e-5, atol=rounding)
+def _differ(traced: Any, direct: Any) -> bool:
+    if direct is None:
+        return False
+    if len(traced) != len(direct):
+        return True
+    finite = np.isfinite(traced) & np.isfinite(direct)
+    rounding = 1e-9 * np.max(abs(direct[finite]), initial=0)
+    return not np.allclose(traced[finite], direct[finite], rtol=1e-5, atol=rounding)

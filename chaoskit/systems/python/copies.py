@@ -64,7 +64,7 @@ _ON_TRACED |= {
 
 
 class _Conversion(type):
-    """Of a stand-in for `float`, `int` or `type`, which is also used as a type and as a dtype."""
+    """The metaclass of the stand-ins for `float`, `int` and `type`, which also serve as dtypes."""
 
     original: Any
 
@@ -93,7 +93,7 @@ _CONVERSIONS: dict[type, type] = {
 
 
 class Copier:
-    """Call it on anything that a function may look up, for what the copy is to find instead."""
+    """Maps anything that a function may look up to what the function's copy finds instead."""
 
     def __init__(self, branches: Branches) -> None:
         self._copies: dict[int, tuple[Any, Any]] = {}  # an original is kept, so that its id is too
@@ -153,7 +153,7 @@ class Copier:
         return function
 
     def _call_cached(self, cached: Any, /, *operands: Any, **options: Any) -> Any:
-        """Stand-ins go past the cache, which would keep them."""
+        """Call a cached function. Stand-ins bypass the cache, which would keep them."""
         if is_traced([*operands, *options.values()]):
             return self(cached.__wrapped__)(*operands, **options)
         return self(cached(*map(original_of, operands), **options))
@@ -177,7 +177,7 @@ class Copier:
         return copy
 
     def _shared(self, original: Any, make: Callable[[], Any]) -> Any:
-        """Functions that share their variables have copies that do."""
+        """The one copy of a namespace or a cell, so that copies share what their originals do."""
         return self._copies.setdefault(id(original), (original, make()))[1]
 
 
@@ -222,17 +222,18 @@ class _NumpyFunction:
 
 
 def _call_either(function: Any, *operands: Any, **options: Any) -> Any:
+    """Call `function`, or its version for traced values if any operand is traced."""
     for operand in operands:
         if isinstance(operand, Unknown):
             return operand
     operands = tuple(list(x) if isinstance(x, Iterator) else x for x in operands)
-    return wrapped(
-        (_ON_TRACED[function] if is_traced(operands) else function)(*operands, **options)
-    )
+    if is_traced(operands):
+        function = _ON_TRACED[function]
+    return wrapped(function(*operands, **options))
 
 
 def _call_on_floats(function: Any, *operands: Any, **options: Any) -> Any:
-    """For scipy, which cannot take constants in an array of objects."""
+    """Call one of scipy's functions, which cannot take constants in an array of objects."""
     if is_traced([*operands, *options.values()]):
         return function(*operands, **options)
     named = {key: as_floats(value) for key, value in options.items()}

@@ -20,17 +20,19 @@ class Holder(ABC):
     """An object that can change, read as a table of its contents."""
 
     def __init__(self, target: Any, name: str) -> None:
-        self.target, self.name = target, name
+        self.target = target
+        self.name = name
 
     @abstractmethod
-    def read(self) -> Contents: ...
+    def read(self) -> Contents:
+        """A shallow copy of what the target holds now."""
 
     @abstractmethod
     def write(self, contents: Contents) -> None:
-        """Make it hold just these."""
+        """Make the target hold these contents, and no others."""
 
     def name_of(self, key: Any) -> str:
-        """What the user calls that part of it."""
+        """The name by which the user knows the part with this key."""
         return self.name
 
     def changed_since(self, earlier: Contents) -> list[Any]:
@@ -126,7 +128,7 @@ class Row(Holder):
             self.target.extend(contents.values())
 
 
-class Lump(Holder):
+class Opaque(Holder):
     """A set, or an array of plain numbers. No stand-in can take the place of one of its items."""
 
     def read(self) -> Contents:
@@ -135,7 +137,8 @@ class Lump(Holder):
         return {"all": self.target.tobytes()}
 
     def write(self, contents: Contents) -> None:
-        target, saved = self.target, contents["all"]
+        target = self.target
+        saved = contents["all"]
         if isinstance(target, set):
             target.clear()
             target.update(saved)
@@ -145,7 +148,7 @@ class Lump(Holder):
             target[...] = np.frombuffer(saved, target.dtype).reshape(target.shape)
 
 
-class Frame(Lump):
+class Frame(Opaque):
     """A pandas Series or DataFrame."""
 
     def __init__(self, target: Any, name: str) -> None:

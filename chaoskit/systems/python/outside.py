@@ -25,11 +25,12 @@ _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 _ENTROPY = os.urandom, getattr(os, "getrandom", None)
 
 
-class Detour(BaseException):
+class AbandonedCall(BaseException):
     """Ends a call that would open a file on a path that it was only steered down."""
 
 
 def is_clock(function: Any) -> bool:
+    """Whether `function` is one of Python's that read the time or the date."""
     if not isinstance(function, BuiltinFunctionType):
         return False
     if function.__self__ is time:
@@ -38,15 +39,17 @@ def is_clock(function: Any) -> bool:
 
 
 class Watch:
-    """A profiler's hook. It sees only its own thread, and changes no library."""
+    """A profiler's hook that notes entropy and clock reads. It sees only the calling thread."""
 
     def __init__(self, branches: Branches, spares_files: bool = False) -> None:
-        self._branches, self._spares_files = branches, spares_files
+        self._branches = branches
+        self._spares_files = spares_files
         self.has_drawn = False
         self.has_read_the_clock = False
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
+        """Install the hook for the duration, and then put the earlier one back."""
         earlier: Any = sys.getprofile()
         sys.setprofile(self._see)
         try:
@@ -66,13 +69,13 @@ class Watch:
                 self.has_drawn |= not _is_for_a_seeded_generator(frame)
             elif function is io.open or function is os.open:
                 if self._spares_files and self._branches.visits:
-                    raise Detour
+                    raise AbandonedCall
             elif is_clock(function) and is_in_users_code(frame):
                 self.has_read_the_clock = True
 
 
 def _is_for_a_seeded_generator(frame: FrameType) -> bool:
-    """`np.random.RandomState(seed)` asks for entropy, and then throws it away."""
+    """Whether entropy is asked for by `np.random.RandomState(seed)`, which throws it away."""
     caller = frame.f_back
     if caller is None or "RandomState" not in caller.f_code.co_names:
         return False

@@ -21,7 +21,7 @@ _SPECIAL = [
 
 
 class Proxy:
-    """What is read through it is copied. What is written goes to the original."""
+    """Stands for an object. What is read through it is copied, and writes go to the original."""
 
     __slots__ = ("_copier", "_proxied")  # so that its __dict__ is the original's
 
@@ -58,19 +58,21 @@ class Proxy:
 
 
 def proxy_for(original: Any, copier: Callable[[Any], Any]) -> Proxy:
+    """A proxy for `original`, which passes whatever is read from it through `copier`."""
     kind: Any = type(original)
     return _proxy_class(kind)(original, copier)
 
 
 def original_of(value: Any) -> Any:
+    """The object that a proxy stands for. Any other value is returned as it is."""
     return value._proxied if issubclass(type(value), Proxy) else value
 
 
 @functools.lru_cache(maxsize=64)
 def _proxy_class(kind: type) -> type[Proxy]:
-    """With the special methods that `kind` has, and no more, or numpy would see a sequence."""
-    own = {name for base in kind.__mro__ for name in vars(base)}
-    members: dict[str, Any] = {name: _forwarded(name) for name in _SPECIAL if name in own}
+    """A proxy class with only the special methods of `kind`, lest numpy see a sequence."""
+    defined = {name for base in kind.__mro__ for name in vars(base)}
+    members: dict[str, Any] = {name: _forwarded(name) for name in _SPECIAL if name in defined}
     if hasattr(kind, "__dataclass_fields__"):
         members["__dataclass_fields__"] = kind.__dataclass_fields__
     return type("Proxy", (Proxy,), {**members, "__module__": __name__, "__slots__": ()})

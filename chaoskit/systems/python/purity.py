@@ -16,8 +16,8 @@ from typing import Any
 from chaoskit.errors import InputError
 from chaoskit.systems.expressions import UNSUPPORTED
 from chaoskit.systems.python.callers import Site, instruction_at, is_in_users_code
-from chaoskit.systems.python.holders import Contents, Holder, Lump, RandomState, Row, Table
-from chaoskit.systems.python.outside import CLOCK, Detour, Watch
+from chaoskit.systems.python.holders import Contents, Holder, Opaque, RandomState, Row, Table
+from chaoskit.systems.python.outside import CLOCK, AbandonedCall, Watch
 from chaoskit.systems.python.snapshots import Snapshot
 from chaoskit.systems.python.traced import Tape, holds_traced, leaves, written
 from chaoskit.systems.python.unknowns import Branches, Unknown
@@ -28,6 +28,8 @@ Roots = Iterable[tuple[str, Any]]
 
 
 class Impure(InputError):
+    """The error for a function whose result depends on more than its arguments."""
+
     def __init__(self, finding: str) -> None:
         super().__init__(
             f"The function {finding}. {UNSUPPORTED}: it may depend only on its states, its "
@@ -36,10 +38,12 @@ class Impure(InputError):
 
 
 def draws() -> Impure:
+    """The error for a function that draws random numbers."""
     return Impure("draws random numbers")
 
 
 def depends_on(name: str | None) -> Impure:
+    """The error for a function that depends on `name`, or on something that was not found."""
     if name is None:
         return Impure(
             "gives different results for the same arguments, so it draws random numbers or "
@@ -50,7 +54,7 @@ def depends_on(name: str | None) -> Impure:
 
 @contextlib.contextmanager
 def borrowed(roots: Roots, branches: Branches) -> Iterator[Snapshot]:
-    """All that can be reached from `roots` is put back afterwards. No iterator is advanced."""
+    """Afterwards, restore all that can be reached from `roots`. No iterator is advanced."""
     snapshot = Snapshot(roots)
     try:
         snapshot.replace({key: Unknown(name, branches) for key, name in snapshot.iterators.items()})
@@ -78,7 +82,10 @@ def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tupl
 
 
 def _check_lookups(tape: Tape) -> None:
-    """No stand-in is ever found in a dict. That is right only for a cache of whole arguments."""
+    """Refuse a lookup of a stand-in in a dict or a set, unless it caches whole arguments.
+
+    No stand-in is ever found there, and only for such a cache is a miss harmless.
+    """
     for name, inputs in tape.looked_up.items():
         if name not in tape.stored or inputs != {name}:
             tape.needed_whole |= inputs
@@ -92,7 +99,9 @@ class Trial:
     """Traces a system's functions again and again, until all that they change is known."""
 
     def __init__(self, roots: Roots, tape: Tape, branches: Branches) -> None:
-        self._snapshot, self._tape, self._branches = Snapshot(roots), tape, branches
+        self._snapshot = Snapshot(roots)
+        self._tape = tape
+        self._branches = branches
         self._parts: dict[Holder, set[Any]] = collections.defaultdict(set)
         """The keys in each holder whose values change."""
         self._wholes: set[Holder] = set()
@@ -102,8 +111,9 @@ class Trial:
                 self._parts[holder] = kept
 
     def check(self, calls: Sequence[tuple[Callable[[], Any], list[str]]]) -> None:
-        """Each call comes with the formulas that it first gave."""
-        steps, known = dict(self._tape.steps), -1
+        """Raise `Impure` unless each call always gives the formulas that it is paired with."""
+        steps = dict(self._tape.steps)
+        known = -1
         while known < self._count_changes():
             known = self._count_changes()
             for call, formulas in calls:
@@ -118,18 +128,20 @@ class Trial:
         for taken in paths:
             self._try(call, formulas, taken)
             further = [taken | {site} for site in self._branches.visits]
-            paths += [path for path in further if path not in paths][: _MOST_PATHS - len(paths)]
+            untried = [path for path in further if path not in paths]
+            paths += untried[: _MOST_PATHS - len(paths)]
 
     def _try(self, call: Callable[[], Any], formulas: list[str], taken: frozenset[Site]) -> None:
         before = self._with_unknowns()
         self._branches.begin(taken)
-        watch, is_same = Watch(self._branches, spares_files=True), True
+        watch = Watch(self._branches, spares_files=True)
+        is_same = True
         try:
             with watch.running():
                 is_same = formulas_of(call, self._tape, self._branches)[1] == formulas
         except Impure:
             raise
-        except Detour:
+        except AbandonedCall:
             pass
         except Exception as error:
             is_same = bool(self._branches.visits) and _was_raised_on_purpose(error)
@@ -149,15 +161,15 @@ class Trial:
         for holder, keys in self._parts.items():
             unknowns = {key: Unknown(holder.name_of(key), self._branches) for key in keys}
             holder.write({**holder.read(), **unknowns})
-        wholes = {id(each.target): Unknown(each.name, self._branches) for each in self._wholes}
+        wholes = {id(whole.target): Unknown(whole.name, self._branches) for whole in self._wholes}
         self._snapshot.replace(wholes)
         return {holder: holder.read() for holder in self._snapshot.saved}
 
     def _note(self, holder: Holder, keys: list[Any], before: Contents) -> None:
-        """Only what changes becomes unknown, since a matrix to fill may have constant entries."""
+        """Record what a call changed, and no more: a matrix to fill may have constant entries."""
         now = holder.read()
         is_numbered = isinstance(holder, Row | Table) and not any(type(k) is str for k in keys)
-        if isinstance(holder, Lump):
+        if isinstance(holder, Opaque):
             self._wholes.add(holder)
         elif not is_numbered:
             self._parts[holder].update(keys)
@@ -178,6 +190,7 @@ def _has_shifted(before: Contents, now: Contents, changed: list[Any]) -> bool:
 
 
 def check_draws(watch: Watch, changes: Mapping[Holder, list[Any]]) -> None:
+    """Raise `Impure` if a call asked for entropy, or advanced a generator of random numbers."""
     has_moved = any(keys for holder, keys in changes.items() if isinstance(holder, RandomState))
     if watch.has_drawn or has_moved:
         raise draws()
@@ -188,7 +201,7 @@ def _first_name(changes: Mapping[Holder, list[Any]]) -> str | None:
 
 
 def _was_raised_on_purpose(error: Exception) -> bool:
-    """As by a function that gives up after so many calls. That changes no result."""
+    """Whether the user's code raised `error` itself, as when it gives up after so many calls."""
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
@@ -198,9 +211,9 @@ def _was_raised_on_purpose(error: Exception) -> bool:
 
 
 def memory_of(call: Callable[[], Any], roots: Roots, branches: Branches) -> str | None:
-    """For a function that cannot be traced: something that a `call` on numbers keeps changing.
+    """The name of something that a `call` on numbers keeps changing, if there is any.
 
-    Raises if it draws random numbers, since that is then the cause to name.
+    This explains a failed trace. If the call draws random numbers, that is raised as the cause.
     """
     with borrowed(roots, branches) as snapshot:
         with contextlib.suppress(Exception):

@@ -31,8 +31,10 @@ def _where(condition: Any, *choices: Any) -> Any:
 
 @_replaces(np.clip)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    has_low, has_high = _is_bound(low, -np.inf), _is_bound(high, np.inf)
+    low = min if a_min is None else a_min
+    high = max if a_max is None else a_max
+    has_low = _is_bound(low, -np.inf)
+    has_high = _is_bound(high, np.inf)
     if has_low and has_high:
         return apply("clip", a, low, high)
     if has_low:
@@ -105,13 +107,16 @@ def _gradient(f: Any, spacing: Any = 1.0, **options: Any) -> Any:
 
 @_replaces(np.linalg.norm)
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    x, along = as_traced_array(x), {"axis": axis, "keepdims": keepdims}
+    x = as_traced_array(x)
+    along = {"axis": axis, "keepdims": keepdims}
     is_of_vectors = isinstance(axis, int) or x.ndim == 1
     if ord in (None, "fro") or (is_of_vectors and ord == 2):
         return np.sqrt(np.sum(x * x, **along))
     if not is_of_vectors or ord <= 0:
         raise InputError(f"A system cannot use this norm: np.linalg.norm with ord={ord}.")
-    return np.max(abs(x), **along) if ord == np.inf else np.sum(abs(x) ** ord, **along) ** (1 / ord)
+    if ord == np.inf:
+        return np.max(abs(x), **along)
+    return np.sum(abs(x) ** ord, **along) ** (1 / ord)
 
 
 @_replaces(np.linalg.solve)
@@ -140,7 +145,7 @@ def _inv(a: Any) -> Any:
 
 @_replaces(np.linalg.det)
 def _det(a: Any) -> Any:
-    """By cofactors, which needs no division and so holds where the matrix is singular."""
+    """The determinant by cofactors, which need no division and so allow a singular matrix."""
     matrix = _square(a)
     if len(matrix) > _LARGEST_DETERMINANT:
         raise InputError(f"In a system, np.linalg.det takes up to {_LARGEST_DETERMINANT} rows.")

@@ -27,7 +27,7 @@ from chaoskit.systems.python.holders import (
     Contents,
     Frame,
     Holder,
-    Lump,
+    Opaque,
     RandomState,
     Row,
     Table,
@@ -50,10 +50,11 @@ _DEPTH_IN_A_LIBRARY = 3  # enough for the generator in one of scipy's distributi
 
 
 class Snapshot:
-    """Follows variables, closures, defaults, attributes and items, from some named values.
+    """The contents of everything that can be reached from some named values, and can change.
 
-    In a module or a class it follows only the names that the code met so far uses. In a library's
-    objects it looks only for generators of random numbers, and for the user's own things.
+    The search follows variables, closures, defaults, attributes and items. In a module or a class
+    it follows only the names that the code met so far uses. In a library's objects it looks only
+    for generators of random numbers, and for the user's objects.
     """
 
     def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
@@ -70,34 +71,37 @@ class Snapshot:
             for namespace in list(self._namespaces.values()):
                 self._follow(namespace)
             for module in filter(is_users, self._names & sys.modules.keys()):
-                self._meet(module, sys.modules[module])  # which a function may import itself
+                self._enqueue(module, sys.modules[module])  # which a function may import itself
         holders = [*self._holders, *self._namespaces.values()]
         self.saved: dict[Holder, Contents] = {holder: holder.read() for holder in holders}
 
     def restore(self) -> None:
+        """Put back the saved contents of whatever has changed."""
         for holder, contents in self.saved.items():
             if holder.changed_since(contents):
                 holder.write(contents)
 
     def replace(self, stand_ins: Mapping[int, Any]) -> None:
         """Put each stand-in wherever the object with that id is held, until `restore`."""
-        for holder in self.saved if stand_ins else ():
+        if not stand_ins:
+            return
+        for holder in self.saved:
             contents = holder.read()
             replaced = {key: _replaced(value, stand_ins) for key, value in contents.items()}
             if any(replaced[key] is not value for key, value in contents.items()):
                 holder.write(replaced)
 
-    def _meet(self, name: str, value: Any, depth: int = 0) -> None:
-        """`depth` counts the steps that were taken inside a library's objects."""
+    def _enqueue(self, name: str, value: Any, depth: int = 0) -> None:
+        """Queue a value for a visit. `depth` counts the steps taken inside library objects."""
         if type(value) not in _PLAIN and id(value) not in self._seen:
             self._waiting.append((name, value, depth))
 
     def _follow(self, holder: Holder) -> None:
         for key, value in holder.read().items():
-            self._meet(holder.name_of(key), value)
+            self._enqueue(holder.name_of(key), value)
         if isinstance(holder, Variables):
             for name in self._names & holder.target.keys():
-                self._meet(name, holder.target[name])  # modules too, which it does not hold
+                self._enqueue(name, holder.target[name])  # modules too, which it does not hold
 
     def _hold(self, holder: Holder) -> None:
         self._holders.append(holder)
@@ -111,7 +115,7 @@ class Snapshot:
         if package_of(kind.__module__) == "chaoskit" and kind is not TracedArray:
             return  # a stand-in
         if isinstance(value, np.random.Generator):
-            self._meet(name, value.bit_generator)
+            self._enqueue(name, value.bit_generator)
         elif isinstance(value, np.random.BitGenerator | np.random.RandomState | random.Random):
             if not isinstance(value, random.SystemRandom):
                 self._holders.append(RandomState(value, name))
@@ -128,7 +132,7 @@ class Snapshot:
         else:
             if depth == 0:
                 self._visit_items(name, value)
-            self._visit_librarys(name, value, depth)
+            self._visit_library_object(name, value, depth)
 
     def _add_module(self, variables: dict[str, Any]) -> None:
         self._namespaces.setdefault(id(variables), Variables(variables, self._names))
@@ -137,7 +141,7 @@ class Snapshot:
         code = function.__code__
         cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
         if not is_users(function.__globals__.get("__name__")):
-            self._meet(function.__name__, getattr(function, "__wrapped__", None))
+            self._enqueue(function.__name__, getattr(function, "__wrapped__", None))
             return
         self._names |= names_in(code)
         self._add_module(function.__globals__)
@@ -155,10 +159,10 @@ class Snapshot:
                 self._namespaces.setdefault(id(base), Attributes(base, self._names))
                 for name, value in vars(base).items():
                     if name.startswith("__") and isinstance(value, FunctionType):
-                        self._meet(name, value)  # such as __call__, which no code names
+                        self._enqueue(name, value)  # such as __call__, which no code names
 
     def _visit_object(self, value: Any) -> None:
-        self._meet("", type(value))
+        self._enqueue("", type(value))
         if isinstance(getattr(value, "__dict__", None), dict):
             self._hold(Variables(vars(value)))
         members = (item for base in type(value).__mro__ for item in vars(base).items())
@@ -171,29 +175,29 @@ class Snapshot:
         elif isinstance(value, list | collections.deque):
             self._hold(Row(value, name))
         elif isinstance(value, set | array.array):
-            self._holders.append(Lump(value, name))
+            self._holders.append(Opaque(value, name))
         elif isinstance(value, np.ndarray):
             if value.dtype == object:
                 self._hold(Row(value, name))
             elif value.flags.writeable and value.nbytes <= _LARGEST_ARRAY:
-                self._holders.append(Lump(value, name))
+                self._holders.append(Opaque(value, name))
         elif package_of(type(value).__module__) == "pandas" and hasattr(value, "to_csv"):
             if value.size <= _LARGEST_FRAME:
                 self._holders.append(Frame(value, name))
         elif isinstance(value, tuple):
             for item in value:
-                self._meet(name, item)
+                self._enqueue(name, item)
         elif isinstance(value, Iterator) and not is_users(type(value).__module__):
             self.iterators[id(value)] = name
 
-    def _visit_librarys(self, name: str, value: Any, depth: int) -> None:
+    def _visit_library_object(self, name: str, value: Any, depth: int) -> None:
         for part in _wrapped_in(value):
-            self._meet(name, part, depth)
+            self._enqueue(name, part, depth)
         has_variables = isinstance(getattr(value, "__dict__", None), dict)
         if has_variables and depth < _DEPTH_IN_A_LIBRARY:
             for part in vars(value).values():
                 if not isinstance(part, dict | list | collections.deque | np.ndarray | tuple):
-                    self._meet(name, part, depth + 1)
+                    self._enqueue(name, part, depth + 1)
 
 
 def _wrapped_in(value: Any) -> list[Any]:

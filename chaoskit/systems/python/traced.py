@@ -54,7 +54,10 @@ class Traced:
     def __init__(
         self, name: str, tape: Tape, inputs: frozenset[str], is_condition: bool = False
     ) -> None:
-        self.name, self.tape, self.inputs, self.is_condition = name, tape, inputs, is_condition
+        self.name = name
+        self.tape = tape
+        self.inputs = inputs
+        self.is_condition = is_condition
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         return _ufunc(ufunc, method, operands, options)
@@ -125,7 +128,8 @@ class Traced:
 
 def _operator(function: str, reflected: bool) -> Callable[..., Any]:
     def method(self: Traced, *other: Any) -> Any:
-        return apply(function, *((*other, self) if reflected else (self, *other)))
+        operands = (*other, self) if reflected else (self, *other)
+        return apply(function, *operands)
 
     return method
 
@@ -154,7 +158,8 @@ class TracedArray(np.ndarray[Any, np.dtype[Any]]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if _is_mask(key) and key.shape == self.shape and not np.ndim(value):
-            key, value = ..., apply("where", key, value, self)
+            value = apply("where", key, value, self)
+            key = ...
         super().__setitem__(key, value[()] if isinstance(value, np.ndarray) else value)
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
@@ -171,7 +176,7 @@ class TracedArray(np.ndarray[Any, np.dtype[Any]]):
 
 
 def is_traced(value: Any) -> bool:
-    """Whether it is or holds anything but constants."""
+    """Whether `value` is a stand-in, or is an array, a list or a tuple that holds one."""
     if isinstance(value, np.ndarray):
         return value.dtype == object and any(map(is_traced, value.flat))
     if isinstance(value, list | tuple):
@@ -180,7 +185,7 @@ def is_traced(value: Any) -> bool:
 
 
 def holds_traced(value: Any) -> bool:
-    """Whether it is a stand-in, or a tuple with one. A list or an array is looked into apart."""
+    """Whether `value` is a stand-in, or a tuple with one. Lists and arrays are not searched."""
     if type(value) is tuple:
         return any(map(holds_traced, value))
     return type(value) is Traced
@@ -200,7 +205,10 @@ def leaves(result: Any) -> Iterator[Any]:
 
 
 def as_traced_array(value: Any) -> Any:
-    """An array of whole numbers or of truth values stays as it is, since it may be an index."""
+    """`value` as an array that can hold stand-ins.
+
+    An array of whole numbers or of truth values stays as it is, since it may be an index.
+    """
     if isinstance(value, np.ndarray) and value.dtype.kind not in "fO":
         return value
     return _objects(value).view(TracedArray)
@@ -214,14 +222,14 @@ def wrapped(result: Any) -> Any:
 
 
 def as_floats(value: Any) -> Any:
-    """Constants as numpy's own code expects them."""
+    """`value` with its arrays of constants as plain floats, which numpy's own code expects."""
     if type(value) in (list, tuple):
         return type(value)(map(as_floats, value))
     return np.array(value.tolist(), float) if isinstance(value, TracedArray) else value
 
 
 def written(value: Any) -> str:
-    """As an operand in a formula."""
+    """The text that stands for one number, traced or constant, in a formula."""
     value = _single(value)
     if isinstance(value, Traced):
         return value.name
@@ -241,14 +249,15 @@ def written(value: Any) -> str:
 
 
 def apply(function: str, *operands: Any) -> Any:
-    """An elementwise function, by numpy's name for it."""
+    """The result of the elementwise function that numpy calls `function`, traced if need be."""
     if function not in NAMES:
         raise InputError(f"A system cannot use {function} on a state, a parameter or the time.")
     if any(np.ndim(x) for x in operands if not isinstance(x, Traced)):
-        each = np.frompyfunc(functools.partial(apply, function), len(operands), 1)
-        return each(*map(_objects, operands)).view(TracedArray)
+        elementwise = np.frompyfunc(functools.partial(apply, function), len(operands), 1)
+        return elementwise(*map(_objects, operands)).view(TracedArray)
     operands = tuple(map(_single, operands))
-    if not (traced := [x for x in operands if isinstance(x, Traced)]):
+    traced = [x for x in operands if isinstance(x, Traced)]
+    if not traced:
         return _on_constants(function, operands)
     if len(traced) == 1:
         # The zeros of a sparse matrix must not count as operations.
@@ -263,10 +272,12 @@ def apply(function: str, *operands: Any) -> Any:
 
 
 def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) -> Traced:
+    """Write an operation on the tape, and return the stand-in for its result."""
     for operand in traced:
         if operand.is_unknown:
             return operand
-    tape, inputs = traced[0].tape, frozenset[str]().union(*(x.inputs for x in traced))
+    tape = traced[0].tape
+    inputs = frozenset[str]().union(*(x.inputs for x in traced))
     if len(tape.steps) > MOST_OPERATIONS:
         raise InputError(
             f"The system takes over {MOST_OPERATIONS:,} operations, which is the most."
@@ -281,7 +292,7 @@ def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) ->
 
 
 def _on_constants(function: str, operands: tuple[Any, ...]) -> Any:
-    """For the constant elements of an array. Infinity is refused only if it reaches a formula."""
+    """An operation's value for constants. Infinity is refused only if it reaches a formula."""
     if not hasattr(np, function):
         formula = formula_of(function, [written(x) for x in operands])
         return parse(formula, {}, function).value
@@ -305,10 +316,7 @@ def _ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dic
         result = apply("where", mask, result, target)
     if target is None:
         return result
-    if target.dtype == object:
-        target[...] = result
-        return target
-    if not is_traced(result):
+    if target.dtype == object or not is_traced(result):
         target[...] = result
         return target
     if target is operands[0] and target.base is None:
@@ -331,9 +339,9 @@ def _traced_ufunc(
     if name == "add" and method != "at":  # a sum counts its conditions
         first = np.frompyfunc(lambda x: 1 * x if _is_condition(x) else x, 1, 1)(_objects(first))
     identity = {"identity": ufunc.identity}  # even None lets it reduce several axes at once
-    each = np.frompyfunc(functools.partial(apply, name), ufunc.nin, 1, **identity)
+    elementwise = np.frompyfunc(functools.partial(apply, name), ufunc.nin, 1, **identity)
     others = [_objects(x) if is_traced(x) else as_floats(x) for x in others]
-    return wrapped(getattr(each, method)(_objects(first), *others, **options))
+    return wrapped(getattr(elementwise, method)(_objects(first), *others, **options))
 
 
 def _function(function: Any, operands: tuple[Any, ...], options: Mapping[str, Any]) -> Any:

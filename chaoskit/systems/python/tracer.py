@@ -25,7 +25,7 @@ from chaoskit.systems.python.unknowns import Branches
 
 @dataclass(frozen=True)
 class Request:
-    """What the user gave."""
+    """The arguments that the user gave to `System`."""
 
     function: Function
     start: Mapping[str, Any]
@@ -39,13 +39,18 @@ class Request:
 
     @property
     def takes_vector(self) -> bool:
+        """Whether the functions are f(t, y, ...), as in scipy."""
         return self.args is not None
 
 
 def traced_definition(
     request: Request, formulas: Callable[["Tracer"], dict[str, Any]]
 ) -> dict[str, Any]:
-    """A whole-number parameter becomes a constant if a function needs it for an index or a size."""
+    """The definition of the requested system, whose tables of formulas `formulas` traces.
+
+    If a function needs a whole-number parameter for an index or a size, that parameter becomes a
+    constant, and the functions are traced again.
+    """
     constants: set[str] = set()
     while True:
         tracer = Tracer(request, constants)
@@ -61,15 +66,16 @@ def traced_definition(
 
 
 class Tracer:
-    """One attempt."""
+    """One attempt to trace a system's functions, with some parameters held as `constants`."""
 
     def __init__(self, request: Request, constants: set[str]) -> None:
-        self._request, self._constants = request, constants
+        self._request = request
+        self._constants = constants
         self._tape = Tape(numpy_scalars=set(request.states if request.takes_vector else ()))
         self._branches = Branches()
         self._copier = Copier(self._branches)
         self._values = {**request.parameters, **(request.args or {})}
-        self._loans = contextlib.ExitStack()
+        self._restorers = contextlib.ExitStack()
         self._traces: dict[Call, list[str]] = {}
         """The formulas that each call gave."""
         self._unfinished: Call | None = None
@@ -83,10 +89,11 @@ class Tracer:
 
     @property
     def _parameters(self) -> dict[str, Any]:
-        """Those that can be set and swept."""
+        """The parameters that can be set and swept."""
         return {name: x for name, x in self._values.items() if not self._is_constant(name)}
 
     def call(self, function: Function) -> Any:
+        """Call one of the system's functions on stand-ins, and return its result."""
         by_position, by_name = self._parameters_of(function)
         for name in self._values.keys() & set(self._request.states):
             raise InputError(f"The name {name} is used for two things: a state and a parameter.")
@@ -94,8 +101,9 @@ class Tracer:
         fixed = (name for name in (*by_position, *by_name) if name in self._values)
         given = {name: self._values[name] for name in fixed if self._is_constant(name)}
         vector = self._request.states if self._request.takes_vector else None
-        call = self._unfinished = Call({FUNCTION: function, **given}, vector, by_position, by_name)
-        self._loans.enter_context(borrowed(call.roots, self._branches))
+        call = Call({FUNCTION: function, **given}, vector, by_position, by_name)
+        self._unfinished = call
+        self._restorers.enter_context(borrowed(call.roots, self._branches))
         self._branches.begin(frozenset())
         result, self._traces[call] = formulas_of(self._traced(call), self._tape, self._branches)
         self._unfinished = None
@@ -105,7 +113,7 @@ class Tracer:
         return functools.partial(call.on_stand_ins, self._copier, self._tape)
 
     def for_each_state(self, values: Any, states: Sequence[str], what: str) -> dict[str, str]:
-        """The formulas in a dict, or in a sequence in the order of `states`."""
+        """Each state's formula, from a dict of traced values or a sequence in the same order."""
         if not isinstance(values, Mapping):
             is_several = isinstance(values, tuple | list) or np.ndim(values)
             values = list(values) if is_several else [values]
@@ -117,10 +125,10 @@ class Tracer:
         return {state: written(value) for state, value in values.items()}
 
     def definition(self, write: Callable[["Tracer"], dict[str, Any]]) -> dict[str, Any]:
-        """`write` calls the functions, and returns the tables of their formulas."""
+        """The system's checked definition. `write` traces its functions into tables."""
         request = self._request
         tables = [request.events] if isinstance(request.events, Mapping) else request.events
-        with self._loans:
+        with self._restorers:
             formulas = write(self)
             events = [self._written(table) for table in tables]
             self._check_purity()
@@ -142,7 +150,7 @@ class Tracer:
         return definition
 
     def _check_purity(self) -> None:
-        """Of all the functions together, since one may leave a value for another to read."""
+        """Check all the functions together, since one may leave a value for another to read."""
         copies = [("an array", copy) for copy in self._copier.changeable]
         roots = [*copies, *(root for call in self._traces for root in call.roots)]
         calls = [(self._traced(call), formulas) for call, formulas in self._traces.items()]
@@ -150,7 +158,8 @@ class Tracer:
 
     def explained(self, error: Exception) -> Exception:
         """The error to raise for a failed trace. Noise or a memory is often its real cause."""
-        request, memory = self._request, None
+        request = self._request
+        memory = None
         if call := self._unfinished:
             point = near_start(request.start, self._parameters, request.states)
             memory = memory_of(lambda: call.on_numbers(point), call.roots, self._branches)
@@ -166,7 +175,7 @@ class Tracer:
         return InputError(message).with_traceback(error.__traceback__)
 
     def _parameters_of(self, function: Function) -> tuple[list[str], list[str]]:
-        """The names of what it is given by position, and by keyword. New defaults are noted."""
+        """The names of the arguments to pass by position, and by keyword. Notes new defaults."""
         arguments = list(inspect.signature(function).parameters.values())
         spare = list(self._request.args or ())
         by_position: list[str] = []
@@ -184,18 +193,22 @@ class Tracer:
                 if argument.default is not argument.empty:
                     self._values[name] = argument.default
                 elif place < len(spare):
-                    by_position, by_name = [*by_position, *by_name, spare[place]], []
+                    by_position = [*by_position, *by_name, spare[place]]
+                    by_name = []
                     continue
                 else:
                     other = "args" if self._request.takes_vector else "start"
                     raise InputError(
                         f"The argument {name} needs a default, or a value in {other} or parameters."
                     )
-            (by_position if argument.kind is argument.POSITIONAL_ONLY else by_name).append(name)
+            if argument.kind is argument.POSITIONAL_ONLY:
+                by_position.append(name)
+            else:
+                by_name.append(name)
         return by_position, by_name
 
     def _is_constant(self, name: str) -> bool:
-        """Such as a matrix, a flag or a function: anything that could not be set or swept."""
+        """Whether a parameter cannot be set or swept, as a matrix, a flag or a function cannot."""
         value = self._values[name]
         if isinstance(value, complex):
             return True
@@ -208,8 +221,9 @@ class Tracer:
         return name in self._constants
 
     def _written(self, value: Any, key: str = "") -> Any:
-        """With each function in it replaced by the formulas that it returns."""
-        value = self.call(value) if callable(value) else value
+        """An event's table or entry, with each function replaced by the formulas it returns."""
+        if callable(value):
+            value = self.call(value)
         if isinstance(value, Mapping):
             return {key: self._written(item, key) for key, item in value.items()}
         if key == "reset" and self._request.takes_vector:
@@ -218,14 +232,19 @@ class Tracer:
 
 
 def after_time_and_state(arguments: list[inspect.Parameter]) -> list[inspect.Parameter]:
-    """What follows t and y in f(t, y, ...), whatever those two are called."""
-    leading = [each.name for each in arguments[:2] if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    if any(each.kind is each.VAR_POSITIONAL for each in arguments[:2]):
+    """The arguments that follow t and y in f(t, y, ...), whatever those two are called."""
+    leading = [
+        argument.name
+        for argument in arguments[:2]
+        if argument.kind <= argument.POSITIONAL_OR_KEYWORD
+    ]
+    if any(argument.kind is argument.VAR_POSITIONAL for argument in arguments[:2]):
         return arguments[len(leading) :]
-    if len(leading) < 2 or "t" in [each.name for each in arguments[1:]] or leading[1] == "time":
+    names = [argument.name for argument in arguments]
+    if len(leading) < 2 or "t" in names[1:] or leading[1] == "time":
         raise InputError(
             "With a sequence for start, a function takes (t, y, ...) as in solve_ivp, not "
-            f"({', '.join(each.name for each in arguments)}). For odeint's order, write "
+            f"({', '.join(names)}). For odeint's order, write "
             "lambda t, y: f(y, t). For one argument a state, give start as a dict."
         )
     return arguments[2:]

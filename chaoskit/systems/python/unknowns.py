@@ -21,7 +21,7 @@ class Branches:
         self.begin(frozenset())
 
     def begin(self, taken: frozenset[Site]) -> None:
-        """A call in which these branches are taken, and no others."""
+        """Start a call in which the branches at the sites `taken` are taken, and no others."""
         self._taken = taken
         self.visits: dict[Site, int] = {}
         self.tested: str | None = None
@@ -30,7 +30,7 @@ class Branches:
         """An unknown that was made a plain number, and so can no longer be followed."""
 
     def decide(self, unknown: Unknown) -> bool:
-        """A branch that is met again goes the other way, so that every loop ends."""
+        """Whether to take the present branch. It alternates at each visit, so every loop ends."""
         site = calling_site()
         earlier = self.visits.get(site, 0)
         self.visits[site] = earlier + 1
@@ -44,8 +44,10 @@ class Unknown(Traced):
     is_unknown = True
 
     def __init__(self, name: str, branches: Branches) -> None:
-        self.name, self._branches = name, branches
-        self.inputs, self.is_condition = frozenset(), False
+        self.name = name
+        self._branches = branches
+        self.inputs = frozenset()
+        self.is_condition = False
 
     def _itself(self, *_: Any, **__: Any) -> Unknown:
         return self
@@ -63,7 +65,7 @@ class Unknown(Traced):
         return self
 
     def __array__(self, *_: Any, **__: Any) -> Any:
-        """Or numpy would take it for a sequence that is nested without end."""
+        """An array with no dimensions, lest numpy see a sequence that is nested without end."""
         alone = np.empty((), dtype=object)
         alone[()] = self
         return alone
@@ -78,7 +80,7 @@ class Unknown(Traced):
         return self._branches.decide(self)
 
     def __index__(self) -> int:  # type: ignore[override]
-        """It may say where a log is written, or be printed by %. Any other use is an escape."""
+        """An index for writing a log, or a number for % to print. Any other use is an escape."""
         site = calling_site()
         if is_storing(site):
             return -1 if self._branches.decide(self) else 0
