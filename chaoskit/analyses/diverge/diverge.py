@@ -37,7 +37,7 @@ _PAIRS_EXAMINED = 5  # of an ensemble, for the size of its orbits and for warnin
 
 @dataclass(frozen=True)
 class _Examined:
-    """One start and one offset, followed closely."""
+    """What a close look at one case, which is one start with one offset, has found."""
 
     pair: Pair
     orbit_size: Floats
@@ -45,6 +45,8 @@ class _Examined:
 
 
 class Divergence(SeriesAnalysis):
+    """The curves of distance between twins, for each start and offset, with their growth rates."""
+
     def __init__(self, given: GivenDiverge) -> None:
         system = given.system
         defaults = ENSEMBLE_DEFAULTS if given.ensemble else DEFAULTS
@@ -54,8 +56,11 @@ class Divergence(SeriesAnalysis):
         self.starts.check_reachable()
         self.ensemble: dict[str, Any] = {}
         if given.ensemble:
-            spread, seed = given.spread or SPREAD, given.seed or DEFAULT_SEED
-            self.ensemble = {"ensemble": given.ensemble, "spread": spread, "seed": seed}
+            self.ensemble = {
+                "ensemble": given.ensemble,
+                "spread": given.spread or SPREAD,
+                "seed": given.seed or DEFAULT_SEED,
+            }
         else:
             given.refuse_without("--ensemble", "spread", "seed")
         integration = choose_integration(given, defaults)
@@ -64,7 +69,8 @@ class Divergence(SeriesAnalysis):
         self.twins = Twins(system, perturbed, integration, sampling)
         self.offsets = list(dict.fromkeys(given.offset or [OFFSET]))
         self.threshold = given.threshold
-        if (cases := self.starts.size * len(self.offsets)) > _MOST_CASES:
+        cases = self.starts.size * len(self.offsets)
+        if cases > _MOST_CASES:
             raise InputError(
                 f"Starts times offsets can be at most {_MOST_CASES:,}, not {cases:,}. Lower --grid."
             )
@@ -76,13 +82,13 @@ class Divergence(SeriesAnalysis):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        system, perturbed = self.starts.system, self.twins.perturbed
+        system = self.starts.system
+        perturbed = self.twins.perturbed
         lead = *self.starts.dims, "offset"
-        offset = Variable(
-            ("offset",), f"offset in {perturbed}", system.presentation.units.get(perturbed, "1")
-        )
+        unit = system.presentation.units.get(perturbed, "1")
+        offset = Variable(("offset",), f"offset in {perturbed}", unit)
         return combined(
-            {name: replace(v, dims=(*lead, *v.dims)) for name, v in self._of_a_case().items()},
+            {name: replace(v, dims=(*lead, *v.dims)) for name, v in self._case_variables().items()},
             self.starts.coordinates()[0],
             {"offset": offset, **TIME_AXIS},
             counter("twin", "1 for the one that is offset") if system.presentation.joints else {},
@@ -98,11 +104,13 @@ class Divergence(SeriesAnalysis):
     def nbytes(self) -> float:
         cases = self.starts.size * len(self.offsets)
         columns = (cases + 2) * (16 + 12 * len(self.starts.system.presentation.joints))
-        columns += max(map(LogHistograms.bins, self.offsets)) if self.ensemble else 0
+        if self.ensemble:
+            columns += max(map(LogHistograms.bins, self.offsets))
         return 8 * columns * self.twins.sampling.count
 
     def compute(self, pool: Pool) -> Result:
-        starts, times = self.starts, self.twins.sampling.times
+        starts = self.starts
+        times = self.twins.sampling.times
         cases = list(itertools.product(starts.existing(starts.values()), range(len(self.offsets))))
         stage = pool.journal.stage(len(cases))
 
@@ -117,7 +125,8 @@ class Divergence(SeriesAnalysis):
 
         examined = pool.map(examine, dict.fromkeys(range(len(cases)), 1), "pairs")
 
-        labels, variables = self._labels(), self._of_a_case()
+        labels = self._labels()
+        variables = self._case_variables()
         sizes = {name: len(values) for name, values in labels.items()}
         arrays = {
             name: v.blank(starts.size, len(self.offsets), *(sizes[dim] for dim in v.dims))
@@ -126,27 +135,30 @@ class Divergence(SeriesAnalysis):
         arrays["status"][:] = Status.NO_SUCH_START
         notes = np.full(arrays["status"].shape, "no such start", dtype=object)
         counts = count_codes(np.full(notes.size - len(cases), Status.NO_SUCH_START))
-        for case, one in zip(cases, examined, strict=True):
-            found, statuses = self._many(case, pool) if self.ensemble else self._one(one.pair)
-            fit = fit_growth(times, found["phase_distance"], one.orbit_size)
+        for case, examination in zip(cases, examined, strict=True):
+            if self.ensemble:
+                found, statuses = self._measure_ensemble(case, pool)
+            else:
+                found, statuses = self._measure_pair(examination.pair)
+            fit = fit_growth(times, found["phase_distance"], examination.orbit_size)
             if statuses[Status.FELL] == statuses.sum():
                 fit = Fit(objection="none, since they fell or stopped")
             found |= {"exponent": fit.exponent, "fit_amplitude": fit.amplitude}
-            found |= {"fit_start": fit.start, "fit_end": fit.end, **self.twins.joints(one.pair)}
+            found |= {
+                "fit_start": fit.start,
+                "fit_end": fit.end,
+                **self.twins.joints(examination.pair),
+            }
             found["status"] = _status(found["split_time"], statuses)
             for name, value in found.items():
                 arrays[name][case] = value
-            notes[case], counts = fit.objection, counts + statuses
+            notes[case] = fit.objection
+            counts += statuses
 
         shape = *starts.shape, len(self.offsets)
         arrays = {name: a.reshape(*shape, *a.shape[2:]) for name, a in arrays.items()}
-        warnings = dict.fromkeys(warning for one in examined for warning in one.warnings)
-        failed = {Status(one.pair.status[0]): one.pair for one in reversed(examined)}
-        causes = {
-            status: cause
-            for status, pair in failed.items()
-            if status.is_failure and (cause := self.twins.cause_of_failure(pair.start, pair.offset))
-        }
+        warnings = dict.fromkeys(text for examination in examined for text in examination.warnings)
+        causes = self._causes_of_failure([examination.pair for examination in examined])
         summary = {
             **({"x": starts.axes[0].centres} if starts.axes else {}),
             "offset": self.offsets,
@@ -162,49 +174,70 @@ class Divergence(SeriesAnalysis):
         return Result(arrays | labels, summary)
 
     def cloud(self, cell: int) -> Cloud:
+        """The ensemble's starts around the start in `cell`."""
         starts = self.starts
         count, spread, seed = self.ensemble.values()
         fixed = {**starts.fixed, **{axis.name: axis.centres[cell] for axis in starts.axes}}
         shared: dict[str, Any] = {"tied": starts.tied, "is_paired": starts.is_paired}
         return Cloud(starts.system, fixed, (), starts.solved, count, seed, spread, **shared)
 
+    def _causes_of_failure(self, pairs: list[Pair]) -> dict[Status, str]:
+        """For each kind of failure, what became of the first pair that met it."""
+        first_with_status = {Status(pair.status[0]): pair for pair in reversed(pairs)}
+        causes = {}
+        for status, pair in first_with_status.items():
+            if not status.is_failure:
+                continue
+            if cause := self.twins.cause_of_failure(pair.start, pair.offset):
+                causes[status] = cause
+        return causes
+
     def _start_of(self, case: tuple[int, int]) -> tuple[Values, float]:
-        return self.starts.values(np.array(case[:1])), self.offsets[case[1]]
+        """The start values and the offset of a case, which is a cell and an offset's index."""
+        cell, offset_index = case
+        return self.starts.values(np.array([cell])), self.offsets[offset_index]
 
     def _examine(self, case: tuple[int, int], progress: ProgressCallback) -> Arrays:
-        """An ensemble is judged by a few of its own pairs: its centre may be nothing like them."""
+        """Follow a case's pair, and find its orbit's size and its warnings.
+
+        An ensemble is judged by a few of its pairs, since its centre may be nothing like them.
+        """
         centre, offset = self._start_of(case)
         first, rest = in_two_parts(progress, 0.5)
-        pair, others = self.twins.follow(centre, offset, first), []
+        pair = self.twins.follow(centre, offset, first)
+        others = []
         if self.ensemble:
             cloud = self.cloud(case[0])
             values = cloud.values(np.arange(min(cloud.size, _PAIRS_EXAMINED)))
             starts = (select(values, [member]) for member in cloud.existing(values))
             others = [self.twins.follow(start, offset, lambda _: rest(0)) for start in starts]
         pairs = others or [pair]
-        warnings = [self.twins.warnings(each, lambda _: rest(0)) for each in pairs]
+        warnings = [self.twins.warnings(sample, lambda _: rest(0)) for sample in pairs]
         return {
             "names": np.array(pair.samples.names),
             "samples": pair.samples.table,
             "status": pair.status,
             "steps": np.asarray(pair.steps),
-            "orbit_size": np.fmax.reduce([each.curve("orbit_size") for each in pairs]),
+            "orbit_size": np.fmax.reduce([sample.curve("orbit_size") for sample in pairs]),
             "warnings": np.array(sorted(warnings, key=len)[len(warnings) // 2], dtype=str),
         }
 
-    def _one(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
-        """Arrays by name, and how many pairs have each status."""
+    def _measure_pair(self, pair: Pair) -> tuple[dict[str, Any], Integers]:
+        """One pair's curves and split time by name, and the number of pairs with each status."""
         apart = pair.curve("separation") > self.threshold
         never = math.inf if pair.status[0] == Status.HORIZON else math.nan
         split = self.twins.sampling.times[apart.argmax()] if apart.any() else never
         curves = {name: pair.curve(name) for name in distances(self.twins.system)}
         return {**curves, "split_time": split}, count_codes(pair.status)
 
-    def _many(self, case: tuple[int, int], pool: Pool) -> tuple[dict[str, Any], Integers]:
-        """The same, as medians over an ensemble, with their quantiles."""
+    def _measure_ensemble(
+        self, case: tuple[int, int], pool: Pool
+    ) -> tuple[dict[str, Any], Integers]:
+        """As `_measure_pair`, but the medians over an ensemble, with their quantiles."""
         ensemble = Ensemble(self.twins, self.cloud(case[0]), self.offsets[case[1]], self.threshold)
         ensemble.fill(pool)
-        splits, ends = ensemble.splits, np.append(self.twins.sampling.times, math.inf)
+        splits = ensemble.splits
+        ends = np.append(self.twins.sampling.times, math.inf)
         bands = {name: histograms.quantiles() for name, histograms in ensemble.histograms.items()}
         bands["split_time"] = np.where(splits.any(), ends[quantile_bins(splits)], math.nan)
         found: dict[str, Any] = {"split_count": splits[:-1], "no_split_count": splits[-1]}
@@ -212,8 +245,8 @@ class Divergence(SeriesAnalysis):
             found |= {name: band[QUANTILES.index(0.5)], f"{name}_quantiles": band}
         return found, ensemble.statuses
 
-    def _of_a_case(self) -> dict[str, Variable]:
-        """What there is for each start and offset, with its further dimensions."""
+    def _case_variables(self) -> dict[str, Variable]:
+        """The variables for one start and offset, with their further dimensions."""
         if self.starts.system.presentation.joints:
             separation = Variable(("time",), "distance between the tips", "m")
         else:
@@ -242,16 +275,17 @@ class Divergence(SeriesAnalysis):
 
     def _labels(self) -> dict[str, Any]:
         system = self.starts.system
-        return {
-            **self.starts.coordinates()[1],
-            "offset": self.offsets,
-            "time": self.twins.sampling.times,
-            **({"twin": [0, 1], **Joints(system).labels} if system.presentation.joints else {}),
-            **({"quantile": QUANTILES} if self.ensemble else {}),
-        }
+        _, coordinates = self.starts.coordinates()
+        labels = {**coordinates, "offset": self.offsets, "time": self.twins.sampling.times}
+        if system.presentation.joints:
+            labels |= {"twin": [0, 1], **Joints(system).labels}
+        if self.ensemble:
+            labels["quantile"] = QUANTILES
+        return labels
 
 
 def _status(split_time: float, counts: Integers) -> int:
+    """The status of a case, from its split time and the number of its pairs with each status."""
     if math.isnan(split_time):
         present = (status for status in Status if counts[status])
         return max(present, key=lambda status: (status.is_failure, status))

@@ -34,6 +34,7 @@ class LogHistograms:
 
     @staticmethod
     def bins(offset: float) -> int:
+        """The number of bins that the distances of twins with this offset need."""
         return math.ceil(math.log(max(_GREATEST / abs(offset), 10) / _BELOW_OFFSET) / _BIN_WIDTH)
 
     def place(self, distance: Expr) -> Expr:
@@ -42,13 +43,13 @@ class LogHistograms:
         return minimum(maximum(position, 0), self.counts.shape[1] - 1)
 
     def add(self, places: NDArray[np.int16]) -> None:
-        """As [pair, sample], with -1 after a failure."""
+        """Count the bins in `places`, which is [pair, sample], and -1 after a failure."""
         firsts = np.arange(len(self.counts)) * self.counts.shape[1]
         for row in places:
             np.add.at(self.counts.reshape(-1), (firsts + row)[row >= 0], 1)
 
     def quantiles(self) -> Floats:
-        """[quantile, sample]. NaN where there is nothing to count, or the bins do not reach."""
+        """The distances as [quantile, sample]. NaN where nothing was counted, or past the bins."""
         bins = np.array([quantile_bins(row) for row in self.counts]).T
         inside = bins < self.counts.shape[1] - 1
         values = np.where(bins == 0, 0, np.exp(self._lowest + (bins + 0.5) * _BIN_WIDTH))
@@ -62,11 +63,14 @@ def quantile_bins(counts: NDArray[np.int64]) -> Integers:
 
 
 class Ensemble:
-    """The pairs of one offset."""
+    """The running totals over a cloud of pairs that share one offset."""
 
     def __init__(self, twins: Twins, cloud: Cloud, offset: float, threshold: float) -> None:
-        self._twins, self._cloud, self._offset = twins, cloud, offset
-        samples, apart = twins.sampling.count, distances(twins.system)
+        self._twins = twins
+        self._cloud = cloud
+        self._offset = offset
+        samples = twins.sampling.count
+        apart = distances(twins.system)
         self.histograms = {name: LogHistograms(samples, offset) for name in apart}
         self.splits = np.zeros(samples + 1, dtype=np.int64)
         """How many pairs split at each sample, and last, how many reached the end without."""
@@ -75,42 +79,60 @@ class Ensemble:
         self._solver = twins.solver((apart["separation"] > threshold, *places))
 
     def fill(self, pool: Pool) -> None:
-        spans, stage = batches(self._cloud.size, pool), pool.journal.stage(self._cloud.size)
-        size, done = len(next(iter(spans))), np.zeros(len(spans), dtype=bool)
+        """Follow every pair and add it to the totals, resuming from the journal if it has some."""
+        spans = batches(self._cloud.size, pool)
+        stage = pool.journal.stage(self._cloud.size)
+        size = len(next(iter(spans)))
+        done = np.zeros(len(spans), dtype=bool)
         sums = {name: histograms.counts for name, histograms in self.histograms.items()}
         sums |= {"splits": self.splits, "statuses": self.statuses}
-        if (kept := stage.totals()) and kept["batch"] == size:
+        kept = stage.totals()
+        if kept and kept["batch"] == size:
             done = kept["done"]
-            for name, own in sums.items():
-                own.flat[kept[f"{name} places"]] = kept[name]
-        lock, due = threading.Lock(), 0.0
+            for name, array in sums.items():
+                array.flat[kept[f"{name} places"]] = kept[name]
+        lock = threading.Lock()
+        next_save = 0.0
+
+        def save() -> None:
+            places = {name: np.flatnonzero(array) for name, array in sums.items()}
+            state = {name: sums[name].flat[where] for name, where in places.items()}
+            state |= {f"{name} places": where for name, where in places.items()}
+            count = min(int(done.sum()) * size, self._cloud.size)
+            stage.keep_totals(count, state | {"done": done, "batch": np.asarray(size)})
 
         def work(members: range, progress: ProgressCallback) -> None:
-            nonlocal due
+            nonlocal next_save
             add = self._follow(members, progress)
             with lock:
                 add()
                 done[members.start // size] = True
-                if pool.journal.is_due and ((began := time.monotonic()) > due or done.all()):
-                    places = {name: np.flatnonzero(own) for name, own in sums.items()}
-                    state = {name: sums[name].flat[where] for name, where in places.items()}
-                    state |= {f"{name} places": where for name, where in places.items()}
-                    count = min(int(done.sum()) * size, self._cloud.size)
-                    stage.keep_totals(count, state | {"done": done, "batch": np.asarray(size)})
-                    due = began + _WORK_FOR_A_SAVE * (time.monotonic() - began)
+                if not pool.journal.is_due:
+                    return
+                began = time.monotonic()
+                if began > next_save or done.all():
+                    save()
+                    next_save = began + _WORK_FOR_A_SAVE * (time.monotonic() - began)
 
         pool.map(work, {s: len(s) for s in spans if not done[s.start // size]}, "pairs")
 
     def _follow(self, members: range, progress: ProgressCallback) -> Callable[[], None]:
-        """Returns what adds these pairs to the sums, so that those only ever hold whole batches."""
-        twins, values = self._twins, self._cloud.values(np.array(members))
-        existing, never = self._cloud.existing(values), twins.sampling.count
+        """Integrate these pairs, and return a function that adds them to the totals.
+
+        Adding is a separate step, so that the totals only ever hold whole batches.
+        """
+        twins = self._twins
+        values = self._cloud.values(np.array(members))
+        existing = self._cloud.existing(values)
+        never = twins.sampling.count  # one past the last sample
         split = np.full(len(existing), never)
         places = np.full((len(self.histograms), len(existing), never), -1, dtype=np.int16)
 
         def keep(records: Records) -> None:
             wanted = slice(None) if records.count.max() < never else records.count < never
-            member, sample, found = records.member[wanted], records.count[wanted], records.values
+            member = records.member[wanted]
+            sample = records.count[wanted]
+            found = records.values
             np.minimum.at(split, member, np.where(found[wanted, 0], sample, never))
             places[:, member, sample] = found[wanted, 1:].T
 
@@ -118,8 +140,8 @@ class Ensemble:
         status = self._solver.solve(starts, twins.integration.end, keep, progress).status
 
         def add() -> None:
-            for histograms, own in zip(self.histograms.values(), places, strict=True):
-                histograms.add(own)
+            for histograms, bins in zip(self.histograms.values(), places, strict=True):
+                histograms.add(bins)
             known = (split < never) | (status == Status.HORIZON)
             self.splits += np.bincount(split[known], minlength=never + 1)
             self.statuses += count_codes(status)

@@ -33,6 +33,7 @@ def before_saturation(distance: Floats, orbit_size: Floats) -> int:
 
 
 def fit_growth(times: Floats, distance: Floats, orbit_size: Floats) -> Fit:
+    """The exponential that fits `distance` before it saturates, or the reason that none does."""
     count = before_saturation(distance, orbit_size)
     if count < _FEWEST_SAMPLES:
         return _no_fit("there are too few samples before it saturates")
@@ -40,21 +41,21 @@ def fit_growth(times: Floats, distance: Floats, orbit_size: Floats) -> Fit:
     calm = np.flatnonzero(distance[:count] <= 2 * distance[0])[-1]
     waited = count / 3 < calm < count - _FEWEST_SAMPLES and distance[count - 1] > 1000 * distance[0]
     window = slice(calm if waited else 0, count)
-    times, logs = times[window], np.log(distance[window])
+    times = times[window]
+    logs = np.log(distance[window])
     exponent, intercept = np.polyfit(times, logs, 1)
     # Neighbours on regular orbits drift apart too, but in proportion to time.
-    drifts = (
-        np.log(np.hypot(delay, times - times[0])) for delay in times[-1] * np.geomspace(1e-4, 1, 25)
-    )
-    linear = min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times)
-    if not linear and exponent * (times[-1] - times[0]) >= math.log(_LEAST_GROWTH):
+    delays = times[-1] * np.geomspace(1e-4, 1, 25)
+    drifts = (np.log(np.hypot(delay, times - times[0])) for delay in delays)
+    is_linear = min(np.var(logs - drift) for drift in drifts) < np.var(logs - exponent * times)
+    if not is_linear and exponent * (times[-1] - times[0]) >= math.log(_LEAST_GROWTH):
         return Fit(float(exponent), math.exp(intercept), float(times[0]), float(times[-1]))
     growth = math.exp(logs.max() - logs[0])
     if logs[-1] < logs[0] - math.log(_LEAST_GROWTH):
         return _no_fit("the twins converge")
     if count < len(distance) and growth < _LEAST_GROWTH**2:
         return _no_fit("it saturates too soon, so try a smaller offset")
-    if linear and growth > _LEAST_GROWTH:
+    if is_linear and growth > _LEAST_GROWTH:
         return _no_fit("it is in proportion to time, not exponential")
     return _no_fit(f"the trend is under {_LEAST_GROWTH}-fold")
 

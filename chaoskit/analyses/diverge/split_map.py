@@ -33,6 +33,7 @@ _LEAD, _CAUGHT_UP = "@lead in strikes", "@caught up by"
 
 
 def plan(given: GivenDiverge) -> Analysis:
+    """The analysis that the options ask for: a map of split times, or curves of distance."""
     is_map = given.y is not None or (given.grid is not None and given.x is None)
     return SplitMap(given) if is_map or has_two_sides(given.grid) else _curves(given)
 
@@ -43,11 +44,14 @@ def _curves(given: GivenDiverge) -> Divergence:
 
 
 class SplitMap(CellMap):
+    """For each start on a grid, the time at which its twin is further away than the threshold."""
+
     end_times = "split_time"
 
     def __init__(self, given: GivenDiverge) -> None:
         given.refuse_with("a map", "ensemble", "spread", "seed", "sample_dt", "tip", "elbow")
-        system, (self._offset, *more) = given.system, given.offset or [OFFSET]
+        system = given.system
+        self._offset, *more = given.offset or [OFFSET]
         starts = choose_starts(system, given, SPLIT_MAP_DEFAULTS, as_map=True)
         if more or len(starts.axes) < 2:
             raise InputError("A map of split times takes both --x and --y, and one --offset.")
@@ -58,8 +62,12 @@ class SplitMap(CellMap):
         pair, apart = _parting(system, given.threshold)
         self._watch = Watch(pair, integration, [apart])
         super().__init__(starts, self._watch.integration, given)
-        own = {"offset": [self._offset], "perturb": self._perturbed, "threshold": given.threshold}
-        self.settings = starts.settings | own | integration.settings
+        options = {
+            "offset": [self._offset],
+            "perturb": self._perturbed,
+            "threshold": given.threshold,
+        }
+        self.settings = starts.settings | options | integration.settings
 
     @property
     def cell_results(self) -> Mapping[str, Variable]:
@@ -103,17 +111,22 @@ class SplitMap(CellMap):
 
 
 def _parting(system: System, threshold: float) -> tuple[System, Expr]:
-    """Twins, and when they have parted: not in the moment between their two strikes."""
-    pair, apart = twin(system), distances(system)["separation"] > threshold
+    """The system of both twins, and the condition that they have parted.
+
+    They have not in the moment after one twin's strike and before the other's.
+    """
+    pair = twin(system)
+    apart = distances(system)["separation"] > threshold
     if not system.strikes:
         return pair, apart
-    lead, speed = symbol(_LEAD), norm(list(system.rhs.values()))
+    lead = symbol(_LEAD)
+    speed = norm(list(system.rhs.values()))
 
     def counted(event: Event, is_first: bool) -> Event:
         lag = threshold / (speed if is_first else of_twin(system, [speed])[0])
         more = {_LEAD: lead + (1 if is_first else -1), _CAUGHT_UP: TIME + minimum(lag, 1e200)}
         return replace(event, reset={**event.reset, **more}) if event.reset else event
 
-    events = tuple(counted(own, i < len(system.events)) for i, own in enumerate(pair.events))
+    events = tuple(counted(event, i < len(system.events)) for i, event in enumerate(pair.events))
     pair = replace(pair.with_integrals({_LEAD: ZERO, _CAUGHT_UP: ZERO}), events=events)
     return pair, apart & ((lead**2 < 0.5) | (symbol(_CAUGHT_UP) < TIME))

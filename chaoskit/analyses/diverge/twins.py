@@ -33,6 +33,8 @@ _AGREEMENT = 2  # the factor within which a tighter run's curve must stay
 
 @dataclass(frozen=True)
 class Pair:
+    """The sampled run of one start and its twin."""
+
     start: Values
     offset: float
     samples: Samples
@@ -40,12 +42,15 @@ class Pair:
     steps: int
 
     def curve(self, name: str) -> Floats:
+        """The samples of one recorded quantity through time."""
         row: Floats = self.samples[name][0]
         return row
 
 
 @dataclass(frozen=True)
 class Twins:
+    """Integrates pairs of starts that differ by an offset in the state `perturbed`."""
+
     system: System
     perturbed: str
     integration: Integration
@@ -53,6 +58,7 @@ class Twins:
     _solvers: dict[tuple[Expr, ...], Solver] = field(default_factory=dict)
 
     def solver(self, record: tuple[Expr, ...], integrator: Integrator | None = None) -> Solver:
+        """The solver for a pair that records these graphs at each sample time."""
         if record not in self._solvers:
             sampler = Event(self.sampling.schedule, record=record)
             self._solvers[record] = self.integration.solver(twin(self.system), [sampler])
@@ -85,17 +91,20 @@ class Twins:
         return Pair(values, offset, samples, solution.status, int(solution.steps[0]))
 
     def joints(self, pair: Pair) -> dict[str, Floats]:
-        """As [twin, time, joint]."""
-        own, theirs = (Joints(self.system).arrays(pair.samples, s) for s in ("", twin_name("")))
-        return {name: np.concatenate([own[name], theirs[name]]) for name in own}
+        """The positions of both twins' joints, each array as [twin, time, joint]."""
+        joints = Joints(self.system)
+        first = joints.arrays(pair.samples, "")
+        second = joints.arrays(pair.samples, twin_name(""))
+        return {name: np.concatenate([first[name], second[name]]) for name in first}
 
     def check_offset(self, values: Values, offset: float) -> None:
+        """Refuse an offset that rounding would lose, or that is over half a turn of an angle."""
         rounding = max(self._rounding(values), math.ulp(offset))
         if abs(offset) < rounding:
             raise InputError(
                 f"--offset {spell(offset)} is below the start's rounding of {rounding:.1e}, so the "
                 f"twins would be the same. Use {_CLEAR_OF_ROUNDING * rounding:.0e} or more"
-                f"{self._or_digits}."
+                f"{self._precision_advice}."
             )
         if self.perturbed in self.system.angles and abs(offset) > math.pi:
             raise InputError(
@@ -103,30 +112,33 @@ class Twins:
             )
 
     def warnings(self, pair: Pair, progress: ProgressCallback) -> list[str]:
-        """A warning if the curve is the arithmetic's more than the system's."""
-        values, integrator, energy = pair.start, self.integration.integrator, pair.curve(ENERGY)
-        subject, precision = f"With --offset {spell(pair.offset)},", integrator.precision
-        too_small = f"is too small for {precision.name}. Use a larger one{self._or_digits}."
+        """A warning if rounding or integration error, and not the system, shapes the curve."""
+        values = pair.start
+        integrator = self.integration.integrator
+        precision = integrator.precision
+        energy = pair.curve(ENERGY)
+        subject = f"With --offset {spell(pair.offset)},"
+        too_small = f"is too small for {precision.name}. Use a larger one{self._precision_advice}."
         if abs(pair.offset) < _CLEAR_OF_ROUNDING * self._rounding(values):
             return [f"{subject} rounding drives the curve: the offset {too_small}"]
         again = functools.partial(self.follow, values, pair.offset, progress)
         reference, truth = solve_tighter(self.integration, pair.steps, again)
         with np.errstate(invalid="ignore"):  # a change that both runs have is real
-            error = np.abs(energy - energy[0]) - np.fmax.reduce(
-                np.abs(truth.curve(ENERGY) - energy[0])
-            )
-        drifted = report_drift(
-            self.system, values, np.fmax.reduce(error, keepdims=True), integrator
-        )[1]
+            real_change = np.fmax.reduce(np.abs(truth.curve(ENERGY) - energy[0]))
+            errors = np.abs(energy - energy[0]) - real_change
+        largest_error = np.fmax.reduce(errors, keepdims=True)
+        _, drifted = report_drift(self.system, values, largest_error, integrator)
         if drifted and conserves_energy(self.system, values):
             return drifted
-        if (time := self._disagreement(pair, truth)) is None:
+        time = self._disagreement(pair, truth)
+        if time is None:
             return []
         if integrator.iterates:
             return [f"{subject} rounding drives the curve from iteration {time:g} on."]
         tol = TOLERANCES_TO_TRY[precision][-1]
         better = replace(reference, name=adaptive(self.integration, tol).name)
-        tight, tightest = (again(replace(better, tol=each)) for each in (tol, tol / 100))
+        tight = again(replace(better, tol=tol))
+        tightest = again(replace(better, tol=tol / 100))
         unit = clock_of({"system": self.system.description}).time
         finding = f"drives the curve from t = {time:g}{unit} on, where a tighter run gives another."
         if self._disagreement(tight, tightest) is not None:
@@ -137,6 +149,7 @@ class Twins:
         return [f"{subject} integration error {finding} {remedy}"]
 
     def _disagreement(self, pair: Pair, truth: Pair) -> float | None:
+        """The time from which two runs' distances differ by too large a factor, if they do."""
         ours, theirs = pair.curve("phase_distance"), truth.curve("phase_distance")
         # Just short of saturation, any two runs differ.
         count = before_saturation(theirs, truth.curve("orbit_size") / 10)
@@ -146,13 +159,17 @@ class Twins:
         return float(self.sampling.times[apart.argmax()]) if apart.any() else None
 
     @property
-    def _or_digits(self) -> str:
+    def _precision_advice(self) -> str:
         is_paired = self.integration.integrator.precision.is_paired
         return "" if is_paired else f", or --precision {DOUBLE_DOUBLE.name}"
 
     def _rounding(self, values: Values) -> float:
-        """A small start value is no help: the states soon mix, and reach their usual size."""
-        system, integration = self.system, self.integration
+        """The size of the last digit of the perturbed state, in the run's precision.
+
+        A small start value is no help: the states soon mix, and reach their usual size.
+        """
+        system = self.system
+        integration = self.integration
         if system.has_scales:
             size = max(1, *(np.nanmax(np.abs(values[name])) for name in system.states))
         else:
@@ -161,7 +178,7 @@ class Twins:
         return math.ulp(size) * integration.integrator.precision.epsilon / FLOAT64.epsilon
 
     def cause_of_failure(self, values: Values, offset: float) -> str | None:
-        """Of whichever twin fails when it is followed alone."""
+        """What became of the twin that fails when it is followed alone, if either does."""
         diagnosis = Diagnosis(self.system, self.integration)
         other = values | _moved(values, self.perturbed, offset)
         if cause := diagnosis.cause(values):
@@ -171,6 +188,7 @@ class Twins:
 
 
 def paired(system: System, values: Values, perturbed: str, offset: float) -> Values:
+    """The start values of both twins, with `offset` added to the second's state `perturbed`."""
     copies = {twin_name(name): values[name] for name in system.states}
     for name in system.states:
         if low_name(name) in values:
@@ -189,9 +207,13 @@ def _moved(values: Values, name: str, offset: float) -> Values:
 
 
 def distances(system: System) -> dict[str, Expr]:
+    """The graphs of the twins' distance in phase space, and of the separation of their tips.
+
+    In a system that has no tip, the two are the same.
+    """
     phase = _length(system, [symbol(twin_name(name)) - symbol(name) for name in system.states])
     tip = system.presentation.joints[-1] if system.presentation.joints else ()
-    apart = [theirs - own for own, theirs in zip(tip, of_twin(system, tip), strict=True)]
+    apart = [second - first for first, second in zip(tip, of_twin(system, tip), strict=True)]
     return {"separation": norm(apart) if tip else phase, "phase_distance": phase}
 
 

@@ -45,7 +45,9 @@ _TABLE_TIMES = (1, 3, 5, 10, 20)
 
 
 def plan(given: GivenEnergy) -> Analysis:
-    system, as_map = given.system, asks_for_a_map(given)
+    """The analysis that the options ask for: a table of methods, or a map for one method."""
+    system = given.system
+    as_map = asks_for_a_map(given)
     starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     require_drift(system, starts.some(16))
     if not as_map:
@@ -68,6 +70,7 @@ def _by_one_method(given: GivenEnergy, name: str | None, step: float | None) -> 
 
 
 def _choose_runs(given: GivenEnergy) -> list[Integration]:
+    """The table's runs: each fixed-step method at each step, and then each adaptive method."""
     wants_adaptive = given.tol or given.max_steps or given.max_dt or not given.dt
     names = given.integrator or [
         name
@@ -95,6 +98,8 @@ def _choose_runs(given: GivenEnergy) -> list[Integration]:
 
 @dataclass(frozen=True)
 class _Drift:
+    """The energy errors of one run, with its cost and its ending."""
+
     errors: Floats
     at_table_times: Floats
     largest: float
@@ -104,20 +109,26 @@ class _Drift:
 
 
 class EnergyTable(SeriesAnalysis):
+    """The energy error through time of one start, under each of several methods and steps."""
+
     def __init__(self, starts: Starts, runs: Sequence[Integration], sampling: Sampling) -> None:
-        self.starts, self.sampling, self.t_max = starts, sampling, runs[0].t_max
-        self.system, self.runs = watching_energy(starts.system), runs
+        self.starts = starts
+        self.sampling = sampling
+        self.runs = runs
+        self.t_max = runs[0].t_max
+        self.system = watching_energy(starts.system)
         self.integrators = [run.integrator for run in runs]
         options = runs[-1].settings | {
-            "integrator": list(dict.fromkeys(each.name for each in self.integrators)),
-            "dt": sorted({each.dt for each in self.integrators if each.dt}),
+            "integrator": list(dict.fromkeys(integrator.name for integrator in self.integrators)),
+            "dt": sorted({integrator.dt for integrator in self.integrators if integrator.dt}),
             "sample_dt": sampling.every,
         }
         self.settings = starts.settings | options
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        joules, per_run = self.system.presentation.units.get("energy", "1"), ("run",)
+        joules = self.system.presentation.units.get("energy", "1")
+        per_run = ("run",)
         return TIME_AXIS | {
             "run": Variable(per_run, "method and step", dtype="str"),
             "integrator": Variable(per_run, "method", dtype="str"),
@@ -143,8 +154,8 @@ class EnergyTable(SeriesAnalysis):
         arrays = {
             "time": self.sampling.times,
             "run": list(map(_label, self.integrators)),
-            "integrator": [each.name for each in self.integrators],
-            "dt": [each.dt or math.nan for each in self.integrators],
+            "integrator": [integrator.name for integrator in self.integrators],
+            "dt": [integrator.dt or math.nan for integrator in self.integrators],
             "initial_energy": initial,
             "energy_error": [drift.errors for drift in drifts],
             "max_energy_error": [drift.largest for drift in drifts],
@@ -153,16 +164,16 @@ class EnergyTable(SeriesAnalysis):
         }
         rows = [
             {
-                "integrator": each.name,
-                "dt": each.dt,
-                "tol": each.tol,
+                "integrator": integrator.name,
+                "dt": integrator.dt,
+                "tol": integrator.tol,
                 "drift": drift.at_table_times / reference,
                 "max_drift": drift.largest / reference,
                 "evaluations": drift.evaluations,
                 "status": self.variables["status"].flags[drift.status],
                 "end_time": drift.end,
             }
-            for each, drift in zip(self.integrators, drifts, strict=True)
+            for integrator, drift in zip(self.integrators, drifts, strict=True)
         ]
         summary = {
             "initial_energy": initial,
@@ -182,34 +193,33 @@ class EnergyTable(SeriesAnalysis):
     def _drift(self, run: Integration, progress: ProgressCallback) -> _Drift:
         integrator = run.integrator
         # A fixed-step method has a state only at its steps. Samples take the last one's.
-        times, every = self.sampling.times, self.sampling.every
+        times = self.sampling.times
+        every = self.sampling.every
         if integrator.dt and integrator.ticks(every) % 1:
             every = integrator.dt
         wanted = np.floor(times / every * (1 + 1e-12))
-        errors, marks = np.full(len(times), math.nan), np.full(len(self._table_times), math.nan)
+        errors = np.full(len(times), math.nan)
+        at_table_times = np.full(len(self._table_times), math.nan)
 
         def keep(records: Records) -> None:
             if records.event:
-                marks[records.event - 1] = records.values[0, 0]
+                at_table_times[records.event - 1] = records.values[0, 0]
             else:
                 span = slice(*np.searchsorted(wanted, [records.count[0], records.count[-1] + 1]))
                 errors[span] = records.values[wanted[span].astype(int) - records.count[0], 0]
 
         error = (energy_of(self.system) - symbol(INITIAL),)
         steps = (integrator.last_step_by(time) for time in self._table_times)
-        events = [
-            Event(schedule, record=error)
-            for schedule in (Schedule(0, every), *map(Schedule, steps))
-        ]
-        solution = run.solver(self.system, events).solve(
-            self.starts.values(), self.t_max, keep, progress
-        )
+        schedules = [Schedule(0, every), *map(Schedule, steps)]
+        events = [Event(schedule, record=error) for schedule in schedules]
+        solver = run.solver(self.system, events)
+        solution = solver.solve(self.starts.values(), self.t_max, keep, progress)
         errors[wanted == 0] = 0  # the difference of two roundings of one formula
         status = int(solution.status[0])
         at_steps = solution[LARGEST_ERROR][0]
         largest = max(at_steps, np.abs(errors).max()) if status == Status.HORIZON else math.nan
         evaluations = int(solution.steps[0]) * integrator.method.evaluations
-        return _Drift(errors, marks, largest, evaluations, status, float(solution.time[0]))
+        return _Drift(errors, at_table_times, largest, evaluations, status, float(solution.time[0]))
 
 
 def _label(integrator: Integrator) -> str:
@@ -217,6 +227,8 @@ def _label(integrator: Integrator) -> str:
 
 
 class EnergyMap(FlowMap):
+    """For each start on a grid, the largest energy error under one method."""
+
     def __init__(self, starts: Starts, integration: Integration, shortcuts: bool) -> None:
         super().__init__(starts, integration, shortcuts)
         self.settings |= {"no_shortcuts": not shortcuts}
@@ -226,7 +238,8 @@ class EnergyMap(FlowMap):
 
     @property
     def results(self) -> Mapping[str, Variable]:
-        dims, joules = self.starts.dims, self.system.presentation.units.get("energy", "1")
+        dims = self.starts.dims
+        joules = self.system.presentation.units.get("energy", "1")
         largest = Variable(dims, "largest energy error", joules)
         return {"max_energy_error": largest, "status": status_variable(dims)}
 

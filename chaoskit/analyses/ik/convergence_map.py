@@ -20,32 +20,36 @@ from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
-_SCOUTS = 512
+_TRIAL_STARTS = 512
 _MOST_SOLUTIONS = 16
 _MOST_BENDS = 3
 _SAME_POSE = 1e-3
 
 
 class ConvergenceMap(MapAnalysis):
+    """For each starting pose on a grid, the solution that a search reaches, and its cost."""
+
     def __init__(
         self, settings: dict[str, Any], starts: Starts, search: Search, target: Floats
     ) -> None:
-        self.settings, self.starts = settings, starts
-        self.search, self.target = search, target
-        arm, names = search.arm, starts.system.states
+        self.settings = settings
+        self.starts = starts
+        self.search = search
+        self.target = target
+        arm = search.arm
+        names = starts.system.states
         self._finals = {f"final_{names[i]}": i for i in arm.active}
         self._bends = [i for i in arm.active[1:] if arm.turns[i]][:_MOST_BENDS]
 
     @property
     def results(self) -> Mapping[str, Variable]:
-        dims, system = self.starts.dims, self.starts.system
+        dims = self.starts.dims
+        system = self.starts.system
         flags = dict(enumerate(["none", *self._solution_names]))
-        finals = {
-            name: Variable(
-                dims, name.replace("_", " ", 1), system.presentation.units[system.states[i]]
-            )
-            for name, i in self._finals.items()
-        }
+        finals = {}
+        for name, i in self._finals.items():
+            unit = system.presentation.units[system.states[i]]
+            finals[name] = Variable(dims, name.replace("_", " ", 1), unit)
         return {
             "solution": Variable(dims, "solution that is reached", dtype="u1", flags=flags),
             "iterations": Variable(dims, "iterations", dtype="int32"),
@@ -57,9 +61,8 @@ class ConvergenceMap(MapAnalysis):
 
     def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
         starts = np.column_stack([values[name] for name in self.starts.system.states])
-        found = self.search.follow(
-            starts, np.tile(self.target, (len(starts), 1)), progress=progress
-        )
+        targets = np.tile(self.target, (len(starts), 1))
+        found = self.search.follow(starts, targets, progress=progress)
         reached = found.residual <= self.search.tol
         return {
             "solution": np.where(reached, 1 + self._classify(found.q), 0),
@@ -71,14 +74,16 @@ class ConvergenceMap(MapAnalysis):
         }
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        statistics, most = super().statistics(tile, arrays), self.search.max_iterations
+        statistics = super().statistics(tile, arrays)
+        most = self.search.max_iterations
         statistics.counts["iterations"] = np.bincount(
             arrays["iterations"].ravel(), minlength=most + 1
         )
         return statistics
 
     def summarise(self, statistics: TileStatistics) -> Summary:
-        counts, so_far = statistics.counts["solution"], np.cumsum(statistics.counts["iterations"])
+        counts = statistics.counts["solution"]
+        cumulative = np.cumsum(statistics.counts["iterations"])
         return {
             "cells": self.starts.size,
             "reached": counts[1:].sum(),
@@ -86,8 +91,8 @@ class ConvergenceMap(MapAnalysis):
             "joints": self.starts.system.states,
             "solutions": self._catalogue,
             "solution_cells": dict(zip(self._solution_names, counts[1:], strict=True)),
-            "median_iterations": np.searchsorted(so_far, so_far[-1] / 2),
-            "iterations": so_far.argmax(),
+            "median_iterations": np.searchsorted(cumulative, cumulative[-1] / 2),
+            "iterations": cumulative.argmax(),
             "residual": statistics.extremes["residual"][1],
             "converged": not counts[0],
             "warnings": [],
@@ -96,10 +101,13 @@ class ConvergenceMap(MapAnalysis):
     @functools.cached_property
     def _catalogue(self) -> Floats | None:
         """The separate solutions that scattered starts find, or None if they are a continuum."""
-        arm, system = self.search.arm, self.starts.system
+        arm = self.search.arm
+        system = self.starts.system
         start = np.array([self.starts.fixed.get(s, system.defaults[s]) for s in system.states])
-        scout = Search(arm, "dls", min(self.search.tol, 1e-12 * arm.size), 1000, 0.1 * arm.size)
-        found = scout.follow(arm.scattered(_SCOUTS, start), np.tile(self.target, (_SCOUTS, 1)))
+        search = Search(arm, "dls", min(self.search.tol, 1e-12 * arm.size), 1000, 0.1 * arm.size)
+        found = search.follow(
+            arm.scattered(_TRIAL_STARTS, start), np.tile(self.target, (_TRIAL_STARTS, 1))
+        )
         poses = arm.settle(found.q[found.residual <= self.search.tol], start)
         separate: list[Floats] = []
         while len(poses):
@@ -115,10 +123,10 @@ class ConvergenceMap(MapAnalysis):
         if self._catalogue is not None:
             return [f"solution_{i + 1}" for i in range(len(self._catalogue))] + ["other"]
         signs = itertools.product("+-", repeat=len(self._bends))
-        return [f"bends{''.join(each)}" for each in signs]
+        return [f"bends{''.join(pattern)}" for pattern in signs]
 
     def _classify(self, q: Floats) -> NDArray[np.int64]:
-        """A place in `_solution_names`."""
+        """For each pose, the index in `_solution_names` of the solution that it is."""
         if self._catalogue is None:
             negative = np.sin(q[:, self._bends]) < 0
             return np.asarray(negative @ (2 ** np.arange(len(self._bends)))[::-1])

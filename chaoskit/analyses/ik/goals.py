@@ -34,6 +34,7 @@ class Reacher:
 
 
 def choose_reacher(system: SystemLike | None, lengths: Any, link: Any) -> Reacher:
+    """The arm that --lengths describes, or that --system and --link do."""
     if lengths is not None:
         refuse_with("--lengths", system=system, link=listed(link) or None)
         sizes = [positive(x, "Each of --lengths") for x in numbers_in(lengths, "--lengths")]
@@ -42,25 +43,30 @@ def choose_reacher(system: SystemLike | None, lengths: Any, link: Any) -> Reache
                 f"--lengths takes up to {MOST_JOINTS}, each from {_SHORTEST} to {_LONGEST}."
             )
         return _reacher(json.dumps({"lengths": spell_list(sizes)}))
-    if system is not None and (store := as_store(system)):
+    if system is None:
+        definition = None
+    elif store := as_store(system):
         definition = _stored_robot(store.header().run.settings)
     else:
-        definition = None if system is None else systems.definition_of(system)
+        definition = systems.definition_of(system)
     if definition is None or list(definition) != ["urdf"]:
         raise InputError("ik needs an arm: --lengths 1,0.7 or --system FILE.urdf --link NAME.")
-    if len(set(links := list(map(str, listed(link))))) < len(links):
+    links = [str(name) for name in listed(link)]
+    if len(set(links)) < len(links):
         raise InputError("--link names a link twice.")
     with systems.blaming(system or ""):
         return _reacher(json.dumps({"system": definition, "link": links}))
 
 
 def stored_reacher(settings: Mapping[str, Any]) -> Reacher:
+    """The arm that a store's settings describe."""
     return choose_reacher(_stored_robot(settings), settings.get("lengths"), settings.get("link"))
 
 
 def _stored_robot(settings: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """A name in a store is never taken for a file, which could be code."""
-    return stored if isinstance(stored := settings.get("system"), Mapping) else None
+    """The robot's definition in a store. A name is never taken for a file, which could be code."""
+    stored = settings.get("system")
+    return stored if isinstance(stored, Mapping) else None
 
 
 @functools.lru_cache(maxsize=16)
@@ -107,39 +113,51 @@ def _only_end(tree: Tree) -> str:
 
 @dataclass(frozen=True)
 class Targets:
+    """The points to reach: one for each link, or a batch of such."""
+
     points: Floats
     """[member, link, axis]."""
     is_batch: bool
 
     @property
     def flat(self) -> Floats:
+        """The points with one row for each member."""
         return self.points.reshape(len(self.points), -1)
 
     @property
     def setting(self) -> str | list[str]:
+        """The targets as the settings hold them: as text, or else as a digest."""
         if not self.is_batch or 1 < len(self.points) <= _MOST_SPELT:
             return list(map(spell_list, self.points.reshape(-1, self.points.shape[-1])))
         return f"sha256:{hashlib.sha256(self.points.astype('<f8').tobytes()).hexdigest()[:16]}"
 
 
 def choose_targets(arm: Arm, given: Any) -> Targets:
-    """Texts come one for each link in turn. An array is [member, link, axis], or the end of it."""
-    shape, example = (len(arm.links), len(arm.space)), ",".join(arm.space.upper())
-    if not (items := listed(given)):
+    """The checked points of --target.
+
+    Texts come one for each link in turn. An array is [member, link, axis], or its last dimensions.
+    """
+    links = len(arm.links)
+    axes = len(arm.space)
+    shape = links, axes
+    example = ",".join(arm.space.upper())
+    items = listed(given)
+    if not items:
         raise InputError(f"ik needs a point to reach: --target {example}.")
     if len(items) == 1 and (stored := _stored_targets(items[0])) is not None:
         points = stored
     elif all(isinstance(item, str) and "," in item for item in items):
         rows = [numbers_in(item, "--target") for item in items]
-        if len(rows) % shape[0] or any(len(row) != shape[1] for row in rows):
+        if len(rows) % links or any(len(row) != axes for row in rows):
             raise InputError(f"--target takes {example}, once for each of: {', '.join(arm.links)}.")
-        points = np.reshape(rows, (-1, *shape) if len(rows) > shape[0] else shape)
+        points = np.reshape(rows, (-1, *shape) if len(rows) > links else shape)
     else:
         points = _as_array(given if np.iterable(given) and not isinstance(given, str) else items)
-        points = points[..., None, :] if shape[0] == 1 and 0 < points.ndim < 3 else points
+        if links == 1 and 0 < points.ndim < 3:
+            points = points[..., None, :]
     if points.shape[-2:] != shape or points.ndim > 3 or not points.size:
-        each = "" if shape[0] == 1 else f" for each of the {shape[0]} links"
-        raise InputError(f"--target takes {example}{each}, or in Python a batch of such.")
+        per_link = "" if links == 1 else f" for each of the {links} links"
+        raise InputError(f"--target takes {example}{per_link}, or in Python a batch of such.")
     if not (np.abs(points) < _LONGEST).all():
         raise InputError(f"Every target must be finite, and within {spell(_LONGEST)}.")
     return Targets(points.reshape(-1, *shape) + 0.0, points.ndim == 3)
@@ -158,7 +176,8 @@ def _as_array(given: Any) -> Floats:
 def _stored_targets(given: Any) -> Floats | None:
     if isinstance(given, str) and given.startswith("sha256:"):
         raise InputError("Settings hold only a digest of these targets: give their store.")
-    if not (store := as_store(given)):
+    store = as_store(given)
+    if not store:
         return None
     if "target" not in store.header().run.settings or "target" not in store.members():
         raise InputError(f"{store} holds no targets.")
@@ -166,6 +185,7 @@ def _stored_targets(given: Any) -> Floats | None:
 
 
 def check_limits(arm: Arm, names: Sequence[str], values: Mapping[str, Any], what: str) -> None:
+    """Refuse joint values that are outside the arm's limits. `what` names them in the error."""
     for name, low, high in zip(names, arm.lower, arm.upper, strict=True):
         if np.min(values[name]) < low or np.max(values[name]) > high:
             raise InputError(

@@ -36,9 +36,11 @@ _MOST_WITH_HISTORY = 1000
 
 
 def plan(given: GivenIk) -> Analysis:
+    """The analysis that the options ask for: poses for the targets, or a map of starting poses."""
     given.refuse_with("ik, which integrates nothing, and has no code for a GPU", "device")
     reacher = choose_reacher(given.system, given.lengths, given.link)
-    arm, targets = reacher.arm, choose_targets(reacher.arm, given.target)
+    arm = reacher.arm
+    targets = choose_targets(arm, given.target)
     method = one_of([*STEPS, _ANALYTIC], given.method, "method")
     as_map = asks_for_a_map(given)
     starts = choose_starts(reacher.system, given, DEFAULTS, as_map=as_map)
@@ -60,7 +62,9 @@ def plan(given: GivenIk) -> Analysis:
         settings |= {key: value for key, value in starts.settings.items() if key != "system"}
         options |= _choose_iteration(reacher, method, given)
     search = Search(arm, method, **{"damping": DAMPING, "max_iterations": ITERATIONS, **options})
-    settings |= options | ({"rest": spell_list(options["rest"])} if "rest" in options else {})
+    settings |= options
+    if "rest" in options:
+        settings["rest"] = spell_list(options["rest"])
     if not as_map:
         return Reaching(settings, starts, search, targets)
     if targets.is_batch:
@@ -69,6 +73,7 @@ def plan(given: GivenIk) -> Analysis:
 
 
 def _choose_iteration(reacher: Reacher, method: str, given: GivenIk) -> dict[str, Any]:
+    """The checked options of an iterative method, as keywords for `Search`."""
     options: dict[str, Any] = {"max_iterations": given.max_iterations or ITERATIONS}
     if method in DAMPED:
         options["damping"] = given.damping or DAMPING
@@ -77,20 +82,27 @@ def _choose_iteration(reacher: Reacher, method: str, given: GivenIk) -> dict[str
     if method != "pinv":
         given.refuse_without("--method pinv", "rest")
     elif given.rest is not None:
-        names, pose = reacher.system.states, numbers_in(given.rest, "--rest")
+        names = reacher.system.states
+        pose = numbers_in(given.rest, "--rest")
         if len(pose) != len(names):
             raise InputError(f"--rest takes one value for each of: {', '.join(names)}.")
         check_limits(reacher.arm, names, dict(zip(names, pose, strict=True)), "--rest")
         options["rest"] = np.array(pose)
-    return options | ({"max_step": given.max_step} if given.max_step else {})
+    if given.max_step:
+        options["max_step"] = given.max_step
+    return options
 
 
 class Reaching(SeriesAnalysis):
+    """The pose that reaches each target from one starting pose, with the path to it."""
+
     def __init__(
         self, settings: dict[str, Any], starts: Starts, search: Search, targets: Targets
     ) -> None:
-        self.settings, self.starts = settings, starts
-        self.search, self.targets = search, targets
+        self.settings = settings
+        self.starts = starts
+        self.search = search
+        self.targets = targets
         self._start = np.array([starts.fixed[name] for name in starts.system.states])
         self._keeps_history = len(targets.points) <= _MOST_WITH_HISTORY
 
@@ -105,10 +117,9 @@ class Reaching(SeriesAnalysis):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        units = " or ".join(
-            sorted(set(self.starts.system.presentation.units.values()), reverse=True)
-        )
-        each = {
+        joint_units = set(self.starts.system.presentation.units.values())
+        units = " or ".join(sorted(joint_units, reverse=True))
+        per_target = {
             "q": Variable(("joint",), "joint value", units),
             "residual": Variable((), "distance left", "m"),
             "iterations": Variable((), "iterations", dtype="int64"),
@@ -117,9 +128,9 @@ class Reaching(SeriesAnalysis):
             "status": status_variable((), EVENT="reached", HORIZON="not_reached"),
         }
         if self.search.method == _ANALYTIC:
-            each["solutions"] = Variable(("elbow", "joint"), "joint value", units)
+            per_target["solutions"] = Variable(("elbow", "joint"), "joint value", units)
         lead = ("member",) if self.targets.is_batch else ()
-        variables = {name: replace(v, dims=(*lead, *v.dims)) for name, v in each.items()}
+        variables = {name: replace(v, dims=(*lead, *v.dims)) for name, v in per_target.items()}
         if self._keeps_history:
             dims = *(lead or ["solver"]), "iteration"
             variables |= counter("iteration")
@@ -129,7 +140,8 @@ class Reaching(SeriesAnalysis):
 
     @functools.cached_property
     def _labels(self) -> dict[str, list[str]]:
-        arm, method = self.search.arm, self.search.method
+        arm = self.search.arm
+        method = self.search.method
         labels = {"joint": [*self.starts.system.states], "link": arm.links, "axis": [*arm.space]}
         if method == _ANALYTIC:
             labels["elbow"] = ["positive", "negative"]
@@ -139,7 +151,8 @@ class Reaching(SeriesAnalysis):
         return labels
 
     def compute(self, pool: Pool) -> Result:
-        search, targets = self.search, self.targets
+        search = self.search
+        targets = self.targets
         found = self._solve(search, pool)
         converged = found.residual <= search.tol
         arrays: dict[str, Any] = {
@@ -157,14 +170,15 @@ class Reaching(SeriesAnalysis):
             others = (
                 replace(search, method=name, rest=None) for name in self._labels["solver"][1:]
             )
-            tries = [found, *(self._solve(other, pool) for other in others)]
-            arrays |= self._history([each.path[0] for each in tries])
+            attempts = [found, *(self._solve(other, pool) for other in others)]
+            arrays |= self._history([attempt.path[0] for attempt in attempts])
         elif self._keeps_history:
             arrays |= self._history(found.path)
         return Result(arrays | self._labels, self._summary(found, arrays))
 
     def _summary(self, found: Found, arrays: dict[str, Any]) -> dict[str, Any]:
-        missed, most = found.residual > self.search.tol, self.search.max_iterations
+        missed = found.residual > self.search.tol
+        most = self.search.max_iterations
         listed = [name for name in ("q", "solutions") if name in arrays and self._keeps_history]
         cut_short = int((missed & (found.iterations >= most)).sum())
         warning = (
@@ -190,10 +204,10 @@ class Reaching(SeriesAnalysis):
     def _solve(self, search: Search, pool: Pool) -> Found:
         targets = self.targets.flat
         if search.method == _ANALYTIC:
-            q, none = self._both_elbows(targets)[:, 0], np.zeros(len(targets), dtype=np.int64)
-            return Found(
-                q, length(targets - search.arm.measure(q)[0]), none, none, list(q[:, None])
-            )
+            q = self._both_elbows(targets)[:, 0]
+            residual = length(targets - search.arm.measure(q)[0])
+            no_steps = np.zeros(len(targets), dtype=np.int64)
+            return Found(q, residual, no_steps, no_steps, list(q[:, None]))
 
         def work(span: range, progress: ProgressCallback) -> Found:
             starts = np.tile(self._start, (len(span), 1))

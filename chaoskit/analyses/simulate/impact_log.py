@@ -18,12 +18,17 @@ from chaoskit.trace.expr import Expr
 
 
 class StrikeLog:
-    """`squares` are squared speeds, which may peak on either side of a strike."""
+    """Records the time and the state just after each strike.
+
+    `squares` are squared speeds, which may peak on either side of a strike.
+    """
 
     def __init__(
         self, system: System, squares: Sequence[Expr], most: int | None, since: float
     ) -> None:
-        self._own, self._most, self._found = system, most, list[Records]()
+        self._system = system
+        self._most = most
+        self._found: list[Records] = []
         self._names = [*system.states, "time"]
         self._counted = functools.partial(
             counting,
@@ -34,25 +39,29 @@ class StrikeLog:
         )
 
     def watching(self, system: System) -> tuple[System, list[Event]]:
+        """`system` with its strikes recorded, and the events that this adds."""
         return self._counted(system) if system.strikes else (system, [])
 
     def duration(self, starts: Starts, values: Values, integration: Integration) -> float:
-        """Until the last of these members has taken its steps, or fallen."""
-        solver = integration.solver(*counting(self._own, most=self._most))
+        """The time until the last of these members has taken its steps, or has fallen."""
+        solver = integration.solver(*counting(self._system, most=self._most))
         ends = solver.solve(select(values, starts.existing(values)), integration.end)
         return float(ends.time.max(initial=0))
 
     def keep(self, records: Records) -> Floats:
-        """Returns the greater squares at each of these strikes."""
-        counted, size = by_strike(records), len(self._names)
+        """Keep these strikes, and return each squared speed's greater value across each."""
+        counted = by_strike(records)
+        size = len(self._names)
         self._found.append(replace(counted, values=counted.values[:, :size]))
         return np.maximum(*np.split(records.values[:, 1 + size :], 2, axis=1))
 
     @property
     def variables(self) -> dict[str, Variable]:
-        if not self._own.strikes:
+        """The descriptions of the arrays of strikes. A system without strikes has none."""
+        if not self._system.strikes:
             return {}
-        dims, units = ("member", "strike"), {**self._own.presentation.units, "time": "s"}
+        dims = "member", "strike"
+        units = {**self._system.presentation.units, "time": "s"}
         after = {
             f"strike_{name}": Variable(dims, f"{name} just after the strike", units.get(name, "1"))
             for name in self._names
@@ -61,7 +70,8 @@ class StrikeLog:
         return {**counter("strike"), "steps": steps, **after}
 
     def arrays(self, members: int) -> dict[str, Any]:
-        if not self._own.strikes:
+        """The values of `variables`, from the strikes that were kept."""
+        if not self._system.strikes:
             return {}
         strikes = Samples.gathered(self._names, members, self._found)
         return {

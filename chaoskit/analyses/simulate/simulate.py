@@ -37,13 +37,15 @@ from chaoskit.trace.expr import sqrt, symbol, total
 from chaoskit.trace.linalg import dot
 
 _NOISE = 1e-20
-_NUDGES, _NEVER = 96.3, 1e200
+_NUDGES = 96.3  # in the run that checks
+_NEVER = 1e200
 _MEMBERS_CHECKED = 16
 _PATH = "@path"
 _ENDINGS = Status.EVENT, Status.FELL
 
 
 def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
+    """`count` copies of one start, with the state `name` spread evenly over `width`."""
     if name in starts.derived:
         source = "the energy" if name == starts.solved else "its momentum"
         raise InputError(f"{name} follows from {source}: fan out another state with --perturb.")
@@ -52,7 +54,9 @@ def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
 
 
 @dataclass(frozen=True)
-class _Followed:
+class _Motion:
+    """What the integration of all the members has recorded."""
+
     solver: Solver
     sampling: Sampling
     samples: Samples
@@ -64,6 +68,8 @@ class _Followed:
 
 
 class Simulation(SeriesAnalysis):
+    """The sampled trajectory of each start, with its peak speeds and how long it can be trusted."""
+
     def __init__(self, given: GivenSimulate) -> None:
         system = given.system
         self.starts = released_from(choose_starts(system, given, DEFAULTS), given)
@@ -77,7 +83,8 @@ class Simulation(SeriesAnalysis):
         self.integration = choose_integration(given, defaults)
         if given.fan:
             given.refuse_with("--fan", "x", "y", "random", "starts")
-            name, width = choose_perturbed(system, given.perturb), given.spread or SPREAD
+            name = choose_perturbed(system, given.perturb)
+            width = given.spread or SPREAD
             self.starts = _fanned(self.starts, name, given.fan, width)
             self.settings |= {"fan": given.fan, "spread": width, "perturb": name}
         else:
@@ -85,53 +92,50 @@ class Simulation(SeriesAnalysis):
         self.sampling = choose_sampling(given.sample_dt, self.integration)
         self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
 
-        tip_velocity = system.rates(
-            system.presentation.joints[-1] if system.presentation.joints else []
-        )
+        joints = system.presentation.joints
+        tip_velocity = system.rates(joints[-1] if joints else [])
         tip = dot(tip_velocity, tip_velocity)
         self._squared_speeds = {
             name: symbol(name) ** 2 for name in system.mechanics.velocities.values()
         }
-        self._squared_speeds |= {"tip": tip} if system.presentation.joints else {}
+        if joints:
+            self._squared_speeds["tip"] = tip
         squares = list(self._squared_speeds.values())
         self._strikes = StrikeLog(system, squares, given.steps, self.integration.transient)
         watched = watching_energy(system).with_integrals({_PATH: sqrt(tip)})
-        self._system, self._lasts = self._strikes.watching(watched)
+        self._system, self._strike_events = self._strikes.watching(watched)
         self._series = {name: symbol(name) for name in system.states}
-        self._series |= {} if system.mechanics.energy is None else {ENERGY: system.mechanics.energy}
+        if system.mechanics.energy is not None:
+            self._series[ENERGY] = system.mechanics.energy
         if system.walking:
-            self._series |= dict(
-                zip(("hip_x", "hip_y"), system.presentation.joints[-1], strict=True)
-            )
+            self._series["hip_x"], self._series["hip_y"] = joints[-1]
         self._joints = Joints(system)
         self._sampled = self._series | self._joints.recorded
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        system, each, series = self.starts.system, ("member",), ("member", "time")
+        system = self.starts.system
+        units = system.presentation.units
+        per_member = ("member",)
+        series = "member", "time"
         peaks = {
-            f"peak_{name}": Variable(
-                each, f"greatest speed of {name}", system.presentation.units.get(name, "1")
-            )
+            f"peak_{name}": Variable(per_member, f"greatest speed of {name}", units.get(name, "1"))
             for name in system.mechanics.velocities.values()
         }
         tip = {
-            "peak_tip_speed": Variable(each, "greatest speed of tip", "m/s"),
+            "peak_tip_speed": Variable(per_member, "greatest speed of tip", "m/s"),
             **self._joints.axis,
-            "path_length": Variable(each, "length of the tip's path", "m"),
+            "path_length": Variable(per_member, "length of the tip's path", "m"),
         }
         return combined(
             time_axis(system),
             member_variables(self.starts),
-            {
-                name: Variable(series, name, system.presentation.units.get(name, "1"))
-                for name in self._series
-            },
+            {name: Variable(series, name, units.get(name, "1")) for name in self._series},
             self._joints.variables(*series),
             peaks,
             tip if system.presentation.joints else {},
             self._strikes.variables,
-            {"status": status_variable(each, **fall_wording(system))},
+            {"status": status_variable(per_member, **fall_wording(system))},
         )
 
     @property
@@ -140,15 +144,17 @@ class Simulation(SeriesAnalysis):
         return 8 * len(self._sampled) * count * self.starts.size
 
     def _sampling_for(self, values: Values) -> Sampling:
-        if not self._lasts:
+        if not self._strike_events:
             return self.sampling
         duration = self._strikes.duration(self.starts, values, self.integration)
         return Sampling.over(0, self.sampling.every, max(duration, self.sampling.every))
 
     def compute(self, pool: Pool) -> Result:
-        system, values = self.starts.system, self.starts.values()
+        system = self.starts.system
+        values = self.starts.values()
         motion = self._follow(pool, values)
-        arrays, counts = self._arrays(values, motion), count_codes(motion.status)
+        arrays = self._arrays(values, motion)
+        counts = count_codes(motion.status)
         drift, warnings = report_drift(
             system, values, motion.energy_errors, self.integration.integrator
         )
@@ -175,33 +181,39 @@ class Simulation(SeriesAnalysis):
         }
         return Result(arrays, summary)
 
-    def _follow(self, pool: Pool, values: Values) -> _Followed:
-        system, integration, members = self.starts.system, self.integration, self.starts.size
+    def _follow(self, pool: Pool, values: Values) -> _Motion:
+        system = self.starts.system
+        integration = self.integration
+        members = self.starts.size
         sampling = self._sampling_for(values)
-        own = self._events(sampling)
+        events = self._events(sampling)
         samples = Samples.empty(list(self._sampled), members, sampling.count)
         totals = Samples.empty([_PATH, LARGEST_ERROR], members, 2)
         peaks = np.full((members, len(self._squared_speeds)), np.nan)
 
         def keep(records: Records) -> None:
-            if records.event < 2:
-                (samples, totals)[records.event].keep(records)
-                return
-            squares = records.values if records.event < len(own) else self._strikes.keep(records)
-            counted = records.time >= integration.transient
-            np.fmax.at(peaks, records.member[counted], squares[counted])
+            if records.event == 0:
+                samples.keep(records)
+            elif records.event == 1:
+                totals.keep(records)
+            else:
+                is_strike = records.event >= len(events)
+                squares = self._strikes.keep(records) if is_strike else records.values
+                counted = records.time >= integration.transient
+                np.fmax.at(peaks, records.member[counted], squares[counted])
 
-        solver = integration.solver(self._system, own + self._lasts)
+        solver = integration.solver(self._system, events + self._strike_events)
         final = [_PATH, *system.states, *system.memory]
         unmoved = values | {trust.NUDGE.value: np.full(members, _NEVER)}
         ends = follow(pool, solver, self.starts, unmoved, integration.end, keep, final)
         status = as_walk(ends.status)
-        if (fallen := (status == Status.EVENT) & (ends.time >= integration.transient)).any():
+        fallen = (status == Status.EVENT) & (ends.time >= integration.transient)
+        if fallen.any():
             at_end = BatchFunction([*self._squared_speeds.values(), TIME])
             last = at_end({**values, **ends.state, "t": ends.time})[:-1].T
             peaks[fallen] = np.fmax(peaks, last)[fallen]
         sound = (status == Status.HORIZON) | fallen
-        return _Followed(
+        return _Motion(
             solver,
             sampling,
             samples,
@@ -214,7 +226,8 @@ class Simulation(SeriesAnalysis):
 
     def _events(self, sampling: Sampling) -> list[Event]:
         """The samples, the totals at both ends, and then each place where a speed may peak."""
-        integration, squares = self.integration, tuple(self._squared_speeds.values())
+        integration = self.integration
+        squares = tuple(self._squared_speeds.values())
         ends = Schedule(integration.transient, integration.t_max)
         rates = self._system.rates(squares)
         # The far links of a straight chain move by rounding alone, which peaks without end.
@@ -228,8 +241,9 @@ class Simulation(SeriesAnalysis):
             *trust.nudges(self.starts.system),
         ]
 
-    def _arrays(self, values: Values, motion: _Followed) -> dict[str, Any]:
-        system, samples = self.starts.system, motion.samples
+    def _arrays(self, values: Values, motion: _Motion) -> dict[str, Any]:
+        system = self.starts.system
+        samples = motion.samples
         arrays = {"time": motion.sampling.times, **member_arrays(self.starts, values)}
         arrays |= {name: samples[name] for name in self._series}
         arrays |= self._joints.arrays(samples) | self._joints.labels
@@ -239,14 +253,18 @@ class Simulation(SeriesAnalysis):
             arrays["path_length"] = motion.path
         return arrays | self._strikes.arrays(self.starts.size) | {"status": motion.status}
 
-    def _check(self, values: Values, motion: _Followed) -> tuple[float, list[str]]:
+    def _check(self, values: Values, motion: _Motion) -> tuple[float, list[str]]:
         """The last sample up to which some members, spread over them all, match a tighter run."""
-        system, times = self.starts.system, motion.sampling.times
-        existing, states = self.starts.existing(values), system.states
-        chosen = existing[:: -(-len(existing) // _MEMBERS_CHECKED)]
+        system = self.starts.system
+        states = system.states
+        times = motion.sampling.times
+        existing = self.starts.existing(values)
+        stride = math.ceil(len(existing) / _MEMBERS_CHECKED)
+        chosen = existing[::stride]
         truth = Samples.empty(motion.samples.names, len(chosen), motion.sampling.count)
 
-        checked, end = select(values, chosen), self.integration.end
+        checked = select(values, chosen)
+        end = self.integration.end
         is_sampled = ~np.isnan(motion.samples.table[0]).all(axis=0)
         if not has_answer(motion.status[chosen]).any():  # it would only fail again, slowly
             end = times[is_sampled].max(initial=times[0])
@@ -259,9 +277,10 @@ class Simulation(SeriesAnalysis):
             )
 
         _, solution = solve_tighter(self.integration, motion.ends.steps.max(), again)
-        ours, theirs = motion.samples.table[: len(states), chosen], truth.table[: len(states)]
-        over = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
-        errors = np.where(over & is_sampled, 0, np.abs(ours - theirs))
+        ours = motion.samples.table[: len(states), chosen]
+        theirs = truth.table[: len(states)]
+        have_ended = np.isnan(ours) & np.isnan(theirs) & np.isin(solution.status, _ENDINGS)[:, None]
+        errors = np.where(have_ended & is_sampled, 0, np.abs(ours - theirs))
         epsilon = self.integration.integrator.precision.epsilon
         agreeing = trust.samples_in_agreement(system, checked, times, errors, theirs, epsilon)
         warnings = []
@@ -272,4 +291,5 @@ class Simulation(SeriesAnalysis):
                 f"{name} sank below the smallest float, and can grow again from t = "
                 f"{times[sample]:.6g}, so what follows may be wrong. Integrate its logarithm."
             )
-        return float(times[agreeing - 1]) if agreeing else math.nan, warnings
+        trusted_until = float(times[agreeing - 1]) if agreeing else math.nan
+        return trusted_until, warnings

@@ -21,7 +21,7 @@ RELATIVE = 1e-4  # of each state's range, in a system whose units are unknown
 
 _ROUNDING = 1000  # epsilons
 _LOST = 1e6 * SMALLEST
-_MOST_LOOKS = 200
+_MOST_SAMPLES_EXAMINED = 200
 
 NUDGE = symbol("@nudge")
 
@@ -50,9 +50,9 @@ def samples_in_agreement(
 
 
 def nudges(system: System) -> list[Event]:
-    """Move each state by its last digits, every NUDGE seconds.
+    """The events that move each state by its last digits, every NUDGE seconds.
 
-    Two runs can round a difference to zero alike, and then both miss its growth.
+    Without them, two runs can round a difference to zero alike, and both miss its growth.
     """
     if system.is_tame or system.is_discrete:  # whose check is all nudges
         return []
@@ -68,8 +68,8 @@ def nudges(system: System) -> list[Event]:
 def _is_only_rounding(
     system: System, values: Values, times: Floats, truth: Floats, epsilon: float
 ) -> NDArray[np.bool_]:
-    """Of each state and member, whether it is 0 but for rounding, as at a balance of forces."""
-    every = max(1, len(times) // _MOST_LOOKS)
+    """For each state and member, whether it is 0 but for rounding, as at a balance of forces."""
+    every = max(1, len(times) // _MOST_SAMPLES_EXAMINED)
     bounds = rounding_errors(
         list(system.rhs.values()), dict.fromkeys([TIME, *system.state_symbols], ZERO)
     )
@@ -79,7 +79,7 @@ def _is_only_rounding(
     lasting = 1 if system.is_discrete else times[-1]
     is_noise = np.fmax.reduce(np.abs(truth), axis=2) < _ROUNDING * epsilon * typical * lasting
     for member in is_noise.T:  # and so is whatever only such states drive
-        zeros = {symbol(s): 0 for s, own in zip(system.states, member, strict=True) if own}
+        zeros = {symbol(s): 0 for s, is_zero in zip(system.states, member, strict=True) if is_zero}
         if zeros:
             rates = substitute(list(system.rhs.values()), zeros)
             member |= [rate is ZERO for rate in rates]
@@ -94,8 +94,9 @@ def lost_and_needed(
     # One that starts at zero, or is set to it, is not lost.
     lost = (sizes < _LOST) & np.logical_or.accumulate((sizes > 0) & (sizes < _LOST**0.25), axis=2)
     for member in np.flatnonzero(lost.any(axis=(0, 2))):
-        which, when = (np.flatnonzero(lost[:, member].any(axis=a)) for a in (1, 0))
-        when = when[:: max(1, len(when) // _MOST_LOOKS)]
+        which = np.flatnonzero(lost[:, member].any(axis=1))
+        when = np.flatnonzero(lost[:, member].any(axis=0))
+        when = when[:: max(1, len(when) // _MOST_SAMPLES_EXAMINED)]
         names = [system.states[i] for i in which]
         rates = [system.rhs[name] for name in names]
         entries = [x for name in names for x in derivative_along(rates, {symbol(name): 1})]
@@ -106,8 +107,10 @@ def lost_and_needed(
         if system.is_discrete:
             rates_of_growth = np.log(np.abs(rates_of_growth) + _LOST)
         growth = rates_of_growth.real.max(axis=1)
-        regained = np.cumsum((growth * np.diff(times[when], prepend=times[when[0]]))[::-1])[::-1]
-        if (is_needed := (growth > 0) & (regained > 1)).any():
+        intervals = np.diff(times[when], prepend=times[when[0]])
+        growth_to_come = np.cumsum((growth * intervals)[::-1])[::-1]
+        is_needed = (growth > 0) & (growth_to_come > 1)
+        if is_needed.any():
             return names[0], int(when[is_needed.argmax()])
     return None
 
