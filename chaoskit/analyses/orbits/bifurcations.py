@@ -102,7 +102,7 @@ class Scan:
     def _at_one(self, values: Multipliers) -> float:
         """The test of a multiplier at 1, apart from any that a symmetry holds there."""
         free = values[np.argsort(np.abs(values - 1))[self._stuck :]]
-        return _at_minus_one(-free)
+        return float(floquet.at_one(free))
 
     def _measured(self, test: Test) -> tuple[Floats, Floats]:
         """The test at each orbit, and the size from which its sign is known."""
@@ -235,7 +235,7 @@ class Scan:
                     continue
                 a, b, c = (own.orbit for own in self.checked[three])
                 places = np.array([-self._curve.distance(a, b), 0, self._curve.distance(b, c)])
-                if (vertex := _low_vertex(places, heights)) is None:
+                if (vertex := continuation.low_vertex(places, heights)) is None:
                     continue
                 if vertex < 0:
                     yield middle - 1, 1 - vertex / places[0]
@@ -272,31 +272,12 @@ def _root(
     return continuation.root(OrbitCurve(shooting), first, last, tested)
 
 
-def _low_vertex(places: Floats, heights: Floats) -> float | None:
-    """Of the parabola through three points, if it is between them and could be under 0."""
-    if not (np.diff(places) > 0).all():
-        return None
-    width = np.ptp(places)
-    parabola = np.polyfit(places / width, heights, 2)
-    if parabola[0] <= 0:
-        return None
-    vertex = -parabola[1] / (2 * parabola[0])
-    # The parabola may be out by a good share of its own depth.
-    is_low = np.polyval(parabola, vertex) < np.ptp(heights) / 2
-    return float(vertex * width) if is_low and places[0] < vertex * width < places[2] else None
-
-
 def _at_minus_one(values: Multipliers) -> float:
-    """The product of each multiplier plus 1, with a large one counting only by its sign."""
-    sizes = np.abs(values + 1)
-    sign = np.prod(np.sign(values[values.imag == 0].real + 1))
-    return float(sign * np.prod(np.tanh(sizes)))
+    return float(floquet.at_minus_one(values))
 
 
 def _pair_near_the_circle(values: Multipliers) -> float:
-    """It changes sign as a complex pair passes the circle."""
-    moduli = np.abs(values[values.imag > 0])
-    return float(np.prod(np.tanh(2 * (1 - moduli))))
+    return float(floquet.pair_near_the_circle(values))
 
 
 def _coincide(a: Bifurcation, b: Bifurcation) -> bool:

@@ -167,7 +167,8 @@ def _unresolved(
     """
     segments = shooting.segments
     with np.errstate(all="ignore"):
-        matrix, miss, units, miss_units, _ = shooting.linearised(orbit, across).of(0)
+        equations = shooting.linearised(orbit, across)
+    matrix, miss, miss_units = equations.matrix[0], equations.miss[0], equations.miss_units[0]
     sizes = np.abs(np.roll(orbit.nodes, -1, axis=1) / segments.tracing.unit).ravel()
     noise = np.abs(miss) + 4 * _EPSILON * (1 + np.append(sizes, np.zeros(3)) / miss_units)
     # The value is either no unknown, or free to move along the branch. A drive fixes the period.
@@ -175,7 +176,7 @@ def _unresolved(
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     rank = max(len(values) - undetermined, int((values > 1e-8).sum()))
     inverse = right[:rank].T / np.maximum(values[:rank], 1e-100) @ left[:, :rank].T
-    return np.asarray(units * np.linalg.norm(inverse * noise, axis=1))
+    return np.asarray(equations.units[0] * np.linalg.norm(inverse * noise, axis=1))
 
 
 def _is_on_a_break(segments: Segments, orbit: PeriodicOrbits) -> bool:

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from chaoskit.analyses.orbits.newton import damped_step
+from chaoskit.analyses.orbits.newton import Equations, Members, Newton, full_step
 from chaoskit.engine.solver import Floats
 
 Point = TypeVar("Point")
@@ -123,37 +123,41 @@ class Zeros(Curve[Floats]):
         return point + change * self.units
 
     def tangents(self, point: Floats) -> Floats:
-        return null_space(self._linearised(point)[0])
+        return null_space(self._linearised(point, np.zeros_like(point)).matrix[0])
 
     def corrected(self, guess: Floats, normal: Floats | None) -> Floats | None:
         """A `normal` of zeros leaves every entry free, and gives the nearest solution."""
-        point = guess
-        for _ in range(2 * MOST_CORRECTIONS):
-            matrix, miss = self._linearised(point)
-            if not (np.isfinite(matrix).all() and np.isfinite(miss).all()):
-                return None
-            if normal is None:
-                matrix[:, -1] = 0
-            else:
-                matrix = np.vstack([matrix, normal / (np.linalg.norm(normal) or 1)])
-                miss = np.append(miss, 0)
-            step = damped_step(matrix[None], miss[None], np.zeros(1), _SINGULAR)[0]
-            if normal is None:
-                step[-1] = 0
-            point = self.moved(point, step)
-            enough = _CONVERGED * (1 + np.abs(point / self.units).max())
-            if np.abs(step).max() < enough:
-                return point if np.abs(miss).max() < 100 * enough else None
-        return None
 
-    def _linearised(self, point: Floats) -> tuple[Floats, Floats]:
-        """Newton's equations, each scaled so that the residual's units do not matter."""
+        def attempt(
+            members: Members, points: Floats, equations: Equations, step: Floats
+        ) -> tuple[Floats, Equations]:
+            tried = self.moved(points[0], step[0])
+            if normal is None:
+                tried[-1] = guess[-1]
+            return tried[None], self._linearised(tried, normal)
+
+        noise = _CONVERGED * (1 + np.abs(guess / self.units).max())
+        points, equations = np.array([guess], dtype=float), self._linearised(guess, normal)
+        newton = Newton(noise, _SINGULAR, first_damping=0.0)
+        newton.solve(points, equations, attempt, 2 * MOST_CORRECTIONS)
+        left = np.append(equations.miss, full_step(equations, _SINGULAR))
+        return points[0] if np.abs(left).max() < 100 * noise else None
+
+    def _linearised(self, point: Floats, normal: Floats | None) -> Equations:
+        """Newton's equations, each scaled so that the residual's units do not matter.
+
+        The last keeps a step in the plane with this normal. With none, the value is no unknown.
+        """
         residual, jacobian = self.equations(point)
-        matrix = jacobian * self.units
+        matrix = np.vstack([jacobian * self.units, 0 * self.units if normal is None else normal])
+        miss = np.append(-residual, 0)
+        if not (np.isfinite(matrix).all() and np.isfinite(miss).all()):
+            matrix, miss = np.zeros_like(matrix), np.full_like(miss, np.nan)
         sizes = np.abs(matrix).max(axis=1)
         sizes[sizes == 0] = 1
-        with np.errstate(invalid="ignore"):
-            return matrix / sizes[:, None], -residual / sizes
+        if normal is None:
+            matrix[:, -1] = 0
+        return Equations((matrix / sizes[:, None])[None], (miss / sizes)[None], sizes[None])
 
 
 def null_space(matrix: Floats) -> Floats:
@@ -314,3 +318,17 @@ def turning_point(
         if len(points) < len(found):
             break
     return turn, error
+
+
+def low_vertex(places: Floats, heights: Floats) -> float | None:
+    """The vertex of the parabola through three points, if it is between them and may be under 0."""
+    if not (np.diff(places) > 0).all():
+        return None
+    width = np.ptp(places)
+    parabola = np.polyfit(places / width, heights, 2)
+    if parabola[0] <= 0:
+        return None
+    vertex = -parabola[1] / (2 * parabola[0])
+    # The parabola may be out by a good share of its own depth.
+    is_low = np.polyval(parabola, vertex) < np.ptp(heights) / 2
+    return float(vertex * width) if is_low and places[0] < vertex * width < places[2] else None

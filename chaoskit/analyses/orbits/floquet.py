@@ -59,6 +59,25 @@ def stability(values: Multipliers, tighter: Multipliers, is_in_a_family: bool) -
     return Stability.STABLE if most < 1 - margin and not is_in_a_family else Stability.NEUTRAL
 
 
+def at_minus_one(values: Multipliers) -> Floats:
+    """A test that changes sign as a multiplier, of those along the last axis, passes -1.
+
+    It is the product of each multiplier plus 1, with a large one counting only by its sign.
+    """
+    signs = np.where(values.imag == 0, np.sign(values.real + 1), 1)
+    return np.asarray(np.prod(signs * np.tanh(np.abs(values + 1)), axis=-1))
+
+
+def at_one(values: Multipliers) -> Floats:
+    """A test that changes sign as a multiplier passes 1."""
+    return at_minus_one(-values)
+
+
+def pair_near_the_circle(values: Multipliers) -> Floats:
+    """A test that changes sign as a complex pair passes the unit circle."""
+    return np.asarray(np.prod(np.tanh(2 * (1 - np.abs(values))), axis=-1, where=values.imag > 0))
+
+
 def of_a_product(factors: Floats) -> Multipliers:
     """The eigenvalues of the last factor times ... times the first.
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.cells.drive import frequencies
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.regime import Regime
@@ -25,7 +26,7 @@ _SINCE, _UNTIL = "@since", "@until"
 
 
 @dataclass(frozen=True)
-class PeriodicOrbits:
+class PeriodicOrbits(Batch):
     """A batch of closed orbits, or of guesses at them."""
 
     nodes: Floats  # [orbit, node, state]
@@ -38,20 +39,6 @@ class PeriodicOrbits:
     def count(self) -> int:
         """How many nodes each has."""
         return int(self.nodes.shape[1])
-
-    def __len__(self) -> int:
-        return len(self.period)
-
-    def __getitem__(self, which: Any) -> "PeriodicOrbits":
-        which = [which] if isinstance(which, int | np.integer) else which
-        return PeriodicOrbits(self.nodes[which], self.period[which], self.value[which])
-
-    def __setitem__(self, which: Any, other: "PeriodicOrbits") -> None:
-        self.nodes[which], self.period[which], self.value[which] = vars(other).values()
-
-    @classmethod
-    def joined(cls, batches: list["PeriodicOrbits"]) -> "PeriodicOrbits":
-        return cls(*map(np.concatenate, zip(*(vars(own).values() for own in batches), strict=True)))
 
 
 class Tracing:

@@ -7,23 +7,19 @@ keep an orbit from sliding along itself, and hold its energy.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.newton import damped_step
+from chaoskit.analyses.orbits.newton import Equations, Flags, Members, Newton, full_step
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.units import is_exponential, is_resolved, is_tiny, local_units
 from chaoskit.engine.solver import Floats
-
-Flags = NDArray[np.bool_]
 
 MOST_UNKNOWNS = 1024
 SAME_POINT = 1e-6  # of the orbit's size
 
 _NODES, _MOST_STRETCH = 12, 1e4
-_MOST_DAMPING, _LONGEST_STEP = 1e4, 0.5
+_FIRST_DAMPING, _LONGEST_STEP = 0.3, 0.5
 _LOOSEST = 1e-5  # the largest relative miss that is ever taken for closed
 _A_POINT = 1e-7  # the size of an orbit that is none
 _SHRUNK = 1e-3  # of the guess's size
@@ -32,23 +28,12 @@ _NUDGE = 1e-7  # of the value
 _MOST_E_FOLDS = 100  # of a tiny state, in one move
 
 
-class Equations(NamedTuple):
-    """Newton's equations for each orbit: `matrix` times the step is `miss`."""
-
-    matrix: Floats
-    miss: Floats
+@dataclass(frozen=True)
+class OrbitEquations(Equations):
     units: Floats
     """Of each unknown, as shares of those that `Shooting.moved` takes."""
-    miss_units: Floats
     is_logarithmic: Flags
     """[orbit, node, state]: where a step changes the logarithm."""
-
-    def of(self, which: Any) -> "Equations":
-        return Equations(*(array[which] for array in self))
-
-    def take(self, which: Any, other: "Equations") -> None:
-        for own, theirs in zip(self, other, strict=True):
-            own[which] = theirs
 
 
 @dataclass(frozen=True)
@@ -69,35 +54,23 @@ class Shooting:
 
         With `across`, the value is an unknown too, and each step is at right angles to that.
         """
+
+        def attempt(
+            members: Members, orbits: PeriodicOrbits, equations: OrbitEquations, step: Floats
+        ) -> tuple[PeriodicOrbits, OrbitEquations]:
+            tried = self.moved(orbits, step * equations.units, equations.is_logarithmic)
+            return tried, self.linearised(tried, across, first_sizes[members])
+
+        def has_shrunk(members: Members, orbits: PeriodicOrbits) -> Flags:
+            return self.sizes(orbits) < _SHRUNK * first_sizes[members]
+
+        newton = Newton(self._noise, self._least, _FIRST_DAMPING, _LONGEST_STEP)
         best = guesses[np.arange(len(guesses))]
         with np.errstate(all="ignore"):  # guesses that lead nowhere are NaN
-            first = self.sizes(best)
-            equations = self.linearised(best, across, first)
-            damping = np.full(len(best), 0.3)
-            live = np.flatnonzero(np.isfinite(equations.miss).all(axis=1))
-            for _ in range(most):
-                if not len(live):
-                    break
-                old = equations.of(live)
-                residual = np.linalg.norm(old.miss, axis=1)
-                step = damped_step(old.matrix, old.miss, damping[live] * residual, self._least)
-                length = np.abs(step).max(axis=1)
-                step *= np.minimum(1, _LONGEST_STEP / (length + 1e-300))[:, None]
-                tried = self.moved(best[live], step * old.units, old.is_logarithmic)
-                new = self.linearised(tried, across, first[live])
-                # A miss is no worse for being measured in a finer unit than before.
-                comparable = new.miss * np.minimum(new.miss_units / old.miss_units, 1)
-                better = np.linalg.norm(comparable, axis=1) < residual
-                best[live[better]] = tried[better]
-                equations.take(live[better], new.of(better))
-                raised = 4 * np.maximum(damping[live], 0.25)
-                damping[live] = np.where(better, damping[live] / 4, raised)
-                is_done = length < np.where(better, self._noise / 100, self._noise)
-                is_done |= residual == 0
-                has_shrunk = self.sizes(best[live]) < _SHRUNK * first[live]
-                is_lost = has_shrunk | (damping[live] > _MOST_DAMPING)
-                live = live[~is_done & ~is_lost]
-            return best, *self._judged(best, first, equations)
+            first_sizes = self.sizes(best)
+            equations = self.linearised(best, across, first_sizes)
+            newton.solve(best, equations, attempt, most, has_shrunk)
+            return best, *self._judged(best, first_sizes, equations)
 
     def free(self, orbit: PeriodicOrbits) -> Floats:
         """The `across` with which Newton's method goes to the nearest orbit of the branch."""
@@ -194,7 +167,7 @@ class Shooting:
 
     def linearised(
         self, orbits: PeriodicOrbits, across: Floats | None, sizes: Floats | None = None
-    ) -> Equations:
+    ) -> OrbitEquations:
         """Newton's equations, with nodes and misses in local units, times `sizes`."""
         segments, unit = self.segments, self.segments.tracing.unit
         members, count, size = orbits.nodes.shape
@@ -241,7 +214,7 @@ class Shooting:
         misses = np.hstack([misses, np.zeros((members, 2))]) / miss_units
         misses[~is_sound] = math.nan
         matrix = np.nan_to_num(matrix, posinf=0, neginf=0)
-        return Equations(matrix, misses, units, miss_units, is_logarithmic)
+        return OrbitEquations(matrix, misses, miss_units, units, is_logarithmic)
 
     @property
     def _noise(self) -> float:
@@ -299,7 +272,7 @@ class Shooting:
         return np.hstack([gaps.reshape(len(orbits), -1), shortfall])
 
     def _judged(
-        self, orbits: PeriodicOrbits, first: Floats, equations: Equations
+        self, orbits: PeriodicOrbits, first: Floats, equations: OrbitEquations
     ) -> tuple[Flags, Floats]:
         sizes, unit = self.sizes(orbits), self.segments.tracing.unit
         relative = np.abs(equations.miss).max(axis=1) * first / sizes
@@ -315,8 +288,7 @@ class Shooting:
         # Beside a weak focus the miss is small too, but Newton's method has far to go.
         # Close up, such a focus passes for a family, though no orbit shrinks along a true one.
         least = np.where(sizes > first / 4, 1e-8 + 100 * self._noise, 1e-13)[closed, None]
-        matrix, miss = equations.matrix[closed], equations.miss[closed]
-        rest = damped_step(matrix, miss, np.zeros(closed.sum()), least)
+        rest = full_step(equations[closed], least)
         rest[:, :-2] *= np.maximum(first / sizes, 1)[closed, None]
         closed[closed] = np.abs(rest).max(axis=1, initial=0) < 10 * _LOOSEST
         return closed, relative

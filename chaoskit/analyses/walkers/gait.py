@@ -6,17 +6,18 @@ import logging
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.walkers.continuation import Family, parameters_of
+from chaoskit.analyses.walkers.continuation import Family, GaitFinder, parameters_of
 from chaoskit.analyses.walkers.cycle import SAMPLES, sample_cycle
 from chaoskit.analyses.walkers.gait_search import WalkFinder
-from chaoskit.analyses.walkers.gaits import GaitFinder, Gaits
+from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.options import GAIT_DEFAULTS, GivenGait
 from chaoskit.analyses.walkers.orbit_search import OrbitFinder
+from chaoskit.analyses.walkers.stability_changes import stability_changes
 from chaoskit.analyses.walkers.starts import just_after_a_strike
 from chaoskit.analyses.walkers.verification import Verdicts, verify
 from chaoskit.cells.analysis import Summary
@@ -37,7 +38,6 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_NOTES = 10.0
 _MOST_CELLS = 100_000
-_OFF_THE_CIRCLE = 1 + 1e-6  # the growth at which a neutral family has turned unstable
 
 _OF_A_GAIT = {
     "fixed_point": Variable(("state",), "state just after a strike"),
@@ -130,7 +130,7 @@ class Gait(SeriesAnalysis):
                 gaits, verdicts, summary = self._sweep(finder)
             else:
                 gaits = finder.find(parameters_of(system, starts.fixed), self.period)
-                gaits, verdicts = verify(finder, self.integration, starts.fixed, gaits)
+                gaits, verdicts = verify(finder.shooting, self.integration, starts.fixed, gaits)
                 summary = {"warnings": []}
 
         arrays = self._arrays(gaits, verdicts)
@@ -192,36 +192,18 @@ class Gait(SeriesAnalysis):
 
     def _sweep(self, finder: GaitFinder) -> tuple[Gaits, Verdicts, Summary]:
         (axis,), fixed = self.starts.axes, self.starts.fixed
-        values = np.unique([*axis.centres, axis.numbers[0], axis.numbers[-1]])
-        family = Family(finder, fixed, axis.name, values, self.period)
-        found, on_axis = family.at(values), np.searchsorted(values, axis.centres)
+        ends = np.array([axis.numbers[0], axis.numbers[-1]])
+        family = Family(finder, fixed, axis.name, np.union1d(axis.centres, ends), self.period)
         parameters = {**fixed, axis.name: axis.centres}
-        gaits, verdicts = verify(finder, self.integration, parameters, found[on_axis])
-        found[on_axis] = gaits
-
-        # A multiplier that stays on the circle is on either side of it by rounding alone.
-        level = _OFF_THE_CIRCLE if verdicts.neutral.any() and not verdicts.stable.any() else 1
-        below, exists, changes = found.growth < level, found.exists, []
-        for i in np.flatnonzero((below[:-1] != below[1:]) & exists[:-1] & exists[1:]):
-            value, multiplier = family.threshold(values[i], values[i + 1], level)
-            # The gait exists on both sides, so a multiplier of 1 is no fold.
-            kind = "branch point" if multiplier.real > 0 else "period doubling"
-            slope = abs(found.growth[i + 1] - found.growth[i]) / (values[i + 1] - values[i])
-            nearest = np.nanargmin(np.where(gaits.exists, np.abs(axis.centres - value), math.nan))
-            changes.append(
-                {
-                    "value": value,
-                    "error": verdicts.multiplier_errors[nearest, 0] / slope + 1e-11 * abs(value),
-                    "kind": "torus" if multiplier.imag else kind,
-                    "stable_below": bool(below[i]),
-                }
-            )
+        found = family.at(axis.centres)
+        gaits, verdicts = verify(finder.shooting, self.integration, parameters, found)
+        changes = stability_changes(family, ends, axis.centres, found, verdicts)
         lost = int((~gaits.exists).sum())
         warning = f"Values of {axis.name} that the gait does not reach: {lost:,}."
         summary = {
             "x": axis.centres,
-            "bifurcations": changes,
-            "loses_stability_at": next((each["value"] for each in changes), math.nan),
+            "bifurcations": [asdict(change) for change in changes],
+            "loses_stability_at": changes[0].value if changes else math.nan,
             "warnings": [warning] if lost else [],
         }
         return gaits, verdicts, summary

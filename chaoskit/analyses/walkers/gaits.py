@@ -1,24 +1,18 @@
 """Batches of periodic orbits, or of attempts at them, with their multipliers."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.analyses.orbits.floquet import largest_first, moduli
-from chaoskit.engine.integrator import Integrator
+from chaoskit.analyses.orbits.newton import Flags
 from chaoskit.engine.solver import Floats
-from chaoskit.model import System
-
-Flags = NDArray[np.bool_]
-
-SAME_POINT = 1e-6  # as a share of the orbit's size
 
 
 @dataclass(frozen=True)
-class Gaits:
+class Gaits(Batch):
     """Some steps from each of a batch of starts. All is NaN for one that did not finish them."""
 
     start: Floats  # [member, state]
@@ -29,35 +23,42 @@ class Gaits:
     sizes: Floats  # [member, state], which distances are measured against
     units: Floats  # [member, state], which the integration works in
 
-    def __getitem__(self, members: Any) -> "Gaits":
-        return Gaits(*(array[members] for array in vars(self).values()))
-
-    def __setitem__(self, members: Any, other: "Gaits") -> None:
-        for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True):
-            own[members] = theirs
-
     @classmethod
-    def joined(cls, batches: list["Gaits"]) -> "Gaits":
-        fields = zip(*(vars(batch).values() for batch in batches), strict=True)
-        return cls(*map(np.concatenate, fields))
+    def guessed(cls, start: Floats, times: Floats, units: Floats) -> "Gaits":
+        """Guesses that have not been walked, with about how long each step should take."""
+        count, period = times.shape
+        size = start.shape[1]
+        points = np.full((count, period, size), np.nan)
+        jacobian = np.full((count, size, size), np.nan)
+        return cls(start, points, times, np.full_like(times, np.nan), jacobian, units.copy(), units)
 
     def blank(self, count: int) -> "Gaits":
+        """So many gaits of this shape that do not exist."""
         return Gaits(*(np.full((count, *a.shape[1:]), np.nan) for a in vars(self).values()))
 
     @property
+    def period(self) -> int:
+        """How many steps each has."""
+        return int(self.times.shape[1])
+
+    @property
     def exists(self) -> Flags:
+        """Which members finished their steps."""
         return np.asarray(np.isfinite(self.jacobian).all(axis=(1, 2)))
 
     @property
     def gap(self) -> Floats:
+        """The state after the last strike, less the start."""
         return self.points[:, -1] - self.start
 
     @property
     def residual(self) -> Floats:
+        """The largest gap in any state."""
         return np.asarray(np.abs(self.gap).max(axis=1))
 
     @property
     def relative_residual(self) -> Floats:
+        """The largest gap, as a share of the orbit's size."""
         return self.relative(self.gap)
 
     def relative(self, change: Floats) -> Floats:
@@ -81,6 +82,7 @@ class Gaits:
 
     @property
     def radius(self) -> Floats:
+        """The largest modulus of a multiplier."""
         return np.abs(self.spectrum[0][:, 0])
 
     @property
@@ -89,22 +91,8 @@ class Gaits:
         return np.asarray(moduli(self.spectrum[0]).max(axis=1))
 
     def steadiest(self) -> "Gaits":
+        """The most stable member."""
         return self[[np.nan_to_num(self.radius, nan=np.inf).argmin()]]
-
-
-class GaitFinder(Protocol):
-    """A way to a system's periodic orbits. Whatever it does not find is NaN."""
-
-    system: System
-
-    def find(self, parameters: Mapping[str, float], period: int) -> Gaits:
-        """One gait. Raises `RunError` with the reason if there is none."""
-
-    def correct(self, parameters: Mapping[str, Any], predicted: Gaits) -> Gaits:
-        """The gaits that are very near these."""
-
-    def repeat(self, parameters: Mapping[str, Any], gaits: Gaits, integrator: Integrator) -> Gaits:
-        """The same steps, by another method."""
 
 
 def distance(a: Floats, b: Floats) -> Floats:

@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from chaoskit.analyses.walkers.continuation import Branch, Route, parameters_of
-from chaoskit.analyses.walkers.gaits import SAME_POINT, Gaits
-from chaoskit.analyses.walkers.return_map import ReturnMap
+from chaoskit.analyses.orbits.shooting import SAME_POINT
+from chaoskit.analyses.walkers.continuation import GaitBranch, Route, parameters_of
+from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.returns import Follower, Returns
-from chaoskit.analyses.walkers.shooting import Outcome, Shooting, Shots
+from chaoskit.analyses.walkers.shooting import Outcome, SectionShooting, Shots
 from chaoskit.cells.integration import Integration
-from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 from chaoskit.model import System
@@ -20,7 +18,6 @@ from chaoskit.status import Status
 
 _CLOSE_RETURNS = 16
 _SCATTERED = 64
-_CORRECTIONS = 12
 _DIED_OUT = 1e-8  # of the first steps' size. Later returns are the integrator's noise
 _LONGEST_HINT = 16
 
@@ -30,21 +27,17 @@ class OrbitFinder:
 
     def __init__(self, system: System, integration: Integration, start: Floats) -> None:
         self.system, self._start = system, start
-        self._steps = ReturnMap(system, integration)
-        self._shoot = Shooting(self._steps, start)
+        self.shooting = SectionShooting(system, integration, start)
         self._follow = Follower(system, integration)
 
     def find(self, parameters: Mapping[str, float], period: int) -> Gaits:
+        """One orbit of so many strikes. Raises `RunError` with the reason if there is none."""
         returns = self._follow(parameters, self._start, period)
-        if returns.count < period and (continued := self._continued(parameters, period)):
-            return continued
+        if returns.count < period:
+            continued = self._continued(parameters, period)
+            if continued is not None and continued.exists[0]:
+                return continued
         return self._search(parameters, returns, period)
-
-    def correct(self, parameters: Mapping[str, Any], predicted: Gaits) -> Gaits:
-        return self._shoot(parameters, predicted, _CORRECTIONS).closed
-
-    def repeat(self, parameters: Mapping[str, Any], gaits: Gaits, integrator: Integrator) -> Gaits:
-        return self._steps(parameters, gaits, integrator=integrator)[0]
 
     def _search(self, parameters: Mapping[str, float], returns: Returns, period: int) -> Gaits:
         failure = "Found no periodic orbit" + (f" of period {period}" if period > 1 else "")
@@ -56,12 +49,12 @@ class OrbitFinder:
         nearest = guesses[[0, min(period, len(guesses.start) - 1)]]
         if period == 1:  # from just before a section, the first strike ends no whole step
             nearest.times[0] = nearest.times.max()
-        shots = self._shoot(parameters, nearest)
+        shots = self.shooting.close(parameters, nearest)
         order = np.argsort(shots.first_residual)
         if (found := shots.closed[order]).exists.any():
             return found[[found.exists.argmax()]]
         for others in (_close_returns(guesses, returns), _scattered(nearest)):
-            if (found := self._shoot(parameters, others).closed).exists.any():
+            if (found := self.shooting.close(parameters, others).closed).exists.any():
                 return found.steadiest()
         reasons = self._verdict(shots, order[0]), _story(returns, period)
         raise RunError(f"{failure}. {' '.join(reasons).strip()}")
@@ -75,15 +68,14 @@ class OrbitFinder:
             known = self._search(usual, self._follow(usual, self._start, period), period)
         except RunError:
             return None
-        branch = Branch(self, Route(usual, parameters), known)
-        return branch.gaits[-1] if branch.is_whole else None
+        return GaitBranch(self.shooting, Route(usual, parameters), known).at_the_end
 
     def _verdict(self, shots: Shots, member: int) -> str:
         status = Status(shots.status[member])
         match shots.outcome[member]:
             case Outcome.NO_RETURN if status == Status.STEP_BUDGET:
                 return "The integration ran out of steps before a return: raise --max-steps."
-            case Outcome.NO_RETURN if self._steps.integrator.dt:
+            case Outcome.NO_RETURN if self.shooting.integrator.dt:
                 return "With this --dt, the trajectory does not return to the guard."
             case Outcome.NO_RETURN:
                 return "The return map has no finite Jacobian at the start."

@@ -14,7 +14,7 @@ TIME_UNIT = "@unit of t"
 REAL_TIME = TIME * symbol(TIME_UNIT)
 
 _CORNER = 2.0**-500
-IDLE = 1e-3  # a state that moves so little beside the others has no size of its own
+_IDLE = 1e-3  # a state that moves so little beside the others has no size of its own
 
 
 def rescaled(system: System) -> System:
@@ -61,14 +61,14 @@ def with_travel(system: System, states: tuple[str, ...]) -> tuple[System, list[s
 def orbit_sizes(travel: Floats, units: Floats) -> Floats:
     """How far each state moves. That is zero in some on a symmetric orbit, so it has a floor."""
     liveliest = np.minimum((travel / units).max(axis=-1, keepdims=True), 1)
-    return np.asarray(np.maximum(travel, IDLE * np.maximum(liveliest, 1e-16) * units))
+    return np.asarray(np.maximum(travel, _IDLE * np.maximum(liveliest, 1e-16) * units))
 
 
 def refitted(units: Floats, magnitudes: Floats) -> Floats:
     """Units to suit `magnitudes`. A state that has died out keeps its proportion to the others."""
     ratios = magnitudes / units
     largest = ratios.max(axis=-1, keepdims=True)
-    return power_of_two(units * np.where(ratios > IDLE * largest, ratios, largest))
+    return power_of_two(units * np.where(ratios > _IDLE * largest, ratios, largest))
 
 
 def power_of_two(values: Floats) -> Floats:

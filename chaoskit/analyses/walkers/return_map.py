@@ -25,7 +25,7 @@ from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.status import Status
-from chaoskit.trace.expr import symbol, wrap_angles
+from chaoskit.trace.expr import ZERO, symbol, wrap_angles
 
 _DEAF_UNTIL, _DEADLINE = "@deaf until", "@deadline"
 _PATIENCE = 30  # times as long as the guess took
@@ -38,13 +38,16 @@ def on_circle(system: System, change: Floats) -> Floats:
 
 
 class ReturnMap:
+    """From a start to just after each of its next strikes. A walker's steps have lengths too."""
+
     def __init__(self, system: System, integration: Integration) -> None:
         self.system, self.integrator = system, integration.integrator
         size = len(system.states)
         scaled = _deaf_at_first(rescaled(system))
         displaced = tangent(scaled, np.eye(size).tolist(), at_events=True)
         measured, self._travel = with_travel(displaced, system.states)
-        counted, lasts = counting(measured, [*system.state_symbols, REAL_TIME], most=1)
+        foothold = system.walking.foothold if system.walking else ZERO
+        counted, lasts = counting(measured, [*system.state_symbols, REAL_TIME, foothold], most=1)
         too_late = Event(Schedule(symbol(_DEADLINE)), limit=1)
         self._solver = integration.solver(counted, [too_late, *lasts])
         self._names = [[tangent_name(name, k) for k in range(size)] for name in system.states]
@@ -72,23 +75,24 @@ class ReturnMap:
             _DEAF_UNTIL: deaf * guesses.times[:, 0],
             _DEADLINE: _PATIENCE * guesses.times.sum(axis=1) / time_unit,
         }
-        strikes = Samples.empty([*system.states, "@time"], count, period)
+        strikes = Samples.empty([*system.states, "@time", "@foothold"], count, period)
         ends = self._solver.using(integrator).solve(
             values, 1e100, lambda records: strikes.keep(by_strike(records))
         )
         status = np.where(ends.counts[0] > 0, Status.HORIZON, ends.status).astype(np.uint8)
 
         start = guesses.start.copy()
-        points = np.moveaxis(strikes.table[:-1], 0, -1) * units[:, None]
+        points = np.moveaxis(strikes.table[: len(system.states)], 0, -1) * units[:, None]
         points[:, -1] = start + on_circle(system, points[:, -1] - start)
         scaled = np.moveaxis(np.array([[ends[name] for name in row] for row in self._names]), -1, 0)
         travel = np.abs([ends[name] for name in self._travel]).T * units
         jumps = np.abs(on_circle(system, points - start[:, None])).max(axis=1)
+        lengths = np.diff(strikes["@foothold"], prepend=0)
         gaits = Gaits(
             start,
             points,
             times=np.diff(strikes["@time"], prepend=0),
-            lengths=np.full((count, period), np.nan),
+            lengths=lengths if system.walking else np.full_like(lengths, np.nan),
             jacobian=scaled * units[:, :, None] / units[:, None, :],
             sizes=orbit_sizes(np.maximum(travel, jumps), units),
             units=units.copy(),

@@ -53,6 +53,7 @@ class Returns:
 
     @property
     def count(self) -> int:
+        """How many strikes there were."""
         return len(self.times) - 1
 
     def guesses(self, period: int) -> Gaits:
@@ -70,6 +71,8 @@ class Returns:
 
 
 class Follower:
+    """Gives the `Returns` of the trajectory from a start."""
+
     def __init__(self, system: System, integration: Integration) -> None:
         self._system, self._rates = system, BatchFunction(list(system.rhs.values()))
         rates, states = system.rhs.values(), system.state_symbols

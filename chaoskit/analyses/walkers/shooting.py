@@ -1,5 +1,6 @@
-"""Newton's method on a return map, and the test of whether what it reaches is an orbit."""
+"""The equations of a return map's fixed point, and the test of whether a solution is an orbit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -8,18 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.newton import damped_step
-from chaoskit.analyses.walkers.gaits import SAME_POINT, Flags, Gaits
+from chaoskit.analyses.orbits.newton import Equations, Flags, Members, Newton, full_step
+from chaoskit.analyses.orbits.shooting import SAME_POINT
+from chaoskit.analyses.walkers.gaits import Gaits, distance
 from chaoskit.analyses.walkers.rescaling import refitted
 from chaoskit.analyses.walkers.return_map import ReturnMap, on_circle
+from chaoskit.cells.integration import Integration
+from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import System
 from chaoskit.starts.starts import select
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import ZERO
 
 _DEAF = 0.1  # of a step: an iterate can lie well before a curved section
-_MOST_DAMPING = 1e4
+_CORRECTIONS = 12
+_MOST_CORRECTION = 0.01  # of a prediction's size and step times. Further off is another gait
+_STANDING = 1e-4  # a stance angle. Standing still is a fixed point, but no gait
 _LOOSEST = 1e-6  # the largest relative residual that is ever taken for closed
 _ROUNDING = 1e-13  # of a state's value, after a whole orbit
 _VANISHED = 1e-4  # of the guess's size
@@ -47,107 +54,139 @@ class Shots:
 
     @property
     def closed(self) -> Gaits:
+        """The orbits, with a blank for each guess that led to none."""
         gaits = self.reached.blank(len(self.outcome))
         gaits[self.outcome == Outcome.CLOSED] = self.reached[self.outcome == Outcome.CLOSED]
         return gaits
 
 
-class Shooting:
-    """If the map conserves the system's energy, orbits are sought at the energy of `start`."""
+class SectionShooting:
+    """Closes orbits that begin just after a strike.
 
-    def __init__(self, steps: ReturnMap, start: Floats) -> None:
-        self._steps, self._start, system = steps, start, steps.system
+    If the map conserves the system's energy, orbits are sought at the energy of `start`.
+    """
+
+    def __init__(self, system: System, integration: Integration, start: Floats) -> None:
+        self.system, self.integrator = system, integration.integrator
+        self._return_map = ReturnMap(system, integration)
+        self._start = start
         energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
         self._energy = BatchFunction([energy, *(partial(energy, x) for x in system.state_symbols)])
-        tol = steps.integrator.tol
+        tol = self.integrator.tol
         self._noise = min(max(1e-10, 100 * tol), _LOOSEST) if tol else 1e-8
+        self._newton = Newton(self._noise, singular=100 * self._noise, first_damping=1.0)
 
-    def __call__(self, parameters: Mapping[str, Any], guesses: Gaits, most: int = 60) -> Shots:
+    def close(
+        self, parameters: Mapping[str, Any], guesses: Gaits, most: int = 60, reach: float = math.inf
+    ) -> Shots:
+        """Where Newton's method ends from each guess, in at most so many steps.
+
+        It gives up once it is further from the guess than `reach`, a share of the orbit's size.
+        """
+
+        def attempt(
+            members: Members, gaits: Gaits, equations: Equations, step: Floats
+        ) -> tuple[Gaits, Equations]:
+            own, scales = select(dict(parameters), members), first.sizes[members]
+            moved = replace(gaits, start=gaits.start + step * scales)
+            tried, _ = self._return_map(own, moved, _DEAF)
+            return tried, self._linearised(own, tried, scales)
+
+        def is_lost(members: Members, gaits: Gaits) -> Flags:
+            is_far = gaits.relative(gaits.start - first.start[members]) > reach
+            return is_far | _has_shrunk(gaits, first[members], _VANISHED)
+
         with np.errstate(all="ignore"):  # guesses that lead nowhere are NaN
-            first, status = self._steps(parameters, guesses, _DEAF)
-            reached = self._iterate(dict(parameters), first, most)
+            first, status = self._return_map(parameters, guesses, _DEAF)
+            reached = first[np.arange(len(first))]
+            equations = self._linearised(parameters, reached, first.sizes)
+            self._newton.solve(reached, equations, attempt, most, is_lost)
             magnitudes = np.abs(reached.start) + reached.sizes
             reached = replace(reached, units=refitted(reached.units, magnitudes))
             # No strike may hide in the time for which the iteration was deaf.
-            checked, _ = self._steps(parameters, reached)
+            checked = self.walked(parameters, reached)
             outcome = self._judge(parameters, first, reached, checked)
         reached[outcome == Outcome.CLOSED] = checked[outcome == Outcome.CLOSED]
         return Shots(reached, outcome, status, first.relative_residual)
 
-    def _iterate(self, parameters: dict[str, Any], first: Gaits, most: int) -> Gaits:
-        best, scales = first[np.arange(len(first.start))], first.sizes
-        damping, live = np.ones(len(scales)), np.flatnonzero(first.exists)
-        for _ in range(most):
-            if not len(live):
-                break
-            own, here = select(parameters, live), best[live]
-            matrix, miss = self._linearised(own, here, scales[live])
-            residual = np.linalg.norm(miss, axis=1)
-            step = self._solve(matrix, miss, damping[live] * residual) * scales[live]
-            tried, _ = self._steps(own, replace(here, start=here.start + step), _DEAF)
-            new_miss = self._linearised(own, tried, scales[live])[1]
-            better = tried.exists & (np.linalg.norm(new_miss, axis=1) < residual)
-            best[live[better]] = tried[better]
-            damping[live] = np.where(better, damping[live] / 4, 4 * np.maximum(damping[live], 0.25))
-            settled = here.relative(step) < self._noise / 100
-            settled |= ~better & (here.relative(step) < self._noise)
-            stuck = (damping[live] > _MOST_DAMPING) | _has_shrunk(best, first, _VANISHED)[live]
-            live = live[~settled & ~stuck]
-        return best
+    def corrected(self, parameters: Mapping[str, Any], predicted: Gaits) -> Gaits:
+        """The gaits that are very near these, with a blank where there is none."""
+        found = self.close(parameters, predicted, _CORRECTIONS, 1.2 * _MOST_CORRECTION).closed
+        in_states = found.relative(found.start - predicted.start)
+        in_times = distance(found.times, predicted.times)
+        found[np.maximum(in_states, in_times) > _MOST_CORRECTION] = found.blank(1)
+        return found
 
-    def _linearised(
-        self, parameters: Mapping[str, Any], gaits: Gaits, scales: Floats
-    ) -> tuple[Floats, Floats]:
+    def walked(
+        self, parameters: Mapping[str, Any], gaits: Gaits, integrator: Integrator | None = None
+    ) -> Gaits:
+        """The steps from these starts as they are, perhaps by another method."""
+        return self._return_map(parameters, gaits, integrator=integrator)[0]
+
+    def stepped(self, parameters: Mapping[str, Any], gaits: Gaits) -> Gaits:
+        """The steps from where one full Newton step takes these starts."""
+        with np.errstate(all="ignore"):
+            walked, _ = self._return_map(parameters, gaits, _DEAF)
+            equations = self._linearised(parameters, walked, walked.sizes)
+            start = walked.start + full_step(equations, self._newton.singular) * walked.sizes
+            return self._return_map(parameters, replace(gaits, start=start), _DEAF)[0]
+
+    def _linearised(self, parameters: Mapping[str, Any], gaits: Gaits, scales: Floats) -> Equations:
         """Newton's equations in units of `scales`. The last holds the energy, or is 0 = 0."""
         jacobian = gaits.jacobian_in(scales)
 
         def energy(states: Floats) -> tuple[Floats, Floats]:
-            values = dict(zip(self._steps.system.states, states.T, strict=True))
+            values = dict(zip(self.system.states, states.T, strict=True))
             table = self._energy({**parameters, **values}).reshape(1 + len(values), -1)
             return table[0], table[1:].T * scales
 
-        (level, slope), (_, slope_after) = energy(gaits.start), energy(gaits.points[:, -1])
+        level, slope = energy(gaits.start)
+        _, slope_after = energy(gaits.points[:, -1])
+        wanted, _ = energy(self._start[None])
         steepness = np.linalg.norm(slope, axis=1, keepdims=True)
         change = np.linalg.norm(np.vecdot(slope_after[:, None], jacobian.mT) - slope, axis=1)
-        conserved = change[:, None] < 1e4 * self._noise * steepness
-        shortfall = (energy(self._start[None])[0] - level)[:, None]
-        row, aim = (np.where(conserved, x / steepness, 0) for x in (slope, shortfall))
-        matrix = np.concatenate([np.eye(scales.shape[1]) - jacobian, row[:, None]], axis=1)
-        return np.nan_to_num(matrix, posinf=0, neginf=0), np.hstack([gaits.gap / scales, aim])
+        is_conserved = change[:, None] < 1e4 * self._noise * steepness
+        energy_row = np.where(is_conserved, slope / steepness, 0)
+        shortfall = np.where(is_conserved, (wanted - level)[:, None] / steepness, 0)
 
-    def _solve(self, matrix: Floats, miss: Floats, damping: Floats) -> Floats:
-        """Least squares, which leaves alone the directions of a multiplier that is 1."""
-        return damped_step(matrix, miss, damping, 100 * self._noise)
+        matrix = np.concatenate([np.eye(scales.shape[1]) - jacobian, energy_row[:, None]], axis=1)
+        miss = np.hstack([gaits.gap / scales, shortfall])
+        miss[~gaits.exists] = np.nan
+        return Equations(np.nan_to_num(matrix, posinf=0, neginf=0), miss, np.ones_like(miss))
 
     def _judge(
         self, parameters: Mapping[str, Any], first: Gaits, reached: Gaits, checked: Gaits
     ) -> NDArray[np.int_]:
-        matrix, miss = self._linearised(parameters, checked, checked.sizes)
+        """The outcome of each guess: `first` is the guess, and `checked` repeats `reached`."""
+        equations = self._linearised(parameters, checked, checked.sizes)
+        singular = self._newton.singular
         rounding = _ROUNDING * checked.relative(checked.start)
         allowed = self._noise * np.maximum(checked.radius, 1) + rounding
         closes = checked.relative_residual < np.minimum(allowed, _LOOSEST)
         # Near a weak focus the residual is small too, but the fixed point is still far away.
-        remaining = np.abs(self._solve(matrix, miss, np.zeros(len(miss)))).max(axis=1)
-        closes &= remaining < max(_LOOSEST, 100 * self._noise)
+        remaining = np.abs(full_step(equations, singular)).max(axis=1)
+        closes &= remaining < max(_LOOSEST, singular)
+
         # Nearer still, it passes for one of a family, which would have had a member near the guess.
-        in_a_family = np.linalg.svd(matrix[:, :-1], compute_uv=False)[:, -1] < 100 * self._noise
+        in_a_family = np.linalg.svd(equations.matrix[:, :-1], compute_uv=False)[:, -1] < singular
         collapsed = _has_shrunk(reached, first, np.where(closes & in_a_family, 0.1, _VANISHED))
         collapsed |= reached.relative(reached.start) > 1 / _ROUNDING
-        apart = on_circle(self._steps.system, checked.points[:, :-1] - checked.start[:, None])
-        repeats = (
-            np.abs(apart / checked.sizes[:, None]).max(axis=2).min(axis=1, initial=1) < SAME_POINT
-        )
+        if self.system.walking:
+            collapsed |= np.abs(reached.start[:, 0]) < _STANDING
+
+        apart = on_circle(self.system, checked.points[:, :-1] - checked.start[:, None])
+        nearest = np.abs(apart / checked.sizes[:, None]).max(axis=2).min(axis=1, initial=1)
         faults = {
             Outcome.NO_RETURN: ~first.exists,
             Outcome.COLLAPSED: collapsed,
             Outcome.OPEN: ~closes,
-            Outcome.SHORTER_PERIOD: repeats,
+            Outcome.SHORTER_PERIOD: nearest < SAME_POINT,
             Outcome.EMPTY_STEP: checked.times.min(axis=1) < _NO_TIME * checked.times.sum(axis=1),
         }
         return np.select(list(faults.values()), list(faults), Outcome.CLOSED)
 
 
 def _has_shrunk(gaits: Gaits, first: Gaits, share: float | Floats) -> Flags:
-    """In every state, or in time."""
+    """Whether each is under this share of `first`, in every state or in time."""
     in_time = gaits.times.sum(axis=1) < share * first.times.sum(axis=1)
     return np.asarray(in_time | (first.relative(gaits.sizes) < share))

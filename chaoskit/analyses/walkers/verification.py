@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.orbits.floquet import MARGINAL, moduli, shifts
-from chaoskit.analyses.orbits.newton import damped_step
-from chaoskit.analyses.walkers.gaits import Flags, GaitFinder, Gaits
+from chaoskit.analyses.orbits.newton import Flags, damped_step
+from chaoskit.analyses.walkers.gaits import Gaits
+from chaoskit.analyses.walkers.shooting import SectionShooting
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats
@@ -29,10 +30,13 @@ class Verdicts:
     time_error: Floats
     """Of the time of a step."""
     multiplier_errors: Floats
+    margin: Floats
+    """How near 1 a growth counts as neutral."""
     warnings: list[str]
 
     @property
     def words(self) -> list[str | None]:
+        """The stability of each gait, by name."""
         flags = zip(self.stable, self.neutral, self.unstable, strict=True)
         return [
             "stable" if stable else "neutral" if neutral else "unstable" if unstable else None
@@ -41,14 +45,14 @@ class Verdicts:
 
 
 def verify(
-    finder: GaitFinder, integration: Integration, parameters: Mapping[str, Any], gaits: Gaits
+    shooting: SectionShooting, integration: Integration, parameters: Mapping[str, Any], gaits: Gaits
 ) -> tuple[Gaits, Verdicts]:
     """Blanks the gaits that do not close, and raises `RunError` if that leaves none."""
     if not gaits.exists.any():
         raise RunError("There is no gait at any of those values, only at an end of their range.")
     tol = integration.integrator.tol
     tighter = adaptive(integration, max(min(tol or 1, 1e-9) / 100, 1e-16))
-    again = finder.repeat(parameters, gaits, tighter)
+    again = shooting.walked(parameters, gaits, tighter)
     residual = np.maximum(again.relative_residual, gaits.relative_residual)
     remedy = f" Lower {'--tol' if tol else '--dt'}." if (tol or 1) > 1e-14 else ""
     if not (closes := residual < _OPEN).any():
@@ -80,7 +84,7 @@ def verify(
     # The tighter run starts from the same point, so that point's error counts as well.
     multiplier_errors = 2 * moved + (relative * np.maximum(kept.radius, 1))[:, None]
     flags = excess < -margin, neutral, excess > margin
-    return kept, Verdicts(*flags, error, time_error, multiplier_errors, warnings)
+    return kept, Verdicts(*flags, error, time_error, multiplier_errors, margin, warnings)
 
 
 def _newton_step(gaits: Gaits) -> Floats:

@@ -325,3 +325,43 @@ def test_a_plain_flow_is_drawn_without_legs(system, rough_figures):
     words = " ".join(text.get_text() for text in figure.findobj(lambda a: hasattr(a, "get_text")))
     assert "orbit" in words and not re.search("leg|gait|ramp", words)
     assert ("strike" in words) == (len(system["start"]) < 3)
+
+
+def with_a_transverse_rate(rate):
+    """Hopf's cycle, with a further state whose multiplier is exp(2π rate)."""
+    equations = HOPF | {"z": f"({rate})*z"}
+    return flow(equations, (0.5, 0, 0), "y", parameters={"mu": 0.25, "p": 0})
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_two_changes_of_stability_within_one_cell_are_both_found(sign):
+    system = with_a_transverse_rate(f"{sign}*(1e-6 - (p - 0.377)^2)")
+    first, second = chaoskit.gait(system=system, x="p=0:1", grid=2).attrs["bifurcations"]
+    for change, value in ((first, 0.376), (second, 0.378)):
+        assert abs(change["value"] - value) <= change["error"] < 1e-7
+        assert change["kind"] == "branch point"
+    assert (first["stable_below"], second["stable_below"]) == (sign > 0, sign < 0)
+
+
+def test_a_narrow_stable_band_between_two_kinds_of_instability_is_found():
+    """The reset multiplies z by a factor that passes from under -1 to over 1."""
+    reset = {"z": "1e4*(p - 0.377)*z"}
+    system = flow({"v": "2 - v", "z": "0"}, (0, 0), "v - 1", reset={"v": "0"} | reset)
+    ds = chaoskit.gait(system=system | {"parameters": {"p": 0}}, x="p=0:1", grid=2)
+    changes = [(own["kind"], own["value"]) for own in ds.attrs["bifurcations"]]
+    assert changes == [
+        ("period doubling", pytest.approx(0.3769, abs=1e-10)),
+        ("branch point", pytest.approx(0.3771, abs=1e-10)),
+    ]
+
+
+def test_a_sweep_reaches_up_to_a_fold_and_does_not_pass_to_the_other_orbit():
+    """The radii are those with r² = 1 ± √p, and the outer one is stable."""
+    growth = "(p - (x^2 + y^2 - 1)^2)"
+    equations = {"x": f"{growth}*x - y", "y": f"{growth}*y + x"}
+    system = flow(equations, (1.3, 0), "y", parameters={"p": 0.25})
+    values = np.array([-0.1, 1e-6, 1e-3, 0.25])
+    with pytest.warns(ChaoskitWarning, match="does not reach: 1"):
+        ds = chaoskit.gait(system=system, x=("p", list(values)))
+    assert ds.fixed_point[1:, 0].values ** 2 == pytest.approx(1 + np.sqrt(values[1:]), abs=1e-8)
+    assert ds.attrs["bifurcations"] == []
