@@ -1,17 +1,20 @@
-"""Finds a system's regime from a state of rest, where no motion shows its units."""
+"""Finds a system's regime where no motion shows it: at rest, or in an angle that only turns."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from chaoskit.cells.regime import Regime
+from chaoskit.cells.scales import typical
 from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import Expr
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.graph import symbols_in
 
 _BESIDE = 0.05  # of each state
 _STILL = 1e-4  # of the speed there
@@ -23,7 +26,30 @@ def regime_from(
     system: System, parameters: Mapping[str, float], starts: Floats, device: Device
 ) -> Regime:
     """The regime from these [state, member], whether they move or not."""
+    regime = _moving_or_at_rest(system, parameters, starts, device)
+    if regime.is_driven:
+        return regime
+    turn = _quickest_turn(system, parameters, starts)
+    return replace(regime, base_period=min(regime.base_period, turn))
 
+
+def _quickest_turn(system: System, parameters: Mapping[str, float], starts: Floats) -> float:
+    """The time for a turn of an angle that no rate depends on, or infinity if there is none.
+
+    One step of the integrator can span any number of such turns, so the steps do not show it.
+    """
+    felt = symbols_in(system.rhs.values())
+    rates = [system.rhs[name] for name in system.angles if symbol(name) not in felt]
+    if not rates:
+        return math.inf
+    values = {**parameters, **dict(zip(system.states, starts, strict=True)), "t": 0.0}
+    fastest = typical(np.abs(BatchFunction(rates)(values)).max(axis=0, keepdims=True))
+    return math.tau / fastest if fastest > 0 else math.inf
+
+
+def _moving_or_at_rest(
+    system: System, parameters: Mapping[str, float], starts: Floats, device: Device
+) -> Regime:
     def named(states: Floats) -> dict[str, Floats | float]:
         return {**parameters, **dict(zip(system.states, states, strict=True))}
 

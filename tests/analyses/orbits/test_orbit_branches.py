@@ -260,3 +260,13 @@ def test_the_last_digit_is_right_to_within_one():
         mantissa = known_digits(value, error).split("e")[0].replace(".", "").lstrip("-0")
         assert 10.0 ** (math.floor(math.log10(abs(value))) - len(mantissa) + 1) >= 2 * error
     assert known_digits(3e-11, 1e-9) == "0"
+
+
+@slow
+@pytest.mark.parametrize("radial", [{}, {"r": "r*(1 - r^2)/100"}])
+def test_an_angle_that_turns_at_a_constant_rate_is_followed(radial):
+    start = {"q": 0} | dict.fromkeys(radial, 1)
+    system = having(flow(start, q="w", **radial), w=1) | {"angles": ["q"]}
+    ds = chaoskit.orbit(system=system, x="w=0.8:1.25", grid=2)
+    assert ds.period.values == pytest.approx(2 * math.pi / ds.w.values, rel=1e-9)
+    assert (ds.w.min(), ds.w.max(), ds.attrs["bifurcations"]) == (0.8, 1.25, [])
