@@ -265,13 +265,17 @@ def _step(
 
 
 def root(
-    curve: Curve[Point], first: Point, last: Point, test: Callable[[Point], float]
+    curve: Curve[Point],
+    first: Point,
+    last: Point,
+    test: Callable[[Point], float],
+    within: float = _CONVERGED,
 ) -> tuple[Point, Point]:
-    """Two very near points between which `test` changes sign, by the Illinois method."""
+    """Two points `within` that distance where `test` has opposite signs, by the Illinois method."""
     low, high = test(first), test(last)
     kept = 0  # which end the latest step kept
     for _ in range(_MOST_ROOT_STEPS):
-        if curve.distance(first, last) < _CONVERGED or low == high:
+        if curve.distance(first, last) < within or low == high:
             break
         share = min(max(low / (low - high), 1e-3), 1 - 1e-3)
         middle = curve.part_way(first, last, share)

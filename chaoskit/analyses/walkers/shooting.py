@@ -21,7 +21,6 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.starts.starts import select
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import ZERO
 
 _DEAF = 0.1  # of a step: an iterate can lie well before a curved section
 _CORRECTIONS = 12
@@ -70,8 +69,10 @@ class SectionShooting:
         self.system, self.integrator = system, integration.integrator
         self._return_map = ReturnMap(system, integration)
         self._start = start
-        energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
-        self._energy = BatchFunction([energy, *(partial(energy, x) for x in system.state_symbols)])
+        self._energy = None
+        if (energy := system.mechanics.energy) is not None and not system.walking:
+            slopes = [partial(energy, x) for x in system.state_symbols]
+            self._energy = BatchFunction([energy, *slopes])
         tol = self.integrator.tol
         self._noise = min(max(1e-10, 100 * tol), _LOOSEST) if tol else 1e-8
         self._newton = Newton(self._noise, singular=100 * self._noise, first_damping=1.0)
@@ -134,25 +135,34 @@ class SectionShooting:
     def _linearised(self, parameters: Mapping[str, Any], gaits: Gaits, scales: Floats) -> Equations:
         """Newton's equations in units of `scales`. The last holds the energy, or is 0 = 0."""
         jacobian = gaits.jacobian_in(scales)
+        energy_row, shortfall = self._energy_equation(parameters, gaits, scales)
+        matrix = np.concatenate([np.eye(scales.shape[1]) - jacobian, energy_row[:, None]], axis=1)
+        miss = np.hstack([gaits.gap / scales, shortfall])
+        miss[~gaits.exists] = np.nan
+        return Equations(np.nan_to_num(matrix, posinf=0, neginf=0), miss, np.ones_like(miss))
+
+    def _energy_equation(
+        self, parameters: Mapping[str, Any], gaits: Gaits, scales: Floats
+    ) -> tuple[Floats, Floats]:
+        """Its row and its miss, which are 0 unless the map conserves the energy."""
+        function = self._energy
+        if function is None:
+            return np.zeros_like(scales), np.zeros((len(scales), 1))
 
         def energy(states: Floats) -> tuple[Floats, Floats]:
             values = dict(zip(self.system.states, states.T, strict=True))
-            table = self._energy({**parameters, **values}).reshape(1 + len(values), -1)
+            table = function({**parameters, **values}).reshape(1 + len(values), -1)
             return table[0], table[1:].T * scales
 
         level, slope = energy(gaits.start)
         _, slope_after = energy(gaits.points[:, -1])
         wanted, _ = energy(self._start[None])
         steepness = np.linalg.norm(slope, axis=1, keepdims=True)
-        change = np.linalg.norm(np.vecdot(slope_after[:, None], jacobian.mT) - slope, axis=1)
-        is_conserved = change[:, None] < 1e4 * self._noise * steepness
-        energy_row = np.where(is_conserved, slope / steepness, 0)
-        shortfall = np.where(is_conserved, (wanted - level)[:, None] / steepness, 0)
-
-        matrix = np.concatenate([np.eye(scales.shape[1]) - jacobian, energy_row[:, None]], axis=1)
-        miss = np.hstack([gaits.gap / scales, shortfall])
-        miss[~gaits.exists] = np.nan
-        return Equations(np.nan_to_num(matrix, posinf=0, neginf=0), miss, np.ones_like(miss))
+        carried = np.vecdot(slope_after[:, None], gaits.jacobian_in(scales).mT)
+        change = np.linalg.norm(carried - slope, axis=1, keepdims=True)
+        is_conserved = change < 1e4 * self._noise * steepness
+        row = np.where(is_conserved, slope / steepness, 0)
+        return row, np.where(is_conserved, (wanted - level)[:, None] / steepness, 0)
 
     def _judge(
         self, parameters: Mapping[str, Any], first: Gaits, reached: Gaits, checked: Gaits

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaoskit.analyses.orbits import floquet
+from chaoskit.analyses.orbits.bifurcations import BRANCH_POINT, DOUBLING
 from chaoskit.analyses.orbits.continuation import low_vertex, root
 from chaoskit.analyses.walkers.continuation import Family, GaitAt, GaitCurve
 from chaoskit.analyses.walkers.gaits import Gaits
@@ -56,11 +57,12 @@ def stability_changes(
         if is_missing[[low, high]].any():
             continue
         first, last = (GaitAt(gaits[i], float(values[i])) for i in (low, high))
-        value, width, multiplier = _located(family, first, last, level)
         slope = abs(growth[high] - growth[low]) / (values[high] - values[low])
-        nearest = checked[np.abs(grid[checked] - value).argmin()]
-        error = verdicts.multiplier_errors[nearest, 0] / slope + width + _LEAST_ERROR * abs(value)
-        changes.append(StabilityChange(value, error, _kind(multiplier), bool(is_below[low])))
+        nearest = checked[np.abs(grid[checked] - first.value).argmin()]
+        error = verdicts.multiplier_errors[nearest, 0] / slope
+        value, width, kind = _located(family, first, last, level, error / 100)
+        error += width + _LEAST_ERROR * abs(value)
+        changes.append(StabilityChange(value, error, kind, bool(is_below[low])))
     return changes
 
 
@@ -79,13 +81,10 @@ def _sampled(family: Family, values: Floats, gaits: Gaits, more: Floats) -> tupl
 
 def _doubtful_steps(values: Floats, gaits: Gaits) -> Iterator[int]:
     """Steps between neighbours whose stability may differ from that of both."""
-    multipliers = gaits.spectrum[0]
-    held_at_one = (np.abs(multipliers - 1) < _NEAR_ONE).sum(axis=1)[gaits.exists].min()
-    by_distance = np.argsort(np.abs(multipliers - 1), axis=1)
-    free = np.take_along_axis(multipliers, by_distance[:, held_at_one:], axis=1)
+    multipliers, held = gaits.spectrum[0], _held_at_one(gaits)
     is_unstable = gaits.growth > _OFF_THE_CIRCLE
     for test in (floquet.at_one, floquet.at_minus_one, floquet.pair_near_the_circle):
-        results = np.where(gaits.exists, test(free), math.nan)
+        results = np.where(gaits.exists, test(_free(multipliers, held)), math.nan)
         results[np.abs(results) < floquet.MARGINAL] = math.nan
         # One multiplier may have come into the circle before another left it.
         crosses = results[:-1] * results[1:] < 0
@@ -110,28 +109,56 @@ def _dips(values: Floats, results: Floats) -> Iterator[int]:
 
 
 def _located(
-    family: Family, first: GaitAt, last: GaitAt, level: float
-) -> tuple[float, float, complex]:
-    """Where the growth passes `level`, how closely that is bracketed, and the multiplier there."""
+    family: Family, first: GaitAt, last: GaitAt, level: float, within: float
+) -> tuple[float, float, str]:
+    """Where the growth passes `level`, how closely that is bracketed, and the kind of change."""
     span = max(abs(first.value), abs(last.value))
     curve = GaitCurve(family.shooting, family.parameters_at, span)
+    ends = Gaits.joined([first.gait, last.gait])
+    held = _held_at_one(ends)
+    # These tests are smooth even where a pair meets on the circle, which the growth is not.
+    crossed = [
+        (test, kind)
+        for test, kind in ((floquet.at_minus_one, DOUBLING), (floquet.at_one, BRANCH_POINT))
+        if test(_free(ends.spectrum[0], held)).prod() < 0
+    ]
 
     def walked(point: GaitAt) -> Gaits:
         return family.shooting.walked(family.parameters_at(point.value), point.gait)
 
-    def excess(point: GaitAt) -> float:
-        above = float(walked(point).growth[0]) - level
+    def tested(point: GaitAt) -> float:
+        gait = walked(point)
+        if level == 1:
+            return float(gait.growth[0]) - 1
+        if len(crossed) == 1:
+            return float(crossed[0][0](_free(gait.spectrum[0], held))[0])
         # On the neutral side the growth is flat, so only its sign says anything.
-        return above if level == 1 else math.copysign(1, above)
+        return math.copysign(1, gait.growth[0] - level)
 
-    bracket = root(curve, first, last, excess)
-    outside = max(map(walked, bracket), key=lambda gait: gait.growth[0])
+    bracket = root(curve, first, last, tested, max(within / span, _LEAST_ERROR))
+    if level != 1 and len(crossed) == 1:
+        kind = crossed[0][1]
+    else:
+        outside = max(map(walked, bracket), key=lambda gait: gait.growth[0])
+        kind = _kind(outside.spectrum[0][0, 0])
     low, high = (point.value for point in bracket)
-    return (low + high) / 2, (high - low) / 2, complex(outside.spectrum[0][0, 0])
+    return (low + high) / 2, (high - low) / 2, kind
 
 
 def _kind(multiplier: complex) -> str:
     """The gait exists on both sides, so a multiplier of 1 is no fold."""
     if multiplier.imag:
         return "torus"
-    return "branch point" if multiplier.real > 0 else "period doubling"
+    return BRANCH_POINT if multiplier.real > 0 else DOUBLING
+
+
+def _held_at_one(gaits: Gaits) -> int:
+    """How many multipliers are 1 in all these gaits, as in a family of orbits."""
+    counts = (np.abs(gaits.spectrum[0] - 1) < _NEAR_ONE).sum(axis=1)
+    return int(counts[gaits.exists].min())
+
+
+def _free(multipliers: floquet.Multipliers, held: int) -> floquet.Multipliers:
+    """Each gait's multipliers, less so many that are nearest to 1."""
+    by_distance = np.argsort(np.abs(multipliers - 1), axis=1)
+    return np.take_along_axis(multipliers, by_distance[:, held:], axis=1)

@@ -355,6 +355,16 @@ def test_a_narrow_stable_band_between_two_kinds_of_instability_is_found():
     ]
 
 
+@pytest.mark.parametrize(("sign", "kind"), [(1, "branch point"), (-1, "period doubling")])
+def test_a_narrow_tongue_in_a_neutral_family_is_found(sign, kind):
+    """The reset keeps areas, so its multipliers leave the circle while its trace is past ±2."""
+    reset = {"v": "0", "a": f"{sign}*(2 + 1e-6 - (p - 0.377)^2)*a - b", "b": "a"}
+    system = flow({"v": "2 - v", "a": "0", "b": "0"}, (0, 0, 0), "v - 1", reset=reset)
+    ds = chaoskit.gait(system=system | {"parameters": {"p": 0}}, x="p=0:1", grid=2)
+    changes = [(own["kind"], own["value"]) for own in ds.attrs["bifurcations"]]
+    assert changes == [(kind, pytest.approx(value, abs=1e-10)) for value in (0.376, 0.378)]
+
+
 def test_a_sweep_reaches_up_to_a_fold_and_does_not_pass_to_the_other_orbit():
     """The radii are those with r² = 1 ± √p, and the outer one is stable."""
     growth = "(p - (x^2 + y^2 - 1)^2)"
