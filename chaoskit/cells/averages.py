@@ -20,7 +20,8 @@ class Blocks:
     """
 
     def __init__(self, sums: Sequence[Expr], integration: Integration) -> None:
-        self._integration, self._length = integration, integration.t_max / BLOCKS
+        self._integration = integration
+        self._length = integration.t_max / BLOCKS
         self.gains: list[Expr] = []
         """What each sum has gained in the present block."""
         self.errors: list[Expr] = []

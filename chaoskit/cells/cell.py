@@ -76,7 +76,8 @@ class Answers:
             margin = np.maximum(
                 margin, self.spreads[name] * _spread((sample or truth).values[name])
             )
-        ours, theirs = self.values[name], truth.values[name]
+        ours = self.values[name]
+        theirs = truth.values[name]
         return np.isclose(ours, theirs, rtol=0, atol=share * margin, equal_nan=True)
 
     def __getitem__(self, cells: NDArray[np.bool_]) -> "Answers":
@@ -94,7 +95,8 @@ class CellSolver:
     """Computes a cell for many starts at once. It is traced once for each integrator."""
 
     def __init__(self, system: System, cell: CellFunction) -> None:
-        self._system, self._cell = system, cell
+        self._system = system
+        self._cell = cell
         self._lock, self._trace = threading.Lock(), functools.cache(self._traced)
 
     def arrays(

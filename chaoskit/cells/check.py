@@ -75,7 +75,8 @@ class Check:
 
     def _advice(self) -> str:
         """Names a tolerance or a step only after seeing it work on these same cells."""
-        used, agreed = self._used, self.agreement(self._used)
+        used = self._used
+        agreed = self.agreement(self._used)
         before = agreed.mean()
         is_careful = used.iterates or (used.tol or 1) <= DEFAULT_TOL
         if self.is_average and is_careful:  # then another tolerance could only agree by luck
@@ -88,7 +89,9 @@ class Check:
             method = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
             return f"The tighter run failed on these starts: try {method}more --max-steps."
 
-        goal, better, remedy = ENOUGH if before < ENOUGH else 1, used, ""
+        goal = ENOUGH if before < ENOUGH else 1
+        better = used
+        remedy = ""
         for tol in TOLERANCES_TO_TRY[full_precision(used)]:
             if tol < (used.tol or math.inf):
                 better = adaptive(self.integration, tol)
@@ -109,7 +112,8 @@ class Check:
 
     def _at_the_limit(self, best: Integrator, remedy: str) -> str:
         """`best` is the tightest run that was tried, and `remedy` names it if it helped."""
-        precision, agreed = full_precision(best), self.agreement(best)
+        precision = full_precision(best)
+        agreed = self.agreement(best)
         limit = f"{self.horizon} is past what {precision.name} can predict here"
         if best.tol and (time := self._predictable_until(best, agreed)):
             limit += f": even --tol {spell(best.tol)} holds only to about {time:.3g} s"

@@ -66,7 +66,8 @@ class CheckedMap(FlowMap):
 
     @property
     def results(self) -> Mapping[str, Variable]:
-        dims, added = self.starts.dims, {}
+        dims = self.starts.dims
+        added = {}
         if self.verify:
             added["trusted"] = Variable(dims, "whether a much tighter run agrees", dtype="bool")
         if self.refine:
@@ -102,7 +103,8 @@ class CheckedMap(FlowMap):
                     arrays[name][cells[is_better]] = array[is_better]
                 refinement[cells[is_better]] = number
             is_open = ~agreed & (ours.is_answered | truth.is_answered)  # digits cure no failure
-            cells, ours = cells[is_open], truth[is_open]
+            cells = cells[is_open]
+            ours = truth[is_open]
             if not len(cells):
                 break
         return arrays | {"trusted": trusted} | ({"refinement": refinement} if self.refine else {})
@@ -139,17 +141,21 @@ class CheckedMap(FlowMap):
 
     def _checked(self, statistics: TileStatistics) -> Summary:
         """The summary's keys on how far the map can be trusted, with `warnings`."""
-        counts, sample = statistics.counts["status"], statistics.sample
+        counts = statistics.counts["status"]
+        sample = statistics.sample
         integrated = int(counts.sum() - counts[[Status.CANNOT_FLIP, Status.NO_SUCH_START]].sum())
         answered = int(counts[self.is_answered(np.arange(len(counts)))].sum())
         chosen = np.argsort(sample["lot"])[: self.cells_checked]
         cells = sample["cell"][chosen][self.is_answered(sample["status"][chosen])]
         check = self._check_of(self.starts.values(cells))
 
-        checked, agreeing, wrong = len(chosen), 0, 0
+        checked = len(chosen)
+        agreeing = 0
+        wrong = 0
         if self.verify:
             wrong = int(statistics.counts["untrusted"])
-            checked, agreeing = integrated, answered - wrong
+            checked = integrated
+            agreeing = answered - wrong
         elif len(cells):
             agreeing = int(check.agreement(self.integration.integrator).sum())
             wrong = round(answered * (1 - agreeing / len(cells)))
@@ -181,8 +187,10 @@ class CheckedMap(FlowMap):
         """They do not, where two runs have parted long before the horizon."""
         if self.end_times:  # a cell may end well before it
             return True
-        integration, system = self.integration, self.starts.system
-        solver, time = integration.solver(system), integration.end / _REACH_OF_DOUBLE_DOUBLE
+        integration = self.integration
+        system = self.starts.system
+        solver = integration.solver(system)
+        time = integration.end / _REACH_OF_DOUBLE_DOUBLE
         tight = tighter(integration)
         runs = tight, integration.integrator if tight.iterates else tighter(integration, tight)
         ours, theirs = (solver.using(run).solve(values, time).state for run in runs)

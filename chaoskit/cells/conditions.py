@@ -38,9 +38,11 @@ class Conditions:
     """Several conditions on a system's state, as the events that find the first to hold."""
 
     def __init__(self, system: System, conditions: Sequence[Expr], precision: Precision) -> None:
-        self._precision, self._variables = precision, [TIME, *system.state_symbols]
+        self._precision = precision
+        self._variables = [TIME, *system.state_symbols]
         self._system = system
-        self._count, names = len(conditions), dict[Comparison, Expr]()
+        self._count = len(conditions)
+        names = dict[Comparison, Expr]()
         self._first = ZERO
         """The number of the first that holds, from a symbol for each comparison."""
         for number, condition in reversed(list(enumerate(conditions, 1))):
@@ -66,8 +68,10 @@ class Conditions:
 
     def events(self, system: System, heights: Mapping[Expr, Expr]) -> list[Event]:
         """Each ends the trajectory. `heights` are the comparisons' own, as `system` reads them."""
-        guards, stop = {name: x - _margin(name) for name, x in heights.items()}, self._stop
-        rates, soon = system.rates(list(guards.values())), {}
+        guards = {name: x - _margin(name) for name, x in heights.items()}
+        stop = self._stop
+        rates = system.rates(list(guards.values()))
+        soon = {}
         for (name, guard), rate in zip(guards.items(), rates, strict=True):
             gain = rate if self.comparisons[name].is_strict else abs(rate)
             soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
@@ -122,7 +126,9 @@ class Conditions:
     @functools.cached_property
     def _first_and_margins(self) -> list[Expr]:
         """A start on a surface is no crossing, so a margin moves the surface just past it."""
-        precision, truths, margins = self._precision, {}, []
+        precision = self._precision
+        truths = {}
+        margins = []
         least = float(np.finfo(precision.dtype).tiny) * 1e6
         for name, (height, is_strict) in self.comparisons.items():
             truths[name] = _holds(self.comparisons[name])

@@ -30,7 +30,8 @@ def full_precision(integrator: Integrator) -> Precision:
 
 def adaptive(integration: Integration, tol: float) -> Integrator:
     """The default method at `tol`, with steps enough for whatever `integration` could solve."""
-    used, precision = integration.integrator, full_precision(integration.integrator)
+    used = integration.integrator
+    precision = full_precision(integration.integrator)
     if used.iterates:
         return replace(used, precision=precision)
     steps = max(used.max_steps or 0, step_budget(integration.end))
@@ -78,7 +79,8 @@ def solve_tighter(
 
     Below the rounding of a system's own equations, steps shrink without end.
     """
-    reference, used_tol = tighter(integration), integration.integrator.tol
+    reference = tighter(integration)
+    used_tol = integration.integrator.tol
     if used_tol is None:
         return reference, solve(reference)
     tol = reference_tolerance(integration.integrator)

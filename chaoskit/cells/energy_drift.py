@@ -19,7 +19,9 @@ from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import ZERO, Expr, as_expr, maximum, minimum, symbol, total, where
 from chaoskit.trace.graph import symbols_in
 
-INITIAL, LARGEST_ERROR, _WORK = "@initial energy", "@largest energy error", "@work"
+INITIAL = "@initial energy"
+LARGEST_ERROR = "@largest energy error"
+_WORK = "@work"
 _LAST = "@last energy error"
 
 _NEAR_ZERO = 0.01  # of the energy scale
@@ -42,7 +44,8 @@ def watching_energy(system: System) -> System:
     initial = where(TIME > 0, symbol(INITIAL), energy)
     error = abs(energy - initial)
     if system.impulses:  # the step that finds one ends just past the jump, with the old speed
-        system, error = system.with_tallies({_LAST: (0.0, error)}), minimum(error, symbol(_LAST))
+        system = system.with_tallies({_LAST: (0.0, error)})
+        error = minimum(error, symbol(_LAST))
     largest = maximum(error, symbol(LARGEST_ERROR))
     if _may_exchange_energy(system):  # somewhere that `conserves_energy` has not looked
         rate, bulk = _rate_of_energy(system, energy)
@@ -88,10 +91,12 @@ def conserves_energy(system: System, values: Values) -> bool:
     count = len(values[system.states[0]])
     some = select(values, np.linspace(0, count - 1, 16 if count else 0).astype(int))
     size = len(some[system.states[0]])
-    spans, duration = np.ones(len(system.states)), 9.0
+    spans = np.ones(len(system.states))
+    duration = 9.0
     if not system.is_tame:
         scales = Scales.of(system, some)
-        spans, duration = scales.spans, np.nan_to_num(100 * scales.step, nan=duration)
+        spans = scales.spans
+        duration = np.nan_to_num(100 * scales.step, nan=duration)
     points = points_near(system, some, spans, size)
     points["t"] = duration * np.random.default_rng(1).random(size)
     if system.mechanics.power is not None:

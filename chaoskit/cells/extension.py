@@ -117,7 +117,8 @@ class EarlierMap:
 
     def check_leads_to(self, run: Run) -> None:
         """Raises unless `run` differs from this map only by higher limits."""
-        old, new = self.settings, run.settings
+        old = self.settings
+        new = run.settings
         theirs = Run(run.kind, {key: value for key, value in old.items() if key not in _LIMITS})
         ours = Run(run.kind, {key: value for key, value in new.items() if key not in _LIMITS})
         if theirs != ours:

@@ -32,7 +32,9 @@ class FlowMap(MapAnalysis):
 
     def __init__(self, starts: Starts, integration: Integration, shortcuts: bool = False) -> None:
         """`shortcuts` says that opposite starts of an odd system have `mirrored` results."""
-        self.starts, self.integration, self.shortcuts = starts, integration, shortcuts
+        self.starts = starts
+        self.integration = integration
+        self.shortcuts = shortcuts
         self.settings = starts.settings | integration.settings
 
     @property
@@ -66,7 +68,8 @@ class FlowMap(MapAnalysis):
         if not self.earlier or not self.earlier.header.is_of_this_version:
             return solve(cells, progress)
         arrays = self.earlier.read(cells, self.tiling, self.tile_variables)
-        is_kept, count = self.has_ended(arrays), _WITNESSES
+        is_kept = self.has_ended(arrays)
+        count = _WITNESSES
         times = arrays[self.end_times].copy() if self.end_times else np.zeros(len(cells))
         stopped = np.flatnonzero(is_kept & (arrays["status"] == Status.EVENT) & (times > 0))
         # Steps may be far longer than is typical, so the latest of the kept cells must prove it.
@@ -78,7 +81,9 @@ class FlowMap(MapAnalysis):
                     arrays[name][to_do] = values
             if not self.end_times or (arrays[self.end_times] == times)[witnesses].all():
                 return arrays
-            to_do, count, progress = to_do[:0], 4 * count, in_two_parts(progress, 1)[1]
+            to_do = to_do[:0]
+            count = 4 * count
+            progress = in_two_parts(progress, 1)[1]
 
     @property
     def diagnosis(self) -> Diagnosis:

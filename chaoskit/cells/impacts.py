@@ -57,7 +57,8 @@ def counting(
 def by_strike(records: Records) -> Records:
     """As if one event had made them, and with only the values that were asked for."""
     is_counted = records.values[:, 0] >= 0
-    numbers, values = records.values[is_counted, 0].astype(np.int64), records.values[is_counted, 1:]
+    numbers = records.values[is_counted, 0].astype(np.int64)
+    values = records.values[is_counted, 1:]
     return Records(
         records.event, records.member[is_counted], numbers, records.time[is_counted], values
     )

@@ -145,12 +145,17 @@ def _adaptive(
 
 
 def _check_tolerance(tol: float, method: str, precision: Precision, given: GivenMethod) -> None:
-    least, most, whose, hint = FLOAT64.tightest_tol, _LOOSEST_TOL, "", ""
+    least = FLOAT64.tightest_tol
+    most = _LOOSEST_TOL
+    whose = ""
+    hint = ""
     if METHODS[method].needs_pairs:
         if not precision.is_paired:
             only = "" if isinstance(given, GivenPrecision) else ", which this command does not take"
             raise InputError(f"{method} is for --precision {DOUBLE_DOUBLE.name}{only}.")
-        least, most, whose = precision.tightest_tol, _LOOSEST_PAST_FLOAT64, f"With {method}, "
+        least = precision.tightest_tol
+        most = _LOOSEST_PAST_FLOAT64
+        whose = f"With {method}, "
     elif precision.is_rough and tol < precision.tightest_tol:
         least = precision.tightest_tol
         raise InputError(f"In {precision.name}, --tol can be no less than {spell(least)}.")
@@ -189,7 +194,8 @@ def whole_steps(time: float, integrator: Integrator) -> float:
 
 def in_precision(integration: Integration, starts: Starts) -> Integration:
     """For a map, which may be in float32. Raises if that cannot hold it."""
-    integrator, precision = integration.integrator, integration.integrator.precision
+    integrator = integration.integrator
+    precision = integration.integrator.precision
     if not precision.is_rough:
         return integration
     if integrator.method.symplectic or starts.system.events:

@@ -41,7 +41,8 @@ class Outcomes:
 
     def count(self, region: Sequence[slice], arrays: Arrays) -> Arrays:
         """One tile's part of the statistics that `shares` needs."""
-        starts, status = self._starts, arrays["status"]
+        starts = self._starts
+        status = arrays["status"]
         failed = len(self.names)  # one more outcome, for starts that exist but have no answer
         width = failed + 1
         outcomes = np.where(has_answer(status), self._number(arrays), np.int64(failed))

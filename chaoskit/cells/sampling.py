@@ -96,7 +96,8 @@ class Joints:
     """The places of a system's joints, which are stored as `joint_x` and so on."""
 
     def __init__(self, system: System) -> None:
-        self._space, self._count = system.space, len(system.presentation.joints)
+        self._space = system.space
+        self._count = len(system.presentation.joints)
         self.recorded: dict[str, Expr] = {
             f"@{axis}{i}": x
             for i, joint in enumerate(system.presentation.joints)

@@ -39,7 +39,8 @@ class Shares:
 
     @property
     def _sampling_errors(self) -> Floats:
-        p, size = self.fractions, self.counts.sum(axis=-1, keepdims=True)
+        p = self.fractions
+        size = self.counts.sum(axis=-1, keepdims=True)
         if self.draws:
             size = size / self.draws
             errors = np.sqrt(p * (1 - p) / size)

@@ -83,7 +83,8 @@ class Survival:
 
     def _fit(self, first: int, last: int) -> tuple[float, float]:
         """The rate of the exponential, cut to these bins, that has their mean. With its error."""
-        counts, edges = self.counts[first:last], self.edges[first : last + 1]
+        counts = self.counts[first:last]
+        edges = self.edges[first : last + 1]
         if counts.sum() < _FEWEST_TIMES or np.count_nonzero(counts) < _FEWEST_BINS:
             return math.nan, math.nan
         length = edges[-1] - edges[0]

@@ -56,10 +56,12 @@ def follow(
     ends = Ends(status, time, steps, dict(zip(final, rows, strict=True)))
     existing = starts.existing(values)
 
-    spans, stage = batches(len(existing), pool), pool.journal.stage(len(existing))
+    spans = batches(len(existing), pool)
+    stage = pool.journal.stage(len(existing))
 
     def work(span: range, progress: ProgressCallback) -> None:
-        members, log = existing[span], _Log()
+        members = existing[span]
+        log = _Log()
 
         def deliver(records: Records) -> None:
             on_records(replace(records, member=members[records.member]))

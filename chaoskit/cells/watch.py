@@ -109,7 +109,8 @@ class Watch:
         else:
             stops = self._conditions.events(system, heights)
         self.system, others = self._reducing(system, smooth, rates)
-        self.events, self._stops = [*stops, *others], len(stops)
+        self.events = [*stops, *others]
+        self._stops = len(stops)
         blocks = Blocks(averaged, integration)
         self.errors = dict(zip(averaged, blocks.errors, strict=True))
         if averaged:
@@ -123,11 +124,14 @@ class Watch:
         self, system: System, smooth: Mapping[Expr, Expr], integrals: Mapping[str, Expr]
     ) -> tuple[System, list[Event]]:
         """The events are the peaks, then the zeros, then the transient's end."""
-        transient, events, tallies = self.integration.transient, [], {}
+        transient = self.integration.transient
+        events = []
+        tallies = {}
         is_watching = symbol(_WATCHING) > 0 if transient else TRUE
         fresh = dict.fromkeys(integrals, ZERO) | {_WATCHING: ONE}
         for name in self._peaked:
-            value, (rate,) = smooth[name], system.rates([smooth[name]])
+            value = smooth[name]
+            (rate,) = system.rates([smooth[name]])
             tallies[name.value] = -math.inf, where(value <= value, maximum(value, name), math.nan)
             fresh[name.value] = value
             if system.is_discrete:
@@ -143,7 +147,8 @@ class Watch:
                 tallies[_gap(name)] = 0.0, where(is_number(of), symbol(_gap(name)), math.nan)
                 fresh[_gap(name)] = ZERO
             if name in smooth:
-                side, now = symbol(f"{name.value} side"), smooth[name]
+                side = symbol(f"{name.value} side")
+                now = smooth[name]
                 tallies[side.value] = 0.0, where(abs(now) > 0, now, side)
                 tallies[name.value], fresh[name.value] = (0.0, name + (now * side < 0)), ZERO
                 system = _forgetting_at_strikes(system, side.value)
@@ -163,7 +168,8 @@ class Watch:
     ) -> Stop:
         """Records the trajectory of one start. Where `unless` holds, the result means nothing."""
         already, margins = self._conditions.at_the_start(values)
-        end, solver = self.integration.end, self._solver.using(integrator)
+        end = self.integration.end
+        solver = self._solver.using(integrator)
         ending = recipe.solve(solver, values | margins, where(already > 0, 0, end), unless=unless)
         recorded = ONE
         if self._conditions.are_numbered:

@@ -51,7 +51,8 @@ class TangentQR:
 
         `with_columns` keeps what the vectors would be, had they never been made orthogonal.
         """
-        system, count = without_winding(system), len(vectors)
+        system = without_winding(system)
+        count = len(vectors)
         check_size(system, count)
         extended = tangent(system, vectors, scales=scales.weights if scales else None)
         self.can_collapse = bool(extended.strikes or extended.switches or system.is_discrete)
@@ -105,7 +106,8 @@ class TangentQR:
             column = [
                 total(self.factors[i][j] * kept[i] for i in range(j, k + 1)) for j in range(k + 1)
             ]
-            length, logarithm = norm(column), symbol(f"@length{k}")
+            length = norm(column)
+            logarithm = symbol(f"@length{k}")
             self.columns.append([where(length > 0, x / length, 0) for x in column])
             self.lengths.append(logarithm + log(length))
             self._initial |= {**dict.fromkeys(kept, ZERO), kept[k]: ONE, logarithm: ZERO}

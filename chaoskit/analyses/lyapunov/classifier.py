@@ -55,7 +55,9 @@ class Classifier:
     """Two vectors. Where energy is conserved chaos cannot die out, so they stop at its sign."""
 
     def __init__(self, starts: Starts, integration: Integration, wait: float) -> None:
-        system, some, integrator = starts.system, starts.some(16), integration.integrator
+        system = starts.system
+        some = starts.some(16)
+        integrator = integration.integrator
         if integrator.max_steps:  # as many in a second as the exponents were given
             longer = max(1, (integration.transient + wait) / integration.end)
             integrator = replace(
@@ -84,7 +86,8 @@ class Classifier:
         unconfirmed = np.flatnonzero(verdicts == Verdict.CHAOTIC)
         verdicts[unconfirmed] = Verdict.NOT_YET_CONVERGED
         for part in in_two_parts(rest, 0.9):  # the first run may have lost the trajectory too soon
-            integrator, before = tighter(self._integration, integrator), rates[unconfirmed]
+            integrator = tighter(self._integration, integrator)
+            before = rates[unconfirmed]
             _, again, rates[unconfirmed] = self._follow(
                 select(values, unconfirmed), integrator, part
             )
@@ -110,15 +113,18 @@ class Classifier:
 
     def _check(self, statistics: TileStatistics, undecided: float) -> tuple[float, list[str]]:
         """The share of some cells that have a verdict, and the same in a much tighter run."""
-        sample, integration = statistics.sample, self._integration
+        sample = statistics.sample
+        integration = self._integration
         chosen = np.argsort(sample["lot"])[:_CELLS_CHECKED]
         ours = sample["verdict"][chosen]
         values = self._starts.values(sample["cell"][chosen])
-        theirs, unchecked = ours.copy(), np.flatnonzero(~np.isin(ours, _SETTLED))
+        theirs = ours.copy()
+        unchecked = np.flatnonzero(~np.isin(ours, _SETTLED))
         theirs[unchecked] = self._follow(select(values, unchecked), tighter(integration), None)[1]
         agreed = (ours == theirs) & np.isin(ours, (Verdict.REGULAR, Verdict.CHAOTIC))
         wrong = ((ours == Verdict.REGULAR) & (theirs != Verdict.REGULAR)).mean()
-        warnings, remedy = [], remedy_for(integration.integrator)
+        warnings = []
+        remedy = remedy_for(integration.integrator)
         if undecided > _MANY:
             are_open = ours == Verdict.NOT_YET_CONVERGED
             advice = "Raise --classify-time"
@@ -138,7 +144,8 @@ class Classifier:
         return float(agreed.mean()), warnings
 
     def _why_spoilt(self, statistics: TileStatistics, count: int) -> str:
-        sample, integration = statistics.sample, self._integration
+        sample = statistics.sample
+        integration = self._integration
         spoilt = (sample["verdict"] == Verdict.NO_VERDICT) & (sample["status"] == Status.HORIZON)
         finding = f"Cells without a verdict: {count:,}. While they were being classified,"
         if not spoilt.any():

@@ -42,7 +42,8 @@ def covariant_vectors(
     pool: Pool,
 ) -> Arrays:
     """At every sample but the first. NaN if the trajectory fails, or a direction is lost."""
-    system, (count, size) = starts.system, vectors.shape
+    system = starts.system
+    count, size = vectors.shape
     whole = replace(integration, transient=0.0, t_max=integration.end + integration.transient)
     qr = TangentQR(system, vectors.tolist(), whole)
     factors = [x for column in qr.factors for x in (*column, *[ZERO] * (count - len(column)))]
@@ -66,7 +67,8 @@ def covariant_vectors(
             ]
 
     ends = follow(pool, whole.solver(qr.system, events), starts, values, whole.end, keep)
-    table, rows = samples.table[:, 0, 1:].T, np.concatenate(resets)
+    table = samples.table[:, 0, 1:].T
+    rows = np.concatenate(resets)
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     mixes = _mixes(rows[:, 1:].reshape(-1, count, count).mT)
     found = mixes[np.searchsorted(rows[:, 0], times[1:])].mT @ table[:, size:].reshape(

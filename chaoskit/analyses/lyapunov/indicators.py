@@ -44,7 +44,9 @@ from chaoskit.trace.expr import (
 )
 from chaoskit.trace.linalg import largest_eigenvalue
 
-_AREA, _SUM_OF_Y, _DESCRIPTOR = "@area", "@sum of Y", "@descriptor"
+_AREA = "@area"
+_SUM_OF_Y = "@sum of Y"
+_DESCRIPTOR = "@descriptor"
 _TOLERANCE_SCALE, _FINEST = 100.0, 1e-13  # of those integrals
 _AGREEMENT, _RELATIVE_AGREEMENT = 0.1, 0.003  # in a logarithm
 _LONG_NAMES = {
@@ -69,7 +71,9 @@ class Indicators:
     ) -> None:
         """If the run `is_average`, two runs need only agree within the scatter of their growth."""
         self.names = list(dict.fromkeys(names))
-        self._integration, self._system, self._is_average = integration, system, is_average
+        self._integration = integration
+        self._system = system
+        self._is_average = is_average
         size = len(system.states)
         self._orders = {name: int(name[4:]) for name in names if name.startswith("gali")}
         if (highest := max(self._orders.values(), default=1)) > size:
@@ -80,7 +84,8 @@ class Indicators:
                 "impacts and discrete maps."
             )
         self._basis = basis[: size if "ftle" in names else max(count, highest)]
-        self._count, needs_columns = count, "ftle" in names or highest > 1
+        self._count = count
+        needs_columns = "ftle" in names or highest > 1
         self._run = LongRun(system, self._basis, integration, None, needs_columns, is_average)
         self.qr, self.system, self.events = self._run.qr, self._run.system, self._run.events
         if "megno" in names:
@@ -106,7 +111,8 @@ class Indicators:
 
         If the motion `may_settle`, those are of where it does, and `settle_time` says when.
         """
-        t_max, count = self._integration.t_max, self._count
+        t_max = self._integration.t_max
+        count = self._count
         wanted = [*self.qr.growths[:count], *self._run.errors[:count]]
         measured = self._run.measure(recipe, self._solver, values, integrator, wanted, may_settle)
         growths, errors = measured.quantities[:count], measured.quantities[count:]
@@ -130,7 +136,8 @@ class Indicators:
 
     def _indicators(self, ends: Values) -> dict[str, tuple[Expr, Expr, Expr]]:
         """Each one's value, the logarithm of the growth that it stands for, and its scatter."""
-        errors, found = evaluated(self._run.errors, ends), {}
+        errors = evaluated(self._run.errors, ends)
+        found = {}
         for name, value in zip(
             self._formulas, evaluated(self._formulas.values(), ends), strict=True
         ):
@@ -177,7 +184,8 @@ class Indicators:
 
     @functools.cached_property
     def _formulas(self) -> dict[str, Expr]:
-        qr, last = self.qr, self._y if self._system.is_discrete else ZERO
+        qr = self.qr
+        last = self._y if self._system.is_discrete else ZERO
         megno = (symbol(_SUM_OF_Y) + last) / self._integration.t_max
         formulas = {
             "fli": qr.growths[0],

@@ -92,8 +92,11 @@ class LongRun:
         is_average: bool = True,
     ) -> None:
         """Unless it `is_average`, the growth is that of a finite time, and only kinks matter."""
-        self._given, self._vectors, self._scales = system, vectors, scales
-        self._integration, self._with_columns = integration, with_columns
+        self._given = system
+        self._vectors = vectors
+        self._scales = scales
+        self._integration = integration
+        self._with_columns = with_columns
         self._is_average = is_average
         later = retimed(system, TIME + ELAPSED)
         self._later = replace(later, defaults={**later.defaults, ELAPSED.value: 0.0})
@@ -111,7 +114,8 @@ class LongRun:
         self.rests_on_a_kink = rests_on_a_kink(self._later)
 
     def _add_blocks(self) -> None:
-        blocks, growth = Blocks(self.qr.growths, self._integration), self.qr.growths[0]
+        blocks = Blocks(self.qr.growths, self._integration)
+        growth = self.qr.growths[0]
         has_risen = growth > _LEVEL + _RISE
         records = {
             _LEVEL: (0.0, where(has_risen, growth, _LEVEL)),
@@ -120,7 +124,8 @@ class LongRun:
             _LATEST: (0.0, blocks.gains[0]),
         }
         self.system, end_of_block = blocks.added_to(self.system, records)
-        self.events, self.errors = [*self.events, end_of_block], blocks.errors
+        self.events = [*self.events, end_of_block]
+        self.errors = blocks.errors
 
     @property
     def has_paused(self) -> Expr:
@@ -160,7 +165,8 @@ class LongRun:
     @property
     def sides(self) -> list[dict[str, float]]:
         """Sets of tangent vectors to leave a kink with. In each, the first faces another way."""
-        basis, sides = generic_basis(self._given), []
+        basis = generic_basis(self._given)
+        sides = []
         names = [x.value for vector in self.qr.vectors for x in vector]
         for first in range(min(len(basis), _MOST_DIRECTIONS)):
             components = np.resize(np.roll(basis, -first, axis=0), len(names))
@@ -179,7 +185,8 @@ class LongRun:
         may_settle: bool,
     ) -> Measured:
         """Records the runs that it takes to find `quantities`. `solver` follows `self.system`."""
-        end, solver = self._integration.end, solver.using(integrator)
+        end = self._integration.end
+        solver = solver.using(integrator)
         values = {**values, ELAPSED.value: 0.0}
         quantities = [self.qr.growths[0], *quantities]
 
@@ -188,7 +195,8 @@ class LongRun:
 
         first = recipe.solve(solver, values, end)
         at_first = reader(values, first)
-        found, settle_time = at_first(*quantities), ZERO + math.nan
+        found = at_first(*quantities)
+        settle_time = ZERO + math.nan
         is_whole = is_among(first.status, Status.HORIZON)
         later = values | {name: first.states[name] for name in self._given.states}
         later[ELAPSED.value] = end

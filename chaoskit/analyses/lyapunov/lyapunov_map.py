@@ -53,12 +53,14 @@ _LONGER_FROM_THE_START = 8  # than the least average, so that no precision could
 
 def plan(given: GivenLyapunov) -> Analysis:
     """The spectrum of one start, or a map, as the options ask."""
-    system, as_map = given.system, asks_for_a_map(given)
+    system = given.system
+    as_map = asks_for_a_map(given)
     starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     if as_map:
         integration, span = _span_of_a_map(starts, given)
     else:
-        integration, span = choose_integration(given, DEFAULTS), Span.LONG_TIME
+        integration = choose_integration(given, DEFAULTS)
+        span = Span.LONG_TIME
     if given.covariant and not integration.transient:  # the vectors need time to line up
         wait = whole_steps(integration.t_max / 10, integration.integrator)
         integration = choose_integration(
@@ -130,7 +132,8 @@ class LyapunovMap(CellMap):
         # An odd flow has the same Jacobian at opposite states, so the map mirrors.
         shortcuts = not given.no_shortcuts
         super().__init__(starts, integration, given, shortcuts)
-        self.is_average, self._is_long_time = span is not Span.FINITE, span is Span.LONG_TIME
+        self.is_average = span is not Span.FINITE
+        self._is_long_time = span is Span.LONG_TIME
         if self._is_long_time:
             self.cells_checked = _LONG_CELLS_CHECKED
         classify_time = given.classify_time
@@ -160,7 +163,8 @@ class LyapunovMap(CellMap):
 
     @property
     def cell_results(self) -> Mapping[str, Variable]:
-        dims, notes = self.starts.dims, {"start_vector": self.vector}
+        dims = self.starts.dims
+        notes = {"start_vector": self.vector}
         meaning = "largest Lyapunov exponent" if self._is_long_time else "growth rate of one vector"
         results = {"exponent": Variable(dims, meaning, "1/s", notes=notes)}
         if self._may_settle:

@@ -109,8 +109,12 @@ class Follower:
     def __init__(
         self, run: LongRun, starts: Starts, integration: Integration, sampling: Sampling, pool: Pool
     ) -> None:
-        self.run, self.integration, self.states = run, integration, starts.system.states
-        self._starts, self._sampling, self._pool = starts, sampling, pool
+        self.run = run
+        self.integration = integration
+        self.states = starts.system.states
+        self._starts = starts
+        self._sampling = sampling
+        self._pool = pool
         growths, evidence = tuple(run.qr.growths), tuple(run.qr.evidence)
         last = *evidence, symbol(LARGEST_ERROR), run.has_paused, run.rests_on_a_kink
         energy = _draining_energy(starts.system)
@@ -132,7 +136,8 @@ class Follower:
 
     def follow(self, values: Values, integrator: Integrator | None = None) -> list[History]:
         """One for each start in `values`."""
-        states, end = self.states, self.integration.end
+        states = self.states
+        end = self.integration.end
         values, members = {ELAPSED.value: 0.0, **values}, len(values[states[0]])
         tables = [
             Samples.empty([""] * len(event.record), members, count)
@@ -148,7 +153,8 @@ class Follower:
         vectors = np.array([ends.state[name] for name in components])
         later = values | {name: ends.state[name] for name in states}
         later[ELAPSED.value] = values[ELAPSED.value] + end
-        count, histories = len(self.run.qr.growths), []
+        count = len(self.run.qr.growths)
+        histories = []
         for member in range(members):
             sampled, growths, last, first = (each.table[:, member] for each in tables)
             *_, energy_error, has_paused, ends_on_a_kink, energy = last
@@ -180,14 +186,16 @@ def settled(
 
     The last follower gives the verdict.
     """
-    histories, settle_time = _each(followers, values), math.nan
+    histories = _each(followers, values)
+    settle_time = math.nan
     if histories[0].collapsed:
         again = _each(followers, histories[0].end)
         if again[0].status[0] == Status.HORIZON and again[0].collapsed < histories[0].collapsed:
             histories = again
     first = histories[-1]
     for _ in range(_MORE_RUNS if may_settle else 0):
-        witness, found = histories[-1], None
+        witness = histories[-1]
+        found = None
         if witness.verdict is not Verdict.REGULAR or witness is first:
             found = _end_of_chaos(histories)
         if found:
@@ -240,7 +248,8 @@ def _end_of_chaos(histories: Sequence[History]) -> tuple[History, History] | Non
 
 def _time_of_the_change(before: History, calm: History) -> float:
     """NaN if the growth before it was too slight to be called chaos."""
-    integration, growth = before.follower.integration, before.growths[0]
+    integration = before.follower.integration
+    growth = before.growths[0]
     sample = end_of_chaos(growth, calm.growths[0, -1] / SAMPLES)
     if not growth[: sample + 1].max() > EXPONENTIAL / 2:
         return math.nan
@@ -251,7 +260,8 @@ def _time_of_the_change(before: History, calm: History) -> float:
 def _on_the_less_stable_side(
     followers: Sequence[Follower], histories: list[History]
 ) -> list[History]:
-    witness, best = histories[-1], []
+    witness = histories[-1]
+    best = []
     start = witness.start if witness.begins_on_a_kink else witness.end
     for follower in followers:
         sided = follower.at_the_kink()

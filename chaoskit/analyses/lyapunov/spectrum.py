@@ -47,12 +47,15 @@ class Spectrum(SeriesAnalysis):
         count: int,
         given: GivenLyapunov,
     ) -> None:
-        self.starts, self.integration = starts, integration
-        self.sampling, self.count = sampling, count
+        self.starts = starts
+        self.integration = integration
+        self.sampling = sampling
+        self.count = count
         check_size(starts.system, max(count, 2))
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
         basis, chosen = chosen_basis(starts.system, given)
-        self.settings, self._is_covariant = starts.settings | options | chosen, given.covariant
+        self.settings = starts.settings | options | chosen
+        self._is_covariant = given.covariant
         names = chosen.get("indicator")
         self._indicators = names and Indicators(starts.system, integration, names, basis)
 
@@ -76,8 +79,11 @@ class Spectrum(SeriesAnalysis):
         return float(8 * (2 * self.count + 8 + vectors) * self.sampling.count)
 
     def compute(self, pool: Pool) -> Result:
-        system, integration, values = self.starts.system, self.integration, self.starts.values()
-        size, generic = len(system.states), generic_basis(system)
+        system = self.starts.system
+        integration = self.integration
+        values = self.starts.values()
+        size = len(system.states)
+        generic = generic_basis(system)
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
         is_pendulum = bool(system.mechanics.barriers)
         basis = np.eye(size) if is_pendulum or self.count == size else generic
@@ -159,19 +165,22 @@ class Spectrum(SeriesAnalysis):
 
     @functools.cached_property
     def _scales(self) -> Scales:
-        system, integration = self.starts.system, self.integration
+        system = self.starts.system
+        integration = self.integration
         return Scales.of(system, self.starts.values(), integration.end / 8, integration.device)
 
     def _covariant_vectors(self, run: History, pool: Pool) -> Arrays:
         """Along the motion that the exponents are of."""
         system = retimed(self.starts.system, TIME + run.start[ELAPSED.value])
-        starts, vectors = replace(self.starts, system=system), generic_basis(system)[: self.count]
+        starts = replace(self.starts, system=system)
+        vectors = generic_basis(system)[: self.count]
         how = self.integration, self.sampling, vectors, pool
         return covariant.covariant_vectors(starts, run.start, *how)
 
     def _indicated(self, pool: Pool, indicators: Indicators) -> tuple[dict[str, Any], list[str]]:
         """Each one's value, and a warning of those that a tighter run does not bear out."""
-        values, integration = self.starts.values(), self.integration
+        values = self.starts.values()
+        integration = self.integration
         cells = CellSolver(self.starts.system, indicators.cell)
         ours, truth = pool.map(
             lambda integrator, progress: cells.answers(values, integrator, progress),
@@ -193,7 +202,8 @@ class Spectrum(SeriesAnalysis):
 
     def _checked(self, run: History, has_drifted: bool) -> tuple[Verdict, list[str]]:
         """The verdict if a tighter run bears it out, and a warning if that run differs."""
-        integration, verdict = self.integration, run.verdict
+        integration = self.integration
+        verdict = run.verdict
         if verdict is Verdict.NO_VERDICT:
             return verdict, []
         if has_drifted:  # which has a warning of its own

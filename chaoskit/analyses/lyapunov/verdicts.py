@@ -34,8 +34,12 @@ _SUSTAINED = math.log(100)  # in the second half of a run: a transient alone is 
 _LATE = math.log(4)  # in the second half of a run, growth in proportion to time is twofold
 
 _ACROSS, _ALONG = symbol("@across"), symbol("@along")
-_TURNS, _PEAK, _EARLY_PEAK = symbol("@turns"), symbol("@peak"), symbol("@early peak")
-_RATE, _GAIN, _LAST_GROWTH = symbol("@rate"), symbol("@gain"), symbol("@last growth")
+_TURNS = symbol("@turns")
+_PEAK = symbol("@peak")
+_EARLY_PEAK = symbol("@early peak")
+_RATE = symbol("@rate")
+_GAIN = symbol("@gain")
+_LAST_GROWTH = symbol("@last growth")
 _HALFWAY, _DIMENSION = symbol("@halfway"), symbol("@dimension")
 
 
@@ -114,7 +118,8 @@ class Witness:
                 [w * x for w, x in zip(scales.weights, unit, strict=True)] for unit in basis[:2]
             ]
             (length,), (parallel, normal) = gram_schmidt(pair)[1]
-            along, across = along * length + across * parallel, across * normal
+            along = along * length + across * parallel
+            across = across * normal
         is_settled = ~is_early & (abs(growth - _HALFWAY) < _SETTLED * abs(_HALFWAY))
         turns = where(is_settled, maximum(_TURNS, _ENOUGH_TURNS), _TURNS)
         late_growth = _PEAK - _EARLY_PEAK

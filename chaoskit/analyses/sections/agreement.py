@@ -28,7 +28,8 @@ class Trace:
 
     @classmethod
     def of(cls, system: System, crossings: Samples, member: int, spans: Floats) -> "Trace":
-        times, coordinates = crossings["crossing_time"][member], []
+        times = crossings["crossing_time"][member]
+        coordinates = []
         exists = np.isfinite(times)
         for name, span in zip(system.states, spans, strict=True):
             values = crossings[name][member][exists]
@@ -57,7 +58,8 @@ class Trace:
 
 def _distance(first: Floats, second: Floats) -> float:
     """How far most points of each set are from the other set: a Hausdorff distance, less strays."""
-    rng, distances = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    distances = []
     for looked_at, others in ((first, second), (second, first)):
         a = rng.permutation(looked_at)[:_LOOKS] - first[0]
         b = rng.permutation(others)[:_MOST_POINTS] - first[0]

@@ -58,7 +58,8 @@ class Bifurcation(Collector):
 
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
-        axis, dims = self._axis, (self._dim,)
+        axis = self._axis
+        dims = (self._dim,)
         per_value = {"status": status_variable(dims, **fall_wording(self.starts.system))}
         if self.lyapunov:
             exponent = self._chart.results["exponent"]
@@ -82,7 +83,8 @@ class Bifurcation(Collector):
         return LyapunovMap(self.starts, self.integration, Span.LONG_TIME, 1, given)
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
-        exponents, existing = np.full(self._axis.size, np.nan), self.starts.existing(values)
+        exponents = np.full(self._axis.size, np.nan)
+        existing = self.starts.existing(values)
         stage = pool.journal.stage(len(existing))
 
         def work(span: range, progress: ProgressCallback) -> None:

@@ -57,7 +57,9 @@ class Collector(SeriesAnalysis):
     members_checked = 16
 
     def __init__(self, starts: Starts, integration: Integration, section: Section) -> None:
-        self.starts, self.integration, self.section = starts, integration, section
+        self.starts = starts
+        self.integration = integration
+        self.section = section
         system = starts.system
         self._recorded = {
             **{s: on_circle(symbol(s)) if s in system.angles else symbol(s) for s in system.states},
@@ -68,7 +70,8 @@ class Collector(SeriesAnalysis):
 
     def crossing_variables(self, members: str) -> dict[str, Variable]:
         """`members` names the first dimension."""
-        system, dims = self.starts.system, (members, "crossing")
+        system = self.starts.system
+        dims = (members, "crossing")
         states, momenta = (
             {name: Variable(dims, name, system.presentation.units.get(name, "1")) for name in names}
             for names in (system.states, system.momenta)
@@ -101,7 +104,8 @@ class Collector(SeriesAnalysis):
         arrays: dict[str, Any] = {name: crossings[name] for name in self._recorded}
         arrays |= {"crossing": np.arange(crossings.table.shape[2]), "status": status}
 
-        counts, total = count_codes(status), np.isfinite(crossings["crossing_time"]).sum()
+        counts = count_codes(status)
+        total = np.isfinite(crossings["crossing_time"]).sum()
         drift, warnings = report_drift(starts.system, values, errors, integration.integrator)
         empty = np.isnan(crossings["crossing_time"]).all(axis=1) & (status == Status.HORIZON)
         if "maxima" in section.settings and empty.any():
@@ -129,9 +133,11 @@ class Collector(SeriesAnalysis):
     @functools.cached_property
     def _watched(self) -> tuple[System, list[Event]]:
         """What is integrated, and its events."""
-        plain, dtype = self.starts.system, self.integration.integrator.precision.dtype
+        plain = self.starts.system
+        dtype = self.integration.integrator.precision.dtype
         system = watching_underflow(watching_energy(without_winding(plain)), plain, dtype)
-        recorded, since = tuple(self._recorded.values()), self.integration.transient
+        recorded = tuple(self._recorded.values())
+        since = self.integration.transient
         return self.section.watching(system, recorded, since)
 
     @functools.cached_property
@@ -147,7 +153,8 @@ class Collector(SeriesAnalysis):
             numbered = self.section.numbered(records)
             found.append(replace(numbered, values=numbered.values.copy()))
 
-        solver, end = self._solver.using(integrator), self.integration.end
+        solver = self._solver.using(integrator)
+        end = self.integration.end
         ends = follow(pool, solver, self.starts, values, end, keep, [LARGEST_ERROR])
         status = as_walk(ends.status)
         crossings = Samples.gathered(list(self._recorded), len(status), found)
@@ -157,7 +164,8 @@ class Collector(SeriesAnalysis):
 
     def _checked(self, pool: Pool, values: Values, run: _Run, only_lasting: bool) -> Summary:
         """How far some members, spread over them all, agree with a much tighter run."""
-        system, integration = self.starts.system, self.integration
+        system = self.starts.system
+        integration = self.integration
         answered = np.flatnonzero(has_answer(run.status))
         if not len(answered):
             return {"trusted_until": math.nan, "checked": 0, "warnings": []}

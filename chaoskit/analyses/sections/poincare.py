@@ -18,7 +18,8 @@ class Poincare(Collector):
     """The points at which each member crosses a section."""
 
     def __init__(self, given: GivenPoincare) -> None:
-        system, starts = given.system, choose_starts(given.system, given, POINCARE_DEFAULTS)
+        system = given.system
+        starts = choose_starts(given.system, given, POINCARE_DEFAULTS)
         integration = choose_integration(given, POINCARE_DEFAULTS)
         section = choose_section(system, starts.some(MEMBERS_FOR_A_PERIOD), given)
         section = section or plane(system, (system.states[0], 0), given.direction)

@@ -60,7 +60,8 @@ class AfterStrikes:
     """The system's own events serve, where `Surface` adds one."""
 
     settings: ClassVar[dict[str, object]] = {}
-    direction, name = ONE, "a guard"
+    direction = ONE
+    name = "a guard"
 
     def watching(
         self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
@@ -125,7 +126,8 @@ def plane(system: System, section: Plane, direction: str | None) -> Section:
         )
     name = one_of([*system.states, *system.momenta], parts[0], "state or momentum")
     check_units(system, name, [parts[1]])
-    level, way = number(parts[1], "--section"), direction or DEFAULT_DIRECTION
+    level = number(parts[1], "--section")
+    way = direction or DEFAULT_DIRECTION
     height = system.momenta.get(name, symbol(name)) - level
     # The sine is zero half a turn away too.
     guard, nearby = (sin(height), cos(height) > 0) if name in system.angles else (height, TRUE)

@@ -53,13 +53,15 @@ class Diagnosis:
 
     def cause(self, values: Values) -> str | None:
         """To follow the word "it". None if this start does not fail."""
-        integration, values = self.integration, self.completed(values)
+        integration = self.integration
+        values = self.completed(values)
         solver = integration.solver(self.extended or self.system, self.events)
         if not (
             status := Status((end := solver.solve(values, integration.end)).status[0])
         ).is_failure:
             return None
-        used, when = integration.integrator, f"at t = {end.time[0]:.6g}"
+        used = integration.integrator
+        when = f"at t = {end.time[0]:.6g}"
         if status is Status.FELL:
             return self._stop(end, when)
         for name in self.system.states:
@@ -84,7 +86,8 @@ class Diagnosis:
         return self._in_the_equations(values, end, when) or self._in_the_steps(values, end, when)
 
     def _in_a_map(self, values: Values, end: Solution) -> str:
-        system, when = self.system, f"after {end.time[0]:,.0f} iterations"
+        system = self.system
+        when = f"after {end.time[0]:,.0f} iterations"
         last = _point(values) | {name: end[name][0] for name in system.states} | {"t": end.time[0]}
         largest = max(system.states, key=lambda name: abs(last[name]))
         if abs(last[largest]) > _ESCAPED * max(1, *(abs(_point(values)[s]) for s in system.states)):
@@ -110,7 +113,8 @@ class Diagnosis:
         return f"was caught on a switch{place} {when}, crossing it ever faster"
 
     def _in_the_equations(self, values: Values, end: Solution, when: str) -> str | None:
-        system, start = self.system, _point(values)
+        system = self.system
+        start = _point(values)
         last = start | {name: end[name][0] for name in system.states} | {"t": end.time[0]}
         if not np.isfinite(list(last.values())).all() and end.last_event[0] >= len(self.events):
             return f"cannot go on {when}: the reset of event {self._number(end)} has no value"
@@ -176,7 +180,8 @@ class Diagnosis:
         return max(growth, key=lambda name: growth[name], default=None)
 
     def _in_the_steps(self, values: Values, end: Solution, when: str) -> str:
-        integration, time = self.integration, float(end.time[0])
+        integration = self.integration
+        time = float(end.time[0])
         last = {name: end[name] for name in self.system.states}
         trial = replace(integration.integrator, max_steps=_TRIAL_STEPS)
         solver = integration.solver(self.system).using(trial)
