@@ -108,9 +108,10 @@ def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict
     size = symbol("@size")
     rates = [program.system.rhs[name] for name in names]
     noise = [ZERO] * len(names)
+    rounded = dict.fromkeys([TIME, *map(symbol, program.system.scales)], ZERO)
     for _ in range(2):
         inherited = {symbol(name): size * error for name, error in zip(names, noise, strict=True)}
-        bounds = rounding_errors(rates, {TIME: ZERO, **inherited})
+        bounds = rounding_errors(rates, rounded | inherited)
         noise = [where(bound < math.inf, bound, 0) for bound in bounds]
     return dict(zip(names, program.evaluate(noise, CLOCK, here, {size: SIZE}), strict=True))
 

@@ -162,7 +162,7 @@ def test_two_angles_are_a_torus():
 def test_titles_name_what_differs_and_only_the_units_that_there_are():
     lorenz = chaoskit.lyapunov(system="lorenz", x="x=0:1", y="y=0:1", grid=2, set={"rho": 35})
     figure = chaoskit.plot(lorenz, size="30x15cm")
-    title = r"Largest Lyapunov exponent over $T$ = 10: lorenz, $\rho$ = 35 (dop853, tol 1e-9)"
+    title = r"Finite-time exponent over $T$ = 10: lorenz, $\rho$ = 35 (dop853, tol 1e-9)"
     assert figure.axes[0].get_title() == title
     assert figure.axes[1].get_ylabel() == "growth rate of one vector"
     assert lorenz.exponent.attrs["units"] == "1/s"  # the result itself is as it was

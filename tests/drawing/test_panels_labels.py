@@ -194,7 +194,7 @@ MAPS = {
         {"error": []},
     ),
     "lyapunov": (
-        "Largest Lyapunov exponent over 10 s, and chaos by SALI over 200 s: double "
+        "Finite-time exponent over 10 s, and chaos by SALI over 200 s: double "
         "(dop853, tol 1e-9)",
         (THETA1, THETA2),
         "growth rate of one vector (1/s)",
@@ -256,7 +256,7 @@ def test_a_figure_names_what_it_shows(name):
         (
             "lyapunov map",
             "exponent",
-            "Largest Lyapunov exponent over 10 s: double (dop853, tol 1e-9)",
+            "Finite-time exponent over 10 s: double (dop853, tol 1e-9)",
         ),
         ("lyapunov map", "verdict", "Chaos by SALI over 200 s: double (dop853, tol 1e-9)"),
     ],

@@ -214,6 +214,15 @@ def test_a_bad_formula_is_refused_before_anything_is_written(cli, tmp_path, opti
     assert not list(tmp_path.iterdir())
 
 
+def test_an_integrand_that_starts_as_two_terms_cancel_is_no_obstacle():
+    arms_level = {"x": "theta1=-pi:0", "y": "theta2=0:pi", "grid": 1, "t_max": 1}
+    usual, tight = (
+        chaoskit.sweep(**arms_level, observe={"a": "integral(tip_x)"}, tol=tol)
+        for tol in (1e-9, 1e-13)
+    )
+    assert tight.a.item() == pytest.approx(usual.a.item(), rel=1e-6)
+
+
 def test_the_stored_command_is_the_same_run(cli):
     ds = chaoskit.sweep(grid=2, t_max=1, observe={"a": "mean(tip_x)"}, until={"b": "t > 0.5"})
     first, *words = shlex.split(ds.attrs["command"])[1:]
