@@ -85,13 +85,15 @@ def test_a_kicked_rotor_has_the_exponents_of_the_standard_map(kick):
         "reset": {"p": f"p + {kick}*sin(a)"},
     }
     rotor = {"equations": {"a": "p", "p": 0}, "start": {"a": 1, "p": 0}, "events": [event]}
-    a, p, vector, growth = 1.0, 0.0, np.array([1.0, 0]), 0
-    for _ in range(1000):
+    ds = chaoskit.lyapunov(system=rotor)
+    a, p, vector, growths = 1.0, 0.0, np.array([1.0, 0]), []
+    for _ in range(round(ds.attrs["measured_from"]) + 1000):
         vector = [[1, 1], [0, 1]] @ np.array([[1, 0], [kick * np.cos(a), 1]]) @ vector
-        growth, vector = growth + np.log(np.hypot(*vector)), vector / np.hypot(*vector)
+        growths.append(np.log(np.hypot(*vector)))
+        vector /= np.hypot(*vector)
         a += (p := p + kick * np.sin(a))
-    exponents = chaoskit.lyapunov(system=rotor).exponents.values
-    assert exponents[0] == pytest.approx(growth / 1000, abs=2e-3 if kick < 1 else 0.12)
+    exponents = ds.exponents.values
+    assert exponents[0] == pytest.approx(np.mean(growths[-1000:]), abs=2e-3 if kick < 1 else 0.12)
     assert exponents.sum() == pytest.approx(0, abs=1e-9)
 
 
