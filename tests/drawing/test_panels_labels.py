@@ -194,8 +194,7 @@ MAPS = {
         {"error": []},
     ),
     "lyapunov": (
-        "Finite-time exponent over 10 s, and chaos by SALI over 200 s: double "
-        "(dop853, tol 1e-9)",
+        "Finite-time exponent over 10 s, and chaos by SALI over 200 s: double (dop853, tol 1e-9)",
         (THETA1, THETA2),
         "growth rate of one vector (1/s)",
         {"exponent": [], "verdict": ["chaotic", "regular", "not yet converged"]},

@@ -22,6 +22,7 @@ from clusters import Cluster
 from helpers import ROOT, flow, snapshot, tiles_done, warnings_allowed
 
 import chaoskit
+from chaoskit.cells.planning import plan
 from chaoskit.engine.gpu import card, cuda, emulator, module
 from chaoskit.engine.gpu.solver import GpuSolver
 from chaoskit.engine.solver import Solver
@@ -132,7 +133,7 @@ def test_lanes_may_pause_after_any_round(gpu, monkeypatch):
 def solvers(**options):
     """Of a flip map: the CPU's, and a GPU's."""
     for device in ("cpu", "cuda"):
-        analysis = chaoskit.analyses.plan("fliptime", grid=2, device=device, **options)
+        analysis = plan("fliptime", grid=2, device=device, **options)
         yield analysis.integration.solver(analysis.starts.system, [])
 
 
@@ -250,7 +251,7 @@ def test_threads_may_run_at_once_and_fill_the_records(in_warps, monkeypatch):
 
 @pytest.mark.slow
 def test_progress_is_told_and_can_stop_a_long_job(gpu):
-    analysis, shares = chaoskit.analyses.plan("energy", grid=2, t_max=1e7, device="cuda"), []
+    analysis, shares = plan("energy", grid=2, t_max=1e7, device="cuda"), []
 
     def stop_soon(share):
         shares.append(share)
@@ -469,7 +470,7 @@ def assembled(kind, **options):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Found) as found:
         patch.setattr(GpuSolver, "_work", catch)
-        analysis = chaoskit.analyses.plan(kind, **options, device="cuda")
+        analysis = plan(kind, **options, device="cuda")
         analysis.solve_cells(np.arange(4), None)
     ptx = cuda.ptx(*found.value.args).rstrip(b"\0").decode()
     Path("drive.ptx").write_text(ptx)

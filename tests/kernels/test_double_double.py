@@ -161,7 +161,7 @@ def test_gbs_shows_order_twenty():
         x, y = (mp.mpf(ends[name][0]) + ends.low_parts[low_name(name)][0] for name in "xy")
         return mp.hypot(x - end * mp.sin(end), y - mp.sin(end) - end * mp.cos(end))
 
-    assert float(mp.log(error(1.5) / error(0.75), 2)) == pytest.approx(20, abs=0.2)
+    assert float(mp.log(error(1) / error(0.5), 2)) == pytest.approx(20, abs=0.2)
 
 
 @pytest.mark.parametrize("case", LONG["states"])

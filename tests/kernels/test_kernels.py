@@ -139,7 +139,8 @@ def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():
 def test_results_are_right_on_a_cpu_without_fused_multiply_add():
     chosen = "test_sine_and_cosine or test_grazing or test_classic_map or test_relative_error"
     chosen += " or test_the_functions_are_right"  # in float32
-    files = [ROOT / "tests" / f"test_{name}.py" for name in ("kernels", "fliptime", "precision")]
+    names = "kernels/test_kernels", "kernels/test_precision", "analyses/fliptime/test_fliptime"
+    files = [ROOT / "tests" / f"{name}.py" for name in names]
     command = "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", chosen
     run = python(*command, *files, NUMBA_CPU_NAME="generic")
     assert run.returncode == 0, run.stdout

@@ -80,6 +80,8 @@ def by_the_engine(ds, cells, integrator=None):
         def _given(self, _):
             return {**self.fixed, x: cells["x"], y: cells["y"]}
 
+        some = analysis.starts.some
+
     analysis.starts = Chosen(**{k: getattr(analysis.starts, k) for k in Starts.__annotations__})
     return analysis.solve_cells(np.arange(len(cells["x"])), lambda _: None)
 
@@ -162,7 +164,7 @@ def test_attractors_that_a_run_found_late_keep_their_numbers():
     options = {"system": "magnetic", "grid": 16}
     ds, analysis = chaoskit.attractors(**options), plan("attractors", **options)
     numbers = ds.attractor.values.ravel()
-    analysis._scout_cells = lambda _: np.flatnonzero(numbers == 1)
+    analysis._slices.sample = lambda _: np.flatnonzero(numbers == 1)
     assert len(analysis.catalogue.sightings) == 1
     analysis.find_again(lambda number: np.flatnonzero(numbers == number))
     found = analysis.solve_cells(np.arange(256), lambda _: None)

@@ -40,11 +40,12 @@ class Bifurcation(Collector):
                 f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH."
             )
         starts = choose_starts(system, given, BIFURCATION_DEFAULTS)
-        section = choose_section(system, starts.some(MEMBERS_FOR_A_PERIOD), given, given.maxima)
+        integration = choose_integration(given, BIFURCATION_DEFAULTS)
+        some = starts.some(MEMBERS_FOR_A_PERIOD)
+        section = choose_section(system, some, given, given.maxima, integration.device)
         if section is None:
             given.refuse_without("--section", "direction")
             section = peaks(system, system.states[0])
-        integration = choose_integration(given, BIFURCATION_DEFAULTS)
         super().__init__(starts, integration, section)
 
         (self._axis,) = starts.axes

@@ -21,7 +21,8 @@ class Poincare(Collector):
         system = given.system
         starts = choose_starts(given.system, given, POINCARE_DEFAULTS)
         integration = choose_integration(given, POINCARE_DEFAULTS)
-        section = choose_section(system, starts.some(MEMBERS_FOR_A_PERIOD), given)
+        some = starts.some(MEMBERS_FOR_A_PERIOD)
+        section = choose_section(system, some, given, device=integration.device)
         section = section or plane(system, (system.states[0], 0), given.direction)
         super().__init__(starts, integration, section)
         self.settings = starts.settings | section.settings | integration.settings

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from chaoskit.cells.drive import Drive, holds_time
 from chaoskit.cells.impacts import COUNT, by_strike, counting
+from chaoskit.cells.scales import Scales
+from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.solver import Records, Solution
 from chaoskit.errors import InputError, one_of, refuse_with
 from chaoskit.model import TIME, Crossing, Event, Schedule, System
@@ -79,7 +81,11 @@ Section = Surface | AfterStrikes
 
 
 def choose_section(
-    system: System, values: Values, given: GivenSection, maxima: str | None = None
+    system: System,
+    values: Values,
+    given: GivenSection,
+    maxima: str | None = None,
+    device: Device = CPU,
 ) -> Section | None:
     """What the options ask for, or else a driven system's period, its strikes, or None.
 
@@ -100,7 +106,7 @@ def choose_section(
     section: Section
     if given.period:
         section = Surface({"period": given.period}, Schedule(0, as_expr(given.period)))
-    elif (period := _driving_period(system, values)) is not None:
+    elif (period := _driving_period(system, values, device)) is not None:
         section = Surface({}, Schedule(0, period))
     elif system.strikes:
         section = AfterStrikes()
@@ -110,11 +116,11 @@ def choose_section(
     return section
 
 
-def _driving_period(system: System, values: Values) -> Expr | None:
+def _driving_period(system: System, values: Values, device: Device) -> Expr | None:
     """None if only impacts feel the drive, as on a shaken table: they are the better section."""
     if not holds_time(list(system.rhs.values())):
         return None
-    return Drive.of(system, values).period
+    return Drive.of(system, values, Scales.of(system, values, device=device)).period
 
 
 def plane(system: System, section: Plane, direction: str | None) -> Section:
