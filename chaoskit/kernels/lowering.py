@@ -4,6 +4,7 @@ Multiply-adds are fused here, by a rule that looks at one node only, and no fast
 LLVM then has no freedom to round differently when the width or the other outputs change.
 """
 
+import hashlib
 import struct
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,7 @@ from chaoskit.kernels.maths import in_primitives
 from chaoskit.kernels.precision import Precision
 from chaoskit.trace.expr import Expr, node
 from chaoskit.trace.graph import Subroutine, rewrite, walk
+from chaoskit.trace.tables import entries
 
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _ARITHMETIC["product"] = "fmul"  # which is never fused
@@ -130,6 +132,7 @@ class _Function:
         self._places |= {name: ("%arguments", row) for row, name in enumerate(arguments)}
         self._registers: dict[Expr, str] = {}
         self._arguments: dict[Subroutine, str] = {}
+        self._tables: dict[bytes, str] = {}
 
     def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
         """Emit the code for `outputs`, and return the nodes that now stand for them."""
@@ -162,8 +165,9 @@ class _Function:
             return self._bitwise(_BITWISE[op], expr)
         match op:
             case "constant":
-                digits = struct.pack(">d", self._precision.nearest(expr.value)).hex()
-                return f"splat ({self._float} 0x{digits})"
+                return f"splat ({self._literal(expr.value)})"
+            case "lookup":
+                return self._lookup(args[0], expr.value)
             case "and" | "or":
                 return self._emit(f"{op} {self._mask} {', '.join(map(self._condition, args))}")
             case "not":
@@ -173,6 +177,40 @@ class _Function:
             case "call":
                 return self._call(expr.value, args)
         raise ValueError(f"'{op}' cannot be compiled.")
+
+    def _literal(self, number: float) -> str:
+        digits = struct.pack(">d", self._precision.nearest(number)).hex()
+        return f"{self._float} 0x{digits}"
+
+    def _lookup(self, index: Expr, table: bytes) -> str:
+        """Reads one lane at a time. An idle lane may hold anything, so each index is clamped."""
+        numbers = entries(table)
+        name = self._table(table)
+        place = self._number(index)
+        first, last = (f"splat ({self._literal(end)})" for end in (0, len(numbers) - 1))
+        for comparison, end in (("ogt", first), ("olt", last)):
+            is_inside = self._emit(f"fcmp {comparison} {self._floats} {place}, {end}")
+            place = self._select(is_inside, place, end)
+        integers = f"<{self._width} x i32>"
+        places = self._emit(f"fptosi {self._floats} {place} to {integers}")
+        found = "poison"
+        for lane in range(self._width):
+            offset = self._emit(f"extractelement {integers} {places}, i32 {lane}")
+            address = self._emit(f"getelementptr {self._float}, ptr {name}, i32 {offset}")
+            entry = self._emit(f"load {self._float}, ptr {address}")
+            found = self._emit(
+                f"insertelement {self._floats} {found}, {self._float} {entry}, i32 {lane}"
+            )
+        return found
+
+    def _table(self, table: bytes) -> str:
+        """Declares a table, and returns its name, which is the same in every function."""
+        if table not in self._tables:
+            name = self._tables[table] = f"@table.{hashlib.sha256(table).hexdigest()[:16]}"
+            items = [self._literal(number) for number in entries(table).tolist()]
+            kind = f"[{len(items)} x {self._float}]"
+            self.declarations.add(f"{name} = internal constant {kind} [{', '.join(items)}]")
+        return self._tables[table]
 
     def _intrinsic(self, name: str, args: Sequence[Expr]) -> str:
         function = f"{self._floats} @llvm.{name}.v{self._width}f{self._precision.bits}"

@@ -10,6 +10,7 @@ from chaoskit.kernels.target import target
 from chaoskit.trace.constants import LOG_2, PI
 from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, maximum, minimum, node, sqrt, where
 from chaoskit.trace.graph import rewrite
+from chaoskit.trace.tables import searched
 
 LARGEST_ANGLE = 1e15
 _NAN = as_expr(math.nan)
@@ -278,6 +279,8 @@ def in_primitives(outputs: Sequence[Expr], precision: Precision) -> list[Expr]:
     def rule(expr: Expr, args: list[Expr]) -> Expr | None:
         if expr.exact is not None:  # so that constants which round alike are one
             return as_expr(expr.value)
+        if expr.op == "rank":
+            return searched(args[0], expr.value)
         return functions[expr.op](*args) if expr.op in functions else None
 
     return rewrite(outputs, rule)

@@ -27,7 +27,7 @@ from chaoskit.trace.expr import (
     sqrt,
     where,
 )
-from chaoskit.trace.graph import rewrite
+from chaoskit.trace.graph import rebuilt, rewrite
 
 _HEADROOM = 2.0**80  # for derivatives, which are larger than the value by the rate of its exponent
 _HIGH_DEGREE = 8
@@ -72,7 +72,7 @@ class _Guards:
     def rewritten(self, expr: Expr, operands: list[Expr]) -> Expr:
         if not operands:
             return expr
-        plain = expr if tuple(operands) == expr.args else apply(expr.op, *operands)
+        plain = rebuilt(expr, operands)
         result, form = self._with_form(expr.op, plain, operands)
         if form is not None:
             self._forms[result] = form

@@ -8,7 +8,7 @@ Kleene's logic, `y > 0 and sqrt(y) > 1` is still false there, and a branch not t
 from collections.abc import Sequence
 
 from chaoskit.trace.expr import FALSE, Expr, apply, is_number, where
-from chaoskit.trace.graph import walk
+from chaoskit.trace.graph import rebuilt, walk
 from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _COMPARISONS = "less", "less_equal"
@@ -41,7 +41,7 @@ def strict(outputs: Sequence[Expr]) -> list[Expr]:
         elif expr.op in ("floor", "round"):  # whose value is held, as a condition's is
             values[expr] = _first_nan(operands[0], apply(expr.op, *operands))
         else:
-            values[expr] = apply(expr.op, *operands)
+            values[expr] = rebuilt(expr, operands)
         if expr in conditions:
             condition, nan = conditions[expr]
             values[expr] = _first_nan(nan, condition)

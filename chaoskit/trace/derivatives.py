@@ -103,6 +103,8 @@ def chain_rule(result: Expr, rates: list[Expr]) -> Expr:
             return where(a, rates[1], rates[2])
         case "round" | "floor" | "below" | "less" | "less_equal" | "and" | "or" | "not":
             return ZERO
+        case "lookup" | "rank":
+            return ZERO
     raise ValueError(f"'{result.op}' has no derivative.")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from chaoskit.trace.expr import ON_NUMBERS, Expr
 from chaoskit.trace.graph import walk
+from chaoskit.trace.tables import TABLE_OPERATIONS, on_a_number
 
 
 def evaluate(outputs: Sequence[Expr], point: Mapping[str, float]) -> dict[Expr, float]:
@@ -17,6 +18,8 @@ def evaluate(outputs: Sequence[Expr], point: Mapping[str, float]) -> dict[Expr, 
             operands = [values[operand] for operand in expr.args]
             if expr.op == "where":
                 values[expr] = operands[1] if operands[0] else operands[2]
+            elif expr.op in TABLE_OPERATIONS:
+                values[expr] = on_a_number(expr.op, operands[0], expr.value)
             elif operands:
                 values[expr] = float(ON_NUMBERS[expr.op](*operands))
             else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
 from chaoskit.trace.expr import Expr, Scalar, apply, as_expr, node, symbol
+from chaoskit.trace.tables import TABLE_OPERATIONS, on_table
 
 Data = TypeVar("Data")
 
@@ -34,15 +35,29 @@ def rewrite(outputs: Sequence[Expr], rule: Callable[[Expr, list[Expr]], Expr | N
     new: dict[Expr, Expr] = {}
     for expr in walk(outputs):
         operands = [new[operand] for operand in expr.args]
-        if (replacement := rule(expr, operands)) is not None:
-            new[expr] = replacement
-        elif tuple(operands) == expr.args:
-            new[expr] = expr
-        elif expr.value is None:
-            new[expr] = apply(expr.op, *operands)
-        else:
-            new[expr] = node(expr.op, *operands, value=expr.value)
+        replacement = rule(expr, operands)
+        new[expr] = rebuilt(expr, operands) if replacement is None else replacement
     return [new[output] for output in outputs]
+
+
+def rebuilt(expr: Expr, operands: Sequence[Expr]) -> Expr:
+    """A node's own operation, on other operands."""
+    if tuple(operands) == expr.args:
+        return expr
+    if expr.value is None:
+        return apply(expr.op, *operands)
+    if expr.op in TABLE_OPERATIONS:
+        return on_table(expr.op, operands[0], expr.value)
+    return node(expr.op, *operands, value=expr.value)
+
+
+def marked(outputs: Iterable[Expr], is_source: Callable[[Expr], bool]) -> set[Expr]:
+    """The nodes of a graph that are sources, or that depend on one."""
+    found: set[Expr] = set()
+    for expr in walk(outputs):
+        if not found.isdisjoint(expr.args) or is_source(expr):
+            found.add(expr)
+    return found
 
 
 def substitute(outputs: Sequence[Expr], replacements: Mapping[Expr, Scalar]) -> list[Expr]:

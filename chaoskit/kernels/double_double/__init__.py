@@ -9,6 +9,7 @@ from chaoskit.kernels.double_double.arithmetic import Pair, choose
 from chaoskit.kernels.double_double.functions import FUNCTIONS
 from chaoskit.trace.expr import ZERO, Expr, apply, node, where
 from chaoskit.trace.graph import Subroutine, argument, walk
+from chaoskit.trace.tables import lookup, searched
 
 
 def _on_truths(op: str) -> Callable[..., Pair]:
@@ -73,6 +74,11 @@ class _Rewriter:
                     places = 2 * expr.value, 2 * expr.value + 1
                     high, low = (node("result", operands[0].high, value=i) for i in places)
                     pair = Pair(high, low)
+                case "lookup":
+                    pair = Pair(lookup(operands[0].high, expr.value))
+                case "rank":
+                    search = searched(expr.args[0], expr.value)
+                    (pair,) = self.pairs([search], known, may_be_infinite)
                 case op:
                     pair = _RULES[op](*operands)
             known[expr] = pair
