@@ -9,7 +9,7 @@ import warnings
 
 import numpy as np
 import peers
-from speed import Row, Timed, race, timed
+from racing import Row, Timed, race, timed
 
 import chaoskit
 from chaoskit import systems

@@ -5,11 +5,10 @@ It needs what speed.py needs, and takes about three minutes.
 
 import numpy as np
 import peers
-from speed import Row, ours, race, timed
+from racing import GRID, Row, ours, print_table, race, timed
 
 from chaoskit.cells.planning import plan
 
-GRID = 128
 OUTSIDE = "x^2 + y^2 > 4"
 EXITS = {"up": f"{OUTSIDE} and y > 0", "left": f"{OUTSIDE} and x < 0", "right": OUTSIDE}
 ESCAPE = {"system": "henon-heiles", "set": {"energy": 0.25}, "t_max": 200, "until": EXITS}
@@ -75,7 +74,11 @@ def basin_row() -> Row:
     return "Duffing's basins", mine, peer, f"{theirs / own:.1f}× as fast"
 
 
+MEASURES = {
+    "sweep": lambda: [flip_row()],
+    "escape": lambda: [escape_row()],
+    "duffing": lambda: [basin_row()],
+}
+
 if __name__ == "__main__":
-    print("| Work | chaoskit | Against | Ratio |\n|---|---|---|---|")
-    for measure in (flip_row, escape_row, basin_row):
-        print(f"| {' | '.join(measure())} |", flush=True)
+    print_table(__doc__, MEASURES)

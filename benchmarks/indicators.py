@@ -3,15 +3,22 @@
 It needs what speed.py needs, and takes about five minutes.
 """
 
+import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Callable
 
+import lorenz96
 import numpy as np
 import peers
-from speed import ANGLES, GRID, Row, Timed, compare, ours, race, share_within, timed
+from racing import ANGLES, GRID, Row, Timed, compare, ours, print_table, race, share_within, timed
 
+import chaoskit
 from chaoskit.cells.planning import plan
 
 ITERATIONS, WINDOW = 1000, 0.01
+MOST_SECONDS = 60
 TOLERANCES = [float(f"{10 ** (-k / 4):.1g}") for k in range(28, 52)]
 
 
@@ -49,18 +56,57 @@ def as_right_row(work: str, peer: Callable[..., Timed], array: str, **options: o
         if share_within(own()[0], truth, WINDOW) >= wanted:
             break
     results = race(own, lambda: peer(*ANGLES, tol=1e-8), repeats=4)
-    return compare(f"{work}, `prince9` at {tol:g}", peer.__name__, *results, truth, WINDOW)
+    return compare(f"{work}, `prince9` at {tol:g}", f"`{peer.__name__}`", *results, truth, WINDOW)
 
 
-def pendulum_rows() -> list[Row]:
-    return [
-        as_right_row("Lyapunov map", peers.heyoka_lyapunov, "exponent"),
-        as_right_row("FTLE map", peers.heyoka_ftle, "ftle", indicator="ftle"),
-    ]
+def lyapunov_rows() -> list[Row]:
+    return [as_right_row("Lyapunov map", peers.heyoka_lyapunov, "exponent")]
 
+
+def ftle_rows() -> list[Row]:
+    return [as_right_row("FTLE map", peers.heyoka_ftle, "ftle", indicator="ftle")]
+
+
+def lorenz96_rows() -> list[Row]:
+    """chaoskit's time is the whole command's, by the clock. The peer's is that of its loop."""
+    transient, t_max = 10, 200
+    work = f"Lorenz-96's 40 exponents over {t_max}, the whole command"
+    command = [sys.executable, "-m", "chaoskit", "lyapunov", f"--system={lorenz96.__file__}"]
+    command += [f"--transient={transient}", f"--t-max={t_max}"]
+
+    def whole_command() -> Timed:
+        with tempfile.TemporaryDirectory() as folder:
+            store = f"{folder}/spectrum.zarr"
+            began = time.perf_counter()
+            subprocess.run(
+                [*command, f"--out={store}"],
+                stdout=subprocess.DEVNULL,
+                timeout=MOST_SECONDS,
+                check=True,
+            )
+            seconds = time.perf_counter() - began
+            return chaoskit.open(store)["exponent"].to_numpy(), seconds
+
+    def cell(result: Timed) -> str:
+        spectrum, seconds = result
+        return f"{seconds:.1f} s, λ₁ {spectrum[0]:.2f}, sum {spectrum.sum():.2f}"
+
+    try:
+        own, theirs = race(
+            whole_command, lambda: peers.plain_lorenz96(lorenz96.START, transient, t_max), repeats=3
+        )
+    except subprocess.TimeoutExpired:
+        return [(work, f"not done in {MOST_SECONDS} s", "", "")]
+    peer = f"`plain_lorenz96`: {cell(theirs)}"
+    return [(work, cell(own), peer, f"{own[1] / theirs[1]:.1f}× as long")]
+
+
+MEASURES = {
+    "henon": henon_rows,
+    "lyapunov": lyapunov_rows,
+    "ftle": ftle_rows,
+    "lorenz96": lorenz96_rows,
+}
 
 if __name__ == "__main__":
-    print("| Work | chaoskit | Against | Ratio |\n|---|---|---|---|")
-    for rows in (henon_rows, pendulum_rows):
-        for row in rows():
-            print(f"| {' | '.join(row)} |", flush=True)
+    print_table(__doc__, MEASURES)

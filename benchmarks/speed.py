@@ -1,6 +1,7 @@
 """Times chaoskit and its peers side by side, and prints the table in docs/performance.md.
 
-Run it on an idle machine: `pip install --only-binary heyoka heyoka pin pynamicalsys`, then this.
+Run it on an idle machine: `pip install --only-binary heyoka heyoka pin pynamicalsys py-spy`, then
+this. Arguments choose rows by name.
 """
 
 import compileall
@@ -11,13 +12,27 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
+import odeint_peer
 import peers
 import walker_peer
+from host import host_rows
+from racing import (
+    ANGLES,
+    ROOT,
+    Row,
+    Timed,
+    compare,
+    ours,
+    print_table,
+    race,
+    share_within,
+    skipped,
+    timed,
+)
 
 import chaoskit
 from chaoskit import systems
@@ -26,88 +41,117 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
 from chaoskit.kernels.target import target
-from chaoskit.runs.execute import Execution
 from chaoskit.runs.threads import CPU_COUNT
 from chaoskit.systems.pendulums import undamped
 from chaoskit.trace.expr import symbol
 
-GRID, REPEATS = 128, 12
-ROOT = Path(__file__).parents[1]
 FILE, ARM6 = str(ROOT / "examples/double.toml"), str(ROOT / "tests/reference/robots/arm6.urdf")
 
-Timed = tuple[np.ndarray, float]
-Row = tuple[str, str, str, str]
-
-STARTS = plan("fliptime", grid=GRID).starts.values(np.arange(GRID**2))
-ANGLES = STARTS["theta1"], STARTS["theta2"]
-CAN_FLIP = 2 * np.cos(ANGLES[0]) + np.cos(ANGLES[1]) <= 1
+FLIP_WINDOW, FIXED_STEP_WINDOW, RATE_WINDOW = 1e-3, 0.03, 0.01
+HORIZONS = 10, 25
+ODEINT_TOLERANCES = [float(f"{10 ** (-k / 8):.2g}") for k in range(56, 113)]
 
 
-def ours(kind: str, array: str, **options: object) -> Callable[[], Timed]:
-    analysis = plan(kind, grid=GRID, no_shortcuts=True, **options)
-
-    return lambda: timed(lambda: analysis.solve(STARTS)[array])
-
-
-def race(*runners: Callable[[], Timed], repeats: int = REPEATS) -> list[Timed]:
-    """Each one's best time. They take turns, so that a slow spell falls on all alike."""
-    rounds = [[run() for run in runners] for _ in range(repeats)]
-    return [min(results, key=lambda timed: timed[1]) for results in zip(*rounds, strict=True)]
+@functools.cache
+def true_flips(t_max: float) -> np.ndarray:
+    return peers.heyoka_flips(*ANGLES, tol=1e-16, t_max=t_max)[0]
 
 
-def share_within(values: np.ndarray, truth: np.ndarray, window: float) -> float:
-    with np.errstate(invalid="ignore"):
-        return ((values == truth) | (np.abs(values - truth) <= window))[CAN_FLIP].mean()
+@functools.cache
+def true_rates(t_max: float) -> np.ndarray:
+    return peers.heyoka_lyapunov(*ANGLES, tol=1e-16, t_max=t_max)[0]
 
 
-def compare(
-    work: str, peer: str, own: Timed, theirs: Timed, truth: np.ndarray, window: float
-) -> Row:
-    def cell(timed: Timed) -> str:
-        right = share_within(timed[0], truth, window)
-        return f"{timed[1] / GRID**2 * 1e6:.1f} µs a cell, {right:.2%} right"
-
-    return work, cell(own), f"`{peer}`: {cell(theirs)}", f"{theirs[1] / own[1]:.1f}× as fast"
+def our_flips(**options: object) -> Callable[[], Timed]:
+    return ours("fliptime", "flip_time", **options)
 
 
-def engine_rows() -> list[Row]:
-    truth, _ = peers.heyoka_flips(*ANGLES, tol=1e-16)
-    fixed = race(ours("fliptime", "flip_time", dt=0.02), lambda: peers.plain_numba(*ANGLES))
-    adaptive = race(ours("fliptime", "flip_time"), lambda: peers.heyoka_flips(*ANGLES))
-    true_rates, _ = peers.heyoka_lyapunov(*ANGLES, tol=1e-16)
-    rates = race(ours("lyapunov", "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
-    single = ours("fliptime", "flip_time", dt=0.02, precision="float32")
-    precisions = race(single, ours("fliptime", "flip_time", dt=0.02))
-    ninth = ours("fliptime", "flip_time", integrator="prince9", tol=1e-7)
-    methods = race(ninth, ours("fliptime", "flip_time"))
+def fixed_step_rows() -> list[Row]:
+    results = race(our_flips(dt=0.02), lambda: peers.plain_numba(*ANGLES))
+    work = "flip map, `--dt 0.02`"
+    return [compare(work, "`plain_numba`", *results, true_flips(10), FIXED_STEP_WINDOW)]
+
+
+def float32_rows() -> list[Row]:
+    results = race(our_flips(dt=0.02, precision="float32"), our_flips(dt=0.02))
+    work = "flip map, `--dt 0.02 --precision float32`"
+    return [compare(work, "`float64`", *results, true_flips(10), FIXED_STEP_WINDOW)]
+
+
+def flip_rows() -> list[Row]:
+    results = race(our_flips(), lambda: peers.heyoka_flips(*ANGLES))
+    work = "flip map, default method"
+    return [compare(work, "`heyoka_flips`", *results, true_flips(10), FLIP_WINDOW)]
+
+
+def odeint_rows() -> list[Row]:
+    try:
+        odeint_peer.compiled()
+    except odeint_peer.MissingToolError as error:
+        return [skipped("flip map, against Boost's odeint", error)]
+    return [odeint_row(t_max) for t_max in HORIZONS]
+
+
+def odeint_row(t_max: float) -> Row:
+    """odeint gets the loosest tolerance at which it is as often right as the default."""
+    own = our_flips(t_max=t_max)
+    truth = true_flips(t_max)
+    wanted = share_within(own()[0], truth, FLIP_WINDOW)
+    for tol in ODEINT_TOLERANCES:
+        peer = functools.partial(odeint_peer.odeint_flips, *ANGLES, tol, t_max)
+        if share_within(peer()[0], truth, FLIP_WINDOW) >= wanted:
+            break
+    work = f"flip map to {t_max:g} s"
+    return compare(work, f"`odeint_flips` at {tol:g}", *race(own, peer), truth, FLIP_WINDOW)
+
+
+def prince9_rows() -> list[Row]:
+    """Against the default method, and at the loosest tolerance that gets 99.9% right."""
+    truth = true_flips(10)
+    methods = race(our_flips(integrator="prince9", tol=1e-7), our_flips())
     for tol in (3e-6, 2e-6, 1e-6, 7e-7, 5e-7, 3e-7, 1e-7):
-        loosest = ours("fliptime", "flip_time", integrator="prince9", tol=tol)
-        if share_within(loosest()[0], truth, 1e-3) >= 0.999:
+        loosest = our_flips(integrator="prince9", tol=tol)
+        if share_within(loosest()[0], truth, FLIP_WINDOW) >= 0.999:
             break
     best = race(loosest, lambda: peers.heyoka_flips(*ANGLES))
     return [
-        compare("flip map, `--dt 0.02`", "plain_numba", *fixed, truth, 0.03),
-        compare("the same, `--precision float32`", "float64", *precisions, truth, 0.03),
-        compare("flip map, default method", "heyoka_flips", *adaptive, truth, 1e-3),
-        compare("the same, `prince9` at 1e-7", "dop853", *methods, truth, 1e-3),
-        compare(f"the same, `prince9` at {tol:g}", "heyoka_flips", *best, truth, 1e-3),
-        compare("Lyapunov map", "heyoka_lyapunov", *rates, true_rates, 0.01),
+        compare("flip map, `prince9` at 1e-7", "`dop853`", *methods, truth, FLIP_WINDOW),
+        compare(f"flip map, `prince9` at {tol:g}", "`heyoka_flips`", *best, truth, FLIP_WINDOW),
     ]
+
+
+def lyapunov_rows() -> list[Row]:
+    results = race(ours("lyapunov", "exponent"), lambda: peers.heyoka_lyapunov(*ANGLES))
+    return [compare("Lyapunov map", "`heyoka_lyapunov`", *results, true_rates(10), RATE_WINDOW)]
 
 
 def file_rows() -> list[Row]:
-    (_, built_in), (_, from_file) = race(
-        ours("fliptime", "flip_time"), ours("fliptime", "flip_time", system=FILE)
-    )
-    own, peer = (f"{seconds / GRID**2 * 1e6:.1f} µs a cell" for seconds in (from_file, built_in))
-    return [
-        (
-            "flip map of `examples/double.toml`",
-            own,
-            f"`double`: {peer}",
-            f"{built_in / from_file:.0%} of its speed",
-        )
-    ]
+    from_file, built_in = race(our_flips(system=FILE), our_flips())
+    work = "flip map of `examples/double.toml`"
+    *cells, _ = compare(work, "`double`", from_file, built_in, true_flips(10), FLIP_WINDOW)
+    return [(*cells, f"{built_in[1] / from_file[1]:.0%} of its speed")]
+
+
+def accuracy_rows() -> list[Row]:
+    """How often the default options are right. Nothing is timed, so the machine may be busy."""
+
+    def right(result: Timed, truth: np.ndarray, window: float) -> str:
+        return f"{share_within(result[0], truth, window):.3%} right"
+
+    rows = []
+    for t_max in HORIZONS:
+        truth = true_flips(t_max)
+        theirs = right(peers.heyoka_flips(*ANGLES, t_max=t_max), truth, FLIP_WINDOW)
+        for name, system in (("double", "double"), ("examples/double.toml", FILE)):
+            own = right(our_flips(system=system, t_max=t_max)(), truth, FLIP_WINDOW)
+            work = f"flip map of `{name}` to {t_max:g} s"
+            rows.append((work, own, f"`heyoka_flips`: {theirs}", ""))
+
+        truth = true_rates(t_max)
+        own = right(ours("lyapunov", "exponent", t_max=t_max)(), truth, RATE_WINDOW)
+        theirs = right(peers.heyoka_lyapunov(*ANGLES, t_max=t_max), truth, RATE_WINDOW)
+        rows.append((f"Lyapunov map to {t_max:g} s", own, f"`heyoka_lyapunov`: {theirs}", ""))
+    return rows
 
 
 def spectrum_rows() -> list[Row]:
@@ -128,11 +172,6 @@ def spectrum_rows() -> list[Row]:
     )
     work = "Lorenz spectra, RK4 at 0.01 for 200"
     return [(work, own, f"pynamicalsys: {peer}", f"{times[1] / times[0]:.0f}× as fast")]
-
-
-def timed(function: Callable[..., np.ndarray], *args: object) -> Timed:
-    began = time.process_time()
-    return function(*args), time.process_time() - began
 
 
 def robot_rows() -> list[Row]:
@@ -214,7 +253,7 @@ def arithmetic_in(kernel: Kernel) -> int:
 def peak_rows() -> list[Row]:
     """The RK4 kernel's arithmetic instructions, against chains of nothing but multiply-adds."""
     analysis, lanes, calls = plan("fliptime", dt=0.02), target().register_lanes, 200_000
-    solver = analysis._flips._solver(analysis.integration.integrator, is_sampled=False)
+    solver = analysis._flips._watch(analysis.integration.integrator)._solver
     step, _ = solver.kernels(width := solver.width_for(calls))
     chain = first = symbol("x")
     for _ in range(100):
@@ -235,39 +274,6 @@ def peak_rows() -> list[Row]:
         (work, f"{1e-9 / own:.1f} billion a second", limit, f"{best / own:.0%} of it")
         for work, (_, own) in zip(works, owns, strict=True)
     ]
-
-
-def host_rows() -> list[Row]:
-    return [
-        host_row("all but the driver, in `--grid 4096`"),
-        host_row("the same, with `--no-shortcuts`", no_shortcuts=True),
-    ]
-
-
-def host_row(work: str, **options: object) -> Row:
-    """CPU time, less that of a small map, which has the same check."""
-    drive, driving = Solver._work, []
-
-    def clocked(*args: object) -> Iterator[object]:
-        began = time.thread_time()
-        yield from drive(*args)
-        driving.append(time.thread_time() - began)
-
-    def run(grid: int) -> np.ndarray:
-        driving.clear()
-        with tempfile.TemporaryDirectory() as folder, mock.patch.object(Solver, "_work", clocked):
-            began = time.process_time()
-            Execution(out=f"{folder}/map.zarr").run(plan("fliptime", grid=grid, **options))
-            return np.array([time.process_time() - began - sum(driving), sum(driving)])
-
-    run(64)
-    rest, solving = (run(4096) - run(64)) / 4096**2 * 1e9
-    return (
-        work,
-        f"{rest:.0f} ns a cell",
-        f"the driver: {solving:,.0f} ns",
-        f"{rest / solving:.1%} of it",
-    )
 
 
 def cores_rows() -> list[Row]:
@@ -339,10 +345,25 @@ def start_up_rows() -> list[Row]:
     ]
 
 
+MEASURES = {
+    "dt": fixed_step_rows,
+    "float32": float32_rows,
+    "flip": flip_rows,
+    "odeint": odeint_rows,
+    "prince9": prince9_rows,
+    "lyapunov": lyapunov_rows,
+    "file": file_rows,
+    "right": accuracy_rows,
+    "peak": peak_rows,
+    "host": lambda: host_rows("all but the driver, in `--grid 4096`"),
+    "host-no-shortcuts": lambda: host_rows("the same, with `--no-shortcuts`", no_shortcuts=True),
+    "cores": cores_rows,
+    "commands": start_up_rows,
+    "lorenz": spectrum_rows,
+    "robots": robot_rows,
+    "walkers": basin_rows,
+    "single": single_rows,
+}
+
 if __name__ == "__main__":
-    print(f"{target().cpu}, {target().register_lanes} float64 lanes a register\n")
-    print("| Work | chaoskit | Against | Ratio |\n|---|---|---|---|")
-    groups = engine_rows, peak_rows, host_rows, cores_rows, start_up_rows, file_rows, spectrum_rows
-    for rows in (*groups, robot_rows, basin_rows, single_rows):
-        for row in rows():
-            print(f"| {' | '.join(row)} |", flush=True)
+    print_table(__doc__, MEASURES)

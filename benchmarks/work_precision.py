@@ -5,7 +5,7 @@ import functools
 import matplotlib.pyplot as plt
 import numpy as np
 import peers
-from speed import ANGLES, CAN_FLIP, GRID, ROOT, ours, race, share_within
+from racing import ANGLES, CAN_FLIP, GRID, ROOT, ours, race, share_within
 
 SCIPY_STRIDE = 67  # it takes every such cell
 
