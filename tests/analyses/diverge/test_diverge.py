@@ -1,8 +1,6 @@
-import tracemalloc
-
 import numpy as np
 import pytest
-from helpers import start, warnings_allowed
+from helpers import python, start, warnings_allowed
 
 import chaoskit
 from chaoskit import ChaoskitWarning
@@ -101,16 +99,32 @@ def test_an_ensemble_depends_on_its_seed_and_not_on_its_workers():
     assert not one.separation.equals(other.separation)
 
 
-def test_an_ensembles_memory_does_not_grow_with_its_pairs():
-    def peak(pairs):
-        tracemalloc.start()
-        chaoskit.diverge(ensemble=pairs, t_max=0.2, dt=0.01, workers=1)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+# Both sizes get full batches, and reports come when the buffer is full and not by the clock.
+PEAKS = """
+import tracemalloc
+import chaoskit
+from chaoskit.cells import trajectories
+from chaoskit.engine import solver
 
-    peak(100)
-    assert peak(100_000) < 1.2 * peak(5000)
+trajectories._BATCHES = 4
+solver.next_rounds = lambda *_: 10**6
+options = {"t_max": 0.2, "dt": 0.01, "workers": 1}
+chaoskit.diverge(ensemble=4096, **options)
+for pairs in (5000, 100_000):
+    tracemalloc.start()
+    chaoskit.diverge(ensemble=pairs, **options)
+    print(tracemalloc.get_traced_memory()[1])
+    tracemalloc.stop()
+"""
+
+
+@pytest.mark.slow
+def test_an_ensembles_memory_does_not_grow_with_its_pairs():
+    """In a new process, where no table that other tests have filled can happen to be resized."""
+    run = python("-c", PEAKS)
+    assert run.returncode == 0, run.stderr
+    few, many = map(int, run.stdout.split())
+    assert many < 1.2 * few
 
 
 @warnings_allowed
