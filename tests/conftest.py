@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import matplotlib as mpl
 import pytest
-from browser import visit  # noqa: F401 (a fixture)
+from browser import chromium, visit  # noqa: F401 (fixtures)
 from hypothesis import HealthCheck, settings
 
 from chaoskit.cli import main

@@ -7,8 +7,8 @@ import nbclient
 import nbformat
 import numpy as np
 import pytest
-from browser import needs_a_browser
-from helpers import ROOT, flow, start, warnings_allowed
+from browser import Visit, needs_a_browser
+from helpers import ROOT, flow, start, wait_until, warnings_allowed
 from PIL import Image
 
 import chaoskit
@@ -83,7 +83,7 @@ def test_a_line_is_no_map():
     "name", ["fliptime", "fliptime-sealed", "lyapunov-map", "basin", "attractors", "diverge-map"]
 )
 def test_a_released_store_makes_a_page(visit, name):
-    page = visit(written(chaoskit.open(STORES / f"{name}.zarr")))
+    page = visit(written(chaoskit.open(STORES / f"{name}.zarr")), is_small=True)
     assert "agree" in page.wait_for("trust", r"\w") and page.wait_for("outcome", r"\w")
 
 
@@ -175,6 +175,22 @@ def test_a_twin_parts_and_so_does_the_tighter_run(visit, flips):
 
 
 @in_a_browser
+def test_what_is_typed_is_never_overwritten(visit, flips):
+    page = visit(flips)
+    page.page.fill("[name=m2]", "2.5")
+    cells = page.finish()["progress"]
+    page.page.set_viewport_size({"width": 900, "height": 640})
+    wait_until(lambda: page.finish()["progress"] != cells)
+    assert page.page.input_value("[name=m2]") == "2.5"
+
+    page.page.add_init_script("WebAssembly.compile = () => new Promise(() => {})")  # never starts
+    page.page.reload()
+    page.page.focus("#offset")
+    page.page.keyboard.type("1")
+    assert page.page.input_value("#offset") == ""
+
+
+@in_a_browser
 def test_a_bob_is_dragged_and_the_keys_move_the_start(visit, flips):
     page = visit(flips, "#at=0,0", size=(900, 640))
     pivot, elbow, _ = page.dots
@@ -225,10 +241,7 @@ def test_the_view_is_panned_zoomed_and_shared(visit, flips):
     assert again["subtitle"] == "double, m₂ = 2.5"
     for key, text in (("c", again["command"]), ("l", page.page.url)):
         again.page.keyboard.press(key)
-        again.page.wait_for_function(
-            "async (x) => await navigator.clipboard.readText() === x", arg=text
-        )
-        assert again.page.evaluate("navigator.clipboard.readText()") == text
+        wait_until(lambda text=text: again.page.evaluate("navigator.clipboard.readText()") == text)
     again.page.keyboard.press("h")
     again.page.click("#reset")
     assert (again.window == WHOLE).all() and "--set" not in again.command
@@ -336,13 +349,13 @@ def test_what_a_page_cannot_compute_is_said_to_be_stored(visit):
     assert page["subtitle"] == "magnetic" and "anew" in page["remark"]
     assert "friction=0.3" in page.command and not page.page.evaluate("solved.length")
 
-    page = visit("page.html", "#x=-3000:3000&y=1:4&at=2000,0")
+    page = visit("page.html", "#x=-3000:3000&y=1:4&at=2000,0", is_small=True)
     assert "only in this range" in page.wait_for("notice", "range")
     assert page.window == pytest.approx(np.array([[-2, 2], [-1, 2]]))
     assert page.wait_for("trust", "checked") and not page["outcome"]
 
     ds = chaoskit.lyapunov(grid=4, t_max=1, classify=True, classify_time=50)
-    page = visit(written(ds))
+    page = visit(written(ds), is_small=True)
     page.page.select_option("#view", "verdict")
     assert (
         "cannot compute anew" in page.wait_for("trust", "stored") and "--classify" in page.command
@@ -368,11 +381,12 @@ def test_odd_names_lists_and_scales_are_no_trouble(visit, cli):
 @in_a_browser
 def test_a_fall_and_a_blow_up_are_told_as_such(visit):
     walker = chaoskit.basin(system="simplest-walker", grid=4, steps=6)
-    page = visit(written(walker), "#at=0.5,-0.1", reduced_motion="no-preference")
+    page = visit(written(walker), "#at=0.5,-0.1", is_small=True, reduced_motion="no-preference")
     assert page.wait_for("clock", "fell")
     options = {"x": "x=-2:2", "y": "v=-1:1", "grid": 4, "t_max": 20, "dt": 0.25}
     ds = chaoskit.sweep(system="duffing", integrator="euler", **options)
-    page = visit(written(ds), "#at=1,0.5", reduced_motion="no-preference")
+    page = visit(written(ds), "#at=1,0.5", is_small=True, reduced_motion="no-preference")
+    page.page.select_option("#speed", "4")
     assert float(re.search(r"[\d.]+", page.wait_for("horizon", "trusted"))[0]) < 2
     assert page.wait_for("clock", "cannot be followed")
 
@@ -394,7 +408,7 @@ def test_a_notebook_shows_it(visit, monkeypatch):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
     nbclient.NotebookClient(notebook, timeout=200).execute()
     Path("cell.html").write_text(notebook.cells[0].outputs[-1].data["text/html"], encoding="utf-8")
-    frame = visit("cell.html").page.frame_locator("iframe")
-    frame.locator("#closer").click()
-    frame.get_by_text("cells checked agree").wait_for()
-    assert frame.locator("#outcome").text_content() == "flip time: 3.28724 s"
+    page = Visit(visit("cell.html", is_small=True).page.frames[-1])
+    page.page.click("#closer")
+    page.wait_for("trust", "cells checked agree")
+    assert page.wait_for("outcome", "flip") == "flip time: 3.28724 s"

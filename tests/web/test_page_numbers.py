@@ -89,11 +89,12 @@ def by_the_engine(ds, cells, integrator=None):
 @pytest.mark.parametrize("name", MAPS)
 def test_a_pages_cells_are_the_engines(visit, name):
     kind, options = MAPS[name]
-    ds = getattr(chaoskit, kind)(**{"grid": None if "," in options.get("y", "") else 8} | options)
+    has_few_rows = "," in options.get("y", "")
+    ds = getattr(chaoskit, kind)(**{"grid": None if has_few_rows else 8} | options)
     chaoskit.explore(ds, out="page.html")
-    page = visit("page.html")
-    page.page.wait_for_function("() => solved.flatMap((job) => job.data).length > 600")
+    page = visit("page.html", is_small=not has_few_rows)
     cells = page.cells()
+    assert len(cells["x"]) > 600
     truth = by_the_engine(ds, cells)
     arrays = [x for x in cells if x in ds.data_vars]
     assert "status" in arrays and len(arrays) > 1
@@ -113,7 +114,7 @@ def test_a_pages_cells_are_the_engines(visit, name):
 def test_the_check_is_the_engines_tighter_run(visit):
     ds = chaoskit.fliptime(grid=8, dt=0.1, t_max=6)
     chaoskit.explore(ds, out="page.html")
-    page = visit("page.html")
+    page = visit("page.html", is_small=True)
     words = page.wait_for("trust", "checked")
     cells = page.cells(is_check=True)
     truth = by_the_engine(ds, cells, lambda analysis: tighter(analysis.integration))
@@ -142,15 +143,14 @@ def test_a_flip_is_that_of_an_independent_solver(visit):
         events=lambda _, y: y[1] ** 2 - np.pi**2,
     ).t_events[0][0]
     chaoskit.explore(chaoskit.fliptime(grid=8), out="page.html")
-    assert (
-        visit("page.html", "#at=2.2,2.6").wait_for("outcome", "flip") == f"flip time: {flip:.6g} s"
-    )
+    page = visit("page.html", "#at=2.2,2.6", is_small=True)
+    assert page.wait_for("outcome", "flip") == f"flip time: {flip:.6g} s"
 
 
 def test_past_float64_it_says_so_and_a_refined_map_stays_as_it_is(visit):
     ds = chaoskit.open(ROOT / "tests" / "stores" / "format-1" / "fliptime-refined.zarr")
     chaoskit.explore(ds, out="page.html")
-    page = visit("page.html")
+    page = visit("page.html", is_small=True)
     assert "stored map. 100% of its cells" in page.wait_for("trust", "stored")
     assert "--refine" in page.command
     page.page.mouse.move(*page.pixel(0.1, 0.1))

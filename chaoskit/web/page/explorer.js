@@ -50,7 +50,8 @@ export class Explorer {
         this.redraw();
       },
     });
-    new ResizeObserver(() => this.change({})).observe(map);
+    // The fields are left alone: someone may be typing in one.
+    new ResizeObserver(() => this.chart.look(this.state)).observe(map);
   }
 
   /** @param {Partial<State>} changes */

@@ -28,5 +28,10 @@ async function start() {
   explorer.play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
 }
 
+/** Until now they took no input, because starting would have overwritten it. */
+function enableControls() {
+  for (const part of document.querySelectorAll("[inert]")) part.removeAttribute("inert");
+}
+
 self.onunhandledrejection = ({ reason }) => say("trust", `The page has stopped: ${reason}`);
-start();
+start().finally(enableControls);

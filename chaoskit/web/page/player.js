@@ -36,11 +36,13 @@ class Track {
     return this.dropped + this.run.samples.length - 1;
   }
 
-  /** As far towards that sample as there is time for. @param {number} index */
+  /** As far towards that sample as there is time for, and some way even on a busy machine.
+   * @param {number} index */
   reach(index, milliseconds = FRAME) {
     const end = performance.now() + milliseconds;
-    while (this.last < index && !this.status && performance.now() < end) {
+    while (this.last < index && !this.status) {
       this.run.advance(this.segment, ROUNDS, true);
+      if (performance.now() > end) break;
     }
     if (this.run.samples.length > 2 * KEPT) this.dropped += this.run.samples.splice(0, KEPT).length;
   }
