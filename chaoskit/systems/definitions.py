@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +11,24 @@ import numpy as np
 
 from chaoskit.errors import InputError, shortened, unknown
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import TIME, Mechanics, System
+from chaoskit.model import TIME, Crossing, Event, Mechanics, System
 from chaoskit.model.impulses import impulses
 from chaoskit.numerals import Exact, Number, exact_number
 from chaoskit.systems import impacts
-from chaoskit.systems.expressions import CONSTANTS, NAME, formula, normal, parse, parse_as_written
+from chaoskit.systems.expressions import (
+    CONSTANTS,
+    NAME,
+    Budget,
+    formula,
+    formula_or_list,
+    normal,
+    parse,
+    parse_as_written,
+    parse_definition,
+)
 from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
+from chaoskit.systems.numbered import written_out
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, floor, symbol, wrap_angles
@@ -25,6 +36,7 @@ from chaoskit.trace.graph import walk
 
 MOST_STATES = 128
 MOST_OPERATIONS = 20_000
+MOST_OTHER_OPERATIONS = 50_000  # in the energy and the events, with their guards against overflow
 _MOST_DERIVATION = 2_000_000  # a Lagrangian's operations, times its coordinates
 
 _KEYS = (
@@ -58,8 +70,9 @@ def build(given: Mapping[str, Any]) -> System:
     table = "next" if "next" in definition else "equations"
     names = {name: symbol(name) for name in (*states, *parameters)}
     names["t"] = floor(TIME) if table == "next" else TIME
+    budget = Budget()
     for name, text in definition["definitions"].items():
-        names[name] = parse_as_written(text, names, f"definitions.{name}")
+        names[name] = parse_definition(text, names, f"definitions.{name}", budget)
     if is_mechanical:
         (lagrangian,) = strict([parse(definition["lagrangian"], names, "lagrangian")])
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
@@ -67,7 +80,10 @@ def build(given: Mapping[str, Any]) -> System:
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
         system = replace(system, impulses=impulses(system))
     else:
-        rates = [parse_as_written(definition[table][s], names, f"{table}.{s}") for s in states]
+        rates = [
+            parse_as_written(definition[table][state], names, f"{table}.{state}", budget=budget)
+            for state in states
+        ]
         _check_size(rates, MOST_OPERATIONS)
         rhs = dict(zip(states, strict(guarded(rates)), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
@@ -86,7 +102,8 @@ def build(given: Mapping[str, Any]) -> System:
     if is_mechanical and set(angles) == system.mechanics.velocities.keys():
         # Whatever the unit of time, the angles' errors in radians are what limits a step.
         system = replace(system, scales=dict.fromkeys(states, 1.0))
-    events = impacts.build(definition.get("events", []), names, states)
+    events = impacts.build(definition.get("events", []), names, states, budget)
+    _check_size(_other_formulas(system, events), MOST_OTHER_OPERATIONS)
     system = replace(
         system,
         angles=angles,
@@ -134,13 +151,14 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(angles, list | tuple) or not all(isinstance(name, str) for name in angles):
         raise InputError('angles must be a list of names, such as ["theta"].')
 
+    given = written_out(given)
     tidy: dict[str, Any] = {"name": str(given.get("name", "system"))}
-    tidy["angles"] = list(dict.fromkeys(map(normal, angles)))
+    tidy["angles"] = list(dict.fromkeys(map(normal, given.get("angles", []))))
     tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
     readers: dict[str, Callable[[object, str], Number]] = {
         "parameters": _value,
         "start": _value,
-        "definitions": formula,
+        "definitions": formula_or_list,
         "equations": formula,
     }
     if given.get("next"):
@@ -178,6 +196,15 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
     given = [*definition["equations"], *definition.get("next", ())]
     if missing := [state for state in given if state not in start]:
         raise InputError(f"The table [start] gives no value for {missing[0]}.")
+
+
+def _other_formulas(system: System, events: Sequence[Event]) -> list[Expr]:
+    """The energy, and all that the events work out."""
+    formulas = [] if system.mechanics.energy is None else [system.mechanics.energy]
+    for event in events:
+        assert isinstance(event.trigger, Crossing)
+        formulas += [event.trigger.guard, event.enabled, *event.reset.values()]
+    return formulas
 
 
 def _check_size(outputs: list[Expr], most: int) -> None:

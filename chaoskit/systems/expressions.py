@@ -1,17 +1,29 @@
 """Parses a formula into a graph. Only what is listed here exists: no text is ever run as Python."""
 
+import collections
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.systems.functions import FUNCTIONS, INTERNAL, counts, equal, mod, truth
+from chaoskit.systems.functions import (
+    FUNCTIONS,
+    INFINITY,
+    INTERNAL,
+    OVER_AN_INDEX,
+    counts,
+    equal,
+    mod,
+    truth,
+)
+from chaoskit.systems.lists import ON_LISTS, as_list, is_list
 from chaoskit.systems.overflow import guarded
 from chaoskit.trace.expr import PI, ZERO, Expr, as_expr, floor
 
 MOST_NESTING = 64
+MOST_REPEATED = 1_000_000
 UNSUPPORTED = "Noise and delay are not supported"
 
 CONSTANTS = {"pi": PI, "π": PI}
@@ -47,8 +59,8 @@ _MISTAKEN = {"&": "and", "|": "or", "=": "=="}
 
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
-    r"|\*\*|//|[<>=!]=|\S"
+    rf"(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
+    r"|\*\*|//|\.\.|[<>=!]=|\S"
 )
 INVISIBLE = "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{ZERO WIDTH NO-BREAK SPACE}\N{SOFT HYPHEN}"
 _LOOK_ALIKES = str.maketrans("−–×·", "--**", INVISIBLE)
@@ -66,6 +78,22 @@ class _Token(NamedTuple):
     place: int
 
 
+class Budget:
+    """How many more characters sums and numbered keys may come to, once they are written out."""
+
+    def __init__(self) -> None:
+        self._left = MOST_REPEATED
+
+    def spend(self, characters: int) -> None:
+        """Raise if that is too many."""
+        self._left -= characters
+        if self._left < 0:
+            raise InputError(
+                f"Written out, the sums and numbered keys take over {MOST_REPEATED:,} "
+                "characters, which is the most."
+            )
+
+
 def normal(name: str) -> str:
     """`name` in Unicode's form NFC, so that a letter with two encodings has one spelling."""
     return _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), name)
@@ -78,22 +106,71 @@ def formula(value: object, key: str) -> str:
     return str(value)
 
 
-def parse(text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None) -> Expr:
+def formula_or_list(value: object, key: str) -> str:
+    """As `formula`, for a definition, which may be a list of those."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(formula(item, key) for item in value)}]"
+    return formula(value, key)
+
+
+def numbered_name(stem: str, number: int) -> str:
+    """The name that stem[number] stands for. That of x_dot[3] is x3_dot, the velocity of x3."""
+    if stem.endswith("_dot"):
+        return f"{stem.removesuffix('_dot')}{number}_dot"
+    return f"{stem}{number}"
+
+
+def names_in(text: str) -> set[str]:
+    """All the words in a formula."""
+    return {token.text for token in _tokens(_plain(text)) if token.kind == "name"}
+
+
+def with_name_replaced(text: str, name: str, replacement: str) -> str:
+    """A formula with other text wherever it has the word `name`."""
+    return _TOKEN.sub(lambda token: replacement if token[0] == name else token[0], _plain(text))
+
+
+def parse(
+    text: str,
+    names: Mapping[str, Expr],
+    key: str,
+    more: Unary | None = None,
+    budget: Budget | None = None,
+) -> Expr:
     """The graph of a formula in `names`, guarded against overflow.
 
     `key` says in an error which formula this is. `more` has further functions that it may call.
+    Formulas that share a `budget` are limited together.
     """
-    return guarded([parse_as_written(text, names, key, more)])[0]
+    return guarded([parse_as_written(text, names, key, more, budget)])[0]
 
 
 def parse_as_written(
-    text: str, names: Mapping[str, Expr], key: str, more: Unary | None = None
+    text: str,
+    names: Mapping[str, Expr],
+    key: str,
+    more: Unary | None = None,
+    budget: Budget | None = None,
 ) -> Expr:
     """The graph of a formula, with no guard against overflow.
 
     This is for a part of other formulas: only the whole shows whether an overflow is harmless.
     """
-    return _Parser(normal(text).translate(_LOOK_ALIKES), names, key, more or {}).whole()
+    return _Parser(text, names, key, more or {}, budget or Budget()).whole()
+
+
+def parse_definition(text: str, names: Mapping[str, Expr], key: str, budget: Budget) -> Expr:
+    """As `parse_as_written`, but it may be a list too."""
+    return _Parser(text, names, key, {}, budget).whole(may_be_a_list=True)
+
+
+def parse_range(text: str, names: Mapping[str, Expr], key: str, budget: Budget) -> range:
+    """The whole numbers in a text such as 1..N, with both ends."""
+    return _Parser(text, names, key, {}, budget).whole_range()
+
+
+def _plain(text: str) -> str:
+    return normal(text).translate(_LOOK_ALIKES)
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -102,21 +179,45 @@ def _tokens(text: str) -> Iterator[_Token]:
     yield _Token(None, "", len(text))
 
 
+def _loops(tokens: list[_Token]) -> dict[int, int]:
+    """For each bracket that holds `for NAME in`, by its position, the position of that `for`."""
+    loops: dict[int, int] = {}
+    opened = []
+    for position, token in enumerate(tokens):
+        if token.text in ("(", "["):
+            opened.append(position)
+        elif token.text in (")", "]") and opened:
+            opened.pop()
+        elif token.text == "for" and opened and tokens[position + 1].kind == "name":
+            loops.setdefault(opened[-1], position)
+    return loops
+
+
 class _Parser:
     """Parses one formula by precedence climbing."""
 
-    def __init__(self, text: str, names: Mapping[str, Expr], key: str, more: Unary) -> None:
-        self._text = text
+    def __init__(
+        self, text: str, names: Mapping[str, Expr], key: str, more: Unary, budget: Budget
+    ) -> None:
+        self._text = _plain(text)
         self._names = names
         self._key = key
         self._more = more
-        self._rest = _tokens(text)
-        self._next = next(self._rest)
+        self._budget = budget
+        self._tokens = list(_tokens(self._text))
+        self._loops = _loops(self._tokens)
+        self._position = 0
 
-    def whole(self) -> Expr:
-        result = self._operations(0, 0)
+    def whole(self, may_be_a_list: bool = False) -> Expr:
+        is_a_list = may_be_a_list and self._next.text == "["
+        result = self._list(0) if is_a_list else self._operations(0, 0)
         self._expect("")
         return result
+
+    def whole_range(self) -> range:
+        numbers = self._range(0)
+        self._expect("")
+        return numbers
 
     def _operations(self, weakest: int, depth: int) -> Expr:
         """A run of operands joined by operators that bind more tightly than `weakest`."""
@@ -146,6 +247,8 @@ class _Parser:
             return self._finite(as_expr(float(token.text)), token)
         if token.kind == "name":
             self._check_for_noise_or_delay(token)
+            if self._next.text == "[":
+                return self._numbered(token, depth)
             return self._call(token, depth) if self._next.text == "(" else self._name(token)
         if token.text in ("+", "-"):
             operand = self._operations(_SIGN, depth + 1)
@@ -161,41 +264,96 @@ class _Parser:
         """Refuse such terms as randn() or x(t - tau), with an error that names noise and delay."""
         name = token.text
         if name in self._names:
-            if _AT_ANOTHER_TIME.match(self._text, token.place + len(name)):
+            is_delayed = _AT_ANOTHER_TIME.match(self._text, token.place + len(name))
+            if is_delayed and not is_list(self._names[name]):
                 problem = f"{name} has no value at another time. {UNSUPPORTED}"
                 raise self._error(f"{problem}. To multiply, write *", token)
-        elif _NOISE_OR_DELAY.match(self._text, token.place):
+        elif self._next.text != "[" and _NOISE_OR_DELAY.match(self._text, token.place):
             raise self._error(f"{name[:40]} is unknown. {UNSUPPORTED}", token)
 
     def _name(self, token: _Token) -> Expr:
         if token.text in self._names:
+            if is_list(self._names[token.text]):
+                raise self._error(f"{token.text} is a list: pick one, as in {token.text}[0]", token)
             return self._names[token.text]
+        if token.text == INFINITY:
+            return as_expr(math.inf)
         if token.text in CONSTANTS:
             return CONSTANTS[token.text]
         if token.text in FUNCTIONS or token.text in self._more:
             raise self._error(f"{token.text} needs brackets, as in {token.text}(x)", token)
         raise self._error(str(unknown("name", token.text[:40], [*self._names, "pi"])), token)
 
+    def _numbered(self, stem: _Token, depth: int) -> Expr:
+        """The value of x[3], which is an item of the list x, or else x3."""
+        self._take()
+        number = self._whole_number(depth)
+        self._expect("]")
+        if stem.text in self._names and is_list(items := self._names[stem.text]):
+            if not 0 <= number < len(items.args):
+                problem = f"{stem.text} has the items 0 to {len(items.args) - 1}, and no {number}"
+                raise self._error(problem, stem)
+            return items.args[number]
+        name = numbered_name(stem.text, number)
+        if name not in self._names:
+            problem = f"there is no {name[:40]}. To go round a ring, write x[(i + 1) % N]"
+            raise self._error(problem, stem)
+        return self._name(stem._replace(text=name))
+
+    def _whole_number(self, depth: int) -> int:
+        first = self._next
+        value = self._operations(0, depth + 1)
+        if value.op != "constant" or value.value % 1 != 0:
+            problem = "an index must be a whole number, which may be a definition but no parameter"
+            raise self._error(problem, first)
+        return int(value.value)
+
+    def _range(self, depth: int) -> range:
+        first = self._whole_number(depth)
+        if self._next.text != "..":
+            raise self._error("a range is written as 1..9, and has both ends", self._next)
+        self._take()
+        last = self._whole_number(depth)
+        self._budget.spend(max(last - first, 0))
+        return range(first, last + 1)
+
+    def _list(self, depth: int) -> Expr:
+        """A list that is written out, or the name of one."""
+        token = self._take()
+        if token.text in self._names and is_list(self._names[token.text]):
+            return self._names[token.text]
+        if token.text != "[":
+            raise self._error("a list is needed, such as [0, 1, 2]", token)
+        items = [self._operations(0, depth + 1)]
+        while self._next.text == ",":
+            self._take()
+            items.append(self._operations(0, depth + 1))
+        self._expect("]")
+        return as_list(items)
+
     def _call(self, token: _Token, depth: int) -> Expr:
-        if token.text in self._names:
-            raise self._error(f"{token.text} is no function: to multiply, write *", token)
+        name = token.text
+        if name in self._names:
+            raise self._error(f"{name} is no function: to multiply, write *", token)
+        if self._position in self._loops:
+            return self._over_an_index(token, depth)
         # No state's name begins with __, so none can hide a function that is spelled so.
-        function = FUNCTIONS.get(token.text.removeprefix("__"), INTERNAL.get(token.text))
-        function = function or self._more.get(token.text)
+        function = FUNCTIONS.get(name.removeprefix("__"), INTERNAL.get(name))
+        function = function or ON_LISTS.get(name) or self._more.get(name)
         if function is None:
-            known = [*FUNCTIONS, *self._more]
-            raise self._error(str(unknown("function", token.text[:40], known)), token)
+            if name in OVER_AN_INDEX:
+                raise self._error(f"write it as in {name}(x[j] for j in 1..9)", token)
+            known = [*FUNCTIONS, "interp", *self._more]
+            raise self._error(str(unknown("function", name[:40], known)), token)
         arguments: list[Expr] = []
         while not arguments or self._next.text == ",":
             self._take()
-            arguments.append(self._operations(0, depth + 1))
+            is_a_list = bool(arguments) and name in ON_LISTS
+            arguments.append(self._list(depth) if is_a_list else self._operations(0, depth + 1))
         self._expect(")")
-        if token.text in self._more and len(arguments) == 1:
-            try:
-                return self._more[token.text](arguments[0])
-            except InputError as error:
-                raise self._error(str(error), token) from None
-        least, most = (1, 1) if function is self._more.get(token.text) else counts(function)
+        if name in self._more and len(arguments) == 1:
+            function = self._more[name]
+        least, most = (1, 1) if function is self._more.get(name) else counts(function)
         if not least <= len(arguments) <= most:
             if most == least:
                 count = f"{least}"
@@ -203,13 +361,72 @@ class _Parser:
                 count = f"{least} or more"
             else:
                 count = f"{least} or {most}"
-            raise self._error(f"{token.text} takes {count}, not {len(arguments)} arguments", token)
+            raise self._error(f"{name} takes {count}, not {len(arguments)} arguments", token)
         self._check_divisor(arguments[-1], token)
-        return self._finite(function(*arguments), token)
+        try:
+            result = function(*arguments)
+        except InputError as error:
+            raise self._error(str(error), token) from None
+        return self._finite(result, token)
+
+    def _over_an_index(self, function: _Token, depth: int) -> Expr:
+        """A call such as sum(x[j] for j in 1..9 if j != 3). Its term is parsed for each number."""
+        if function.text not in OVER_AN_INDEX:
+            raise self._error("only sum, prod, mean, min and max take `for`", function)
+        term = self._position + 1
+        loop = self._loops[self._position]
+        index = self._tokens[loop + 1].text
+        self._position = loop + 2
+        if self._take().text != "in":
+            raise self._error(f"write `for {index} in 1..9`", self._tokens[loop])
+        numbers = self._range(depth)
+        condition = self._position
+        end = self._closing_bracket()
+        self._budget.spend(len(numbers) * (self._tokens[end].place - self._tokens[term].place))
+
+        outer_names: Any = self._names
+        terms = []
+        for number in numbers:
+            self._names = collections.ChainMap({index: as_expr(number)}, outer_names)
+            self._position = condition
+            if self._is_included(depth):
+                self._position = term
+                terms.append(self._operations(0, depth + 1))
+                self._expect("for")
+        self._names = outer_names
+        self._position = end + 1
+        if not terms and function.text not in ("sum", "prod"):
+            raise self._error(f"{function.text} has no terms", function)
+        return self._finite(OVER_AN_INDEX[function.text](terms), function)
+
+    def _closing_bracket(self) -> int:
+        """The position of the bracket that closes what the parser is inside."""
+        depth = 0
+        for position in range(self._position, len(self._tokens)):
+            text = self._tokens[position].text
+            depth += (text == "(") - (text == ")")
+            if depth < 0:
+                return position
+        raise self._error("a ) is missing", self._tokens[-1])
+
+    def _is_included(self, depth: int) -> bool:
+        """Whether the condition after a range holds, if it has one."""
+        holds = True
+        if self._next.text == "if":
+            self._take()
+            holds = bool(self._whole_number(depth))
+        if self._next.text == "for":
+            raise self._error("for two indices, put one sum inside another", self._next)
+        self._expect(")")
+        return holds
+
+    @property
+    def _next(self) -> _Token:
+        return self._tokens[self._position]
 
     def _take(self) -> _Token:
         token = self._next
-        self._next = next(self._rest, token)
+        self._position += bool(token.text)  # the last token is the end, and stays
         return token
 
     def _expect(self, text: str) -> None:
@@ -220,7 +437,7 @@ class _Parser:
             raise self._error(f"write '{_MISTAKEN[token.text]}', not '{token.text}'", token)
         if token.kind or token.text == "(":
             raise self._error("an operator is missing: to multiply, write *", token)
-        problem = f"'{token.text}' is out of place" if token.text else "a ) is missing"
+        problem = f"'{token.text}' is out of place" if token.text else f"a {text} is missing"
         raise self._error(problem, token)
 
     def _check_divisor(self, operand: Expr, token: _Token) -> None:

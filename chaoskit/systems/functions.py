@@ -11,6 +11,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from chaoskit.trace.expr import (
+    ONE,
     PI,
     Expr,
     Scalar,
@@ -27,6 +28,7 @@ from chaoskit.trace.expr import (
     sqrt,
     tan,
     tanh,
+    total,
     where,
 )
 
@@ -147,11 +149,31 @@ _SYNONYMS = {
 }
 FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
 
-# What only a traced Python function writes.
+
+def is_smaller(a: Expr, b: Expr) -> Expr:
+    """Whether |a| < |b|. It is no switch to locate."""
+    return below(magnitude(a), magnitude(b))
+
+
+# What only the stored definition of a Python function holds.
+INFINITY = "__infinity"
 INTERNAL: dict[str, Callable[..., Expr]] = {
+    "__and": Expr.__and__,
+    "__or": Expr.__or__,
+    "__not": Expr.__invert__,
+    "__below": below,
     "__is_number": is_number,
-    "__is_smaller": lambda a, b: below(magnitude(a), magnitude(b)),
+    "__is_smaller": is_smaller,
 }
+
+OVER_AN_INDEX: dict[str, Callable[[list[Expr]], Expr]] = {
+    "sum": total,
+    "prod": lambda terms: functools.reduce(Expr.__mul__, terms, ONE),
+    "mean": lambda terms: total(terms) / len(terms),
+    **dict.fromkeys(("min", "minimum"), functools.partial(functools.reduce, _min)),
+    **dict.fromkeys(("max", "maximum"), functools.partial(functools.reduce, _max)),
+}
+"""The functions of many terms, as in sum(x[j] for j in 1..9)."""
 
 # A state, a parameter or a definition may have any other function's name, and then hides it.
 RESERVED = (

@@ -5,7 +5,7 @@ from typing import Any
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.model import Crossing, Event
-from chaoskit.systems.expressions import formula, normal, parse
+from chaoskit.systems.expressions import Budget, formula, normal, parse
 from chaoskit.systems.functions import CONDITIONS
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import TRUE, Expr
@@ -44,7 +44,10 @@ def _tidy(table: Mapping[str, Any], place: str) -> dict[str, Any]:
 
 
 def build(
-    tables: Sequence[Mapping[str, Any]], names: Mapping[str, Expr], states: Sequence[str]
+    tables: Sequence[Mapping[str, Any]],
+    names: Mapping[str, Expr],
+    states: Sequence[str],
+    budget: Budget,
 ) -> tuple[Event, ...]:
     """The events for tables that `tidied` gave. Their formulas may use `names`."""
     events = []
@@ -52,13 +55,15 @@ def build(
         place = f"events.{number}"
         for name in table["reset"].keys() - set(states):
             raise unknown(f"state in {place}.reset", name, states)
-        guard = parse(table["guard"], names, f"{place}.guard")
+        guard = parse(table["guard"], names, f"{place}.guard", budget=budget)
         if guard.op in ("constant", *CONDITIONS):
             raise InputError(f'{place}.guard must pass through zero: write "y", not "y < 0".')
-        resets = [parse(x, names, f"{place}.reset.{s}") for s, x in table["reset"].items()]
+        resets = [
+            parse(x, names, f"{place}.reset.{s}", budget=budget) for s, x in table["reset"].items()
+        ]
         enabled = TRUE
         if "when" in table:
-            enabled = parse(table["when"], names, f"{place}.when") > 0
+            enabled = parse(table["when"], names, f"{place}.when", budget=budget) > 0
         events.append(
             Event(
                 Crossing(guard, table["direction"]),

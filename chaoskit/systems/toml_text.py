@@ -77,6 +77,8 @@ def _hint(text: str, message: str) -> str:
         character = text.split("\n")[line - 1][column - 1 : column]
     if character and character in "“”„‘’«»":
         return f' Write a straight quote, ", in place of {character}.'
+    if character == "[" and message.startswith("Expected '='"):
+        return ' A numbered key needs quotes, as in "x[i in 0..9]".'
     if character == "," and message.startswith("Expected newline"):
         return " Decimals take a point, and no line ends in a comma."
     if not character.isascii() and not character.isalnum():

@@ -1,7 +1,7 @@
 """Systems from plain Python functions.
 
-A function is called on stand-ins that write down what is done to them. The result is a definition
-like a system file's, so it is stored, and sent to workers, as data and never as code.
+A function is called on stand-ins that build the graph of what is done to them. That is printed as a
+definition like a system file's, so it is stored, and sent to workers, as data and never as code.
 """
 
 import inspect
@@ -15,7 +15,7 @@ from chaoskit.errors import InputError
 from chaoskit.numerals import Number
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.systems.python.calls import Function
-from chaoskit.systems.python.traced import written
+from chaoskit.systems.python.traced import graph_of
 from chaoskit.systems.python.tracer import Request, Tracer, after_time_and_state, traced_definition
 
 
@@ -71,7 +71,7 @@ class System:
         def formulas(tracer: Tracer) -> dict[str, Any]:
             rates = tracer.for_each_state(tracer.call(function), states, "rates")
             if energy:
-                return {"equations": rates, "energy": written(tracer.call(energy))}
+                return {"equations": rates, "energy": graph_of(tracer.call(energy))}
             return {"equations": rates}
 
         request = Request(
@@ -97,7 +97,7 @@ class System:
         request = Request(function, start, states, parameters or {}, angles, events, name)
         system = cls.__new__(cls)
         system._definition = traced_definition(
-            request, lambda tracer: {"lagrangian": written(tracer.call(function))}
+            request, lambda tracer: {"lagrangian": graph_of(tracer.call(function))}
         )
         return system
 

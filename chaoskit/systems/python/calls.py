@@ -36,12 +36,12 @@ class Call:
             return self._invoke({**point, **self.given}.__getitem__, np.array)
 
     def on_stand_ins(self, copier: Copier, tape: Tape) -> Any:
-        """The result of the function's copy for stand-ins, which write their steps on `tape`."""
+        """The result of the function's copy for stand-ins, which note what they do on `tape`."""
 
         def stand_in(name: str) -> Any:
             if name in self.given:
                 return copier(self.given[name])
-            return Traced(name, tape, frozenset([name]))
+            return Traced.named(name, tape)
 
         return self._invoke(stand_in, as_traced_array)
 

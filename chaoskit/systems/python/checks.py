@@ -11,27 +11,25 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.numerals import number
-from chaoskit.systems.expressions import UNSUPPORTED, normal, parse_as_written
+from chaoskit.systems.expressions import UNSUPPORTED, normal
 from chaoskit.systems.python.calls import Call
 from chaoskit.systems.python.purity import borrowed, depends_on
 from chaoskit.systems.python.traced import leaves
 from chaoskit.systems.python.unknowns import Branches
-from chaoskit.trace.expr import symbol
-from chaoskit.trace.graph import substitute
+from chaoskit.trace.evaluation import evaluate
+from chaoskit.trace.expr import Expr
+from chaoskit.trace.graph import symbols_in
 
 
 def check_against_numbers(
-    traces: Mapping[Call, list[str]], definition: Mapping[str, Any], states: Sequence[str]
+    traces: Mapping[Call, list[Expr]], definition: Mapping[str, Any], states: Sequence[str]
 ) -> None:
-    """Raise unless each function gives for numbers what its formulas in `traces` give."""
+    """Raise unless each function gives for numbers what its graphs in `traces` give."""
     point = near_start(definition["start"], definition["parameters"], states)
-    names = {normal(name): symbol(name) for name in point}
-    for name, text in definition["definitions"].items():
-        names[name] = parse_as_written(text, names, name)
-    for call, formulas in traces.items():
-        graphs = [parse_as_written(text, names, "a result") for text in formulas]
-        values = substitute(graphs, {symbol(name): value for name, value in point.items()})
-        traced = np.array([x.value for x in values])
+    point |= {normal(name): value for name, value in point.items()}
+    for call, graphs in traces.items():
+        values = evaluate(graphs, {x.value: point[normal(x.value)] for x in symbols_in(graphs)})
+        traced = np.array([values[graph] for graph in graphs])
         # Python's truth values and numpy's differ under ~ and +, and either may be meant.
         if all(_differ(traced, _on_numbers(call, point, kind)) for kind in (float, np.float64)):
             raise InputError(

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from chaoskit.systems.python.spelling import OPERATORS
+from chaoskit.systems.python.elementwise import OPERATORS
 
 _OPERATORS = *OPERATORS, "matmul"
 # Python looks for these on an object's class, and so passes __getattr__ by.

@@ -19,8 +19,9 @@ from chaoskit.systems.python.callers import Site, instruction_at, is_in_users_co
 from chaoskit.systems.python.holders import Contents, Holder, Opaque, RandomState, Row, Table
 from chaoskit.systems.python.outside import CLOCK, AbandonedCall, Watch
 from chaoskit.systems.python.snapshots import Snapshot
-from chaoskit.systems.python.traced import Tape, holds_traced, leaves, written
+from chaoskit.systems.python.traced import Tape, graph_of, holds_traced, leaves
 from chaoskit.systems.python.unknowns import Branches, Unknown
+from chaoskit.trace.expr import Expr
 
 _MOST_PATHS = 64  # those with the fewest branches taken come first
 
@@ -63,8 +64,8 @@ def borrowed(roots: Roots, branches: Branches) -> Iterator[Snapshot]:
         snapshot.restore()
 
 
-def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tuple[Any, list[str]]:
-    """A traced call's result, and the text of each number in it. Raises if one is unknown."""
+def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tuple[Any, list[Expr]]:
+    """A traced call's result, and the graph of each number in it. Raises if one is unknown."""
     tape.looked_up.clear()
     tape.stored.clear()
     try:
@@ -78,7 +79,7 @@ def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tupl
         if name:
             raise depends_on(name)
     _check_lookups(tape)
-    return result, [written(x) for x in numbers]
+    return result, [graph_of(x) for x in numbers]
 
 
 def _check_lookups(tape: Tape) -> None:
@@ -86,8 +87,8 @@ def _check_lookups(tape: Tape) -> None:
 
     No stand-in is ever found there, and only for such a cache is a miss harmless.
     """
-    for name, inputs in tape.looked_up.items():
-        if name not in tape.stored or inputs != {name}:
+    for key, inputs in tape.looked_up.items():
+        if key not in tape.stored or key.op != "symbol":
             tape.needed_whole |= inputs
             raise InputError(
                 "A system cannot look up a state, a parameter or the time in a dict or a set. Use "
@@ -110,20 +111,18 @@ class Trial:
             if kept := {key for key, value in contents.items() if holds_traced(value)}:
                 self._parts[holder] = kept
 
-    def check(self, calls: Sequence[tuple[Callable[[], Any], list[str]]]) -> None:
+    def check(self, calls: Sequence[tuple[Callable[[], Any], list[Expr]]]) -> None:
         """Raise `Impure` unless each call always gives the formulas that it is paired with."""
-        steps = dict(self._tape.steps)
         known = -1
         while known < self._count_changes():
             known = self._count_changes()
             for call, formulas in calls:
                 self._try_each_path(call, formulas)
-        self._tape.steps = steps
 
     def _count_changes(self) -> int:
         return len(self._wholes) + sum(map(len, self._parts.values()))
 
-    def _try_each_path(self, call: Callable[[], Any], formulas: list[str]) -> None:
+    def _try_each_path(self, call: Callable[[], Any], formulas: list[Expr]) -> None:
         paths: list[frozenset[Site]] = [frozenset()]
         for taken in paths:
             self._try(call, formulas, taken)
@@ -131,7 +130,7 @@ class Trial:
             untried = [path for path in further if path not in paths]
             paths += untried[: _MOST_PATHS - len(paths)]
 
-    def _try(self, call: Callable[[], Any], formulas: list[str], taken: frozenset[Site]) -> None:
+    def _try(self, call: Callable[[], Any], formulas: list[Expr], taken: frozenset[Site]) -> None:
         before = self._with_unknowns()
         self._branches.begin(taken)
         watch = Watch(self._branches, spares_files=True)

@@ -1,14 +1,23 @@
 """The functions of numpy whose own code cannot be traced, written without branches."""
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from chaoskit.errors import InputError
-from chaoskit.systems.python.traced import REPLACEMENTS, apply, as_traced_array, is_traced
+from chaoskit.systems.lists import interpolated
+from chaoskit.systems.python.traced import (
+    REPLACEMENTS,
+    apply,
+    as_traced_array,
+    graph_of,
+    is_traced,
+    traced_call,
+    wrapped,
+)
+from chaoskit.trace.expr import Expr
 
 _Function = Callable[..., Any]
 _LARGEST_DETERMINANT = 6
@@ -79,14 +88,20 @@ def _piecewise(x: Any, condlist: Any, funclist: Sequence[Any]) -> Any:
 
 @_replaces(np.interp)
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    if is_traced(xp) or np.any(np.diff(xp) < 0):
+    if is_traced(xp):
         raise InputError("In a system, np.interp needs points that are constant and increase.")
-    value = fp[0] if left is None else left
-    for (x0, y0), (x1, y1) in itertools.pairwise(zip(xp, fp, strict=True)):
-        if x0 < x1:
-            value = apply("where", x < x0, value, y0 + (x - x0) * ((y1 - y0) / (x1 - x0)))
-    value = apply("where", x >= xp[-1], fp[-1], value)
-    return value if right is None else apply("where", x > xp[-1], right, value)
+    points = [graph_of(point).value for point in xp]
+
+    def broken_line(at: Expr, *values: Expr) -> Expr:
+        return interpolated(at, points, values)
+
+    value = np.frompyfunc(lambda at: traced_call(broken_line, [at, *fp]), 1, 1)(
+        np.asarray(x, object)
+    )
+    value = wrapped(value)
+    if left is not None:
+        value = apply("where", x < points[0], left, value)
+    return value if right is None else apply("where", x > points[-1], right, value)
 
 
 @_replaces(np.count_nonzero)

@@ -1,11 +1,11 @@
-"""Stand-ins for numbers and arrays, which write down what is done to them."""
+"""Stand-ins for numbers and arrays, which build the graph of what is done to them."""
 
 from __future__ import annotations
 
 import functools
 import math
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -13,9 +13,9 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.systems.definitions import MOST_OPERATIONS
-from chaoskit.systems.expressions import parse
 from chaoskit.systems.python.callers import calling_site, is_formatting, is_storing
-from chaoskit.systems.python.spelling import CONDITIONS, NAMES, OPERATORS, formula_of
+from chaoskit.systems.python.elementwise import CONDITIONS, DIVISIONS, ELEMENTWISE, OPERATORS, Graph
+from chaoskit.trace.expr import Expr, as_expr, symbol
 
 # Traced versions of the numpy functions whose own code would branch or convert to float.
 REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -32,17 +32,17 @@ _ARRAY_ATTRIBUTES = "shape", "ndim", "size", "T", "item", "copy", "astype", "cli
 
 @dataclass
 class Tape:
-    """The steps of one trace."""
+    """What one trace has done, beyond the graphs that it gives."""
 
-    steps: dict[str, str] = field(default_factory=dict)
-    """The name of each formula."""
+    results: set[Expr] = field(default_factory=set)
+    """That of each operation so far, so that a loop without end is stopped."""
     numpy_scalars: set[str] = field(default_factory=set)
     """The inputs that the function would otherwise be given as numpy's floats."""
     needed_whole: set[str] = field(default_factory=set)
     """The inputs that an index or a size was worked out from."""
-    looked_up: dict[str, frozenset[str]] = field(default_factory=dict)
+    looked_up: dict[Expr, frozenset[str]] = field(default_factory=dict)
     """The values that the latest call has sought in a dict or a set, each with its inputs."""
-    stored: set[str] = field(default_factory=set)
+    stored: set[Expr] = field(default_factory=set)
     """And those that it has stored something under."""
 
 
@@ -52,12 +52,17 @@ class Traced:
     is_unknown = False
 
     def __init__(
-        self, name: str, tape: Tape, inputs: frozenset[str], is_condition: bool = False
+        self, graph: Expr, tape: Tape, inputs: frozenset[str], is_condition: bool = False
     ) -> None:
-        self.name = name
+        self.graph = graph
         self.tape = tape
         self.inputs = inputs
         self.is_condition = is_condition
+
+    @staticmethod
+    def named(name: str, tape: Tape) -> Traced:
+        """The stand-in for a state, a parameter or the time."""
+        return Traced(symbol(name), tape, frozenset([name]))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         return _ufunc(ufunc, method, operands, options)
@@ -68,7 +73,7 @@ class Traced:
     def __getattr__(self, name: str) -> Any:
         if name in _ARRAY_ATTRIBUTES:
             return getattr(as_traced_array(self), name)
-        if name not in NAMES:
+        if name not in ELEMENTWISE:
             raise AttributeError(name)
         return functools.partial(apply, name, self)  # how numpy treats an array of objects
 
@@ -86,14 +91,14 @@ class Traced:
         return np.round(as_traced_array(self), digits or 0)
 
     def __format__(self, _: str) -> str:
-        return f"<{self.name}>"
+        return "<traced>"
 
     def __hash__(self) -> int:
         site = calling_site()
         if is_storing(site):
-            self.tape.stored.add(self.name)
+            self.tape.stored.add(self.graph)
         else:
-            self.tape.looked_up[self.name] = self.inputs
+            self.tape.looked_up[self.graph] = self.inputs
         return id(self)
 
     def __bool__(self) -> NoReturn:
@@ -228,15 +233,15 @@ def as_floats(value: Any) -> Any:
     return np.array(value.tolist(), float) if isinstance(value, TracedArray) else value
 
 
-def written(value: Any) -> str:
-    """The text that stands for one number, traced or constant, in a formula."""
+def graph_of(value: Any) -> Expr:
+    """The graph of one number, traced or constant."""
     value = _single(value)
     if isinstance(value, Traced):
-        return value.name
+        return value.graph
     if isinstance(value, list | tuple | np.ndarray):
         if _objects(value).size != 1:
             raise InputError(f"A system needs one number where it has {_objects(value).size}.")
-        return written(_objects(value).item())
+        return graph_of(_objects(value).item())
     if value is None:
         raise InputError("A system works with finite numbers, but one was given no value.")
     if isinstance(value, complex | np.complexfloating):
@@ -245,12 +250,12 @@ def written(value: Any) -> str:
         )
     if not isinstance(value, numbers.Real | np.bool_) or not math.isfinite(value):
         raise InputError(f"A system works with finite numbers, not with {value!r}.")
-    return f"({float(value)!r})"
+    return as_expr(float(value))
 
 
 def apply(function: str, *operands: Any) -> Any:
     """The result of the elementwise function that numpy calls `function`, traced if need be."""
-    if function not in NAMES:
+    if function not in ELEMENTWISE:
         raise InputError(f"A system cannot use {function} on a state, a parameter or the time.")
     if any(np.ndim(x) for x in operands if not isinstance(x, Traced)):
         elementwise = np.frompyfunc(functools.partial(apply, function), len(operands), 1)
@@ -259,43 +264,44 @@ def apply(function: str, *operands: Any) -> Any:
     traced = [x for x in operands if isinstance(x, Traced)]
     if not traced:
         return _on_constants(function, operands)
-    if len(traced) == 1:
-        # The zeros of a sparse matrix must not count as operations.
-        constant = next((x for x in operands if not isinstance(x, Traced)), None)
-        if function == "multiply" and constant == 0:
-            return 0.0
-        if function == "add" and constant == 0 and not traced[0].is_condition:
-            return traced[0]
-        if function == "divide" and constant is operands[1] and constant == math.inf:
+    is_known = not any(x.is_unknown for x in traced)
+    if function in DIVISIONS and is_known and not isinstance(operands[1], Traced):
+        if operands[1] == 0:
+            raise InputError("The function divides by zero.")
+        if function == "divide" and operands[1] == math.inf:
             return 0.0  # how people leave a body's pull on itself out
-    return _recorded(function, operands, traced)
+    if function == "multiply" and any(not isinstance(x, Traced) and x == 0 for x in operands):
+        return 0.0  # even of an unknown
+    of_conditions = all(map(_is_condition, operands))
+    if function == "add" and of_conditions and any(x.inputs & x.tape.numpy_scalars for x in traced):
+        function = "logical_or"  # in numpy, True + True is True
+    is_condition = function in CONDITIONS or (function == "multiply" and of_conditions)
+    return traced_call(ELEMENTWISE[function], operands, is_condition)
 
 
-def _recorded(function: str, operands: tuple[Any, ...], traced: list[Traced]) -> Traced:
-    """Write an operation on the tape, and return the stand-in for its result."""
+def traced_call(function: Graph, operands: Sequence[Any], is_condition: bool = False) -> Any:
+    """The stand-in for a function of graphs, or a plain number if its graph is a constant."""
+    traced = [x for x in operands if isinstance(x, Traced)]
     for operand in traced:
         if operand.is_unknown:
             return operand
+    graph = function(*map(graph_of, operands))
+    if graph.op == "constant":
+        return bool(graph.value) if is_condition else graph.value
     tape = traced[0].tape
-    inputs = frozenset[str]().union(*(x.inputs for x in traced))
-    if len(tape.steps) > MOST_OPERATIONS:
+    tape.results.add(graph)
+    if len(tape.results) > MOST_OPERATIONS:
         raise InputError(
             f"The system takes over {MOST_OPERATIONS:,} operations, which is the most."
         )
-    of_conditions = all(map(_is_condition, operands))
-    if function == "add" and of_conditions and inputs & tape.numpy_scalars:
-        function = "logical_or"  # in numpy, True + True is True
-    formula = formula_of(function, [written(x) for x in operands])
-    name = tape.steps.setdefault(formula, f"_{len(tape.steps)}")
-    is_condition = function in CONDITIONS or (function == "multiply" and of_conditions)
-    return Traced(name, tape, inputs, is_condition)
+    inputs = frozenset[str]().union(*(x.inputs for x in traced))
+    return Traced(graph, tape, inputs, is_condition)
 
 
 def _on_constants(function: str, operands: tuple[Any, ...]) -> Any:
     """An operation's value for constants. Infinity is refused only if it reaches a formula."""
     if not hasattr(np, function):
-        formula = formula_of(function, [written(x) for x in operands])
-        return parse(formula, {}, function).value
+        return traced_call(ELEMENTWISE[function], operands)
     with np.errstate(all="ignore"):
         kinds = (int,) if function in {*CONDITIONS, "add", "multiply"} else (int, bool)
         floats = (float(x) if type(x) in kinds else x for x in operands)
@@ -353,8 +359,9 @@ def _function(function: Any, operands: tuple[Any, ...], options: Mapping[str, An
         return wrapped(function(*as_floats(operands), **named))
     if function is np.diff and _is_mask(operands[0]):  # numpy's is then no difference, but !=
         raise InputError("In a system, np.diff takes no conditions: multiply them by 1.0 first.")
-    arrays = (as_traced_array(x) if isinstance(x, Traced) else x for x in operands)
-    return wrapped(function._implementation(*arrays, **options))
+    arrays = tuple(as_traced_array(x) if isinstance(x, Traced) else x for x in operands)
+    # A plain array's own hook runs numpy's code, with no second dispatch to this one.
+    return wrapped(np.empty(0).__array_function__(function, (np.ndarray,), arrays, dict(options)))
 
 
 def _objects(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Calls a system's functions on stand-ins, and gathers what they write into a definition."""
+"""Calls a system's functions on stand-ins, and prints their graphs as a definition."""
 
 import contextlib
 import functools
@@ -14,13 +14,15 @@ from chaoskit.errors import InputError
 from chaoskit.numerals import number
 from chaoskit.systems.definitions import build
 from chaoskit.systems.expressions import UNSUPPORTED
+from chaoskit.systems.printing import printed
 from chaoskit.systems.python import replacements  # noqa: F401 (it registers itself)
 from chaoskit.systems.python.calls import FUNCTION, Call, Function
 from chaoskit.systems.python.checks import check_against_numbers, near_start
 from chaoskit.systems.python.copies import Copier
 from chaoskit.systems.python.purity import Impure, Trial, borrowed, formulas_of, memory_of
-from chaoskit.systems.python.traced import Tape, Traced, written
+from chaoskit.systems.python.traced import Tape, Traced, graph_of
 from chaoskit.systems.python.unknowns import Branches
+from chaoskit.trace.expr import Expr
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Tracer:
         self._copier = Copier(self._branches)
         self._values = {**request.parameters, **(request.args or {})}
         self._restorers = contextlib.ExitStack()
-        self._traces: dict[Call, list[str]] = {}
-        """The formulas that each call gave."""
+        self._traces: dict[Call, list[Expr]] = {}
+        """The graphs that each call gave."""
         self._unfinished: Call | None = None
 
     @property
@@ -112,8 +114,8 @@ class Tracer:
     def _traced(self, call: Call) -> Callable[[], Any]:
         return functools.partial(call.on_stand_ins, self._copier, self._tape)
 
-    def for_each_state(self, values: Any, states: Sequence[str], what: str) -> dict[str, str]:
-        """Each state's formula, from a dict of traced values or a sequence in the same order."""
+    def for_each_state(self, values: Any, states: Sequence[str], what: str) -> dict[str, Expr]:
+        """Each state's graph, from a dict of traced values or a sequence in the same order."""
         if not isinstance(values, Mapping):
             is_several = isinstance(values, tuple | list) or np.ndim(values)
             values = list(values) if is_several else [values]
@@ -122,7 +124,7 @@ class Tracer:
                     f"The function returns {len(values)} {what} for {len(states)} states."
                 )
             values = dict(zip(states, values, strict=True))
-        return {state: written(value) for state, value in values.items()}
+        return {state: graph_of(value) for state, value in values.items()}
 
     def definition(self, write: Callable[["Tracer"], dict[str, Any]]) -> dict[str, Any]:
         """The system's checked definition. `write` traces its functions into tables."""
@@ -130,7 +132,7 @@ class Tracer:
         tables = [request.events] if isinstance(request.events, Mapping) else request.events
         with self._restorers:
             formulas = write(self)
-            events = [self._written(table) for table in tables]
+            events = [self._traced_entry(table) for table in tables]
             self._check_purity()
         name = request.name or getattr(request.function, "__name__", "system").strip("<>")
         given = {
@@ -138,10 +140,8 @@ class Tracer:
             "angles": request.angles,
             "parameters": self._parameters,
             "start": request.start,
-            "definitions": {step: formula for formula, step in self._tape.steps.items()},
-            "events": events,
         }
-        definition = dict(build({**given, **formulas}).definition or {})
+        definition = dict(build(given | printed(formulas | {"events": events})).definition or {})
         if request.takes_vector and not events:  # whose formulas may be text
             taken = {name for call in self._traces for name in (*call.by_position, *call.by_name)}
             for unused in request.parameters.keys() - taken:
@@ -220,15 +220,15 @@ class Tracer:
             return True
         return name in self._constants
 
-    def _written(self, value: Any, key: str = "") -> Any:
-        """An event's table or entry, with each function replaced by the formulas it returns."""
+    def _traced_entry(self, value: Any, key: str = "") -> Any:
+        """An event's table or entry, with each function replaced by the graphs it returns."""
         if callable(value):
             value = self.call(value)
         if isinstance(value, Mapping):
-            return {key: self._written(item, key) for key, item in value.items()}
+            return {key: self._traced_entry(item, key) for key, item in value.items()}
         if key == "reset" and self._request.takes_vector:
             return self.for_each_state(value, self._request.states, "new values")
-        return written(value) if isinstance(value, Traced | np.ndarray) else value
+        return graph_of(value) if isinstance(value, Traced | np.ndarray) else value
 
 
 def after_time_and_state(arguments: list[inspect.Parameter]) -> list[inspect.Parameter]:

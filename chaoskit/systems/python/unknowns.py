@@ -49,6 +49,9 @@ class Unknown(Traced):
         self.inputs = frozenset()
         self.is_condition = False
 
+    def __format__(self, _: str) -> str:
+        return f"<{self.name}>"
+
     def _itself(self, *_: Any, **__: Any) -> Unknown:
         return self
 
