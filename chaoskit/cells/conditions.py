@@ -15,7 +15,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.precision import Precision
 from chaoskit.model import TIME, Crossing, Event, StepEnd, System
 from chaoskit.model.events import CLOCK_EPSILON
-from chaoskit.model.switches import jumps_in, plainly
+from chaoskit.model.surfaces import jumps_in, plainly
 from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, cos, symbol, total, where

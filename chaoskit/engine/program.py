@@ -81,7 +81,8 @@ class Program:
         self.counts = self.allocate(len(events))
         self.results = self.allocate_numbers(size)
         self._recorded = self.allocate(self.most_recorded)
-        guards = [event.trigger.guard for event in events if isinstance(event.trigger, Crossing)]
+        crossings = [event.trigger for event in events if isinstance(event.trigger, Crossing)]
+        guards = [guard for crossing in crossings for guard in crossing.guards]
         self._rates = dict(zip(guards, system.rates(guards), strict=True))
         self.triggers = [t for i, event in enumerate(events) for t in self._watch(i, event)]
         self.actions = [self.lowered(self._trace_action(event))[0] for event in events]
@@ -162,9 +163,13 @@ class Program:
             return Trigger(kind, index, self.allocate(at.TRIGGER_ROWS[kind]), watched)
 
         match event.trigger:
-            case Crossing(guard, direction):
+            case Crossing(direction=direction, guards=guards):
                 signs = {"up": [1], "down": [-1], "both": [1, -1]}[direction]
-                return [new(Kind.CROSSING, s * guard, s * self._rates[guard]) for s in signs]
+                return [
+                    new(Kind.CROSSING, s * guard, s * self._rates[guard])
+                    for guard in guards
+                    for s in signs
+                ]
             case Schedule(first, every):
                 trigger = new(Kind.SCHEDULE)
                 self.constants[trigger.row + at.FIRST] = as_expr(first)

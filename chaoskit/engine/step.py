@@ -24,7 +24,7 @@ from chaoskit.trace.expr import (
     total,
     where,
 )
-from chaoskit.trace.graph import Subroutine, substitute, walk
+from chaoskit.trace.graph import Subroutine, marked, substitute, walk
 from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _BEGINS, _ENDS = CLOCK * TICK, TARGET * TICK
@@ -47,6 +47,7 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     # All at once, since guards may share a large graph.
     everything = [expr for trigger in program.triggers for expr in trigger.watched]
     at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
+    with_edges = marked(everything, lambda part: part.op in PARTIAL_FUNCTIONS)
     for trigger in program.triggers:
         watched = [next(at_end) for _ in trigger.watched]
         if trigger.is_crossing:
@@ -54,7 +55,7 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
             a, a_rate = rows([near, near + 1])
             b, b_rate = watched
             noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
-            if any(part.op in PARTIAL_FUNCTIONS for part in walk(trigger.watched[:1])):
+            if trigger.watched[0] in with_edges:
                 noteworthy |= passes_an_edge(a, b)
             writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
             on_commit |= dict(enumerate(watched, near))

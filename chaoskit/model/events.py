@@ -24,6 +24,11 @@ class Crossing:
     guard: Expr
     direction: Literal["up", "down", "both"] = "up"
 
+    @property
+    def guards(self) -> tuple[Expr, ...]:
+        """Each formula whose crossing sets it off."""
+        return (self.guard,)
+
 
 @dataclass(frozen=True, eq=False)
 class Switch(Crossing):
@@ -31,6 +36,12 @@ class Switch(Crossing):
 
     jumps: Expr = TRUE
     """Whether the right-hand side jumps at a time that depends on the state."""
+    parts: tuple[Expr, ...] = ()
+    """The guards that set it off. Then `guard` has the value of the one that did."""
+
+    @property
+    def guards(self) -> tuple[Expr, ...]:
+        return self.parts
 
 
 @dataclass(frozen=True, eq=False)

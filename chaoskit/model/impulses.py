@@ -7,7 +7,7 @@ seen from the moving surface. That is refraction, or where the step is too high,
 from collections.abc import Iterator
 
 from chaoskit.model.events import EPSILON, Crossing, Event
-from chaoskit.model.switches import jumps_in, plainly
+from chaoskit.model.surfaces import jumps_in, plainly
 from chaoskit.model.system import TIME, System
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import PI, Expr, any_of, minimum, sin, sqrt, symbol, total, where
@@ -35,6 +35,8 @@ def _heights(energy: Expr) -> Iterator[Expr]:
     seen = set()
     jumps = jumps_in(formulas := plainly([energy]))
     for expr in walk(formulas):
+        if expr.op == "floor" and expr.args[0].op == "rank":
+            continue  # a table has only kinks
         if expr in jumps and (sides := frozenset(expr.args)) not in seen:
             seen.add(sides)
             if expr.op in ("floor", "round"):

@@ -9,15 +9,15 @@ from chaoskit.trace.expr import (
     ZERO,
     Expr,
     any_of,
-    apply,
     below,
     magnitude,
     node,
     total,
     where,
 )
-from chaoskit.trace.graph import rewrite, walk
+from chaoskit.trace.graph import rebuilt, rewrite, walk
 from chaoskit.trace.rounding import rounding_errors
+from chaoskit.trace.tables import entries, lookup, rank, table_of
 
 _COMPARISONS = "less", "less_equal"
 _AS_GOOD_AS_ZERO = 1e-11  # of the terms that a value is made of
@@ -27,7 +27,7 @@ _LOST = 1e-280
 def rests_on_a_kink(system: System) -> Expr:
     """Whether the state is at rest, and on the surface of a comparison or of an `abs`."""
     states = dict.fromkeys(system.state_symbols, ZERO)
-    rates = list(system.rhs.values())
+    rates = rewrite(list(system.rhs.values()), _by_its_nearest_point)
     heights = [_height(part.op, part.args) for part in walk(rates) if _is_kink(part)]
     errors = dict(zip(heights, rounding_errors(heights, states), strict=True))
     on_a_kink = any_of(_is_zero(h, error) for h, error in errors.items() if error is not ZERO)
@@ -43,6 +43,7 @@ def one_sided(formulas: Sequence[Expr], direction: Mapping[Expr, Expr]) -> list[
 
     Nothing in them is a switch to locate, so they are only for a state that does not move.
     """
+    formulas = rewrite(formulas, _by_its_nearest_point)
     parts = list(walk(formulas))
     kinks = {part: _height(part.op, part.args) for part in parts if _is_kink(part)}
     bounds = rounding_errors(list(kinks.values()), dict.fromkeys(direction, ZERO))
@@ -69,9 +70,19 @@ def one_sided(formulas: Sequence[Expr], direction: Mapping[Expr, Expr]) -> list[
             else:
                 values[part], slopes[part] = is_above, ZERO
         else:
-            values[part] = apply(part.op, *operands)
+            values[part] = rebuilt(part, operands)
             slopes[part] = _slope(part.op, operands, rates)
     return rewrite([values[formula] for formula in formulas], _unlocated)
+
+
+def _by_its_nearest_point(expr: Expr, operands: list[Expr]) -> Expr | None:
+    """The piece of a table, with the kink that is nearest written as a comparison."""
+    if expr.op != "floor" or operands[0].op != "rank":
+        return None
+    (x,), table = operands[0].args, operands[0].value
+    points = entries(table)
+    nearest = rank(x, table_of((points[:-1] + points[1:]) / 2)) if len(points) > 1 else ZERO
+    return nearest + (x >= lookup(nearest, table))
 
 
 def _unlocated(expr: Expr, operands: list[Expr]) -> Expr | None:

@@ -21,7 +21,7 @@ from chaoskit.trace.expr import (
     symbol,
     where,
 )
-from chaoskit.trace.graph import substitute, symbols_in
+from chaoskit.trace.graph import substitute, symbols_in, walk
 from chaoskit.trace.linalg import solve_unpivoted
 
 _MOST_SURFACES = 32  # they are solved for together. On more, a trajectory that sticks is ended
@@ -33,19 +33,24 @@ class Sliding:
     """`heights` has each surface by its branch, which is -1 while the motion slides on it."""
 
     def __init__(self, rhs: Mapping[Expr, Expr], heights: Mapping[Expr, Expr]) -> None:
-        jumps = {branch: _jump(rhs, branch) for branch in heights}
-        # A surface can hold the motion only if the jump changes how fast its height does.
-        self._pulls = {b: derivative_along([heights[b]], jumps[b])[0] for b in heights}
-        branches = [b for b in heights if self._pulls[b] is not ZERO][:_MOST_SURFACES]
+        jumps, self._pulls = _able_to_hold(rhs, heights)
+        branches = list(jumps)
         self._heights = {b: heights[b] for b in branches}
         self._states = set(rhs)
-        self.released = {x: ZERO for b in branches for x in (_flag(b), _drift(b))}
+        self.owners = {x: b for b in branches for x in (_flag(b), _drift(b))}
+        """The branch that each value in its memory belongs to."""
+        self.released = dict.fromkeys(self.owners, ZERO)
         """Its memory, with no surface holding the motion."""
 
         levels, on = list(self._heights.values()), list(map(self.is_sliding, branches))
         columns = [derivative_along(levels, jumps[b]) for b in branches]
         matrix = [
-            [where(on[j] & on[k], column[j], j == k) for k, column in enumerate(columns)]
+            [
+                ZERO
+                if _are_apart(levels[j], levels[k])
+                else where(on[j] & on[k], column[j], j == k)
+                for k, column in enumerate(columns)
+            ]
             for j in range(len(branches))
         ]
         rates = derivative_along(levels, {**rhs, TIME: 1})
@@ -101,6 +106,47 @@ class Sliding:
 def on_the_surface(memory: Mapping[str, Expr], branches: Iterable[Expr]) -> dict[Expr, Expr]:
     """Each branch that can slide, as a formula should read it: 0 for as long as it does."""
     return {b: where(_flag(b) > 0, 0, b) for b in branches if _flag(b).value in memory}
+
+
+def _able_to_hold(
+    rhs: Mapping[Expr, Expr], heights: Mapping[Expr, Expr]
+) -> tuple[dict[Expr, dict[Expr, Expr]], dict[Expr, Expr]]:
+    """The jump of each surface that can hold the motion, and its pull on the height's rate."""
+    bits = {x: 1 << number for number, x in enumerate([*rhs, *heights])}
+    inputs: dict[Expr, int] = {}  # for each node, the bits of the symbols that it depends on
+    for expr in walk([*rhs.values(), *heights.values()]):
+        inputs[expr] = bits.get(expr, 0)
+        for operand in expr.args:
+            inputs[expr] |= inputs[operand]
+
+    jumps: dict[Expr, dict[Expr, Expr]] = {}
+    pulls = {}
+    for branch, height in heights.items():
+        # Most surfaces are ruled out here, without a pass over the equations.
+        if not any(inputs[height] & bits[x] and inputs[rhs[x]] & bits[branch] for x in rhs):
+            continue
+        jump = _jump(rhs, branch)
+        (pull,) = derivative_along([height], jump)
+        if pull is not ZERO:
+            jumps[branch], pulls[branch] = jump, pull
+        if len(jumps) == _MOST_SURFACES:
+            break
+    return jumps, pulls
+
+
+def _are_apart(first: Expr, second: Expr) -> bool:
+    """Whether two surfaces are different levels of one formula, and so can never both hold."""
+    (formula, level), (other, other_level) = _as_a_level(first), _as_a_level(second)
+    return formula is other and level != other_level
+
+
+def _as_a_level(height: Expr) -> tuple[Expr, float]:
+    """A formula, and the number that it equals on the surface."""
+    if height.op in ("add", "sub"):
+        for constant, formula in (height.args, height.args[::-1]):
+            if constant.op == "constant":
+                return formula, constant.value if height.op == "sub" else -constant.value
+    return height, 0
 
 
 def _jump(rhs: Mapping[Expr, Expr], branch: Expr) -> dict[Expr, Expr]:

@@ -4,100 +4,44 @@ A comparison, `abs` or `floor` holds its branch in the system's memory, so that 
 smooth within every step. The branch changes at a located crossing of its surface.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import replace
+from typing import NamedTuple, cast
 
+from chaoskit.errors import InputError
 from chaoskit.model.events import EPSILON, Crossing, Event, Switch
 from chaoskit.model.sliding import Sliding, on_the_surface
+from chaoskit.model.surfaces import JUMPS, Holder, Surface, defined
 from chaoskit.model.system import TIME, System
-from chaoskit.trace.derivatives import derivative_along, partial
-from chaoskit.trace.expr import (
-    FALSE,
-    ONE,
-    TAU,
-    ZERO,
-    Expr,
-    apply,
-    atan2,
-    floor,
-    symbol,
-    total,
-    where,
-)
-from chaoskit.trace.graph import rewrite, substitute, symbols_in, walk
-from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
+from chaoskit.trace.derivatives import derivative_along
+from chaoskit.trace.expr import FALSE, ONE, TRUE, ZERO, Expr, any_of, below, symbol, where
+from chaoskit.trace.graph import rebuilt, substitute, symbols_in, walk
+from chaoskit.trace.rounding import rounding_errors
 
-_COMPARISONS = "less", "less_equal"
-_JUMPS = *_COMPARISONS, "floor", "round"
+MOST_SWITCHES = 1000
+LAST_SWITCH = symbol("@last switch")
+"""In memory: the number of the surface that was crossed last."""
+
+_DEPARTURES = 3  # how many states in a row can push each other off their surfaces at the start
 
 Changes = dict[Expr, Expr]
 """New values for some symbols, in terms of the old ones."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Surface:
-    height: Expr
-    branch: Expr
-    """In memory: the height's sign, or for stairs its floor."""
-    is_stairs: bool
+class _Exit(NamedTuple):
+    """One way to leave a branch."""
 
-    def branch_at(self, height: Expr) -> Expr:
-        return floor(height) if self.is_stairs else (height > 0) - (height < 0)
+    surface: Surface
+    guard: Expr
+    jumps: Expr
+    changes: Changes
 
 
-class _Holder:
-    """Rewrites `formulas` to read their branches from memory. Inner surfaces are listed first."""
-
-    def __init__(self, system: System, formulas: Sequence[Expr]) -> None:
-        formulas = plainly(formulas)
-        self._variables = {TIME, *system.state_symbols}
-        self._jumps = jumps_in(formulas)
-        self.surfaces: dict[tuple[Expr, bool], _Surface] = {}
-        self.jumping: set[Expr] = set()
-        """The branches at which the formulas jump, and do not only bend."""
-        self.held = rewrite(formulas, self._hold)
-
-    def _hold(self, expr: Expr, args: list[Expr]) -> Expr | None:
-        op = expr.op
-        if op == "sqrt" and args[0].op == "mul" and args[0].args[0] is args[0].args[1]:
-            op = "abs"
-            args = [args[0].args[0]]
-        if op not in (*_JUMPS, "abs", "atan2") or self._variables.isdisjoint(symbols_in(args)):
-            return None
-        a, b = args[0], args[-1]
-        if op == "atan2" and ("sqrt" in (a.op, b.op) or b is ONE):
-            return None  # an inverse sine, cosine or tangent never meets the cut
-        if op in ("floor", "round"):
-            branch = self._branch(a if op == "floor" else a + 0.5, is_stairs=True)
-        else:
-            branch = self._side(a, b if op in _COMPARISONS else ZERO)
-        if expr in self._jumps:
-            self.jumping.update(symbols_in([branch]))
-        match op:
-            case "abs":
-                return where(branch < 0, -a, a)
-            case "atan2":
-                angle = atan2(a, b)
-                return where((b < 0) & (branch * angle < 0), angle + TAU * branch, angle)
-        return apply(op, branch, 0) if op in _COMPARISONS else branch
-
-    def _side(self, a: Expr, b: Expr) -> Expr:
-        """The sign of a - b. However a surface is written, it has one branch."""
-        if b is ZERO and a.op == "sub":
-            a, b = a.args
-        if (b - a, False) in self.surfaces or (a - b).op == "neg":
-            return -self._branch(b - a)
-        return self._branch(a - b)
-
-    def _branch(self, height: Expr, is_stairs: bool = False) -> Expr:
-        new = _Surface(height, symbol(f"@branch{len(self.surfaces)}"), is_stairs)
-        return self.surfaces.setdefault((height, is_stairs), new).branch
-
-
+@functools.lru_cache(maxsize=32)
 def located(system: System) -> System:
-    """`system` with an event for each switch in its equations and guards."""
+    """`system` with an event for the switches in its equations and guards."""
     if system.switches or system.is_discrete:
         return system
     triggers = [event.trigger for event in (*system.events, *system.impulses)]
@@ -105,17 +49,21 @@ def located(system: System) -> System:
     formulas = [*system.rhs.values(), *guards]
     if not system.impulses and not any(map(_may_switch, walk(formulas))):
         return system  # at once, since a robot's graph is large
-    holder = _Holder(system, formulas)
-    held = holder.held
-    jumping = holder.jumping
+    holder = Holder(system, formulas)
     surfaces = list(holder.surfaces.values())
     if not surfaces:
         return replace(system, switches=system.impulses) if system.impulses else system
-    rhs = dict(zip(system.state_symbols, map(_defined, held, system.rhs.values()), strict=True))
-    sliding = Sliding(
-        rhs, {s.branch: s.height for s in surfaces if s.branch in jumping and not s.is_stairs}
-    )
-    held_guards = dict(zip(guards, held[len(rhs) :], strict=True))
+    if len(surfaces) > MOST_SWITCHES:
+        raise InputError(
+            f"The formulas have {len(surfaces):,} switches, and {MOST_SWITCHES:,} is the most. A "
+            "table in interp counts as one."
+        )
+    size = len(system.states)
+    rates = defined(holder.held[:size], formulas[:size])
+    rhs = dict(zip(system.state_symbols, rates, strict=True))
+    jumps = [s for s in surfaces if s.branch in holder.jumping and not s.is_stairs]
+    sliding = Sliding(rhs, {surface.branch: surface.height for surface in jumps})
+    held_guards = dict(zip(guards, holder.held[size:], strict=True))
 
     def located_event(event: Event) -> Event:
         if isinstance(event.trigger, Crossing):
@@ -126,30 +74,22 @@ def located(system: System) -> System:
         changes = {symbol(name): value for name, value in event.reset.items()}
         return replace(event, reset=_named(_settled(changes | sliding.released, surfaces)))
 
-    def switch(trigger: Switch, changes: Changes, surface: _Surface) -> Event:
-        outer = [s for s in surfaces if surface.branch in symbols_in([s.height])]
-        return Event(trigger, reset=_named(_settled(changes, outer)))
-
     first = _settled(sliding.released, surfaces)
-    for surface in surfaces:
-        if surface.branch in jumping - sliding.weights.keys() and not surface.is_stairs:
-            first[surface.branch] = _departure(surface, rhs, first)
+    unheld = [surface for surface in jumps if surface.branch not in sliding.weights]
+    for _ in range(min(len(unheld), _DEPARTURES)):
+        first |= _departures(unheld, rhs, first)
+    exits = list(_exits(system, surfaces, holder.jumping, sliding))
     return replace(
         system,
         rhs=_named(sliding.rhs),
         events=tuple(map(located_event, system.events)),
-        switches=tuple(map(located_event, system.impulses))
-        + tuple(
-            switch(trigger, changes, surface)
-            for surface in surfaces
-            for trigger, changes in _switches(surface, system, surface.branch in jumping, sliding)
-        ),
-        memory={**system.memory, **_named(first)},
+        switches=(*map(located_event, system.impulses), _switching(exits, surfaces, sliding)),
+        memory={**system.memory, **_named(first), LAST_SWITCH.value: ZERO},
     )
 
 
 def _may_switch(expr: Expr) -> bool:
-    return expr.op in (*_JUMPS, "abs", "atan2", "sqrt")
+    return expr.op in (*JUMPS, "abs", "atan2", "sqrt")
 
 
 def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr]]:
@@ -158,7 +98,7 @@ def holding(system: System, formulas: Sequence[Expr]) -> tuple[System, list[Expr
     marked = located(replace(system, events=marks + system.events))
     held = [cast(Crossing, mark.trigger).guard for mark in marked.events[: len(marks)]]
     held = substitute(held, on_the_surface(marked.memory, symbols_in(held)))
-    held = list(map(_defined, held, formulas))
+    held = defined(held, formulas)
     events = marked.events[len(marks) :]
     return replace(marked, events=events), held
 
@@ -171,96 +111,136 @@ def can_stick(system: System, height: Expr) -> bool:
     return bool(on_the_surface(marked.memory, symbols_in(held)))
 
 
-def _switches(
-    surface: _Surface, system: System, jumps: bool, sliding: Sliding
-) -> Iterator[tuple[Switch, Changes]]:
-    height, branch = surface.height, surface.branch
-    # A motion that rests on the surface must not switch with every rounding error.
-    terms = total(abs(x * partial(height, x)) for x in (TIME, *system.state_symbols))
-    slack = 4 * EPSILON * where(terms < math.inf, terms, 0) + 1e-300
-    changes = {branch: surface.branch_at(height)}
-    if surface.is_stairs:
-        for beyond in (height - (branch + 1), branch - height):
-            yield Switch(beyond - slack), changes
-        return
-    # A branch of 0 is for a start on the surface, which may leave it to either side.
-    crosses = abs(branch) > 0
-    guard = where(crosses, -branch * height, abs(height)) - slack
-    if branch in sliding.weights:
-        guard = sliding.guard(branch, guard)
-        changes = sliding.changes(branch, changes)
-        crosses &= ~sliding.is_sliding(branch)
-    yield Switch(guard, jumps=crosses if jumps else FALSE), changes
+def _exits(
+    system: System, surfaces: Sequence[Surface], jumping: set[Expr], sliding: Sliding
+) -> Iterator[_Exit]:
+    variables = dict.fromkeys([TIME, *system.state_symbols], ZERO)
+    errors = rounding_errors([surface.height for surface in surfaces], variables)
+    for surface, error in zip(surfaces, errors, strict=True):
+        height, branch = surface.height, surface.branch
+        # A motion that rests on the surface must not switch with every rounding error.
+        slack = 4 * EPSILON * where(error < math.inf, error, 0) + 1e-300
+        changes = {branch: surface.branch_at(height)}
+        if surface.is_stairs:
+            for beyond in surface.beyond_its_step():
+                yield _Exit(surface, beyond - slack, TRUE, changes)
+            continue
+        # A branch of 0 is for a start on the surface, which may leave it to either side.
+        crosses = abs(branch) > 0
+        guard = where(crosses, -branch * height, abs(height)) - slack
+        if branch in sliding.weights:
+            guard = sliding.guard(branch, guard)
+            changes = sliding.changes(branch, changes)
+            crosses &= ~sliding.is_sliding(branch)
+        yield _Exit(surface, guard, crosses if branch in jumping else FALSE, changes)
 
 
-def _departure(surface: _Surface, rhs: Changes, first: Changes) -> Expr:
-    """Its first branch. From rest on the surface, that is the side that the motion is pushed to.
+def _switching(exits: Sequence[_Exit], surfaces: Sequence[Surface], sliding: Sliding) -> Event:
+    """The one event of all the surfaces. It takes one exit at a time.
+
+    With an event for each, every one would need its own copy of the equations and of the memory.
+    """
+    guards = tuple(each.guard for each in exits)
+    are_taken = _first_past_zero(guards)
+    numbers = {surface: number for number, surface in enumerate(surfaces)}
+    guard, jumps = guards[0], FALSE
+    changes: Changes = {}
+    crossed: dict[Expr, Expr] = {}
+    for (surface, its_guard, its_jumps, its_changes), is_taken in zip(
+        exits, are_taken, strict=True
+    ):
+        guard = where(is_taken, its_guard, guard)
+        jumps |= is_taken & its_jumps
+        crossed[surface.branch] = crossed.get(surface.branch, FALSE) | is_taken
+        for name, value in (its_changes | {LAST_SWITCH: ZERO + numbers[surface]}).items():
+            changes[name] = where(is_taken, value, changes.get(name, name))
+
+    # A surface whose height holds the crossed one's branch is settled anew, as after a reset.
+    are_moved = _moved_by(crossed, surfaces)
+    for name, branch in sliding.owners.items():
+        changes[name] = where(are_moved[branch], 0, changes[name])
+    return Event(
+        Switch(guard, jumps=jumps, parts=guards),
+        reset=_named(_settled(changes, surfaces, are_moved)),
+    )
+
+
+def _first_past_zero(guards: Sequence[Expr]) -> list[Expr]:
+    """For each guard, whether it is the first to have reached zero, or failing that the greatest.
+
+    The driver serves guards in this order too. Rounding may leave the one that it saw just short.
+    """
+    best = ZERO - math.inf
+    are_records = []
+    for guard in guards:
+        capped = where(below(0, guard), 0, guard)
+        are_records.append(below(best, capped) if are_records else TRUE)
+        best = where(below(best, capped), capped, best)
+    is_beaten = FALSE
+    are_taken = []
+    for is_record in reversed(are_records):
+        are_taken.append(is_record & ~is_beaten)
+        is_beaten |= is_record
+    return are_taken[::-1]
+
+
+def _in_order(surfaces: Sequence[Surface]) -> Iterator[Expr]:
+    """The nodes of all the heights, with each branch after its own height."""
+    return walk(part for surface in surfaces for part in (surface.height, surface.branch))
+
+
+def _moved_by(crossed: Mapping[Expr, Expr], surfaces: Sequence[Surface]) -> dict[Expr, Expr]:
+    """For each branch, whether its height depends on one for which `crossed` holds."""
+    heights = {surface.branch: surface.height for surface in surfaces}
+    depends: dict[Expr, Expr] = {}
+    for expr in _in_order(surfaces):
+        if expr in heights:
+            depends[expr] = crossed[expr] | depends[heights[expr]]
+        else:
+            depends[expr] = any_of(dict.fromkeys(depends[operand] for operand in expr.args))
+    return {branch: depends[height] for branch, height in heights.items()}
+
+
+def _settled(
+    changes: Changes, surfaces: Sequence[Surface], only: Mapping[Expr, Expr] | None = None
+) -> Changes:
+    """`changes`, and the branch that each surface is then on, or `only` where that holds for it."""
+    by_branch = {surface.branch: surface for surface in surfaces}
+    new = dict(changes)
+    for expr in _in_order(surfaces):
+        if surface := by_branch.get(expr):
+            settled = surface.branch_at(new[surface.height])
+            new[expr] = where(only[expr], settled, changes[expr]) if only else settled
+        elif expr not in changes:
+            new[expr] = rebuilt(expr, [new[operand] for operand in expr.args])
+    return changes | {branch: new[branch] for branch in by_branch}
+
+
+def _departures(surfaces: Sequence[Surface], rhs: Changes, first: Changes) -> Changes:
+    """Their first branches. From rest on a surface, that is the side that the motion is pushed to.
 
     To wait until the height shows it would lose half the digits.
     """
     motion = {**rhs, TIME: ONE}
-    (rate,) = derivative_along([surface.height], motion)
-    (push,) = derivative_along([rate], motion)
-    rate, on_it = substitute([rate, push], first)
-    side = (on_it > 0) - (on_it < 0)
-    (beyond,) = substitute([push], first | {surface.branch: side})
-    sets_off = (abs(first[surface.branch]) + abs(rate) <= 0) & (side * beyond > 0)
-    return where(sets_off, side, first[surface.branch])
-
-
-def _settled(changes: Changes, surfaces: Sequence[_Surface]) -> Changes:
-    """`changes`, and the branches that these surfaces are then on."""
-    changes = dict(changes)
-    for surface in surfaces:
-        changes[surface.branch] = surface.branch_at(substitute([surface.height], changes)[0])
-    return changes
-
-
-def _defined(held: Expr, written: Expr) -> Expr:
-    """A held branch may have no value past its surface, where a step must go to find it."""
-    if held is written or not any(map(_is_partial, walk([held]))):
-        return held
-    return where(abs(held) < math.inf, held, written)
-
-
-def _is_partial(expr: Expr) -> bool:
-    """As a root is, and a bump such as exp(-1/x)."""
-    if expr.op == "exp":
-        return any(part.op == "div" and part.args[1].args for part in walk(expr.args))
-    return expr.op in PARTIAL_FUNCTIONS
+    rates = derivative_along([surface.height for surface in surfaces], motion)
+    pushes = derivative_along(rates, motion)
+    sides = {}
+    for surface, rate, push in zip(
+        surfaces, substitute(rates, first), substitute(pushes, first), strict=True
+    ):
+        branch = first[surface.branch]
+        is_at_rest = abs(branch) + abs(rate) <= 0
+        sides[surface.branch] = where(is_at_rest, (push > 0) - (push < 0), branch)
+    beyond = substitute(pushes, first | sides)
+    return {
+        branch: where(side * push > 0, side, first[branch])
+        for (branch, side), push in zip(sides.items(), beyond, strict=True)
+    }
 
 
 def switch_in_time(formulas: Iterable[Expr]) -> bool:
     """Whether they change with the time in a way that no derivative shows."""
-    return TIME in symbols_in(expr for expr in walk(formulas) if expr.op in _JUMPS)
-
-
-def plainly(formulas: Sequence[Expr]) -> list[Expr]:
-    """The formulas without the branches that only NaN could reach."""
-    return rewrite(formulas, _either_way)
-
-
-def _either_way(expr: Expr, args: list[Expr]) -> Expr | None:
-    """Drops a third choice that only NaN could reach, as min and max have."""
-    if expr.op != "where" or args[0].op != "less_equal" or args[2].op != "where":
-        return None
-    a, b = args[0].args
-    opposite, other, _ = args[2].args
-    return where(args[0], args[1], other) if opposite is (b < a) else None
-
-
-def jumps_in(formulas: Sequence[Expr]) -> set[Expr]:
-    """The comparisons and the like that are more than kinks, as abs, min and max are."""
-    jumping = set[Expr]()
-    divisors = list[Expr]()
-    for expr in walk(formulas):
-        condition, *choices = expr.args or [expr]
-        if expr.op == "where" and condition.op in _COMPARISONS and {*condition.args} == {*choices}:
-            continue
-        jumping |= {part for part in expr.args if part.op in _JUMPS}
-        divisors += expr.args[1:] if expr.op == "div" else ()
-    # A kink that divides is a jump, as in v / abs(v).
-    return jumping | {*formulas, *walk(divisors), *(x for x in walk(formulas) if x.op == "atan2")}
+    return TIME in symbols_in(expr for expr in walk(formulas) if expr.op in JUMPS)
 
 
 def _named(changes: Mapping[Expr, Expr]) -> dict[str, Expr]:

@@ -12,7 +12,8 @@ from chaoskit.cells.failures import equations
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats, Records, Solution
 from chaoskit.model import Event, Schedule, System
-from chaoskit.model.switches import located
+from chaoskit.model.surfaces import branch_symbol
+from chaoskit.model.switches import LAST_SWITCH, located
 from chaoskit.model.underflow import return_of
 from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 from chaoskit.starts.starts import Values, select
@@ -82,7 +83,7 @@ class Diagnosis:
                 return f"{how} {when} in {used.precision.name}: use --precision float64"
             return f"{how} {when}: lower --dt, or use --integrator {DEFAULT_METHOD}"
         if status is Status.CHATTER:
-            return self._chatter(int(end.last_event[0]), when)
+            return self._chatter(end, when)
         return self._in_the_equations(values, end, when) or self._in_the_steps(values, end, when)
 
     def _in_a_map(self, values: Values, end: Solution) -> str:
@@ -103,12 +104,18 @@ class Diagnosis:
     def _number(self, end: Solution) -> int:
         return int(end.last_event[0] - len(self.events)) % max(len(self.system.events), 1) + 1
 
-    def _chatter(self, event: int, when: str) -> str:
-        system = located(self.extended or self.system)
-        if (own := event - len(self.events)) < len(system.events):
+    def _chatter(self, end: Solution, when: str) -> str:
+        system = self.extended or self.system
+        if (own := int(end.last_event[0]) - len(self.events)) < len(system.events):
             return f"met endless impacts of event {own % len(self.system.events) + 1} {when}"
-        branches = system.switches[own - len(system.events)].reset.keys() & system.memory.keys()
-        names = [s for s in self.system.states if _mentions(system, s, branches)]
+        return self._caught(end, when)
+
+    def _caught(self, end: Solution, when: str) -> str:
+        system = located(self.extended or self.system)
+        names = []
+        if LAST_SWITCH.value in end.names:
+            branch = branch_symbol(int(end[LAST_SWITCH.value][0]))
+            names = [s for s in self.system.states if branch in symbols_in([system.rhs[s]])]
         place = f" in the equation for {names[0]}" if names else ""
         return f"was caught on a switch{place} {when}, crossing it ever faster"
 
@@ -202,8 +209,7 @@ class Diagnosis:
         slows = step < _SLOWING * time / end.steps[0]
         switches = then.counts[len(self.system.events) :, 0]
         if switches.sum() > then.steps[0] / 20 and step < time / end.steps[0] / 2:
-            first = len(self.events) + len(self.system.events)
-            return self._chatter(first + int(switches.argmax()), when)
+            return self._caught(end, when)
         needed = end.steps[0] + (integration.end - time) / (step or 1e-300)
         cause = stiff if is_stiff else f"ran out of steps {when}"
         point = _point(values | last) | {"t": time}
@@ -228,7 +234,3 @@ def _keeps_rising(series: Floats) -> bool:
 
 def _point(values: Mapping[str, NDArray[np.float64] | float]) -> dict[str, float]:
     return {"t": 0.0} | {name: float(np.ravel(value)[0]) for name, value in values.items()}
-
-
-def _mentions(system: System, state: str, names: set[str]) -> bool:
-    return any(x.value in names for x in symbols_in([system.rhs[state]]))
