@@ -21,15 +21,18 @@ from chaoskit.runs.execute import Execution
 
 SMALL, LARGE = 64, 4096
 SAMPLES_A_SECOND = 1000
+LEAST_CPU_SHARE = 0.95
 
 
 @dataclass
 class Costs:
-    """The CPU seconds of one map. `gil` is None if py-spy could not watch."""
+    """The seconds of one map: the CPU's, the clock's, and those for which the GIL is held."""
 
     driver: float = 0.0
     rest: float = 0.0
+    clock: float = 0.0
     gil: float | None = None
+    """None if py-spy could not watch."""
 
 
 @contextlib.contextmanager
@@ -70,8 +73,10 @@ def costs_of(grid: int, **options: object) -> Costs:
         sampling_the_gil(costs, Path(folder, "gil.txt")),
     ):
         began = time.process_time()
+        began_by_clock = time.perf_counter()
         Execution(out=f"{folder}/map.zarr", workers=1).run(analysis)
         costs.rest = time.process_time() - began - costs.driver
+        costs.clock = time.perf_counter() - began_by_clock
     return costs
 
 
@@ -96,4 +101,7 @@ def host_rows(work: str, **options: object) -> list[Row]:
     if large.gil is None or small.gil is None:
         return [whole, skipped(part, "py-spy is not installed, or may not read this process")]
     gil = for_each_cell(large.gil - small.gil)
-    return [whole, (part, f"{gil:.0f} ns a cell", "", "")]
+    # A thread that waits for a core still holds the GIL.
+    was_busy = large.driver + large.rest < LEAST_CPU_SHARE * large.clock
+    caution = "too high, since the machine was busy" if was_busy else ""
+    return [whole, (part, f"{gil:.0f} ns a cell", caution, "")]

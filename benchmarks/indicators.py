@@ -85,7 +85,7 @@ def lorenz96_rows() -> list[Row]:
                 check=True,
             )
             seconds = time.perf_counter() - began
-            return chaoskit.open(store)["exponent"].to_numpy(), seconds
+            return chaoskit.open(store)["exponents"].to_numpy(), seconds
 
     def cell(result: Timed) -> str:
         spectrum, seconds = result
