@@ -247,8 +247,10 @@ class Solver:
         width = self.width_for(members)
         precision = self._integrator.precision.word
         step, actions = self.kernels(width, precision)
-        largest = max(filter(None, [step, *actions]), key=lambda kernel: len(kernel.source))
-        triggers = program.trigger_table([action.address if action else 0 for action in actions])
+        kernels = {step, *filter(None, actions)}
+        largest = max(kernels, key=lambda kernel: len(kernel.source))
+        addresses = _addresses(actions)
+        triggers = program.trigger_table(addresses)
         block = aligned_zeros(program.height, width, precision=precision)
         block[list(job.shared)] = np.array(list(job.shared.values()))[:, None]
         room = RECORDS_AT_ONCE + width * len(triggers)
@@ -269,8 +271,13 @@ class Solver:
         while plan["finished"] < members:
             began = time.perf_counter()
             largest.with_room(functools.partial(run, rounds))
-            step.was_used(elapsed := time.perf_counter() - began)
+            elapsed = time.perf_counter() - began
+            for kernel in kernels:
+                kernel.was_used(elapsed)
             plan["step"] = step.address
+            if addresses != _addresses(actions):  # a draft has been replaced
+                addresses = _addresses(actions)
+                triggers[:] = program.trigger_table(addresses)
             if plan["records"] < RECORDS_AT_ONCE:
                 rounds = next_rounds(rounds, elapsed)
             yield records[: plan["records"]], share_done
@@ -282,7 +289,7 @@ class Solver:
         program = self._program
         reads = self._program.reads
         actions = [
-            compile_kernel(reads, a, width, precision=precision) if a else None
+            compile_kernel(reads, a, width, precision=precision, hasty=True) if a else None
             for a in program.actions
         ]
         return compile_kernel(reads, self._step, width, self._flag, precision, hasty=True), actions
@@ -331,6 +338,10 @@ class Solver:
                 times = firings[:, at.RECORD_CLOCK] * self._integrator.tick
                 values = firings[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
                 on_records(Records(index, member, count, times, _with_one_nan(values)))
+
+
+def _addresses(actions: Sequence[Kernel | None]) -> list[int]:
+    return [action.address if action else 0 for action in actions]
 
 
 def _with_one_nan(values: Floats) -> Floats:

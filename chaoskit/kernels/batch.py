@@ -34,7 +34,8 @@ class BatchFunction:
         self._outputs = len(outputs)
         self._width = 2 * target().register_lanes
         reads = {x: row for row, x in enumerate(symbols)}
-        self._kernel = compile_kernel(reads, dict(enumerate(outputs, len(reads))), self._width)
+        writes = dict(enumerate(outputs, len(reads)))
+        self._kernel = compile_kernel(reads, writes, self._width, hasty=True)
 
     def __call__(self, values: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
         """One row for each output, in the shape of the values that the graph uses."""

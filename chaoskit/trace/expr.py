@@ -228,6 +228,10 @@ def apply(op: str, *args: Scalar) -> Expr:
 
 
 def _folded(op: str, operands: tuple[Expr, ...]) -> Expr:
+    # Derivatives come here most often with 0 or 1, which need no arithmetic in fractions.
+    is_plain = op in ("add", "mul") and all(math.isfinite(x.value) for x in operands)
+    if is_plain and (simpler := _without_identity(op, operands)) is not None:
+        return simpler
     with np.errstate(all="ignore"):
         value = float(ON_NUMBERS[op](*(x.value for x in operands)))
     if not value or not math.isfinite(value) or op in ("round", "floor"):
