@@ -1,4 +1,4 @@
-"""Trajectories: time series, the tip's path, and the plane of the first two angles."""
+"""Trajectories: time series, the tip's path, a plane, and many states as an image."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
+from chaoskit.analyses.simulate.spacetime import rows_of, spacetime
 from chaoskit.analyses.walkers.figure import walk
 from chaoskit.drawing.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.drawing.paths import draw_arms, frame_plane, side_view, wrapped
@@ -19,6 +20,7 @@ from chaoskit.store.contents import holds
 from chaoskit.store.schema import Floats
 
 _MOST_MEMBERS = 64
+_MANY_STATES = 8  # from here on, an image says more than their lines
 _SHADES = 200  # along a single trajectory
 
 
@@ -51,6 +53,11 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         panels["plane"] = functools.partial(_plane, ds, look, plane)
 
     title = caption(_how_many(ds.sizes["member"], total), ds)
+    image = {"spacetime": functools.partial(spacetime, ds, look)}
+    if len(rows_of(states)) >= _MANY_STATES and not holds(ds, "joint_x"):
+        lower = ["series", "series", "plane" if others else "series"]
+        return Sheet(title, image | panels, [["spacetime"] * 3, lower], (10.5, 6.8), (8.4, 4.6))
+    panels |= image
     mosaic = _mosaic(rows, sides, is_walker=holds(ds, "hip_x"))
     size = 10.5, 6.8 if len(sides) > 1 else 5
     return Sheet(title, panels, mosaic, size, panel_size=(6.4, 5.6), stacked=len(rows))

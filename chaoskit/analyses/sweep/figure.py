@@ -23,6 +23,8 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         name, _, formula = observable.partition(": ")
         if name in ds:
             title = literal(f"{name} = {formula}" if len(formula) < 40 else name)
+            if name == f"final_{formula}":  # the scale names it, and there may be many
+                title = "Final value"
             views[name] = Colouring.fit(ds, look, name, title, "viridis", shares=(0.01, 0.99))
     return views
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from chaoskit.cells.watch import Reduction
@@ -21,8 +21,13 @@ _MOST_FORMULAS = 32
 _LONGEST_FORMULA, _LONGEST_NAME = 10_000, 60
 
 
-def named_texts(given: Any, option: str, unnamed: str) -> dict[str, str]:
-    """From a mapping, or from `NAME: FORMULA` texts. Those without a name get one."""
+def named_texts(
+    given: Any, option: str, unnamed: str, states: Collection[str] = ()
+) -> dict[str, str]:
+    """From a mapping, or from `NAME: FORMULA` texts. Those without a name get one.
+
+    Each of `states` may be given by itself, beyond the limit on formulas.
+    """
     pairs = list(given.items()) if isinstance(given, Mapping) else []
     for number, item in enumerate([] if isinstance(given, Mapping) else listed(given), 1):
         name, colon, text = formula(item, option).partition(":")
@@ -30,7 +35,8 @@ def named_texts(given: Any, option: str, unnamed: str) -> dict[str, str]:
             is_bare = re.fullmatch(NAME, (text := name).strip()) and unnamed == "value"
             name = f"final_{text.strip()}" if is_bare else f"{unnamed}{number}"
         pairs.append((name, text))
-    if len(pairs) > _MOST_FORMULAS:
+    bare_states = {str(text).strip() for _, text in pairs}.intersection(states)
+    if len(pairs) - len(bare_states) > _MOST_FORMULAS:
         raise InputError(f"{option} can be given at most {_MOST_FORMULAS} times.")
     texts: dict[str, str] = {}
     for typed, text in pairs:

@@ -52,7 +52,7 @@ class Sweep(CellMap):
         until = named_texts(given.until, "--until", "stop")
         stops = _own_stops(system)
         finals = None if until or stops else list(system.states)
-        self._texts = named_texts(given.observe or finals, "--observe", "value")
+        self._texts = named_texts(given.observe or finals, "--observe", "value", system.states)
         self._stops = list(dict.fromkeys([*until, *stops.values()]))
         if taken := until.keys() & {_NONE, *stops.values()}:
             raise InputError(
