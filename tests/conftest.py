@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import matplotlib as mpl
 import pytest
 from browser import chromium, visit  # noqa: F401 (fixtures)
+from compiling import _each_source_is_compiled_once  # noqa: F401 (a fixture)
 from hypothesis import HealthCheck, settings
 
 from chaoskit.cli import main
@@ -21,6 +22,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through every library's objects
 
 
 @pytest.fixture(autouse=True)

@@ -63,8 +63,7 @@ class Kernel:
     def _build(self, is_draft: bool) -> None:
         if (is_large := self._size > _MANY_INSTRUCTIONS) and not is_draft:
             log.info("Compiling a large system, which can take a minute or more.")
-        machine = host_machine(effort=0 if is_draft else 1 if is_large else 2)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(self.source), machine)
+        engine = engine_for(self.source, effort=0 if is_draft else 1 if is_large else 2)
         engine.finalize_object()
         self._engines.append(engine)
         self._sweep = _SWEEP(engine.get_function_address("sweep"))
@@ -117,6 +116,12 @@ def _compile(
 ) -> Kernel:
     """Equal graphs are the same objects, so tracing a model again finds its code here."""
     return Kernel(lower(dict(reads), dict(writes), flag, width, precision), hasty)
+
+
+def engine_for(source: str, effort: int) -> llvm.ExecutionEngine:
+    """An engine that will compile the LLVM assembly `source` for this CPU, once it is finalised."""
+    machine = host_machine(effort)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
 
 
 def host_machine(effort: int) -> llvm.TargetMachine:
