@@ -18,21 +18,21 @@ _MOST_SHARES = 6  # its columns
 
 def shared_rows(summary: Facts) -> Rows:
     """The rows that may end the summary of any kind of result."""
-    digits = _digits_row(summary.get("settings") or {})
-    return [_refined_row(summary), digits, *_along(summary.get("along"))]
+    return [_refined_row(summary), _digits_row(summary), *_along(summary.get("along"))]
 
 
 def _refined_row(summary: Facts) -> tuple[str, str]:
     if "refined" not in summary:
         return "refined", ""
-    return "refined", (
-        f"{summary['refined']:,} cells, {summary['in_double_double']:,} of them in "
-        f"double-double; {summary['untrusted']:,} are still not trusted"
-    )
+    refined = f"{summary['refined']:,} cells"
+    if "in_double_double" in summary:
+        refined += f", {summary['in_double_double']:,} of them in double-double"
+    return "refined", f"{refined}; {summary['untrusted']:,} are still not trusted"
 
 
-def _digits_row(settings: Facts) -> tuple[str, str]:
-    is_paired = settings.get("precision") == "double-double" or settings.get("refine")
+def _digits_row(summary: Facts) -> tuple[str, str]:
+    settings = summary.get("settings") or {}
+    is_paired = settings.get("precision") == "double-double" or "in_double_double" in summary
     meaning = "a decimal stands for its nearest float64; a fraction or multiple of pi is exact"
     return "digits", meaning if is_paired else ""
 
@@ -132,7 +132,9 @@ def horizon(summary: Facts, settings: Facts) -> str:
 
 
 def converged_row(summary: Facts) -> tuple[str, str]:
-    """The row that says how many of the checked cells agree with a tighter run."""
+    """The row that says how many of the checked cells agree with a tighter run, if any were."""
+    if "checked" not in summary:
+        return "converged", ""
     fraction = summary["converged_fraction"]
     checked = summary["checked"]
     check = clock_of(summary).check

@@ -17,6 +17,7 @@ from chaoskit.cells.convergence import (
     tighter,
 )
 from chaoskit.cells.integration import Integration, method_for
+from chaoskit.cells.verified_map import Agreement
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.kernels.precision import FLOAT64
@@ -53,8 +54,11 @@ class Check:
         """Which cells of that run agree with a much tighter one."""
         return self._solve(integrator).agree(self._solve(tighter(self.integration, integrator)))
 
-    def warning(self, wrong: int, cells: int, fraction: float, is_exact: bool) -> str:
-        """Of `wrong` cells among so many, with a remedy. It `is_exact` if all were checked."""
+    def warning(self, found: Agreement, cells: int) -> str:
+        """Says how many of a map's integrated `cells` are wrong, and gives a remedy."""
+        wrong = found.wrong
+        fraction = found.fraction
+        is_exact = found.checked == cells
         check = (ITERATIONS if self._used.iterates else Clock()).check
         if cells == 1:
             return f"The result does not agree with {check}. {self._advice()}"

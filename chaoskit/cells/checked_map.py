@@ -1,4 +1,4 @@
-"""The check, `--verify` and `--refine`, for any map that can say what two runs must agree on."""
+"""The check of a map that integrates its cells: of a sample always, and of every cell if asked."""
 
 import functools
 from abc import abstractmethod
@@ -7,33 +7,34 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.cells.analysis import Summary, joined
+from chaoskit.cells import refinement
+from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Answers, Cell, CellSolver
-from chaoskit.cells.check import Check, Mask
+from chaoskit.cells.check import Check
 from chaoskit.cells.convergence import ENOUGH, tighter, time_window
 from chaoskit.cells.flow_map import FlowMap
 from chaoskit.cells.integration import Integration
-from chaoskit.cells.pool import in_two_parts
-from chaoskit.cells.refinement import ladder, name_of
+from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
+from chaoskit.cells.verified_map import Agreement, VerifiedMap, count_solved
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
-from chaoskit.engine.solver import ProgressCallback
+from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.numerals import percent, spell
 from chaoskit.options.given import GivenVerify
-from chaoskit.starts.starts import Starts, Values, select
+from chaoskit.starts.starts import Cells, Starts, Values, select
 from chaoskit.status import Status
-from chaoskit.store.schema import Arrays, Variable, combined
-from chaoskit.store.tiles import Tile
+from chaoskit.store.schema import Arrays
+from chaoskit.trace.expr import Expr, maximum, minimum
 
-_STRICTER = 0.1  # later runs are closer in accuracy, so that they might err alike
-_CELLS_FOR_A_SPREAD = 1000
+PARTED = 0.01
+"""Two runs have parted once a state differs by this share of its range."""
+
 _REACH_OF_DOUBLE_DOUBLE = 2.5  # times the horizon of float64
-_PARTED = 0.01  # of how far the states range
 
 
-class CheckedMap(FlowMap):
-    """A map whose cells can be solved again by a tighter run, and compared."""
+class CheckedMap(FlowMap, VerifiedMap[Integrator]):
+    """A map whose cells are checked by ever tighter integrators."""
 
     cells_checked = 1000
     is_average = False
@@ -42,78 +43,31 @@ class CheckedMap(FlowMap):
     def __init__(
         self, starts: Starts, integration: Integration, given: GivenVerify, shortcuts: bool = False
     ) -> None:
-        super().__init__(starts, integration, shortcuts)
-        self.refine = given.refine
-        self.verify = self.refine or given.verify
-        self.runs = ladder(integration)[: None if self.refine else 2]
-        """The map's own integrator, and each tighter one that checks the one before."""
+        FlowMap.__init__(self, starts, integration, shortcuts)
+        VerifiedMap.__init__(self, refinement.ladder(integration), given)
 
-    @property
-    @abstractmethod
-    def cell_results(self) -> Mapping[str, Variable]:
-        """The arrays that have one value for each cell, before any is verified."""
-
-    @abstractmethod
-    def answers(
-        self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
-    ) -> Answers:
-        """These starts' results by that integrator, with what another run must agree on."""
+    def name_of(self, run: Integrator) -> str:
+        return refinement.name_of(run)
 
     @property
     def horizon(self) -> str:
         """The option that says how far a cell is followed, with its value."""
         return f"--t-max {spell(self.integration.t_max)}"
 
-    @property
-    def results(self) -> Mapping[str, Variable]:
-        dims = self.starts.dims
-        added = {}
-        if self.verify:
-            added["trusted"] = Variable(dims, "whether a much tighter run agrees", dtype="bool")
-        if self.refine:
-            runs = dict(enumerate(map(name_of, self.runs)))
-            added["refinement"] = Variable(
-                dims, "the run that gave the cell", dtype="u1", flags=runs
-            )
-        results = dict(self.cell_results)
-        status = {"status": results.pop("status")}
-        return combined(results, added, status)
-
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        if self.verify:
-            return self._verified(values, progress)
-        return self.answers(values, self.integration.integrator, progress).arrays
-
-    def _verified(self, values: Values, progress: ProgressCallback | None) -> Arrays:
-        """Each cell is solved by ever tighter runs, until one agrees with the one before."""
-        first, rest = in_two_parts(progress, 0.1 if self.refine else 0.25)
-        ours = self.answers(values, self.runs[0], first)
-        arrays = {name: array.copy() for name, array in ours.arrays.items()}
-        cells = np.arange(len(arrays["status"]))
-        trusted, refinement = np.zeros(len(cells), bool), np.zeros(len(cells), np.uint8)
-        sample = self._sample_for_spreads if any(ours.spreads.values()) else None
-        for number, run in enumerate(self.runs[1:], 1):
-            part, rest = in_two_parts(rest, 0.4 if self.refine else 1)
-            truth = self.answers(select(values, cells), run, part)
-            agreed = ours.agree(truth, 1 if number == 1 else _STRICTER, sample)
-            trusted[cells] = agreed
-            if self.refine:
-                is_better = truth.is_answered & ~(agreed & (number == 1))
-                for name, array in truth.arrays.items():
-                    arrays[name][cells[is_better]] = array[is_better]
-                refinement[cells[is_better]] = number
-            is_open = ~agreed & (ours.is_answered | truth.is_answered)  # digits cure no failure
-            cells = cells[is_open]
-            ours = truth[is_open]
-            if not len(cells):
-                break
-        return arrays | {"trusted": trusted} | ({"refinement": refinement} if self.refine else {})
-
     @functools.cached_property
-    def _sample_for_spreads(self) -> Answers:
-        """Of the whole map, so that a cell's trust does not depend on its tile."""
-        values = self.starts.some(_CELLS_FOR_A_SPREAD)
-        return self.answers(select(values, self.starts.existing(values)), self.runs[0])
+    def spans(self) -> Floats:
+        """How far each state ranges."""
+        integration = self.integration
+        some = self.starts.some(16)
+        return Scales.of(self.starts.system, some, integration.end, integration.device).spans
+
+    def state_margins(self, states: Mapping[str, Expr]) -> dict[str, Expr]:
+        """For each of these states, how near another run must be not to have parted."""
+        margins = {}
+        for name, span in zip(self.starts.system.states, self.spans.tolist(), strict=True):
+            widened = maximum(span, minimum(abs(states[name]), 1))  # by a late kick
+            margins[name] = PARTED * widened
+        return margins
 
     def has_ended(self, arrays: Arrays) -> NDArray[np.bool_]:
         assert self.earlier
@@ -125,53 +79,41 @@ class CheckedMap(FlowMap):
             has_ended &= arrays["refinement"] == 0  # the later runs depend on the horizon
         return has_ended
 
-    def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
-        statistics = super().statistics(tile, arrays)
-        if self.verify:
-            is_untrusted = self.is_answered(arrays["status"]) & ~arrays["trusted"]
-            statistics.counts["untrusted"] = np.asarray(is_untrusted.sum())
-        return statistics
-
-    def is_answered(self, status: NDArray[np.integer]) -> Mask:
-        """Which cells have a result that can be checked."""
-        return np.isin(status, (Status.EVENT, Status.HORIZON))
-
-    def summarise(self, statistics: TileStatistics) -> Summary:
-        return joined(super().summarise(statistics), self._checked(statistics))
-
-    def _checked(self, statistics: TileStatistics) -> Summary:
-        """The summary's keys on how far the map can be trusted, with `warnings`."""
-        counts = statistics.counts["status"]
-        sample = statistics.sample
-        integrated = int(counts.sum() - counts[[Status.CANNOT_FLIP, Status.NO_SUCH_START]].sum())
-        answered = int(counts[self.is_answered(np.arange(len(counts)))].sum())
-        chosen = np.argsort(sample["lot"])[: self.cells_checked]
-        cells = sample["cell"][chosen][self.is_answered(sample["status"][chosen])]
-        check = self._check_of(self.starts.values(cells))
-
-        checked = len(chosen)
-        agreeing = 0
-        wrong = 0
-        if self.verify:
-            wrong = int(statistics.counts["untrusted"])
-            checked = integrated
-            agreeing = answered - wrong
-        elif len(cells):
-            agreeing = int(check.agreement(self.integration.integrator).sum())
-            wrong = round(answered * (1 - agreeing / len(cells)))
-        fraction = agreeing / checked if checked else 1.0
-        summary = {"converged_fraction": fraction, "checked": checked, "likely_wrong": wrong}
-        warnings = []
-        if wrong and self.refine:
-            warnings.append(self._past_double_double(wrong, fraction))
-        elif wrong and len(cells):
-            warnings.append(check.warning(wrong, integrated, fraction, checked == integrated))
+    def trust(self, statistics: TileStatistics) -> Summary:
+        if not self.verify:
+            return self._trust_of_a_sample(statistics)
+        summary = super().trust(statistics)
         if self.refine:
-            by_run = statistics.counts["refinement"]
             paired = [i for i, run in enumerate(self.runs) if i and run.precision.is_paired]
-            summary |= {"refined": by_run[1:].sum(), "in_double_double": by_run[paired].sum()}
-            summary["untrusted"] = checked - agreeing
-        return summary | {"warnings": warnings}
+            summary["in_double_double"] = statistics.counts["refinement"][paired].sum()
+        return summary
+
+    def disagreement(self, agreement: Agreement, statistics: TileStatistics) -> list[str]:
+        if self.refine:
+            return [self._past_double_double(agreement.wrong, agreement.fraction)]
+        cells = self._sampled(statistics)
+        if not len(cells):
+            return []
+        check = self._check_of(self.starts.values(cells))
+        return [check.warning(agreement, count_solved(statistics))]
+
+    def _trust_of_a_sample(self, statistics: TileStatistics) -> Summary:
+        checked = min(len(statistics.sample["cell"]), self.cells_checked)
+        cells = self._sampled(statistics)
+        if not len(cells):
+            return Agreement(checked, agreeing=0, wrong=0).summary
+        check = self._check_of(self.starts.values(cells))
+        agreeing = int(check.agreement(self.integration.integrator).sum())
+        wrong = round(self.count_answered(statistics) * (1 - agreeing / len(cells)))
+        agreement = Agreement(checked, agreeing, wrong)
+        warnings = [check.warning(agreement, count_solved(statistics))] if wrong else []
+        return agreement.summary | {"warnings": warnings}
+
+    def _sampled(self, statistics: TileStatistics) -> Cells:
+        """Of the cells that are drawn for the check, those that have an answer."""
+        sample = statistics.sample
+        drawn = np.argsort(sample["lot"])[: self.cells_checked]
+        return np.asarray(sample["cell"][drawn][self.is_answered(sample["status"][drawn])])
 
     def _check_of(self, values: Values) -> Check:
         return Check(
@@ -196,7 +138,7 @@ class CheckedMap(FlowMap):
         ours, theirs = (solver.using(run).solve(values, time).state for run in runs)
         sizes = np.abs(theirs).max(axis=1, keepdims=True)
         sizes[np.isin(solver.names, system.angles)] = np.pi
-        return bool((np.abs(ours - theirs) <= _PARTED * sizes).all(axis=0).mean() > 0.2)
+        return bool((np.abs(ours - theirs) <= PARTED * sizes).all(axis=0).mean() > 0.2)
 
     def _past_double_double(self, wrong: int, fraction: float) -> str:
         finding = "No two runs agree"

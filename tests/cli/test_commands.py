@@ -89,6 +89,8 @@ def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, rough_figure
         ("energy --integrator dop853 --dt 0.1", "--dt does not apply"),
         ("energy --grid 4 --dt 0.1 --dt 0.2", "one method"),
         ("energy --no-shortcuts", "applies only with --grid"),
+        ("energy --verify", "applies only with --grid"),
+        ("ik --lengths 1,1 --target 1,1 --refine", "applies only with --grid"),
         ("lyapunov --count 5", "has 4 exponents"),
         ("lyapunov --classify", "applies only with --grid"),
         ("lyapunov --grid 4 --sample-dt 2", "--sample-dt does not apply"),

@@ -58,7 +58,7 @@ LINES = {
     ],
     "energy": [
         *MAPS,
-        "--grid 2 --no-shortcuts --t-max 1",
+        "--grid 2 --no-shortcuts --t-max 1 --verify --refine",
         "--t-max 1 --sample-dt 0.5 --tol 1e-6 --max-dt 1",
     ],
     "lyapunov": [
@@ -97,6 +97,7 @@ LINES = {
         "--lengths 1,1 --target 1,1 --x q1=0:1 --y q2=1:2 --grid 2 --damping 0.2 --tol 1e-6",
         "--lengths 1,1,1 --target 1,1 --method pinv --rest 0,1,1 --set q2=1 --max-step 1",
         f"--system {ROOT / 'examples/acrobot.urdf'} --link tip --target 1,0,0.5",
+        "--lengths 1,1 --target 1,1 --grid 2 --verify --refine",
         "--lengths 1,1 --target 1,1 --target 0,1 --max-iterations 50",
     ],
     "gait": [

@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from chaoskit.analyses.energy.drift_map import EnergyMap
 from chaoskit.analyses.energy.options import DEFAULTS, TABLE_STEPS, GivenEnergy
-from chaoskit.cells.analysis import Analysis, Summary
-from chaoskit.cells.cell import Cell, CellSolver
+from chaoskit.cells.analysis import Analysis
 from chaoskit.cells.energy_drift import (
     INITIAL,
     LARGEST_ERROR,
@@ -18,15 +18,12 @@ from chaoskit.cells.energy_drift import (
     require_drift,
     watching_energy,
 )
-from chaoskit.cells.flow_map import FlowMap
 from chaoskit.cells.integration import Integration, choose_integration
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS, Sampling, choose_sampling
 from chaoskit.cells.series import Result, SeriesAnalysis
-from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
-from chaoskit.engine.recipe import Recipe, is_among
 from chaoskit.engine.solver import Floats, ProgressCallback, Records
 from chaoskit.errors import InputError
 from chaoskit.model import Event, Schedule
@@ -35,11 +32,10 @@ from chaoskit.options.defaults import DEFAULT_METHOD
 from chaoskit.options.given import GivenMap
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.energy_surface import energy_of
-from chaoskit.starts.starts import Starts, Values
+from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
-from chaoskit.store.schema import Arrays, Variable, status_variable
-from chaoskit.trace.expr import symbol, where
-from chaoskit.trace.parity import EVEN, have_parity
+from chaoskit.store.schema import Variable, status_variable
+from chaoskit.trace.expr import symbol
 
 _TABLE_TIMES = (1, 3, 5, 10, 20)
 
@@ -51,7 +47,7 @@ def plan(given: GivenEnergy) -> Analysis:
     starts = choose_starts(system, given, DEFAULTS, as_map=as_map)
     require_drift(system, starts.some(16))
     if not as_map:
-        given.refuse_without("--grid or another kind of map", "no_shortcuts")
+        given.refuse_without("--grid or another kind of map", "no_shortcuts", "verify", "refine")
         runs = _choose_runs(given)
         every_step = Integration(Integrator("dop853"), runs[0].t_max)
         return EnergyTable(starts, runs, choose_sampling(given.sample_dt, every_step))
@@ -62,7 +58,7 @@ def plan(given: GivenEnergy) -> Analysis:
     if more_names or more_steps:
         raise InputError("A map is of one method: give --integrator and --dt at most once each.")
     integration = choose_integration(_by_one_method(given, name, step), DEFAULTS)
-    return EnergyMap(starts, integration, shortcuts=not given.no_shortcuts)
+    return EnergyMap(starts, integration, given)
 
 
 def _by_one_method(given: GivenEnergy, name: str | None, step: float | None) -> GivenMap:
@@ -224,39 +220,3 @@ class EnergyTable(SeriesAnalysis):
 
 def _label(integrator: Integrator) -> str:
     return f"{integrator.name} {spell(integrator.dt)}" if integrator.dt else integrator.name
-
-
-class EnergyMap(FlowMap):
-    """For each start on a grid, the largest energy error under one method."""
-
-    def __init__(self, starts: Starts, integration: Integration, shortcuts: bool) -> None:
-        super().__init__(starts, integration, shortcuts)
-        self.settings |= {"no_shortcuts": not shortcuts}
-        self.system = watching_energy(starts.system)
-        self._solver = integration.solver(self.system)
-        self._cells = CellSolver(starts.system, self.cell)
-
-    @property
-    def results(self) -> Mapping[str, Variable]:
-        dims = self.starts.dims
-        joules = self.system.presentation.units.get("energy", "1")
-        largest = Variable(dims, "largest energy error", joules)
-        return {"max_energy_error": largest, "status": status_variable(dims)}
-
-    @property
-    def mirror_axes(self) -> tuple[int, ...]:
-        system = self.starts.system
-        is_even = have_parity(EVEN, [energy_of(system)], system.state_symbols)
-        return super().mirror_axes if is_even else ()
-
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
-        return self._cells.arrays(values, self.integration.integrator, progress)
-
-    def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        ending = recipe.solve(self._solver.using(integrator), values, self.integration.t_max)
-        is_whole = is_among(ending.status, Status.HORIZON)
-        largest = where(is_whole, ending.states[LARGEST_ERROR], math.nan)
-        return Cell({"max_energy_error": largest, "status": ending.status})
-
-    def findings(self, statistics: TileStatistics) -> Summary:
-        return {"max_energy_error": statistics.extremes["max_energy_error"][1]}

@@ -21,6 +21,7 @@ from chaoskit.options.given import (
     GivenSampled,
     GivenShortcuts,
     GivenStarts,
+    GivenVerify,
 )
 from chaoskit.options.shared import Numbers, RunOptions, Sampled
 
@@ -35,13 +36,14 @@ class EnergyOptions(
     Sampled,
     shared.Adaptive,
     shared.Shortcuts,
+    shared.Verify,
     RunOptions,
     total=False,
 ):
     """Tabulate each method's energy drift, or map one's.
 
     The table has a row for each method and step. With --grid, --x, --y, --starts or --random it
-    maps the largest error instead.
+    maps the largest error instead. --verify then tells where the method follows the true motion.
 
     Examples:
       chaoskit energy
@@ -77,6 +79,7 @@ class GivenEnergy(
     GivenSampled,
     GivenAdaptive,
     GivenShortcuts,
+    GivenVerify,
     GivenDevice,
     group=EnergyOptions,
 ):

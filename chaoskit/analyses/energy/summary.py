@@ -1,6 +1,6 @@
 """Energy drift in words."""
 
-from chaoskit.numerals import clock_of, spell
+from chaoskit.numerals import clock_of, percent, spell
 from chaoskit.summaries import Facts, Rows, cell_rows, percentage, quantity, table
 
 
@@ -34,7 +34,14 @@ def _drift_formula(summary: Facts) -> str:
 def energy_map(summary: Facts, settings: Facts) -> Rows:
     """The summary of a map of energy errors."""
     largest = "largest error", _joules(summary, summary["max_energy_error"])
-    return [*cell_rows(summary, settings, {}), largest]
+    return [*cell_rows(summary, settings, {}), largest, _true_motion_row(summary)]
+
+
+def _true_motion_row(summary: Facts) -> tuple[str, str]:
+    if not summary.get("checked"):
+        return "true motion", ""
+    share = percent(summary["converged_fraction"])
+    return "true motion", f"{share} of the cells end where a much tighter run does"
 
 
 def _joules(summary: Facts, value: float | None) -> str:

@@ -1,6 +1,5 @@
 """The map of flip times, and until when it can be trusted."""
 
-import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,26 +9,23 @@ from chaoskit.analyses.fliptime.flips import Flips, choose_arm, require_angles
 from chaoskit.analyses.fliptime.options import DEFAULTS, GivenFlipTime
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
-from chaoskit.cells.checked_map import CellMap
+from chaoskit.cells.checked_map import PARTED, CellMap
 from chaoskit.cells.convergence import ENOUGH, time_window
 from chaoskit.cells.integration import choose_integration, in_precision
 from chaoskit.cells.outcomes import Outcomes, sampled_axis
 from chaoskit.cells.sampling import Samples
-from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe, is_among
-from chaoskit.engine.solver import Floats
 from chaoskit.model import Event, Schedule
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
-from chaoskit.trace.expr import maximum, minimum, where
+from chaoskit.trace.expr import minimum, where
 
 _TIME_BINS = 2000
-_SAME_STATE = 0.01  # of each state's range
 _ANY_STATE = 1e300
 _LOOKS = 100  # at two runs that saw no flip, to find when they parted
 
@@ -70,17 +66,10 @@ class FlipTime(CellMap):
         compared = {"flip_time": Compared(minimum(flip.time, t_max), window)}
         if self.verify:  # two runs that have parted can both miss a flip
             is_calm = is_among(flip.status, Status.HORIZON)
-            for name, span in zip(self.starts.system.states, self._spans.tolist(), strict=True):
-                end = flip.ends[name]
-                widened = maximum(span, minimum(abs(end), 1))  # by a late kick
-                within = where(is_calm, _SAME_STATE * widened, _ANY_STATE)
-                compared[f"final {name}"] = Compared(end, within)
+            for name, margin in self.state_margins(flip.ends).items():
+                within = where(is_calm, margin, _ANY_STATE)
+                compared[f"final {name}"] = Compared(flip.ends[name], within)
         return Cell({"flip_time": flip.time, "flip_arm": flip.arm, "status": flip.status}, compared)
-
-    @functools.cached_property
-    def _spans(self) -> Floats:
-        t_max, device = self.integration.t_max, self.integration.device
-        return Scales.of(self.starts.system, self.starts.some(16), t_max, device).spans
 
     @property
     def outcomes(self) -> Outcomes | None:
@@ -143,7 +132,7 @@ class FlipTime(CellMap):
         ours, truth = (Samples.empty(system.states, len(doubtful), _LOOKS) for _ in range(2))
         for run, samples in zip(self.runs[-2:], (ours, truth), strict=True):
             solver.using(run).solve(values, t_max, samples.keep)
-        spans = np.maximum(self._spans[:, None, None], np.minimum(np.abs(truth.table), 1))
-        together = (np.abs(ours.table - truth.table) <= _SAME_STATE * spans).all(axis=0)
+        spans = np.maximum(self.spans[:, None, None], np.minimum(np.abs(truth.table), 1))
+        together = (np.abs(ours.table - truth.table) <= PARTED * spans).all(axis=0)
         looks = np.sort(np.logical_and.accumulate(together, axis=1).sum(axis=1))[spare]
         return float(f"{looks * every:.12g}")

@@ -4,17 +4,23 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.ik.options import RELATIVE_TOL
 from chaoskit.cells.analysis import Summary
-from chaoskit.cells.map import MapAnalysis
+from chaoskit.cells.cell import Answers
+from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.tile_statistics import TileStatistics
+from chaoskit.cells.verified_map import Agreement, VerifiedMap
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.mechanics.ik.arm import Floats
-from chaoskit.mechanics.ik.search import Search
+from chaoskit.mechanics.ik.search import Found, Search
+from chaoskit.numerals import spell
+from chaoskit.options.given import GivenVerify
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, status_variable
@@ -24,14 +30,29 @@ _TRIAL_STARTS = 512
 _MOST_SOLUTIONS = 16
 _MOST_BENDS = 3
 _SAME_POSE = 1e-3
+_SAME_COST = 0.1  # of the iterations
+_NUDGE = 1e-15  # of a joint's range: a few roundings
+_TIGHTER = 10, 1000  # than the default tolerance, for each run of the check
 
 
-class ConvergenceMap(MapAnalysis):
-    """For each starting pose on a grid, the solution that a search reaches, and its cost."""
+class ConvergenceMap(VerifiedMap[Search]):
+    """For each starting pose on a grid, the solution that a search reaches, and its cost.
+
+    A search has no trajectory to follow more closely. What can spoil its answer is rounding, which
+    may decide where it goes, and a tolerance that stops it short. A tighter run tests both.
+    """
 
     def __init__(
-        self, settings: dict[str, Any], starts: Starts, search: Search, target: Floats
+        self,
+        settings: dict[str, Any],
+        starts: Starts,
+        search: Search,
+        target: Floats,
+        given: GivenVerify,
     ) -> None:
+        tol = min(search.tol, RELATIVE_TOL * search.arm.size)
+        tighter = [replace(search, tol=float(f"{tol / factor:.0e}")) for factor in _TIGHTER]
+        super().__init__([search, *tighter], given)
         self.settings = settings
         self.starts = starts
         self.search = search
@@ -42,7 +63,7 @@ class ConvergenceMap(MapAnalysis):
         self._bends = [i for i in arm.active[1:] if arm.turns[i]][:_MOST_BENDS]
 
     @property
-    def results(self) -> Mapping[str, Variable]:
+    def cell_results(self) -> Mapping[str, Variable]:
         dims = self.starts.dims
         system = self.starts.system
         flags = dict(enumerate(["none", *self._solution_names]))
@@ -59,12 +80,52 @@ class ConvergenceMap(MapAnalysis):
             "status": status_variable(dims, EVENT="reached", HORIZON="not_reached"),
         }
 
-    def solve(self, values: Values, progress: ProgressCallback | None = None) -> Arrays:
+    def answers(
+        self, values: Values, run: Search, progress: ProgressCallback | None = None
+    ) -> Answers:
         starts = np.column_stack([values[name] for name in self.starts.system.states])
-        targets = np.tile(self.target, (len(starts), 1))
-        found = self.search.follow(starts, targets, progress=progress)
+        if run is self.search:
+            return self._answers_of(self._follow(run, starts, progress))
+        # A start on a basin's very edge goes one way or the other, so both sides must agree.
+        low, high = run.arm.spans
+        uneven = np.random.default_rng(0).uniform(0.5, 1, len(low))
+        nudge = _NUDGE * uneven * (high - low)
+        first, second = in_two_parts(progress, 0.5)
+        above = self._answers_of(self._carried_on(run, starts + nudge, first))
+        below = self._answers_of(self._carried_on(run, starts - nudge, second))
+        return replace(above, is_answered=above.agree(below))
+
+    def name_of(self, run: Search) -> str:
+        return f"float64_tol_{spell(run.tol)}"
+
+    def disagreement(self, agreement: Agreement, statistics: TileStatistics) -> list[str]:
+        finding = (
+            f"In {agreement.wrong:,} of the {agreement.checked:,} cells the last digits of the "
+            "start decide where the search goes"
+        )
+        is_loose = self.search.tol > 10 * RELATIVE_TOL * self.search.arm.size
+        if is_loose and not self.refine:
+            return [f"{finding}, or --tol stops it short. --refine mends only the second."]
+        return [f"{finding}. No tolerance can mend that."]
+
+    def _follow(self, run: Search, starts: Floats, progress: ProgressCallback | None) -> Found:
+        return run.follow(starts, np.tile(self.target, (len(starts), 1)), progress=progress)
+
+    def _carried_on(self, run: Search, starts: Floats, progress: ProgressCallback) -> Found:
+        """The map's own search, whose poses `run` brings nearer if they have reached the target.
+
+        The iterations stay those that the map's own tolerance takes.
+        """
+        found = self._follow(self.search, starts, progress)
         reached = found.residual <= self.search.tol
-        return {
+        nearer = self._follow(replace(run, rest=None), found.q[reached], None)
+        found.q[reached] = nearer.q
+        found.residual[reached] = nearer.residual
+        return found
+
+    def _answers_of(self, found: Found) -> Answers:
+        reached = found.residual <= self.search.tol
+        arrays = {
             "solution": np.where(reached, 1 + self._classify(found.q), 0),
             "iterations": found.iterations,
             "newton_steps": found.newton_steps,
@@ -72,6 +133,26 @@ class ConvergenceMap(MapAnalysis):
             **{name: found.q[:, i] for name, i in self._finals.items()},
             "status": np.where(reached, Status.EVENT, Status.HORIZON),
         }
+        # Out of reach, a search ends when its gain is lost in rounding, which is no fixed time.
+        cost = np.where(reached, found.iterations, 0.0)
+        values = {"solution": arrays["solution"].astype(float), "iterations": cost}
+        margins = {"solution": np.zeros(len(cost)), "iterations": np.maximum(_SAME_COST * cost, 1)}
+        for name, place in self._places(found.q).items():
+            values[name] = place
+            margins[name] = np.full(len(cost), _SAME_POSE)
+        return Answers(arrays, values, margins, dict.fromkeys(values, 0), np.ones_like(reached))
+
+    def _places(self, q: Floats) -> dict[str, Floats]:
+        """Numbers of order 1 that fix each pose, and that a whole turn does not change."""
+        arm = self.search.arm
+        places = {}
+        for name, i in self._finals.items():
+            if arm.wraps[i]:
+                places[f"sine of {name}"] = np.sin(q[:, i])
+                places[f"cosine of {name}"] = np.cos(q[:, i])
+            else:
+                places[name] = q[:, i] if arm.turns[i] else q[:, i] / arm.size
+        return places
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
@@ -96,6 +177,7 @@ class ConvergenceMap(MapAnalysis):
             "residual": statistics.extremes["residual"][1],
             "converged": not counts[0],
             "warnings": [],
+            **self.trust(statistics),
         }
 
     @functools.cached_property

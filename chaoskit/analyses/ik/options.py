@@ -8,7 +8,7 @@ from chaoskit.options import shared
 from chaoskit.options.checks import counting, each
 from chaoskit.options.declaration import Option, planned_with
 from chaoskit.options.defaults import MAP_CELLS, Defaults
-from chaoskit.options.given import GivenDevice, GivenPlane
+from chaoskit.options.given import GivenDevice, GivenPlane, GivenVerify
 from chaoskit.options.shared import Numbers, RunOptions
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ RELATIVE_TOL = 1e-12
 
 
 @planned_with(DEFAULTS)
-class IkOptions(shared.Plane, RunOptions, total=False):
+class IkOptions(shared.Plane, shared.Verify, RunOptions, total=False):
     """Find the pose that brings an arm to a target.
 
     With --lengths the joints are q1, q2, ...: the first from +x, and each other from the link
@@ -68,7 +68,7 @@ class IkOptions(shared.Plane, RunOptions, total=False):
     ]
 
 
-class GivenIk(GivenPlane, GivenDevice, group=IkOptions):
+class GivenIk(GivenPlane, GivenVerify, GivenDevice, group=IkOptions):
     lengths: Numbers | None = None
     system: "SystemLike | None" = None
     link: list[str] | None = None

@@ -43,6 +43,8 @@ def plan(given: GivenIk) -> Analysis:
     targets = choose_targets(arm, given.target)
     method = one_of([*STEPS, _ANALYTIC], given.method, "method")
     as_map = asks_for_a_map(given)
+    if not as_map:
+        given.refuse_without("--grid, --x or --y", "verify", "refine")
     starts = choose_starts(reacher.system, given, DEFAULTS, as_map=as_map)
     swept = {axis.name: axis.centres for axis in starts.axes}
     for name, body in zip(reacher.system.states, arm.tree.bodies, strict=True):
@@ -69,7 +71,7 @@ def plan(given: GivenIk) -> Analysis:
         return Reaching(settings, starts, search, targets)
     if targets.is_batch:
         raise InputError("A map is of one target: give --target once for each link.")
-    return ConvergenceMap(settings, starts, search, targets.flat[0])
+    return ConvergenceMap(settings, starts, search, targets.flat[0], given)
 
 
 def _choose_iteration(reacher: Reacher, method: str, given: GivenIk) -> dict[str, Any]:

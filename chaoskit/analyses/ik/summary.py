@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaoskit.summaries import Facts, Rows, cell_rows
+from chaoskit.summaries import Facts, Rows, cell_rows, converged_row
 
 _MOST_POSES = 10
 
@@ -16,7 +16,7 @@ def solutions(summary: Facts, settings: Facts) -> Rows:
             share = count / summary["cells"]
             rows.append((name.replace("_", " "), f"{share:6.1%}  {next(found, '')}"))
     iterations = f"median {summary['median_iterations']}, at most {summary['iterations']}"
-    return [*rows, ("iterations", iterations)]
+    return [*rows, ("iterations", iterations), converged_row(summary)]
 
 
 def poses(summary: Facts, settings: Facts) -> Rows:

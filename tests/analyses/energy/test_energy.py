@@ -107,3 +107,28 @@ def test_a_map_reports_what_blew_up():
         ds = chaoskit.energy(grid=8, dt=0.5)
     assert np.array_equal(ds.max_energy_error.isnull(), ds.status == 5)
     assert ds.attrs["failed"] == (ds.status == 5).sum()
+
+
+def test_a_verified_map_tells_where_the_method_follows_the_true_motion():
+    """At any step gauss keeps an oscillator's energy, but its phase lags."""
+    oscillator = chaoskit.System.from_lagrangian("v^2/2 - k*q^2/2", {"q": "v"}, parameters={"k": 1})
+    options = {"system": oscillator, "set": {"q": 1}, "x": "k=1,100", "integrator": "gauss"}
+    options |= {"dt": 0.25, "t_max": 10}
+    plain = chaoskit.energy(**options)
+    with pytest.warns(ChaoskitWarning, match="In 1 of the 2 cells the run has parted"):
+        verified = chaoskit.energy(**options, verify=True)
+    assert "checked" not in plain.attrs
+    assert (plain.max_energy_error < 1e-10).all()
+    assert verified.max_energy_error.equals(plain.max_energy_error)
+    assert verified.trusted.values.tolist() == [True, False]
+
+
+@pytest.mark.slow
+def test_a_refined_map_holds_a_tighter_runs_error_where_the_method_strayed():
+    options = {"system": "chain:1", "x": "theta1=0.001,3", "dt": 0.2, "t_max": 1}
+    plain = chaoskit.energy(**options)
+    refined = chaoskit.energy(**options, refine=True)
+    assert refined.trusted.all()
+    assert (refined.refinement > 0).values.tolist() == [False, True]
+    assert refined.max_energy_error[0] == plain.max_energy_error[0]
+    assert refined.max_energy_error[1] < 1e-10 < plain.max_energy_error[1]

@@ -149,6 +149,34 @@ def test_a_map_is_newtons_method_from_each_cell_and_its_basins_are_fractal():
         assert chaoskit.fractal(ds).attrs["uncertainty_exponent"] < 0.3  # a smooth one has 1
 
 
+def test_a_start_on_the_edge_between_two_basins_is_not_trusted():
+    """An arm that points straight at its target could bend either way."""
+    options = {"lengths": LENGTHS, "target": [1.2, 0], "x": "q2=-0.5,0,0.5"}
+    for option in ("verify", "refine"):
+        with pytest.warns(ChaoskitWarning, match="In 1 of the 3 cells the last digits"):
+            ds = chaoskit.ik(**options, **{option: True})
+        assert ds.trusted.values.tolist() == [True, False, True]
+        assert ds.solution.equals(chaoskit.ik(**options).solution)
+
+
+def test_refining_carries_a_search_that_stopped_short_on_to_the_solution():
+    options = {"lengths": LENGTHS, "target": [1.1, 0.6], "grid": 6, "tol": 0.1}
+    with pytest.warns(ChaoskitWarning, match="--tol stops it short"):
+        verified = chaoskit.ik(**options, verify=True)
+    refined = chaoskit.ik(**options, refine=True)
+    poses = np.array([solution["q"] for solution in REFERENCE["targets"][0]["solutions"]])
+
+    def miss(ds):
+        found = np.stack([ds.final_q1, ds.final_q2], axis=-1)
+        return np.abs(found[..., None, :] - poses).max(axis=-1).min(axis=-1)
+
+    assert refined.trusted.all()
+    assert (miss(verified)[verified.trusted] < 2e-3).all()
+    assert (miss(refined)[~verified.trusted] < 1e-10).all()
+    assert refined.iterations.equals(verified.iterations)
+    assert chaoskit.plot(refined, view="trusted").axes
+
+
 def test_a_map_of_a_target_out_of_reach_has_no_solution():
     ds = chaoskit.ik(lengths=LENGTHS, target=[1.5, 2], grid=5)
     assert (ds.solution == 0).all() and (ds.status == 2).all()
