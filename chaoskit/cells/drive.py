@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.cells.scales import Scales, points_near
+from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Crossing, System
@@ -42,11 +43,13 @@ class Drive:
     """
 
     @classmethod
-    def of(cls, system: System, values: Values, scales: Scales | None = None) -> "Drive":
-        """The drive near these starts. Without `scales`, a short pilot run finds them."""
+    def of(
+        cls, system: System, values: Values, device: Device, scales: Scales | None = None
+    ) -> "Drive":
+        """The drive near these starts. Without `scales`, a short pilot on `device` finds them."""
         if system.is_discrete or not holds_time(_formulas(system)):
             return cls(False, None)
-        trial = _Trial(system, values, scales or Scales.of(system, values))
+        trial = _Trial(system, values, scales or Scales.of(system, values, device=device))
         is_on = not trial.is_steady()
         repeats_after = trial.equations_repeat_after if is_on else trial.waves_repeat_after
         for formula, periods in trial.candidates():

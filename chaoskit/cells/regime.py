@@ -53,7 +53,7 @@ class Regime:
             return cls(parameters, scales.spans, bound, True, 1.0, _ITERATIONS_TO_SETTLE)
 
         step = 1.0 if math.isnan(scales.step) else scales.step
-        drive = Drive.of(system, values, scales)
+        drive = Drive.of(system, values, device, scales)
         if not drive.is_on:
             oscillation = _STEPS_IN_AN_OSCILLATION * step
             patience = rounded(STEPS_TO_SETTLE * step)

@@ -12,7 +12,7 @@ from chaoskit.model import System
 from chaoskit.store.schema import Floats
 from chaoskit.trace import like_numpy
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.expr import Expr, on_circle, symbol, wrap_angles
 from chaoskit.trace.graph import substitute
 
 ENERGY = "energy"
@@ -87,8 +87,8 @@ class EnergySolver:
         if self._is_angle:
             lowest = xp.arctan2(-slope, curvature)
             away = 2 * xp.arcsin(xp.sqrt(above / (most - least)))
-            roots = lowest - away, lowest + away
-            root = xp.maximum(*(x - math.tau * xp.rint(x / math.tau) for x in roots))
+            wrap: Any = wrap_angles if xp is np else on_circle
+            root = xp.maximum(wrap(lowest - away), wrap(lowest + away))
         else:
             root = xp.sqrt(2 * above / curvature) - slope / curvature
         return least, reachable, xp.where(reachable, root, math.nan)

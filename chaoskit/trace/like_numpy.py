@@ -2,7 +2,7 @@
 
 from chaoskit.trace.expr import Expr, Scalar, apply, atan2, maximum, minimum, sqrt, where
 
-__all__ = ["arcsin", "arctan2", "clip", "hypot", "maximum", "rint", "sqrt", "where"]
+__all__ = ["arcsin", "arctan2", "clip", "hypot", "maximum", "sqrt", "where"]
 
 arctan2 = atan2
 
@@ -17,7 +17,3 @@ def clip(x: Scalar, least: Scalar, most: Scalar) -> Expr:
 
 def hypot(x: Scalar, y: Scalar) -> Expr:
     return apply("hypot", x, y)
-
-
-def rint(x: Scalar) -> Expr:
-    return apply("round", x)

@@ -46,7 +46,7 @@ def _period(attractor: Attractor, flow: Flow, start: Floats) -> float | None:
     """The least period, as a time. It is 0 at rest, and None if the phases never return."""
     system, regime = flow.solvers.system, flow.regime
     state = start[:, 0]
-    drive = Drive.of(system, flow.named(start))
+    drive = Drive.of(system, flow.named(start), flow.solvers.device)
     if attractor.motion is Motion.PERIODIC:
         cycle = attractor.period * (regime.base_period if regime.is_driven else 1)
     elif regime.is_driven:

@@ -33,6 +33,7 @@ class Solvers:
         self.is_angle = np.isin(system.states, system.angles)
         self.moves = np.array([not _is_constant(system, name) for name in system.states])
         self.trapping = functools.cache(self._trapping)
+        self.device = integration.device
         self._integration = integration
         self._states = tuple(
             on_circle(x) if x.value in system.angles else x for x in system.state_symbols

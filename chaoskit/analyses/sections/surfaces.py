@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from chaoskit.cells.drive import Drive, holds_time
 from chaoskit.cells.impacts import COUNT, by_strike, counting
-from chaoskit.cells.scales import Scales
 from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.solver import Records, Solution
 from chaoskit.errors import InputError, one_of, refuse_with
@@ -120,7 +119,7 @@ def _driving_period(system: System, values: Values, device: Device) -> Expr | No
     """None if only impacts feel the drive, as on a shaken table: they are the better section."""
     if not holds_time(list(system.rhs.values())):
         return None
-    return Drive.of(system, values, Scales.of(system, values, device=device)).period
+    return Drive.of(system, values, device).period
 
 
 def plane(system: System, section: Plane, direction: str | None) -> Section:

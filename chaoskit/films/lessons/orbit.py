@@ -8,6 +8,7 @@ import numpy as np
 
 from chaoskit.cells.drive import Drive
 from chaoskit.drawing.paths import wrapped
+from chaoskit.engine.devices import CPU
 from chaoskit.errors import InputError
 from chaoskit.films.core.artists import Body, Rig, Trail, dots, frame_states
 from chaoskit.films.core.stage import AMBER, GRAPH, SKY, Scene, Script, Stage
@@ -33,7 +34,7 @@ class Orbit(Scene):
         system = subject.system
         self._names = subject.plane
         self._period = facts["period"]
-        drive = Drive.of(system, subject.values)
+        drive = Drive.of(system, subject.values, CPU)
         if drive.is_on:  # then that period counts those of the drive
             self._period *= drive.period_at(subject.values)
         growth = math.log(max(math.hypot(*pair) for pair in facts["multipliers"]))

@@ -62,8 +62,9 @@ class Arm:
                 self.lower / 2 + self.upper / 2,
             )
         middle = np.where(np.isinf(self.lower) & np.isinf(self.upper), 0, middle)
-        laps = np.where(self.wraps, np.ceil((q - middle) / math.tau - 0.5), 0)
-        return self.coupled(np.clip(q - math.tau * laps, self.lower, self.upper))
+        offset = q - middle
+        whole_turns = offset - wrap_angles(offset, self.wraps)
+        return self.coupled(np.clip(q - whole_turns, self.lower, self.upper))
 
     def coupled(self, q: Floats) -> Floats:
         """A copy of the poses `q`, with each mimic joint where its leader puts it."""

@@ -1,10 +1,9 @@
 """The closed form for two links in a plane."""
 
-import math
-
 import numpy as np
 
 from chaoskit.mechanics.ik.arm import Floats
+from chaoskit.trace.expr import wrap_angles
 
 
 def both_elbows(first: float, second: float, target: Floats) -> Floats:
@@ -23,5 +22,4 @@ def both_elbows(first: float, second: float, target: Floats) -> Floats:
     )
     q2 = bend * np.array([1, -1])
     q1 = np.arctan2(y, x) - np.arctan2(second * np.sin(q2), first + second * np.cos(q2))
-    q = np.stack([q1, q2], axis=-1)
-    return np.asarray(q - math.tau * np.ceil(q / math.tau - 0.5))
+    return wrap_angles(np.stack([q1, q2], axis=-1))

@@ -111,8 +111,10 @@ def test_a_map_reports_what_blew_up():
 
 def test_a_verified_map_tells_where_the_method_follows_the_true_motion():
     """At any step gauss keeps an oscillator's energy, but its phase lags."""
-    oscillator = chaoskit.System.from_lagrangian("v^2/2 - k*q^2/2", {"q": "v"}, parameters={"k": 1})
-    options = {"system": oscillator, "set": {"q": 1}, "x": "k=1,100", "integrator": "gauss"}
+    oscillator = chaoskit.System.from_lagrangian(
+        lambda q, q_dot, k: (q_dot**2 - k * q**2) / 2, {"q": 1}, parameters={"k": 1}
+    )
+    options = {"system": oscillator, "x": "k=1,100", "integrator": "gauss"}
     options |= {"dt": 0.25, "t_max": 10}
     plain = chaoskit.energy(**options)
     with pytest.warns(ChaoskitWarning, match="In 1 of the 2 cells the run has parted"):
@@ -123,9 +125,8 @@ def test_a_verified_map_tells_where_the_method_follows_the_true_motion():
     assert verified.trusted.values.tolist() == [True, False]
 
 
-@pytest.mark.slow
 def test_a_refined_map_holds_a_tighter_runs_error_where_the_method_strayed():
-    options = {"system": "chain:1", "x": "theta1=0.001,3", "dt": 0.2, "t_max": 1}
+    options = {"system": "chain:1", "x": "theta1=0.001,3", "dt": 0.25, "t_max": 4}
     plain = chaoskit.energy(**options)
     refined = chaoskit.energy(**options, refine=True)
     assert refined.trusted.all()
