@@ -61,7 +61,9 @@ def _trust_views(ds: xr.Dataset, main: Colouring) -> dict[str, Colouring]:
     no_value = [x for x in main.categories if x.colour in (BLANK, ALARM)]
     classes = [x for x in main.categories if x not in no_value]
     is_refined = settings.get("refine") and "refinement" in ds
-    greyed = replace(main, categories=[*classes, untrusted, *no_value], is_usual=not is_refined)
+    categories = [*classes, untrusted, *no_value]
+    # Shading would darken the grey until it was lost among the other colours.
+    greyed = replace(main, categories=categories, shading=None, is_usual=not is_refined)
     if not is_refined:
         return {"trusted": greyed}
     runs = ds["refinement"].attrs["flag_meanings"].split()

@@ -90,10 +90,11 @@ class ConvergenceMap(VerifiedMap[Search]):
         low, high = run.arm.spans
         uneven = np.random.default_rng(0).uniform(0.5, 1, len(low))
         nudge = _NUDGE * uneven * (high - low)
-        first, second = in_two_parts(progress, 0.5)
-        above = self._answers_of(self._carried_on(run, starts + nudge, first))
-        below = self._answers_of(self._carried_on(run, starts - nudge, second))
-        return replace(above, is_answered=above.agree(below))
+        nudged = np.concatenate([starts, starts + nudge, starts - nudge])
+        answers = self._answers_of(self._carried_on(run, nudged, progress))
+        copy = np.arange(len(nudged)) // max(len(starts), 1)
+        own, above, below = (answers[copy == number] for number in range(3))
+        return replace(own, is_answered=own.agree(above) & own.agree(below))
 
     def name_of(self, run: Search) -> str:
         return f"float64_tol_{spell(run.tol)}"
@@ -111,7 +112,7 @@ class ConvergenceMap(VerifiedMap[Search]):
     def _follow(self, run: Search, starts: Floats, progress: ProgressCallback | None) -> Found:
         return run.follow(starts, np.tile(self.target, (len(starts), 1)), progress=progress)
 
-    def _carried_on(self, run: Search, starts: Floats, progress: ProgressCallback) -> Found:
+    def _carried_on(self, run: Search, starts: Floats, progress: ProgressCallback | None) -> Found:
         """The map's own search, whose poses `run` brings nearer if they have reached the target.
 
         The iterations stay those that the map's own tolerance takes.

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
+from PIL import Image
+from chaoskit.drawing.colour.colouring import GREY
 from helpers import ROBOTS, reference
 from hypothesis import given
 from hypothesis import strategies as st
@@ -174,7 +177,10 @@ def test_refining_carries_a_search_that_stopped_short_on_to_the_solution():
     assert (miss(verified)[verified.trusted] < 2e-3).all()
     assert (miss(refined)[~verified.trusted] < 1e-10).all()
     assert refined.iterations.equals(verified.iterations)
-    assert chaoskit.plot(refined, view="trusted").axes
+    grey = np.round(255 * np.array(to_rgb(GREY)))
+    chaoskit.plot(verified, view="trusted", bare=True, out="trusted.png")
+    pixels = np.asarray(Image.open("trusted.png").convert("RGB"))
+    assert (pixels == grey).all(axis=-1).mean() == pytest.approx(float((~verified.trusted).mean()))
 
 
 def test_a_map_of_a_target_out_of_reach_has_no_solution():
