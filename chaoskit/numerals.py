@@ -125,14 +125,20 @@ def states_its_unit(given: object) -> bool:
     return isinstance(given, str) and bool(re.search("pi|π|deg|°|rad", given.lower()))
 
 
+def nearest_multiple_of_pi(value: float, largest_denominator: int) -> str:
+    """The fraction of π that is nearest to `value`, as in "-3pi/4"."""
+    multiple = Fraction(value / math.pi).limit_denominator(largest_denominator)
+    if not multiple:
+        return "0"
+    factor = {1: "", -1: "-"}.get(multiple.numerator, str(multiple.numerator))
+    divisor = f"/{multiple.denominator}" if multiple.denominator > 1 else ""
+    return f"{factor}pi{divisor}"
+
+
 def spell(value: float) -> str:
     """Short text that `number` reads back as exactly `value`."""
     if 0.1 < abs(value) < 1000:
-        multiple = Fraction(value / math.pi).limit_denominator(12)
-        factor = {1: "", -1: "-"}.get(multiple.numerator, str(multiple.numerator))
-        text = f"{factor}pi"
-        if multiple.denominator > 1:
-            text += f"/{multiple.denominator}"
+        text = nearest_multiple_of_pi(value, 12)
         if _parse(text, "") == value:
             return text
     return re.sub(r"e(-?)\+?0*", r"e\1", repr(float(value)).removesuffix(".0"))

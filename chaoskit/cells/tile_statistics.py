@@ -58,11 +58,6 @@ class TileStatistics:
             firsts,
         )
 
-    def answered(self, name: str) -> tuple[NDArray[np.int64], NDArray[np.float64], int]:
-        """The sampled cells that have a value of `name`, those values, and how many have none."""
-        known = ~np.isnan(self.sample[name])
-        return self.sample["cell"][known], self.sample[name][known], int((~known).sum())
-
     def __add__(self, other: "TileStatistics") -> "TileStatistics":
         if not self.counts:
             return other

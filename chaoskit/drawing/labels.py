@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib import ticker
 from matplotlib.axis import Axis
 
-from chaoskit.numerals import clock_of, number, spell
+from chaoskit.numerals import clock_of, nearest_multiple_of_pi, number, spell
 from chaoskit.starts.sources import stored_system
 from chaoskit.store.schema import Floats
 
@@ -175,12 +175,7 @@ def _pi_ticks(axis: Axis, low: float, high: float) -> None:
 
 
 def _as_multiple_of_pi(value: float) -> str:
-    multiple = Fraction(value / math.pi).limit_denominator(4)
-    if not multiple:
-        return "0"
-    factor = {1: "", -1: "-"}.get(multiple.numerator, str(multiple.numerator))
-    divisor = f"/{multiple.denominator}" if multiple.denominator > 1 else ""
-    return with_minus_signs(f"{factor}π{divisor}")
+    return with_minus_signs(nearest_multiple_of_pi(value, 4).replace("pi", "π"))
 
 
 def with_minus_signs(text: str) -> str:

@@ -30,9 +30,9 @@ def wrapped(points: Floats, periodic: list[bool]) -> Floats:
     return np.insert(inside, np.repeat(cuts + 1, 3), inserted, axis=0)
 
 
-def side_view(ds: xr.Dataset, prefix: str = "joint") -> tuple[xr.DataArray, xr.DataArray]:
+def side_view(ds: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
     """The two coordinates of the joints to draw across and up, as `two_axes` chooses them."""
-    names = [f"{prefix}_{letter}" for letter in "xyz"]
+    names = [f"joint_{letter}" for letter in "xyz"]
     axes = [ds[name] for name in names if name in ds]
     across, up = two_axes([float(axis.max() - axis.min()) for axis in axes])
     return axes[across], axes[up]

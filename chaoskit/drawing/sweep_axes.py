@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from numpy.typing import NDArray
 
 from chaoskit.drawing.labels import label_axis, short
-from chaoskit.store.contents import is_list, on_scale
+from chaoskit.store.contents import is_list, is_log_range, on_scale
 
 
 def places(coordinate: xr.DataArray) -> NDArray[np.float64]:
@@ -18,7 +18,7 @@ def places(coordinate: xr.DataArray) -> NDArray[np.float64]:
 
 def lay_along(axis: Axis, coordinate: xr.DataArray) -> None:
     """Make `axis` run from the first cell's outer edge to the last's."""
-    log = coordinate.attrs.get("spacing") == "log" and not is_list(coordinate)
+    log = is_log_range(coordinate)
     if is_list(coordinate):
         edges = np.array([-0.5, coordinate.size - 0.5])
     else:

@@ -16,7 +16,7 @@ from chaoskit.options.pictures import ZOOM_FACTOR
 from chaoskit.replay.viewport import MapSource, View, Window
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.status import Status
-from chaoskit.store.contents import holds
+from chaoskit.store.contents import holds, thinned
 
 _WAITING, _NEVER = "#1a1e2b", "#232838"
 
@@ -35,8 +35,7 @@ class Filling(Scene):
         screen.label()
         sides = zip(ds.status.dims, screen.size[::-1], strict=True)
         # Two cells to a pixel are enough.
-        strides = {dim: math.ceil(ds.sizes[dim] / (2 * pixels)) for dim, pixels in sides}
-        ds = ds.isel({dim: slice(None, None, stride) for dim, stride in strides.items()}).load()
+        ds = thinned(ds, {dim: 2 * pixels for dim, pixels in sides}).load()
         known = ds.attrs["settings"]["t_max"]
         self.first, self.last = 0.0, script.t_max or known
         if self.last > known:

@@ -7,9 +7,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from chaoskit.drawing.labels import typeset, with_minus_signs
-from chaoskit.drawing.paths import wrapped
 from chaoskit.errors import InputError
-from chaoskit.films.core.artists import Body, Rig, Trail, dots, frame_states, strokes
+from chaoskit.films.core.artists import Body, Rig, StatePlane, Trail, dots, frame_states, strokes
 from chaoskit.films.core.stage import GRAPH, HUES, Box, Scene, Script, Stage
 from chaoskit.trace.expr import symbol
 from chaoskit.trace.linalg import norm
@@ -134,18 +133,16 @@ class Phase(Scene):
 
     def __init__(self, stage: Stage, script: Script) -> None:
         subject = script.subject()
-        system = subject.system
-        self._names = subject.plane
-        states = {name: symbol(name) for name in self._names}
+        self._plane = StatePlane(subject)
+        states = self._plane.states
         self._body = body = Body(subject)
         self.first, self.last = subject.first, body.end
         self._motion = subject.motion(body.quantities | states, script.every, self._TRAIL)
-        self._periodic = [name in system.angles for name in self._names]
         ranges = subject.ranges(states)
 
         panel, picture = stage.split(0.62) if body.is_solid else (stage.box, None)
         ax = stage.axes(panel, GRAPH, aspect=1 if picture else None)
-        frame_states(ax, script.ds, self._names, ranges)
+        frame_states(ax, script.ds, self._plane.names, ranges)
         self._trail = Trail(ax, stage.move, self._TRAIL / script.every, 2.6)
         self._dot = stage.move(dots(ax, stage.theme.ink, 8, zorder=3))
         self._hues = script.look.cmap or _SPEEDS
@@ -159,7 +156,7 @@ class Phase(Scene):
 
     def show(self, time: float) -> None:
         samples = self._motion.until(time, self._TRAIL)
-        line = wrapped(np.column_stack([samples[name][0] for name in self._names]), self._periodic)
+        line = self._plane.line(samples)
         ages = np.arange(len(line))[::-1] * self._every / self._TRAIL
         self._trail.show(line, self._hues(np.clip(1 - 1.5 * ages, 0, 1)), piece=8)
         self._dot.set_data(*line[-1:].T)

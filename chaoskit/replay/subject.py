@@ -28,7 +28,7 @@ from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
-from chaoskit.store.contents import as_members, has_members, is_list, starts_in
+from chaoskit.store.contents import as_members, has_members, is_list, starts_in, thinned
 from chaoskit.systems.pendulums import DAMPING, has_damping, undamped
 from chaoskit.trace.expr import ONE, Expr, cos, sin, symbol
 
@@ -160,8 +160,7 @@ def usual_place(ds: xr.Dataset) -> dict[str, float]:
         place[dim] = float(usual if is_there else centres[len(centres) // 2])
     if ds.status.sel(place, method="nearest") != Status.NO_SUCH_START:
         return place
-    strides = {dim: math.ceil(ds.sizes[dim] / _CELLS_SEARCHED) for dim in dims}
-    coarse = ds.status.isel({dim: slice(None, None, stride) for dim, stride in strides.items()})
+    coarse = thinned(ds["status"], dict.fromkeys(dims, _CELLS_SEARCHED))
     off_centre = np.abs(np.indices(coarse.shape).T - np.divide(coarse.shape, 2)).sum(axis=-1).T
     best = np.where(coarse == Status.NO_SUCH_START, math.inf, off_centre).argmin()
     cell = coarse[np.unravel_index(best, coarse.shape)]

@@ -23,6 +23,7 @@ from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.runs.write_order import begin_series, fill_map, fill_series
 from chaoskit.store.backends import Backend, backend_at
 from chaoskit.store.header import strict
+from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.journal import Journal, share_done
 from chaoskit.store.store import Store
 from chaoskit.store.writer import Writer
@@ -81,9 +82,7 @@ class Execution:
     def estimate(self, analysis: Analysis) -> Summary:
         """What `run` would cost. Only a map's time can be foreseen."""
         store, threads = self._open(analysis)
-        found = store.check_for(analysis.run, self._given.overwrite)
-        integrity = check(store, threads) if found else None
-        is_finished = found and found.complete and integrity and integrity.lacks_nothing
+        is_finished, integrity = self._inspect(analysis, store, threads)
         done = 1.0 if is_finished else 0.0
         analysis.starts.check_reachable()
         cells = analysis.starts.size
@@ -145,6 +144,16 @@ class Execution:
         ) as cluster:
             yield cluster
 
+    def _inspect(
+        self, analysis: Analysis, store: Store, threads: Threads
+    ) -> tuple[bool, IntegrityReport | None]:
+        """Whether the store holds all of this run, and the state of its files if it holds any."""
+        found = store.check_for(analysis.run, self._given.overwrite)
+        if not found:
+            return False, None
+        integrity = check(store, threads)
+        return found.complete and integrity.lacks_nothing, integrity
+
     def _run_map(self, analysis: MapAnalysis, store: Store, threads: Threads) -> None:
         nbytes: float = analysis.schema.nbytes
         if not store.backend.address:
@@ -158,9 +167,8 @@ class Execution:
             store.backend.claimed(wait=not self._given.overwrite),
         ):
             # Another process may have been at work until now.
-            found = store.check_for(analysis.run, self._given.overwrite)
-            integrity = check(store, threads) if found else None
-            if found and found.complete and integrity and integrity.lacks_nothing:
+            is_finished, integrity = self._inspect(analysis, store, threads)
+            if is_finished:
                 log.info(_NOTHING_TO_DO.format(store))
             else:
                 fill_map(analysis, store, pool, threads, integrity)

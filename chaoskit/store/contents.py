@@ -1,7 +1,8 @@
 """What a result's Dataset holds. A user's variable may have any name, so attributes must tell."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from chaoskit.store.vetting import check_run
 
 if TYPE_CHECKING:
     import xarray as xr
+
+Labelled = TypeVar("Labelled", "xr.Dataset", "xr.DataArray")
 
 _NUMBERED = {"attractors", "solutions"}  # lists in a summary, to which cells refer by number
 
@@ -120,6 +123,12 @@ def as_members(ds: "xr.Dataset", most: int) -> "xr.Dataset":
     return ds.isel({swept[0]: ("member", values), "member": ("member", members)})
 
 
+def thinned(data: Labelled, most: Mapping[Hashable, float]) -> Labelled:
+    """Evenly spaced entries of `data`, no more than `most` along each dimension that it names."""
+    strides = {dim: math.ceil(data.sizes[dim] / count) for dim, count in most.items()}
+    return data.isel({dim: slice(None, None, stride) for dim, stride in strides.items()})
+
+
 def starts_in(ds: "xr.Dataset") -> dict[str, "xr.DataArray"]:
     """The start values and parameters that are stored as arrays, since they vary."""
     system = ds.attrs["system"]
@@ -149,6 +158,11 @@ def is_list(coordinate: "xr.DataArray") -> bool:
         return True
     steps = np.diff(on_scale(coordinate))
     return not np.allclose(steps, steps.mean(), rtol=0.4, atol=0)
+
+
+def is_log_range(coordinate: "xr.DataArray") -> bool:
+    """Whether a swept variable's cells are spaced evenly in its logarithm."""
+    return coordinate.attrs.get("spacing") == "log" and not is_list(coordinate)
 
 
 def on_scale(coordinate: "xr.DataArray") -> NDArray[np.float64]:

@@ -17,7 +17,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kinds import form_of
 from chaoskit.numerals import clock_of, percent
 from chaoskit.replay.subject import usual_place
-from chaoskit.store.contents import holds, is_list, on_scale
+from chaoskit.store.contents import holds, is_list, is_log_range, on_scale
 from chaoskit.web.computing import Computing
 
 _MOST_CELLS = 512  # along a side. The page computes what is finer
@@ -79,7 +79,7 @@ def _first_start(ds: xr.Dataset, computing: Computing) -> dict[str, float]:
 def _axis(coordinate: xr.DataArray, computing: Computing) -> dict[str, Any]:
     return computing.value(str(coordinate.name)) | {
         "home": _span(coordinate, computing),
-        "isLog": coordinate.attrs.get("spacing") == "log" and not is_list(coordinate),
+        "isLog": is_log_range(coordinate),
         "list": coordinate.to_numpy().tolist() if is_list(coordinate) else None,
     }
 

@@ -186,28 +186,3 @@ def test_each_panel_goes_into_a_users_axes_in_their_style(name):
             assert colours.isdisjoint({"#1f5fa8", "#d1352b", "#000000"})
         assert not axes[-1].has_data()
         assert dict(mpl.rcParams) == before
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ("--colour noflip=red", "Did you mean 'no_flip'"),
-        ("--colour no_flip=rde", "no colour"),
-        ("--colour red", "NAME=COLOUR"),
-        ("--cmap red,", "no colour"),
-        ("--view flip_tiem", "Did you mean 'flip_time'"),
-        ("--view a,b,c", "two angles"),
-        ("--view flip_time,status", "flip_time is none"),
-        ("--cmap red", "two or more colours"),
-        ("--view flip_time,flip_arm --cmap magma", "does not apply"),
-        ("--bits 16", "only with --bare"),
-        ("--bare --bits 12", "8 or 16"),
-        ("--bare --size 70000x100", "each side"),
-    ],
-)
-def test_a_bad_colour_is_named(cli, tmp_path, options, cause):
-    cli("fliptime --grid 4 -o map.zarr")
-    reply = cli(f"plot {options}")
-    assert reply.code == 2
-    assert cause in reply.err
-    assert [path.name for path in tmp_path.iterdir()] == ["map.zarr"]

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from chaoskit.analyses.ik.options import RELATIVE_TOL
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Answers
-from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.cells.verified_map import Agreement, VerifiedMap
 from chaoskit.engine.solver import ProgressCallback

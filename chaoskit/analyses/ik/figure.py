@@ -1,7 +1,6 @@
 """The methods of inverse kinematics side by side: the way that each takes, and how fast."""
 
 import functools
-import math
 from dataclasses import replace
 from itertools import cycle
 from typing import Any
@@ -21,6 +20,7 @@ from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
 from chaoskit.status import Status
+from chaoskit.store.contents import thinned
 from chaoskit.store.schema import Floats
 from chaoskit.trace.expr import as_expr
 
@@ -45,8 +45,7 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     settings = ds.attrs["settings"]
     arm = stored_reacher(settings).arm
     if "member" in ds.dims:
-        stride = math.ceil(ds.sizes["member"] / _MOST_POINTS)
-        ds = ds.isel(member=slice(None, None, stride)).load()
+        ds = thinned(ds, {"member": _MOST_POINTS}).load()
         panels = {"targets": functools.partial(_targets, ds, look)}
         return Sheet(caption("Targets", ds), panels, [["targets"]], (6.4, 5.6), (6.4, 5.6))
     if "solver" not in ds.coords:  # one member of a batch

@@ -17,6 +17,7 @@ from chaoskit.drawing.colour.spaces import Colours, on_a_torus
 from chaoskit.drawing.style import Look
 from chaoskit.errors import warn
 from chaoskit.status import FAILURES, Status
+from chaoskit.store.contents import thinned
 
 Pixels = NDArray[np.uint8]
 
@@ -78,10 +79,8 @@ class Colouring:
         quantiles at the scale's ends.
         """
         most = _CELLS_FOR_LIMITS ** (2 / max(ds[variable].ndim, 1))
-        strides = {
-            dim: slice(None, None, math.ceil(n / most)) for dim, n in ds[variable].sizes.items()
-        }
-        values = ds[variable].isel(strides).to_numpy().astype(float)
+        sample = thinned(ds[variable], dict.fromkeys(ds[variable].dims, most))
+        values = sample.to_numpy().astype(float)
         values = values[np.isfinite(values)]
         usual_kind = "log" if log else "linear"
         kind = look.scale or usual_kind

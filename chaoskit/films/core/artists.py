@@ -13,16 +13,29 @@ from matplotlib.lines import Line2D
 
 from chaoskit.cells.sampling import Samples
 from chaoskit.drawing.labels import label_axis
-from chaoskit.drawing.paths import two_axes
+from chaoskit.drawing.paths import two_axes, wrapped
 from chaoskit.films.core.stage import DIM, HUES
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.store.schema import Floats
-from chaoskit.trace.expr import Expr
+from chaoskit.trace.expr import Expr, symbol
 
 Keep = Callable[[Any], Any]
 """Marks an artist as one that moves, and returns it, as `Stage.move` does."""
+
+
+class StatePlane:
+    """The plane of the two states that show a subject's motion best."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.names = subject.plane
+        self.states = {name: symbol(name) for name in self.names}
+        self.periodic = [name in subject.system.angles for name in self.names]
+
+    def line(self, samples: Samples) -> Floats:
+        """The first member's path [point, 2], cut where an angle wraps."""
+        return wrapped(np.column_stack([samples[name][0] for name in self.names]), self.periodic)
 
 
 def strokes(ax: Axes, **style: Any) -> LineCollection:

@@ -1,6 +1,5 @@
 """The scene `cells`: a map, beside the motions of a few of its cells."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from chaoskit.films.core.stage import HUES, Scene, Script, Stage, grid_of
 from chaoskit.kind import Map
 from chaoskit.kinds import form_of
 from chaoskit.status import Status, has_answer
-from chaoskit.store.contents import holds
+from chaoskit.store.contents import holds, thinned
 
 
 class Cells(Scene):
@@ -64,8 +63,7 @@ class Cells(Scene):
 
         They are low, middling and high on the scale, or one of each class; then one with no value.
         """
-        strides = {dim: math.ceil(size / self._SAMPLED) for dim, size in ds.status.sizes.items()}
-        coarse = ds.isel({dim: slice(None, None, stride) for dim, stride in strides.items()})
+        coarse = thinned(ds, dict.fromkeys(ds.status.dims, self._SAMPLED))
         colouring = self._screen.colouring
         values = coarse[colouring.variable].to_numpy().ravel()
         status = coarse["status"].to_numpy().ravel()

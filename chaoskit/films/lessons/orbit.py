@@ -2,18 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from chaoskit.cells.drive import Drive
-from chaoskit.drawing.paths import wrapped
 from chaoskit.engine.devices import CPU
 from chaoskit.errors import InputError
-from chaoskit.films.core.artists import Body, Rig, Trail, dots, frame_states
+from chaoskit.films.core.artists import Body, Rig, StatePlane, Trail, dots, frame_states
 from chaoskit.films.core.stage import AMBER, GRAPH, SKY, Scene, Script, Stage
-from chaoskit.store.schema import Floats
-from chaoskit.trace.expr import symbol
 
 
 class Orbit(Scene):
@@ -32,7 +28,7 @@ class Orbit(Scene):
             raise InputError("The scene orbit needs a periodic orbit, as from `chaoskit orbit`.")
         subject = script.subject()
         system = subject.system
-        self._names = subject.plane
+        self._plane = StatePlane(subject)
         self._period = facts["period"]
         drive = Drive.of(system, subject.values, CPU)
         if drive.is_on:  # then that period counts those of the drive
@@ -42,13 +38,12 @@ class Orbit(Scene):
         subject = replace(script, t_max=script.t_max or periods * self._period).subject()
         self.first, self.last = subject.first, subject.last
         once = replace(subject, last=self._period)
-        states = {name: symbol(name) for name in self._names}
+        states = self._plane.states
         orbit_ranges = once.ranges(states)
-        name = self._names[0]
+        name = self._plane.names[0]
         shift = self._OFFSET * (np.ptp(orbit_ranges[name]) or 1)
         neighbour = replace(subject, values=subject.values | {name: subject.values[name] + shift})
         self._body = body = Body(neighbour, roams=True)
-        self._periodic = [name in system.angles for name in self._names]
         self._span = self._TRAIL * self._period
         self._orbit = once.motion(body.quantities | states, script.every, self._period)
         self._neighbour = neighbour.motion(body.quantities | states, script.every, self._span)
@@ -57,8 +52,8 @@ class Orbit(Scene):
         ax = stage.axes(panel, GRAPH, aspect=1 if picture else None)
         neighbour_ranges = neighbour.ranges(states)
         ranges = {n: np.concatenate([orbit_ranges[n], neighbour_ranges[n]]) for n in states}
-        frame_states(ax, script.ds, self._names, ranges)
-        whole_orbit = self._line(self._orbit.until(self._period, self._period))
+        frame_states(ax, script.ds, self._plane.names, ranges)
+        whole_orbit = self._plane.line(self._orbit.until(self._period, self._period))
         ax.plot(*whole_orbit.T, color=AMBER, lw=3.5)
         self._trail = Trail(ax, stage.move, self._span / script.every, 2.2, glow=True)
         self._dots = [
@@ -86,11 +81,8 @@ class Orbit(Scene):
         orbit = self._orbit.until(time % self._period)
         neighbour = self._neighbour.until(time, self._span)
         both = orbit, neighbour
-        self._trail.show(self._line(neighbour), SKY, piece=6)
+        self._trail.show(self._plane.line(neighbour), SKY, piece=6)
         for samples, dot in zip(both, self._dots, strict=True):
-            dot.set_data(*self._line(samples)[-1:].T)
+            dot.set_data(*self._plane.line(samples)[-1:].T)
         for samples, rig in zip(both, self._rigs, strict=False):
             rig.show(self._body.places(samples)[0, -1])
-
-    def _line(self, samples: Any) -> Floats:
-        return wrapped(np.column_stack([samples[name][0] for name in self._names]), self._periodic)

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
-from PIL import Image
-from chaoskit.drawing.colour.colouring import GREY
 from helpers import ROBOTS, reference
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
+from PIL import Image
 from scipy.optimize import least_squares
 
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
+from chaoskit.drawing.colour.colouring import GREY
 
 REFERENCE = reference("ik")
 LENGTHS = REFERENCE["lengths"]
