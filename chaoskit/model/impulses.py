@@ -20,15 +20,23 @@ _NOTICEABLE = minimum(1e-8, sqrt(EPSILON))
 
 def impulses(system: System) -> tuple[Event, ...]:
     """An event for each comparison and stair in the energy that the motion can cross."""
-    if system.mechanics.energy is None or not system.mechanics.from_canonical:
+    energy = system.mechanics.energy
+    if energy is None:
         return ()
+    return tuple(_impulse(system, energy, height) for height in jump_heights(system))
+
+
+def jump_heights(system: System) -> list[Expr]:
+    """For each of those, a formula that is zero where the energy jumps."""
+    if system.mechanics.energy is None or not system.mechanics.from_canonical:
+        return []
     moving = {TIME, *map(symbol, system.mechanics.velocities)}
     speeds = set(map(symbol, system.mechanics.to_canonical))
-    return tuple(
-        _impulse(system, system.mechanics.energy, height)
+    return [
+        height
         for height in _heights(system.mechanics.energy)
         if not moving.isdisjoint(used := symbols_in([height])) and speeds.isdisjoint(used)
-    )
+    ]
 
 
 def _heights(energy: Expr) -> Iterator[Expr]:

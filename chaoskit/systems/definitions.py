@@ -12,9 +12,10 @@ import numpy as np
 from chaoskit.errors import InputError, shortened, unknown
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Crossing, Event, Mechanics, System
-from chaoskit.model.impulses import impulses
+from chaoskit.model.impulses import impulses, jump_heights
 from chaoskit.numerals import Exact, Number, exact_number
 from chaoskit.systems import impacts
+from chaoskit.systems.couplings import factored
 from chaoskit.systems.expressions import (
     CONSTANTS,
     NAME,
@@ -38,6 +39,7 @@ MOST_STATES = 128
 MOST_OPERATIONS = 20_000
 MOST_OTHER_OPERATIONS = 50_000  # in the energy and the events, with their guards against overflow
 _MOST_DERIVATION = 2_000_000  # a Lagrangian's operations, times its coordinates
+_MOST_JUMPING = 200_000  # and times its jumps
 
 _KEYS = (
     "name",
@@ -78,12 +80,15 @@ def build(given: Mapping[str, Any]) -> System:
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
+        _check_jumps(system)
         system = replace(system, impulses=impulses(system))
     else:
         rates = [
             parse_as_written(definition[table][state], names, f"{table}.{state}", budget=budget)
             for state in states
         ]
+        if table == "equations":
+            rates = factored(rates, [names[state] for state in states])
         _check_size(rates, MOST_OPERATIONS)
         rhs = dict(zip(states, strict(guarded(rates)), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
@@ -211,6 +216,18 @@ def _check_size(outputs: list[Expr], most: int) -> None:
     size = sum(1 for _ in walk(outputs))
     if size > most:
         raise InputError(f"The system takes {size:,} operations, and {most:,} is the most.")
+
+
+def _check_jumps(system: System) -> None:
+    """Refuse a Lagrangian with too many jumps: the impulse at each holds a copy of it."""
+    assert system.mechanics.energy is not None
+    jumps = len(jump_heights(system))
+    size = sum(1 for _ in walk([system.mechanics.energy]))
+    if jumps * size > _MOST_JUMPING:
+        raise InputError(
+            f"The Lagrangian has {jumps:,} jumps and its energy takes {size:,} operations. Their "
+            f"product can be at most {_MOST_JUMPING:,}."
+        )
 
 
 def _check_periodic(system: System) -> None:

@@ -93,6 +93,7 @@ PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)"
         ("simulate", {"system": FRICTION, "fan": 70}),
         ("simulate", {"system": ROOT / "examples/ball.toml", "x": "e=0.3,0.9"}),
         ("simulate", {"system": flow({"h": 1}, h="-0.5*sqrt(h)"), "fan": 2}),
+        ("simulate", {"system": flow({"x": 0}, x="interp(x, [0, 1, 2], [1, 3, 0])"), "fan": 2}),
         ("simulate", {"system": PHASED, "t_max": 8}),
         ("diverge", {"ensemble": 100, "t_max": 2}),
         ("diverge", {"grid": "3x3", "t_max": 8}),

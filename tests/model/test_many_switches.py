@@ -44,6 +44,7 @@ def piece_by_piece(points, values, start, end):
     return state
 
 
+@pytest.mark.slow
 def test_a_long_rough_table_costs_no_accuracy():
     rng = np.random.default_rng(0)
     points = np.sort(rng.uniform(-2, 2, 1000))
@@ -147,3 +148,8 @@ def test_the_graph_of_a_table_does_not_grow_with_it():
 def test_too_many_switches_are_refused():
     with pytest.raises(InputError, match="1,001 switches, and 1,000 is the most"):
         located(systems.load(oscillator("sum(abs(x - j) for j in 1..1001)")))
+
+
+def test_a_lagrangian_with_too_many_jumps_is_refused():
+    with pytest.raises(InputError, match="400 jumps"):
+        systems.load({"lagrangian": "x_dot^2 - sum(x > j for j in 1..400)", "start": {"x": 0}})

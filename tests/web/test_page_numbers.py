@@ -18,7 +18,9 @@ from chaoskit.status import Status
 pytestmark = [needs_a_browser, warnings_allowed, pytest.mark.slow]
 
 BALL, ELASTIC = (str(ROOT / "examples" / f"{name}.toml") for name in ("ball", "elastic"))
-RUBBING = flow({"x": 1, "v": 0}, x="v", v="-x - 0.2*sign(v)")
+RUBBING = flow(
+    {"x": 1, "v": 0}, x="v", v="-interp(x, [-3, -1, 0.5, 3], [-4, -1, 0.5, 2]) - 0.2*sign(v)"
+)
 BLOWING_UP = flow({"x": 1, "y": 0}, x="x^2 - y", y="0")
 EXITS = ["up: x^2 + y^2 > 4 and y > 0", "down: x^2 + y^2 > 4"]
 FORMULAS = ["top: maximum(tip_y)", "mean(omega1^2)", "n: crossings(theta2)", "tip_x"]

@@ -20,6 +20,7 @@ from chaoskit.trace.expr import Expr, as_expr, symbol
 # Traced versions of the numpy functions whose own code would branch or convert to float.
 REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {}
 
+_MOST_TRACED = 4 * MOST_OPERATIONS  # sums over pairs of states may shrink afterwards
 _ON_OBJECTS = "matmul", "vecdot", "matvec", "vecmat"
 # These write to an array or give a view of it, so they cannot be handed a copy in floats.
 _SHARING_MEMORY = {
@@ -290,9 +291,10 @@ def traced_call(function: Graph, operands: Sequence[Any], is_condition: bool = F
         return bool(graph.value) if is_condition else graph.value
     tape = traced[0].tape
     tape.results.add(graph)
-    if len(tape.results) > MOST_OPERATIONS:
+    if len(tape.results) > _MOST_TRACED:
         raise InputError(
-            f"The system takes over {MOST_OPERATIONS:,} operations, which is the most."
+            f"The system takes over {_MOST_TRACED:,} operations, "
+            f"and {MOST_OPERATIONS:,} is the most."
         )
     inputs = frozenset[str]().union(*(x.inputs for x in traced))
     return Traced(graph, tape, inputs, is_condition)
