@@ -171,7 +171,7 @@ def _first_past_zero(guards: Sequence[Expr]) -> list[Expr]:
     The driver serves guards in this order too. Rounding may leave the one that it saw just short.
     """
     best = ZERO - math.inf
-    are_records = []
+    are_records: list[Expr] = []
     for guard in guards:
         capped = where(below(0, guard), 0, guard)
         are_records.append(below(best, capped) if are_records else TRUE)

@@ -18,11 +18,9 @@ from chaoskit.systems import impacts
 from chaoskit.systems.couplings import factored
 from chaoskit.systems.expressions import (
     CONSTANTS,
-    NAME,
     Budget,
     formula,
     formula_or_list,
-    normal,
     parse,
     parse_as_written,
     parse_definition,
@@ -31,6 +29,7 @@ from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import from_lagrangian, rate_name
 from chaoskit.systems.numbered import written_out
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.tokens import NAME, normal
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, floor, symbol, wrap_angles
 from chaoskit.trace.graph import walk

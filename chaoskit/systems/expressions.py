@@ -3,9 +3,8 @@
 import collections
 import math
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.systems.functions import (
@@ -20,6 +19,7 @@ from chaoskit.systems.functions import (
 )
 from chaoskit.systems.lists import ON_LISTS, as_list, is_list
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.tokens import Token, plain, tokens_of
 from chaoskit.trace.expr import PI, ZERO, Expr, as_expr, floor
 
 MOST_NESTING = 64
@@ -57,25 +57,9 @@ _NOISE_OR_DELAY = re.compile(
 _AT_ANOTHER_TIME = re.compile(r"\s*[(\[]\s*(t\s*[-+]|[nk]\s*-\s*\d)")
 _MISTAKEN = {"&": "and", "|": "or", "=": "=="}
 
-NAME = r"[^\W\d]\w*"
-_TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
-    r"|\*\*|//|\.\.|[<>=!]=|\S"
-)
-INVISIBLE = "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{ZERO WIDTH NO-BREAK SPACE}\N{SOFT HYPHEN}"
-_LOOK_ALIKES = str.maketrans("−–×·", "--**", INVISIBLE)
-# Normalising is quadratic in a run of accents, so it takes pieces that are longer than any name.
-_BEYOND_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]{1,256}")
-
 
 Unary = Mapping[str, Callable[[Expr], Expr]]
 """Functions of one argument, by name. An `InputError` that one raises is given its place."""
-
-
-class _Token(NamedTuple):
-    kind: str | None
-    text: str
-    place: int
 
 
 class Budget:
@@ -92,11 +76,6 @@ class Budget:
                 f"Written out, the sums and numbered keys take over {MOST_REPEATED:,} "
                 "characters, which is the most."
             )
-
-
-def normal(name: str) -> str:
-    """`name` in Unicode's form NFC, so that a letter with two encodings has one spelling."""
-    return _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), name)
 
 
 def formula(value: object, key: str) -> str:
@@ -118,16 +97,6 @@ def numbered_name(stem: str, number: int) -> str:
     if stem.endswith("_dot"):
         return f"{stem.removesuffix('_dot')}{number}_dot"
     return f"{stem}{number}"
-
-
-def names_in(text: str) -> set[str]:
-    """All the words in a formula."""
-    return {token.text for token in _tokens(_plain(text)) if token.kind == "name"}
-
-
-def with_name_replaced(text: str, name: str, replacement: str) -> str:
-    """A formula with other text wherever it has the word `name`."""
-    return _TOKEN.sub(lambda token: replacement if token[0] == name else token[0], _plain(text))
 
 
 def parse(
@@ -169,17 +138,7 @@ def parse_range(text: str, names: Mapping[str, Expr], key: str, budget: Budget) 
     return _Parser(text, names, key, {}, budget).whole_range()
 
 
-def _plain(text: str) -> str:
-    return normal(text).translate(_LOOK_ALIKES)
-
-
-def _tokens(text: str) -> Iterator[_Token]:
-    for match in _TOKEN.finditer(text):
-        yield _Token(match.lastgroup, match.group(), match.start())
-    yield _Token(None, "", len(text))
-
-
-def _loops(tokens: list[_Token]) -> dict[int, int]:
+def _loops(tokens: list[Token]) -> dict[int, int]:
     """For each bracket that holds `for NAME in`, by its position, the position of that `for`."""
     loops: dict[int, int] = {}
     opened = []
@@ -199,12 +158,12 @@ class _Parser:
     def __init__(
         self, text: str, names: Mapping[str, Expr], key: str, more: Unary, budget: Budget
     ) -> None:
-        self._text = _plain(text)
+        self._text = plain(text)
         self._names = names
         self._key = key
         self._more = more
         self._budget = budget
-        self._tokens = list(_tokens(self._text))
+        self._tokens = list(tokens_of(self._text))
         self._loops = _loops(self._tokens)
         self._position = 0
 
@@ -260,7 +219,7 @@ class _Parser:
         found = f"'{token.text}'" if token.text else "the end"
         raise self._error(f"a number, a name or ( is needed, not {found}", token)
 
-    def _check_for_noise_or_delay(self, token: _Token) -> None:
+    def _check_for_noise_or_delay(self, token: Token) -> None:
         """Refuse such terms as randn() or x(t - tau), with an error that names noise and delay."""
         name = token.text
         if name in self._names:
@@ -271,7 +230,7 @@ class _Parser:
         elif self._next.text != "[" and _NOISE_OR_DELAY.match(self._text, token.place):
             raise self._error(f"{name[:40]} is unknown. {UNSUPPORTED}", token)
 
-    def _name(self, token: _Token) -> Expr:
+    def _name(self, token: Token) -> Expr:
         if token.text in self._names:
             if is_list(self._names[token.text]):
                 raise self._error(f"{token.text} is a list: pick one, as in {token.text}[0]", token)
@@ -284,7 +243,7 @@ class _Parser:
             raise self._error(f"{token.text} needs brackets, as in {token.text}(x)", token)
         raise self._error(str(unknown("name", token.text[:40], [*self._names, "pi"])), token)
 
-    def _numbered(self, stem: _Token, depth: int) -> Expr:
+    def _numbered(self, stem: Token, depth: int) -> Expr:
         """The value of x[3], which is an item of the list x, or else x3."""
         self._take()
         number = self._whole_number(depth)
@@ -331,7 +290,7 @@ class _Parser:
         self._expect("]")
         return as_list(items)
 
-    def _call(self, token: _Token, depth: int) -> Expr:
+    def _call(self, token: Token, depth: int) -> Expr:
         name = token.text
         if name in self._names:
             raise self._error(f"{name} is no function: to multiply, write *", token)
@@ -369,7 +328,7 @@ class _Parser:
             raise self._error(str(error), token) from None
         return self._finite(result, token)
 
-    def _over_an_index(self, function: _Token, depth: int) -> Expr:
+    def _over_an_index(self, function: Token, depth: int) -> Expr:
         """A call such as sum(x[j] for j in 1..9 if j != 3). Its term is parsed for each number."""
         if function.text not in OVER_AN_INDEX:
             raise self._error("only sum, prod, mean, min and max take `for`", function)
@@ -421,10 +380,10 @@ class _Parser:
         return holds
 
     @property
-    def _next(self) -> _Token:
+    def _next(self) -> Token:
         return self._tokens[self._position]
 
-    def _take(self) -> _Token:
+    def _take(self) -> Token:
         token = self._next
         self._position += bool(token.text)  # the last token is the end, and stays
         return token
@@ -440,16 +399,16 @@ class _Parser:
         problem = f"'{token.text}' is out of place" if token.text else f"a {text} is missing"
         raise self._error(problem, token)
 
-    def _check_divisor(self, operand: Expr, token: _Token) -> None:
+    def _check_divisor(self, operand: Expr, token: Token) -> None:
         if token.text.removeprefix("__") in _DIVISIONS and operand is ZERO:
             raise self._error("this divides by zero", token)
 
-    def _finite(self, result: Expr, token: _Token) -> Expr:
+    def _finite(self, result: Expr, token: Token) -> Expr:
         if result.op == "constant" and not math.isfinite(result.value):
             raise self._error(f"this comes to {result.value}, which is no finite number", token)
         return result
 
-    def _error(self, problem: str, token: _Token) -> InputError:
+    def _error(self, problem: str, token: Token) -> InputError:
         near = " ".join(self._text[max(0, token.place - 15) : token.place + 15].split())
         return InputError(
             f"In {self._key}, at character {token.place + 1} ('{near}'): {problem.rstrip('.')}."

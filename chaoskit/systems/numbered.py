@@ -7,18 +7,15 @@ from typing import Any
 from chaoskit.errors import InputError, shortened
 from chaoskit.systems.expressions import (
     CONSTANTS,
-    NAME,
     Budget,
     formula_or_list,
-    names_in,
-    normal,
     numbered_name,
     parse_as_written,
     parse_definition,
     parse_range,
-    with_name_replaced,
 )
 from chaoskit.systems.functions import FUNCTIONS
+from chaoskit.systems.tokens import NAME, names_in, normal, with_name_replaced
 from chaoskit.trace.expr import Expr, symbol
 
 _KEY = re.compile(rf"({NAME})\[(?:\s*({NAME})\s+in\s)?(.*)\]", re.DOTALL)

@@ -8,7 +8,7 @@ from typing import Any
 
 from chaoskit.errors import InputError
 from chaoskit.files import read_text
-from chaoskit.systems.expressions import INVISIBLE
+from chaoskit.systems.tokens import INVISIBLE
 
 MOST_BYTES = 1_000_000
 _MOST_NESTING = 16

@@ -53,11 +53,12 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         panels["plane"] = functools.partial(_plane, ds, look, plane)
 
     title = caption(_how_many(ds.sizes["member"], total), ds)
-    image = {"spacetime": functools.partial(spacetime, ds, look)}
+    image = functools.partial(spacetime, ds, look)
     if len(rows_of(states)) >= _MANY_STATES and not holds(ds, "joint_x"):
         lower = ["series", "series", "plane" if others else "series"]
-        return Sheet(title, image | panels, [["spacetime"] * 3, lower], (10.5, 6.8), (8.4, 4.6))
-    panels |= image
+        panels = {"spacetime": image, **panels}
+        return Sheet(title, panels, [["spacetime"] * 3, lower], (10.5, 6.8), (8.4, 4.6))
+    panels["spacetime"] = image
     mosaic = _mosaic(rows, sides, is_walker=holds(ds, "hip_x"))
     size = 10.5, 6.8 if len(sides) > 1 else 5
     return Sheet(title, panels, mosaic, size, panel_size=(6.4, 5.6), stacked=len(rows))

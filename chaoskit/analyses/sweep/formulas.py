@@ -9,9 +9,10 @@ from chaoskit.cells.watch import Reduction
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
 from chaoskit.numerals import listed
-from chaoskit.systems.expressions import NAME, formula, normal, parse
+from chaoskit.systems.expressions import formula, parse
 from chaoskit.systems.functions import CONDITIONS
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.tokens import NAME, normal
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, symbol
 from chaoskit.trace.graph import symbols_in

@@ -11,11 +11,12 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.numerals import number
-from chaoskit.systems.expressions import UNSUPPORTED, normal
+from chaoskit.systems.expressions import UNSUPPORTED
 from chaoskit.systems.python.calls import Call
 from chaoskit.systems.python.purity import borrowed, depends_on
 from chaoskit.systems.python.traced import leaves
 from chaoskit.systems.python.unknowns import Branches
+from chaoskit.systems.tokens import normal
 from chaoskit.trace.evaluation import evaluate
 from chaoskit.trace.expr import Expr
 from chaoskit.trace.graph import symbols_in
