@@ -116,6 +116,8 @@ class Header:
 
 def strict(value: Any) -> Any:
     """`value` in JSON's own types, with null for what is not finite."""
+    if isinstance(value, np.ndarray) and value.dtype == np.float64:
+        return np.where(np.isfinite(value), value.astype(object), np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

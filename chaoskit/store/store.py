@@ -35,6 +35,7 @@ class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._last_read: tuple[bytes | None, Record | None] = None, None
+        self._last_root: tuple[bytes | None, Document] = None, {}
         self._foreign: dict[tuple[str, str], bool] = {}
 
     def __str__(self) -> str:
@@ -74,7 +75,12 @@ class Store:
 
     def root_as_found(self) -> Document:
         """The root document as it is stored, with any damage or edits."""
-        return parsed(self.backend.get(DOCUMENT))
+        file = self.backend.get(DOCUMENT)
+        last_file, root = self._last_root
+        if file != last_file:  # a long summary takes seconds to parse
+            root = parsed(file)
+            self._last_root = file, root
+        return root
 
     def root(self) -> Document:
         """The root document, restored from the record, with what users have added."""
