@@ -7,7 +7,7 @@ that needs a corrector of its own, as periodic orbits do, subclasses `Curve`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -19,9 +19,8 @@ Point = TypeVar("Point")
 LONGEST_STEP = 0.05
 MOST_CORRECTIONS = 8
 
-_FIRST_STEP, _SHORTEST_STEP, _CORNER_STEP, _JUMP_STEP = 1e-3, 1e-7, 1e-5, 1e-4
+_SHORTEST_STEP, _CORNER_STEP, _JUMP_STEP = 1e-7, 1e-5, 1e-4
 _MOST_SURPRISE = 0.2  # how far a correction may go, as a share of the step
-_NULL = 1e-4  # a singular value that a Jacobian from differences cannot tell from 0
 _SINGULAR = 1e-8  # a singular value whose direction the corrector leaves alone
 _CONVERGED = 1e-12
 _MOST_ROOT_STEPS = 60
@@ -35,6 +34,8 @@ class Curve(ABC, Generic[Point]):
     """
 
     span: float
+    first_step: ClassVar[float] = 1e-3
+    """The arclength that is tried first, and again after a jump."""
 
     @abstractmethod
     def value(self, point: Point) -> float: ...
@@ -123,7 +124,7 @@ class Zeros(Curve[Floats]):
         return point + change * self.units
 
     def tangents(self, point: Floats) -> Floats:
-        return null_space(self._linearised(point, np.zeros_like(point)).matrix[0])
+        return null_space(self._linearised(point, np.zeros_like(point)).matrix[0], _SINGULAR)
 
     def corrected(self, guess: Floats, normal: Floats | None) -> Floats | None:
         """A `normal` of zeros leaves every entry free, and gives the nearest solution."""
@@ -160,10 +161,10 @@ class Zeros(Curve[Floats]):
         return Equations((matrix / sizes[:, None])[None], (miss / sizes)[None], sizes[None])
 
 
-def null_space(matrix: Floats) -> Floats:
-    """Rows that span what `matrix` takes to 0, or the one that it shortens most."""
+def null_space(matrix: Floats, singular: float) -> Floats:
+    """Rows that span what `matrix` shortens to under `singular`, or else shortens most."""
     _, values, rows = np.linalg.svd(np.nan_to_num(matrix))
-    rank = min(int((values > _NULL).sum()), matrix.shape[1] - 1)
+    rank = min(int((values > singular).sum()), matrix.shape[1] - 1)
     return np.asarray(rows[rank:])
 
 
@@ -176,13 +177,13 @@ def follow(
     """
     if curve.value(start) == ends[sense > 0]:
         return
-    point, length = start, _FIRST_STEP
+    point, length = start, curve.first_step
     direction = sense * curve.tangent(start)
     while True:
         found = _next(curve, point, direction, length, ends, stride, point is start)
         if found is None and (found := _over_a_jump(curve, point, direction, ends)) is not None:
             yield found
-            point, direction, length = found, curve.tangent(found, direction), _FIRST_STEP
+            point, direction, length = found, curve.tangent(found, direction), curve.first_step
             continue
         if found is None:
             found = _round_a_corner(curve, point, direction, ends)

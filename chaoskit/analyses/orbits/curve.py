@@ -17,6 +17,7 @@ from chaoskit.engine.solver import Floats
 
 _DELAY = 0.1  # the weight of a move along the flow
 _SHIFT = 0.37  # of a segment
+_NULL = 1e-4  # a singular value that a Jacobian from differences cannot tell from 0
 _JUMP = 3e-3  # in units
 _MOST_SHRINKING = 0.3  # of an orbit's size, in a step
 
@@ -50,7 +51,7 @@ class OrbitCurve(Curve[PeriodicOrbits]):
         matrix = equations.matrix[0]
         if self.shooting.segments.regime.is_driven:
             matrix[-1, -2] = 1  # the period cannot change
-        return np.asarray(null_space(matrix) * equations.units[0] * _weights(point))
+        return np.asarray(null_space(matrix, _NULL) * equations.units[0] * _weights(point))
 
     def corrected(self, guess: PeriodicOrbits, normal: Floats | None) -> PeriodicOrbits | None:
         across = None if normal is None else normal * _weights(guess)

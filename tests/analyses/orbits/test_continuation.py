@@ -48,3 +48,31 @@ def test_a_corner_is_turned(slope):
     points = follow(Zeros(equations, np.ones(2)), np.array([-2.0, -1.0]), 1, (-1, 1), 0.1)
     *_, last = itertools.islice(points, 500)
     np.testing.assert_allclose(last, [1 / abs(slope), np.sign(slope)])
+
+
+def bratu(size, copies):
+    """u'' + value exp(u) = 0 between two zeros, by differences, with each equation so often."""
+    second = (np.eye(size, k=1) - 2 * np.eye(size) + np.eye(size, k=-1)) * (size + 1) ** 2
+
+    def equations(point):
+        u, value = point[:-1], point[-1]
+        jacobian = np.column_stack([second + np.diag(value * np.exp(u)), np.exp(u)])
+        return np.tile(second @ u + value * np.exp(u), copies), np.tile(jacobian, (copies, 1))
+
+    return Zeros(equations, np.append(np.full(size, 4 * size**0.5), 4))
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_boundary_value_problem_folds_where_bratus_does(copies):
+    curve = bratu(31, copies)
+    points = list(itertools.islice(follow(curve, np.zeros(32), 1, (0, 4), 0.5), 40))
+    top = int(np.argmax([point[-1] for point in points]))
+    turn, _ = turning_point(curve, *points[top - 1 : top + 2])
+    assert turn[-1] == pytest.approx(3.5138307, abs=2e-3)
+
+
+def test_a_fine_discretisation_has_one_tangent():
+    size = 400
+    x = np.arange(1, size + 1) / (size + 1)
+    tangent = bratu(size, 1).tangent(np.zeros(size + 1), near=np.ones(size + 1))
+    np.testing.assert_allclose(tangent[:-1] / tangent[-1] * size**0.5, x * (1 - x) / 2, rtol=1e-6)
