@@ -108,17 +108,27 @@ class Scales:
         return cls(sizes, spans, step)
 
     @property
+    def units(self) -> Floats:
+        """A unit for each state that is near its span."""
+        return nearest_power_of_two(self.spans)
+
+    @property
     def weights(self) -> list[float]:
         """Units in which the states are alike. As powers of two, they round nothing."""
         if self.spans.max() <= _ALIKE * self.spans.min():
             return [1.0] * len(self.spans)
-        return [2.0 ** round(math.log2(span / self.spans.max())) for span in self.spans]
+        return list(nearest_power_of_two(self.spans / self.spans.max()).tolist())
 
 
 def typical(values: Floats, otherwise: float = math.nan) -> float:
     """The median of those values that are positive and finite, or `otherwise` if none is."""
     usable = values[(values > 0) & (values < math.inf)]
     return float(np.median(usable)) if len(usable) else otherwise
+
+
+def nearest_power_of_two(values: Floats) -> Floats:
+    """For each value. To divide by it rounds nothing."""
+    return np.asarray(2.0 ** np.round(np.log2(values)))
 
 
 def rounded(time: float) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from chaoskit.analyses.orbits import floquet
 from chaoskit.analyses.orbits.monodromy import Monodromy
+from chaoskit.analyses.orbits.scan import Sample
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.engine.solver import Floats
@@ -16,19 +17,16 @@ from chaoskit.trace.expr import wrap_angles
 PATH_SAMPLES = 512
 
 _BESIDE, _A_BREAK = 1e-10, 1e-4  # in units
-_NEAR_ONE = 1e-4  # a multiplier that may belong to a family of orbits
 _NEARLY_CLOSED = 1e-7  # a relative miss that can be counted into the error
 _EPSILON = float(np.finfo(float).eps)
 _LEAST_MULTIPLIER_ERROR = 1e-13  # relative
 
 
 @dataclass(frozen=True)
-class Checked:
-    orbit: PeriodicOrbits
-    nontrivial: floquet.Multipliers
-    """The multipliers but those along the flow and across the energy surface, largest first."""
+class Checked(Sample[PeriodicOrbits]):
+    """An orbit, with the errors that a tighter run shows."""
+
     tighter_orbit: PeriodicOrbits
-    tighter_multipliers: floquet.Multipliers
     path: Floats
     """[sample, state], once round. Angles wind."""
     turns: Floats
@@ -65,15 +63,17 @@ class Checked:
         ends = segments.step(orbit)[0]
         gaps = segments.gap(np.roll(orbit.nodes, -1, axis=1) - ends) * unit
         period_error = 0.0 if segments.regime.is_driven else errors[-2]
+        stability = floquet.stability(multipliers, theirs, segments.holds_energy)
         return cls(
             orbit,
             multipliers,
-            again,
             theirs,
-            _path(segments, orbit),
+            is_confirmed=bool(node_errors.max() < math.inf),
+            tighter_orbit=again,
+            path=_path(segments, orbit),
             turns=segments.is_angle * np.rint((ends - orbit.nodes)[0].sum(axis=0) / math.tau) + 0.0,
             energy=float(segments.field(orbit, orbit.nodes[:, :1])[2][0, 0]),
-            stability=floquet.stability(multipliers, theirs, segments.holds_energy),
+            stability=floquet.Stability(int(stability)),
             residual=float(np.abs(gaps).max()),
             state_errors=node_errors * unit,
             relative_error=float(max(node_errors.max() / shooting.sizes(orbit)[0], period_error)),
@@ -99,21 +99,6 @@ class Checked:
     def multipliers(self) -> floquet.Multipliers:
         """With the trivial ones, largest first."""
         return self._with_errors()[0]
-
-    @property
-    def multipliers_at_one(self) -> int:
-        """How many that are not trivial cannot be told from 1."""
-        errors = floquet.shifts(self.nontrivial, self.tighter_multipliers)
-        blur = np.minimum(floquet.MARGINAL + 100 * errors.max(initial=0), _NEAR_ONE)
-        return int((np.abs(self.nontrivial - 1) < blur).sum())
-
-    @property
-    def unstable_directions(self) -> int | None:
-        """How many multipliers are outside the unit circle, if that is known."""
-        errors = floquet.shifts(self.nontrivial, self.tighter_multipliers)
-        excess = floquet.moduli(self.nontrivial, errors) - 1 - floquet.MARGINAL
-        is_known = self.error < math.inf and (np.abs(excess) > 5 * errors).all()
-        return int((excess > 0).sum()) if is_known else None
 
     def summary(self, segments: Segments) -> dict[str, Any]:
         system = segments.system
@@ -147,7 +132,7 @@ class Checked:
         errors = 2 * floquet.shifts(self.nontrivial, self.tighter_multipliers)
         errors += _LEAST_MULTIPLIER_ERROR * np.abs(self.nontrivial)
         errors[np.abs(self.nontrivial) > 1e299] = math.inf  # it is too large for a float
-        if self.error == math.inf:
+        if not self.is_confirmed:
             errors[:] = math.inf
         multipliers = np.append(self.nontrivial, np.ones(trivial, dtype=np.complex128))
         order = floquet.largest_first(multipliers)
@@ -172,7 +157,8 @@ def _unresolved(
     sizes = np.abs(np.roll(orbit.nodes, -1, axis=1) / segments.tracing.unit).ravel()
     noise = np.abs(miss) + 4 * _EPSILON * (1 + np.append(sizes, np.zeros(3)) / miss_units)
     # The value is either no unknown, or free to move along the branch. A drive fixes the period.
-    undetermined = 1 + segments.regime.is_driven + int((np.abs(multipliers - 1) < _NEAR_ONE).sum())
+    in_families = int((np.abs(multipliers - 1) < floquet.NEAR_ONE).sum())
+    undetermined = 1 + segments.regime.is_driven + in_families
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     rank = max(len(values) - undetermined, int((values > 1e-8).sum()))
     inverse = right[:rank].T / np.maximum(values[:rank], 1e-100) @ left[:, :rank].T

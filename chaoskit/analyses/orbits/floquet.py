@@ -10,6 +10,7 @@ from chaoskit.engine.solver import Floats
 Multipliers = NDArray[np.complex128]
 
 MARGINAL = 1e-7  # how near the unit circle a multiplier always counts as on it
+NEAR_ONE = 1e-4  # a multiplier that may belong to a family of orbits
 
 _SAME_MULTIPLIER = 1e-4
 _SWEEPS, _APART = 40, 1e-13
@@ -46,17 +47,28 @@ def shifts(values: Multipliers, others: Multipliers) -> Floats:
     return np.asarray(gaps.min(axis=-1, initial=np.inf))
 
 
-def stability(values: Multipliers, tighter: Multipliers, is_in_a_family: bool) -> Stability:
-    """From the multipliers that are not trivial, and those of a tighter run.
+def stability(values: Multipliers, tighter: Multipliers, is_in_a_family: bool) -> NDArray[np.int_]:
+    """A `Stability`, from the multipliers along the last axis and those of a tighter run.
 
-    One of a family cannot draw the others in.
+    They must leave out any that is trivially 1. One orbit of a family cannot draw the others in.
     """
-    errors = shifts(values, tighter).max(initial=0, where=np.abs(np.abs(values) - 1) < 0.1)
-    least, most = sorted(moduli(own, errors).max(initial=0) for own in (values, tighter))
+    is_critical = np.abs(np.abs(values) - 1) < 0.1
+    errors = shifts(values, tighter).max(axis=-1, keepdims=True, initial=0, where=is_critical)
+    growths = [moduli(own, errors).max(axis=-1, initial=0) for own in (values, tighter)]
+    least, most = np.sort(growths, axis=0)
     margin = MARGINAL + 2 * (most - least)
-    if least > 1 + min(margin, 1):
-        return Stability.UNSTABLE
-    return Stability.STABLE if most < 1 - margin and not is_in_a_family else Stability.NEUTRAL
+    is_unstable = least > 1 + np.minimum(margin, 1)
+    is_stable = (most < 1 - margin) & (not is_in_a_family)
+    return np.select(
+        [is_unstable, is_stable], [Stability.UNSTABLE, Stability.STABLE], Stability.NEUTRAL
+    )
+
+
+def count_at_one(values: Multipliers, tighter: Multipliers) -> NDArray[np.int_]:
+    """How many along the last axis cannot be told from 1, given those of a tighter run."""
+    errors = shifts(values, tighter).max(axis=-1, keepdims=True, initial=0)
+    blur = np.minimum(MARGINAL + 100 * errors, NEAR_ONE)
+    return np.asarray((np.abs(values - 1) < blur).sum(axis=-1))
 
 
 def at_minus_one(values: Multipliers) -> Floats:

@@ -64,13 +64,13 @@ class Newton:
         equations: Linear,
         attempt: Callable[[Members, Points, Linear, Floats], tuple[Points, Linear]],
         most: int,
-        is_lost: Callable[[Members, Points], Flags] | None = None,
+        is_done: Callable[[Members, Points], Flags] | None = None,
     ) -> None:
         """Improves `points`, and the `equations` at them, in place, by at most so many steps.
 
         `attempt` is given some members with their points, equations and steps. It returns the
-        points that the steps lead to, and the equations there. Members that `is_lost` picks out
-        are given up. The caller judges whether what is reached is a solution.
+        points that the steps lead to, and the equations there. Members that `is_done` picks out
+        go no further. The caller judges whether what is reached is a solution.
         """
         damping = np.full(len(points), self.first_damping)
         live = np.flatnonzero(np.isfinite(equations.miss).all(axis=1))
@@ -94,8 +94,8 @@ class Newton:
 
             has_ended = length < np.where(better, self.noise / 100, self.noise)
             has_ended |= damping[live] > _MOST_DAMPING
-            if is_lost is not None:
-                has_ended |= is_lost(live, points[live])
+            if is_done is not None:
+                has_ended |= is_done(live, points[live])
             live = live[~has_ended]
 
 

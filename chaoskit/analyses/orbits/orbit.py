@@ -11,9 +11,10 @@ import numpy as np
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.analyses.attractors.solvers import Solvers
 from chaoskit.analyses.orbits import report
-from chaoskit.analyses.orbits.bifurcations import Scan
+from chaoskit.analyses.orbits.bifurcations import BranchScan
 from chaoskit.analyses.orbits.branch import CLOSES, Branch
 from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
+from chaoskit.analyses.orbits.closing import checking_integrator
 from chaoskit.analyses.orbits.guesses import Finder
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
@@ -27,7 +28,6 @@ from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.series import Result, SeriesAnalysis
-from chaoskit.engine.integrator import PERTURBING
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.batch import BatchFunction
@@ -147,15 +147,14 @@ class Orbit(SeriesAnalysis):
             backward = branch().follow(first, -1)
             branches.append(backward)
             orbits = backward.orbits[::-1] + forward.orbits[1:]
-        scan = Scan(shooting, tighter, orbits)
-        return scan.checked, report.of_a_branch(branches, scan.checked, scan.bifurcations())
+        scan = BranchScan(shooting, tighter, orbits)
+        return scan.samples, report.of_a_branch(branches, scan.samples, scan.bifurcations())
 
     def _tighter(self, shooting: Shooting) -> Shooting:
         """The same equations, by the run that checks them."""
-        own, integrator = self.integration.integrator, PERTURBING
-        if not own.iterates:
-            tol = max(min(own.tol or 1, DEFAULT_TOL) / 100, 1e-15)
-            integrator = replace(adaptive(self.integration, tol), max_steps=10**6)
+        integrator = checking_integrator(self.integration)
+        if not integrator.iterates:
+            integrator = replace(integrator, max_steps=10**6)
         return replace(shooting, segments=replace(shooting.segments, integrator=integrator))
 
     def _first_orbits(self, progress: ProgressCallback) -> _Found:
@@ -246,7 +245,10 @@ class Orbit(SeriesAnalysis):
             directions = np.random.default_rng(0).normal(size=(_SEEDS, len(start)))
             offsets = directions * np.arange(_SEEDS)[:, None] / _SEEDS
             seeds = (start + _SCATTER * regime.scale * finder.flow.solvers.moves * offsets).T
-        if not (is_a_guess or period or self._find or finder.shooting.segments.holds_energy):
+        is_unguided = not (
+            is_a_guess or period or self._find or finder.shooting.segments.holds_energy
+        )
+        if is_unguided:
             settled = finder.attracting(start)
             if usual := finder.shortest(seeds, 1) if settled is None else [settled]:
                 return usual
@@ -254,7 +256,8 @@ class Orbit(SeriesAnalysis):
         is_shorter = found is not None and period and found.period[0] < 0.6 * period
         if found is not None and (not is_shorter or finder.is_near(start, found)):
             return [found]
-        others = finder.shortest(seeds, self._find or (8 if period else 1), period)
+        wanted = self._find or (8 if period else 1)
+        others = [] if is_unguided else finder.shortest(seeds, wanted, period)
         if period:
             others += [] if found is None else [found]
             others = sorted(others, key=lambda own: abs(math.log(own.period[0] / period)))[:1]

@@ -9,6 +9,7 @@ from chaoskit.analyses.attractors.flow import Flow, Sampling
 from chaoskit.analyses.orbits.bifurcations import Bifurcation
 from chaoskit.analyses.orbits.branch import Branch
 from chaoskit.analyses.orbits.checked import Checked
+from chaoskit.analyses.orbits.closing import ROUGH
 from chaoskit.analyses.orbits.floquet import Stability
 from chaoskit.analyses.orbits.manifolds import Manifolds
 from chaoskit.engine.integrator import Integrator
@@ -19,7 +20,6 @@ from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined, counter, status_variable
 
-_ROUGH = 1e-6  # of the orbit's size: an error that is worth a warning
 _NEAR_PERIOD = 0.25
 _CURVES = "orbit", "unstable", "stable"
 _EACH = ("orbit",)
@@ -148,7 +148,7 @@ def breaks(checked: list[Checked]) -> list[str]:
 
 def roughness(checked: list[Checked], integrator: Integrator) -> list[str]:
     worst = max(checked, key=lambda own: own.relative_error)
-    if worst.relative_error <= _ROUGH:
+    if worst.relative_error <= ROUGH:
         return []
     remedy = " Lower --dt." if integrator.dt and not integrator.iterates else ""
     remedy = " Lower --tol." if (integrator.tol or 0) > 1e-14 else remedy

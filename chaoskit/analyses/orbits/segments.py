@@ -13,6 +13,7 @@ from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.cells.drive import frequencies
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.regime import Regime
+from chaoskit.cells.scales import nearest_power_of_two
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.kernels.batch import BatchFunction
@@ -46,7 +47,7 @@ class Tracing:
 
     def __init__(self, system: System, integration: Integration, regime: Regime) -> None:
         self.system, self._integration, self._is_driven = system, integration, regime.is_driven
-        self.unit = 2.0 ** np.round(np.log2(regime.scale))
+        self.unit = nearest_power_of_two(regime.scale)
         """Of each state. A Jacobian is in these."""
         energy = ZERO if system.mechanics.energy is None else system.mechanics.energy
         slopes = [partial(energy, x) for x in system.state_symbols]

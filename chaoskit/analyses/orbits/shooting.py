@@ -10,19 +10,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits.newton import Equations, Flags, Members, Newton, full_step
+from chaoskit.analyses.orbits.closing import SAME_POINT, VANISHED, OrbitSolver, Outcome
+from chaoskit.analyses.orbits.newton import Equations, Flags, Members
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.units import is_exponential, is_resolved, is_tiny, local_units
 from chaoskit.engine.solver import Floats
 
 MOST_UNKNOWNS = 1024
-SAME_POINT = 1e-6  # of the orbit's size
 
 _NODES, _MOST_STRETCH = 12, 1e4
 _FIRST_DAMPING, _LONGEST_STEP = 0.3, 0.5
 _LOOSEST = 1e-5  # the largest relative miss that is ever taken for closed
 _A_POINT = 1e-7  # the size of an orbit that is none
-_SHRUNK = 1e-3  # of the guess's size
 _PRIMES = 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31
 _NUDGE = 1e-7  # of the value
 _MOST_E_FOLDS = 100  # of a tiny state, in one move
@@ -62,14 +61,13 @@ class Shooting:
             return tried, self.linearised(tried, across, first_sizes[members])
 
         def has_shrunk(members: Members, orbits: PeriodicOrbits) -> Flags:
-            return self.sizes(orbits) < _SHRUNK * first_sizes[members]
+            return self.sizes(orbits) < VANISHED * first_sizes[members]
 
-        newton = Newton(self._noise, self._least, _FIRST_DAMPING, _LONGEST_STEP)
         best = guesses[np.arange(len(guesses))]
         with np.errstate(all="ignore"):  # guesses that lead nowhere are NaN
             first_sizes = self.sizes(best)
             equations = self.linearised(best, across, first_sizes)
-            newton.solve(best, equations, attempt, most, has_shrunk)
+            self._solver.newton.solve(best, equations, attempt, most, has_shrunk)
             return best, *self._judged(best, first_sizes, equations)
 
     def free(self, orbit: PeriodicOrbits) -> Floats:
@@ -217,15 +215,9 @@ class Shooting:
         return OrbitEquations(matrix, misses, miss_units, units, is_logarithmic)
 
     @property
-    def _noise(self) -> float:
+    def _solver(self) -> OrbitSolver:
         integrator = self.segments.integrator
-        if integrator.iterates:
-            return 1e-12
-        return min(max(1e-10, 100 * integrator.tol), _LOOSEST) if integrator.tol else _LOOSEST / 10
-
-    @property
-    def _least(self) -> float:
-        return min(100 * self._noise, 1e-8)
+        return OrbitSolver(integrator, _LOOSEST, _FIRST_DAMPING, _LONGEST_STEP, most_singular=1e-8)
 
     def _is_exponential(self, orbits: PeriodicOrbits) -> Flags:
         unit = self.segments.tracing.unit
@@ -275,7 +267,7 @@ class Shooting:
         self, orbits: PeriodicOrbits, first: Floats, equations: OrbitEquations
     ) -> tuple[Flags, Floats]:
         sizes, unit = self.sizes(orbits), self.segments.tracing.unit
-        relative = np.abs(equations.miss).max(axis=1) * first / sizes
+        shrinkage = sizes / first
         rounding = 1e-14 * np.abs(orbits.nodes / unit).max(axis=(1, 2))
         # A segment stretches its node's last digit too, as when it leaves a saddle away from 0.
         digits = np.spacing(np.abs(orbits.nodes / unit)).reshape(len(orbits), -1)
@@ -283,15 +275,10 @@ class Shooting:
         rounding += 10 * np.vecdot(np.abs(equations.matrix[:, :-2, :-2]), digits[:, None]).max(
             axis=1
         )
-        closed = relative < np.minimum((self._noise + rounding) / np.sqrt(sizes), _LOOSEST)
-        closed &= sizes > np.maximum(_SHRUNK * first, _A_POINT)
-        # Beside a weak focus the miss is small too, but Newton's method has far to go.
-        # Close up, such a focus passes for a family, though no orbit shrinks along a true one.
-        least = np.where(sizes > first / 4, 1e-8 + 100 * self._noise, 1e-13)[closed, None]
-        rest = full_step(equations[closed], least)
-        rest[:, :-2] *= np.maximum(first / sizes, 1)[closed, None]
-        closed[closed] = np.abs(rest).max(axis=1, initial=0) < 10 * _LOOSEST
-        return closed, relative
+        allowed = (self._solver.noise + rounding) / np.sqrt(sizes)
+        relative = replace(equations, miss=equations.miss / shrinkage[:, None])
+        outcomes = self._solver.outcomes(relative, allowed, shrinkage)
+        return (outcomes == Outcome.CLOSED) & (sizes > _A_POINT), np.abs(relative.miss).max(axis=1)
 
 
 def _normalised(vectors: Floats) -> Floats:

@@ -56,6 +56,7 @@ class GaitCurve(Curve[GaitAt]):
     shooting: SectionShooting
     parameters_at: Callable[[float], Parameters]
     span: float = 1.0
+    first_step = 0.05
 
     def value(self, point: GaitAt) -> float:
         return point.value

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from chaoskit.analyses.orbits.floquet import Stability
 from chaoskit.analyses.walkers.continuation import Family, GaitFinder, parameters_of
 from chaoskit.analyses.walkers.cycle import SAMPLES, sample_cycle
 from chaoskit.analyses.walkers.gait_search import WalkFinder
@@ -23,8 +24,10 @@ from chaoskit.analyses.walkers.verification import Verdicts, verify
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.impacts import require_strikes
 from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.pilot import MEMBERS
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS
+from chaoskit.cells.scales import Scales
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
@@ -38,6 +41,7 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_NOTES = 10.0
 _MOST_CELLS = 100_000
+_LOOKS = 48  # of a sweep, each way from its first gait, beside those of the grid
 
 _OF_A_GAIT = {
     "fixed_point": Variable(("state",), "state just after a strike"),
@@ -130,8 +134,9 @@ class Gait(SeriesAnalysis):
                 gaits, verdicts, summary = self._sweep(finder)
             else:
                 gaits = finder.find(parameters_of(system, starts.fixed), self.period)
-                gaits, verdicts = verify(finder.shooting, self.integration, starts.fixed, gaits)
+                verdicts = Verdicts.of(finder.shooting, starts.fixed, gaits)
                 summary = {"warnings": []}
+            gaits, warnings = verify(gaits, verdicts, self.integration.integrator)
 
         arrays = self._arrays(gaits, verdicts)
         own = {name: values if starts.axes else values[0] for name, values in arrays.items()}
@@ -152,7 +157,7 @@ class Gait(SeriesAnalysis):
             "step_time_error": np.nanmax(verdicts.time_error),
             "multiplier_errors": verdicts.multiplier_errors[slice(None) if starts.axes else 0],
             **summary,
-            "warnings": summary["warnings"] + verdicts.warnings,
+            "warnings": summary["warnings"] + warnings,
         }
         labels: dict[str, Any] = dict.fromkeys(("state", "by_state"), system.states)
         labels |= {"index": np.arange(len(system.states)), "step": np.arange(self.period)}
@@ -166,7 +171,8 @@ class Gait(SeriesAnalysis):
         start = np.array([first[name][0] for name in system.states])
         if system.walking:
             return WalkFinder(system, self.integration, start if self.starts.sets_a_state else None)
-        return OrbitFinder(system, self.integration, start)
+        scales = Scales.of(system, self.starts.some(MEMBERS), device=self.integration.device)
+        return OrbitFinder(system, self.integration, start, scales)
 
     def _arrays(self, gaits: Gaits, verdicts: Verdicts) -> dict[str, Any]:
         """With one row for each gait."""
@@ -185,8 +191,8 @@ class Gait(SeriesAnalysis):
             "eigenvectors_real": vectors.real,
             "eigenvectors_imag": vectors.imag,
             "spectral_radius": gaits.radius,
-            "stable": verdicts.stable,
-            "neutral": verdicts.neutral,
+            "stable": verdicts.stability == Stability.STABLE,
+            "neutral": verdicts.stability == Stability.NEUTRAL,
             "status": np.where(gaits.exists, Status.EVENT, Status.NO_SUCH_START),
         }
 
@@ -194,11 +200,13 @@ class Gait(SeriesAnalysis):
         (axis,), fixed = self.starts.axes, self.starts.fixed
         ends = np.array([axis.numbers[0], axis.numbers[-1]])
         family = Family(finder, fixed, axis.name, np.union1d(axis.centres, ends), self.period)
-        parameters = {**fixed, axis.name: axis.centres}
-        found = family.at(axis.centres)
-        gaits, verdicts = verify(finder.shooting, self.integration, parameters, found)
-        changes = stability_changes(family, ends, axis.centres, found, verdicts)
-        lost = int((~gaits.exists).sum())
+        values = np.union1d(np.union1d(axis.centres, ends), family.spread(_LOOKS))
+        gaits = family.at(values)
+        verdicts = Verdicts.of(finder.shooting, {**fixed, axis.name: values}, gaits)
+        changes = stability_changes(family, values, gaits, verdicts)
+        on_grid = np.searchsorted(values, axis.centres)
+        gaits, verdicts = gaits[on_grid], verdicts[on_grid]
+        lost = int((verdicts.stability == 0).sum())
         warning = f"Values of {axis.name} that the gait does not reach: {lost:,}."
         summary = {
             "x": axis.centres,

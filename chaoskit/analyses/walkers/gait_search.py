@@ -1,5 +1,6 @@
 """Finds a walker's gait, with or without a guess."""
 
+import functools
 import itertools
 from dataclasses import replace
 from typing import Any
@@ -40,7 +41,8 @@ class WalkFinder:
         self._default_start = np.array([system.defaults[name] for name in system.states])
         self._time_scale = BatchFunction([system.walking.time_scale])
         self._after_a_strike = system.walking.after_a_strike
-        self.shooting = SectionShooting(system, integration, self._default_start)
+        units = np.array([system.scales[name] for name in system.states])
+        self.shooting = SectionShooting(system, integration, self._default_start, units)
 
     def find(self, parameters: Parameters, period: int) -> Gaits:
         """One gait of so many steps. Raises `RunError` with the reason if there is none."""
@@ -75,18 +77,21 @@ class WalkFinder:
     def _continued(self, parameters: Parameters) -> Gaits:
         """From the default start's gait: all parameters at once, or the slope last or first."""
         usual = parameters_of(self.system, self.system.defaults)
-        known = self._near(usual, self._default_start, 1)
         slope_first = {**usual, "gamma": parameters["gamma"]}
         slope_last = {**parameters, "gamma": usual["gamma"]}
         stops = {tuple(stop.values()): stop for stop in (usual, slope_last, slope_first)}
         for stop in stops.values():
-            gait = known
+            gait = self._default_gait
             for first, last in itertools.pairwise((usual, stop, parameters)):
                 if first != last and gait.exists[0]:
                     gait = GaitBranch(self.shooting, Route(first, last), gait).at_the_end
             if gait.exists[0]:
                 return gait
         return self._closed(parameters, self._scan(parameters), 1).steadiest()
+
+    @functools.cached_property
+    def _default_gait(self) -> Gaits:
+        return self._near(parameters_of(self.system, self.system.defaults), self._default_start, 1)
 
     def _near(self, parameters: Parameters, guess: Floats, period: int) -> Gaits:
         """The gait that the guess leads to, or else one of its neighbours."""
@@ -119,7 +124,7 @@ class WalkFinder:
 
     def _guesses(self, parameters: Parameters, starts: Floats, period: int) -> Gaits:
         times = np.full((len(starts), period), self._time_scale(parameters)[0])
-        return Gaits.guessed(starts, times, units=np.ones_like(starts))
+        return Gaits.guessed(starts, times)
 
 
 def nudged(gaits: Gaits) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.orbits.batches import Batch
-from chaoskit.analyses.orbits.floquet import largest_first, moduli
+from chaoskit.analyses.orbits.floquet import largest_first
 from chaoskit.analyses.orbits.newton import Flags
 from chaoskit.engine.solver import Floats
 
@@ -21,20 +21,27 @@ class Gaits(Batch):
     lengths: Floats  # [member, step]
     jacobian: Floats  # [member, state, state]
     sizes: Floats  # [member, state], which distances are measured against
-    units: Floats  # [member, state], which the integration works in
 
     @classmethod
-    def guessed(cls, start: Floats, times: Floats, units: Floats) -> "Gaits":
+    def guessed(cls, start: Floats, times: Floats) -> "Gaits":
         """Guesses that have not been walked, with about how long each step should take."""
         count, period = times.shape
         size = start.shape[1]
         points = np.full((count, period, size), np.nan)
         jacobian = np.full((count, size, size), np.nan)
-        return cls(start, points, times, np.full_like(times, np.nan), jacobian, units.copy(), units)
+        return cls(start, points, times, np.full_like(times, np.nan), jacobian, np.ones_like(start))
 
     def blank(self, count: int) -> "Gaits":
         """So many gaits of this shape that do not exist."""
         return Gaits(*(np.full((count, *a.shape[1:]), np.nan) for a in vars(self).values()))
+
+    def only(self, is_kept: Flags) -> "Gaits":
+        """These gaits, with a blank for each that is not to be kept."""
+        if is_kept.all():
+            return self
+        kept = self.blank(len(self))
+        kept[is_kept] = self[is_kept]
+        return kept
 
     @property
     def period(self) -> int:
@@ -84,11 +91,6 @@ class Gaits(Batch):
     def radius(self) -> Floats:
         """The largest modulus of a multiplier."""
         return np.abs(self.spectrum[0][:, 0])
-
-    @property
-    def growth(self) -> Floats:
-        """The radius, as far as rounding lets it be known."""
-        return np.asarray(moduli(self.spectrum[0]).max(axis=1))
 
     def steadiest(self) -> "Gaits":
         """The most stable member."""

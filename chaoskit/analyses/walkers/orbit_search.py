@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits.shooting import SAME_POINT
+from chaoskit.analyses.orbits.closing import SAME_POINT, Outcome
 from chaoskit.analyses.walkers.continuation import GaitBranch, Route, parameters_of
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.returns import Follower, Returns
-from chaoskit.analyses.walkers.shooting import Outcome, SectionShooting, Shots
+from chaoskit.analyses.walkers.shooting import SectionShooting, Shots
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.scales import Scales
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 from chaoskit.model import System
@@ -18,17 +19,19 @@ from chaoskit.status import Status
 
 _CLOSE_RETURNS = 16
 _SCATTERED = 64
-_DIED_OUT = 1e-8  # of the first steps' size. Later returns are the integrator's noise
+_DIED_OUT = 1e-8  # of the usual size. Later returns are the integrator's noise
 _LONGEST_HINT = 16
 
 
 class OrbitFinder:
     """Tries the start, then its trajectory's close returns, then guesses scattered round it."""
 
-    def __init__(self, system: System, integration: Integration, start: Floats) -> None:
+    def __init__(
+        self, system: System, integration: Integration, start: Floats, scales: Scales
+    ) -> None:
         self.system, self._start = system, start
-        self.shooting = SectionShooting(system, integration, start)
-        self._follow = Follower(system, integration)
+        self.shooting = SectionShooting(system, integration, start, scales.units)
+        self._follow = Follower(system, integration, scales)
 
     def find(self, parameters: Mapping[str, float], period: int) -> Gaits:
         """One orbit of so many strikes. Raises `RunError` with the reason if there is none."""

@@ -8,28 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.walkers.gaits import Gaits
-from chaoskit.analyses.walkers.rescaling import (
-    REAL_TIME,
-    TIME_UNIT,
-    orbit_sizes,
-    power_of_two,
-    rescaled,
-    rescaled_start,
-    with_travel,
-)
 from chaoskit.cells.impacts import MOST, by_strike, counting
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
-from chaoskit.model import Event, Schedule, System
+from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.status import Status
-from chaoskit.trace.expr import ZERO, symbol, wrap_angles
+from chaoskit.trace.expr import ZERO, sqrt, symbol, wrap_angles
+
+INSTANT = 1e-4  # of the first step
 
 _DEAF_UNTIL, _DEADLINE = "@deaf until", "@deadline"
 _PATIENCE = 30  # times as long as the guess took
-_INSTANT = 1e-4  # of the first step
+_CORNER = 2.0**-500
+_IDLE = 1e-3  # a state that moves so little beside the others has no size of its own
 
 
 def on_circle(system: System, change: Floats) -> Floats:
@@ -37,17 +31,36 @@ def on_circle(system: System, change: Floats) -> Floats:
     return wrap_angles(change, np.isin(system.states, system.angles))
 
 
-class ReturnMap:
-    """From a start to just after each of its next strikes. A walker's steps have lengths too."""
+def with_travel(system: System, states: tuple[str, ...]) -> tuple[System, list[str]]:
+    """`system`, adding up how far each of `states` has moved to and fro, and the sums' names."""
+    # A rounded corner: abs is a switch, and a rough sum is not worth locating each turn for.
+    speeds = {name: sqrt(system.rhs[name] ** 2 + _CORNER**2) - _CORNER for name in states}
+    rates = {f"@travel of {name}": speed for name, speed in speeds.items()}
+    return system.with_integrals(rates), list(rates)
 
-    def __init__(self, system: System, integration: Integration) -> None:
+
+def orbit_sizes(travel: Floats, units: Floats) -> Floats:
+    """How far each state moves. That is zero in some on a symmetric orbit, so it has a floor."""
+    liveliest = np.minimum((travel / units).max(axis=-1, keepdims=True), 1)
+    return np.asarray(np.maximum(travel, _IDLE * np.maximum(liveliest, 1e-16) * units))
+
+
+class ReturnMap:
+    """From a start to just after each of its next strikes. A walker's steps have lengths too.
+
+    `units` has the usual size of each state.
+    """
+
+    def __init__(self, system: System, integration: Integration, units: Floats) -> None:
         self.system, self.integrator = system, integration.integrator
+        self._units = units
         size = len(system.states)
-        scaled = _deaf_at_first(rescaled(system))
-        displaced = tangent(scaled, np.eye(size).tolist(), at_events=True)
+        displaced = tangent(
+            _deaf_at_first(system), np.eye(size).tolist(), at_events=True, scales=units.tolist()
+        )
         measured, self._travel = with_travel(displaced, system.states)
         foothold = system.walking.foothold if system.walking else ZERO
-        counted, lasts = counting(measured, [*system.state_symbols, REAL_TIME, foothold], most=1)
+        counted, lasts = counting(measured, [*system.state_symbols, TIME, foothold], most=1)
         too_late = Event(Schedule(symbol(_DEADLINE)), limit=1)
         self._solver = integration.solver(counted, [too_late, *lasts])
         self._names = [[tangent_name(name, k) for k in range(size)] for name in system.states]
@@ -56,7 +69,7 @@ class ReturnMap:
         self,
         parameters: Mapping[str, Any],
         guesses: Gaits,
-        deaf: float = _INSTANT,
+        deaf: float = INSTANT,
         integrator: Integrator | None = None,
     ) -> tuple[Gaits, NDArray[np.uint8]]:
         """The steps from each guess's start, and how they ended.
@@ -65,27 +78,27 @@ class ReturnMap:
         difference which side of a section the start is on.
         """
         system, integrator = self.system, integrator or self.integrator
-        (count, period), units = guesses.times.shape, guesses.units
-        time_unit = 1.0 if integrator.dt else power_of_two(guesses.times[:, 0])
+        count, period = guesses.times.shape
+        deadlines = _PATIENCE * guesses.times.sum(axis=1)
         values = {
             **parameters,
-            **rescaled_start(system, guesses.start, units),
+            **dict(zip(system.states, guesses.start.T, strict=True)),
             MOST: period,
-            TIME_UNIT: time_unit,
             _DEAF_UNTIL: deaf * guesses.times[:, 0],
-            _DEADLINE: _PATIENCE * guesses.times.sum(axis=1) / time_unit,
+            _DEADLINE: deadlines,
         }
         strikes = Samples.empty([*system.states, "@time", "@foothold"], count, period)
+        horizon = 2 * np.nanmax(deadlines, initial=0)
         ends = self._solver.using(integrator).solve(
-            values, 1e100, lambda records: strikes.keep(by_strike(records))
+            values, horizon, lambda records: strikes.keep(by_strike(records))
         )
         status = np.where(ends.counts[0] > 0, Status.HORIZON, ends.status).astype(np.uint8)
 
         start = guesses.start.copy()
-        points = np.moveaxis(strikes.table[: len(system.states)], 0, -1) * units[:, None]
+        points = np.moveaxis(strikes.table[: len(system.states)], 0, -1)
         points[:, -1] = start + on_circle(system, points[:, -1] - start)
         scaled = np.moveaxis(np.array([[ends[name] for name in row] for row in self._names]), -1, 0)
-        travel = np.abs([ends[name] for name in self._travel]).T * units
+        travel = np.abs([ends[name] for name in self._travel]).T
         jumps = np.abs(on_circle(system, points - start[:, None])).max(axis=1)
         lengths = np.diff(strikes["@foothold"], prepend=0)
         gaits = Gaits(
@@ -93,16 +106,14 @@ class ReturnMap:
             points,
             times=np.diff(strikes["@time"], prepend=0),
             lengths=lengths if system.walking else np.full_like(lengths, np.nan),
-            jacobian=scaled * units[:, :, None] / units[:, None, :],
-            sizes=orbit_sizes(np.maximum(travel, jumps), units),
-            units=units.copy(),
+            jacobian=scaled * self._units[:, None] / self._units,
+            sizes=orbit_sizes(np.maximum(travel, jumps), self._units),
         )
-        gaits[status != Status.EVENT] = gaits.blank(1)
-        return gaits, status
+        return gaits.only(status == Status.EVENT), status
 
 
 def _deaf_at_first(system: System) -> System:
-    listening, strikes = symbol(_DEAF_UNTIL) < REAL_TIME, system.strikes
+    listening, strikes = symbol(_DEAF_UNTIL) < TIME, system.strikes
     events = (
         replace(event, enabled=event.enabled & listening) if event in strikes else event
         for event in system.events

@@ -1,4 +1,4 @@
-"""Follows one trajectory from strike to strike, for guesses at periodic orbits and their units."""
+"""Follows one trajectory from strike to strike, for guesses at periodic orbits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,36 +7,25 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.walkers.gaits import Gaits
-from chaoskit.analyses.walkers.rescaling import (
-    REAL_TIME,
-    TIME_UNIT,
-    orbit_sizes,
-    power_of_two,
-    refitted,
-    rescaled,
-    rescaled_start,
-    with_travel,
-)
-from chaoskit.analyses.walkers.return_map import on_circle
+from chaoskit.analyses.walkers.return_map import on_circle, orbit_sizes, with_travel
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.impacts import MOST, by_strike, counting
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Samples
+from chaoskit.cells.scales import Scales
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import System
+from chaoskit.model import TIME, System
+from chaoskit.model.transforms import retimed
 from chaoskit.status import Status
-from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import symbol
 
+_TIME_UNIT = "@unit of t"
 _TOL = 1e-11
 _FEWEST_STEPS = 1_000_000
 _RETURNS = 400
-_TINY_TIME = 1e-30  # steps grow from it to any time scale, at a few dozen steps' cost
-_MOST_PASSES = 4
 _STILL = 1e-13  # a relative change that is mere rounding
 _AT_REST = "comes to rest at an equilibrium"
-_FIRST_FEW = 3  # steps that set the units
 
 
 @dataclass(frozen=True)
@@ -63,77 +52,47 @@ class Returns:
         start, points = self.points[firsts], self.points[ahead]
         points[:, -1] = start + on_circle(self.system, points[:, -1] - start)
         travel = np.abs(self.travel[firsts + period] - self.travel[firsts])
-        units = refitted(self.units, np.abs(start) + travel)
         times = np.diff(self.times)[ahead - 1]
         lengths, jacobian = np.full_like(times, np.nan), np.zeros((*start.shape, start.shape[1]))
-        sizes = orbit_sizes(np.maximum(travel, np.abs(points[:, -1] - start)), units)
-        return Gaits(start, points, times, lengths, jacobian, sizes, units)
+        sizes = orbit_sizes(np.maximum(travel, np.abs(points[:, -1] - start)), self.units)
+        return Gaits(start, points, times, lengths, jacobian, sizes)
 
 
 class Follower:
     """Gives the `Returns` of the trajectory from a start."""
 
-    def __init__(self, system: System, integration: Integration) -> None:
-        self._system, self._rates = system, BatchFunction(list(system.rhs.values()))
-        rates, states = system.rhs.values(), system.state_symbols
-        self._jacobian = BatchFunction([partial(rate, x) for rate in rates for x in states])
-        measured, self._travel = with_travel(rescaled(system), system.states)
-        recorded = [*system.state_symbols, *map(symbol, self._travel), REAL_TIME]
+    def __init__(self, system: System, integration: Integration, scales: Scales) -> None:
+        self._system, self._scales = system, scales
+        self._rates = BatchFunction(list(system.rhs.values()))
+        # A first step far longer than the motion would locate its strikes only roughly.
+        self._time_unit = float(np.nan_to_num(scales.step, nan=1.0))
+        measured, self._travel = with_travel(_in_time_units(system), system.states)
+        recorded = [*system.state_symbols, *map(symbol, self._travel), TIME]
         self._budget = max(integration.integrator.max_steps or 0, _FEWEST_STEPS)
-        integrator = replace(adaptive(integration, _TOL), max_steps=self._budget)
+        integrator = adaptive(integration, _TOL)
+        longest = integrator.max_dt and integrator.max_dt / self._time_unit
+        integrator = replace(integrator, max_steps=self._budget, max_dt=longest)
         self._solver = replace(integration, integrator=integrator).solver(
             *counting(measured, recorded, most=1)
         )
 
     def __call__(self, parameters: Mapping[str, float], start: Floats, period: int) -> Returns:
-        """A state that starts at zero shows its size only by moving, so this may take passes."""
-        units, time_unit = power_of_two(start), self._time_scale(parameters, start)
-        rates = self._rates(self._named(parameters, start))
-        if (np.abs(rates) * time_unit <= _STILL * np.abs(start)).all() and time_unit > _TINY_TIME:
-            return Returns(self._system, start[None], np.zeros(1), 0 * start[None], units, _AT_REST)
-        for _ in range(_MOST_PASSES):
-            returns = self._follow(parameters, start, units, time_unit, _RETURNS + 2 * period)
-            if not returns.count:
-                break
-            few = slice(_FIRST_FEW + 1)
-            moved = np.abs(returns.points[few]).max(axis=0) + np.abs(returns.travel[few][-1])
-            coarse, units = units, power_of_two(moved)
-            if (units > coarse / 100).all():
-                break
-        return replace(returns, units=units)
-
-    def _named(self, parameters: Mapping[str, float], state: Floats) -> dict[str, Any]:
-        return {**parameters, **dict(zip(self._system.states, state, strict=True))}
-
-    def _time_scale(self, parameters: Mapping[str, float], start: Floats) -> float:
-        """From the quickest eigenvalue, or else from how fast the states themselves change."""
+        system, units = self._system, self._scales.units
         values = self._named(parameters, start)
-        jacobian = np.nan_to_num(self._jacobian(values), posinf=0, neginf=0)
-        if quickest := np.abs(np.linalg.eigvals(jacobian.reshape(len(start), -1))).max():
-            return float(1 / quickest)
-        rates = self._rates(values)
-        return float(np.abs(start[rates != 0] / rates[rates != 0]).max(initial=_TINY_TIME))
+        if (np.abs(self._rates(values)) * self._scales.step <= _STILL * np.abs(start)).all():
+            return Returns(system, start[None], np.zeros(1), 0 * start[None], units, _AT_REST)
 
-    def _follow(
-        self,
-        parameters: Mapping[str, float],
-        start: Floats,
-        units: Floats,
-        time_unit: float,
-        most: int,
-    ) -> Returns:
-        system = self._system
-        values: dict[str, Any] = {**parameters, **rescaled_start(system, start[None], units[None])}
+        most = _RETURNS + 2 * period
         strikes = Samples.empty([*system.states, *self._travel, "@time"], 1, most)
         end = self._solver.solve(
-            values | {MOST: most, TIME_UNIT: time_unit},
+            values | {MOST: most, _TIME_UNIT: self._time_unit},
             1e100,
             lambda records: strikes.keep(by_strike(records)),
         )
         rows = strikes.table[:, 0].T
         rows = rows[np.isfinite(rows).all(axis=1)]
-        points, travel = (part * units for part in np.hsplit(rows[:, :-1], 2))
-        times = rows[:, -1]
+        points, travel = np.hsplit(rows[:, :-1], 2)
+        times = rows[:, -1] * self._time_unit
         # Angles stay near their first strike's, where a guard that is not periodic still works.
         points = points[:1] + on_circle(system, points - points[:1]) if system.angles else points
         # A start on a section strikes at once, which is no return.
@@ -142,10 +101,10 @@ class Follower:
             start, points, travel, times = points[0], points[1:], travel[1:], times[1:]
 
         last, moved = (np.array([end[n][0] for n in ns]) for ns in (system.states, self._travel))
-        time = float(end.time[0]) * time_unit
+        time = float(end.time[0]) * self._time_unit
         with np.errstate(all="ignore"):
-            rates = self._rates(self._named(parameters, last * units))
-            at_rest = bool((np.abs(rates) * time / units <= 1e-3 * (1 + moved)).all())
+            rates = self._rates(self._named(parameters, last))
+            at_rest = bool((np.abs(rates) * time <= 1e-3 * (units + moved)).all())
         return Returns(
             system,
             np.vstack([start, points]),
@@ -154,6 +113,9 @@ class Follower:
             units,
             self._fate(Status(end.status[0]), time, at_rest),
         )
+
+    def _named(self, parameters: Mapping[str, float], state: Floats) -> dict[str, Any]:
+        return {**parameters, **dict(zip(self._system.states, state, strict=True))}
 
     def _fate(self, status: Status, time: float, at_rest: bool) -> str:
         if status in (Status.HORIZON, Status.STEP_BUDGET) and at_rest:
@@ -166,3 +128,11 @@ class Follower:
             Status.STEP_BUDGET: f"stays off the guard until t = {time:.3g}, "
             f"where {self._budget:,} integration steps run out",
         }.get(status, "escapes")
+
+
+def _in_time_units(system: System) -> System:
+    """With its clock counting multiples of a new parameter."""
+    unit = symbol(_TIME_UNIT)
+    system = retimed(system, TIME * unit)
+    rates = {name: unit * rate for name, rate in system.rhs.items()}
+    return replace(system, rhs=rates, defaults={**system.defaults, _TIME_UNIT: 1.0})

@@ -1,19 +1,24 @@
-"""The equations of a return map's fixed point, and the test of whether a solution is an orbit."""
+"""The equations of a return map's fixed point, for the solver of periodic orbits."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import IntEnum, auto
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.newton import Equations, Flags, Members, Newton, full_step
-from chaoskit.analyses.orbits.shooting import SAME_POINT
+from chaoskit.analyses.orbits.closing import (
+    SAME_POINT,
+    VANISHED,
+    OrbitSolver,
+    Outcome,
+    Outcomes,
+    checking_integrator,
+)
+from chaoskit.analyses.orbits.newton import Equations, Flags, Members, full_step
 from chaoskit.analyses.walkers.gaits import Gaits, distance
-from chaoskit.analyses.walkers.rescaling import refitted
-from chaoskit.analyses.walkers.return_map import ReturnMap, on_circle
+from chaoskit.analyses.walkers.return_map import INSTANT, ReturnMap, on_circle
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
@@ -22,23 +27,15 @@ from chaoskit.model import System
 from chaoskit.starts.starts import select
 from chaoskit.trace.derivatives import partial
 
-_DEAF = 0.1  # of a step: an iterate can lie well before a curved section
+_DEAF = 0.1  # of a step: an iterate can lie well before a curved section, though not a walker's
 _CORRECTIONS = 12
 _MOST_CORRECTION = 0.01  # of a prediction's size and step times. Further off is another gait
 _STANDING = 1e-4  # a stance angle. Standing still is a fixed point, but no gait
 _LOOSEST = 1e-6  # the largest relative residual that is ever taken for closed
+_EXACT = 1e-3  # of the noise: a residual that no further step is taken for
 _ROUNDING = 1e-13  # of a state's value, after a whole orbit
-_VANISHED = 1e-4  # of the guess's size
+_SLID = 0.1  # of the guess's size
 _NO_TIME = 1e-9  # of the period
-
-
-class Outcome(IntEnum):
-    CLOSED = auto()
-    NO_RETURN = auto()
-    COLLAPSED = auto()
-    OPEN = auto()
-    SHORTER_PERIOD = auto()
-    EMPTY_STEP = auto()
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Shots:
     """Where Newton's method ended, from each guess."""
 
     reached: Gaits
-    outcome: NDArray[np.int_]
+    outcome: Outcomes
     status: NDArray[np.uint8]
     """How the steps from the guess itself ended."""
     first_residual: Floats
@@ -54,9 +51,7 @@ class Shots:
     @property
     def closed(self) -> Gaits:
         """The orbits, with a blank for each guess that led to none."""
-        gaits = self.reached.blank(len(self.outcome))
-        gaits[self.outcome == Outcome.CLOSED] = self.reached[self.outcome == Outcome.CLOSED]
-        return gaits
+        return self.reached.only(self.outcome == Outcome.CLOSED)
 
 
 class SectionShooting:
@@ -65,17 +60,19 @@ class SectionShooting:
     If the map conserves the system's energy, orbits are sought at the energy of `start`.
     """
 
-    def __init__(self, system: System, integration: Integration, start: Floats) -> None:
+    def __init__(
+        self, system: System, integration: Integration, start: Floats, units: Floats
+    ) -> None:
         self.system, self.integrator = system, integration.integrator
-        self._return_map = ReturnMap(system, integration)
+        self.tighter = checking_integrator(integration)
+        self._return_map = ReturnMap(system, integration, units)
         self._start = start
+        self._deaf = INSTANT if system.walking else _DEAF
         self._energy = None
         if (energy := system.mechanics.energy) is not None and not system.walking:
             slopes = [partial(energy, x) for x in system.state_symbols]
             self._energy = BatchFunction([energy, *slopes])
-        tol = self.integrator.tol
-        self._noise = min(max(1e-10, 100 * tol), _LOOSEST) if tol else 1e-8
-        self._newton = Newton(self._noise, singular=100 * self._noise, first_damping=1.0)
+        self._solver = OrbitSolver(self.integrator, _LOOSEST, first_damping=1.0)
 
     def close(
         self, parameters: Mapping[str, Any], guesses: Gaits, most: int = 60, reach: float = math.inf
@@ -90,22 +87,21 @@ class SectionShooting:
         ) -> tuple[Gaits, Equations]:
             own, scales = select(dict(parameters), members), first.sizes[members]
             moved = replace(gaits, start=gaits.start + step * scales)
-            tried, _ = self._return_map(own, moved, _DEAF)
+            tried, _ = self._return_map(own, moved, self._deaf)
             return tried, self._linearised(own, tried, scales)
 
-        def is_lost(members: Members, gaits: Gaits) -> Flags:
+        def has_ended(members: Members, gaits: Gaits) -> Flags:
+            is_exact = gaits.relative_residual < _EXACT * self._solver.noise
             is_far = gaits.relative(gaits.start - first.start[members]) > reach
-            return is_far | _has_shrunk(gaits, first[members], _VANISHED)
+            return is_exact | is_far | (_shrinkage(gaits, first[members]) < VANISHED)
 
         with np.errstate(all="ignore"):  # guesses that lead nowhere are NaN
-            first, status = self._return_map(parameters, guesses, _DEAF)
+            first, status = self._return_map(parameters, guesses, self._deaf)
             reached = first[np.arange(len(first))]
             equations = self._linearised(parameters, reached, first.sizes)
-            self._newton.solve(reached, equations, attempt, most, is_lost)
-            magnitudes = np.abs(reached.start) + reached.sizes
-            reached = replace(reached, units=refitted(reached.units, magnitudes))
+            self._solver.newton.solve(reached, equations, attempt, most, has_ended)
             # No strike may hide in the time for which the iteration was deaf.
-            checked = self.walked(parameters, reached)
+            checked = reached if self._deaf == INSTANT else self.walked(parameters, reached)
             outcome = self._judge(parameters, first, reached, checked)
         reached[outcome == Outcome.CLOSED] = checked[outcome == Outcome.CLOSED]
         return Shots(reached, outcome, status, first.relative_residual)
@@ -115,8 +111,7 @@ class SectionShooting:
         found = self.close(parameters, predicted, _CORRECTIONS, 1.2 * _MOST_CORRECTION).closed
         in_states = found.relative(found.start - predicted.start)
         in_times = distance(found.times, predicted.times)
-        found[np.maximum(in_states, in_times) > _MOST_CORRECTION] = found.blank(1)
-        return found
+        return found.only(np.maximum(in_states, in_times) <= _MOST_CORRECTION)
 
     def walked(
         self, parameters: Mapping[str, Any], gaits: Gaits, integrator: Integrator | None = None
@@ -124,13 +119,17 @@ class SectionShooting:
         """The steps from these starts as they are, perhaps by another method."""
         return self._return_map(parameters, gaits, integrator=integrator)[0]
 
+    def correction(self, parameters: Mapping[str, Any], walked: Gaits) -> Floats:
+        """The change that one full Newton step makes in each start."""
+        with np.errstate(all="ignore"):
+            equations = self._linearised(parameters, walked, walked.sizes)
+            return full_step(equations, self._solver.newton.singular) * walked.sizes
+
     def stepped(self, parameters: Mapping[str, Any], gaits: Gaits) -> Gaits:
         """The steps from where one full Newton step takes these starts."""
-        with np.errstate(all="ignore"):
-            walked, _ = self._return_map(parameters, gaits, _DEAF)
-            equations = self._linearised(parameters, walked, walked.sizes)
-            start = walked.start + full_step(equations, self._newton.singular) * walked.sizes
-            return self._return_map(parameters, replace(gaits, start=start), _DEAF)[0]
+        walked, _ = self._return_map(parameters, gaits, self._deaf)
+        start = walked.start + self.correction(parameters, walked)
+        return self._return_map(parameters, replace(gaits, start=start), self._deaf)[0]
 
     def _linearised(self, parameters: Mapping[str, Any], gaits: Gaits, scales: Floats) -> Equations:
         """Newton's equations in units of `scales`. The last holds the energy, or is 0 = 0."""
@@ -160,43 +159,41 @@ class SectionShooting:
         steepness = np.linalg.norm(slope, axis=1, keepdims=True)
         carried = np.vecdot(slope_after[:, None], gaits.jacobian_in(scales).mT)
         change = np.linalg.norm(carried - slope, axis=1, keepdims=True)
-        is_conserved = change < 1e4 * self._noise * steepness
+        is_conserved = change < 1e4 * self._solver.noise * steepness
         row = np.where(is_conserved, slope / steepness, 0)
         return row, np.where(is_conserved, (wanted - level)[:, None] / steepness, 0)
 
     def _judge(
         self, parameters: Mapping[str, Any], first: Gaits, reached: Gaits, checked: Gaits
-    ) -> NDArray[np.int_]:
+    ) -> Outcomes:
         """The outcome of each guess: `first` is the guess, and `checked` repeats `reached`."""
         equations = self._linearised(parameters, checked, checked.sizes)
-        singular = self._newton.singular
         rounding = _ROUNDING * checked.relative(checked.start)
-        allowed = self._noise * np.maximum(checked.radius, 1) + rounding
-        closes = checked.relative_residual < np.minimum(allowed, _LOOSEST)
-        # Near a weak focus the residual is small too, but the fixed point is still far away.
-        remaining = np.abs(full_step(equations, singular)).max(axis=1)
-        closes &= remaining < max(_LOOSEST, singular)
+        allowed = self._solver.noise * np.maximum(checked.radius, 1) + rounding
+        shrinkage = _shrinkage(reached, first)
+        outcomes = self._solver.outcomes(equations, allowed, shrinkage)
+        closes = outcomes == Outcome.CLOSED
 
-        # Nearer still, it passes for one of a family, which would have had a member near the guess.
-        in_a_family = np.linalg.svd(equations.matrix[:, :-1], compute_uv=False)[:, -1] < singular
-        collapsed = _has_shrunk(reached, first, np.where(closes & in_a_family, 0.1, _VANISHED))
+        # Newton's method can slide down a family of orbits, to the equilibrium at its centre.
+        least = np.linalg.svd(equations.matrix[:, :-1], compute_uv=False)[:, -1]
+        collapsed = closes & (least < self._solver.newton.singular) & (shrinkage < _SLID)
         collapsed |= reached.relative(reached.start) > 1 / _ROUNDING
         if self.system.walking:
             collapsed |= np.abs(reached.start[:, 0]) < _STANDING
 
         apart = on_circle(self.system, checked.points[:, :-1] - checked.start[:, None])
         nearest = np.abs(apart / checked.sizes[:, None]).max(axis=2).min(axis=1, initial=1)
+        is_empty = checked.times.min(axis=1) < _NO_TIME * checked.times.sum(axis=1)
         faults = {
             Outcome.NO_RETURN: ~first.exists,
             Outcome.COLLAPSED: collapsed,
-            Outcome.OPEN: ~closes,
-            Outcome.SHORTER_PERIOD: nearest < SAME_POINT,
-            Outcome.EMPTY_STEP: checked.times.min(axis=1) < _NO_TIME * checked.times.sum(axis=1),
+            Outcome.SHORTER_PERIOD: closes & (nearest < SAME_POINT),
+            Outcome.EMPTY_STEP: closes & is_empty,
         }
-        return np.select(list(faults.values()), list(faults), Outcome.CLOSED)
+        return np.select(list(faults.values()), list(faults), outcomes)
 
 
-def _has_shrunk(gaits: Gaits, first: Gaits, share: float | Floats) -> Flags:
-    """Whether each is under this share of `first`, in every state or in time."""
-    in_time = gaits.times.sum(axis=1) < share * first.times.sum(axis=1)
-    return np.asarray(in_time | (first.relative(gaits.sizes) < share))
+def _shrinkage(gaits: Gaits, first: Gaits) -> Floats:
+    """Each one's size as a share of that of `first`: in the states, or in time if that is less."""
+    in_time = gaits.times.sum(axis=1) / first.times.sum(axis=1)
+    return np.asarray(np.minimum(in_time, first.relative(gaits.sizes)))

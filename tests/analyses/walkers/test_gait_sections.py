@@ -375,3 +375,9 @@ def test_a_sweep_reaches_up_to_a_fold_and_does_not_pass_to_the_other_orbit():
         ds = chaoskit.gait(system=system, x=("p", list(values)))
     assert ds.fixed_point[1:, 0].values ** 2 == pytest.approx(1 + np.sqrt(values[1:]), abs=1e-8)
     assert ds.attrs["bifurcations"] == []
+
+
+@pytest.mark.parametrize("start", [(0, 0.1, 0.33, 0.1), (0, -0.2, 0.33, 0)])
+def test_a_family_is_not_followed_down_to_its_centre(start):
+    ds = chaoskit.gait(system=flow(HENON_HEILES, start, "x"))
+    assert np.linalg.norm(ds.fixed_point.values) > 0.05 * np.linalg.norm(start)
