@@ -1,16 +1,21 @@
 import re
+import runpy
 from pathlib import Path
 
 import nbclient
 import nbformat
 import pytest
-from helpers import ROOT, python
+from helpers import ROOT, python, warnings_allowed
+
+GALLERY = str(ROOT / "examples" / "gallery.py")
 
 
 @pytest.mark.slow
-def test_the_gallery_script_makes_the_gallery():
-    run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery")
-    assert run.returncode == 0, run.stderr
+@warnings_allowed
+def test_the_gallery_script_makes_the_gallery(monkeypatch):
+    """In this process, which has most of its kernels already."""
+    monkeypatch.setattr("sys.argv", [GALLERY, "--quick", "--out", "gallery"])
+    runpy.run_path(GALLERY, run_name="__main__")
     committed = {path.name for path in (ROOT / "results" / "gallery").iterdir()}
     assert {path.name for path in Path("gallery").iterdir()} == committed
 
@@ -18,7 +23,7 @@ def test_the_gallery_script_makes_the_gallery():
 @pytest.mark.slow
 def test_the_gallery_script_makes_only_the_named_pictures_and_the_whole_page():
     some, committed = ["energy", "gait", "brass"], ROOT / "results" / "gallery"
-    run = python(str(ROOT / "examples" / "gallery.py"), "--quick", "--out", "gallery", *some)
+    run = python(GALLERY, "--quick", "--out", "gallery", *some)
     assert run.returncode == 0, run.stderr
     assert len(list(Path("gallery").iterdir())) == len(some) + 1
     page = Path("gallery/README.md").read_text(encoding="utf-8")

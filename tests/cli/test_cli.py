@@ -145,8 +145,10 @@ def test_the_real_engine_survives_a_damaged_cache(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
 def test_a_large_kernel_needs_no_large_stack():
-    line = "-m chaoskit lyapunov --system chain:12 --t-max 0.1 --grid 4 --count 24 --json"
-    command = f"ulimit -s 2048; exec {shlex.join([sys.executable, *line.split()])}"
+    """Its step keeps over half a megabyte on the stack."""
+    chaoskit.fliptime(grid=2)  # so that the driver need not be compiled in so little room
+    line = "-m chaoskit lyapunov --system chain:6 --t-max 0.1 --grid 4 --count 12 --json"
+    command = f"ulimit -s 512; exec {shlex.join([sys.executable, *line.split()])}"
     run = subprocess.run(["sh", "-c", command], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout)["converged_fraction"] == 1
