@@ -24,7 +24,7 @@ from chaoskit.options.declaration import flag_of
 from chaoskit.options.defaults import DEFAULT_TOL
 from chaoskit.starts.starts import Cells, Starts
 from chaoskit.store.arrays import chunk_key
-from chaoskit.store.backends import Backend, backend_at
+from chaoskit.store.backends import Backend, Memory, backend_at
 from chaoskit.store.contents import source_of
 from chaoskit.store.header import Header
 from chaoskit.store.integrity import Inspector, warn_of_disagreement
@@ -150,7 +150,7 @@ class EarlierMap:
         try:
             return backend_at(source_of(self.source))  # a Dataset may still be reading from there
         except InputError:  # nor could that be an --out
-            return Backend()
+            return Memory()
 
     def check_is_of(self, starts: Starts) -> None:
         """Raises if a Dataset's cells are not in the order of `starts`.

@@ -21,7 +21,7 @@ from chaoskit.runs.checking import check
 from chaoskit.runs.threads import CPU_COUNT, Threads
 from chaoskit.runs.tile_tasks import MapRun, TilePool
 from chaoskit.runs.write_order import begin_series, fill_map, fill_series
-from chaoskit.store.backends import Backend, backend_at
+from chaoskit.store.backends import Backend, Memory, backend_at
 from chaoskit.store.header import strict
 from chaoskit.store.integrity import IntegrityReport
 from chaoskit.store.journal import Journal, share_done
@@ -174,7 +174,7 @@ class Execution:
                 fill_map(analysis, store, pool, threads, integrity)
 
     def _run_series(self, analysis: SeriesAnalysis, store: Store, threads: Threads) -> None:
-        for backend in (Backend(), store.backend):
+        for backend in (Memory(), store.backend):
             _check_room(backend, analysis.nbytes, "Lower --t-max, or take fewer samples or starts")
         overwrite = self._given.overwrite
         with contextlib.ExitStack() as held:

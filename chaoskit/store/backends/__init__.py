@@ -9,14 +9,14 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
 import psutil
 from zarr.abc.store import Store as ZarrStore
-from zarr.core.buffer import default_buffer_prototype
+from zarr.core.buffer import Buffer, default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import LocalStore, MemoryStore
 
@@ -34,18 +34,15 @@ _PERMANENT_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG,
 
 
 class Backend:
-    """A store's bytes in this process's memory, and the base class of the other places."""
+    """A store's bytes, in any place that zarr reaches."""
 
     address: str | None = None
     """How another process, started anywhere, names it."""
     options: Mapping[str, Any] = {}
     is_listed = True
 
-    def __init__(self, zarr: ZarrStore | None = None) -> None:
-        self.zarr = zarr or MemoryStore()
-
-    def __str__(self) -> str:
-        return "memory"
+    def __init__(self, zarr: ZarrStore) -> None:
+        self.zarr = zarr
 
     def get(self, key: str) -> bytes | None:
         """The content of `key`, or None if it is not there."""
@@ -73,13 +70,11 @@ class Backend:
 
     def children(self) -> list[str]:
         """The names at the top level of the store."""
-        with self.failing_to("read"):
-            return sync(_gathered(self.zarr.list_dir("")))
+        raise NotImplementedError
 
     def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
         """The size of each key in `folder`. Where nothing is listed, only those `expected` show."""
-        keys = sync(_gathered(self.zarr.list_prefix(folder and f"{folder}/")))
-        return {key: len(self.get(key) or b"") for key in keys}
+        raise NotImplementedError
 
     def merges(self, name: str, other: str) -> bool:
         """Whether two names would be one folder."""
@@ -117,6 +112,39 @@ class Backend:
         except OSError as error:
             kind = InputError if error.errno in _PERMANENT_ERRORS else RunError
             raise kind(f"Cannot {verb} {self}: {error.strerror or error}.") from None
+
+
+class Memory(Backend):
+    """A store's bytes in this process's memory."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, Buffer] = {}
+        super().__init__(MemoryStore(self._buffers))
+
+    def __str__(self) -> str:
+        return "memory"
+
+    # These go round zarr, which would hand each of a run's hundreds of calls to another thread.
+    def get(self, key: str) -> bytes | None:
+        buffer = self._buffers.get(key)
+        return None if buffer is None else buffer.to_bytes()
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        wrap = default_buffer_prototype().buffer.from_bytes
+        for key, content in files.items():
+            self._buffers[key] = wrap(content)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._buffers.pop(key, None)
+
+    def children(self) -> list[str]:
+        return sorted({key.partition("/")[0] for key in list(self._buffers)})
+
+    def files(self, folder: str = "", expected: Iterable[str] = ()) -> dict[str, int]:
+        prefix = folder and f"{folder}/"
+        buffers = self._buffers.copy()  # since other threads may be writing
+        return {key: len(buffer) for key, buffer in buffers.items() if key.startswith(prefix)}
 
 
 class Folder(Backend):
@@ -260,7 +288,7 @@ def backend_at(where: PathLike | None, options: Mapping[str, Any] | None = None)
         raise InputError(
             f"{shown} looks like a URL that lost a slash. Give it as text, not a Path."
         )
-    return Backend() if where is None else Folder(user_path(text))
+    return Memory() if where is None else Folder(user_path(text))
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -288,7 +316,3 @@ def for_each(act: Callable[[str], Awaitable[None]], keys: Iterable[str]) -> None
 
 def _is_leftover(path: Path) -> bool:
     return path.name == _LOCK or (path.match("zarr.*") and bool(_PARTIAL.search(path.name)))
-
-
-async def _gathered(keys: AsyncIterator[str]) -> list[str]:
-    return [key async for key in keys]
