@@ -19,6 +19,8 @@ Flags = NDArray[np.bool_]
 Members = NDArray[np.intp]
 
 _MOST_DAMPING = 1e4
+_FEW_UNKNOWNS = 8  # for which the singular values cost little
+_MOST_CONDITION = 1e9  # of the normal equations, which then give a step to six digits
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,37 @@ def damped_step(matrix: Floats, miss: Floats, damping: Floats, least: Floats | f
     It leaves alone each direction whose singular value is under `least`. So where orbits form a
     family, it goes to a near member, and does not slide along them.
     """
+    if matrix.shape[2] <= _FEW_UNKNOWNS:
+        return _by_singular_values(matrix, miss, damping, least)
+    limits = np.broadcast_to(least, (len(matrix), 1))
+    step, is_sound = _by_normal_equations(matrix, miss, damping, limits[:, 0])
+    rest = ~is_sound
+    if rest.any():
+        step[rest] = _by_singular_values(matrix[rest], miss[rest], damping[rest], limits[rest])
+    return step
+
+
+def _by_normal_equations(
+    matrix: Floats, miss: Floats, damping: Floats, least: Floats
+) -> tuple[Floats, Flags]:
+    """The steps, several times sooner, and whether each is far enough from singular to be right."""
+    each = np.arange(matrix.shape[2])
+    with np.errstate(all="ignore"):
+        normal = matrix.mT @ matrix
+        diagonal = normal[:, each, each]
+        size = diagonal.max(axis=1, keepdims=True)
+        # An unknown that no equation holds stays as it is. The last term keeps the pivots off 0.
+        normal[:, each, each] += (diagonal == 0) + damping[:, None] ** 2 + 1e-15 * size
+        inverse = np.linalg.inv(normal)
+        gain = np.linalg.norm(inverse, axis=(1, 2))
+        is_sound = (gain * size[:, 0] < _MOST_CONDITION) & (gain * least < 1)
+        return (inverse @ (matrix.mT @ miss[..., None]))[..., 0], is_sound
+
+
+def _by_singular_values(
+    matrix: Floats, miss: Floats, damping: Floats, least: Floats | float
+) -> Floats:
+    """The same steps, however near singular the equations are."""
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     with np.errstate(invalid="ignore"):
         gains = np.where(values < least, 0, values / (values**2 + damping[:, None] ** 2))
