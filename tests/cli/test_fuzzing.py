@@ -1,5 +1,6 @@
 """No input ends in a traceback."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -25,6 +26,24 @@ def ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
+@contextlib.contextmanager
+def impatiently(ctrl_c):
+    """Presses again if need be: Python drops an interrupt that lands in a finaliser."""
+    is_over = threading.Event()
+
+    def press():
+        while not is_over.wait(PATIENCE):
+            ctrl_c()
+
+    presser = threading.Thread(target=press)
+    presser.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        presser.join()  # so that none comes after the end
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the command prints them, and goes on
 @pytest.mark.parametrize("seed", SEEDS)
@@ -32,10 +51,7 @@ def test_random_command_lines_end_with_an_exit_code(rough_figures, ctrl_c, seed)
     chaoskit.fliptime(grid=2)  # so that the engine's first compilation is not interrupted
     for line in Fuzzer(seed).lines():
         print(*line)
-        (interrupt := threading.Timer(PATIENCE, ctrl_c)).start()
-        try:
-            with pytest.raises((SystemExit, KeyboardInterrupt)) as end, reporting():
-                run(line)
-        finally:
-            interrupt.cancel()
+        ends = pytest.raises((SystemExit, KeyboardInterrupt))
+        with ends as end, impatiently(ctrl_c), reporting():
+            run(line)
         assert getattr(end.value, "code", 130) in (0, 1, 2, 130)
