@@ -27,7 +27,6 @@ from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pilot import MEMBERS
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS
-from chaoskit.cells.scales import Scales
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, System
@@ -167,12 +166,11 @@ class Gait(SeriesAnalysis):
         return Result(labels | own | cycle, summary)
 
     def _finder(self) -> GaitFinder:
-        system, first = self.starts.system, self.starts.some(1)
-        start = np.array([first[name][0] for name in system.states])
-        if system.walking:
-            return WalkFinder(system, self.integration, start if self.starts.sets_a_state else None)
-        scales = Scales.of(system, self.starts.some(MEMBERS), device=self.integration.device)
-        return OrbitFinder(system, self.integration, start, scales)
+        system, values = self.starts.system, self.starts.some(MEMBERS)
+        if not system.walking:
+            return OrbitFinder(system, self.integration, values)
+        start = np.array([values[name][0] for name in system.states])
+        return WalkFinder(system, self.integration, start if self.starts.sets_a_state else None)
 
     def _arrays(self, gaits: Gaits, verdicts: Verdicts) -> dict[str, Any]:
         """With one row for each gait."""

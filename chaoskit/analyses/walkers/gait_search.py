@@ -16,6 +16,7 @@ from chaoskit.analyses.walkers.continuation import (
 )
 from chaoskit.analyses.walkers.gaits import Gaits, distance
 from chaoskit.analyses.walkers.shooting import SectionShooting
+from chaoskit.analyses.walkers.sizes import Measure
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats
@@ -42,7 +43,8 @@ class WalkFinder:
         self._time_scale = BatchFunction([system.walking.time_scale])
         self._after_a_strike = system.walking.after_a_strike
         units = np.array([system.scales[name] for name in system.states])
-        self.shooting = SectionShooting(system, integration, self._default_start, units)
+        measure = Measure(units, is_proportional=np.zeros(len(units), bool))
+        self.shooting = SectionShooting(system, integration, self._default_start, measure)
 
     def find(self, parameters: Parameters, period: int) -> Gaits:
         """One gait of so many steps. Raises `RunError` with the reason if there is none."""

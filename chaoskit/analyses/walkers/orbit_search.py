@@ -10,11 +10,12 @@ from chaoskit.analyses.walkers.continuation import GaitBranch, Route, parameters
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.returns import Follower, Returns
 from chaoskit.analyses.walkers.shooting import SectionShooting, Shots
+from chaoskit.analyses.walkers.sizes import Measure
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.scales import Scales
-from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 from chaoskit.model import System
+from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 
 _CLOSE_RETURNS = 16
@@ -26,12 +27,14 @@ _LONGEST_HINT = 16
 class OrbitFinder:
     """Tries the start, then its trajectory's close returns, then guesses scattered round it."""
 
-    def __init__(
-        self, system: System, integration: Integration, start: Floats, scales: Scales
-    ) -> None:
-        self.system, self._start = system, start
-        self.shooting = SectionShooting(system, integration, start, scales.units)
-        self._follow = Follower(system, integration, scales)
+    def __init__(self, system: System, integration: Integration, values: Values) -> None:
+        """`values` have the one start, with a few of the parameters that it may be given."""
+        self.system = system
+        self._start = np.array([values[name][0] for name in system.states])
+        scales = Scales.of(system, values, device=integration.device)
+        measure = Measure.of(system, values, scales)
+        self.shooting = SectionShooting(system, integration, self._start, measure)
+        self._follow = Follower(system, integration, measure, scales.step)
 
     def find(self, parameters: Mapping[str, float], period: int) -> Gaits:
         """One orbit of so many strikes. Raises `RunError` with the reason if there is none."""
@@ -96,7 +99,7 @@ class OrbitFinder:
 
 
 def _close_returns(guesses: Gaits, returns: Returns) -> Gaits:
-    alive = (guesses.sizes > _DIED_OUT * returns.units).any(axis=1)
+    alive = (guesses.sizes > _DIED_OUT * returns.measure.units).any(axis=1)
     residuals = np.where(alive, guesses.relative_residual, np.inf)
     # The very closest may all be one orbit of a shorter period, so some are spread over the rest.
     order = np.argsort(residuals)[: max(1, alive.sum())]

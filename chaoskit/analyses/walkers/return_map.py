@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.walkers.gaits import Gaits
+from chaoskit.analyses.walkers.sizes import Measure, with_travel
 from chaoskit.cells.impacts import MOST, by_strike, counting
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Samples
@@ -16,14 +17,12 @@ from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.model.transforms import tangent, tangent_name
 from chaoskit.status import Status
-from chaoskit.trace.expr import ZERO, sqrt, symbol, wrap_angles
+from chaoskit.trace.expr import ZERO, symbol, wrap_angles
 
 INSTANT = 1e-4  # of the first step
 
 _DEAF_UNTIL, _DEADLINE = "@deaf until", "@deadline"
 _PATIENCE = 30  # times as long as the guess took
-_CORNER = 2.0**-500
-_IDLE = 1e-3  # a state that moves so little beside the others has no size of its own
 
 
 def on_circle(system: System, change: Floats) -> Floats:
@@ -31,30 +30,13 @@ def on_circle(system: System, change: Floats) -> Floats:
     return wrap_angles(change, np.isin(system.states, system.angles))
 
 
-def with_travel(system: System, states: tuple[str, ...]) -> tuple[System, list[str]]:
-    """`system`, adding up how far each of `states` has moved to and fro, and the sums' names."""
-    # A rounded corner: abs is a switch, and a rough sum is not worth locating each turn for.
-    speeds = {name: sqrt(system.rhs[name] ** 2 + _CORNER**2) - _CORNER for name in states}
-    rates = {f"@travel of {name}": speed for name, speed in speeds.items()}
-    return system.with_integrals(rates), list(rates)
-
-
-def orbit_sizes(travel: Floats, units: Floats) -> Floats:
-    """How far each state moves. That is zero in some on a symmetric orbit, so it has a floor."""
-    liveliest = np.minimum((travel / units).max(axis=-1, keepdims=True), 1)
-    return np.asarray(np.maximum(travel, _IDLE * np.maximum(liveliest, 1e-16) * units))
-
-
 class ReturnMap:
-    """From a start to just after each of its next strikes. A walker's steps have lengths too.
+    """From a start to just after each of its next strikes. A walker's steps have lengths too."""
 
-    `units` has the usual size of each state.
-    """
-
-    def __init__(self, system: System, integration: Integration, units: Floats) -> None:
+    def __init__(self, system: System, integration: Integration, measure: Measure) -> None:
         self.system, self.integrator = system, integration.integrator
-        self._units = units
-        size = len(system.states)
+        self._measure = measure
+        size, units = len(system.states), measure.units
         displaced = tangent(
             _deaf_at_first(system), np.eye(size).tolist(), at_events=True, scales=units.tolist()
         )
@@ -106,8 +88,8 @@ class ReturnMap:
             points,
             times=np.diff(strikes["@time"], prepend=0),
             lengths=lengths if system.walking else np.full_like(lengths, np.nan),
-            jacobian=scaled * self._units[:, None] / self._units,
-            sizes=orbit_sizes(np.maximum(travel, jumps), self._units),
+            jacobian=scaled * self._measure.units[:, None] / self._measure.units,
+            sizes=self._measure.sizes(start, travel, jumps),
         )
         return gaits.only(status == Status.EVENT), status
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.walkers.gaits import Gaits
-from chaoskit.analyses.walkers.return_map import on_circle, orbit_sizes, with_travel
+from chaoskit.analyses.walkers.return_map import on_circle
+from chaoskit.analyses.walkers.sizes import Measure, with_travel
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.impacts import MOST, by_strike, counting
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Samples
-from chaoskit.cells.scales import Scales
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System
@@ -36,7 +36,7 @@ class Returns:
     points: Floats  # [strike, state]
     times: Floats
     travel: Floats  # [strike, state], since the start
-    units: Floats
+    measure: Measure
     fate: str
     """Why it has no more, or nothing if it was not followed further."""
 
@@ -54,18 +54,20 @@ class Returns:
         travel = np.abs(self.travel[firsts + period] - self.travel[firsts])
         times = np.diff(self.times)[ahead - 1]
         lengths, jacobian = np.full_like(times, np.nan), np.zeros((*start.shape, start.shape[1]))
-        sizes = orbit_sizes(np.maximum(travel, np.abs(points[:, -1] - start)), self.units)
+        sizes = self.measure.sizes(start, travel, np.abs(points[:, -1] - start))
         return Gaits(start, points, times, lengths, jacobian, sizes)
 
 
 class Follower:
-    """Gives the `Returns` of the trajectory from a start."""
+    """Gives the `Returns` of the trajectory from a start. `step` is as in `Scales`."""
 
-    def __init__(self, system: System, integration: Integration, scales: Scales) -> None:
-        self._system, self._scales = system, scales
+    def __init__(
+        self, system: System, integration: Integration, measure: Measure, step: float
+    ) -> None:
+        self._system, self._measure, self._step = system, measure, step
         self._rates = BatchFunction(list(system.rhs.values()))
         # A first step far longer than the motion would locate its strikes only roughly.
-        self._time_unit = float(np.nan_to_num(scales.step, nan=1.0))
+        self._time_unit = float(np.nan_to_num(step, nan=1.0))
         measured, self._travel = with_travel(_in_time_units(system), system.states)
         recorded = [*system.state_symbols, *map(symbol, self._travel), TIME]
         self._budget = max(integration.integrator.max_steps or 0, _FEWEST_STEPS)
@@ -77,10 +79,12 @@ class Follower:
         )
 
     def __call__(self, parameters: Mapping[str, float], start: Floats, period: int) -> Returns:
-        system, units = self._system, self._scales.units
+        system, units = self._system, self._measure.units
         values = self._named(parameters, start)
-        if (np.abs(self._rates(values)) * self._scales.step <= _STILL * np.abs(start)).all():
-            return Returns(system, start[None], np.zeros(1), 0 * start[None], units, _AT_REST)
+        if (np.abs(self._rates(values)) * self._step <= _STILL * np.abs(start)).all():
+            return Returns(
+                system, start[None], np.zeros(1), 0 * start[None], self._measure, _AT_REST
+            )
 
         most = _RETURNS + 2 * period
         strikes = Samples.empty([*system.states, *self._travel, "@time"], 1, most)
@@ -110,7 +114,7 @@ class Follower:
             np.vstack([start, points]),
             np.append(0, times),
             np.vstack([0 * start, travel]),
-            units,
+            self._measure,
             self._fate(Status(end.status[0]), time, at_rest),
         )
 

@@ -19,6 +19,7 @@ from chaoskit.analyses.orbits.closing import (
 from chaoskit.analyses.orbits.newton import Equations, Flags, Members, full_step
 from chaoskit.analyses.walkers.gaits import Gaits, distance
 from chaoskit.analyses.walkers.return_map import INSTANT, ReturnMap, on_circle
+from chaoskit.analyses.walkers.sizes import Measure
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
@@ -61,11 +62,11 @@ class SectionShooting:
     """
 
     def __init__(
-        self, system: System, integration: Integration, start: Floats, units: Floats
+        self, system: System, integration: Integration, start: Floats, measure: Measure
     ) -> None:
         self.system, self.integrator = system, integration.integrator
         self.tighter = checking_integrator(integration)
-        self._return_map = ReturnMap(system, integration, units)
+        self._return_map = ReturnMap(system, integration, measure)
         self._start = start
         self._deaf = INSTANT if system.walking else _DEAF
         self._energy = None
@@ -91,7 +92,9 @@ class SectionShooting:
             return tried, self._linearised(own, tried, scales)
 
         def has_ended(members: Members, gaits: Gaits) -> Flags:
-            is_exact = gaits.relative_residual < _EXACT * self._solver.noise
+            # The last digits of a small state can set the time of the return.
+            least = _EXACT * self._solver.noise * np.minimum(gaits.sizes, np.abs(gaits.start))
+            is_exact = (np.abs(gaits.gap) <= least).all(axis=1)
             is_far = gaits.relative(gaits.start - first.start[members]) > reach
             return is_exact | is_far | (_shrinkage(gaits, first[members]) < VANISHED)
 

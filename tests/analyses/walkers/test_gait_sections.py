@@ -377,7 +377,24 @@ def test_a_sweep_reaches_up_to_a_fold_and_does_not_pass_to_the_other_orbit():
     assert ds.attrs["bifurcations"] == []
 
 
-@pytest.mark.parametrize("start", [(0, 0.1, 0.33, 0.1), (0, -0.2, 0.33, 0)])
-def test_a_family_is_not_followed_down_to_its_centre(start):
-    ds = chaoskit.gait(system=flow(HENON_HEILES, start, "x"))
-    assert np.linalg.norm(ds.fixed_point.values) > 0.05 * np.linalg.norm(start)
+def prey_period(capacity):
+    """Of the Rosenzweig-MacArthur cycle, by scipy in the populations' logarithms."""
+
+    def rates(_, logarithms):
+        x, y = np.exp(logarithms)
+        return 1 - x / capacity - y / (1 + x), x / (1 + x) - 0.4
+
+    def section(_, logarithms):
+        return logarithms[0]
+
+    section.direction = 1
+    options = {"rtol": 1e-12, "atol": 1e-12, "max_step": 2, "events": section}
+    ends = solve_ivp(rates, (0, 30 * capacity), [0, 0], "DOP853", **options)
+    return np.diff(ends.t_events[0])[-1]
+
+
+@pytest.mark.parametrize("capacity", [25, 100])
+def test_a_predator_that_is_all_but_extinct_at_the_section_sets_the_period(capacity):
+    equations = {"x": "x*(1 - x/K) - x*y/(1 + x)", "y": "y*(x/(1 + x) - 0.4)"}
+    ds = chaoskit.gait(system=flow(equations, (1, 1), "x - 1", parameters={"K": capacity}))
+    assert ds.step_time == pytest.approx(prey_period(capacity), abs=1e-8)
