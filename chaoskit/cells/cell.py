@@ -104,14 +104,14 @@ class CellSolver:
     ) -> Arrays:
         """The results alone, as floats."""
         with self._lock:
-            _, results, _ = self._trace(integrator)
+            _, results = self._trace(integrator, compares=False)
         return results(values, progress)
 
     def answers(
         self, values: Values, integrator: Integrator, progress: ProgressCallback | None = None
     ) -> Answers:
         with self._lock:
-            cell, _, everything = self._trace(integrator)
+            cell, everything = self._trace(integrator, compares=True)
         found = everything(values, progress)
         return Answers(
             {name: found[name] for name in cell.arrays},
@@ -121,13 +121,14 @@ class CellSolver:
             has_answer(found["status"]),
         )
 
-    def _traced(self, integrator: Integrator) -> tuple[Cell, CompiledRecipe, CompiledRecipe]:
-        recipe = BatchRecipe(self._system.defaults, integrator.precision)
+    def _traced(self, integrator: Integrator, compares: bool) -> tuple[Cell, CompiledRecipe]:
+        recipe = BatchRecipe(self._system.defaults, integrator.precision, compares)
         cell = self._cell(recipe, dict(recipe.given), integrator)
-        everything = dict[str, Scalar](cell.arrays)
-        for name, (value, within, _) in cell.compared.items():
-            everything |= {f"@value of {name}": value, f"@margin of {name}": within}
-        return cell, recipe.giving(cell.arrays), recipe.giving(everything)
+        outputs = dict[str, Scalar](cell.arrays)
+        if compares:
+            for name, (value, within, _) in cell.compared.items():
+                outputs |= {f"@value of {name}": value, f"@margin of {name}": within}
+        return cell, recipe.giving(outputs)
 
 
 def time_of_event(status: Expr, time: Expr, *events: Status) -> Expr:

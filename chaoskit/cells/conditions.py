@@ -6,6 +6,7 @@ guard, and at its crossing the whole condition is tested.
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,10 +44,13 @@ class Conditions:
         self._system = system
         self._count = len(conditions)
         names = dict[Comparison, Expr]()
+        self._any = FALSE
         self._first = ZERO
         """The number of the first that holds, from a symbol for each comparison."""
         for number, condition in reversed(list(enumerate(conditions, 1))):
-            self._first = where(_without_not(condition, names), number, self._first)
+            holds = _without_not(condition, names)
+            self._first = where(holds, number, self._first)
+            self._any |= holds
         used = set(symbols_in([self._first]))
         self.comparisons = {name: comparison for comparison, name in names.items() if name in used}
 
@@ -77,7 +81,11 @@ class Conditions:
             soon[name] = guard + where(abs(gain) < np.inf, gain, 0) * _AN_INSTANT >= 0
             if _has_an_edge(guard):  # where its rate is all but infinite, and no guide
                 soon[name] &= (guard >= 0) | (_an_instant_later(system, guard) >= -_CLOSE)
-        events = [stop(Crossing(guard), soon | {name: TRUE}) for name, guard in guards.items()]
+        reached = {name: guard >= 0 for name, guard in guards.items()}
+        events = []
+        for name, guard in guards.items():
+            (requires,) = substitute([self._any], reached | {name: TRUE})
+            events.append(replace(stop(Crossing(guard), soon | {name: TRUE}), requires=requires))
         if guards and (system.strikes or system.switches):  # a jump may land right on a surface
             events.append(stop(StepEnd(), soon, **{system.states[0]: system.state_symbols[0]}))
         for name, guard in guards.items():

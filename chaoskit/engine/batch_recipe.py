@@ -2,13 +2,13 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from chaoskit.engine.recipe import Ending, Formulas
+from chaoskit.engine.recipe import Ending, Formulas, OnArrays
 from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solution, Solver
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.double_double import low_name, low_part
@@ -49,7 +49,7 @@ class _Table:
         return BatchFunction(list(self._computed.values()), self._precision)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Trajectory:
     """One recorded call of `solve`. The symbols of its ending begin with `prefix`."""
 
@@ -93,6 +93,19 @@ class _Trajectory:
         return found
 
 
+@dataclass(frozen=True, eq=False)
+class _Computation:
+    """One recorded call of `compute`."""
+
+    prefix: str
+    function: OnArrays
+    inputs: _Table
+
+    def run(self, known: Known, size: int, _: set[str], progress: ProgressCallback) -> Known:
+        values = {name: np.broadcast_to(x, size) for name, x in self.inputs(known).items()}
+        return {self.prefix + name: x for name, x in self.function(values, progress).items()}
+
+
 def _parts(solution: Solution, greatest: Floats) -> Known:
     parts: Known = dict(zip(solution.names, solution.state, strict=True))
     parts |= {"t": solution.time, "@status": solution.status, "@last event": solution.last_event}
@@ -103,10 +116,13 @@ def _parts(solution: Solution, greatest: Floats) -> Known:
 class BatchRecipe:
     """A `Recipe` whose starts are arrays. Its formulas are worked out in `precision`."""
 
-    def __init__(self, given: Iterable[str], precision: Precision = FLOAT64) -> None:
+    def __init__(
+        self, given: Iterable[str], precision: Precision = FLOAT64, compares: bool = True
+    ) -> None:
         self.given = {name: symbol(name) for name in given}
+        self.compares = compares
         self._precision = precision
-        self._trajectories: list[_Trajectory] = []
+        self._trajectories: list[_Trajectory | _Computation] = []
 
     def solve(
         self,
@@ -130,6 +146,12 @@ class BatchRecipe:
             [symbol(f"{prefix}@greatest {event}") for event in events],
         )
 
+    def compute(self, function: OnArrays, values: Formulas, names: Sequence[str]) -> list[Expr]:
+        prefix = f"@run {len(self._trajectories)}: "
+        table = _Table(values, self._precision, keeps_low_parts=True)
+        self._trajectories.append(_Computation(prefix, function, table))
+        return [symbol(prefix + name) for name in names]
+
     def giving(self, outputs: Formulas) -> "CompiledRecipe":
         """The function from starts to these outputs."""
         return CompiledRecipe(self._trajectories, _Table(outputs, self._precision, False))
@@ -138,7 +160,7 @@ class BatchRecipe:
 class CompiledRecipe:
     """A recipe with its outputs chosen, which can be called on arrays of starts."""
 
-    def __init__(self, trajectories: list[_Trajectory], outputs: _Table) -> None:
+    def __init__(self, trajectories: list[_Trajectory | _Computation], outputs: _Table) -> None:
         self._trajectories = trajectories
         self._outputs = outputs
         self._needs = outputs.needs.union(*(each.inputs.needs for each in trajectories))
@@ -150,8 +172,16 @@ class CompiledRecipe:
         size = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
         known = dict(values)
         report = progress or (lambda _: None)
+        computations = [x for x in self._trajectories if isinstance(x, _Computation)]
+        longest = [*computations, *self._trajectories][:1]  # which is nearly all of the work
+        done = 0.0
         for trajectory in self._trajectories:
-            is_first = trajectory is self._trajectories[0]  # which is nearly all of the work
-            callback = report if is_first else lambda _: report(_NEARLY_DONE)
+            callback = report if trajectory in longest else functools.partial(_idle, report, done)
+            done = _NEARLY_DONE if trajectory in longest else done
             known |= trajectory.run(known, size, self._needs, callback)
         return {name: np.broadcast_to(x, size) for name, x in self._outputs(known).items()}
+
+
+def _idle(report: ProgressCallback, done: float, _: float) -> None:
+    """Reports no headway, but still lets the work be stopped."""
+    report(done)

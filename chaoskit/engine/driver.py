@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from chaoskit.engine import layout as at
 from chaoskit.engine.event_handling import looks_beside, serve, start
 from chaoskit.engine.layout import Lane, Plan, Triggers
-from chaoskit.engine.numba_support import EntryPoint, call_kernel, helper, lowest_bit
+from chaoskit.engine.numba_support import EntryPoint, call_kernel, count_bits, helper, lowest_bit
 from chaoskit.status import Status
 
 Table = NDArray[np.float64]
+
+_ROUNDS_WITHOUT_LEAPS = 8
 
 
 @EntryPoint
@@ -39,9 +41,14 @@ def drive(
         if not plan.live & _bit(index):
             _refill(block[:, index], _bit(index), plan, triggers, inputs, input_rows)
 
-    for _ in range(rounds):
+    next_leap = 0
+    for turn in range(rounds):
         if not plan.live or plan.records + width * len(triggers) > len(records):
             return
+        if plan.leap and turn >= next_leap:
+            leapt = call_kernel(plan.leap, plan.block) & plan.live
+            if 4 * count_bits(leapt) < count_bits(plan.live):  # events come too thickly
+                next_leap = turn + _ROUNDS_WITHOUT_LEAPS
         flagged = call_kernel(plan.step, plan.block) & plan.live
         plan.acted = -1
         while flagged:

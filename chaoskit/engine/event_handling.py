@@ -33,6 +33,7 @@ from chaoskit.status import Status
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _PROBES_BEFORE_BISECTING = 8
 _LOOKS_FOR_A_GRAZE = 200
+_LOOKS_BESIDE = 3
 _LOOKS_AT_NOISE = 20_000  # a guard that is nothing but rounding has crossings without end
 _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
 
@@ -91,13 +92,24 @@ def serve(lane: Lane, plan: Plan, triggers: Triggers, records: Records) -> Statu
 
 @helper
 def looks_beside(lane: Lane) -> bool:
-    """Tries a failed sample again just after, since a round time may be that of a 0/0."""
-    due, resume = lane[at.DUE], lane[at.RESUME]
-    beside = due + min(16 * resolution_of(lane), (resume - due) / 2)
-    if lane[at.MODE] == Mode.SAMPLING.value and lane[at.TARGET] == due:
-        lane[at.TARGET] = beside
-        return bool(due < lane[at.TARGET] < resume)  # as rounded to the block's precision
-    return False
+    """Tries a failed look again just after, since a stage may have landed on a pole or a 0/0.
+
+    That is likely at a sample's round time, and at a switch.
+    """
+    is_sampling = lane[at.MODE] == Mode.SAMPLING.value
+    if not is_sampling and lane[at.MODE] != Mode.SEARCHING.value:
+        return False
+    failed = lane[at.TARGET]
+    first = lane[at.DUE] if is_sampling else lane[at.NEAR]
+    last = lane[at.RESUME] if is_sampling else lane[at.FAR]
+    lane[at.LOOKS] += 1
+    if is_sampling:
+        lane[at.TARGET] = failed + min(16 * resolution_of(lane), (last - failed) / 2)
+        is_close = failed - first < _LOOKS_BESIDE * 16 * resolution_of(lane)
+    else:
+        lane[at.TARGET] = failed + min(resolution_of(lane) / 16, (last - failed) / 2)
+        is_close = lane[at.LOOKS] < _LOOKS_FOR_A_GRAZE
+    return bool(is_close and failed < lane[at.TARGET] < last)  # as rounded to the block's precision
 
 
 @helper

@@ -93,6 +93,7 @@ TRIGGER = np.dtype(
 PLAN = np.dtype(
     [
         ("step", np.int64),  # the address of the step's kernel
+        ("leap", np.int64),  # that of the leap's, or 0
         ("block", np.int64),  # and of the block
         ("states", np.int64),  # the rows that a state takes up
         ("here", np.int64),  # first row of the state, and then its slope, at CLOCK

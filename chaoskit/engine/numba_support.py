@@ -64,9 +64,17 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
     return numba.int64(bits), generate
 
 
+def _count_bits(_: Any, bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return numba.int64(bits), generate
+
+
 # By address, because a function passed as an argument would defeat the disk cache.
 call_kernel: Callable[[int, int], int] = cast(Any, intrinsic)(_call_kernel)
 lowest_bit: Callable[[int], int] = cast(Any, intrinsic)(_lowest_bit)
+count_bits: Callable[[int], int] = cast(Any, intrinsic)(_count_bits)
 
 
 class EntryPoint:

@@ -14,7 +14,7 @@ from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.model import TIME, Crossing, Event, Schedule, Switch, System
 from chaoskit.model.events import AT_ONCE, CLOCK_EPSILON, EPSILON
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import FALSE, TRUE, Expr, as_expr, symbol, total
+from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, as_expr, symbol, total
 from chaoskit.trace.graph import invariants, substitute, symbols_in
 
 Writes = dict[int, Expr]
@@ -52,6 +52,7 @@ class Trigger:
     row: int
     watched: tuple[Expr, ...] = ()
     """What each step evaluates for it: a guard and its rate, or a step-end event's condition."""
+    requires: Expr = TRUE
 
     @property
     def is_crossing(self) -> bool:
@@ -74,6 +75,8 @@ class Program:
         self.constants: Writes = {}
         """Rows that depend on the parameters alone, and so are worked out once a trajectory."""
         self._constant_rows: dict[Expr, Expr] = {}
+        self.stage_size = 0
+        """How many numbers each stage of the step works out."""
 
         size = len(system.states)
         self.here, self.ahead = self.allocate_numbers(2 * size), self.allocate_numbers(2 * size)
@@ -119,6 +122,15 @@ class Program:
         self._paired.update(indices if self.words > 1 else ())
         return indices
 
+    def changed(self, ahead: Sequence[Expr]) -> Writes:
+        """The rows of `here` that a step which ends with these states and slopes can change."""
+        slopes = self.here[len(self.system.states) :]  # which are set to 0 at every start
+        return {
+            index: new
+            for index, new in zip(self.here, ahead, strict=True)
+            if new is not row(index) and not (new is ZERO and index in slopes)
+        }
+
     def lowered(self, writes: Writes, flag: Expr = FALSE) -> tuple[Writes, Expr]:
         """In terms of the block's floats. What goes to a row without a low part is rounded."""
         if self.words == 1:
@@ -160,7 +172,9 @@ class Program:
 
     def _watch(self, index: int, event: Event) -> list[Trigger]:
         def new(kind: Kind, *watched: Expr) -> Trigger:
-            return Trigger(kind, index, self.allocate(at.TRIGGER_ROWS[kind]), watched)
+            return Trigger(
+                kind, index, self.allocate(at.TRIGGER_ROWS[kind]), watched, event.requires
+            )
 
         match event.trigger:
             case Crossing(direction=direction, guards=guards):

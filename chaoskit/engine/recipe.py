@@ -4,17 +4,20 @@ An analysis calls `solve` with graphs, and gets graphs back. That only records t
 `BatchRecipe` then does it for arrays of starts, on the CPU or a GPU, and a page does it in wasm.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from chaoskit.engine.solver import Solver
+from chaoskit.engine.solver import ProgressCallback, Solver
 from chaoskit.status import Status
 from chaoskit.trace.expr import FALSE, Expr, Scalar, any_of, symbol
 from chaoskit.trace.graph import substitute
 
 Formulas = Mapping[str, Any]
 """The values of one start by name, each as a number or a graph."""
+
+OnArrays = Callable[[dict[str, Any], ProgressCallback], Mapping[str, Any]]
+"""From the values of many starts, by name, to results for each."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,9 @@ class Ending:
 class Recipe(Protocol):
     """Records the trajectories that a cell needs."""
 
+    compares: bool
+    """Whether the result will be compared with another run's, and so needs its margins."""
+
     def solve(
         self,
         solver: Solver,
@@ -46,6 +52,9 @@ class Recipe(Protocol):
         unless: Expr = FALSE,
     ) -> Ending:
         """Record a call of `Solver.solve`. Where `unless` holds, the ending means nothing."""
+
+    def compute(self, function: OnArrays, values: Formulas, names: Sequence[str]) -> list[Expr]:
+        """Record a call of `function`, which gives arrays of these names. No page can do that."""
 
 
 def evaluated(exprs: Iterable[Expr], values: Formulas) -> list[Expr]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from chaoskit.engine import layout as at
 from chaoskit.engine.driver import drive
 from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.leap import trace_leap
 from chaoskit.engine.polishing import LAG
 from chaoskit.engine.program import Program, Writes
 from chaoskit.engine.step import trace_step
@@ -32,8 +33,11 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
-_FEWEST_DOUBLES, _MOST_DOUBLES = 2, 16  # narrow registers are quicker for a lone trajectory
+_FEWEST_DOUBLES = 2  # narrow registers are quicker for a lone trajectory
 _MANY_PAIRED = 256
+_WORTH_LEAPING = 1e7  # iterations: about the time that a leap takes to compile
+_LONE_COST = 4  # one trajectory takes as long as this many in a full block
+_LARGE, _FEW = 32, 8
 RECORDS_AT_ONCE, FIRST_ROUNDS = 16384, 64
 _SECONDS_BETWEEN_REPORTS = 0.05
 
@@ -140,6 +144,8 @@ class Solver:
         first = list(self._first.values())
         self._memory = BatchFunction(first, integrator.precision) if first else None
         self.kernels = functools.cache(self._compile)
+        self._leap = functools.cache(self._compile_leap)
+        self._iterations = [0.0]  # so far, by this solver and its copies
         self._by_method = {(integrator.name, integrator.precision.words): self}
 
     def using(self, integrator: Integrator) -> "Solver":
@@ -171,13 +177,16 @@ class Solver:
         return type(self)(self._system, self._events, integrator)
 
     def width_for(self, members: int) -> int:
-        """A block's lanes. Registers abreast hide latency, until the states outgrow the cache."""
-        states = len(self._program.system.states)
+        """A block's lanes. Registers abreast hide latency, until a stage's numbers outgrow them."""
+        size = self._program.stage_size
         doubles = target().register_lanes
         if self._program.words > 1:  # there is little latency to hide, and much to compile
-            return 2 * doubles if members > _MANY_PAIRED and states <= 12 else doubles
-        abreast = 4 if states <= 4 else 2 if states <= 12 else 1
-        choices = _FEWEST_DOUBLES, doubles, min(abreast * doubles, _MOST_DOUBLES)
+            return 2 * doubles if members > _MANY_PAIRED and size <= 12 else doubles
+        if size > _LARGE and members <= _FEW:  # a second kernel would take longer than they do
+            return _FEWEST_DOUBLES * 64 // self._integrator.precision.bits
+        is_light = doubles == _FEWEST_DOUBLES or not self._integrator.method.adaptive
+        abreast = 4 if size <= 4 and is_light else 2 if size <= 10 else 1
+        choices = _FEWEST_DOUBLES, doubles, min(2, abreast) * doubles, abreast * doubles
         widths = [count * 64 // self._integrator.precision.bits for count in choices]
         return next((width for width in widths if members <= width), widths[-1])
 
@@ -258,6 +267,10 @@ class Solver:
         plan = job.plans[0]
         rounds = FIRST_ROUNDS
         plan["step"], plan["block"] = step.address, block.ctypes.data
+        self._iterations[0] += plan["horizon"] * max(members, _LONE_COST)
+        may_leap = self._integrator.iterates and self._iterations[0] > _WORTH_LEAPING
+        leap = self._leap(width, precision) if may_leap else None
+        plan["leap"] = leap.address if leap else 0
 
         run = functools.partial(
             drive, job.plans, triggers, block, job.inputs, job.input_rows, job.finals, records
@@ -293,6 +306,12 @@ class Solver:
             for a in program.actions
         ]
         return compile_kernel(reads, self._step, width, self._flag, precision, hasty=True), actions
+
+    def _compile_leap(self, width: int, precision: Precision) -> Kernel | None:
+        if traced := trace_leap(self._program, self._integrator.method):
+            writes, flag = traced
+            return compile_kernel(self._program.reads, writes, width, flag, precision)
+        return None
 
     def _rows(
         self, values: Mapping[str, ArrayLike]

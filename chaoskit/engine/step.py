@@ -1,22 +1,24 @@
 """Traces the step: one attempt, committed at once unless the lane is flagged for the driver."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Mode
 from chaoskit.engine.methods import Attempt, Method, Step
 from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row, rows
 from chaoskit.engine.root_finding import crosses, may_hide_crossing, passes_an_edge
-from chaoskit.engine.step_control import INSTANT, AllowedErrors, pace
-from chaoskit.kernels.maths import FUNCTIONS
-from chaoskit.model import TIME
+from chaoskit.engine.stages import Stages
+from chaoskit.engine.step_control import INSTANT, AllowedErrors, foreseen, pace
 from chaoskit.status import Status
 from chaoskit.trace.expr import (
+    FALSE,
     ONE,
+    TRUE,
     ZERO,
     Expr,
     any_of,
+    apply,
     as_expr,
     maximum,
     minimum,
@@ -24,7 +26,7 @@ from chaoskit.trace.expr import (
     total,
     where,
 )
-from chaoskit.trace.graph import Subroutine, marked, substitute, walk
+from chaoskit.trace.graph import marked, substitute, walk
 from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 _BEGINS, _ENDS = CLOCK * TICK, TARGET * TICK
@@ -33,34 +35,16 @@ _STEERED = row(at.MODE) > 0
 # A step this small, relative to the time, hardly moves the clock.
 _SMALLEST_STEP = 16 * row(at.EPSILON)
 
-_MOST_TO_INLINE = 300  # operations in all stages. Past that, a call is faster, and compiles sooner
-_SERIES = 15  # operations in an elementary function
-
 
 def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     """What the step writes, and its flag."""
-    attempt, ahead, finite, writes = _attempt(program, method)
+    attempt, ahead, finite, writes = trace_attempt(program, method)
     writes |= zip(program.ahead, ahead, strict=True)
-    on_commit = {at.CLOCK: TARGET, **dict(zip(program.here, ahead, strict=True))}
-
-    noteworthy = row(at.DUE) <= TARGET
-    # All at once, since guards may share a large graph.
-    everything = [expr for trigger in program.triggers for expr in trigger.watched]
-    at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
-    with_edges = marked(everything, lambda part: part.op in PARTIAL_FUNCTIONS)
-    for trigger in program.triggers:
-        watched = [next(at_end) for _ in trigger.watched]
-        if trigger.is_crossing:
-            near = trigger.row + at.GUARD_NEAR
-            a, a_rate = rows([near, near + 1])
-            b, b_rate = watched
-            noteworthy |= crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
-            if trigger.watched[0] in with_edges:
-                noteworthy |= passes_an_edge(a, b)
-            writes |= dict(enumerate(watched, trigger.row + at.GUARD_AHEAD))
-            on_commit |= dict(enumerate(watched, near))
-        else:
-            noteworthy |= any_of(watched)
+    on_commit = {at.CLOCK: TARGET, **program.changed(ahead)}
+    noteworthy, guards_ahead, guards_near = watch(program, ahead)
+    noteworthy |= row(at.DUE) <= TARGET
+    writes |= guards_ahead
+    on_commit |= guards_near
 
     accepted = attempt.accepted & attempt.settled & finite
     steps = where(_STEERED, row(at.STEPS), row(at.STEPS) + 1)
@@ -69,7 +53,9 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
         if (quickest := pace(program, ahead)) is not ZERO:
             longest = maximum(1 / quickest, INSTANT)
             accepted &= ~(longest < SIZE)
-        size, trouble = _adapt(finite, accepted, attempt.growth, steps, 0.5 * longest)
+        growth, kept = foreseen(program, attempt.growth, accepted & ~_STEERED, method.foresight)
+        writes |= kept
+        size, trouble = _adapt(finite, accepted, growth, steps, 0.5 * longest)
     else:
         size = ONE
         trouble = where(attempt.settled & ~finite, Status.NON_FINITE, 0)
@@ -83,7 +69,48 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     return program.lowered(writes | {at.STEP: size, at.STEPS: steps, at.TROUBLE: trouble}, flag)
 
 
-def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Expr, Writes]:
+def watch(program: Program, ahead: Sequence[Expr]) -> tuple[Expr, Writes, Writes]:
+    """Whether the step may hold an unscheduled event; the guards for its end, and for a commit."""
+    noteworthy = FALSE
+    # All at once, since guards may share a large graph.
+    everything = [expr for trigger in program.triggers for expr in trigger.watched]
+    at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
+    with_edges = marked(everything, lambda part: part.op in PARTIAL_FUNCTIONS)
+    guards_ahead: Writes = {}
+    guards_near: Writes = {}
+    may_cross = {}
+    may_reach = {}
+    for trigger in program.triggers:
+        watched = [next(at_end) for _ in trigger.watched]
+        if not trigger.is_crossing:
+            noteworthy |= any_of(watched)
+            continue
+        near = trigger.row + at.GUARD_NEAR
+        a, a_rate = rows([near, near + 1])
+        b, b_rate = watched
+        may_cross[trigger] = crosses(a, b) | may_hide_crossing(a, a_rate * SIZE, b, b_rate * SIZE)
+        if trigger.watched[0] in with_edges:
+            may_cross[trigger] |= passes_an_edge(a, b)
+        may_reach[trigger.watched[0] >= 0] = may_cross[trigger] | ~(a < 0)
+        guards_ahead |= enumerate(watched, trigger.row + at.GUARD_AHEAD)
+        guards_near |= enumerate(watched, near)
+    for trigger, is_near in may_cross.items():
+        noteworthy |= is_near & _may_hold(trigger.requires, may_reach)
+    return noteworthy, guards_ahead, guards_near
+
+
+def _may_hold(requirement: Expr, may_reach: Mapping[Expr, Expr]) -> Expr:
+    """Anywhere in the step. Of what is no guard's side, nothing is known."""
+    verdicts: dict[Expr, Expr] = {}
+    for expr in walk([requirement]):
+        if expr.op in ("and", "or"):
+            verdicts[expr] = apply(expr.op, *(verdicts[operand] for operand in expr.args))
+        else:
+            verdicts[expr] = may_reach.get(expr, TRUE)
+    return verdicts[requirement]
+
+
+def trace_attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Expr, Writes]:
     """The attempt, every state and slope at its end, whether those are finite, and its memory."""
     system = program.system
     count = len(program.system.states)
@@ -103,38 +130,35 @@ def _attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Exp
     rates = system.rates([into.get(name, symbol(name)) for name in moving])
     rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
     rates = substitute(program.hoisted(rates), {symbol(s): here[s] for s in system.tallies})
-    routine = Subroutine.of([TIME, *map(symbol, moving)], rates)
-    field = routine.inlined if _is_tiny(routine, method) else routine.called
     start = mapped(into, _BEGINS, here)
     allowed_errors = AllowedErrors(program, here, slopes, moving if method.adaptive else [])
+    stages = Stages(program, method, dict(zip(moving, rates, strict=True)))
 
     memory = program.allocate_numbers(method.memory_size(len(moving)))
+    state, slope = stages.begin([start[s] for s in moving], [slopes[s] for s in moving])
     attempt = method.attempt(
         Step(
-            field=lambda time, state: field(time, *state),
+            field=stages.field,
             time=_BEGINS,
             size=SIZE,
-            state=[start[name] for name in moving],
-            slope=[slopes[name] for name in moving],
-            allowed_errors=allowed_errors,
+            state=state,
+            slope=slope,
+            allowed_errors=lambda end: allowed_errors(end[: len(moving)]),
             memory=rows(memory),
             epsilon=row(at.STATE_EPSILON),
+            velocities=stages.velocities,
         )
     )
-    end_slopes = dict(zip(moving, field(_ENDS, *attempt.state), strict=True))
-    end = mapped(back, _ENDS, here | dict(zip(moving, attempt.state, strict=True)))
+    state, slope, kept = stages.end(state, attempt.state)
+    end_slopes = dict(zip(moving, slope, strict=True))
+    end = mapped(back, _ENDS, here | dict(zip(moving, state, strict=True)))
     # Going to canonical coordinates and back rounds, and a step of length zero must not.
     end |= {name: where(SIZE > 0, end[name], here[name]) for name in back}
     ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
     upcoming = () if system.is_discrete else end_slopes.values()  # a map's next may never be used
-    finite = abs(total([*attempt.state, *upcoming])) < math.inf
+    finite = abs(total([*state, *upcoming])) < math.inf
     remembered = dict(zip(memory, attempt.memory, strict=True))
-    return attempt, ahead, finite, remembered | allowed_errors.writes
-
-
-def _is_tiny(routine: Subroutine, method: Method) -> bool:
-    work = sum(_SERIES if expr.op in FUNCTIONS else 1 for expr in walk(routine.outputs))
-    return method.evaluations * work <= _MOST_TO_INLINE
+    return attempt, ahead, finite, remembered | kept | allowed_errors.writes
 
 
 def _adapt(

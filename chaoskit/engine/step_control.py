@@ -31,6 +31,7 @@ _CLOCK_NOISE = 32 * row(at.EPSILON)
 _SMALL_MOTION = 0.1  # below this sum of the states, their unit shrinks with them
 _STRAIGHT = 1e-3
 _LARGE = 1e-6  # of a state's greatest size
+_LEAST_TREND, _MOST_TREND = 0.6, 1.5
 SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
 
 INSTANT = row(at.INSTANT) * TARGET
@@ -114,6 +115,18 @@ def _noise(program: Program, names: Sequence[str], here: Sequence[Expr]) -> dict
         bounds = rounding_errors(rates, rounded | inherited)
         noise = [where(bound < math.inf, bound, 0) for bound in bounds]
     return dict(zip(names, program.evaluate(noise, CLOCK, here, {size: SIZE}), strict=True))
+
+
+def foreseen(program: Program, growth: Expr, counts: Expr, share: float) -> tuple[Expr, Writes]:
+    """`growth`, with a `share` of its trend over the steps that count, and what that must keep."""
+    if not share:
+        return growth, {}
+    place = program.allocate(1)
+    wanted = SIZE * growth
+    last = where(row(at.STEPS) > 0, row(place), 0)
+    trend = minimum(maximum(wanted / last, _LEAST_TREND), _MOST_TREND)
+    trend = where(counts & (last > 0), trend, 1)
+    return growth * (1 + share * (trend - 1)), {place: where(counts, wanted, last)}
 
 
 def pace(program: Program, ahead: Sequence[Expr]) -> Expr:

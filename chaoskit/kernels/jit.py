@@ -45,7 +45,9 @@ class Kernel:
         began = time.perf_counter()
         is_draft = hasty and self._size > _WORTH_A_DRAFT
         self.with_room(lambda: self._build(is_draft))
-        self._credit = time.perf_counter() - began if is_draft else math.inf
+        # Optimising pays once the draft has run for as long as that would take.
+        times = 2 + self._size / _MANY_INSTRUCTIONS
+        self._credit = times * (time.perf_counter() - began) if is_draft else math.inf
 
     def was_used(self, seconds: float) -> None:
         self._credit -= seconds

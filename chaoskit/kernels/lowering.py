@@ -6,21 +6,24 @@ LLVM then has no freedom to round differently when the width or the other output
 
 import hashlib
 import struct
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from chaoskit.kernels.maths import in_primitives
 from chaoskit.kernels.precision import Precision
-from chaoskit.trace.expr import Expr, node
-from chaoskit.trace.graph import Subroutine, rewrite, walk
+from chaoskit.kernels.scheduling import are_small, scheduled
+from chaoskit.trace.expr import FALSE, Expr, node
+from chaoskit.trace.graph import Subroutine, rewrite, walk_with_calls
+from chaoskit.trace.packed import POINTERS
 from chaoskit.trace.tables import entries
 
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _ARITHMETIC["product"] = "fmul"  # which is never fused
 _INTRINSICS = {"fma": "fmuladd", "fused": "fma", "abs": "fabs", "sqrt": "sqrt"}
+_INTRINSICS |= {"floor": "floor", "round": "roundeven"}
 _COMPARISONS = {"less": "olt", "below": "olt", "less_equal": "ole"}
 _BITWISE = {f"bits_{name}": name for name in ("and", "or", "xor", "shl", "lshr")}
 _CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
-_MOST_TO_INTERLEAVE = 1000
 
 # `kernel` returns a bit for each lane. `sweep` runs it over blocks that lie end to end.
 _MODULE = """
@@ -48,6 +51,22 @@ define internal void @{name}(ptr %block, ptr %arguments, ptr %results) nounwind 
   ret void
 }}
 """
+# The first array holds one number for all. `offsets` names the place of each other one's number.
+_LOOP = """
+define internal void @{name}({arrays}) nounwind {{
+entry:
+  br label %loop
+loop:
+  %index = phi i64 [0, %entry], [%next, %loop]
+{offsets}
+{body}
+  %next = add i64 %index, 1
+  %more = icmp ult i64 %next, {size}
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}}
+"""
 
 
 def lower(
@@ -59,13 +78,20 @@ def lower(
 ) -> str:
     """A module that reads symbols from their rows, writes results to theirs, and returns `flag`.
 
-    All reading is done before any writing, so a row may be updated in place.
+    All reading is done before any writing, so a row may be updated in place. If there is a
+    flag, the rows that are not read are for whoever serves it: they may be left stale in a block
+    where no lane is flagged.
     """
     subroutines: dict[Subroutine, str] = {}
     main = _Function(reads, width, precision, subroutines)
     *results, flag = main.compute([*writes.values(), flag])
     bits = main.lane_bits(flag)
-    main.store("%block", dict(zip(writes, results, strict=True)))
+    rows = dict(zip(writes, results, strict=True))
+    if flag is not FALSE and width > 1:
+        read = {reads[x] for x in walk_with_calls([*results, flag]) if x in reads}
+        main.store_if(bits, {row: x for row, x in rows.items() if row not in read})
+        rows = {row: x for row, x in rows.items() if row in read}
+    main.store("%block", rows)
     main.lines.append(f"  ret i64 {bits}")
 
     parts = [_MODULE.format(body="\n".join(main.lines))]
@@ -77,7 +103,7 @@ def lower(
         callee.store("%results", dict(enumerate(results)))
         parts.append(_SUBROUTINE.format(name=name, body="\n".join(callee.lines)))
         declarations |= callee.declarations
-    return "\n".join(parts + sorted(declarations))
+    return "\n".join(parts + main.loops + sorted(declarations))
 
 
 def _fuse(expr: Expr, args: list[Expr]) -> Expr | None:
@@ -93,21 +119,6 @@ def _fuse(expr: Expr, args: list[Expr]) -> Expr | None:
     return None
 
 
-def _most_urgent_first(outputs: Sequence[Expr]) -> list[Expr]:
-    """Nodes in order of the longest chain that waits for them, so that chains run side by side.
-
-    In a large graph that keeps too many values alive, and each chain is better finished first.
-    """
-    nodes = list(walk(outputs))
-    if len(nodes) > _MOST_TO_INTERLEAVE:
-        return nodes
-    waiting = dict.fromkeys(nodes, 0)
-    for expr in reversed(nodes):
-        for operand in expr.args:
-            waiting[operand] = max(waiting[operand], waiting[expr] + 1)
-    return sorted(nodes, key=lambda expr: -waiting[expr])
-
-
 class _Function:
     """The straight-line body of one LLVM function."""
 
@@ -121,6 +132,8 @@ class _Function:
     ) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
+        self.loops: list[str] = []
+        """The functions that it calls to work on packed vectors."""
         self._width = width
         self._subroutines = subroutines
         self._precision = precision
@@ -131,15 +144,25 @@ class _Function:
         self._places = {name: ("%block", row) for name, row in reads.items()}
         self._places |= {name: ("%arguments", row) for row, name in enumerate(arguments)}
         self._registers: dict[Expr, str] = {}
+        self._fresh: dict[tuple[str, int], str] = {}
+        """The registers that still hold the latest inlined call's results, by their places."""
         self._arguments: dict[Subroutine, str] = {}
         self._tables: dict[bytes, str] = {}
 
     def compute(self, outputs: Sequence[Expr]) -> list[Expr]:
         """Emit the code for `outputs`, and return the nodes that now stand for them."""
         lowered = rewrite(in_primitives(outputs, self._precision), _fuse)
-        for expr in _most_urgent_first(lowered):
+        nodes = scheduled(lowered, spares_registers=self._width == 1)
+        inlines = self._width > 1 and are_small([x for x in nodes if x.op == "call"])
+        used: dict[Expr, list[int]] = defaultdict(list)
+        for expr in nodes:
+            if expr.op == "result":
+                used[expr.args[0]].append(expr.value)
+        for expr in nodes:
             if expr.op == "result":
                 self._places[expr] = self._registers[expr.args[0]], expr.value
+            elif expr.op == "call" and inlines:
+                self._registers[expr] = self._inlined_call(expr, used[expr])
             elif expr.op != "symbol":
                 self._registers[expr] = self._instruction(expr)
         return lowered
@@ -148,6 +171,13 @@ class _Function:
         for row, value in [(row, self._number(expr)) for row, expr in rows.items()]:
             address = self._address(base, row)
             self.lines.append(f"  store {self._floats} {value}, ptr {address}, align 4")
+
+    def store_if(self, bits: str, rows: Mapping[int, Expr]) -> None:
+        """In the block, unless `bits` is 0."""
+        is_wanted = self._emit(f"icmp ne i64 {bits}, 0")
+        self.lines += [f"  br i1 {is_wanted}, label %wanted, label %done", "wanted:"]
+        self.store("%block", rows)
+        self.lines += ["  br label %done", "done:"]
 
     def lane_bits(self, flag: Expr) -> str:
         bits = self._emit(f"bitcast {self._mask} {self._condition(flag)} to i{self._width}")
@@ -174,6 +204,15 @@ class _Function:
                 return self._emit(f"xor {self._mask} {self._condition(args[0])}, splat (i1 true)")
             case "where":
                 return self._select(self._condition(args[0]), *map(self._number, args[1:]))
+            case "sealed":  # against being fused or simplified with what follows
+                return self._number(args[0])
+            case "array":
+                array = self._reserve(len(args))
+                self.store(array, dict(enumerate(args)))
+                return array
+            case "each":
+                body, size = expr.value
+                return self._loop(body, size, [self._registers[x] for x in args])
             case "call":
                 return self._call(expr.value, args)
         raise ValueError(f"'{op}' cannot be compiled.")
@@ -233,24 +272,70 @@ class _Function:
         """Returns where the results lie. Calls share a place for arguments, to spare the cache."""
         once = subroutine.repeated(1)
         name = self._subroutines.setdefault(once, f"subroutine{len(self._subroutines)}")
-        if subroutine.repeats > 1:
+        if args[0].op in POINTERS:
+            arguments = self._registers[args[0]]
+            results = self._reserve(len(once.outputs))
+        elif subroutine.repeats > 1:
             arguments = results = self._reserve(len(args))
+            self.store(arguments, dict(enumerate(args)))
         else:
             if once not in self._arguments:
                 self._arguments[once] = self._reserve(len(args))
             arguments = self._arguments[once]
             results = self._reserve(len(once.outputs))
-        self.store(arguments, dict(enumerate(args)))
+            self.store(arguments, dict(enumerate(args)))
         call = f"  call void @{name}(ptr %block, ptr {arguments}, ptr {results})"
         self.lines += [call] * subroutine.repeats
+        return results
+
+    def _loop(self, body: Subroutine, size: int, arrays: Sequence[str]) -> str:
+        """Returns where the results lie."""
+        results = self._reserve(size)
+        arrays = [*arrays, results]
+        numbers = range(len(arrays))
+        inner = _Function({}, self._width, self._precision, self._subroutines)
+        inner._places = {x: (f"%at{i}", 0) for i, x in enumerate(body.inputs)}
+        inner.store(f"%at{numbers[-1]}", dict(enumerate(inner.compute(body.outputs))))
+        offsets = (
+            f"  %at{i} = getelementptr {self._floats}, ptr %array{i}, i64 {'%index' if i else 0}"
+            for i in numbers
+        )
+        name = f"loop{len(self.loops)}"
+        self.loops.append(
+            _LOOP.format(
+                name=name,
+                arrays=", ".join(f"ptr %array{i}" for i in numbers),
+                offsets="\n".join(offsets),
+                body="\n".join(inner.lines),
+                size=size,
+            )
+        )
+        self.declarations |= inner.declarations
+        self.lines.append(f"  call void @{name}({', '.join(f'ptr {x}' for x in arrays)})")
+        return results
+
+    def _inlined_call(self, call: Expr, used: Sequence[int]) -> str:
+        """As `_call`, with the same bits, but its arguments stay in registers."""
+        subroutine = call.value
+        arguments = dict(zip(subroutine.inputs, map(self._number, call.args), strict=True))
+        outer, self._registers = self._registers, arguments
+        values = self.compute([subroutine.outputs[i] for i in used])
+        results = self._reserve(len(subroutine.outputs))
+        rows = dict(zip(used, values, strict=True))
+        self.store(results, rows)
+        self._fresh = {(results, row): self._number(value) for row, value in rows.items()}
+        self._registers = outer
+        # Or LLVM would keep all results in registers, run out of those, and copy them about.
+        self.lines.append('  fence syncscope("singlethread") seq_cst')
         return results
 
     def _reserve(self, rows: int) -> str:
         return self._emit(f"alloca {self._floats}, i64 {rows}, align 64")
 
     def _number(self, expr: Expr) -> str:
-        if expr in self._places:  # read at each use: kept across a call, it would be copied
-            return self._load(*self._places[expr])
+        if expr in self._places and expr not in self._registers:
+            # It is read at each use: kept across a call, it would be copied.
+            return self._fresh.get(self._places[expr]) or self._load(*self._places[expr])
         if expr.op in _CONDITIONS:
             return self._select(
                 self._registers[expr], f"splat ({self._float} 1.0)", "zeroinitializer"

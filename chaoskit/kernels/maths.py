@@ -13,6 +13,7 @@ from chaoskit.trace.graph import rewrite
 from chaoskit.trace.tables import searched
 
 LARGEST_ANGLE = 1e15
+_MEAN_SAG = 0.043  # half of how far log₂ x rises above a straight line from 1 to 2
 _NAN = as_expr(math.nan)
 
 # Minimax fits on [-π/2, π/2], in powers of r², of (sin r - r) / r³ and (cos r - 1) / r².
@@ -135,6 +136,12 @@ class _Maths:
         value = _fma(e, math.log(2), _fma(s * (s * s), series, s + s))
         return where(x > 0, where(x < math.inf, value, x), where(x >= 0, -math.inf, _NAN))
 
+    def rough_log2(self, x: Expr) -> Expr:
+        """A float's bits, read as a number, are its logarithm, but straight within an octave."""
+        shift = self.precision.bits - self.precision.mantissa
+        scaled = node("bits_or", node("bits_lshr", abs(x), value=shift), 1.0)
+        return _fma(scaled - 1, 2.0**shift, _MEAN_SAG - self.precision.bias)
+
     def log1p(self, x: Expr) -> Expr:
         total = 1 + x
         rounded_off = (x - (total - 1)) / total
@@ -176,7 +183,7 @@ class _Maths:
     def pow(self, x: Expr, y: Expr) -> Expr:
         is_one = (abs(y) <= 0) | (abs(x - 1) <= 0) | ((abs(x + 1) <= 0) & (abs(y) >= 0))
         size = where(is_one, 1, self.exp(y * self.log(abs(x))))
-        whole, even = (~(abs(z - self.round(z)) > 0) for z in (y, 0.5 * y))  # as infinity is
+        whole, even = (~(abs(z - apply("round", z)) > 0) for z in (y, 0.5 * y))  # as infinity is
         return where(x < 0, where(whole, where(even, size, -size), _NAN), size)
 
     def atan2(self, y: Expr, x: Expr) -> Expr:
@@ -192,16 +199,6 @@ class _Maths:
         leftward = self._with_sign_of(x, as_expr(1)) < 0
         return self._with_sign_of(y, where(leftward, math.pi - angle, angle))
 
-    def round(self, x: Expr) -> Expr:
-        if x.op == "constant":
-            return apply("round", x)
-        whole = 1 / self.precision.epsilon  # as every float is from here on
-        shift = self._with_sign_of(x, as_expr(whole))
-        return where(abs(x) < whole, (x + shift) - shift, x)
-
-    def floor(self, x: Expr) -> Expr:
-        return self.round(x) - (x < self.round(x))
-
     def _round_small(self, x: Expr) -> Expr:
         # A constant would be folded in float64, where float32's rounder is too small.
         return apply("round", x) if x.op == "constant" else (x + self._rounder) - self._rounder
@@ -213,7 +210,7 @@ class _Maths:
 
     def _whole_if_nearly(self, x: Expr) -> Expr:
         """So that floor(log10(1000)) is 3."""
-        whole = self.round(x)
+        whole = apply("round", x)
         return where(abs(x - whole) <= 1.5 * self.precision.epsilon * abs(whole), whole, x)
 
     def _log_of_nearly_twice(self, x: Expr, excess: Expr) -> Expr:

@@ -8,15 +8,18 @@ stretches everywhere, a true orbit from within the start's last digits stays clo
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from chaoskit.model.system import TIME, System
 from chaoskit.trace.expr import ZERO, Expr, floor, maximum, minimum, symbol, where
+from chaoskit.trace.graph import walk
 from chaoskit.trace.rounding import amplifications, rounding_errors
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SCRAMBLE = 1021.37
 _FEW_DIGITS = 256
+_FOLDS = "abs", "where", "floor", "round", "less", "less_equal", "atan2", "rank"
 
 
 def dithered(system: System, epsilon: float) -> System:
@@ -28,22 +31,37 @@ def dithered(system: System, epsilon: float) -> System:
     states = [symbol(name) for name in names]
     errors = rounding_errors(formulas, dict.fromkeys(states, ZERO))
     gains = amplifications(formulas, states)
+    is_smooth = not system.angles and all(x.op not in _FOLDS for x in walk(formulas))
 
     rhs, memory = dict(system.rhs), dict(system.memory)
     for old, new, error, gain in zip(states, formulas, errors, gains, strict=True):
+        if _is_a_multiple(new, states):  # it cancels no digit
+            continue
         # States that start alike get the same noise, so a symmetric start stays symmetric.
         seed = f"@seed of {old.value}"
         memory[seed] = _fraction(_SCRAMBLE * abs(old))
-        noise = _uniform(symbol(seed), abs(new) / error)
-        # Only a slope of few digits makes exact products. Any other fills the gaps by itself.
-        is_exact = floor(_FEW_DIGITS * gain) >= _FEW_DIGITS * gain
-        most = _next_power_of_two(epsilon / 2 * where(is_exact, error, abs(new)), epsilon)
+        phase = _fraction(_GOLDEN * TIME + symbol(seed))
+        if is_smooth:  # its own products fill the last digits, so any nudge will do
+            noise, most = phase, epsilon * abs(new)
+        else:
+            noise = _scrambled(phase, abs(new) / error)
+            # Only a slope of few digits makes exact products.
+            is_exact = floor(_FEW_DIGITS * gain) >= _FEW_DIGITS * gain
+            most = _next_power_of_two(epsilon / 2 * where(is_exact, error, abs(new)), epsilon)
         # Towards the old value, so that the orbit keeps to its interval, and a fixed point stays.
         shift = minimum(maximum((old - new) / 2, -most), most) * (0.5 + noise)
         is_whole = (floor(old) >= old) & (floor(new) >= new)  # a map of integers is exact
-        is_dithered = (gain > 1) & ~is_whole & (abs(shift) < math.inf)
+        is_dithered = (gain > 1) & ~is_whole
+        if not is_smooth:
+            is_dithered &= abs(shift) < math.inf
         rhs[old.value] = where(is_dithered, new + shift, new)
     return replace(system, rhs=rhs, memory=memory)
+
+
+def _is_a_multiple(formula: Expr, states: Sequence[Expr]) -> bool:
+    """Whether it is one of the states, perhaps times a number or a parameter."""
+    factors = formula.args if formula.op == "mul" else (formula,)
+    return sum(x in states for x in factors) == 1 and not any(x.args for x in factors)
 
 
 def _next_power_of_two(x: Expr, epsilon: float) -> Expr:
@@ -52,9 +70,8 @@ def _next_power_of_two(x: Expr, epsilon: float) -> Expr:
     return maximum((large + x) - large, x)
 
 
-def _uniform(seed: Expr, salt: Expr) -> Expr:
+def _scrambled(phase: Expr, salt: Expr) -> Expr:
     """Between 0 and 1. It becomes the orbit's later digits, so it must show no pattern."""
-    phase = _fraction(_GOLDEN * TIME + seed)
     return _fraction(_SCRAMBLE * (1 + phase) * (phase + salt))
 
 

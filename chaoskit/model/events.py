@@ -74,6 +74,11 @@ class Event:
     record: tuple[Expr, ...] = ()
     reset: Mapping[str, Expr] = field(default_factory=dict)
     limit: int | None = None
+    requires: Expr = TRUE
+    """What must hold for a crossing to be enabled, as `&` and `|` of other events' `guard >= 0`.
+
+    It only saves work: a step in which it cannot hold is not searched for this crossing.
+    """
 
     def after(self, exprs: Sequence[Expr]) -> list[Expr]:
         """What `exprs` will be just after the reset, in terms of the state before it."""

@@ -330,6 +330,11 @@ def log(x: Scalar) -> Expr:
     return apply("log", x)
 
 
+def rough_log2(x: Expr) -> Expr:
+    """log₂|x| within 0.05, in a few operations. It is always finite, and large for NaN."""
+    return node("rough_log2", x)
+
+
 def floor(x: Scalar) -> Expr:
     return apply("floor", x)
 

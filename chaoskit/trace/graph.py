@@ -146,5 +146,9 @@ class Subroutine:
     def called(self, *args: Expr) -> list[Expr]:
         used = set(symbols_in(self.outputs))
         passed = [x if name in used else 0 for name, x in zip(self.inputs, args, strict=True)]
-        call = node("call", *passed, value=self)
-        return [node("result", call, value=i) for i in range(len(self.outputs))]
+        # The caller's own arithmetic can take a sign for nothing.
+        is_negated = [x.op == "neg" and self.repeats == 1 for x in self.outputs]
+        outputs = tuple(-x if neg else x for x, neg in zip(self.outputs, is_negated, strict=True))
+        call = node("call", *passed, value=replace(self, outputs=outputs))
+        results = [node("result", call, value=i) for i in range(len(outputs))]
+        return [-x if neg else x for x, neg in zip(results, is_negated, strict=True)]

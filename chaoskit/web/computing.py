@@ -16,7 +16,7 @@ from chaoskit.cells.planning import plan
 from chaoskit.drawing.labels import in_unicode, unit_of
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.wasm.module import Module
-from chaoskit.engine.wasm.recipe import PageRecipe
+from chaoskit.engine.wasm.recipe import NeedsPythonError, PageRecipe
 from chaoskit.errors import InputError
 from chaoskit.kernels.precision import FLOAT64, precision_named
 from chaoskit.kinds import kind_named
@@ -140,7 +140,10 @@ class Computing:
     def _recipe(self, integrator: Integrator) -> dict[str, Any] | None:
         recipe = PageRecipe(self.names)
         values = self.starts.traced(recipe.given)
-        cell = self.analysis.cell(recipe, values, integrator)
+        try:
+            cell = self.analysis.cell(recipe, values, integrator)
+        except NeedsPythonError:
+            return None
         if cell is None:
             return None
         outputs = dict[str, Scalar](cell.arrays)

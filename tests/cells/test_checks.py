@@ -34,7 +34,7 @@ ROUGH = {
     "sweep": ({"grid": 8, "t_max": 8, "observe": "a: theta2", "tol": 1e-4}, "a", 0.1),
     "diverge": ({"grid": (8, 8), "tol": 1e-4}, "split_time", 0.25),
     "lyapunov": ({"grid": 8, "tol": 1e-4}, "exponent", 0.011),
-    "attractors": ({"system": "magnetic", "grid": 12, "tol": 1e-2}, "attractor", 0),
+    "attractors": ({"system": "magnetic", "grid": 12, "tol": 1e-1}, "attractor", 0),
     "basin": ({"system": "simplest-walker", "grid": 12, "steps": 4, "dt": 0.5}, "steps", 0),
 }
 

@@ -497,7 +497,7 @@ def test_double_double_assembles_with_no_operation_left_to_fuse(emulated):
         ("fliptime", {"dt": 0.02}),
         ("fliptime", {"integrator": "prince9"}),
         ("fliptime", {"precision": "float32"}),
-        ("lyapunov", {}),
+        ("lyapunov", {"integrator": "dop853"}),
         ("energy", {}),
     ],
 )
@@ -517,6 +517,7 @@ def test_with_two_triggers_nothing_spills_either(emulated):
     [
         ("fliptime", {"verify": True, "precision": "float32", "dt": 0.02}),
         ("fliptime", {"system": "chain:12"}),
+        ("lyapunov", {}),
         ("lyapunov", {"system": FRICTION, "x": "x=0:1", "y": "v=0:1"}),
         ("basin", {}),
     ],

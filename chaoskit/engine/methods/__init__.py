@@ -19,27 +19,29 @@ from chaoskit.trace.expr import (
     floor,
     maximum,
     minimum,
+    rough_log2,
     sin,
-    sqrt,
     symbol,
     total,
     where,
 )
 from chaoskit.trace.graph import Subroutine
 from chaoskit.trace.linalg import dot
+from chaoskit.trace.packed import each
 
 Vector = Sequence[Expr]
 
 # Below the usual 0.9: far fewer steps are rejected, so the same work buys more accuracy.
 _SAFETY = 0.65
 _HIGH_ORDER_SAFETY = 0.78  # its power is what counts
+_LEAST_GROWTH, _MOST_GROWTH = 0.2, 6
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
     """What a method is asked to do."""
 
-    field: Callable[[Expr, Vector], list[Expr]]
+    field: Callable[[Expr, Vector], Vector]
     time: Expr
     size: Expr
     state: Vector
@@ -49,6 +51,8 @@ class Step:
     memory: Vector = ()
     """What the method's last attempt left for this one. It starts as zeros."""
     epsilon: Expr = ZERO
+    velocities: Sequence[tuple[int, int]] = ()
+    """The index of each state whose rate is simply another state, with that of the other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,11 @@ class Method(ABC):
     """Whether it is for tolerances past float64. No other is, since their tableaux are rounded."""
     symplectic: ClassVar[bool] = False
     """If so, it is given the state in canonical coordinates."""
+    foresight: float = 0.0
+    """How much of the trend in the wanted step the next one follows (Gustafsson, 1994).
+
+    It takes an estimate of error that varies smoothly, which Dormand and Prince's does not.
+    """
 
     @property
     @abstractmethod
@@ -107,13 +116,16 @@ class RungeKutta(_Tabulated):
     """An explicit method with a fixed step."""
 
     def attempt(self, step: Step) -> Attempt:
-        return Attempt(_advance(step, self.tableau.weights, self._slopes(step)))
+        return Attempt(self._advance(step, self.tableau.weights, self._slopes(step)))
 
     def _slopes(self, step: Step) -> list[Vector]:
         slopes = [step.slope]
         for row in self.tableau.stages:
-            slopes.append(_stage(step, row, slopes))
+            slopes.append(step.field(_time_of(step, row), self._advance(step, row, slopes)))
         return slopes
+
+    def _advance(self, step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
+        return _advance(step, weights, slopes)
 
 
 @dataclass(frozen=True)
@@ -124,20 +136,45 @@ class Embedded(RungeKutta):
     """Weights that estimate the error. Dormand and Prince's two make one estimate, as a ratio."""
     error_order: int
     """The estimate shrinks as the step to this power, plus one."""
+    foresight: float = 0.0
     adaptive = True
 
     def attempt(self, step: Step) -> Attempt:
         slopes = self._slopes(step)
-        state = _advance(step, self.tableau.weights, slopes)
+        state = self._advance(step, self.tableau.weights, slopes)
         allowed = step.allowed_errors(state)
+        weights = {i: step.size / allowed[i] for i in allowed}
         fine, *coarse = (
-            total((errors[i] * (1 / allowed[i])) ** 2 for i in allowed)
-            for errors in (_mix(weights, slopes) for weights in self.errors)
+            total((errors[i] * weights[i]) ** 2 for i in allowed)
+            for errors in (self._error(step, row, slopes) for row in self.errors)
         )
-        # The 1e-300 keeps 0 / 0 out of problems that the method solves exactly.
-        error = step.size * fine / sqrt(len(allowed) * (fine + 0.01 * total(coarse)) + 1e-300)
-        growth = _SAFETY / _root(error, self.error_order + 1)
-        return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))  # NaN gives 0.2
+        # The error is fine / √(n (fine + coarse / 100)). The 1e-300 keeps 0 / 0 out of problems
+        # that the method solves exactly.
+        divisor = len(allowed) * (fine + 0.01 * total(coarse)) + 1e-300
+        log_error = rough_log2(fine) - 0.5 * rough_log2(divisor)
+        return _controlled(state, log_error, self.error_order + 1, _SAFETY)
+
+    def _advance(self, step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
+        """A position comes from the accelerations, so that no stage's velocity need be kept.
+
+        This is Nyström's form of the same method.
+        """
+        if not step.velocities:
+            return _advance(step, weights, slopes)
+        state = list(_advance(step, weights, slopes))
+        twice = self.tableau.twice(weights)
+        for x, v in step.velocities:
+            coasted = step.state[x] + step.size * math.fsum(weights) * step.state[v]
+            state[x] = _added(coasted, step.size**2, twice, [slope[v] for slope in slopes])
+        return state
+
+    def _error(self, step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
+        """Over the step's size. These weights add up to 0, so the first velocity drops out."""
+        errors = list(_mix(weights, slopes))
+        twice = self.tableau.twice(weights)
+        for x, v in step.velocities:
+            errors[x] = step.size * dot(twice, [slope[v] for slope in slopes])
+        return errors
 
 
 @dataclass(frozen=True)
@@ -174,9 +211,8 @@ class Extrapolation(Method):
         state = [y + d for y, d in zip(step.state, _mix(best, changes), strict=True)]
         errors = _mix(tuple(a - b for a, b in zip(best, lower, strict=True)), changes)
         allowed = step.allowed_errors(state)
-        error = sqrt(total((errors[i] / allowed[i]) ** 2 for i in allowed) / len(allowed))
-        growth = _HIGH_ORDER_SAFETY / _root(error, self.order - 1)
-        return Attempt(state, error <= 1, minimum(maximum(growth, 0.2), 6))
+        square = total((errors[i] / allowed[i]) ** 2 for i in allowed) / len(allowed)
+        return _controlled(state, 0.5 * rough_log2(square), self.order - 1, _HIGH_ORDER_SAFETY)
 
     @staticmethod
     def _substep(step: Step) -> Subroutine:
@@ -216,7 +252,10 @@ class Gauss(_Tabulated):
             [where(rounds > 0, kept[stage * size + i], step.slope[i]) for i in range(size)]
             for stage in range(len(self.tableau.stages))
         ]
-        slopes = [_stage(step, row, guesses) for row in self.tableau.stages]
+        slopes = [
+            step.field(_time_of(step, row), _advance(step, row, guesses))
+            for row in self.tableau.stages
+        ]
         state = _advance(step, self.tableau.weights, slopes)
 
         moved = total(
@@ -239,6 +278,8 @@ class Iteration(_Tabulated):
 
     perturbs: bool = False
     """Whether it rounds otherwise, which is all that a check of a map can do."""
+    is_whole: bool = False
+    """Whether each step is known to end with an iteration."""
 
     def attempt(self, step: Step) -> Attempt:
         state = list(step.slope)
@@ -246,30 +287,42 @@ class Iteration(_Tabulated):
             shifts = (sin(k * (step.time + 1)) * step.epsilon for k in range(1, len(state) + 1))
             pairs = zip(state, step.state, shifts, strict=True)
             state = [where(abs(new - old) > 0, new + new * x, new) for new, old, x in pairs]
-        is_due = floor(step.time + step.size) > step.time
+        is_due = TRUE if self.is_whole else floor(step.time + step.size) > step.time
         return Attempt([where(is_due, *pair) for pair in zip(state, step.state, strict=True)])
 
 
-def _root(x: Expr, degree: int) -> Expr:
-    """By square roots for as long as that can be done, since a power costs far more."""
-    if degree % 2 == 0:
-        return _root(sqrt(x), degree // 2)
-    return x if degree == 1 else x ** (1 / degree)
+def _controlled(state: Vector, log_error: Expr, power: int, safety: float) -> Attempt:
+    """The attempt whose error, as a share of what is allowed, has this logarithm to base 2.
+
+    The error grows as the step to this `power`. The next step waits for its size, so that is
+    worked out roughly, with no root or division.
+    """
+    wanted = math.log(safety) - log_error * (math.log(2) / power)
+    quarter = minimum(maximum(wanted / 4, math.log(_LEAST_GROWTH) / 4), math.log(_MOST_GROWTH) / 4)
+    exponential = 1 + quarter * (1 + quarter * (1 / 2 + quarter * (1 / 6)))
+    return Attempt(state, log_error <= 0, exponential**4)
 
 
-def _stage(step: Step, row: Row, slopes: Sequence[Vector]) -> Vector:
-    return step.field(step.time + math.fsum(row) * step.size, _advance(step, row, slopes))
+def _time_of(step: Step, row: Row) -> Expr:
+    return step.time + math.fsum(row) * step.size
 
 
-def _mix(weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
-    return [dot(weights, component) for component in zip(*slopes, strict=True)]
+def _mix(weights: Row, slopes: Sequence[Vector]) -> Vector:
+    return each(lambda _, *ks: dot(weights, ks), ZERO, *slopes)
 
 
-def _advance(step: Step, weights: Row, slopes: Sequence[Vector]) -> list[Expr]:
-    # Taking the last weight out of the sum saves a multiplication for every state.
-    last = weights[-1] or 1
-    mixed = _mix(tuple(weight / last for weight in reversed(weights)), slopes[::-1])
-    return [y + step.size * last * k for y, k in zip(step.state, mixed, strict=True)]
+def _added(y: Expr, size: Expr, weights: Row, slopes: Vector) -> Expr:
+    """y + size Σ weight slope.
+
+    Taking the first weight out of the sum saves a multiplication for every state. The latest slope
+    comes last, so that the rest of the sum need not wait for it.
+    """
+    first = next(filter(None, weights), 1)
+    return y + size * first * dot([weight / first for weight in weights], slopes)
+
+
+def _advance(step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
+    return each(lambda h, y, *ks: _added(y, h, weights, ks), step.size, step.state, *slopes)
 
 
 METHODS: dict[str, Method] = {
@@ -281,7 +334,7 @@ METHODS: dict[str, Method] = {
         (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR),
         error_order=7,
     ),
-    "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7),
+    "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7, foresight=0.5),
     # With 14 and 18 in place of 24 and 30, its weights would magnify rounding tenfold more.
     "gbs": Extrapolation((2, 4, 6, 8, 10, 12, 16, 20, 24, 30)),
 }

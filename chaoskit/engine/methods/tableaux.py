@@ -1,5 +1,6 @@
 """Butcher tableaux. A stage's time is the sum of its row."""
 
+import functools
 import math
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +16,20 @@ class Tableau:
     stages: tuple[Row, ...]
     """Each stage's weights on the slopes. An explicit method leaves out its first, empty row."""
     weights: Row
+
+    @functools.cache  # noqa: B019 (the tableaux last for ever anyway)
+    def twice(self, weights: Row) -> Row:
+        """For an explicit method: what `weights` on the stages' velocities put on their slopes."""
+        rows = [(), *self.stages]
+        products = []
+        for stage in range(len(weights)):
+            later = range(stage + 1, len(weights))
+            terms = [Fraction(weights[i]) * Fraction(rows[i][stage]) for i in later]
+            # Many are 0 by the method's design, but for the rounding of its coefficients.
+            product = float(sum(terms))
+            is_rounding = abs(product) < 1e-14 * math.fsum(abs(term) for term in terms)
+            products.append(0.0 if is_rounding else product)
+        return tuple(products)
 
 
 EULER = Tableau(order=1, stages=(), weights=(1,))

@@ -6,7 +6,7 @@ so that a page needs to know nothing but how to run each kind of step.
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.gpu.layout import COUNTERS, TIMES
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.program import Writes, row, rows
-from chaoskit.engine.recipe import Ending, Formulas, evaluated, is_among
+from chaoskit.engine.recipe import Ending, Formulas, OnArrays, evaluated, is_among
 from chaoskit.engine.solver import Solver, TracedSolver
 from chaoskit.status import Status
 from chaoskit.trace.expr import FALSE, Expr, Scalar, apply, as_expr, where
@@ -69,8 +69,14 @@ class Claim:
 Step = Writes | Segment | Loop | Claim
 
 
+class NeedsPythonError(Exception):
+    """A part of the recipe is not made of graphs."""
+
+
 class PageRecipe:
     """A `Recipe` for one start at a time, as steps that a page can run."""
+
+    compares = True
 
     def __init__(self, given: Iterable[str]) -> None:
         """The first slots are for the values that are `given`."""
@@ -138,6 +144,9 @@ class PageRecipe:
             ends[at.FINAL_STATE + len(system.states) :],
             rows(greatest),
         )
+
+    def compute(self, function: OnArrays, values: Formulas, names: Sequence[str]) -> list[Expr]:
+        raise NeedsPythonError
 
     def claim(self, cloud: Mapping[str, Any]) -> Expr:
         (slot,) = self._reserve(1)

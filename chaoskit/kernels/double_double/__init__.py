@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from chaoskit.kernels.double_double.arithmetic import Pair, choose
 from chaoskit.kernels.double_double.functions import FUNCTIONS
-from chaoskit.trace.expr import ZERO, Expr, apply, node, where
+from chaoskit.trace.expr import ZERO, Expr, apply, node, rough_log2, where
 from chaoskit.trace.graph import Subroutine, argument, walk
 from chaoskit.trace.tables import lookup, searched
 
@@ -23,6 +23,8 @@ _RULES: dict[str, Callable[..., Pair]] = {
     **dict.fromkeys(("less", "below"), lambda a, b: Pair(a < b)),
     "less_equal": lambda a, b: Pair(a <= b),
     "div": operator.truediv,
+    "rough_log2": lambda x: Pair(rough_log2(x.high)),
+    "product": operator.mul,
     "low_part": lambda x: Pair(where(abs(x.high) < math.inf, x.low, 0)),
     "where": lambda condition, a, b: choose(condition.high, a, b),
     **FUNCTIONS,

@@ -1,0 +1,92 @@
+"""The right-hand side as a method's stages see it.
+
+Sines would be half of a pendulum's step. So an adaptive method integrates each phase's sine and
+cosine along with the states, and their true values are taken only at the step's end. A method
+with a fixed step has no estimate to hold that error, and stays as the textbook has it.
+"""
+
+from collections.abc import Mapping
+
+from chaoskit.engine.methods import Method, Vector
+from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row
+from chaoskit.model import TIME
+from chaoskit.trace.expr import ONE, Expr, symbol, where
+from chaoskit.trace.graph import Subroutine, substitute
+from chaoskit.trace.packed import Packed
+from chaoskit.trace.phases import Phases
+
+_MOST_TO_UNROLL = 32  # numbers in a stage. Past that, loops are as fast, and compile far sooner
+
+
+class Stages:
+    """Its vectors hold the states that move, and then the sines and cosines.
+
+    Those of a large system are packed, with the time as their last number.
+    """
+
+    def __init__(self, program: Program, method: Method, rates: Mapping[str, Expr]) -> None:
+        self._states = [symbol(name) for name in rates]
+        formulas = list(rates.values())
+        self._phases = Phases()
+        if method.adaptive:
+            variables = [TIME, *self._states]
+            self._phases = Phases.of(formulas, variables, most=len(variables))
+        sines = self._phases.symbols
+        slope = self._with_rates(self._phases.replaced_in(formulas), sines)
+        program.stage_size = len(slope)
+
+        is_large = len(slope) > _MOST_TO_UNROLL
+        self._packs = is_large and method.adaptive and program.words == 1
+        self._is_called_once = method.evaluations == 1
+        inputs = [*self._states, *sines, TIME]
+        self._routine = Subroutine.of(inputs, [*slope, ONE] if self._packs else slope)
+        places = {} if self._packs else {state: i for i, state in enumerate(self._states)}
+        self.velocities = [(i, places[x]) for i, x in enumerate(formulas) if x in places]
+
+        # The last attempt's sines at either end, and when it ended.
+        self._near = program.allocate_numbers(len(sines))
+        self._far = program.allocate_numbers(len(sines))
+        self._ended = program.allocate(1) if sines else None
+
+    def field(self, time: Expr, vector: Vector) -> Vector:
+        """The rate of each number in `vector`."""
+        if isinstance(vector, Packed):
+            return vector.passed_to(self._routine)
+        if self._packs:
+            return Packed.of([*vector, time]).passed_to(self._routine)
+        if self._is_called_once:
+            return self._routine.inlined(*vector, time)
+        return self._routine.called(*vector, time)
+
+    def begin(self, state: Vector, slope: Vector) -> tuple[Vector, Vector]:
+        """The vector at the step's start, and its rate."""
+        sines = []
+        if self._ended is not None:
+            was_taken = row(self._ended) <= CLOCK
+            for near, far in zip(self._near, self._far, strict=True):
+                sines.append(where(was_taken, row(far), row(near)))
+        vector, rate = [*state, *sines], self._with_rates(slope, sines)
+        if self._packs:
+            return Packed.of([*vector, CLOCK * TICK]), Packed.of([*rate, ONE])
+        return vector, rate
+
+    def end(self, first: Vector, last: Vector) -> tuple[Vector, Vector, Writes]:
+        """The state and its slope at the step's end, and what to keep for the next attempt."""
+        count = len(self._states)
+        time = TARGET * TICK
+        state = last[:count]
+        if self._ended is None:
+            return state, self.field(time, state)[:count], {}
+        # A trajectory's first step has length zero, and the sines that it finds are another's.
+        state = [where(SIZE > 0, last[i], first[i]) for i in range(count)]
+        point = {TIME: time, **dict(zip(self._states, state, strict=True))}
+        sines = substitute(self._phases.true_values, point)
+        kept = {self._ended: TARGET}
+        kept |= zip(self._near, first[count:], strict=False)
+        kept |= zip(self._far, sines, strict=True)
+        return state, self.field(time, [*state, *sines])[:count], kept
+
+    def _with_rates(self, slope: Vector, sines: Vector) -> list[Expr]:
+        """The states' `slope`, and then that of the sines."""
+        flow = {TIME: ONE, **dict(zip(self._states, slope, strict=True))}
+        return [*slope, *self._phases.rates(flow, sines)]
