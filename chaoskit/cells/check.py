@@ -99,6 +99,8 @@ class Check:
         for tol in TOLERANCES_TO_TRY[full_precision(used)]:
             if tol < (used.tol or math.inf):
                 better = adaptive(self.integration, tol)
+                if used.tol and used.precision is FLOAT64:  # the advice names no other method
+                    better = replace(better, name=used.name)
                 agreed = self.agreement(better)
                 gain = "it does" if len(agreed) == 1 else f"{percent(agreed.mean())} do"
                 if agreed.mean() >= goal:

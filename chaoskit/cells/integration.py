@@ -102,7 +102,7 @@ def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
         iterations = float(t_max or defaults.iterations or round(defaults.t_max))
         return Integration(replace(ITERATING, precision=precision), iterations, wait, device)
 
-    usual = method_for(given.tol or precision.usual_tol or defaults.tol, precision)
+    usual = method_for(given.tol or precision.usual_tol or defaults.tol, precision, defaults.method)
     name = given.integrator or (FIXED_METHOD if given.dt else usual)
     horizon = t_max or defaults.t_max
     is_tame = system is None or system.is_tame
@@ -114,9 +114,9 @@ def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
     return Integration(integrator, horizon, wait, device, is_tame)
 
 
-def method_for(tol: float, precision: Precision) -> str:
+def method_for(tol: float, precision: Precision, usual: str = DEFAULT_METHOD) -> str:
     is_past = precision.is_paired and tol <= _LOOSEST_PAST_FLOAT64
-    return METHOD_PAST_FLOAT64 if is_past else DEFAULT_METHOD
+    return METHOD_PAST_FLOAT64 if is_past else usual
 
 
 def _check_iterations(given: GivenMethod, system: System) -> None:

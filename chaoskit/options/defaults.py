@@ -39,13 +39,17 @@ class Defaults:
     iterations: int | None = None
     """Stands for `t_max` if the system is a discrete map."""
     tol: float = DEFAULT_TOL
+    method: str = DEFAULT_METHOD
 
     def in_words(self) -> dict[str, str]:
         """Each option's default, by its name."""
         t_max = spell(self.t_max)
         if self.iterations:
             t_max += f" ({self.iterations} iterations of a discrete map)"
-        return {"grid": str(self.grid), "t_max": t_max, "tol": spell(self.tol)}
+        tol = spell(self.tol)
+        if self.method != DEFAULT_METHOD:
+            tol += f" with {self.method}"
+        return {"grid": str(self.grid), "t_max": t_max, "tol": tol}
 
 
 MAP_DEFAULTS = Defaults(grid=MAP_CELLS)

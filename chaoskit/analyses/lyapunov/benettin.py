@@ -13,6 +13,7 @@ from chaoskit.analyses.lyapunov.deviation_vectors import oblique_vectors
 from chaoskit.analyses.lyapunov.verdicts import Evidence, Witness
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.scales import Scales
+from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.model import Event, Schedule, StepEnd, System
 from chaoskit.model.transforms import tangent, tangent_name, without_winding
@@ -22,10 +23,10 @@ from chaoskit.trace.linalg import dot, gram_schmidt, norm
 from chaoskit.trace.rounding import rounding_errors
 
 # How much the vectors may be distorted before they are made orthonormal again.
-_DISTORTION = 30  # little enough that the error control sees every direction
+DISTORTION = 30  # little enough that the error control sees every direction
 _DISTORTION_FOR_FIXED_STEPS = 1e4  # where only rounding sets a limit
 _DISTORTION_FOR_ITERATIONS = 300  # since one iteration can distort as much as many steps
-_STRETCH_OF_A_LONE_VECTOR = 1e30
+_STRETCH_OF_A_LONE_VECTOR = 1e80
 
 _COLLAPSED = 1e-10  # what is left of a direction that a strike has wiped out, is rounding
 _COLLAPSED_IN_AN_ITERATION = 1e-305
@@ -51,16 +52,11 @@ class TangentQR:
 
         `with_columns` keeps what the vectors would be, had they never been made orthogonal.
         """
-        system = without_winding(system)
         count = len(vectors)
         check_size(system, count)
-        extended = tangent(system, vectors, scales=scales.weights if scales else None)
-        self.can_collapse = bool(extended.strikes or extended.switches or system.is_discrete)
-        lost = _COLLAPSED if self.can_collapse else 0
-        if system.is_discrete:
-            epsilon = integration.integrator.precision.epsilon
-            extended = _without_mere_rounding(extended, system, epsilon)
-            lost = _COLLAPSED_IN_AN_ITERATION
+        weights = scales.weights if scales else None
+        extended, lost = with_tangent_vectors(system, vectors, integration, weights)
+        self.can_collapse = lost > 0
 
         self.vectors = [[symbol(tangent_name(s, k)) for s in system.states] for k in range(count)]
         """As they are now."""
@@ -81,8 +77,9 @@ class TangentQR:
             self._keep_columns()
         updates: dict[Expr, Expr] = {}
         if scales:
+            wrapped = without_winding(system)
             witness = Witness(
-                system, integration, scales, self.growths[0], extended.rhs, basis, self.factors
+                wrapped, integration, scales, self.growths[0], extended.rhs, basis, self.factors
             )
             self.evidence, updates = witness.evidence, witness.tallies
             self._initial |= witness.initial
@@ -133,10 +130,25 @@ class TangentQR:
         return {x.value: value for x, value in (changes | sums).items()}
 
 
+def with_tangent_vectors(
+    system: System,
+    vectors: Sequence[Sequence[float]] | Floats,
+    integration: Integration,
+    weights: Sequence[float] | None,
+) -> tuple[System, float]:
+    """The system with them, and the length below which a direction has been wiped out, or 0."""
+    extended = tangent(without_winding(system), np.asarray(vectors).tolist(), scales=weights)
+    if system.is_discrete:
+        epsilon = integration.integrator.precision.epsilon
+        return _without_mere_rounding(extended, system, epsilon), _COLLAPSED_IN_AN_ITERATION
+    return extended, _COLLAPSED if extended.strikes or extended.switches else 0
+
+
 def _most_distortion(system: System, integration: Integration, is_alone: bool) -> float:
     if system.is_discrete:
-        return _STRETCH_OF_A_LONE_VECTOR if is_alone else _DISTORTION_FOR_ITERATIONS
-    return _DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
+        lone = min(_STRETCH_OF_A_LONE_VECTOR, integration.integrator.precision.largest_value)
+        return lone if is_alone else _DISTORTION_FOR_ITERATIONS
+    return DISTORTION if integration.integrator.tol else _DISTORTION_FOR_FIXED_STEPS
 
 
 def _revived(vectors: Sequence[Sequence[Expr]], lost: float) -> list[list[Expr]]:
@@ -174,7 +186,7 @@ def check_size(system: System, count: int) -> None:
     if work > _MOST_OPERATIONS:
         raise InputError(
             f"{count} tangent vectors of {system.name} take {work:,} operations, and "
-            f"{_MOST_OPERATIONS:,} is the most that compiles in good time. Lower --count."
+            f"{_MOST_OPERATIONS:,} is the most that compiles in good time."
         )
 
 

@@ -16,7 +16,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaoskit.analyses.lyapunov.long_run import LongRun
+from chaoskit.analyses.lyapunov.legs import are_many
+from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun
+from chaoskit.analyses.lyapunov.stretching import Stretch, StretchInLegs
 from chaoskit.cells.averages import STANDARD_ERRORS
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.integration import Integration
@@ -68,6 +70,7 @@ class Indicators:
         basis: Floats,
         count: int = 1,
         is_average: bool = False,
+        keeps_blocks: bool = True,
     ) -> None:
         """If the run `is_average`, two runs need only agree within the scatter of their growth."""
         self.names = list(dict.fromkeys(names))
@@ -85,8 +88,15 @@ class Indicators:
             )
         self._basis = basis[: size if "ftle" in names else max(count, highest)]
         self._count = count
+        self._in_legs = None
+        here = self._basis
         needs_columns = "ftle" in names or highest > 1
-        self._run = LongRun(system, self._basis, integration, None, needs_columns, is_average)
+        if are_many(system, len(self._basis)):
+            self._in_legs = StretchInLegs(system, self._basis, integration, is_average)
+            here, needs_columns = self._basis[:1], False
+        self._run = LongRun(
+            system, here, integration, None, needs_columns, is_average, keeps_blocks
+        )
         self.qr, self.system, self.events = self._run.qr, self._run.system, self._run.events
         if "megno" in names:
             self._add_megno()
@@ -112,20 +122,31 @@ class Indicators:
         If the motion `may_settle`, those are of where it does, and `settle_time` says when.
         """
         t_max = self._integration.t_max
-        count = self._count
-        wanted = [*self.qr.growths[:count], *self._run.errors[:count]]
-        measured = self._run.measure(recipe, self._solver, values, integrator, wanted, may_settle)
-        growths, errors = measured.quantities[:count], measured.quantities[count:]
+        run = self._run
+        count = min(self._count, len(self.qr.growths))
+        wanted = [ELAPSED, run.rests_on_a_kink, *self.qr.growths[:count], *run.errors[:count]]
+        measured = run.measure(recipe, self._solver, values, integrator, wanted, may_settle)
+        elapsed, is_on_a_kink, *found = measured.quantities
+        growths, errors = found[:count], found[count:]
+        status = measured.first.status
+        ends = values | measured.first.values
+        if self._in_legs:
+            start = {**values, ELAPSED.value: elapsed}  # that of the run which counts
+            start |= {s: where(elapsed > 0, ends[s], values[s]) for s in self._system.states}
+            its_status, stretch = self._in_legs.recorded(recipe, start, integrator)
+            status = where(is_among(status, Status.HORIZON), its_status, status)
+            growths = [where(is_on_a_kink, growths[0], stretch.growths[0]), *stretch.growths[1:]]
+            errors = stretch.errors
+        else:
+            stretch = self._stretch(ends)
+
         arrays, compared = {}, {}
         for name, growth, error in zip(rates, growths, errors, strict=False):
             arrays[name] = growth / t_max
             compared[name] = Compared(growth, self._margin(growths[0], error))
         if may_settle:
             arrays["settle_time"] = measured.settle_time
-
-        status = measured.first.status
-        ends = values | measured.first.values
-        for name, (value, logarithm, error) in self._indicators(ends).items():
+        for name, (value, logarithm, error) in self._indicators(ends, stretch).items():
             arrays[name] = value
             compared[name] = Compared(logarithm, self._margin(logarithm, error))
         if "descriptor" in self.names:
@@ -134,20 +155,22 @@ class Indicators:
         arrays = {name: where(is_answer(status), x, math.nan) for name, x in arrays.items()}
         return Cell(arrays | {"status": status}, compared)
 
-    def _indicators(self, ends: Values) -> dict[str, tuple[Expr, Expr, Expr]]:
+    def _indicators(self, ends: Values, stretch: Stretch) -> dict[str, tuple[Expr, Expr, Expr]]:
         """Each one's value, the logarithm of the growth that it stands for, and its scatter."""
-        errors = evaluated(self._run.errors, ends)
+        errors = stretch.errors
         found = {}
-        for name, value in zip(
-            self._formulas, evaluated(self._formulas.values(), ends), strict=True
-        ):
-            order = self._orders.get(name)
-            logarithm = log(value) if order else value
-            found[name] = value, logarithm, errors[0] * (order or 1) + total(errors[1 : order or 1])
+        if "fli" in self.names:
+            found["fli"] = stretch.growths[0], stretch.growths[0], errors[0]
+        if "megno" in self.names:
+            (megno,) = evaluated([self._megno], ends)
+            found["megno"] = megno, megno, errors[0]
+        for name, order in self._orders.items():
+            volume = total(stretch.growths[:order])
+            gali = where(volume > -math.inf, exp(volume - total(stretch.lengths[:order])), 0)
+            found[name] = gali, log(gali), errors[0] * order + total(errors[1:order])
         if "ftle" in self.names:
-            stretch = self._largest_stretch(ends)
-            found["ftle"] = stretch / self._integration.t_max, stretch, errors[0]
-        return found
+            found["ftle"] = stretch.largest / self._integration.t_max, stretch.largest, errors[0]
+        return {name: found[name] for name in self.names if name in found}
 
     def _margin(self, logarithm: Expr, error: Expr) -> Expr:
         """How closely two runs must agree on a growth of this size, whose scatter is `error`."""
@@ -182,19 +205,18 @@ class Indicators:
         elapsed = TIME - self._integration.transient
         return where(below(0, elapsed), 2 * (self.qr.growths[0] - symbol(_AREA) / elapsed), 0)
 
-    @functools.cached_property
-    def _formulas(self) -> dict[str, Expr]:
-        qr = self.qr
+    @property
+    def _megno(self) -> Expr:
         last = self._y if self._system.is_discrete else ZERO
-        megno = (symbol(_SUM_OF_Y) + last) / self._integration.t_max
-        formulas = {
-            "fli": qr.growths[0],
-            "megno": where(qr.growths[0] > -math.inf, megno, -math.inf),
-        }
-        for name, order in self._orders.items():
-            volume = total(qr.growths[:order])
-            formulas[name] = where(volume > -math.inf, exp(volume - total(qr.lengths[:order])), 0)
-        return {name: formulas[name] for name in self.names if name in formulas}
+        mean = (symbol(_SUM_OF_Y) + last) / self._integration.t_max
+        return where(self.qr.growths[0] > -math.inf, mean, -math.inf)
+
+    def _stretch(self, ends: Values) -> Stretch:
+        """That of the vectors which the trajectory itself has carried."""
+        parts = self.qr.growths, self._run.errors, self.qr.lengths
+        growths, errors, lengths = (evaluated(part, ends) for part in parts)
+        largest = self._largest_stretch(ends) if "ftle" in self.names else ZERO
+        return Stretch(growths, errors, lengths, largest)
 
     def _largest_stretch(self, ends: Values) -> Expr:
         """Its logarithm, from the columns' lengths and their entries."""

@@ -90,8 +90,12 @@ class LongRun:
         scales: Scales | None = None,
         with_columns: bool = False,
         is_average: bool = True,
+        keeps_blocks: bool = True,
     ) -> None:
-        """Unless it `is_average`, the growth is that of a finite time, and only kinks matter."""
+        """Unless it `is_average`, the growth is that of a finite time, and only kinks matter.
+
+        An average has errors, and can tell that its chaos has ended, only if it `keeps_blocks`.
+        """
         self._given = system
         self._vectors = vectors
         self._scales = scales
@@ -104,7 +108,7 @@ class LongRun:
         self.system, self.events = self.qr.system, self.qr.events
         self.errors = [ZERO] * len(vectors)
         """The standard error of each of `qr.growths`, from its scatter over equal blocks."""
-        if is_average:
+        if is_average and keeps_blocks:
             self._add_blocks()
         if is_average and scales is None:
             self.system = still_if_linear(self.system, system)

@@ -17,6 +17,7 @@ from chaoskit.analyses.lyapunov.options import (
     DEFAULTS,
     FINITE_TIME_DEFAULTS,
     HISTORY_SAMPLES,
+    PENDULUM_MAP_DEFAULTS,
     WALKER_MAP_DEFAULTS,
     GivenLyapunov,
 )
@@ -41,6 +42,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.errors import InputError
+from chaoskit.kernels.precision import FLOAT64
 from chaoskit.starts.choice import asks_for_a_map, choose_starts
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status, has_answer
@@ -102,9 +104,14 @@ class Span(Enum):
 def _span_of_a_map(starts: Starts, given: GivenLyapunov) -> tuple[Integration, Span]:
     """A chart of parameters is for the long run, unless a short --t-max says otherwise."""
     system = starts.system
-    defaults = WALKER_MAP_DEFAULTS if system.walking else FINITE_TIME_DEFAULTS
-    integration = choose_integration(given, defaults)
     is_chart = starts.differ_only_in_parameters and not given.indicator
+    is_usual = not (given.integrator or given.indicator) and given.precision in (None, FLOAT64)
+    defaults = FINITE_TIME_DEFAULTS
+    if system.walking:
+        defaults = WALKER_MAP_DEFAULTS
+    elif system.is_tame and is_usual and not is_chart:
+        defaults = PENDULUM_MAP_DEFAULTS
+    integration = choose_integration(given, defaults)
     if not is_chart and system.is_tame and integration.t_max <= 10:
         return integration, Span.FINITE  # as the pilot would show, which takes time to compile
     horizons = Horizons.of(starts, integration.device)
@@ -151,9 +158,11 @@ class LyapunovMap(CellMap):
         basis, chosen = chosen_basis(starts.system, given)
         self.settings |= chosen
         self.vector = basis[0].tolist()
-        self._indicators = Indicators(
-            starts.system, integration, chosen.get("indicator", ()), basis, count, self.is_average
+        names = chosen.get("indicator", ())
+        self._following = functools.partial(
+            Indicators, starts.system, integration, names, basis, count, self.is_average
         )
+        self._indicators = self._following()
         self._names = ["exponent", *(f"exponent_{rank}" for rank in range(2, count + 1))]
 
     @property
@@ -193,7 +202,15 @@ class LyapunovMap(CellMap):
 
     def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
         """Without a verdict, which takes far longer."""
-        return self._indicators.cell(recipe, values, integrator, self._names, self._may_settle)
+        indicators = self._indicators if recipe.compares else self._without_margins
+        return indicators.cell(recipe, values, integrator, self._names, self._may_settle)
+
+    @functools.cached_property
+    def _without_margins(self) -> Indicators:
+        """The end of a block costs as much as fifty iterations, and changes no result."""
+        if self.starts.system.is_discrete and self.is_average and not self._may_settle:
+            return self._following(keeps_blocks=False)
+        return self._indicators
 
     @functools.cached_property
     def _may_settle(self) -> bool:

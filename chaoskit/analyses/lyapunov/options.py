@@ -21,6 +21,10 @@ from chaoskit.options.shared import MapOptions, Sampled, Transient, Verify
 
 DEFAULTS = Defaults(grid=MAP_CELLS, t_max=1000.0, iterations=10_000)
 FINITE_TIME_DEFAULTS = replace(DEFAULTS, form="in a map of starts", t_max=10.0, iterations=1000)
+# Where the error alone limits the steps, this method is both quicker and more often right.
+PENDULUM_MAP_DEFAULTS = replace(
+    FINITE_TIME_DEFAULTS, form="in a map of a pendulum's starts", method="prince9", tol=1e-7
+)
 # Ten seconds are only a few steps.
 WALKER_MAP_DEFAULTS = replace(DEFAULTS, form="in a map of a walker's starts", iterations=None)
 HISTORY_SAMPLES = 1000
@@ -30,6 +34,7 @@ STEPS_TO_WAIT = 80_000  # of the default method: a few thousand oscillations
 @planned_with(
     DEFAULTS,
     FINITE_TIME_DEFAULTS,
+    replace(PENDULUM_MAP_DEFAULTS, t_max=DEFAULTS.t_max, iterations=DEFAULTS.iterations),
     WALKER_MAP_DEFAULTS,
     sample_dt=f"what gives a history of {HISTORY_SAMPLES} samples",
 )

@@ -28,7 +28,7 @@ from chaoskit.trace.expr import ZERO, Expr, symbol
 
 _NEIGHBOURS = 7
 _MORE_RUNS = 8
-_DRAINED = 1e-3  # of the energy scale, in one run
+_DRAINED, _STILL_DRAINING = 1e-3, 1e-6  # of the energy scale, in one run
 _DYING_AWAY = -math.log(20)
 
 
@@ -51,8 +51,17 @@ class History:
     has_paused: bool
     begins_on_a_kink: bool
     ends_on_a_kink: bool
-    is_draining: bool
-    """Whether friction, with no drive, is still taking energy from it. Then it has yet to rest."""
+    drained: float
+    """The share of its energy scale that friction, with no drive, took from it."""
+
+    @property
+    def is_draining(self) -> bool:
+        """Whether it loses energy so fast that no chaos of its can last."""
+        return self.drained > _DRAINED
+
+    @property
+    def will_rest(self) -> bool:
+        return self.rests or self.drained > _STILL_DRAINING
 
     @property
     def verdict(self) -> Verdict:
@@ -118,7 +127,7 @@ class Follower:
         growths, evidence = tuple(run.qr.growths), tuple(run.qr.evidence)
         last = *evidence, symbol(LARGEST_ERROR), run.has_paused, run.rests_on_a_kink
         energy = _draining_energy(starts.system)
-        even = Sampling(integration.transient, integration.t_max / SAMPLES, SAMPLES + 1)
+        even = even_sampling(integration)
         self._recorders = [
             Event(sampling.schedule, record=growths + evidence),
             Event(even.schedule, record=growths),
@@ -173,10 +182,15 @@ class Follower:
                 has_paused=has_paused[0] > 0,
                 begins_on_a_kink=first[0, 0] > 0,
                 ends_on_a_kink=ends_on_a_kink[0] > 0,
-                is_draining=first[1, 0] - energy[0] > _DRAINED,
+                drained=float(first[1, 0] - energy[0]),
             )
             histories.append(history)
         return histories
+
+
+def even_sampling(integration: Integration) -> Sampling:
+    """The times from which the exponents and their errors are estimated."""
+    return Sampling(integration.transient, integration.t_max / SAMPLES, SAMPLES + 1)
 
 
 def settled(

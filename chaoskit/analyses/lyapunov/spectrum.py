@@ -12,9 +12,11 @@ from chaoskit.analyses.lyapunov.benettin import check_size
 from chaoskit.analyses.lyapunov.deviation_vectors import chosen_basis, generic_basis
 from chaoskit.analyses.lyapunov.estimates import kaplan_yorke
 from chaoskit.analyses.lyapunov.indicators import Indicators
+from chaoskit.analyses.lyapunov.legs import Legs, are_many
 from chaoskit.analyses.lyapunov.long_run import ELAPSED, LongRun, can_settle
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
-from chaoskit.analyses.lyapunov.settling import Follower, History, settled
+from chaoskit.analyses.lyapunov.settling import Follower, History, even_sampling, settled
+from chaoskit.analyses.lyapunov.stretching import stretching
 from chaoskit.analyses.lyapunov.verdicts import Evidence, Verdict, judge
 from chaoskit.cells.cell import CellSolver
 from chaoskit.cells.convergence import solve_tighter, tighter
@@ -26,10 +28,12 @@ from chaoskit.cells.sampling import Sampling, time_axis
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.solver import Floats
+from chaoskit.errors import InputError
 from chaoskit.model import TIME, Crossing, System
 from chaoskit.model.transforms import retimed
 from chaoskit.numerals import ITERATIONS, Clock
 from chaoskit.starts.starts import Starts
+from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, counter, status_variable
 from chaoskit.trace.graph import symbols_in
 
@@ -51,7 +55,8 @@ class Spectrum(SeriesAnalysis):
         self.integration = integration
         self.sampling = sampling
         self.count = count
-        check_size(starts.system, max(count, 2))
+        self._has_many = are_many(starts.system, count)
+        check_size(starts.system, 2 if self._has_many else max(count, 2))
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
         basis, chosen = chosen_basis(starts.system, given)
         self.settings = starts.settings | options | chosen
@@ -87,12 +92,14 @@ class Spectrum(SeriesAnalysis):
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
         is_pendulum = bool(system.mechanics.barriers)
         basis = np.eye(size) if is_pendulum or self.count == size else generic
-        followers = [self._follower(basis[: max(self.count, 2)], pool)]
-        if not is_pendulum and self.count == size > 1:
+        followers = [] if self._has_many else [self._follower(basis[: max(self.count, 2)], pool)]
+        if self._has_many or (not is_pendulum and self.count == size > 1):
             followers.append(self._follower(generic[:2], pool))
         may_settle = can_settle(system, values, integration)
         histories, settle_time = settled(followers, values, may_settle)
         run, witness = histories[0], histories[-1]
+        if self._has_many:
+            run = self._with_vectors(witness, self.count, pool)
 
         drift, warnings = report_drift(system, values, run.energy_error, integration.integrator)
         verdict, unconfirmed = self._checked(witness, has_drifted=bool(warnings))
@@ -107,7 +114,7 @@ class Spectrum(SeriesAnalysis):
         if witness.is_unstable_without_chaos:  # there is no attractor
             dimension = math.nan
         elif may_settle and verdict is Verdict.REGULAR:
-            if witness.rests or witness.is_draining:
+            if witness.will_rest:
                 dimension = 0.0
             elif run.is_still_settling:
                 dimension = math.nan
@@ -149,8 +156,7 @@ class Spectrum(SeriesAnalysis):
             angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
             summary["least_angle"] = angles.min(initial=math.inf)
             if self.count < size:  # the last vector must part from the next one too
-                (wider,) = self._follower(generic[: self.count + 1], pool).follow(run.start)
-                more = wider.exponents(verdict)
+                more = self._with_vectors(run, self.count + 1, pool).exponents(verdict)
                 more = more[np.argsort(-more.values)]
                 significant = more.significant(verdict, integration.t_max, is_moving_flow)
             misses = covariant.errors(significant, integration.transient)[: self.count]
@@ -162,6 +168,26 @@ class Spectrum(SeriesAnalysis):
     def _follower(self, vectors: Floats, pool: Pool) -> Follower:
         run = LongRun(self.starts.system, vectors, self.integration, self._scales)
         return Follower(run, self.starts, self.integration, self.sampling, pool)
+
+    def _with_vectors(self, run: History, count: int, pool: Pool) -> History:
+        """From the start of `run`, with the growth of so many vectors."""
+        system = self.starts.system
+        integration = self.integration
+        vectors = generic_basis(system)[:count]
+        if not are_many(system, count):
+            return self._follower(vectors, pool).follow(run.start)[0]
+        if run.ends_on_a_kink:
+            raise InputError("It rests on a kink, where so many vectors cannot go: lower --count.")
+        samplings = self.sampling, even_sampling(integration)
+        legs = Legs(system, vectors, integration, samplings, self._scales.weights)
+        (found,) = pool.map(
+            lambda _, progress: stretching(legs, run.start, integration.integrator, progress),
+            {0: count},
+            "vectors",
+        )
+        samples, growths = (history[0] for history in found.histories)
+        status = np.where(run.status == Status.HORIZON, found.status, run.status)
+        return replace(run, samples=samples, growths=growths, status=status)
 
     @functools.cached_property
     def _scales(self) -> Scales:

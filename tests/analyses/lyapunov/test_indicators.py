@@ -69,8 +69,10 @@ def test_megno_tends_to_two_on_a_torus():
 @warnings_allowed  # a tighter run follows another path over the attractor
 def test_gali_falls_at_the_rate_that_the_exponents_predict():
     options = {"system": "lorenz", "transient": 20, "t_max": 40}
-    facts = chaoskit.lyapunov(**options, indicator=["gali2", "gali3"]).attrs
-    first, second, third = facts["exponents"]
+    # In a map, the exponents and the indicators are of one and the same trajectory.
+    cells = chaoskit.lyapunov(**options, x="x=1,2", count=3, indicator=["gali2", "gali3"])
+    facts = {name: float(array[0]) for name, array in cells.data_vars.items()}
+    first, second, third = (facts[name] for name in ("exponent", "exponent_2", "exponent_3"))
     assert math.log(facts["gali2"]) / 40 == pytest.approx(second - first, abs=0.12)
     assert math.log(facts["gali3"]) / 40 == pytest.approx(second + third - 2 * first, abs=0.25)
 
@@ -78,7 +80,8 @@ def test_gali_falls_at_the_rate_that_the_exponents_predict():
 @pytest.mark.slow
 def test_an_indicator_past_the_horizon_warns():
     with pytest.warns(chaoskit.ChaoskitWarning, match="not predictable"):
-        chaoskit.lyapunov(**given(TRUTH["cases"][3]), t_max=60, indicator="fli", count=1)
+        names = ["fli", "megno", "gali2"]  # one alone can agree by chance
+        chaoskit.lyapunov(**given(TRUTH["cases"][3]), t_max=60, indicator=names, count=1)
 
 
 def test_covariant_vectors_map_onto_each_other():
