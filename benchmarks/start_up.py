@@ -9,7 +9,7 @@ LINES = [
     "simulate --t-max 0.1",
     "simulate --system chain:16 --t-max 0.1",
     "simulate --system chain:30 --t-max 0.1",
-    "lyapunov --system chain:30",
+    "lyapunov --system chain:16 --t-max 1",
 ]
 
 

@@ -44,19 +44,12 @@ class TileStatistics:
                 extremes[name] = _finite_extremes(values)
         status = flat["status"]
         integrated = (status != Status.CANNOT_FLIP.value) & (status != Status.NO_SUCH_START.value)
-        lots = np.random.default_rng([_SEED, *tile]).random(status.size)
-        # Few have a chance, and to set the others aside first is far quicker.
-        likely = integrated & (lots < 2 * _SAMPLE_SIZE / (np.count_nonzero(integrated) or 1))
-        kept = np.flatnonzero(likely)
-        columns = {"cell": cells.reshape(-1), "lot": lots, **flat}
+        kept, lots = _drawn(np.flatnonzero(integrated), np.random.default_rng([_SEED, *tile]))
+        columns = {"cell": cells.reshape(-1), **flat}
+        sample = {"lot": lots} | {name: column[kept] for name, column in columns.items()}
         failed = (each for each in FAILURES if counts["status"][each])
         firsts = {each: int(columns["cell"][(status == each).argmax()]) for each in failed}
-        return cls(
-            counts,
-            extremes,
-            _lowest_lots({n: column[kept] for n, column in columns.items()}),
-            firsts,
-        )
+        return cls(counts, extremes, sample, firsts)
 
     def __add__(self, other: "TileStatistics") -> "TileStatistics":
         if not self.counts:
@@ -72,6 +65,19 @@ class TileStatistics:
             _lowest_lots(both),
             dict(sorted(firsts, key=lambda pair: -pair[1])),
         )
+
+
+def _drawn(
+    places: NDArray[np.int64], random: np.random.Generator
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The places that draw the lowest lots, and those lots. The others' need not be drawn.
+
+    The gaps between sorted uniform numbers are exponential ones, as shares of their sum.
+    """
+    count = min(len(places), _SAMPLE_SIZE)
+    gaps = random.standard_exponential(count)
+    rest = random.standard_gamma(len(places) + 1 - count)
+    return random.choice(places, count, replace=False), np.cumsum(gaps) / (gaps.sum() + rest)
 
 
 def _counted(codes: NDArray[np.uint8], length: int) -> NDArray[np.int64]:

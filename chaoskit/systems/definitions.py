@@ -34,7 +34,7 @@ from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, floor, symbol, wrap_angles
 from chaoskit.trace.graph import walk
 
-MOST_STATES = 128
+MOST_STATES = 512
 MOST_OPERATIONS = 20_000
 MOST_OTHER_OPERATIONS = 50_000  # in the energy and the events, with their guards against overflow
 _MOST_DERIVATION = 2_000_000  # a Lagrangian's operations, times its coordinates

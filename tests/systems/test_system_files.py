@@ -239,7 +239,7 @@ def test_any_text_parses_or_is_refused(pieces):
         ('[equations]\n"a/b" = "1"', "is no name"),
         ('[equations]\nx = "1"\n[start]\nx = 1\n[parameters]\nx = 1', "two things"),
         ('angles = ["x"]\n[equations]\nx = "-x"\n[start]\nx = 1', "whole turn"),
-        ("[equations]\n" + "".join(f'x{i} = "1"\n' for i in range(129)), "128 is the most"),
+        ("[equations]\n" + "".join(f'x{i} = "1"\n' for i in range(513)), "512 is the most"),
         (
             '[start]\nx = 1\n[equations]\nx = "' + "+".join(f"x*{i}" for i in range(9000)) + '"',
             "operations",

@@ -18,6 +18,7 @@ from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Sampling
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Integers, Records, Solution
+from chaoskit.errors import InputError
 from chaoskit.kernels.double_double import low_name
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.model.transforms import retimed, tangent_name
@@ -25,7 +26,10 @@ from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import symbol
 
-_MOST_IN_ONE_TRAJECTORY = 100  # components of vectors
+# These count the components of all vectors.
+_MOST_IN_ONE_TRAJECTORY = 100
+_MOST_COMPONENTS = 256**2
+_MOST_SAMPLED = 2**22  # in one leg, since they are held in memory
 
 _LENGTH = "@length of the leg"
 _FIRST_LEG = 0.618e-4  # of the run. It is no round time, at which an impact might be due
@@ -35,8 +39,14 @@ _PAST_THE_END = 1 + 1e-13  # so that rounding loses no sample
 
 
 def are_many(system: System, count: int) -> bool:
-    """Whether so many vectors are better followed in legs."""
-    return count > 2 and count * len(system.states) > _MOST_IN_ONE_TRAJECTORY
+    """Whether so many vectors are better followed in legs. Raises if even that takes too long."""
+    states = len(system.states)
+    if count * states > _MOST_COMPONENTS:
+        raise InputError(
+            f"{system.name} has {states} states, so at most {_MOST_COMPONENTS // states} tangent "
+            "vectors can be followed. Lower --count, and leave out ftle, which needs them all."
+        )
+    return count > 2 and count * states > _MOST_IN_ONE_TRAJECTORY
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,8 @@ class Legs:
         self.integration = integration
         self.samplings = samplings
         self.states = system.states
+        closest = min((each.every for each in samplings), default=math.inf)
+        self.longest = closest * (_MOST_SAMPLED / vectors.size + _FIRST_LEG)
         self.components = [tangent_name(name, 0) for name in system.states]
         later = retimed(system, TIME + ELAPSED)
         later = replace(later, defaults={**later.defaults, ELAPSED.value: 0.0})
@@ -123,7 +135,7 @@ class Journey:
         """Each leg, until all have come to `end` or failed."""
         end = end if self._integrator.dt else end * _PAST_THE_END
         while len(starts := np.flatnonzero((self.time < end) & (self.status == Status.HORIZON))):
-            length = self._length[starts]
+            length = np.minimum(self._length[starts], self._legs.longest)
             if step := self._integrator.dt:
                 length = np.maximum(np.rint(length / step), 1) * step
             reached = self.time[starts] + length

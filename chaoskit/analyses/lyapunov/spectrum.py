@@ -56,6 +56,8 @@ class Spectrum(SeriesAnalysis):
         self.sampling = sampling
         self.count = count
         self._has_many = are_many(starts.system, count)
+        if given.covariant and count < len(starts.system.states):
+            are_many(starts.system, count + 1)  # which will be followed too
         check_size(starts.system, 2 if self._has_many else max(count, 2))
         options = {"count": count, **integration.settings, "sample_dt": sampling.every}
         basis, chosen = chosen_basis(starts.system, given)

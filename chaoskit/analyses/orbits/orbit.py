@@ -42,6 +42,7 @@ from chaoskit.store.schema import Variable
 
 log = logging.getLogger(__name__)
 
+_MOST_STATES = 100  # its Jacobian, which is compiled, grows as their square
 _MOST_POINTS = 1000  # that --grid can ask for
 _SEEDS, _SCATTER = 32, 0.05
 _SMALL_SWING = 1e-4  # of the energy above the least
@@ -57,6 +58,10 @@ class _Found(NamedTuple):
 class Orbit(SeriesAnalysis):
     def __init__(self, given: GivenOrbit) -> None:
         system = given.system
+        if (states := len(system.states)) > _MOST_STATES:
+            raise InputError(
+                f"{system.name} has {states} states, and an orbit can have {_MOST_STATES}."
+            )
         self._period, self._mode, self._find = given.period, given.mode, given.find
         if given.find:
             given.refuse_with("--find", "x", "grid", "mode", "period")

@@ -101,3 +101,12 @@ def test_a_cell_does_not_depend_on_its_company():
     whole, alone = analysis.solve(values), analysis.solve(select(values, [4]))
     assert all(whole[name][4] == alone[name][0] for name in whole)
     assert sum(whole[name] for name in whole if name != "status") == pytest.approx(-12, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_what_would_take_too_long_is_refused_at_once():
+    system = lorenz96(300)
+    with pytest.raises(chaoskit.InputError, match="at most 218 tangent vectors"):
+        chaoskit.lyapunov(system=system)
+    with pytest.raises(chaoskit.InputError, match="an orbit can have 100"):
+        chaoskit.orbit(system=system)
