@@ -54,7 +54,7 @@ def systems(found: Sequence[System], as_json: bool) -> None:
         parts = {
             "states": {name: system.defaults[name] for name in system.states},
             "parameters": {name: system.defaults[name] for name in system.parameters},
-            "hanging": {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles},
+            "hanging": system.hanging_pose,
         }
         listing[system.name] = {**parts, "angles": list(system.angles)}
         rows.append((system.name, about(system.name) if system.definition is None else ""))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.engine.recipe import Ending, Formulas, OnArrays
-from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solution, Solver
+from chaoskit.engine.solver import Floats, ProgressCallback, Records, Solution, Solver, members_in
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.double_double import low_name, low_part
 from chaoskit.kernels.precision import FLOAT64, Precision
@@ -169,7 +169,7 @@ class CompiledRecipe:
         self, values: Mapping[str, Any], progress: ProgressCallback | None = None
     ) -> dict[str, np.ndarray]:
         """Each output, for each of the starts in `values`."""
-        size = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        size = members_in(values)
         known = dict(values)
         report = progress or (lambda _: None)
         computations = [x for x in self._trajectories if isinstance(x, _Computation)]

@@ -119,6 +119,11 @@ class TracedSolver:
     """How many are the caller's. The rest are the system's own."""
 
 
+def members_in(values: Mapping[str, ArrayLike]) -> int:
+    """How many starts there are, if each value is a number or one for each start."""
+    return math.prod(np.broadcast_shapes(*set(map(np.shape, values.values()))))
+
+
 def next_rounds(rounds: int, seconds: float) -> int:
     """How many to run before the next report, if these took so long."""
     return math.ceil(rounds * min(4, _SECONDS_BETWEEN_REPORTS / (seconds + 1e-9)))
@@ -204,7 +209,7 @@ class Solver:
         """
         program = self._program
         values = {**program.system.defaults, **values, "t": since, low_name("t"): 0.0}
-        members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        members = members_in(values)
         shared, per_member = self._rows(values)
         inputs = np.empty((len(per_member), members))
         for line, value in zip(inputs, per_member.values(), strict=True):

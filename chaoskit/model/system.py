@@ -149,6 +149,11 @@ class System:
         return {momentum: velocity for momentum, velocity in pairs if momentum not in taken}
 
     @property
+    def hanging_pose(self) -> dict[str, float]:
+        """The value of each angle at which its arm hangs down."""
+        return {name: self.mechanics.hanging.get(name, 0.0) for name in self.angles}
+
+    @property
     def state_symbols(self) -> list[Expr]:
         return [symbol(name) for name in self.rhs]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Solver
+from chaoskit.engine.solver import Floats, Solver, members_in
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Event, Schedule, System
 from chaoskit.numerals import spell
@@ -55,7 +55,7 @@ class Motion:
         """
         self._start = values
         self._kept = math.ceil(kept / self.every) + 2
-        self._members = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        self._members = members_in(values)
         most = max(1, _VALUES_AT_ONCE // (self._members * len(self._names)))
         self._stretch = max(1, min(most, self._index(horizon) + 1))
         self._rewind()

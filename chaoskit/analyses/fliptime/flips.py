@@ -62,7 +62,7 @@ class Flips:
         self._shortcuts = shortcuts
         numbered = dict(enumerate(system.angles, 1))
         self._arms = numbered if arm == "any" else {int(arm): numbered[int(arm)]}
-        self._down = {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles}
+        self._down = system.hanging_pose
         self._watches: dict[bool, Watch] = {}
 
     def follow(self, recipe: Recipe, values: Values, integrator: Integrator) -> Flip:

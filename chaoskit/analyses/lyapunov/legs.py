@@ -17,7 +17,7 @@ from chaoskit.analyses.lyapunov.long_run import ELAPSED, still_if_linear
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Sampling
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Integers, Records, Solution
+from chaoskit.engine.solver import Floats, Integers, Records, Solution, members_in
 from chaoskit.errors import InputError
 from chaoskit.kernels.double_double import low_name
 from chaoskit.model import TIME, Event, Schedule, System
@@ -117,7 +117,7 @@ class Journey:
         self._legs = legs
         self._integrator = integrator
         self._solver = legs.solver.using(integrator)
-        size = math.prod(np.broadcast_shapes(*map(np.shape, values.values())))
+        size = members_in(values)
         values = {ELAPSED.value: 0.0, **values}
         if integrator.precision.is_paired:
             values = {low_name(name): 0.0 for name in legs.states} | values

@@ -50,7 +50,7 @@ def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mod
         return table[:, :size], jacobian, hessian, table[:, -2]
 
     still = dict.fromkeys(system.mechanics.velocities.values(), 0.0)
-    still |= {name: system.mechanics.hanging.get(name, 0.0) for name in system.angles}
+    still |= system.hanging_pose
     points = np.array(
         [[still.get(s, share * values[s]) for s in system.states] for share in (1, 0)]
     )
