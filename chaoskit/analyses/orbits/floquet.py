@@ -13,6 +13,7 @@ MARGINAL = 1e-7  # how near the unit circle a multiplier always counts as on it
 NEAR_ONE = 1e-4  # a multiplier that may belong to a family of orbits
 
 _SAME_MULTIPLIER = 1e-4
+_SPLIT_BY_ROUNDING = 2e-6  # a double multiplier, perhaps alike in a run and in its check
 _SWEEPS, _APART = 40, 1e-13
 _ALIKE = 100  # eigenvalues within this factor of each other need no parting
 
@@ -35,7 +36,7 @@ def moduli(values: Multipliers, errors: Floats | float = np.inf) -> Floats:
     """
     gaps = np.abs(values[..., :, None] - values[..., None, :])
     errors = np.broadcast_to(errors, values.shape)
-    blur = MARGINAL + 100 * np.maximum(errors[..., :, None], errors[..., None, :])
+    blur = _SPLIT_BY_ROUNDING + 100 * np.maximum(errors[..., :, None], errors[..., None, :])
     near = gaps < np.minimum(blur, _SAME_MULTIPLIER)
     sums = np.abs((near * values[..., None, :]).sum(axis=-1))
     return np.asarray(sums / np.maximum(near.sum(axis=-1), 1))

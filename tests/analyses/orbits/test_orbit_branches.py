@@ -233,6 +233,11 @@ def test_two_multipliers_that_are_known_apart_are_not_averaged():
     assert floquet.stability(split, tighter, False) == floquet.Stability.NEUTRAL
 
 
+def test_a_double_multiplier_that_both_runs_round_alike_is_neutral():
+    split = np.array([1 + 3e-7, 1, 1 - 3e-7], dtype=complex)
+    assert floquet.stability(split, split, False) == floquet.Stability.NEUTRAL
+
+
 @slow
 def test_an_orbit_that_is_not_the_one_asked_for_has_a_note(cli):
     reply = cli("orbit --system lorenz --set x=8.48 --set y=8.48 --set z=27")
