@@ -1,4 +1,3 @@
-import json
 import logging
 import re
 import shlex
@@ -142,13 +141,33 @@ def test_the_real_engine_survives_a_damaged_cache(tmp_path):
     assert not compiles(tmp_path / "cache")
 
 
+# All 9,000 powers are alive at once, which takes over half a megabyte with AVX-512.
+LARGE_KERNEL = """
+import numpy as np
+from chaoskit import System, systems
+from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.solver import Solver
+
+def slope(x):
+    powers = [x]
+    for _ in range(9000):
+        powers.append(powers[-1] * x)
+    quotient = x
+    for power in reversed(powers):
+        quotient = power / quotient
+    return [quotient]
+
+starts, dt = np.linspace(0.9999, 1.0001, 512), 1e-6
+solver = Solver(systems.load(System(slope, {"x": 1})), [], Integrator("euler", dt=dt))
+(ends,) = solver.solve({"x": starts}, dt).state
+np.testing.assert_allclose((ends - starts) / dt, slope(starts)[0], rtol=1e-8)
+"""
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
 def test_a_large_kernel_needs_no_large_stack():
-    """Its step keeps over half a megabyte on the stack."""
     chaoskit.fliptime(grid=2)  # so that the driver need not be compiled in so little room
-    line = "-m chaoskit lyapunov --system chain:6 --t-max 0.1 --grid 4 --count 12 --json"
-    command = f"ulimit -s 512; exec {shlex.join([sys.executable, *line.split()])}"
+    command = f"ulimit -s 384; exec {shlex.join([sys.executable, '-c', LARGE_KERNEL])}"
     run = subprocess.run(["sh", "-c", command], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    assert json.loads(run.stdout)["converged_fraction"] == 1
