@@ -243,11 +243,9 @@ def single_rows() -> list[Row]:
 
 
 def arithmetic_in(kernel: Kernel) -> int:
-    """The vector multiplies, adds and multiply-adds of one call, with those of its subroutine."""
-    main, _, subroutine = kernel.assembly().partition("\nsubroutine0:")
+    """The vector multiplies, adds and multiply-adds of one call. It has no subroutine."""
     pattern = r"\tv?(?:fn?m(?:add|sub)\d*|mul|add|sub)pd|\tf(?:ml[as]|mul|add|sub)\tv"
-    calls = kernel.source.count("call void @subroutine0")
-    return len(re.findall(pattern, main)) + calls * len(re.findall(pattern, subroutine))
+    return len(re.findall(pattern, kernel.assembly()))
 
 
 def peak_rows() -> list[Row]:

@@ -23,7 +23,7 @@ DEFAULTS = Defaults(grid=MAP_CELLS, t_max=1000.0, iterations=10_000)
 FINITE_TIME_DEFAULTS = replace(DEFAULTS, form="in a map of starts", t_max=10.0, iterations=1000)
 # Where the error alone limits the steps, this method is both quicker and more often right.
 PENDULUM_MAP_DEFAULTS = replace(
-    FINITE_TIME_DEFAULTS, form="in a map of a pendulum's starts", method="prince9", tol=1e-7
+    FINITE_TIME_DEFAULTS, form="in a map of a pendulum's starts", method="prince9", tol=5e-8
 )
 # Ten seconds are only a few steps.
 WALKER_MAP_DEFAULTS = replace(DEFAULTS, form="in a map of a walker's starts", iterations=None)

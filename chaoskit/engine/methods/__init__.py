@@ -32,7 +32,7 @@ from chaoskit.trace.packed import each
 Vector = Sequence[Expr]
 
 # Below the usual 0.9: far fewer steps are rejected, so the same work buys more accuracy.
-_SAFETY = 0.65
+_SAFETY = 0.63
 _HIGH_ORDER_SAFETY = 0.78  # its power is what counts
 _LEAST_GROWTH, _MOST_GROWTH = 0.2, 6
 
