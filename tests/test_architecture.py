@@ -57,6 +57,7 @@ def test_the_store_knows_no_engine_and_no_system():
         assert used.isdisjoint({"trace", "model", "kernels", "engine", "mechanics"}), path
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     "line",

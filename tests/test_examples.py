@@ -7,10 +7,11 @@ import nbformat
 import pytest
 from helpers import ROOT, python, warnings_allowed
 
+pytestmark = pytest.mark.slow
+
 GALLERY = str(ROOT / "examples" / "gallery.py")
 
 
-@pytest.mark.slow
 @warnings_allowed
 def test_the_gallery_script_makes_the_gallery(monkeypatch):
     """In this process, which has most of its kernels already."""
@@ -20,7 +21,6 @@ def test_the_gallery_script_makes_the_gallery(monkeypatch):
     assert {path.name for path in Path("gallery").iterdir()} == committed
 
 
-@pytest.mark.slow
 def test_the_gallery_script_makes_only_the_named_pictures_and_the_whole_page():
     some, committed = ["energy", "gait", "brass"], ROOT / "results" / "gallery"
     run = python(GALLERY, "--quick", "--out", "gallery", *some)

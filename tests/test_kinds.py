@@ -61,6 +61,7 @@ def fall(monkeypatch):
     monkeypatch.setitem(KINDS, "fall", FALL)
 
 
+@pytest.mark.slow
 def test_a_new_map_gets_a_command_a_summary_a_figure_and_a_table(cli, fall):
     assert re.search("fall +Map when the first", cli("--help").out)
     line = "fall --system chain:1 --x theta1=0.2:3 --y l1=1:2 --grid 6x4"
@@ -130,6 +131,7 @@ def test_codes_are_drawn_as_classes_by_default(fall, monkeypatch):
     assert a == b != c == d
 
 
+@pytest.mark.slow
 def test_nothing_compares_a_results_kind_with_a_name():
     for path in (ROOT / "chaoskit").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):

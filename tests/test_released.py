@@ -100,6 +100,7 @@ def test_a_released_command_still_takes_its_flags(cli, name, held):
     assert re.findall(r"[A-Z|]+", usage)[: len(held["arguments"])] == held["arguments"]
 
 
+@pytest.mark.slow
 @warnings_allowed
 @each("runs")
 def test_a_released_line_still_prints_its_keys_and_writes_its_files(cli, rough_figures, name, held):

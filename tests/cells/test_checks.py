@@ -10,6 +10,8 @@ from helpers import share_within, warnings_allowed
 import chaoskit
 from chaoskit import ChaoskitWarning
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_few_wrong_cells_are_counted_and_the_remedy_mends_them():
     with pytest.warns(ChaoskitWarning, match=r"about \d+ of the 2,832 .*--tol") as caught:
@@ -39,7 +41,6 @@ ROUGH = {
 }
 
 
-@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize("command", ROUGH)
 def test_every_map_can_be_verified_and_refined(command, rough_figures):

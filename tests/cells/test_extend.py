@@ -32,6 +32,7 @@ def solved(monkeypatch):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options", "later"),
     [
@@ -59,6 +60,7 @@ def test_the_store_is_that_of_a_fresh_run(kind, options, later):
     assert snapshot("old.zarr") == before
 
 
+@pytest.mark.slow
 def test_only_open_cells_are_solved(solved):
     old = chaoskit.fliptime(grid=32, no_shortcuts=True)
     solved.clear()
@@ -80,6 +82,7 @@ def test_a_released_store_is_extended(name, later):
     assert new.attrs["settings"].items() >= later.items()
 
 
+@pytest.mark.slow
 def test_what_is_missing_or_damaged_is_computed():
     chaoskit.fliptime(grid=128, t_max=2, out="old.zarr")
     Path("old.zarr/flip_time/c/0/0").unlink()

@@ -8,7 +8,7 @@ from helpers import flow, warnings_allowed
 import chaoskit
 from chaoskit.cells.planning import plan
 
-pytestmark = warnings_allowed
+pytestmark = [warnings_allowed, pytest.mark.slow]
 
 SPHERICAL = {
     "lagrangian": "(theta_dot^2 + sin(theta)^2*phi_dot^2)/2 + 9.81*cos(theta)",

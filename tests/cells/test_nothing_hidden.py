@@ -13,6 +13,7 @@ from chaoskit import ChaoskitWarning
 OSCILLATOR = flow({"x": 1, "v": 0}, x="v", v="-x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "cause"),
     [
@@ -45,6 +46,7 @@ def test_a_value_that_is_not_needed_may_be_undefined(formula, end):
     assert float(ds.final_x) == pytest.approx(end, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_nor_does_a_discrete_map_or_an_observable_hide_one():
     system = {"start": {"x": 0, "y": 2.5}, "next": {"x": "x + (sqrt(y) > 1)", "y": "y - 1"}}
     with pytest.warns(ChaoskitWarning, match="root"):
@@ -76,6 +78,7 @@ def test_a_condition_that_holds_for_an_instant_stops_the_motion(condition, time)
     assert float(ds.stop_time) == pytest.approx(time, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_to_reach_zero_is_not_to_cross_it():
     counts = {"max(x, 0)": 0, "min(x, 0)": 0, "x + abs(x)": 0, "sign(x)": 3, "abs(x) - 0.5": 6}
     counts |= {"x - clip(x, -0.5, 0.5)": 3, "floor(abs(x)*1.5)": 0}
@@ -92,6 +95,7 @@ def test_an_impact_that_jumps_over_zero_does_not_cross_it():
     assert float(ds.plain) == float(ds.bent) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1e-7, 1e-12, 1e-100])
 @pytest.mark.parametrize("system", ["double", "compound"])
 def test_a_tiny_swing_is_a_small_one_scaled(system, size):
@@ -119,6 +123,7 @@ def test_a_tiny_swing_with_coarse_steps_is_not_trusted():
     assert ds.attrs["trusted_until"] < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("growth", ["rate/2", "20*sqrt(rate)"])
 def test_more_steps_are_not_advised_for_a_motion_that_spins_up(growth):
     system = flow({"a": 1, "b": 0, "rate": 2}, a="rate*b", b="-rate*a", rate=growth)

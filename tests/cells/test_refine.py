@@ -12,6 +12,8 @@ from chaoskit.replay.motion import CLOCK
 from chaoskit.replay.subject import Subject
 from chaoskit.trace.expr import symbol
 
+pytestmark = pytest.mark.slow
+
 FLIPS = reference("dynamics")["long_horizon"]["flips"]
 TABLE = start(*np.array([case["start"][:2] for case in FLIPS]).T)
 TIMES = np.array([case["flip_time"] for case in FLIPS])
@@ -40,7 +42,6 @@ def test_a_flip_just_past_the_horizon_is_none():
     assert ds.trusted
 
 
-@pytest.mark.slow
 @warnings_allowed
 def test_a_map_is_right_in_every_cell_and_keeps_those_that_were_trusted(cli):
     options = {"grid": 40, "t_max": 50}
@@ -68,7 +69,6 @@ def test_the_warning_names_it_where_float64_runs_out():
         chaoskit.fliptime(starts=TABLE, t_max=50)
 
 
-@pytest.mark.slow
 def test_it_says_when_the_precision_runs_out():
     """Beside the arm is a chaotic pendulum that never reaches it, and steps that a bound holds."""
     lorenz = {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"}
@@ -80,7 +80,6 @@ def test_it_says_when_the_precision_runs_out():
     assert 60 < ds.attrs["trusted_until"] < 110
 
 
-@pytest.mark.slow
 def test_it_resumes_and_has_a_view(cli, rough_figures):
     line = "fliptime --grid 128x64 --t-max 12 --refine -o map.zarr"
     assert "refined" in cli(line).out

@@ -23,6 +23,7 @@ def test_converged_fraction_estimates_the_share_that_is_really_right(options, wi
     assert ds.attrs["checked"] == 1000
 
 
+@pytest.mark.slow
 def test_the_option_that_a_warning_names_does_mend_the_map():
     with pytest.warns(ChaoskitWarning, match="--tol") as caught:
         chaoskit.fliptime(grid=30, t_max=50)
@@ -30,6 +31,7 @@ def test_the_option_that_a_warning_names_does_mend_the_map():
     assert chaoskit.fliptime(grid=30, t_max=50, tol=tol).attrs["converged_fraction"] >= 0.99
 
 
+@pytest.mark.slow
 def test_a_horizon_past_float64_is_called_that():
     options = {"x": ("theta1", 2, 2.2), "y": ("theta2", 1.8, 2), "grid": 12, "arm": 1}
     with pytest.warns(ChaoskitWarning, match="past what float64 can predict") as caught:
@@ -49,6 +51,7 @@ def test_a_map_that_needs_no_integration_is_exact():
     assert (summary["cannot_flip"], summary["checked"], summary["converged_fraction"]) == (16, 0, 1)
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     "case", reference("flip_exact")["maps"], ids=["default", "any", "compound"]
@@ -87,6 +90,7 @@ def test_verify_changes_no_flip_and_greys_out_what_it_doubts():
     assert len(np.unique(greyed[~ds.trusted.values], axis=0)) == 1
 
 
+@pytest.mark.slow
 @warnings_allowed  # a few cells blow up, too
 def test_a_coarse_step_is_named_even_past_float64():
     with pytest.warns(ChaoskitWarning, match="--dt 0.1 is far too large.*But.*float64"):

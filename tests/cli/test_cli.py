@@ -27,6 +27,7 @@ def test_help_has_examples_and_imports_nothing_heavy(line):
     assert not re.findall(rf"\| +({'|'.join(HEAVY)})$", run.stderr, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_summary_and_the_files(cli):
     summary = cli("fliptime --grid 12x10 --plot --json").json
     assert re.fullmatch(r"results.fliptime-12x10-v[0-9.]+-[0-9a-f]+\.zarr", summary["store"])
@@ -72,6 +73,7 @@ def test_warnings_go_to_stderr_and_come_again_on_reuse(cli):
         assert f"Warning: {reply.json['warnings'][0]}" in reply.err
 
 
+@pytest.mark.slow
 def test_without_a_store_the_one_last_run_or_reused_is_meant(cli):
     assert cli("plot").code == 2
     first = cli("fliptime --grid 3 --json").json["store"]
@@ -90,6 +92,7 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     assert lines[-1] == (0.03, "  3% of 10,000 cells, 100 a second, 0:01:37 left")
 
 
+@pytest.mark.slow
 def test_the_engine_is_compiled_once():
     chaoskit.fliptime(grid=2)
     run = python("-m", "chaoskit", "fliptime", "--set", "theta1=2", "--set", "theta2=2")

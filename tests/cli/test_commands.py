@@ -53,6 +53,7 @@ LINES = [
 ]
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize("line", LINES)
 def test_a_result_is_stored_told_drawn_exported_and_made_again(cli, rough_figures, line):
@@ -168,6 +169,7 @@ def test_a_maps_table_holds_every_digit_in_blocks_of_any_size(cli, monkeypatch):
         assert cli("export map.zarr -o -").out == whole
 
 
+@pytest.mark.slow
 def test_the_rows_and_columns_of_other_tables(cli):
     ds = chaoskit.simulate(fan=2, t_max=0.5, out="fan.zarr")
     cli("export fan.zarr -o fan.tsv")
@@ -185,6 +187,7 @@ def test_the_rows_and_columns_of_other_tables(cli):
     assert cli("export section.zarr --rows time").code == cli("export fan.zarr -o t.xlsx").code == 2
 
 
+@pytest.mark.slow
 def test_the_plane_has_no_line_across_its_seams():
     ds = chaoskit.simulate()
     ax = chaoskit.plot(ds, view="plane").axes[0]
@@ -195,6 +198,7 @@ def test_the_plane_has_no_line_across_its_seams():
     assert np.nanmax(np.abs(hops)) < 0.2
 
 
+@pytest.mark.slow
 def test_a_selection_along_any_dimension_can_be_drawn():
     ds = chaoskit.lyapunov(t_max=10, transient=100)
     ax = chaoskit.plot(ds.isel(index=1)).axes[0]
@@ -202,6 +206,7 @@ def test_a_selection_along_any_dimension_can_be_drawn():
     assert ax.get_xlim() == pytest.approx((0.01, 10))
 
 
+@pytest.mark.slow
 def test_one_panel_goes_on_given_axes():
     ds, (_, ax) = chaoskit.diverge(offset=[1e-3, 1e-6]), pyplot.subplots()
     chaoskit.plot(ds.isel(offset=1), ax=ax)

@@ -94,6 +94,7 @@ def cache(monkeypatch, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", DEFAULTS)
 def test_a_chosen_name_replaces_only_what_chaoskit_wrote(cli, cache, line):
     key, usual = DEFAULTS[line]
@@ -112,6 +113,7 @@ def test_a_chosen_name_replaces_only_what_chaoskit_wrote(cli, cache, line):
     assert names() == {"notes.zarr", usual, second}
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_the_figure_of_a_boundary_is_chosen_so_too(cli, cache):
     Path("notes-fractal.png").write_text("mine")
@@ -136,6 +138,7 @@ def test_a_link_or_a_folder_keeps_its_name(cli, cache):
     assert Path("notes.csv").is_symlink()
 
 
+@pytest.mark.slow
 def test_the_same_output_keeps_its_name_without_the_cache(cli, cache):
     cli(MAP)
     for _ in range(2):
@@ -172,6 +175,7 @@ def test_no_output_replaces_the_table_of_starts(cli, cache, tmp_path, kind):
     assert snapshot(".") == before
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_an_export_that_became_the_starts_is_an_input(cli, cache):
     cli(MAP)
@@ -182,6 +186,7 @@ def test_an_export_that_became_the_starts_is_an_input(cli, cache):
     assert Path("notes.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
 def test_an_output_does_not_write_through_a_link_to_an_input(cli, link):
     Path("fall.toml").write_text('[start]\nx = 1\n[equations]\nx = "-x"\n')

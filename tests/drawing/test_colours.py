@@ -66,6 +66,7 @@ def test_a_list_of_colours_is_a_gradient(ds, cmap):
     assert np.abs(picture[np.abs(times - 2) < 0.01] - (0, 170, 153)).max() < 6
 
 
+@pytest.mark.slow
 def test_any_class_and_the_background_can_be_set(cli, ds):
     picture = cells(ds, colour={"no_flip": "red"}, color=["Cannot flip=#123"])
     assert colours_of(picture, ds.status == 2) == {"#ff0000"}
@@ -81,6 +82,7 @@ def test_any_class_and_the_background_can_be_set(cli, ds):
     assert min(to_rgb(figure.axes[0].xaxis.label.get_color())) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "system, x, t_max, label",
     [
@@ -96,6 +98,7 @@ def test_a_class_goes_by_its_label_without_the_horizon(system, x, t_max, label):
     assert colours_of(cells(ds, colour="no stop=red"), ds.outcome == 0) == {"#ff0000"}
 
 
+@pytest.mark.slow
 def test_outcomes_take_a_palette_or_their_own_colours():
     ends = chaoskit.sweep(grid=12, until={"left": "tip_x < -1.9", "right": "tip_x > 1.9"}, t_max=3)
     picture = cells(ends, cmap="red,blue", colour={"right": "gold", "no_stop": "teal"})
@@ -114,6 +117,7 @@ def test_the_even_scale_gives_each_colour_the_same_share(ds):
     assert places[0, 1] == pytest.approx((ds.flip_time.values < 1).sum() / len(reds), abs=0.02)
 
 
+@pytest.mark.slow
 def test_recolouring_computes_and_changes_nothing(cli, monkeypatch):
     cli("fliptime --grid 8 -o map.zarr")
     before = snapshot("map.zarr")
@@ -122,6 +126,7 @@ def test_recolouring_computes_and_changes_nothing(cli, monkeypatch):
     assert snapshot("map.zarr") == before
 
 
+@pytest.mark.slow
 def test_a_legend_lists_only_what_is_in_the_picture(ds):
     assert legend(chaoskit.plot(ds, x=(-0.2, 0.2), y=(-0.2, 0.2)).axes[0]) == ["cannot flip"]
     assert (
@@ -133,6 +138,7 @@ def test_a_legend_lists_only_what_is_in_the_picture(ds):
     assert legend(chaoskit.plot(failed).axes[0])[-1] == "no answer"
 
 
+@pytest.mark.slow
 def test_any_array_is_a_view(ds):
     picture = cells(ds, view="flip_arm")
     assert all(len(colours_of(picture, ds.flip_arm == arm)) == 1 for arm in (-2, 2))
@@ -158,6 +164,7 @@ def test_two_angles_are_a_torus():
     assert (np.linalg.norm(colours[:, None] - colours, axis=2) + np.eye(144)).min() > 4 / 255
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_titles_name_what_differs_and_only_the_units_that_there_are():
     lorenz = chaoskit.lyapunov(system="lorenz", x="x=0:1", y="y=0:1", grid=2, set={"rho": 35})

@@ -29,6 +29,7 @@ def tick_labels(axis):
     return [label.get_text() for place, label in pairs if low <= place <= high]
 
 
+@pytest.mark.slow
 def test_the_figure_has_its_parts(ds):
     figure = chaoskit.plot(ds)
     ax, bar = figure.axes
@@ -39,6 +40,7 @@ def test_the_figure_has_its_parts(ds):
     assert legend == ["no flip in 5 s", "cannot flip"]
 
 
+@pytest.mark.slow
 def test_each_cell_is_drawn_at_its_coordinates(ds):
     figure = chaoskit.plot(ds, out="map.png")
     chaoskit.plot(ds, bare=True, out="bare.png")
@@ -77,6 +79,7 @@ def test_cells_that_were_masked_or_lost_never_look_like_values(ds):
     assert (pixels("lost.png")[::-1][ds.status.values == 1] == (0, 214, 143)).all()
 
 
+@pytest.mark.slow
 def test_a_figure_fits_a_journals_column(ds):
     figure = chaoskit.plot(ds, size="8.5x6.5cm", out="column.pdf")
     ax = figure.axes[0]
@@ -93,6 +96,7 @@ def test_a_deep_zoom_counts_from_a_round_value():
     assert {"−2.5e−10", "0", "2.5e−10"} <= set(tick_labels(ax.xaxis))
 
 
+@pytest.mark.slow
 def test_cropping(cli, ds):
     ax = chaoskit.plot(ds, x=(0, "pi/2"), y="theta2=-1:100").axes[0]
     assert ax.get_xlim() == pytest.approx((0, np.pi / 2), abs=1e-9)
@@ -118,6 +122,7 @@ def huge_map(ds, side):
     return xr.Dataset(arrays, dict.fromkeys(dims, centres), ds.attrs)
 
 
+@pytest.mark.slow
 def test_a_map_finer_than_the_picture_is_averaged_not_aliased(ds):
     look = {"cmap": "autumn", "clim": (0.1, 1), "size": "640x600"}
     figure = chaoskit.plot(huge_map(ds, 2600), out="map.png", **look)
@@ -126,6 +131,7 @@ def test_a_map_finer_than_the_picture_is_averaged_not_aliased(ds):
     assert np.abs(middle - np.mean([(255, 0, 0), (16, 16, 24)], axis=0)).max() <= 2
 
 
+@pytest.mark.slow
 def test_a_poster_is_written_in_less_memory_than_its_pixels(ds):
     huge = huge_map(ds, 4096)
     tracemalloc.start()
@@ -147,6 +153,7 @@ def test_a_slice_is_drawn_on_the_given_axes(ds):
     assert right.get_xlim() == pytest.approx((0, np.pi), abs=1e-9)
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     "options",
@@ -180,6 +187,7 @@ def test_only_a_result_can_be_drawn(ds):
             chaoskit.plot(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
 )
@@ -189,6 +197,7 @@ def test_the_extension_chooses_the_format(cli, name, start):
     assert Path(f"figures/map.{name}").read_bytes().startswith(start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "size"),
     [

@@ -86,6 +86,7 @@ def faults(figure):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in RUNS if name != "long spectrum"])
 def test_nothing_in_a_figure_is_cut_off_or_overlaps(name):
     assert faults(chaoskit.plot(result(name))) == []
@@ -104,6 +105,7 @@ def test_nothing_in_a_single_view_is_cut_off_or_overlaps(name):
         assert faults(chaoskit.plot(result(name), view=view)) == [], view
 
 
+@pytest.mark.slow
 def test_only_a_sali_below_rounding_error_leaves_its_panel():
     """It falls without end, and to follow it would squeeze the part that decides the verdict."""
     ds = result("long spectrum")
@@ -165,6 +167,7 @@ def test_the_check_finds_data_beyond_the_limits(pair, method):
     assert faults(figure) == ["data lie outside panel left"]
 
 
+@pytest.mark.slow
 def test_the_check_finds_a_title_too_long_for_a_real_figure():
     figure = chaoskit.plot(result("twins"), title="W" * 100)
     assert faults(figure) == [f"'{'W' * 100}' is cut off"]

@@ -19,6 +19,8 @@ from matplotlib.colors import to_rgba
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 THRESHOLD = 0.1
 
 

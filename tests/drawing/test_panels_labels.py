@@ -7,6 +7,8 @@ from drawn import RUNS, colour_bars, legend, panels, result
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 
 class Panel(NamedTuple):
     x: str

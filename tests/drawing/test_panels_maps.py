@@ -9,6 +9,8 @@ from matplotlib.colors import LogNorm, Normalize
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 EVENT, HORIZON, CANNOT_FLIP = 1, 2, 3
 
 # For each kind: the variable on its scale, the kind of scale, and limits that clip some cells.

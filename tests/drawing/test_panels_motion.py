@@ -23,6 +23,8 @@ from matplotlib.colors import to_hex
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 BLUE, RED = "#1f5fa8", "#d1352b"
 THETAS = {r"$\theta_{1}$": "theta1", r"$\theta_{2}$": "theta2"}
 OMEGAS = {r"$\omega_{1}$": "omega1", r"$\omega_{2}$": "omega2"}

@@ -21,6 +21,7 @@ RESULTS = {
 }
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_poster_has_the_pixels_that_matplotlib_would_draw(monkeypatch, name):
@@ -65,6 +66,7 @@ def ramp():
     return ds.assign(flip_time=ds.flip_time.copy(data=np.tile(np.linspace(1, 2, 2000), (2, 1))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(4, 3), (5, 7), (12, 9), (30, 4), (1, 1), (60, 45)])
 @pytest.mark.parametrize("cells", [512, 2])
 def test_a_pixel_is_the_mean_light_of_the_area_that_it_covers(monkeypatch, size, cells):

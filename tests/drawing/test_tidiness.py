@@ -12,6 +12,8 @@ from matplotlib.text import Text
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"column": "8x6.5cm", "two columns": "17x8cm", "usual": None, "slide": "1920x1080"}
 ESCAPES = {"left": "tip_x < -1.9", "right": "tip_x > 1.9", "over_the_top": "tip_y > 1.8"}
 MORE = {
@@ -84,16 +86,13 @@ def faults(figure):
     return found
 
 
-@pytest.mark.parametrize(
-    "size", [pytest.param(x, marks=() if x == "column" else pytest.mark.slow) for x in SIZES]
-)
+@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("name", [*RUNS, *MORE])
 def test_nothing_is_cut_off_covered_or_tiny(name, size):
     ds, view = drawn(name)
     assert faults(chaoskit.plot(ds, size=SIZES[size], view=view)) == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [*RUNS, *MORE])
 def test_each_panel_is_clean_alone_in_a_column(name):
     ds, _ = drawn(name)

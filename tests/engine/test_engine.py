@@ -97,6 +97,7 @@ def test_each_tableau_meets_butchers_order_conditions(name):
         trees = {larger for tree in trees for larger in grown(tree)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tol", [1e-5, 1e-8, 1e-11])
 def test_the_error_follows_the_tolerance(tol):
     state = Solver(FORCED, [], Integrator("dop853", tol=tol)).solve({}, 4.0).state[:, 0]

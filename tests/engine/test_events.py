@@ -33,6 +33,7 @@ def bounce_times(height, restitution, count):
     return fall * (1 + 2 * np.cumsum([0, *restitution ** np.arange(1, count)]))
 
 
+@pytest.mark.slow
 @each_method
 @given(st.lists(st.tuples(st.floats(0.01, 50), st.floats(0.3, 1)), min_size=1, max_size=40))
 def test_every_bounce_is_on_time(integrator, balls):
@@ -129,6 +130,7 @@ def test_a_step_end_event_waits_for_the_end_of_the_step():
     assert solution.time[0] == 10 * 0.05
 
 
+@pytest.mark.slow
 def test_samples_are_as_accurate_as_steps_however_many_there_are():
     values = {"v": np.arange(1.0, 21)}
     _, table = recorded(SPRING, [Event(Schedule(0, 0.01), record=(X,))], TIGHT, values, 20.0)

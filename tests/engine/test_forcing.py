@@ -57,11 +57,13 @@ def test_every_pulse_of_a_train_is_taken(train):
     assert last(ds)[0] - 1 == pytest.approx(TRAINS[train], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_narrow_barrier_in_space_is_not_flown_through():
     system = {"lagrangian": "x_dot^2/2 - exp(-((x - 5)/1e-4)^2)", "start": {"x": 0, "x_dot": 1}}
     assert last(chaoskit.simulate(system=system))[1] == pytest.approx(-1)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.just(0.0) | st.floats(1e-300, 1e4), st.floats(-5, -1))
 def test_the_origin_of_time_does_not_matter(origin, decades):
@@ -74,6 +76,7 @@ def test_the_origin_of_time_does_not_matter(origin, decades):
     assert last(ds) == pytest.approx([kick * math.sin(2), kick * math.cos(2)], rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_long_chain_at_rest_is_set_going():
     links = {f"x{i}": f"x{i - 1} - x{i}" for i in range(1, 20)}
     system = flow({f"x{i}": 0 for i in range(20)}, x0="(t > 1) - x0", **links)
@@ -92,6 +95,7 @@ def test_max_dt_bounds_every_step():
     assert 2000 * 12 <= run["evaluations"] <= 2002 * 12
 
 
+@pytest.mark.slow
 def test_max_dt_is_a_setting_only_when_given_and_brings_its_own_steps():
     assert "max_dt" not in plan("simulate").run.settings
     ds = chaoskit.simulate(max_dt=2e-6, t_max=1)
@@ -133,6 +137,7 @@ def test_a_sample_on_a_pole_that_can_be_integrated():
     assert last(ds)[0] == pytest.approx(2 * (3**0.5 + 17**0.5), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "system",
     [
@@ -148,6 +153,7 @@ def test_work_that_comes_late_is_not_called_drift(system):
     assert not chaoskit.diverge(system=system, t_max=200, sample_dt=1).attrs["warnings"]
 
 
+@pytest.mark.slow
 def test_a_late_kick_that_flips_nothing_is_trusted():
     system = flow({"x": 0, "w": 0}, x="w", w="-sin(x) + A*exp(-((t - 5)/0.1)^2)")
     system |= {"angles": ["x"], "parameters": {"A": 1}}

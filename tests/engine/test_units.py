@@ -12,6 +12,8 @@ from scipy.integrate import solve_ivp
 import chaoskit
 from chaoskit import ChaoskitWarning
 
+pytestmark = pytest.mark.slow
+
 # Lorenz's system, with x in units of a, y of b and z of c, and the time in units of s.
 LORENZ = flow(
     {"x": 1, "y": 1, "z": 1},
@@ -48,7 +50,6 @@ def test_a_trajectory_and_its_trust(lorenz, a, b, c, s):
     assert 25 < ds.attrs["trusted_until"] / s < 45
 
 
-@pytest.mark.slow
 @few
 @given(units, units, units, units, st.sampled_from([28, 350]))
 def test_exponents_and_verdicts(a, b, c, s, rho):
@@ -59,7 +60,6 @@ def test_exponents_and_verdicts(a, b, c, s, rho):
     assert ds.attrs["verdict"] == ("chaotic" if rho == 28 else "regular")
 
 
-@pytest.mark.slow
 @settings(max_examples=4)
 @given(units, units, units, units)
 def test_verdicts_in_a_map(a, b, c, s):

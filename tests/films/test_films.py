@@ -17,7 +17,7 @@ from chaoskit import InputError
 from chaoskit.films.animate import SCENES
 from chaoskit.films.varying import Vary
 
-pytestmark = warnings_allowed
+pytestmark = [warnings_allowed, pytest.mark.slow]
 
 SMALL = {"x": "theta1=0:3", "y": "theta2=-1:3", "grid": 16, "t_max": 3}
 
@@ -100,7 +100,6 @@ def test_one_colour_scale_covers_the_whole_film():
     assert early.any() and np.abs(colours[0] - colours[1].astype(int)).max() <= 1
 
 
-@pytest.mark.slow
 def test_attractors_keep_their_colours():
     ds = chaoskit.attractors(system="magnetic", x="x=-1.5:1.1", y="y=-1.2:1.4", grid=24)
     scene = played("vary", ds, 0, vary="friction=0.3:0.9")[0]

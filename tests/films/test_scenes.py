@@ -40,6 +40,7 @@ def joints(ds, time):
     return np.column_stack([ds[f"joint_{a}"].sel(time=time).squeeze() for a in "xy"])
 
 
+@pytest.mark.slow
 def test_arms_show_the_stored_motion_even_long_after_chaos_has_set_in():
     ds = result("simulate", t_max=40)
     scene, _, words = played("arms", ds, 40)
@@ -77,6 +78,7 @@ def test_phase_has_no_line_across_a_seam():
     assert np.isnan(hops).any() and np.nanmax(np.abs(hops)) < 0.2
 
 
+@pytest.mark.slow
 def test_twins_mark_their_split_once_it_has_come():
     ds = result("diverge")
     scene, _, words = played("twins", ds, 8)
@@ -86,6 +88,7 @@ def test_twins_mark_their_split_once_it_has_come():
     assert all(mark.get_visible() for mark in scene._marks) and "split at 8.45 s" in words
 
 
+@pytest.mark.slow
 def test_energy_meters_read_the_classic_drifts():
     options = {"integrator": ["euler", "rk4"], "dt": 0.01, "t_max": 10}
     words = played("energy", chaoskit.energy(set={"theta1": 2, "theta2": 1.6}, **options), 10)[2]
@@ -93,6 +96,7 @@ def test_energy_meters_read_the_classic_drifts():
     assert "blew up" in played("energy", chaoskit.energy(dt=0.5), 19)[2]
 
 
+@pytest.mark.slow
 def test_a_fan_shows_every_member():
     ds = chaoskit.simulate(fan=100, t_max=3)
     for scene, *_ in (
@@ -115,6 +119,7 @@ def test_the_map_fills_in_the_right_way_up():
     assert f"{(ds.flip_time <= 2).mean().item():.0%} have flipped" in words
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_a_zoom_ends_on_a_map_of_its_target():
     ds = result("fliptime", grid=8, x="theta1=0:3", y="theta2=0:3")
@@ -126,6 +131,7 @@ def test_a_zoom_ends_on_a_map_of_its_target():
     assert (np.diff(views, axis=0) * [1, -1] > 0).all()
 
 
+@pytest.mark.slow
 def test_the_walker_keeps_its_legs_colours_across_a_strike():
     ds = chaoskit.simulate(system="walker", steps=2)
     strike, (scene, _, words) = ds.strike_time[0, 0].item(), played("walker", ds, 2.44)
@@ -136,6 +142,7 @@ def test_the_walker_keeps_its_legs_colours_across_a_strike():
     assert before[0, 0, 0] == pytest.approx(0, abs=0.02)  # the camera follows the hip
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     ("run", "options", "scene"),
@@ -168,6 +175,7 @@ def test_a_gif_lasts_as_long_as_its_speed_says(cli):
     assert (len(delays), sum(delays), gif.size) == (15, 500, (160, 90))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg")
 def test_an_mp4_has_its_frames():
     chaoskit.animate(chaoskit.simulate(t_max=0.5), "a b.mp4", fps=20, size=(161, 90))
@@ -234,6 +242,7 @@ def test_the_start_that_is_shown_of_a_map_is_one_of_its_own(options):
     assert np.isfinite(subject.values["omega1"])
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     ds = chaoskit.fliptime(grid=24, t_max=20, precision="float32")
@@ -244,6 +253,7 @@ def test_the_motion_of_a_float32_map_is_the_one_that_it_timed():
     assert 10 < first == pytest.approx(late.flip_time.item(), abs=0.011)
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_twins_split_on_time_after_a_transient_and_from_a_float32_map():
     truth = chaoskit.diverge().split_time.item()

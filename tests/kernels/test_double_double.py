@@ -164,6 +164,7 @@ def test_gbs_shows_order_twenty():
     assert float(mp.log(error(1) / error(0.5), 2)) == pytest.approx(20, abs=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", LONG["states"])
 def test_the_true_states_are_reproduced_and_the_energy_holds(case):
     ds = chaoskit.simulate(set=start(*case["start"][:2]), t_max=40, sample_dt=0.1, **FINE)
@@ -174,6 +175,7 @@ def test_the_true_states_are_reproduced_and_the_energy_holds(case):
     assert ds.theta1.dtype == np.float64
 
 
+@pytest.mark.slow
 def test_past_its_own_horizon_it_says_so():
     runs = [chaoskit.simulate(t_max=70, sample_dt=0.1, tol=tol, **FINE) for tol in (None, 1e-30)]
     apart = np.abs(runs[0].omega2 - runs[1].omega2)[0] > 1e-3
@@ -183,6 +185,7 @@ def test_past_its_own_horizon_it_says_so():
         chaoskit.sweep(x="theta1=2.2,2.3", set={"theta2": 2.6}, t_max=90, **FINE)
 
 
+@pytest.mark.slow
 def test_the_true_flips_are_reproduced():
     cases = LONG["flips"]
     table = start(*np.array([case["start"][:2] for case in cases]).T)
@@ -191,6 +194,7 @@ def test_the_true_flips_are_reproduced():
     assert list(ds.flip_arm.values) == [2 * case["sign"] for case in cases]
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_a_start_is_wrapped_without_rounding():
     theta1, theta2 = LONG["flips"][8]["start"][:2]
@@ -202,6 +206,7 @@ def test_a_start_is_wrapped_without_rounding():
     assert float(found) == pytest.approx(float(truth), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_offset_of_1e_minus_20_gives_the_curve_of_a_larger_one(cli):
     ds = chaoskit.diverge(offset=[1e-20, 1e-17], t_max=10, sample_dt=0.1, **FINE)
     curves = ds.phase_distance / ds.offset
@@ -221,6 +226,7 @@ def errors(system, t_max, truths, **more):
     return max(abs(float(ds[name])) for name in observe)
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_impacts_are_located_as_finely():
     ball = flow({"y": 1, "v": 0}, y="v", v="-3") | {
@@ -234,6 +240,7 @@ def test_impacts_are_located_as_finely():
     assert errors(ball, 9, truths) < 1e-27
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_an_event_that_another_sets_off_shares_its_instant():
     events = [
@@ -244,6 +251,7 @@ def test_an_event_that_another_sets_off_shares_its_instant():
     assert errors(system, 1, {"x": mp.mpf(5) / 3}) < 1e-28
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_switches_and_sticking_are_located_as_finely():
     """Dry friction takes 0.25 off each half swing, which lasts π, until it holds the mass."""
@@ -254,6 +262,7 @@ def test_switches_and_sticking_are_located_as_finely():
     assert errors(square_wave, 7, {"x": 7 - 2 * mp.pi}) < 1e-27
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_a_stop_is_located_as_finely():
     system = flow({"x": 0, "v": 1}, x="v", v="-x")
@@ -261,6 +270,7 @@ def test_a_stop_is_located_as_finely():
     assert errors(system, 2, truths, until=["x > 0.5"]) < 1e-28
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_leaving_a_surface_and_stopping_at_a_stair_keep_their_digits():
     belt = flow({"x": 0, "v": 0.25}, x="v", v="-x - 0.5*sign(v - 0.25)")
@@ -302,6 +312,7 @@ def test_the_check_does_not_overshoot_impacts_as_the_run_does(height, precision)
     assert np.abs(trusted - truth).max() < 2e-4 * np.ptp(truth)
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_lorenz_agrees_with_mpmath():
     def slopes(t, y):
@@ -312,6 +323,7 @@ def test_lorenz_agrees_with_mpmath():
     assert errors("lorenz", 1, truths, set=dict.fromkeys("xyz", 1)) < 1e-26
 
 
+@pytest.mark.slow
 def test_a_discrete_map_keeps_its_digits_and_knows_when_they_are_spent():
     x = mp.mpf(0.3)
     for _ in range(60):
@@ -322,6 +334,7 @@ def test_a_discrete_map_keeps_its_digits_and_knows_when_they_are_spent():
     assert 80 < ds.attrs["trusted_until"] < 100
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_fixed_steps_have_no_rounding():
     h, y = mp.mpf(0.125), mp.mpf(1)

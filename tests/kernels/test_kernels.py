@@ -136,6 +136,7 @@ def test_sine_of_what_float64_cannot_place_on_the_circle_is_nan():
     assert np.isnan(BatchFunction([sin(X), cos(X)])({"x": [1e15, -1e300, np.inf, np.nan]})).all()
 
 
+@pytest.mark.slow
 def test_results_are_right_on_a_cpu_without_fused_multiply_add():
     chosen = "test_sine_and_cosine or test_grazing or test_classic_map or test_relative_error"
     chosen += " or test_the_functions_are_right"  # in float32
@@ -155,6 +156,7 @@ def test_batches_broadcast():
     assert function({"x": [], "y": 3}).shape == (2, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", PRECISIONS.values(), ids=PRECISIONS)
 def test_the_step_is_vector_code_in_the_widest_registers(precision):
     solver = Solver(systems.load("double"), [], replace(TIGHT, precision=precision))
@@ -169,6 +171,7 @@ def test_the_step_is_vector_code_in_the_widest_registers(precision):
     assert not [line for line in instructions if not re.search(widest, line)]
 
 
+@pytest.mark.slow
 def test_a_draft_kernel_gives_the_bits_of_the_optimised_one(monkeypatch):
     def run():
         jit._compile.cache_clear()

@@ -36,6 +36,7 @@ def test_the_functions_are_right_to_a_few_digits_in_the_last_place(
     np.testing.assert_allclose(blocks[:, 1], truth(blocks[:, 0].astype(float)), relative, absolute)
 
 
+@pytest.mark.slow
 def test_converged_fraction_reports_its_cost():
     with pytest.warns(ChaoskitWarning, match="With --tol 1e-9 --precision float64"):
         ds = chaoskit.fliptime(grid=40, precision="float32", t_max=9.7)
@@ -46,6 +47,7 @@ def test_converged_fraction_reports_its_cost():
     assert "--precision float32" in ds.attrs["command"]
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_fixed_steps_and_exponents_agree_with_float64_for_a_while():
     for command, array, options in (

@@ -65,6 +65,7 @@ def simulated(frictions, q, qd, end):
     return np.array([ds[name][:, -1] for name in names]).T
 
 
+@pytest.mark.slow
 def test_from_rest_none_one_or_both_of_two_joints_break_away():
     q = np.array([[0.05, 0.02], [-0.15, 0.5], [0.3, -0.3], [1.5, 1]])
     ends = simulated([4, 2], q, 0 * q, 0.2)
@@ -80,6 +81,7 @@ def test_a_chain_sticks_and_slips_as_explicit_logic_says():
     np.testing.assert_allclose(simulated(frictions, q, qd, 1), truth, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_map_with_friction_needs_no_shortcuts_to_be_right():
     options = {"system": saved(chain_urdf([1, 0.5])), "grid": 6, "t_max": 2}
     quick, plain = chaoskit.fliptime(**options), chaoskit.fliptime(**options, no_shortcuts=True)
@@ -87,6 +89,7 @@ def test_a_map_with_friction_needs_no_shortcuts_to_be_right():
     np.testing.assert_allclose(quick.flip_time, plain.flip_time, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_batch_dynamics_hold_what_friction_can():
     frictions, rng = np.array([5, 0, 1, 1.5]), np.random.default_rng(1)
     robot = Robot.from_urdf(saved(chain_urdf(frictions)))
@@ -122,6 +125,7 @@ def geared(angle, rate):
     return np.linalg.solve(np.block([[H, coupling.T], [coupling, 0]]), [*-C, 0])[0]
 
 
+@pytest.mark.slow
 def test_a_mimic_joint_follows_its_leader():
     system = saved(chain_urdf([0, 0], {"b": MIMIC}))
     ds = chaoskit.simulate(system=system, set={"a": 2, "p1": 1}, t_max=3)
@@ -161,6 +165,7 @@ def test_ik_keeps_to_a_chain_of_mimic_joints():
         chaoskit.ik(system=system, target=target, set={"b": 1})
 
 
+@pytest.mark.slow
 def test_ik_works_where_the_dynamics_are_refused_and_its_store_still_refuses_them(
     cli, rough_figures
 ):

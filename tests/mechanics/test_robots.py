@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 import chaoskit
 from chaoskit import InputError, Robot
 
+pytestmark = pytest.mark.slow
+
 ACROBOT = ROOT / "examples" / "acrobot.urdf"
 each_model = pytest.mark.parametrize(
     "model", reference("rigid_body")["models"], ids=lambda model: model["urdf"]

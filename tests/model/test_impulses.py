@@ -38,11 +38,13 @@ def test_a_moving_wall_gives_twice_its_speed():
     assert last(ds) == pytest.approx([-2, 0, -3, 0], abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_lagrangian_in_pieces_that_meet_gives_no_impulse():
     ds = chaoskit.simulate(system=free("where(x > 0, 2*x^2, 0)", x_dot=1), t_max=3)
     assert last(ds) == pytest.approx([math.pi / 2 - 2, 0, -1, 0], abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("height", [0.2, 5])
 def test_tangent_vectors_and_twins_cross_a_round_step_alike(height):
     system = free(f"{height}*(x^2 + y^2 < 0.25)", y=0.2, x_dot=1)

@@ -25,6 +25,7 @@ def iterated(start, **formulas):
     return {"start": start, "next": formulas}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNIFORM)
 def test_an_orbit_fills_its_interval_evenly(name):
     formula, low, high, _ = UNIFORM[name]
@@ -36,6 +37,7 @@ def test_an_orbit_fills_its_interval_evenly(name):
         assert (orbit < 1e-3).mean() == pytest.approx(1e-3, rel=0.6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNIFORM)
 def test_it_is_chaotic(name):
     formula, low, high, exponent = UNIFORM[name]
@@ -89,6 +91,7 @@ def coupled(x, y):
     return np.abs(ds["x"] - ds["y"]).max()
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_two_maps_are_synchronised_only_if_they_start_so():
     assert coupled(0.3, 0.4) > 1e-3

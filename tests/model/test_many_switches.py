@@ -54,6 +54,7 @@ def test_a_long_rough_table_costs_no_accuracy():
     assert last(ds) == pytest.approx(piece_by_piece(points, values, [1, 0], 3), abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["float64", "double-double"])
 def test_a_table_in_time_is_integrated_exactly_and_is_level_beyond_its_ends(precision):
     system = flow({"x": 0}, x="interp(t, [1, 2, 2, 2.001, 2.002, 4], [1, 3, 0, 1000, 0, 2])")
@@ -67,11 +68,13 @@ def test_the_motion_sticks_on_a_jump_in_a_table():
     assert last(ds) == pytest.approx([-0.05, 0], abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_table_in_a_lagrangian_is_a_force_that_jumps():
     well = {"lagrangian": "x_dot^2/2 - interp(x, [-9, 0, 9], [18, 0, 18])", "start": {"x": 1}}
     assert last(chaoskit.simulate(system=well, t_max=2)) == pytest.approx([-1, 0], abs=1e-10)
 
 
+@pytest.mark.slow
 def test_rest_on_a_kink_of_a_table_has_the_exponent_of_its_unstable_side():
     system = flow({"x": 0}, x="interp(x, [-2, -1, 0, 1], [0, -0.5, 0, -1])")
     assert chaoskit.lyapunov(system=system).attrs["exponents"] == [pytest.approx(0.5, abs=1e-3)]
@@ -100,6 +103,7 @@ def test_tangent_vectors_cross_as_neighbours_do(system):
         assert ends[tangent_name(name, 0)][0] == pytest.approx(difference, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_least_of_many_terms_moves_as_in_scipy():
     system = oscillator("-x + min((x - j/9)^2 + j/30 for j in 0..11)")
     j = np.arange(12)

@@ -32,6 +32,7 @@ def oscillator(force, x=0.9, v=0.3):
     return flow({"x": x, "v": v}, x="v", v=force)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dop853", "prince9", "rk4", "gauss"])
 def test_a_square_wave_drives_exactly(method):
     system = oscillator("-x - 0.2*v + sign(sin(1.3*t))", 0, 0)
@@ -45,6 +46,7 @@ def test_mod_makes_a_duty_cycle():
     assert last(ds) == pytest.approx([1 + ((1 - 0.5 / math.e) / math.e - 1) / math.e], rel=1e-11)
 
 
+@pytest.mark.slow
 def test_a_jump_in_a_state_is_trusted_and_has_its_exponent():
     assert chaoskit.simulate(system=SPROTT, t_max=6).attrs["trusted_until"] == 6
     ds = chaoskit.lyapunov(system=SPROTT, t_max=2000)
@@ -52,11 +54,12 @@ def test_a_jump_in_a_state_is_trusted_and_has_its_exponent():
     assert ds.attrs["verdict"] == "chaotic"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "friction",
     [
         "sign(v)",
-        pytest.param("v/sqrt(v^2 + 1e-300)", marks=pytest.mark.slow),
+        "v/sqrt(v^2 + 1e-300)",
         "where(v > 0, 1, -1)",
         "((v > 0) - (0 > v))",
     ],
@@ -134,16 +137,19 @@ def test_euler_sticks_and_slips_too():
     np.testing.assert_allclose(rough.x, exact.x, atol=0.02)
 
 
+@pytest.mark.slow
 def test_a_start_on_a_switch_stays_if_the_formula_says_so():
     assert last(chaoskit.simulate(system=flow({"x": 0}, x="sign(x)"))) == [0]
     assert last(chaoskit.simulate(system=flow({"x": 0}, x="1 + 2*sign(x)"))) == pytest.approx([60])
 
 
+@pytest.mark.slow
 def test_a_branch_needs_no_value_past_its_switch():
     ds = chaoskit.simulate(system=flow({"h": 1}, h="-0.5*sqrt(max(h, 0))"), t_max=6)
     np.testing.assert_allclose(ds.h[0], np.maximum(1 - ds.time / 4, 0) ** 2, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_endless_switching_is_named_with_its_time():
     # Each half swing is a third as wide as the last, so they add up to a finite time.
     system = oscillator("-2*sign(x) - sign(v)", 1, 0)
@@ -208,11 +214,13 @@ def test_tangent_vectors_cross_switches_as_neighbours_do(system):
     np.testing.assert_allclose(exact, (moved[:, :size] - moved[:, size:]) / (2 * nudge), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_sticking_collapses_a_direction():
     summary = chaoskit.lyapunov(system=COULOMB).attrs
     assert (summary["exponents"], summary["collapsed"]) == ([pytest.approx(0, abs=1e-3), None], 1)
 
 
+@pytest.mark.slow
 def test_a_member_with_switches_does_not_depend_on_its_batch():
     system = oscillator("-x - 0.5*sign(v) + sin(0.9*t)")
     many = chaoskit.simulate(system=system, x=("x", list(np.linspace(-2, 2, 41))))

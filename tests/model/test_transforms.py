@@ -41,6 +41,7 @@ def test_true_flow_jacobians(case):
     np.testing.assert_allclose(jacobian, case["flow_jacobian"], rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("integrator", [TIGHT, GAUSS], ids=["dop853", "gauss"])
 @pytest.mark.parametrize("system", [*map(systems.load, systems.BUILT_IN)], ids=systems.BUILT_IN)
 def test_each_tangent_against_differences(system, integrator):

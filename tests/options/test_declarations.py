@@ -164,6 +164,7 @@ def test_checked_values_are_of_the_types_that_mypy_is_told(cli, monkeypatch, giv
         assert is_of_type(getattr(checked, field.name), hints[field.name]), field.name
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize("line", [f"{name} {each}" for name in LINES for each in LINES[name]])
 def test_the_settings_and_the_command_make_the_same_run_again(cli, line):

@@ -85,12 +85,14 @@ def test_a_picture_past_a_limit_is_refused_before_the_motion_is_followed(
     assert len(stretches) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", ["arms", "fan"])
 def test_a_frame_that_is_longer_than_the_motion_shows_its_end(scene):
     chaoskit.animate(chaoskit.simulate(t_max=0.5), "a.gif", scene=scene, speed=1e30, size=(64, 64))
     assert Image.open("a.gif").n_frames == 2
 
 
+@pytest.mark.slow
 def test_motion_that_ends_early_is_followed_no_further(stretches):
     fall = {
         "start": {"y": 1},
@@ -102,6 +104,7 @@ def test_motion_that_ends_early_is_followed_no_further(stretches):
     assert len(stretches) <= 3
 
 
+@pytest.mark.slow
 def test_a_late_still_shows_its_progress(cli, reports):
     chaoskit.simulate(t_max=0.1, out="a.zarr")
     assert cli(f"{TINY} --t-max 100 -o a.png").code == 0
@@ -119,10 +122,12 @@ def test_a_huge_map_out_of_reach_is_not_searched_to_its_end(cli, monkeypatch):
     assert cli("fliptime --set energy=-99 --grid 1e6 --dry-run").code == 0
 
 
+@pytest.mark.slow
 def test_a_map_of_energies_in_which_every_cell_fails(cli):
     assert cli("fliptime --grid 33 --t-max 0.3 --x energy=-9:2 --max-steps 1 --json").json["failed"]
 
 
+@pytest.mark.slow
 def test_a_long_search_for_a_gait_says_that_it_goes_on(monkeypatch):
     told, verify = threading.Event(), gait.verify
     monkeypatch.setattr(gait, "_SECONDS_BETWEEN_NOTES", 0.01)

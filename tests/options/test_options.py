@@ -41,6 +41,7 @@ def test_what_is_no_number(text):
         number(text, "--dt")
 
 
+@pytest.mark.slow
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([math.pi / 3, -math.tau]))
 def test_a_spelt_number_reads_back_exactly(value):
     assert number(spell(value), "x") == value

@@ -16,6 +16,8 @@ from helpers import launch, snapshot, tiles_done, wait_until
 import chaoskit
 from chaoskit.runs import cluster as runs
 
+pytestmark = pytest.mark.slow
+
 QUICK = "fliptime --grid 200 --t-max 1"
 
 
@@ -102,7 +104,6 @@ def test_a_tile_that_fails_is_tried_again(cli, cluster):
     assert "a passing fault" in (cluster.folder / "worker.log").read_text()
 
 
-@pytest.mark.slow
 def test_a_worker_is_killed_and_then_all_of_them(cli, empty_cluster):
     line = "fliptime --grid 640 --tol 1e-11"
     workers = [empty_cluster.add_worker() for _ in range(2)]
@@ -179,7 +180,6 @@ def test_what_travels_needs_only_the_standard_library(cluster, monkeypatch):
         ),
     ],
 )
-@pytest.mark.slow
 def test_an_unfit_worker_that_joins_late_is_named(empty_cluster, monkeypatch, change, finding):
     client, run_tiles = empty_cluster.client, runs.Cluster.run_tiles
     empty_cluster.add_worker()
@@ -193,7 +193,6 @@ def test_an_unfit_worker_that_joins_late_is_named(empty_cluster, monkeypatch, ch
         chaoskit.fliptime(grid=2, client=client)
 
 
-@pytest.mark.slow
 def test_an_adaptive_cluster_is_made_to_start_a_worker():
     place = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": "."}
     place["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

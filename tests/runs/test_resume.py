@@ -63,6 +63,7 @@ def disk(monkeypatch):
     return Disk
 
 
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     "line",
@@ -88,6 +89,7 @@ def test_a_disk_that_fills_at_any_write(cli, disk, line):
         assert snapshot(f"{room}.zarr") == snapshot("whole.zarr")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("again", ["", "--overwrite"])
 def test_an_unfinished_store_opens_and_plots_and_only_the_rest_is_computed(
     cli, disk, cells_solved, again
@@ -110,6 +112,7 @@ def test_an_unfinished_store_opens_and_plots_and_only_the_rest_is_computed(
     assert cells_solved == [64 * 64]
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize(("name", "code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 143)])
 def test_a_run_that_is_signalled(cli, slow_store, name, code):
@@ -126,6 +129,7 @@ def test_a_run_that_is_signalled(cli, slow_store, name, code):
     assert snapshot("map.zarr") == slow_store
 
 
+@pytest.mark.slow
 @posix_only
 def test_ctrl_c_does_not_wait_for_a_tile_that_would_take_years():
     with launch("lyapunov --grid 64 --t-max 1e7 -o map.zarr") as process:
@@ -134,6 +138,7 @@ def test_ctrl_c_does_not_wait_for_a_tile_that_would_take_years():
         assert process.wait(60) == 130
 
 
+@pytest.mark.slow
 @posix_only
 def test_two_processes_on_one_store(slow_store):
     processes = [launch(f"{SLOW} -o map.zarr --json") for _ in range(2)]
@@ -198,6 +203,7 @@ HARMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize(
     ("line", "key", "cells"),
@@ -235,6 +241,7 @@ def test_an_arrays_own_metadata_is_checked_too(cli):
     assert snapshot("map.zarr") == whole
 
 
+@pytest.mark.slow
 def test_a_dry_run_writes_nothing_and_foresees_the_size(cli, tmp_path, slow_store):
     estimate = cli(f"{SLOW} --dry-run --json").json
     assert not list(tmp_path.iterdir())
@@ -311,6 +318,7 @@ def engine(monkeypatch):
 FAN = "simulate --fan 100 --t-max 0.5"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "batches"),
     [
@@ -340,6 +348,7 @@ def test_many_trajectories_resume_to_the_same_bytes(cli, engine, line, batches):
     assert snapshot("part.zarr") == snapshot("whole.zarr")
 
 
+@pytest.mark.slow
 def test_a_damaged_or_foreign_part_of_a_journal_is_computed_again(cli, engine):
     cli(f"{FAN} -o whole.zarr")
     engine.batches = 5
@@ -360,6 +369,7 @@ def test_a_result_stays_whole_until_the_trajectories_that_replace_it_are(cli, en
     assert cli(f"{FAN} -o old.zarr --overwrite").code == 0
 
 
+@pytest.mark.slow
 @posix_only
 def test_trajectories_hold_the_lock_once_they_have_a_journal(cli, engine, monkeypatch):
     save, refusals = Journal.save, []

@@ -42,6 +42,7 @@ def test_a_named_store_is_reused_with_one_warning(cli, name):
     assert snapshot("a.zarr") == before
 
 
+@pytest.mark.slow
 def test_a_limit_that_was_left_to_chaoskit_may_differ_between_versions(cli):
     with another_version():
         assert cli(LORENZ, "--max-steps", "5000").code == 0
@@ -53,6 +54,7 @@ def test_a_limit_that_was_left_to_chaoskit_may_differ_between_versions(cli):
     assert "was made by" not in cli(LORENZ).err
 
 
+@pytest.mark.slow
 def test_extend_copies_no_cell_of_another_version(cli, monkeypatch):
     solve = FlipTime.solve
 

@@ -41,6 +41,7 @@ def test_a_selection_gives_its_own_cells_and_set_overrides_what_was_fixed():
     assert cell.attrs["settings"]["set"]["m2"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"fan": 2}, {"set": {"energy": 30}}])
 def test_a_motion_is_run_again_or_carried_on_from_an_instant(options):
     whole = chaoskit.simulate(t_max=1, **options)
@@ -81,6 +82,7 @@ def test_results_that_are_joined_side_by_side_are_refused(dim):
             use(joined)
 
 
+@pytest.mark.slow
 def test_ranges_that_continue_each_other_are_drawn_as_one():
     def part(low, high, cells):
         return flips(x=("theta1", low, high), grid=(cells, 4), set={"omega1": 9})
@@ -96,6 +98,7 @@ def test_ranges_that_continue_each_other_are_drawn_as_one():
         chaoskit.plot(xr.concat([left, part(1, 2, 5)], "theta1"))
 
 
+@pytest.mark.slow
 def test_motions_are_joined_by_member_and_no_other_way(rough_figures):
     motions = [chaoskit.simulate(set={"theta1": angle}, t_max=0.1) for angle in (1, 2)]
     joined = xr.concat(motions, "member")

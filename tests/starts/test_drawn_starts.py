@@ -90,6 +90,7 @@ def test_bad_starts_are_refused(options, message):
         chaoskit.sweep(**options)
 
 
+@pytest.mark.slow
 def test_a_box_is_uniform_however_it_is_spelt():
     lorenz = {"system": "lorenz", "random": 2000, "t_max": 0.01}
     ds = chaoskit.sweep(**lorenz, box=["z=10:30", "x=-1:1"])
@@ -98,6 +99,7 @@ def test_a_box_is_uniform_however_it_is_spelt():
     assert abs(np.corrcoef(ds.x, ds.z)[0, 1]) < 0.07
 
 
+@pytest.mark.slow
 def test_each_value_along_an_axis_is_a_random_run_of_its_own(cli):
     ds = chaoskit.fliptime(random=200, x="energy=-20,0,20", t_max=2, out="a.zarr")
     assert ds.flip_time.dims == ("energy", "member")
@@ -150,6 +152,7 @@ def test_a_formula_may_name_a_damping_that_has_folded_away():
     assert ds["sum"].values.tolist() == [1, 2]
 
 
+@pytest.mark.slow
 def test_damping_is_friction_in_each_joint():
     d, torque = "(theta1 - theta2)", "0.3*(omega2 - omega1)"
     first = f"(-omega2^2*sin{d} - 2*9.81*sin(theta1) - 0.3*omega1 + {torque})"
@@ -168,6 +171,7 @@ def test_damping_is_friction_in_each_joint():
     assert ours.attrs["max_energy_drift"] < 1e-9
 
 
+@pytest.mark.slow
 def test_damping_can_be_swept_and_replayed(cli):
     ds = chaoskit.sweep(x="damping=0,1", set={"theta2": 1}, t_max=3, observe="energy", out="a.zarr")
     assert ds.final_energy[0] == pytest.approx(textbook_energy(2.2, 1, 0, 0), abs=1e-6)

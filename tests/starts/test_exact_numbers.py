@@ -79,6 +79,7 @@ def test_only_what_float64_cannot_hold_is_kept():
     assert pickle.loads(pickle.dumps(Exact("1/3"))).ratio == Fraction(1, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", [THIRDS, "lorenz"])
 def test_lorenz_with_eight_thirds_is_right_at_50(system):
     result = chaoskit.simulate(system=system, t_max=50, sample_dt=1, **FINE)
@@ -106,6 +107,7 @@ def test_a_list_on_an_axis_is_exact(tmp_path):
         assert is_exactly(values, "a", mp.mpf(1) / 3, 0.5, mp.pi)
 
 
+@pytest.mark.slow
 def test_a_state_that_follows_from_the_energy_has_all_its_digits():
     start = {"energy": "1/12", "x": 0, "y": "1/10", "y_dot": 0}
     options = {"system": "henon-heiles", "set": start, "t_max": 1, **FINE}
@@ -126,6 +128,7 @@ def test_the_least_energy_leaves_a_pendulum_at_rest():
     assert in_full(plan("simulate", set=start, **FINE).starts.values(), "omega1") == [0]
 
 
+@pytest.mark.slow
 def test_both_twins_begin_at_the_fraction():
     result = chaoskit.diverge(set={"theta2": "pi/3"}, offset=1e-20, t_max=0.5, **FINE)
     assert float(result.phase_distance.values.flat[0]) == pytest.approx(1e-20, rel=1e-9, abs=0)

@@ -92,6 +92,7 @@ def test_likely_slips_get_a_warning(content, hint):
         read(content)
 
 
+@pytest.mark.slow
 @warnings_allowed
 @settings(max_examples=400)
 @given(
@@ -127,6 +128,7 @@ def test_arrays_and_data_frames_are_the_same_starts():
             chaoskit.fliptime(starts="bad.npy")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["fliptime", "energy", "lyapunov", "simulate", "poincare"])
 def test_labels_are_carried_to_the_table_and_the_store_reruns_without_the_file(
     cli, rough_figures, command
@@ -146,6 +148,7 @@ def test_labels_are_carried_to_the_table_and_the_store_reruns_without_the_file(
     assert snapshot("again.zarr") == snapshot(store)
 
 
+@pytest.mark.slow
 def test_many_rows():
     angles = np.random.default_rng(0).uniform(-3, 3, (100_000, 2))
     np.savetxt("many.csv", angles, delimiter=",", header="theta1,theta2")
@@ -192,6 +195,7 @@ THREE_BODY = flow(
 }
 
 
+@pytest.mark.slow
 def test_a_catalogue_of_orbits_is_read_as_it_is_published():
     Path("orbits.csv").write_text(
         "Id ,x0 (LU) ,y0 (LU) ,z0 (LU) ,vx0 (LU/TU) ,vy0 (LU/TU) ,vz0 (LU/TU) ,Period (TU) \n"

@@ -28,6 +28,7 @@ def test_solving_gives_the_energy_and_the_larger_root(state, solved):
     assert values[solved] >= root - 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("energy", [-29.4299, -20, 5, 200])
 def test_random_starts_are_uniform_on_the_surface(energy):
     """Against points thrown into a box of (q, p), of which those in a thin shell are kept."""
@@ -79,6 +80,7 @@ def test_a_random_member_is_the_run_of_its_stored_start():
     assert chaoskit.fliptime(set={name: ds[name] for name in STATES}).flip_time == ds.flip_time
 
 
+@pytest.mark.slow
 def test_the_energy_can_be_set_for_single_starts():
     values = start(0, 0, energy=-20)
     assert chaoskit.energy(set=values, t_max=1).initial_energy == pytest.approx(-20)

@@ -19,6 +19,7 @@ each_store = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 def test_every_kind_has_a_store_in_the_current_format():
     current = [
         chaoskit.open(path).attrs
@@ -45,6 +46,7 @@ def test_an_old_store_opens_whole(path):
         np.testing.assert_equal(ds[name].values.tolist(), array["data"])
 
 
+@pytest.mark.slow
 @warnings_allowed
 @each_store
 def test_an_old_store_is_checked_drawn_exported_and_reused(cli, rough_figures, path):

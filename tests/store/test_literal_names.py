@@ -11,8 +11,9 @@ from helpers import ROOT, warnings_allowed
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 NAME = r"cost $5 to $x^ \frac{ 100%s {0} \$ [bold]"
-SLOW = pytest.mark.slow
 
 
 def lettering(figure):
@@ -25,11 +26,7 @@ def lettering(figure):
 
 @pytest.mark.parametrize(
     "run",
-    [
-        run if run in ("energy", "reach", "section") else pytest.param(run, marks=SLOW)
-        for run in RUNS
-        if run != "fractal" and not run.endswith((" line", " members"))
-    ],
+    [run for run in RUNS if run != "fractal" and not run.endswith((" line", " members"))],
 )
 def test_a_systems_name_is_drawn_as_it_is_typed(run, rough_figures):
     ds = result(run)

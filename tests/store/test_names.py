@@ -11,6 +11,8 @@ from PIL import Image
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 SYSTEM = """
 angles = ["a"]
 lagrangian = "a_dot^2/2 + {state}_dot^2/2 + cos(a) - {parameter} * (1 + sin(a)/9) * {state}^2/2"

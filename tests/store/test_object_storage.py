@@ -13,6 +13,8 @@ from moto.server import ThreadedMotoServer
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 QUICK = "fliptime --grid 128 --t-max 0.5"
 KEY, SECRET = "DUMMYACCESSKEY", "dummy-secret-3141"
 

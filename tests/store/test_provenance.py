@@ -24,6 +24,7 @@ ROOT_FILE = Path("map.zarr/zarr.json")
 each_form = pytest.mark.parametrize("line", [MAP, SERIES])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "source", "key"),
     [
@@ -43,6 +44,7 @@ def test_a_sound_chunk_from_elsewhere_is_found_and_repaired(cli, line, source, k
     assert snapshot("map.zarr") == whole
 
 
+@pytest.mark.slow
 def test_another_runs_tiles_are_no_part_of_an_unfinished_one(cli, monkeypatch):
     cli(MAP.replace("map.zarr", "other.zarr"), "--set", "m2=3")
     cli(MAP.replace("map.zarr", "whole.zarr"))
@@ -57,6 +59,7 @@ def test_another_runs_tiles_are_no_part_of_an_unfinished_one(cli, monkeypatch):
     assert snapshot("map.zarr") == snapshot("whole.zarr")
 
 
+@pytest.mark.slow
 @each_form
 @pytest.mark.parametrize("what", ["one variable", "its own attributes", "everything"])
 def test_a_variable_that_xarray_adds_does_no_harm(cli, rough_figures, line, what):
@@ -98,6 +101,7 @@ HARMS = {
 }
 
 
+@pytest.mark.slow
 @each_form
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_or_edited_root_is_reported_and_repaired(cli, line, harm):
@@ -152,6 +156,7 @@ def test_an_added_variable_is_not_left_under_other_coordinates_in_silence(cli):
     assert "mine in map.zarr is kept" in cli(f"{MAP} --x theta1=0:1 --overwrite").err
 
 
+@pytest.mark.slow
 @each_form
 def test_a_repair_keeps_what_users_have_added(cli, line):
     cli(line)
@@ -216,6 +221,7 @@ def attributes():
     return json.loads(ROOT_FILE.read_text())["attributes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["a chunk", "the record", "none, but it is overwritten"])
 def test_users_attributes_outlive_a_kill_at_any_write(cli, monkeypatch, harm):
     line = MAP.replace("128", "4")
@@ -258,6 +264,7 @@ def copy_status_of(cli, line):
     shutil.copytree("other.zarr/status", "map.zarr/status")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "other"),
     [
@@ -285,6 +292,7 @@ def test_another_runs_status_folder_is_blamed_and_repaired(cli, line, other):
     assert snapshot("map.zarr") == whole
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_a_map_with_another_runs_status_is_extended_as_itself(cli):
     line = "fliptime --grid 16 --t-max 2 -o map.zarr"
@@ -295,6 +303,7 @@ def test_a_map_with_another_runs_status_is_extended_as_itself(cli):
     assert snapshot("later.zarr") == snapshot("fresh.zarr")
 
 
+@pytest.mark.slow
 def test_another_runs_root_is_blamed_and_repaired(cli):
     cli(MAP.replace("map.zarr", "other.zarr"), "--set", "g=90")
     cli(MAP)

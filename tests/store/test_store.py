@@ -36,6 +36,7 @@ def test_python_writes_only_when_asked_and_opens_lazily(tmp_path):
     assert chaoskit.open("deep/map.zarr").flip_time.chunks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -129,12 +130,14 @@ def test_a_place_that_cannot_be_written(cli):
     assert "Cannot write" in reply.err
 
 
+@pytest.mark.slow
 def test_a_result_in_hand_does_not_change_when_its_store_is_overwritten():
     first = chaoskit.fliptime(grid=8, out="map.zarr")
     chaoskit.fliptime(grid=8, set={"m2": 5}, out="map.zarr", overwrite=True)
     assert first.equals(chaoskit.fliptime(grid=8))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
 def test_a_slice_saved_by_xarray_opens_but_is_not_taken_for_the_run():
     options = {"grid": 128, "x": ("theta1", 1, 3), "t_max": 1}

@@ -74,6 +74,7 @@ READERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_signed", [False, True])
 @pytest.mark.parametrize("settings", FORGED, ids=str)
 def test_settings_that_name_a_place_are_refused_by_every_reader(cli, settings, is_signed):
@@ -204,6 +205,7 @@ def unpacked(page):
 SWING = flow({"a": 0, "w": 0}, a="w", w="-sin(a)") | {"angles": ["a"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "store", "shown"),
     [
@@ -226,6 +228,7 @@ def test_a_page_names_no_home_and_no_user(cli, tmp_path, monkeypatch, folder, st
         assert private.encode() not in page
 
 
+@pytest.mark.slow
 def test_a_page_takes_no_path_from_an_attribute():
     ds = chaoskit.fliptime(system=SWING, x="w=0:3", y="a=-3:3", grid=4)
     chaoskit.explore(ds.assign_attrs(store="map.zarr/code.py"), out="page.html")

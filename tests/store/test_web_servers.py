@@ -15,6 +15,8 @@ from helpers import ROOT, warnings_allowed
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 MAP = "fliptime --grid 128 --t-max 0.5 -o map.zarr"
 
 

@@ -12,6 +12,8 @@ from chaoskit.options.defaults import Defaults
 from chaoskit.options.given import GivenStarts
 from chaoskit.starts.choice import choose_starts
 
+pytestmark = pytest.mark.slow
+
 TEXTBOOK = {
     "driven": lambda t, a, w, drive=1.2: (w, -w / 2 - np.sin(a) + drive * np.cos(2 * t / 3)),
     "duffing": lambda t, x, v: (v, -0.3 * v + x - x**3 + 0.5 * np.cos(1.2 * t)),
@@ -69,7 +71,6 @@ def test_a_long_chain_keeps_its_energy():
     )
 
 
-@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(
     "name", ["driven", "lorenz", "henon-heiles", "chain:1", ROOT / "examples/elastic.toml"], ids=str

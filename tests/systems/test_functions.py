@@ -274,6 +274,7 @@ def test_a_vanishing_factor_gives_no_wrong_number():
     assert substitute([graph], {X: 800, Y: 1})[0].value == 800
 
 
+@pytest.mark.slow
 def test_a_steep_sigmoid_in_definitions_has_its_exponents():
     system = {
         "start": {"x": 2, "v": 0},

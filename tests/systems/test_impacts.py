@@ -9,6 +9,8 @@ from helpers import ROOT
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError
 
+pytestmark = pytest.mark.slow
+
 BALL = ROOT / "examples" / "ball.toml"
 FIRST = np.sqrt(2 / 9.81)
 

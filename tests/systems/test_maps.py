@@ -18,6 +18,7 @@ def given(truth):
     return {"system": truth["map"], "set": truth["parameters"] | start}
 
 
+@pytest.mark.slow
 @each_map
 def test_ten_iterations_are_the_references(truth):
     ds, within = chaoskit.simulate(**given(truth), t_max=10), 10 * truth["checked_to"]
@@ -28,6 +29,7 @@ def test_ten_iterations_are_the_references(truth):
     assert ds.attrs["fli"] == pytest.approx(truth["log_growth_after_10"], rel=within)
 
 
+@pytest.mark.slow
 @each_map
 def test_the_exponents_are_the_references(truth):
     ds = chaoskit.lyapunov(**given(truth), t_max=250_000, transient=500)

@@ -90,6 +90,7 @@ def compiled_from(text):
     return eval(f"lambda t, y: {text}", globals() | imported)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", cases(ELEMENTWISE + OF_ARRAYS))
 def test_numpy_on_a_vector(text):
     function = compiled_from(text)
@@ -200,6 +201,7 @@ def test_ways_to_write_a_function(function):
     assert_same_rates(System(function, START), function)
 
 
+@pytest.mark.slow
 def test_a_double_pendulum_with_a_mass_matrix_moves_as_in_scipy():
     def pendulum(t, y, g):
         c, s = np.cos(y[0] - y[1]), np.sin(y[0] - y[1])
@@ -224,6 +226,7 @@ def test_what_cannot_be_swept_is_a_constant():
     assert_same_rates(starred, lambda t, y: 2 * y + 15)
 
 
+@pytest.mark.slow
 def test_the_zeros_of_a_matrix_cost_nothing():
     laplacian = np.eye(128, k=1) - 2 * np.eye(128) + np.eye(128, k=-1)
     system = System(lambda t, y: laplacian @ y, np.ones(128))

@@ -25,6 +25,7 @@ def flow(start, parameters=None, **equations):
     return {"equations": equations, "start": start, "parameters": parameters or {}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", [DOUBLE, "chain:2"], ids=["file", "chain"])
 @pytest.mark.parametrize("case", reference("flip_exact")["maps"][:2], ids=["default", "other"])
 def test_other_ways_to_write_double_match_the_true_maps(system, case):
@@ -34,6 +35,7 @@ def test_other_ways_to_write_double_match_the_true_maps(system, case):
     assert share_within(ds.flip_time.values, truth, 1e-3) >= 0.998
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"integrator": "gauss", "dt": 0.005}])
 def test_a_lagrangian_gives_newtons_motion_energy_and_momenta(options):
     def spring(_, state):
@@ -52,6 +54,7 @@ def test_a_lagrangian_gives_newtons_motion_energy_and_momenta(options):
     np.testing.assert_allclose(section.p2, section.r**2 * section.theta_dot)
 
 
+@pytest.mark.slow
 def test_a_lagrangian_with_time_in_it():
     """Caldirola and Kanai's damped oscillator."""
     system = {"lagrangian": "exp(0.2*t)*(x_dot^2 - 1.01*x^2)/2", "start": {"x": 1, "x_dot": -0.1}}
@@ -72,6 +75,7 @@ def test_names_that_trouble_other_tools():
     assert ds["θ"][0, -1] == pytest.approx(2 / math.e)
 
 
+@pytest.mark.slow
 def test_a_linear_system_has_its_exact_exponents_and_is_no_chaos():
     system = flow(dict.fromkeys("xyz", 1), x="0.25*x + 5*y", y="-y + z", z="-3*z")
     ds = chaoskit.lyapunov(system=system, t_max=100)
@@ -79,6 +83,7 @@ def test_a_linear_system_has_its_exact_exponents_and_is_no_chaos():
     assert ds.attrs["verdict"] != "chaotic"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 5])
 def test_the_order_of_the_states_does_not_hide_chaos(count):
     lorenz = {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"}
@@ -88,12 +93,14 @@ def test_the_order_of_the_states_does_not_hide_chaos(count):
     assert ds.attrs["verdict"] == "chaotic"
 
 
+@pytest.mark.slow
 def test_a_symmetry_does_not_hide_the_largest_exponent():
     saddle = flow({"x": 0, "y": 0}, {"a": 1}, x="-a*y", y="-a*x")
     ds = chaoskit.lyapunov(system=saddle, x=("a", [1, 2]), transient=10)
     assert ds.exponent.values == pytest.approx([1, 2], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_kinks_leave_exponents_finite():
     dragged = flow({"x": 1, "v": 0}, x="v", v="-max(x, 2*x) - abs(x)/9 - v*sqrt(v^2)")
     assert np.isfinite(chaoskit.lyapunov(system=dragged, t_max=5).exponents).all()
@@ -105,6 +112,7 @@ def test_random_starts_need_an_energy_that_is_periodic_in_the_angles():
         chaoskit.poincare(system=tilted, set={"energy": 2}, random=5)
 
 
+@pytest.mark.slow
 def test_a_store_cannot_name_a_file_to_run():
     chaoskit.simulate(t_max=0.1, out="shared.zarr")
     Path("shared.zarr/status/provenance/record").unlink()
@@ -116,6 +124,7 @@ def test_a_store_cannot_name_a_file_to_run():
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_the_store_reruns_and_plots_without_the_file(cli):
     Path("mine.toml").write_text(ELASTIC.read_text())
     first = cli("fliptime --system mine.toml --y theta_dot=-9:9 --grid 6 --t-max 2 --json").json[
@@ -192,6 +201,7 @@ def test_a_bad_formula_is_placed(text, cause):
         chaoskit.simulate(system=flow({"x": 1}, x=text))
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(
     st.lists(
@@ -256,11 +266,12 @@ def test_a_bad_file_is_named(text, cause):
         chaoskit.simulate(system="bad.toml")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate", "reason"),
     [
         ("x^2", "escaped"),
-        pytest.param("-1e9*(x - cos(t))", "stiff.*--max-steps", marks=pytest.mark.slow),
+        ("-1e9*(x - cos(t))", "stiff.*--max-steps"),
         ("log(-x)", "logarithm"),
     ],
 )
@@ -269,6 +280,7 @@ def test_a_stiff_or_singular_system_fails_with_its_reason(rate, reason):
         assert chaoskit.simulate(system=flow({"x": 1}, x=rate)).attrs["failed"] == 1
 
 
+@pytest.mark.slow
 def test_a_python_function_is_the_same_system():
     def lorenz(x, y, z, sigma=10, rho=28, beta=8 / 3):
         return np.array([[-sigma, sigma, 0], [rho - z, -1, 0], [y, 0, -beta]]) @ np.array([x, y, z])
@@ -280,6 +292,7 @@ def test_a_python_function_is_the_same_system():
     )
 
 
+@pytest.mark.slow
 def test_numpys_functions_in_a_python_system():
     def rate(x, t):
         gate = np.where((x > 0.2) & ~(t > 9) | (x == 7), np.tanh(x), -np.exp(-x))
@@ -342,6 +355,7 @@ def test_a_function_in_the_style_of_scipy_is_told_what_to_change():
         chaoskit.System(lambda t, y: [y[1], -y[0]], start={"y": [1, 0]})
 
 
+@pytest.mark.slow
 def test_the_pendulum_from_a_file_is_solved_and_judged_as_the_built_in_one():
     systems = "double", DOUBLE
     values = {"theta1": np.linspace(0.1, 3, 32)}

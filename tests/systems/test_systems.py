@@ -31,6 +31,7 @@ def from_cartesian_coordinates(centre, gyration):
     return sympy.lambdify(symbols, [*momenta.jacobian(speeds).LUsolve(force), kinetic + potential])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "centre", "gyration"), [("double", 1, 0), ("compound", 0.5, 1 / 12)]
 )

@@ -54,6 +54,7 @@ def traced(formula):
     return build(formula, expr, lambda x: symbol(x) if isinstance(x, str) else as_expr(x))
 
 
+@pytest.mark.slow
 @given(formulas)
 def test_values_and_derivatives_match_sympy(formula):
     x, y = sympy.symbols("x y", real=True)
@@ -64,6 +65,7 @@ def test_values_and_derivatives_match_sympy(formula):
         assert result == pytest.approx(sympy.lambdify([x, y], want)(**POINTS), rel=1e-9, abs=1e-9)
 
 
+@pytest.mark.slow
 @given(formulas, formulas)
 def test_an_output_keeps_its_bits_whatever_is_computed_beside_it(formula, other):
     graph = traced(formula) * X + Y
@@ -71,6 +73,7 @@ def test_an_output_keeps_its_bits_whatever_is_computed_beside_it(formula, other)
     assert np.array_equal(alone, BatchFunction([traced(other), *graph.args, graph])(POINTS)[-1])
 
 
+@pytest.mark.slow
 @given(formulas)
 def test_what_is_proven_odd_is_odd_to_the_last_bit(formula):
     graph = traced(formula) * X

@@ -7,7 +7,7 @@ from helpers import warnings_allowed
 
 import chaoskit
 
-pytestmark = warnings_allowed
+pytestmark = [warnings_allowed, pytest.mark.slow]
 BRIEF = {"grid": 4, "t_max": 1, "dt": 0.05}
 
 

@@ -11,8 +11,6 @@ import chaoskit
 from chaoskit.analyses.attractors.symmetry import Symmetry
 from chaoskit.systems import load
 
-slow = pytest.mark.slow
-
 
 def found(system, **options):
     return chaoskit.attractors(system=system, **options).attrs["attractors"]
@@ -38,7 +36,7 @@ def period_in_logarithms(capacity):
     return np.diff(run.t_events[0])[-1]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("capacity", "unit"), [(3, 1), (15, 1e6), (60, 1)])
 def test_a_cycle_that_creeps_past_saddles_is_found(capacity, unit):
     axes = {"x": ("x", 0, 15 * unit), "y": ("y", 0, 5 * unit), "grid": 4}
@@ -47,7 +45,7 @@ def test_a_cycle_that_creeps_past_saddles_is_found(capacity, unit):
     assert cycle["period"] == pytest.approx(period_in_logarithms(capacity), rel=1e-7)
 
 
-@slow
+@pytest.mark.slow
 def test_starts_that_end_on_a_saddle_do_not_hide_a_cycle_that_passes_it():
     with pytest.warns(chaoskit.ChaoskitWarning, match="repels its neighbours.$"):
         ds = chaoskit.attractors(system=predator_and_prey(15), x="x=0,1,5", y="y=0,1,2")
@@ -55,7 +53,7 @@ def test_starts_that_end_on_a_saddle_do_not_hide_a_cycle_that_passes_it():
     assert ds.attractor_period == pytest.approx(83.58266, abs=1e-5)
 
 
-@slow
+@pytest.mark.slow
 def test_chaos_that_all_but_dies_out_is_no_transient():
     """Ricker's map, whose population falls to 1e-21."""
     x, logs = 0.5, []
@@ -75,13 +73,13 @@ def rivals(inflow):
     return {"system": flow({"x": 0.3, "y": 0.2, "z": 0.1}, **rates), "x": "x=0.3,0.5"}
 
 
-@slow
+@pytest.mark.slow
 def test_a_cycle_beside_a_heteroclinic_one_slows_as_the_logarithm_of_the_gap():
     (near,), (nearer,) = found(**rivals(1e-20)), found(**rivals(1e-30))
     assert nearer["period"] - near["period"] == pytest.approx(3 * math.log(1e10) / 0.2, rel=1e-3)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
@@ -102,7 +100,7 @@ def phases(**rates):
     return flow(dict.fromkeys(rates, 0.0), **rates) | {"angles": list(rates)}
 
 
-@slow
+@pytest.mark.slow
 def test_phases_lock_in_step_or_opposed():
     pull = "0.5*sin(b - a) + sin(2*(b - a))"
     system = phases(a=pull, b=f"-({pull})")
@@ -112,7 +110,7 @@ def test_phases_lock_in_step_or_opposed():
     np.testing.assert_allclose(abs(differences), np.pi * (np.cos(ds.a) < -0.25), atol=1e-9)
 
 
-@slow
+@pytest.mark.slow
 def test_two_phases_lock_until_their_detuning_passes_their_coupling():
     """Adler's equation: sin(a - b) = w - 1, and both turn at the mean frequency."""
     system = phases(a="w + sin(b - a)/2", b="1 + sin(a - b)/2") | {"parameters": {"w": 1}}
@@ -127,7 +125,7 @@ def test_two_phases_lock_until_their_detuning_passes_their_coupling():
     np.testing.assert_allclose(locked.attractor_period, math.tau / (1 + detunings / 2))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("mean", [0, 2])
 def test_kuramotos_oscillators_lock_at_their_mean_frequency(mean):
     offsets = np.random.default_rng(2).normal(0, 0.3, 4)
@@ -143,14 +141,14 @@ def test_kuramotos_oscillators_lock_at_their_mean_frequency(mean):
     np.testing.assert_allclose(frequencies + np.sin(point - point[:, None]).sum(1), mean, atol=1e-8)
 
 
-@slow
+@pytest.mark.slow
 def test_phases_that_are_driven_alike_lock_and_swing_with_the_drive():
     system = phases(a="sin(2*t) + sin(b - a)", b="sin(2*t) + sin(a - b)")
     (lock,) = found(system, x="a=-3:3", y="b=-2:3", grid=2)
     assert (lock["kind"], lock["period"]) == ("periodic", pytest.approx(math.pi))
 
 
-@slow
+@pytest.mark.slow
 def test_a_resonance_of_two_to_three_is_one_attractor():
     system = phases(a="2 + 0.3*sin(2*b - 3*a)", b="3.1 - 0.3*sin(2*b - 3*a)")
     (lock,) = found(system, x="a=-3:3", y="b=-3:3", grid=4)
@@ -172,7 +170,7 @@ def test_only_a_turn_that_changes_nothing_is_taken_out(rates, turns):
     assert len(Symmetry.of(load(phases(**rates)), starts, ()).references) == turns
 
 
-@slow
+@pytest.mark.slow
 def test_attractors_are_found_at_and_beside_a_period_doubling():
     rates = [2.9, 2.9999, 3, 3.0001, 3.1]
     ds = chaoskit.attractors(system="logistic", x=("r", rates), y="x=0.2,0.7")
@@ -182,7 +180,7 @@ def test_attractors_are_found_at_and_beside_a_period_doubling():
     np.testing.assert_allclose(at.attractor_exponent, exact, atol=1e-7)
 
 
-@slow
+@pytest.mark.slow
 @warnings_allowed
 @pytest.mark.parametrize(("rate", "cells"), [("-x^3", [6]), ("-x^2", []), ("1e-8*x - x^3", [])])
 def test_a_degenerate_rest_state_counts_only_if_it_attracts_from_all_sides(rate, cells):
@@ -190,7 +188,7 @@ def test_a_degenerate_rest_state_counts_only_if_it_attracts_from_all_sides(rate,
     assert [own["cells"] for own in attractors if own["point"]["x"] == 0] == cells
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate", "axis", "places"),
     [

@@ -8,6 +8,7 @@ from chaoskit.analyses.diverge.growth_fit import fit_growth
 from chaoskit.cells.planning import plan
 
 
+@pytest.mark.slow
 def test_classic_figures():
     ds = chaoskit.diverge(dt=0.01, offset=[1e-6, 1e-3])
     apart = ds.separation.sel(offset=1e-6, time=[1, 5, 7, 9]).values
@@ -15,6 +16,7 @@ def test_classic_figures():
     assert ds.split_time.values.tolist() == ds.attrs["split_time"] == [8.47, 4.04]
 
 
+@pytest.mark.slow
 def test_the_exact_motion_and_a_fit_that_ends_before_saturation():
     short, long = chaoskit.diverge(), chaoskit.diverge(t_max=200)
     assert short.sizes["time"] == 2001
@@ -25,6 +27,7 @@ def test_the_exact_motion_and_a_fit_that_ends_before_saturation():
     assert short.phase_distance.sel(time=short.fit_end) < 1
 
 
+@pytest.mark.slow
 def test_the_distances_are_those_between_two_simulations():
     options = {"system": "compound", "t_max": 15, "tol": 1e-14}
     ds = chaoskit.diverge(set={"l2": 0.7}, offset=0.3, perturb="omega2", **options).squeeze()
@@ -72,6 +75,7 @@ def test_a_curve_that_is_the_arithmetics_gets_a_warning(options, cause):
         chaoskit.diverge(**options)
 
 
+@pytest.mark.slow
 def test_an_ensemble_holds_the_quantiles_of_its_pairs():
     options = {"ensemble": 21, "spread": 0.2, "t_max": 9, "sample_dt": 0.25, "tol": 1e-12}
     ds, values = chaoskit.diverge(**options).squeeze(), plan("diverge", **options).cloud(0).values()
@@ -90,6 +94,7 @@ def test_an_ensemble_holds_the_quantiles_of_its_pairs():
     assert np.array_equal(ds.split_count, (splits[:, None] == ds.time.values).sum(axis=0))
 
 
+@pytest.mark.slow
 def test_an_ensemble_depends_on_its_seed_and_not_on_its_workers():
     one, many, other = (
         chaoskit.diverge(ensemble=300, t_max=3, sample_dt=0.1, **options)
@@ -138,6 +143,7 @@ def test_an_offset_that_saturates_at_once_is_not_called_regular():
     assert "smaller offset" in chaoskit.diverge(offset=0.01).attrs["fit_note"][0]
 
 
+@pytest.mark.slow
 def test_an_ensemble_is_judged_by_its_pairs_and_not_by_its_centre():
     options = {"set": start(0, 0), "ensemble": 100, "spread": "2pi", "sample_dt": 0.1}
     assert chaoskit.diverge(**options).exponent > 0.3
@@ -145,6 +151,7 @@ def test_an_ensemble_is_judged_by_its_pairs_and_not_by_its_centre():
         chaoskit.diverge(**options, dt=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"offset": [1e-3, 1e-6]}, {"ensemble": 9}])
 def test_a_sweep_is_each_of_its_runs(options):
     options |= {"t_max": 10, "sample_dt": 0.1}
@@ -154,6 +161,7 @@ def test_a_sweep_is_each_of_its_runs(options):
     assert ds.sel(energy=40, drop=True).equals(chaoskit.diverge(set={"energy": 40}, **options))
 
 
+@pytest.mark.slow
 def test_the_fit_skips_a_long_calm():
     ds = chaoskit.diverge(system="lorenz", t_max=40)
     assert ds.fit_start > 10

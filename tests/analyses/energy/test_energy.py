@@ -11,6 +11,7 @@ def rows(ds):
     return dict(zip(ds.run.values, ds.attrs["runs"], strict=True))
 
 
+@pytest.mark.slow
 def test_the_default_table_and_its_classic_figures():
     ds = chaoskit.energy()
     table = rows(ds)
@@ -34,6 +35,7 @@ def test_eulers_classic_drift():
     assert f"{100 * table['rk4 0.01']['drift'][3]:.2e}" == "-1.06e-04"
 
 
+@pytest.mark.slow
 def test_gauss_keeps_the_energy_for_long_where_rk4_does_not():
     ds = chaoskit.energy(
         set=start(0.5, 0.3), integrator=["gauss", "rk4"], dt=0.05, t_max=10_000, sample_dt=0.05
@@ -44,6 +46,7 @@ def test_gauss_keeps_the_energy_for_long_where_rk4_does_not():
     assert growth.sel(run="rk4 0.05") > 50
 
 
+@pytest.mark.slow
 def test_the_largest_drift_does_not_depend_on_the_sampling():
     fine, coarse = (chaoskit.energy(dt=0.05, sample_dt=every) for every in (0.01, 5))
     np.testing.assert_allclose(fine.max_energy_error, coarse.max_energy_error, atol=1e-12)
@@ -91,6 +94,7 @@ def test_which_runs_the_options_ask_for(options, runs):
     assert [integrator.name for integrator in plan("energy", **options).integrators] == runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rk4", "gauss"])
 def test_a_map_holds_each_starts_largest_error(method):
     options = {"integrator": method, "dt": 0.02, "t_max": 3}
@@ -109,6 +113,7 @@ def test_a_map_reports_what_blew_up():
     assert ds.attrs["failed"] == (ds.status == 5).sum()
 
 
+@pytest.mark.slow
 def test_a_verified_map_tells_where_the_method_follows_the_true_motion():
     """At any step gauss keeps an oscillator's energy, but its phase lags."""
     oscillator = chaoskit.System.from_lagrangian(

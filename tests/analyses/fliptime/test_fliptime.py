@@ -19,6 +19,7 @@ def single(theta1, theta2, **options):
     return chaoskit.fliptime(set=values, **options)
 
 
+@pytest.mark.slow
 def test_classic_map():
     with pytest.warns(ChaoskitWarning, match="--dt 0.02 is too large.*--integrator dop853"):
         ds = chaoskit.fliptime(grid=48, dt=0.02)
@@ -41,6 +42,7 @@ def test_true_maps(case):
     assert share_within(ds.flip_time.values, truth, 1e-3) >= 0.998
 
 
+@pytest.mark.slow
 def test_grazing_flips():
     assert len(EXACT["grazing"]) == 12
     for case in EXACT["grazing"]:
@@ -105,6 +107,7 @@ def test_flip_arm_gives_the_arm_and_the_direction(speed, arm, sign, dt):
     assert chaoskit.fliptime(set=start, arm="any", dt=dt).flip_arm == sign * arm
 
 
+@pytest.mark.slow
 def test_any_arm_is_the_earlier_of_the_two():
     first, second, either = (chaoskit.fliptime(grid=20, arm=a, t_max=4) for a in (1, 2, "any"))
     earlier = np.minimum(first.flip_time, second.flip_time)
@@ -121,6 +124,7 @@ ranges = st.sampled_from([("-pi", "pi"), (-2.5, 2.5), (-7, 7), (-1, 3), (0.5, 2)
 sweeps = st.sampled_from([("theta1", "theta2"), ("theta2", "omega1"), ("omega2", "theta1")])
 
 
+@pytest.mark.slow
 @warnings_allowed
 @given(
     system=st.sampled_from(["double", "compound"]),
@@ -165,6 +169,7 @@ def test_the_mirror_halves_the_work_only_where_it_holds(monkeypatch, options, sh
     assert chaoskit.fliptime(t_max=0.1, **options).attrs["cells"] * share == sum(solved)
 
 
+@pytest.mark.slow
 def test_workers_change_no_bit():
     one, many = (chaoskit.fliptime(grid=(200, 130), t_max=3, workers=n) for n in (1, 5))
     assert one.identical(many)

@@ -71,6 +71,7 @@ def test_cells_without_an_answer_make_no_boundary():
         chaoskit.fractal(as_map(~failed, np.where(failed, 0, 1)))
 
 
+@pytest.mark.slow
 def test_the_command(cli):
     cli("fliptime --grid 256")
     facts = cli("fractal --json --plot").json
@@ -98,6 +99,7 @@ def newtons_basins(side):
     return np.rint(np.angle(z) * 1.5 / np.pi)
 
 
+@pytest.mark.slow
 def test_wada_basins_are_told_from_sectors_and_from_stripes_of_two():
     assert chaoskit.fractal(newtons_basins(512)).attrs["wada"] is True
     y, x = np.mgrid[-1:1:512j, -1:1:512j]
@@ -111,6 +113,7 @@ def test_wada_basins_are_told_from_sectors_and_from_stripes_of_two():
     assert chaoskit.fractal((x > 0) + 2 * (y > 0)).attrs["wada"] is False
 
 
+@pytest.mark.slow
 def test_any_array_of_whole_numbers_can_be_measured(cli):
     observe = {"side": "theta1 > 0.3*theta2 + 0.1", "angle": "theta1"}
     chaoskit.sweep(grid=128, t_max=1e-3, observe=observe, out="a.zarr")

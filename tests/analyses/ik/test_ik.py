@@ -28,6 +28,7 @@ def apart(a, b):
     return np.abs(np.angle(np.exp(1j * np.subtract(a, b)))).max(axis=-1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["analytic", *ITERATIVE])
 @pytest.mark.parametrize("case", REFERENCE["targets"], ids=lambda case: case["name"])
 def test_every_method_finds_the_reference_pose(case, method):
@@ -59,6 +60,7 @@ def test_svd_damps_only_the_small_singular_value():
     assert apart(ds.q_history.sel(solver="svd")[1], q + step) < 1e-7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ITERATIVE)
 @pytest.mark.parametrize("lengths", [[1, 0.7], [1, 1], [1, 1, 1], [2e-4, 1e-4], [900, 700]])
 def test_a_straight_arm_aimed_along_itself_gets_there(lengths, method):
@@ -69,6 +71,7 @@ def test_a_straight_arm_aimed_along_itself_gets_there(lengths, method):
     assert tip(lengths, ds.q.values) == pytest.approx(nearest, abs=1e-9 * sum(lengths))
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.floats(0.1, 3), min_size=1, max_size=5),
     st.tuples(st.floats(-6, 6), st.floats(-6, 6)),
@@ -93,6 +96,7 @@ def test_the_pull_ends_at_the_solution_nearest_to_the_rest_pose():
     assert ds.q.values == pytest.approx(best.x, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ITERATIVE)
 def test_joint_limits_hold_all_the_way(tmp_path, method):
     limited = ARM6.read_text().replace('lower="-10"', 'lower="-0.9"')
@@ -112,6 +116,7 @@ def test_joint_limits_hold_all_the_way(tmp_path, method):
         chaoskit.ik(system=robot, target=targets[0], set={"j2": 2})
 
 
+@pytest.mark.slow
 def test_several_links_are_placed_at_once_for_a_batch(cli):
     robot = chaoskit.Robot.from_urdf(TREE)
     links = list(reference("rigid_body")["models"][2]["states"][0]["tips"])
@@ -189,6 +194,7 @@ def test_a_map_of_a_target_out_of_reach_has_no_solution():
     assert ds.residual.values == pytest.approx(0.8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["double", "compound", "chain:5"])
 def test_a_pendulum_is_released_from_its_tip(system):
     elbows = {}
@@ -201,6 +207,7 @@ def test_a_pendulum_is_released_from_its_tip(system):
     assert chaoskit.diverge(tip="0,-2", t_max=1).attrs["settings"]["set"]["theta2"] == 0
 
 
+@pytest.mark.slow
 def test_a_chain_curls_up_to_a_tip_near_its_pivot():
     ds = chaoskit.simulate(system="triple", tip=(0.3, 0.5), t_max=0.1)
     assert (ds.joint_x[0, 0, -1], ds.joint_y[0, 0, -1]) == pytest.approx((0.3, 0.5), abs=1e-12)

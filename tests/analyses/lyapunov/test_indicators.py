@@ -10,6 +10,8 @@ from scipy.linalg import expm
 import chaoskit
 from chaoskit.starts.sources import find_system
 
+pytestmark = pytest.mark.slow
+
 TRUTH = reference("dynamics")["indicators"]
 SYSTEMS = {"henon_heiles": "henon-heiles", "double_pendulum": "double"}
 NAMES = ["ftle", "fli", "megno", "gali2", "gali3", "gali4", "descriptor"]
@@ -27,7 +29,6 @@ def expected(case):
     return [*values, case["p_half_forward"] + case["p_half_backward"]]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", TRUTH["cases"], ids=lambda x: f"{x['system']}-{x['kind']}")
 def test_the_indicators_are_the_references(case):
     options = given(case) | {"t_max": case["time"], "indicator": NAMES, "vectors": TRUTH["vectors"]}
@@ -59,13 +60,11 @@ def test_the_ftle_does_not_overflow():
     assert ds.attrs["fli"] == pytest.approx(3000, abs=3)
 
 
-@pytest.mark.slow
 def test_megno_tends_to_two_on_a_torus():
     ds = chaoskit.lyapunov(**given(TRUTH["cases"][0]), t_max=20_000, indicator="megno", count=1)
     assert ds.attrs["megno"] == pytest.approx(2, abs=0.05)
 
 
-@pytest.mark.slow
 @warnings_allowed  # a tighter run follows another path over the attractor
 def test_gali_falls_at_the_rate_that_the_exponents_predict():
     options = {"system": "lorenz", "transient": 20, "t_max": 40}
@@ -77,7 +76,6 @@ def test_gali_falls_at_the_rate_that_the_exponents_predict():
     assert math.log(facts["gali3"]) / 40 == pytest.approx(second + third - 2 * first, abs=0.25)
 
 
-@pytest.mark.slow
 def test_an_indicator_past_the_horizon_warns():
     with pytest.warns(chaoskit.ChaoskitWarning, match="not predictable"):
         names = ["fli", "megno", "gali2"]  # one alone can agree by chance
@@ -95,7 +93,6 @@ def test_covariant_vectors_map_onto_each_other():
     np.testing.assert_allclose(np.cos(ds.covariant_angles[:, 0, 1]), cosines, atol=1e-12)
 
 
-@pytest.mark.slow
 def test_a_flows_neutral_vector_lies_along_the_flow():
     ds = chaoskit.lyapunov(system="lorenz", covariant=True, t_max=100, transient=30)
     x, y, z = ds.trajectory.values.T

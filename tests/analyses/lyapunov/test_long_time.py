@@ -9,6 +9,8 @@ from scipy.integrate import solve_ivp
 
 import chaoskit
 
+pytestmark = pytest.mark.slow
+
 HUMP = {"start": {"x": 0.5}, "parameters": {"r": 3.9}, "next": {"x": "r*x*(1 - x)"}}
 KINK = flow({"x": 0, "v": 0}, x="v", v="-0.5*v - x + k*max(x, 0)") | {"parameters": {"k": 2}}
 
@@ -63,7 +65,6 @@ def test_a_transient_of_zero_is_kept_in_a_charts_settings():
     assert chaoskit.lyapunov(**ds.attrs["settings"]).attrs["settings"]["transient"] == 0
 
 
-@pytest.mark.slow
 def test_right_averages_agree_within_their_scatter():
     ds = chaoskit.lyapunov(
         system="rossler", x="a=0.12:0.3", y="c=4:12", grid=12, transient=200, t_max=500
@@ -88,7 +89,6 @@ def test_chaos_that_ends_gives_the_exponents_of_its_end(cli, rho):
         assert "then settles" in cli(line).out
 
 
-@pytest.mark.slow
 def test_so_it_does_in_a_chart_and_in_a_verdict():
     rho = np.linspace(21.5, 22.3, 12)
     ds = chaoskit.lyapunov(
@@ -129,7 +129,6 @@ def test_a_torus_has_dimension_two():
     assert chaoskit.lyapunov(system=system).attrs["kaplan_yorke_dimension"] == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("c", [2.5, 3.5, 4.0, 5.3, 5.7])
 def test_lyapunov_attractors_and_orbit_agree(c):
     system = {"system": "rossler", "set": {"c": c}}

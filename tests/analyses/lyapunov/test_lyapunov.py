@@ -13,6 +13,7 @@ from chaoskit.trace.expr import symbol
 STRETCHING = reference("trajectories")["stretching"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", STRETCHING)
 def test_true_finite_time_exponents_and_sali(case):
     ds = chaoskit.lyapunov(set=start(*case["start"]), t_max=case["t"], tol=1e-13)
@@ -33,6 +34,7 @@ def test_a_map_stretches_the_vector_that_it_records(case):
     )
 
 
+@pytest.mark.slow
 def test_the_long_run_spectrum():
     ds = chaoskit.lyapunov(t_max=5000)
     exponents = ds.exponents.values
@@ -43,6 +45,7 @@ def test_the_long_run_spectrum():
     assert ds.attrs["verdict"] == "chaotic"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"integrator": "gauss", "dt": 0.05}])
 def test_small_swings_are_regular(options):
     ds = chaoskit.lyapunov(set=start(0.05, 0.05), **options)
@@ -54,12 +57,14 @@ def test_slow_chaos_is_not_called_regular():
     assert chaoskit.lyapunov(set={"g": 1e-4}).attrs["verdict"] == "not yet converged"
 
 
+@pytest.mark.slow
 def test_count_gives_the_top_of_the_spectrum():
     ds = chaoskit.lyapunov(t_max=5, count=1, tol=1e-13)
     assert ds.exponents.values == pytest.approx(STRETCHING[0]["exponents_qr"][:1], abs=1e-4)
     assert ds.attrs["kaplan_yorke_dimension"] is None
 
 
+@pytest.mark.slow
 def test_a_transient_is_left_out():
     whole = chaoskit.lyapunov(t_max=6, sample_dt=1, tol=1e-13).history[:, 0]
     late = chaoskit.lyapunov(t_max=4, transient=2, sample_dt=1, tol=1e-13)
@@ -84,6 +89,7 @@ def test_kaplan_yorke():
     assert kaplan_yorke(np.array([-1.0, -2]), 2) == 0
 
 
+@pytest.mark.slow
 @warnings_allowed  # of the few cells that are not
 def test_a_map_is_converged_and_its_mirror_exact():
     ds = chaoskit.lyapunov(grid=(32, 31))
@@ -94,6 +100,7 @@ def test_a_map_is_converged_and_its_mirror_exact():
     assert ds.attrs["converged_fraction"] == pytest.approx(right, abs=0.003)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"dt": 0.002}])
 def test_a_map_of_whole_spectra(options):
     ds = chaoskit.lyapunov(system="lorenz", x=("rho", [0.5, 28]), count=3, t_max=8, **options)
@@ -107,6 +114,7 @@ def test_a_map_with_too_long_a_step_says_so():
         chaoskit.lyapunov(grid=8, dt=0.05)
 
 
+@pytest.mark.slow
 def test_classifying_adds_to_a_map_and_agrees_with_long_runs():
     options = {"x": ("theta1", [0.1, 0.6, 2.2, 3]), "set": {"theta2": 0.3}}
     ds = chaoskit.lyapunov(**options, classify=True)
@@ -118,6 +126,7 @@ def test_classifying_adds_to_a_map_and_agrees_with_long_runs():
     assert ds.attrs["chaotic_fraction"] == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"dt": 0.15}, {"integrator": "euler", "dt": 0.01}])
 def test_a_cell_whose_energy_drifts_gets_no_verdict(options):
     with pytest.warns(ChaoskitWarning) as caught:
@@ -129,6 +138,7 @@ def test_a_cell_whose_energy_drifts_gets_no_verdict(options):
     assert ds.attrs["chaotic_fraction"] == ds.attrs["regular_fraction"] == 0
 
 
+@pytest.mark.slow
 def test_a_failed_run_has_no_exponents():
     with pytest.warns(ChaoskitWarning, match="--max-steps"):
         ds = chaoskit.lyapunov(max_steps=500)
@@ -136,6 +146,7 @@ def test_a_failed_run_has_no_exponents():
     assert ds.attrs["verdict"] == "no verdict"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("angle", [0, 0.1, 0.5])
 def test_regular_motion_without_friction_has_the_dimension_of_its_phase_space(angle):
     ds = chaoskit.lyapunov(set={"theta1": angle, "theta2": angle}, t_max=300)

@@ -7,6 +7,8 @@ from helpers import flow, warnings_allowed
 import chaoskit
 from chaoskit import ChaoskitWarning
 
+pytestmark = pytest.mark.slow
+
 KEPLER = {
     "lagrangian": "(x_dot^2 + y_dot^2)/2 + 1/sqrt(x^2 + y^2)",
     "start": {"x": 1, "y": 0, "y_dot": 0.01},
@@ -40,14 +42,12 @@ def test_no_vector_stays_in_an_invariant_subspace(count):
     np.testing.assert_allclose(exponents, [0, -0.02][:count], atol=2e-3)
 
 
-@pytest.mark.slow
 def test_the_wait_for_a_verdict_is_long_enough():
     summary = chaoskit.lyapunov(set={"energy": -18}, random=96, classify=True).attrs
     assert summary["chaotic_fraction"] == pytest.approx(0.39, abs=0.05)
     assert summary["undecided_fraction"] < 0.1
 
 
-@pytest.mark.slow
 def test_the_wait_is_in_the_pendulums_own_time():
     fast, slow = (
         chaoskit.lyapunov(set={"g": g, "energy": -1.2232 * g}, random=96, classify=True).attrs
@@ -88,7 +88,6 @@ def test_no_flip_on_a_regular_orbit_is_trusted():
     assert ds.trusted[1:3].all()
 
 
-@pytest.mark.slow
 @warnings_allowed
 def test_flips_near_trusted_until_are_right():
     ds = chaoskit.fliptime(grid=64, t_max=100, verify=True)

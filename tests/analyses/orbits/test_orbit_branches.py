@@ -14,7 +14,8 @@ import chaoskit
 from chaoskit.analyses.orbits import floquet
 from chaoskit.numerals import known_digits
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
+
 
 MATHIEU = flow({"x": 0, "v": 0}, x="v", v="-(a - 2*q*cos(2*t))*x")
 MATHIEU["parameters"] = {"a": 1, "q": 0.2}
@@ -38,7 +39,6 @@ def assert_bifurcations(ds, expected, within):
         assert abs(own["value"] - value) <= own["error"] < within
 
 
-@slow
 def test_a_saddle_loop_ends_a_branch():
     system = having(flow({"x": 1.2, "y": 0}, x="y", y="x*(1 - x) + (mu + x)*y"), mu=-0.92)
     ds = chaoskit.orbit(system=system, x="mu=-1.1:-0.7", grid=16)
@@ -49,7 +49,6 @@ def test_a_saddle_loop_ends_a_branch():
     assert (ds.stability == 1).all()
 
 
-@slow
 @pytest.mark.parametrize(
     ("force", "potential", "rest", "saddle"),
     [("-x + x^2", "x^2/2 - x^3/3", 0, 1 / 6), ("-x + x^3", "x^2/2 - x^4/4", 0, 1 / 4)],
@@ -61,7 +60,6 @@ def test_a_cycle_on_a_level_of_energy_ends_at_the_saddles_level(force, potential
     assert_bifurcations(ds, [("Hopf", rest), ("homoclinic", saddle)], 1e-6)
 
 
-@slow
 def test_a_saddle_node_on_the_cycle_ends_a_branch():
     system = having(flow({"q": 0}, q="mu - sin(q)"), mu=1.1) | {"angles": ["q"]}
     ds = chaoskit.orbit(system=system, x="mu=0:1.2", grid=4)
@@ -70,7 +68,6 @@ def test_a_saddle_node_on_the_cycle_ends_a_branch():
     np.testing.assert_allclose(ds.period, math.tau / np.sqrt(ds.mu**2 - 1), rtol=1e-8)
 
 
-@slow
 def test_a_long_period_is_no_end():
     ds = chaoskit.orbit(
         system=having(flow({"q": 0}, q="w*(2 - sin(q))"), w=1) | {"angles": ["q"]},
@@ -80,7 +77,6 @@ def test_a_long_period_is_no_end():
     assert (ds.attrs["range"], ds.attrs["endings"]) == ([0.02, 1], [])
 
 
-@slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_planar_cycle_never_doubles_and_its_multiplier_is_liouvilles(seed):
     """FitzHugh and Nagumo's branch runs through a canard, where its parameter hardly changes."""
@@ -97,7 +93,6 @@ def test_a_planar_cycle_never_doubles_and_its_multiplier_is_liouvilles(seed):
     np.testing.assert_allclose(logarithms, divergence * ds.period, atol=1e-5)
 
 
-@slow
 def test_a_relaxation_oscillator_is_found_with_its_multiplier():
     ds = chaoskit.orbit(system=flow({"x": 2, "v": 0}, x="v", v="100*(1 - x^2)*v - x"))
     assert ds.attrs["period"] == pytest.approx(162.83707, abs=1e-5)
@@ -111,7 +106,6 @@ def test_a_relaxation_oscillator_is_found_with_its_multiplier():
     assert math.log(facts["multipliers"][1][0]) == pytest.approx(run.y[2, -1], abs=1e-6)
 
 
-@slow
 @pytest.mark.parametrize("capacity", [15, 60])
 def test_a_state_that_becomes_tiny_keeps_its_digits(capacity):
     def rates(_, logarithms):
@@ -134,7 +128,6 @@ def test_a_state_that_becomes_tiny_keeps_its_digits(capacity):
     np.testing.assert_allclose(path, again.y, atol=1e-6)
 
 
-@slow
 @pytest.mark.filterwarnings("ignore:Rounding leaves")
 def test_a_cycle_that_comes_very_near_one_has_an_honest_error():
     """A float cannot hold many digits of 1 - x, but the logarithm of the odds can."""
@@ -156,7 +149,6 @@ def test_a_cycle_that_comes_very_near_one_has_an_honest_error():
     assert abs(facts["period"] - period) < facts["period_error"] + 1e-9 < 1e-4
 
 
-@slow
 def test_a_maps_tiny_point_keeps_its_digits():
     """The two points of Ricker's cycle add up to 2, so the lesser is about 2 exp(-r)."""
     ricker = {"start": {"x": 0.5}, "parameters": {"r": 2.2}, "next": {"x": "x*exp(r*(1 - x))"}}
@@ -181,7 +173,6 @@ def test_a_driven_state_of_rest_is_an_orbit_in_any_unit_of_time(rate):
     assert (facts["period"], facts["stability"], facts["is_driven"]) == (1, "unstable", True)
 
 
-@slow
 @pytest.mark.parametrize("q", np.random.default_rng(0).uniform(0.15, 1.5, 2).round(3).tolist())
 def test_every_tongue_is_found_though_it_is_narrower_than_a_step(q):
     ds = chaoskit.orbit(system=MATHIEU, set={"q": q}, x="a=-2:11", grid=4)
@@ -192,7 +183,6 @@ def test_every_tongue_is_found_though_it_is_narrower_than_a_step(q):
     assert_bifurcations(ds, expected, 1e-7)
 
 
-@slow
 def test_an_upright_pendulum_is_steadied_by_shaking():
     system = flow({"q": math.pi, "v": 0}, q="v", v="-(1 + A*cos(2*t))*sin(q)") | {"angles": ["q"]}
     ds = chaoskit.orbit(system=having(system, A=3.2), period=1, x="A=2:4", grid=4)
@@ -202,7 +192,6 @@ def test_an_upright_pendulum_is_steadied_by_shaking():
     assert mathieu_b(1, lost["value"] / 2) == pytest.approx(-1, abs=1e-8)
 
 
-@slow
 def test_a_branch_goes_on_as_an_impact_moves_round_the_orbit():
     """The ball leaves the floor at 2k, so it is in the air for 4k."""
     ball = having(flow({"x": 1, "v": 0}, x="v", v="-1"), k=1)
@@ -238,7 +227,6 @@ def test_a_double_multiplier_that_both_runs_round_alike_is_neutral():
     assert floquet.stability(split, split, False) == floquet.Stability.NEUTRAL
 
 
-@slow
 def test_an_orbit_that_is_not_the_one_asked_for_has_a_note(cli):
     reply = cli("orbit --system lorenz --set x=8.48 --set y=8.48 --set z=27")
     assert "comes from its close returns" in reply.err
@@ -267,7 +255,6 @@ def test_the_last_digit_is_right_to_within_one():
     assert known_digits(3e-11, 1e-9) == "0"
 
 
-@slow
 @pytest.mark.parametrize("radial", [{}, {"r": "r*(1 - r^2)/100"}])
 def test_an_angle_that_turns_at_a_constant_rate_is_followed(radial):
     start = {"q": 0} | dict.fromkeys(radial, 1)

@@ -6,6 +6,7 @@ import chaoskit
 from chaoskit import ChaoskitWarning
 
 
+@pytest.mark.slow
 def test_true_crossings():
     (case,) = reference("trajectories")["sections"]
     ds = chaoskit.poincare(set=start(*case["start"]), t_max=26, tol=1e-13).squeeze()
@@ -16,6 +17,7 @@ def test_true_crossings():
     np.testing.assert_allclose(ds.p2, ds.omega2 + coupling * ds.omega1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", ["up", "down", "both"])
 @pytest.mark.parametrize(("name", "level"), [("theta1", 0), ("theta2", np.pi), ("omega2", 1.5)])
 def test_crossings_are_where_a_simulation_crosses(name, level, direction):
@@ -33,6 +35,7 @@ def test_crossings_are_where_a_simulation_crosses(name, level, direction):
     assert abs(ds.theta1).max() <= np.pi
 
 
+@pytest.mark.slow
 def test_a_section_at_one_energy():
     ds = chaoskit.poincare(set={"energy": -15}, random=20, t_max=60, transient=10)
     found = ds.crossing_time.notnull()
@@ -50,6 +53,7 @@ def test_a_section_at_one_energy():
     )
 
 
+@pytest.mark.slow
 def test_a_plane_that_is_never_met():
     with pytest.warns(ChaoskitWarning, match="No trajectory crossed"):
         ds = chaoskit.poincare(set=start(0.1, 0.1), section="theta1=2", t_max=10, out="none.zarr")
@@ -68,6 +72,7 @@ def driven(force, **parameters):
     return flow({"x": 0}, x=f"{force} - x") | {"parameters": parameters}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("force", "cycles"),
     [
@@ -89,6 +94,7 @@ def test_any_periodic_drive_is_sampled_once_a_period_of_its_own_frequency(force,
     np.testing.assert_allclose(periods.T, [cycles * 2 * np.pi / ds.w] * 2)
 
 
+@pytest.mark.slow
 def test_a_square_wave_settles_on_one_point():
     """It charges for half of a period, and discharges for the other half."""
     system = driven("(mod(t, T) < T/2)", T=1)
@@ -109,6 +115,7 @@ def test_a_drive_that_never_repeats_is_cut_by_a_plane(force):
     assert chaoskit.poincare(system=driven(force), t_max=20).attrs["settings"]["section"] == "x=0"
 
 
+@pytest.mark.slow
 def test_a_ball_on_a_shaken_table_is_sampled_at_its_impacts():
     bounce = {"guard": "y - 0.01*sin(t)", "direction": "down", "reset": {"v": "-v"}}
     ball = flow({"y": 1, "v": 0}, y="v", v="-1") | {"events": bounce}

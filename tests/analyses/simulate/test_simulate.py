@@ -26,6 +26,7 @@ def test_classic_peak_speeds_and_paths():
     assert ds.path_length.round().values.tolist() == [77, 86]
 
 
+@pytest.mark.slow
 def test_peaks_and_path_do_not_depend_on_the_sampling():
     options = {"t_max": 5, "transient": 1.5}
     coarse, fine = (chaoskit.simulate(sample_dt=every, **options).squeeze() for every in (2, 1e-4))
@@ -54,6 +55,7 @@ def test_small_swings_have_the_normal_frequencies():
         np.testing.assert_allclose(ds.theta1, 1e-4 * np.cos(frequency * ds.time), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_fan():
     ds = chaoskit.simulate(fan=40, spread=0.06, t_max=2)
     assert ds.theta1[:, 0].values == pytest.approx(np.linspace(2.17, 2.23, 40))
@@ -61,6 +63,7 @@ def test_a_fan():
     assert np.array_equal(alone.omega2[0], ds.omega2[33])
 
 
+@pytest.mark.slow
 def test_trusted_until_is_where_the_truth_departs():
     ds, truth = chaoskit.simulate(tol=1e-7), chaoskit.simulate(tol=1e-15)
     gap = abs(ds[STATES] - truth[STATES]).to_dataarray().max(["variable", "member"])

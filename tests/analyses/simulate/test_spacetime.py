@@ -11,6 +11,7 @@ def images(figure):
     return [image.get_array() for ax in figure.axes for image in ax.images]
 
 
+@pytest.mark.slow
 def test_many_angles_are_drawn_as_one_image_of_their_phases(rough_figures):
     rotors = {"equations": {"a[i in 1..8]": "i"}, "start": {"a[1..8]": 0}, "angles": ["a[1..8]"]}
     ds = chaoskit.simulate(system=rotors, t_max=2)
@@ -19,6 +20,7 @@ def test_many_angles_are_drawn_as_one_image_of_their_phases(rough_figures):
     np.testing.assert_allclose(image, phases, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_few_states_have_the_image_only_when_asked(rough_figures):
     ds = chaoskit.simulate(system="lorenz", t_max=1)
     assert not images(chaoskit.plot(ds))

@@ -23,6 +23,7 @@ def test_every_final_value_is_mapped_and_its_settings_run_again():
     np.testing.assert_array_equal(again[f"final_x{N}"], finals[-1])
 
 
+@pytest.mark.slow
 def test_the_order_parameter_of_a_python_system():
     def kuramoto(t, y, coupling=1.0):
         return np.linspace(-1, 1, 4) + coupling * np.sin(y - y[:, None]).mean(axis=1)

@@ -119,6 +119,7 @@ def test_a_stop_in_the_transient_leaves_no_value():
         assert math.isnan(seen("maximum(x)", until="x > 0.5", transient=1))
 
 
+@pytest.mark.slow
 def test_a_bounce_is_an_extreme_and_can_meet_a_condition():
     ball = flow({"y": 1, "v": 0}, y="v", v="-2") | {
         "events": {"guard": "y", "reset": {"v": "-v/2"}}
@@ -136,6 +137,7 @@ def test_a_systems_own_stop_is_an_outcome():
     np.testing.assert_allclose(ds.stop_time, [math.inf, 7 * math.pi / 6, math.asin(2 / 3)])
 
 
+@pytest.mark.slow
 def test_backward_undoes_a_driven_motion():
     states = {"a": "x", "b": "v", "when": "t", "early": "minimum(t)"}
     ds = chaoskit.sweep(system="duffing", observe=states, backward=True, t_max=3)
@@ -150,6 +152,7 @@ def test_backward_undoes_a_driven_motion():
         chaoskit.sweep(system=BALL, backward=True)
 
 
+@pytest.mark.slow
 def test_formulas_know_the_energy_the_momenta_and_the_tip():
     names = "theta1", "theta2", "omega1", "omega2", "energy", "p2", "tip_y"
     ds = chaoskit.sweep(grid=3, t_max=1, observe=names)
@@ -159,11 +162,13 @@ def test_formulas_know_the_energy_the_momenta_and_the_tip():
     np.testing.assert_allclose(tip, -np.cos(a) - np.cos(b), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_flip_is_a_stop():
     flips, stops = chaoskit.fliptime(grid=16), chaoskit.sweep(grid=16, until="abs(theta2) > pi")
     np.testing.assert_allclose(stops.stop_time, flips.flip_time, atol=1e-10)
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_the_escape_map_is_the_references():
     truth = reference("dynamics")["escape"]
@@ -183,6 +188,7 @@ def test_the_escape_map_is_the_references():
     np.testing.assert_allclose(ds.stop_time.values[sure], times[sure], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_coarse_run_is_warned_of():
     with pytest.warns(chaoskit.ChaoskitWarning, match="--dt 0.1 is far too large"):
         ds = chaoskit.sweep(grid=8, dt=0.1, t_max=4, observe="maximum(omega2)")
@@ -214,6 +220,7 @@ def test_a_bad_formula_is_refused_before_anything_is_written(cli, tmp_path, opti
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_an_integrand_that_starts_as_two_terms_cancel_is_no_obstacle():
     arms_level = {"x": "theta1=-pi:0", "y": "theta2=0:pi", "grid": 1, "t_max": 1}
     usual, tight = (
@@ -223,6 +230,7 @@ def test_an_integrand_that_starts_as_two_terms_cancel_is_no_obstacle():
     assert tight.a.item() == pytest.approx(usual.a.item(), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_the_stored_command_is_the_same_run(cli):
     ds = chaoskit.sweep(grid=2, t_max=1, observe={"a": "mean(tip_x)"}, until={"b": "t > 0.5"})
     first, *words = shlex.split(ds.attrs["command"])[1:]
@@ -252,6 +260,7 @@ def test_the_escape_rates_error_is_honest_and_a_power_law_is_named():
     assert not survival.Survival(sticky, 1e4).decay.is_exponential
 
 
+@pytest.mark.slow
 def test_a_map_of_split_times_agrees_with_single_pairs():
     ds = chaoskit.diverge(x="theta1=2,2.2", y="theta2=0.1,2.6", offset=1e-4, t_max=12)
     for theta2 in ds.theta2.values:
@@ -280,6 +289,7 @@ def test_a_motion_that_sticks_is_on_neither_side(formula, truth):
     assert seen(formula, RUBBING, t_max=20) == pytest.approx(truth, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_to_come_to_rest_on_a_surface_is_not_to_pass_it():
     assert stop("v > 0", system=RUBBING)[0] == pytest.approx(math.pi)
     assert stop("v > 0 and t > 7", system=RUBBING, t_max=20)[0] == math.inf
@@ -307,16 +317,19 @@ def test_a_stop_at_the_edge_of_a_domain_is_met_however_near_it_is_located():
     np.testing.assert_allclose(ds.stop_time, np.pi + np.arcsin(0.5 / ds.v), atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_root_of_a_kink_has_extremes():
     assert seen("maximum(abs(x)^1.5)") == pytest.approx(1)
     assert seen("minimum(sqrt(abs(v)))") == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_range_of_what_is_conserved_is_converged():
     ds = chaoskit.sweep(grid=4, t_max=2, observe={"a": "maximum(energy) - minimum(energy)"})
     assert ds.attrs["converged_fraction"] == 1
 
 
+@pytest.mark.slow
 def test_twins_do_not_part_in_the_moment_between_their_strikes():
     options = {"system": BALL, "x": "y=1,2", "y": "v=0,1", "offset": 1e-3, "set": {"e": 1}}
     assert np.isinf(chaoskit.diverge(**options, t_max=3).split_time).all()
@@ -326,6 +339,7 @@ def test_twins_do_not_part_in_the_moment_between_their_strikes():
     assert 0.5 * lag / 5e-4 < split < lag / 5e-4 + 2 * fall
 
 
+@pytest.mark.slow
 @warnings_allowed
 def test_formulas_follow_a_walker_down_its_ramp():
     walker = {"system": "walker", "set": {"theta1": 0.2, "omega1": -0.27, "theta2": -0.4}}

@@ -10,7 +10,10 @@ from scipy.integrate import solve_ivp
 import chaoskit
 from chaoskit import ChaoskitWarning, InputError, RunError
 
-pytestmark = pytest.mark.filterwarnings("ignore:A multiplier lies on the unit circle")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:A multiplier lies on the unit circle"),
+    pytest.mark.slow,
+]
 
 
 def flow(equations, start, guard, direction="up", reset=None, **more):

@@ -38,6 +38,7 @@ def test_the_derived_swing_and_strike_are_the_references(model):
         assert strike(parameters | named("walker", case["before"])) == close(case["after"], 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("system", "parameters", "gait"), GAITS)
 def test_every_reference_gait_is_found(system, parameters, gait):
     guess = {"theta": 0.194, "theta_dot": -0.204} if gait["name"] == "short period" else {}
@@ -59,12 +60,14 @@ def test_every_reference_gait_is_found(system, parameters, gait):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gait", REFERENCE["compass"][0]["gaits"][:3])
 def test_the_much_copied_start_works_as_a_guess(gait):
     ds = chaoskit.gait(set=COURSE_START | {"gamma": gait["gamma"]})
     assert ds.fixed_point.values == close(gait["fixed_point"], 1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_gait_at_any_parameters_is_a_fixed_point_for_scipy_too(seed):
     M, m, inertia, leg, share, g, gamma = np.random.default_rng(seed).uniform(
@@ -93,6 +96,7 @@ def test_where_there_is_no_gait_it_says_so(tmp_path, options):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("system", "parameters", "model"), [MODELS[0], MODELS[2]])
 def test_the_period_doublings_are_located(system, parameters, model):
     first, second, *_ = model["period_doubling"]["slopes"]
@@ -107,6 +111,7 @@ def test_the_period_doublings_are_located(system, parameters, model):
     assert ds.attrs["stable"] == [False, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("walk", REFERENCE["compass"][0]["walks"])
 def test_the_reference_walks_step_by_step(walk):
     given, falls = (
@@ -126,6 +131,7 @@ def test_the_reference_walks_step_by_step(walk):
     assert ds.path_length == pytest.approx(hops.sum(), abs=0.011 * ds.peak_tip_speed.item())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "peer"), [("walker", walker_peer.compass), ("simplest-walker", walker_peer.simplest)]
 )
@@ -151,6 +157,7 @@ def test_a_basins_boundary_can_be_measured():
     assert 1 <= chaoskit.fractal(ds).attrs["dimension"] < 1.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "slopes"),
     [("walker", [0.05, 0.063, 0.068, 0.1]), ("simplest-walker", [0.009, 0.0165, 0.0179, 0.03])],
@@ -164,6 +171,7 @@ def test_the_cascade_doubles_and_a_fall_leaves_nan(system, slopes):
     assert angles[1].max() == close(known["points"][0][0], 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("system", "parameters", "model"), MODELS)
 def test_the_exponents_are_those_of_the_multipliers(system, parameters, model):
     gait = model["gaits"][0]
@@ -175,6 +183,7 @@ def test_the_exponents_are_those_of_the_multipliers(system, parameters, model):
     assert ds.attrs["verdict"] == "regular"
 
 
+@pytest.mark.slow
 def test_a_fall_gives_no_exponent_and_no_split():
     with pytest.warns(ChaoskitWarning, match="fell"):
         assert chaoskit.lyapunov(system="walker", set=COURSE_START).exponents.isnull().all()
@@ -195,6 +204,7 @@ def test_twins_on_a_stable_gait_stay_together():
     assert ds.separation.max() < 1e-4 and ds.phase_distance[0, -1] < 1e-4
 
 
+@pytest.mark.slow
 def test_a_transient_discards_its_strikes_too():
     whole = chaoskit.simulate(system="walker", t_max=20).isel(member=0)
     late = chaoskit.simulate(system="walker", transient=5, t_max=15).isel(member=0)
@@ -209,6 +219,7 @@ def test_a_basin_that_runs_out_of_time_says_so():
     assert ds.attrs["out_of_time"] == ds.attrs["still_walking"] > 0
 
 
+@pytest.mark.slow
 def test_nothing_is_trusted_or_measured_past_a_fall():
     fell = chaoskit.simulate(system="walker", set={"gamma": 0.3})
     assert fell.attrs["end_time"] - 0.01 < fell.attrs["trusted_until"] <= fell.attrs["end_time"] < 3
