@@ -59,10 +59,6 @@ def as_right_row(work: str, peer: Callable[..., Timed], array: str, **options: o
     return compare(f"{work}, `prince9` at {tol:g}", f"`{peer.__name__}`", *results, truth, WINDOW)
 
 
-def lyapunov_rows() -> list[Row]:
-    return [as_right_row("Lyapunov map", peers.heyoka_lyapunov, "exponent")]
-
-
 def ftle_rows() -> list[Row]:
     return [as_right_row("FTLE map", peers.heyoka_ftle, "ftle", indicator="ftle")]
 
@@ -103,7 +99,6 @@ def lorenz96_rows() -> list[Row]:
 
 MEASURES = {
     "henon": henon_rows,
-    "lyapunov": lyapunov_rows,
     "ftle": ftle_rows,
     "lorenz96": lorenz96_rows,
 }
