@@ -246,7 +246,10 @@ def _schedule(lane: Lane, plan: Plan, triggers: Triggers) -> None:
     for trigger in triggers:
         if trigger.kind == Kind.SCHEDULE:
             row = trigger.row
-            time = np.float64(lane[row + at.FIRST] + lane[row + at.TURN] * lane[row + at.EVERY])
+            turn = lane[row + at.TURN]  # in float32, "only once" is an interval of inf
+            time = np.float64(
+                lane[row + at.FIRST] + turn * (lane[row + at.EVERY] if turn else turn)
+            )
             time /= lane[at.TICK]
             whole = np.rint(time) if plan.fixed else time
             for landmark in (whole, plan.horizon):

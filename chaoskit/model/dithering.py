@@ -12,13 +12,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chaoskit.model.system import TIME, System
-from chaoskit.trace.expr import ZERO, Expr, floor, maximum, minimum, symbol, where
+from chaoskit.trace.expr import ZERO, Expr, any_of, floor, maximum, minimum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.rounding import amplifications, rounding_errors
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SCRAMBLE = 1021.37
 _FEW_DIGITS = 256
+_BEGAN_WHOLE = "@began with whole numbers"
 _FOLDS = "abs", "where", "floor", "round", "less", "less_equal", "atan2", "rank"
 
 
@@ -51,6 +52,9 @@ def dithered(system: System, epsilon: float) -> System:
         # Towards the old value, so that the orbit keeps to its interval, and a fixed point stays.
         shift = minimum(maximum((old - new) / 2, -most), most) * (0.5 + noise)
         is_whole = (floor(old) >= old) & (floor(new) >= new)  # a map of integers is exact
+        if is_smooth:  # which only rounding can bring from a fraction to a whole number
+            is_whole &= symbol(_BEGAN_WHOLE) > 0
+            memory[_BEGAN_WHOLE] = ~any_of(floor(x) < x for x in states)
         is_dithered = (gain > 1) & ~is_whole
         if not is_smooth:
             is_dithered &= abs(shift) < math.inf

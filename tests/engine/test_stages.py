@@ -163,3 +163,10 @@ def test_the_rough_logarithm_is_close_and_never_trusts_a_nan():
     function = BatchFunction([rough_log2(a)])
     assert np.abs(function({"a": values})[0] - np.log2(values)).max() < 0.05
     assert (function({"a": [np.nan, -np.nan, np.inf]})[0] > 1000).all()
+
+
+def test_rounding_does_not_land_an_orbit_on_an_unstable_whole_number():
+    """1 - 2a² takes 0 to 1 and then to -1 for good, and 1e-9 nearly there."""
+    solver = Solver(replace(system_of("a", [1 - 2 * a * a]), is_discrete=True), [], ITERATING)
+    exact, nearly = solver.solve({"a": [0, 1e-9]}, 200)["a"]
+    assert exact == -1 and -1 < nearly <= 1

@@ -35,6 +35,7 @@ _LENGTH = "@length of the leg"
 _FIRST_LEG = 0.618e-4  # of the run. It is no round time, at which an impact might be due
 _AIM, _TOO_MUCH = 0.8 * math.log(DISTORTION), 2 * math.log(DISTORTION)
 _FEW_STEPS = 8  # in which only an impact distorts too much, and a shorter leg is no help
+_ROUNDING = 1e-13  # of a vector's length
 _PAST_THE_END = 1 + 1e-13  # so that rounding loses no sample
 
 
@@ -106,8 +107,11 @@ class Legs:
     def lengths(self, factors: Floats) -> Floats:
         """The logarithms of R's diagonal, with -inf for a direction that has been wiped out."""
         diagonal = np.abs(factors.diagonal(axis1=-2, axis2=-1))
+        least = np.full_like(diagonal, self.least)
+        if self.least:  # LAPACK leaves rounding where nothing is left
+            least = np.maximum(least, _ROUNDING * np.abs(factors).max(axis=-2, initial=0))
         with np.errstate(divide="ignore"):
-            return np.log(np.where(diagonal < self.least, 0, diagonal))
+            return np.log(np.where(diagonal < least, 0, diagonal))
 
 
 class Journey:

@@ -70,6 +70,7 @@ def test_a_large_linear_system_has_its_eigenvectors_and_singular_values():
     [
         {"t_max": 2},
         {"t_max": 1.5, "transient": 0.5, "dt": 0.01},
+        {"t_max": 0.3, "precision": "float32", "dt": 0.01},
         {"t_max": 1, "precision": "double-double", "tol": 1e-13},
         {"system": "walker", "t_max": 5, "count": 3, "x": "theta1=0.17:0.19"},
     ],
@@ -110,3 +111,15 @@ def test_what_would_take_too_long_is_refused_at_once():
         chaoskit.lyapunov(system=system)
     with pytest.raises(chaoskit.InputError, match="an orbit can have 100"):
         chaoskit.orbit(system=system)
+
+
+@pytest.mark.slow
+@warnings_allowed
+def test_the_directions_that_a_delay_line_forgets_have_no_exponent():
+    def delayed(t, y):
+        return [1 - 1.4 * y[0] ** 2 + 0.3 * y[1], *y[:-1]]
+
+    system = chaoskit.System.from_map(delayed, start=[0.1] * 11)
+    exponents = chaoskit.lyapunov(system=system, t_max=1000).exponents.values
+    assert exponents[:2].sum() == pytest.approx(np.log(0.3), abs=0.03)  # as in Hénon's map
+    assert np.isneginf(exponents[2:]).all()
