@@ -87,9 +87,13 @@ def _piecewise(x: Any, condlist: Any, funclist: Sequence[Any]) -> Any:
 
 
 @_replaces(np.interp)
-def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def _interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Any:
     if is_traced(xp):
         raise InputError("In a system, np.interp needs points that are constant and increase.")
+    if period is not None:
+        raise InputError("In a system, np.interp takes no period: give it `x % period` instead.")
     points = [graph_of(point).value for point in xp]
 
     def broken_line(at: Expr, *values: Expr) -> Expr:
