@@ -16,7 +16,7 @@ from chaoskit.store.backends import DOCUMENT
 from chaoskit.store.provenance import CHECKSUM_BYTES, Document
 from chaoskit.store.schema import Schema
 
-_BLOSC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE)
+_BLOSC = numcodecs.Blosc("lz4", 5, numcodecs.Blosc.SHUFFLE)
 
 
 def chunk_key(array: str, position: Iterable[int]) -> str:
@@ -42,7 +42,7 @@ def describe(schema: Schema) -> dict[str, Any]:
             chunks=schema.chunks_of(name),
             dtype=variable.dtype,
             fill_value=variable.fill,
-            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            compressors=[BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), Crc32cCodec()],
             dimension_names=variable.dims,
             attributes=variable.attributes,
             zarr_format=3,

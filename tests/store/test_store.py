@@ -133,7 +133,7 @@ def test_a_place_that_cannot_be_written(cli):
 @pytest.mark.slow
 def test_a_result_in_hand_does_not_change_when_its_store_is_overwritten():
     first = chaoskit.fliptime(grid=8, out="map.zarr")
-    chaoskit.fliptime(grid=8, set={"m2": 5}, out="map.zarr", overwrite=True)
+    chaoskit.fliptime(grid=8, set={"m2": 5}, t_max=4, out="map.zarr", overwrite=True)
     assert first.equals(chaoskit.fliptime(grid=8))
 
 
