@@ -17,6 +17,7 @@ _LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
 _SLOWNESSES = 1, 8, 64, 512
 _RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
 _NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
+_LEAST_DIP = 1 + 1e-6
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
 _GUESSES, _BINS = 128, 16  # in a round
 _GROWTH, _LONGEST = 1.5, 48  # of the periods that are searched, in beats
@@ -100,7 +101,8 @@ class Finder:
 
     def _from(self, state: Floats, period: float | None) -> tuple[list[PeriodicOrbits], float]:
         periods, least = [period] if period else self._periods_of(state), math.inf
-        for both_ways in (False, True)[: 1 + is_reversible(self.shooting.segments.system)]:
+        ways = [False, True] if is_reversible(self.shooting.segments.system) else [False]
+        for both_ways in ways:
             found, miss = self._closed(np.tile(state, (len(periods), 1)), periods, both_ways)
             least = min(least, miss)
             if found:
@@ -124,10 +126,13 @@ class Finder:
             ahead = self.flow.samples(state[:, None], 0, look, _LOOKS_AHEAD)[:, 0]
             gaps = self.flow.distance(ahead, state)
             dips = 1 + np.flatnonzero((gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
+            # Beside a saddle the gap is flat, and its errors alone make dips without end.
+            peaks = np.maximum.reduceat(gaps, np.append(0, dips))[:-1]
+            dips = dips[peaks > _LEAST_DIP * gaps[dips]]
             records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
             near = records[gaps[records] < _NEAR]
             usual = np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED])
-            periods += list(look * (near[:2] if periods else usual))
+            periods += list(look * np.union1d(near[:2], [] if periods else usual))
             if len(near) or np.isnan(gaps[-1]):
                 break
         return periods
