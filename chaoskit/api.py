@@ -234,8 +234,8 @@ def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
 
     They are recorded at a `section`, at the `maxima` of a state, or once a `period`. The default is
     a driven system's own period, and otherwise the first state's maxima. Every value begins from
-    the same start. A system with impacts is recorded after each, and a walker that is given no
-    start begins beside its gait.
+    the same start, or with `carry` from where the last one ended. A system with impacts is recorded
+    after each, and a walker that is given no start begins beside its gait.
 
     This is the brute-force diagram of Parker and Chua, "Practical Numerical Algorithms for Chaotic
     Systems" (1989).

@@ -108,6 +108,12 @@ SECTIONS: dict[str, list[Picture | tuple[Picture, ...]]] = {
             "Period doubling",
             "bifurcation --system rossler --x c=2:6.5 --grid 900 --lyapunov",
         ),
+        Picture(
+            "hysteresis",
+            "Duffing's oscillator remembers the way that it came",
+            "bifurcation --system duffing --set alpha=1 --set beta=0.04 --set delta=0.1 "
+            "--set gamma=1 --x omega=1:1.8 --grid 400 --t-max 100 --maxima x --carry both",
+        ),
         Picture("orbits", "Periodic orbits inside chaos", "orbit --system lorenz --find 3"),
         Picture("gait", "A walker's limit cycle and multipliers", "gait --set gamma=0.05"),
         Picture(

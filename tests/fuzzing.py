@@ -35,6 +35,7 @@ USUAL = {
     "labels": "status outcome value1",
     "section": "&=# p1=#",
     "direction": "up down both",
+    "carry": "up down both",
     "elbow": "up down left right",
     "integrator": " ".join(METHODS),
     "precision": "float32 float64 double-double",

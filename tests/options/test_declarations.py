@@ -85,7 +85,7 @@ LINES = {
         f"{LINE} {FIXED} --section theta1=0 --direction both --transient 0",
         f"{LINE} {ADAPTIVE} --maxima theta2 --lyapunov --transient 1",
         f"{LINE} --period 0.1 --transient 1",
-        "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0",
+        "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0 --carry both",
     ],
     "orbit": [
         "--system logistic --x r=2.8:3.1 --grid 4 --period 1",

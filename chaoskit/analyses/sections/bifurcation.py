@@ -7,6 +7,7 @@ import numpy as np
 
 from chaoskit.analyses.lyapunov.lyapunov_map import LyapunovMap, Span
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
+from chaoskit.analyses.sections.carry import Carry
 from chaoskit.analyses.sections.collector import Collector
 from chaoskit.analyses.sections.options import BIFURCATION_DEFAULTS, GivenBifurcation
 from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, choose_section, peaks
@@ -17,11 +18,11 @@ from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.series import Result
 from chaoskit.cells.trajectories import batches
-from chaoskit.engine.solver import Floats, ProgressCallback
+from chaoskit.engine.solver import Floats, ProgressCallback, members_in
 from chaoskit.errors import InputError
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Values, select
-from chaoskit.store.schema import Variable, combined, status_variable
+from chaoskit.store.schema import Arrays, Variable, combined, status_variable
 
 _COLUMNS_CHECKED = 16
 _LEAST_GROWTH = 14  # as a logarithm: a millionfold
@@ -48,6 +49,7 @@ class Bifurcation(Collector):
             section = peaks(system, system.states[0])
         super().__init__(starts, integration, section)
 
+        self._carry = Carry(starts, integration, given.carry) if given.carry else None
         (self._axis,) = starts.axes
         sweeps_a_state = self._axis.name in starts.system.states
         self._dim = f"start_{self._axis.name}" if sweeps_a_state else self._axis.name
@@ -60,23 +62,43 @@ class Bifurcation(Collector):
     @functools.cached_property
     def variables(self) -> dict[str, Variable]:
         axis = self._axis
-        dims = (self._dim,)
+        dims = ("sweep", self._dim) if self._carry else (self._dim,)
         per_value = {"status": status_variable(dims, **fall_wording(self.starts.system))}
         if self.lyapunov:
             exponent = self._chart.results["exponent"]
             per_value["exponent"] = replace(exponent, dims=dims, long_name="largest exponent")
-        swept = {self._dim: self.starts.describe(axis.name, dims, spacing=axis.spacing)}
-        return combined(self.crossing_variables(self._dim), swept, per_value)
+        swept = {self._dim: self.starts.describe(axis.name, (self._dim,), spacing=axis.spacing)}
+        ways = {"sweep": Variable(("sweep",), "way of the sweep", dtype="str")}
+        return combined(
+            self.crossing_variables(*dims), ways if self._carry else {}, swept, per_value
+        )
+
+    @property
+    def nbytes(self) -> float:
+        return super().nbytes * (len(self._carry.sweeps) if self._carry else 1)
 
     def compute(self, pool: Pool) -> Result:
         starts = self.starts
         values = beside_the_gait(starts, self.integration) if self._from_gait else starts.values()
+        if self._carry:
+            values = self._carry.values(pool, self._solver, values)
         found = self.collect(pool, values, only_lasting=True)
         arrays = {**found.arrays, self._dim: self._axis.centres}
         if self.lyapunov:
             arrays["exponent"] = self._exponents(pool, values)
             found.summary["warnings"] += self._check(values, arrays["exponent"])
+        if self._carry:
+            arrays = self._by_sweep(arrays, self._carry.sweeps)
         return Result(arrays, found.summary)
+
+    def _by_sweep(self, arrays: Arrays, sweeps: list[str]) -> Arrays:
+        """The arrays, with the members of each sweep in a row of their own."""
+        split = {"sweep": np.array(sweeps)}
+        for name, array in arrays.items():
+            if "sweep" in self.variables[name].dims:
+                array = array.reshape(len(sweeps), self._axis.size, *array.shape[1:])
+            split[name] = array
+        return split
 
     @functools.cached_property
     def _chart(self) -> LyapunovMap:
@@ -84,7 +106,7 @@ class Bifurcation(Collector):
         return LyapunovMap(self.starts, self.integration, Span.LONG_TIME, 1, given)
 
     def _exponents(self, pool: Pool, values: Values) -> Floats:
-        exponents = np.full(self._axis.size, np.nan)
+        exponents = np.full(members_in(values), np.nan)
         existing = self.starts.existing(values)
         stage = pool.journal.stage(len(existing))
 

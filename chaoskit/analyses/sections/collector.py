@@ -68,10 +68,10 @@ class Collector(SeriesAnalysis):
             "direction": section.direction,
         }
 
-    def crossing_variables(self, members: str) -> dict[str, Variable]:
-        """`members` names the first dimension."""
+    def crossing_variables(self, *members: str) -> dict[str, Variable]:
+        """`members` names the dimensions before `crossing`."""
         system = self.starts.system
-        dims = (members, "crossing")
+        dims = (*members, "crossing")
         states, momenta = (
             {name: Variable(dims, name, system.presentation.units.get(name, "1")) for name in names}
             for names in (system.states, system.momenta)
@@ -118,7 +118,7 @@ class Collector(SeriesAnalysis):
                 "or a longer --t-max."
             )
         summary = {
-            "members": starts.size,
+            "members": len(status),
             "crossings": total,
             **({"fell": counts[Status.EVENT]} if starts.system.events else {}),
             **({"at_strikes": True} if isinstance(section, AfterStrikes) else {}),

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from chaoskit.options import shared
+from chaoskit.options.checks import among
 from chaoskit.options.declaration import Option, planned_with, switch, with_defaults
 from chaoskit.options.defaults import TRAJECTORY_TOL, Defaults
 from chaoskit.options.given import (
@@ -47,12 +48,22 @@ class BifurcationOptions(LineOptions, Transient, AtSection, total=False):
       chaoskit bifurcation --system driven --x drive=1:1.5 --plot
       chaoskit bifurcation --system rossler --x c=2:6 --maxima x --lyapunov --plot
       chaoskit bifurcation --system walker --x gamma=0.05:0.072 --plot
+      chaoskit bifurcation --system duffing --x gamma=0.2:0.5 --carry both --plot
     """
 
     maxima: Annotated[str | None, Option("STATE", "Record at this state's maxima.")]
     lyapunov: Annotated[bool, switch("Also find the largest exponent.")]
+    carry: Annotated[
+        str | None,
+        Option(
+            "up|down|both",
+            "Start each value where the last one ended, which shows hysteresis.",
+            among(("up", "down", "both")),
+        ),
+    ]
 
 
 class GivenBifurcation(GivenAlongALine, GivenTransient, GivenSection, group=BifurcationOptions):
     maxima: str | None = None
     lyapunov: bool = False
+    carry: str | None = None
