@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgb
 from matplotlib.lines import Line2D
 
+from chaoskit.analyses.sections.return_figure import return_map
 from chaoskit.drawing import pictures, sweep_axes
 from chaoskit.drawing.labels import caption, label_axis, name_of, stroboscopic_title, typeset
 from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
@@ -23,8 +24,9 @@ _WAYS = {"up": "up →", "down": "down ←"}
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    """The bifurcation diagram, with a view for each state and one for the exponent."""
-    if not set(ds["status"].dims) - set(_sweep_dims(ds)):
+    """The bifurcation diagram, with views of each state, the exponent and the return map."""
+    is_one_value = not set(ds["status"].dims) - set(_sweep_dims(ds))
+    if is_one_value and look.view != "return":
         raise InputError("A bifurcation diagram needs more than one value of its sweep.")
     ds = ds.load()
     for dim in _sweep_dims(ds):
@@ -38,6 +40,8 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         key=lambda s: (s == plane, s != settings.get("maxima"), s in system["angles"]),
     )
     panels = {name: functools.partial(_density, ds, look, name) for name in names}
+    key = xr.DataArray(0) if is_one_value else _swept(ds)
+    panels.setdefault("return", functools.partial(return_map, ds, names[0], key, look))
     mosaic = [[names[0]]] * 3
     if holds(ds, "exponent"):
         panels["exponent"] = functools.partial(_exponent, ds, look)
@@ -51,7 +55,8 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     if _sweep_dims(ds):
         title += f", swept {' and '.join(ds['sweep'].to_numpy())}"
     size = 8.5, 1.7 * len(mosaic)
-    return Sheet(caption(title, ds), panels, mosaic, size, panel_size=(8.5, 5.1), stacked=2)
+    alone = (6.4, 5.8) if look.view == "return" else (8.5, 5.1)
+    return Sheet(caption(title, ds), panels, mosaic, size, panel_size=alone, stacked=2)
 
 
 def _sweep_dims(ds: xr.Dataset) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from chaoskit.analyses.sections.return_figure import return_map
 from chaoskit.drawing.labels import caption, label_axis, short, stroboscopic_title, typeset
 from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
 
@@ -19,7 +20,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighb
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
-    """The figure of a Poincaré section, with a panel for each direction of crossing."""
+    """The figure of a Poincaré section, with a panel for each direction, and the return map."""
     ds = with_dims(ds, "member")
     settings = ds.attrs["settings"]
     stride = max(1, ds.crossing_time.size // _MOST_POINTS)
@@ -30,11 +31,13 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         direction: functools.partial(_points, ds, look, plane_of(ds), direction)
         for direction in directions
     }
+    size = 0.4 + 6 * len(panels), 5.8
+    name = next(name for name in plane_of(ds) if name != "crossing_time")
+    panels["return"] = functools.partial(return_map, ds, name, ds["member"], look)
     title = section_title(ds)
     if "energy" in settings["set"]:
         units = ds.attrs["system"]["units"].get("energy", "")
         title += f" at energy {short(settings['set']['energy'])} {units}".rstrip()
-    size = 0.4 + 6 * len(panels), 5.8
     return Sheet(caption(title, ds), panels, [directions], size, (6.4, 5.8))
 
 

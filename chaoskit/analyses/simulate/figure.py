@@ -1,4 +1,4 @@
-"""Trajectories: time series, the tip's path, a plane, and many states as an image."""
+"""Trajectories: time series, the tip's path, a plane, a spectrum, and states as an image."""
 
 import functools
 import math
@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
 from chaoskit.analyses.simulate.spacetime import rows_of, spacetime
+from chaoskit.analyses.simulate.spectrum import Curve, signal, spectrum
 from chaoskit.analyses.walkers.figure import walk
 from chaoskit.drawing.labels import caption, label_axis, name_of, short, typeset, with_units
 from chaoskit.drawing.paths import draw_arms, frame_plane, side_view, wrapped
@@ -52,6 +53,8 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         plane = coordinates[:2] if len(coordinates) > 1 else [coordinates[0], others[-1]]
         panels["plane"] = functools.partial(_plane, ds, look, plane)
 
+    panels["spectrum"] = functools.partial(_spectrum, ds, look, coordinates)
+
     title = caption(_how_many(ds.sizes["member"], total), ds)
     image = functools.partial(spacetime, ds, look)
     if len(rows_of(states)) >= _MANY_STATES and not holds(ds, "joint_x"):
@@ -91,16 +94,12 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
             ax.plot(ds.time, ds[name][0], color=colour, label=label, **stroke(ds, 1))
     else:
         width = 1 if _is_few(ds) else 0.6
-        for line, colour, value in zip(ds[names[-1]], _colours(ds, look), _key(ds), strict=True):
-            label = f"{_key_name(ds)} = {short(float(value))}" if _is_few(ds) else "_"
+        for line, colour, label in _by_member(ds, look, ds[names[-1]]):
             ax.plot(ds.time, line, color=colour, label=label, **stroke(ds, width))
         names = names[-1:]
     ax.set(xlabel=name_of(ds.time), xlim=ds.time[[0, -1]])
     label_axis(ax.yaxis, names[-1], units)
-    listing = [typeset(name) for name in names]
-    if len(listing) > 4:
-        listing = [listing[0], "…", listing[-1]]
-    ax.set_ylabel(with_units(", ".join(listing), units))
+    ax.set_ylabel(with_units(_listing([typeset(name) for name in names]), units))
 
     trusted = ds.attrs["trusted_until"] or float(ds.time[0])
     end = float(ds.time[-1])
@@ -111,6 +110,29 @@ def _series(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
     _, labels = ax.get_legend_handles_labels()
     if labels:
         ax.legend()
+
+
+def _spectrum(ds: xr.Dataset, look: Look, names: Sequence[str], ax: Axes) -> None:
+    """Draw the spectra of what `_series` draws."""
+    if ds.sizes["member"] > 1:
+        series, label = signal(ds, names[-1])
+        spectrum(ds, _by_member(ds, look, series), label, ax)
+        return
+    signals = [signal(ds, name) for name in names]
+    curves = [
+        (series[0], colour, f" {label}" if 1 < len(names) < 7 else "_")
+        for (series, label), colour in zip(signals, hues() * len(names), strict=False)
+    ]
+    spectrum(ds, curves, _listing([label for _, label in signals]), ax)
+
+
+def _by_member(ds: xr.Dataset, look: Look, series: xr.DataArray) -> list[Curve]:
+    labels = [f"{_key_name(ds)} = {short(float(x))}" if _is_few(ds) else "_" for x in _key(ds)]
+    return list(zip(series, _colours(ds, look), labels, strict=True))
+
+
+def _listing(labels: Sequence[str]) -> str:
+    return ", ".join([labels[0], "…", labels[-1]] if len(labels) > 4 else labels)
 
 
 def _path(ds: xr.Dataset, look: Look, ax: Axes) -> None:
