@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaoskit.kinds import kind_named
 from chaoskit.options.declaration import checked_values, settings_of, those_in
-from chaoskit.options.given import GivenModel, GivenRun, GivenStarts
+from chaoskit.options.given import GivenAdaptive, GivenModel, GivenRun, GivenStarts
 from chaoskit.options.shared import AnyStarts, DeviceOption, RunOptions
 from chaoskit.store.settings import Run
 
@@ -28,7 +28,7 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     chosen = {key: value for key, value in options.items() if key not in RunOptions.__annotations__}
     values = checked_values(kind.options, chosen, name)
     if issubclass(kind.given, GivenModel):
-        values |= _with_the_system_to_solve(values)
+        values |= _with_the_system_to_solve(values, moves=issubclass(kind.given, GivenAdaptive))
     values["device"] = _device(options, turn)
     analysis = kind.plan(kind.given(**values))
     settings = settings_of(kind.options, values, analysis.settings)
@@ -38,12 +38,17 @@ def plan(name: str, turn: int = 0, /, **options: Any) -> "Analysis":
     return analysis
 
 
-def _with_the_system_to_solve(values: dict[str, Any]) -> dict[str, Any]:
-    """The options of the starts, with the system rid of idle damping, and reversed if asked."""
+def _with_the_system_to_solve(values: dict[str, Any], moves: bool) -> dict[str, Any]:
+    """The options of the starts, with the system rid of idle damping, and reversed if asked.
+
+    In a command that `moves` the system, it also gets any start time that the options give.
+    """
     from chaoskit.model.transforms import backward
-    from chaoskit.starts.choice import without_idle_damping
+    from chaoskit.starts.choice import with_any_start_time, without_idle_damping
 
     given = without_idle_damping(GivenStarts(**those_in(AnyStarts, values)))
+    if moves:
+        given = with_any_start_time(given)
     if values.get("backward"):
         given = replace(given, system=backward(given.system))
     return vars(given)

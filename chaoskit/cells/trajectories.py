@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from chaoskit.cells.pool import Pool
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solver
+from chaoskit.starts.start_time import T, value_key
 from chaoskit.starts.starts import Starts, TableStarts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined, counter
@@ -119,6 +120,7 @@ def member_variables(starts: Starts) -> dict[str, Variable]:
 def member_arrays(starts: Starts, values: Values) -> dict[str, Any]:
     """The values of the arrays that `member_variables` declares."""
     known = {f"start_{name}": value for name, value in values.items()}
+    known[f"start_{T}"] = values.get(value_key(T))
     known |= starts.table.labels if isinstance(starts, TableStarts) else {}
     known["member"] = np.arange(starts.size)
     return {name: known[name] for name in member_variables(starts)}

@@ -1,9 +1,10 @@
 """What a dynamical system is: its equations and events as data, and systems made from systems."""
 
 from chaoskit.model.events import Crossing, Event, Schedule, StepEnd, Switch
-from chaoskit.model.system import TIME, Mechanics, Presentation, System, Walking
+from chaoskit.model.system import START_TIME, TIME, Mechanics, Presentation, System, Walking
 
 __all__ = [
+    "START_TIME",
     "TIME",
     "Crossing",
     "Event",

@@ -59,7 +59,8 @@ def _impulse(system: System, energy: Expr, height: Expr) -> Event:
     normal = [partial(height, x) for x in q]
     own_rate = partial(height, TIME)
     rate = dot(normal, v) + own_rate
-    moment = _CLEAR * (TIME + total(abs(n * x / rate) for n, x in zip(normal, q, strict=True)))
+    latest = TIME + abs(system.start_time)
+    moment = _CLEAR * (latest + total(abs(n * x / rate) for n, x in zip(normal, q, strict=True)))
 
     def on_side(exprs: list[Expr], side: int) -> list[Expr]:
         moved = {x: x + side * moment * speed for x, speed in zip(q, v, strict=True)}

@@ -14,6 +14,8 @@ from chaoskit.trace.parity import ODD, have_parity
 from chaoskit.trace.smoothness import is_gentle
 
 TIME = symbol("t")
+START_TIME = symbol("t(0)")
+"""A parameter of those systems that may start at any time. Users call it `t`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +141,12 @@ class System:
     def settable(self) -> list[str]:
         """Every name that a start may give a value to."""
         energy = [] if self.mechanics.energy is None else ["energy"]
-        return [*self.defaults, *energy, *self.replaced_by_momenta]
+        return [*map(_as_users_name_it, self.defaults), *energy, *self.replaced_by_momenta]
+
+    @property
+    def start_time(self) -> Expr:
+        """The time in its equations while the run's clock is at 0."""
+        return START_TIME if START_TIME.value in self.defaults else ZERO
 
     @property
     def replaced_by_momenta(self) -> dict[str, str]:
@@ -178,7 +185,7 @@ class System:
         return {
             "name": self.name,
             "states": list(self.states),
-            "parameters": list(self.parameters),
+            "parameters": list(map(_as_users_name_it, self.parameters)),
             "angles": list(self.angles),
             "velocities": dict(self.mechanics.velocities),
             "units": dict(self.presentation.units),
@@ -238,3 +245,7 @@ class System:
             defaults={**self.defaults, **{name: first for name, (first, _) in tallies.items()}},
             tallies={**self.tallies, **{name: update for name, (_, update) in tallies.items()}},
         )
+
+
+def _as_users_name_it(name: str) -> str:
+    return "t" if name == START_TIME.value else name

@@ -26,6 +26,7 @@ from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.starts.choice import start_at
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.sources import stored_system
+from chaoskit.starts.start_time import T, keyed, with_start_time
 from chaoskit.starts.starts import Starts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.contents import as_members, has_members, is_list, starts_in, thinned
@@ -64,7 +65,7 @@ class Subject:
         if system.is_discrete:
             raise InputError(f"{system.name} is a discrete map, which has no motion to film.")
         find_starts = kind_named(kind).starts or stored_starts
-        values = find_starts(ds, point or usual_place(ds))
+        values = keyed(find_starts(ds, point or usual_place(ds)))
         count = max(map(np.size, values.values()))
         values |= {name: np.broadcast_to(values[name], count) for name in system.states}
         first, length = span_of(ds)
@@ -143,6 +144,8 @@ def system_of(ds: xr.Dataset) -> System:
     system = stored_system(ds.attrs["settings"])
     if has_damping(system) and DAMPING not in ds.attrs["system"]["parameters"]:
         system = undamped(system)
+    if T in ds.attrs["system"]["parameters"]:
+        system = with_start_time(system)
     return backward(system) if ds.attrs["settings"].get("backward") else system
 
 
@@ -203,7 +206,7 @@ def stored_starts(ds: xr.Dataset, place: Mapping[str, float]) -> Values:
         return first.values() | varied
     sweeps = [Sweep.parse(settings[key], key) for key in "xy" if key in settings]
     lists = tuple(Axis.of(sweep, 1) for sweep in sweeps if sweep.spacing == "list")
-    return replace(first, axes=lists).with_low_parts(first.values() | varied)
+    return replace(first, axes=lists).with_low_parts(first.values() | keyed(varied))
 
 
 def _is_paired(settings: Mapping[str, Any]) -> bool:

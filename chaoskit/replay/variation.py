@@ -15,6 +15,7 @@ from chaoskit.numerals import number
 from chaoskit.replay.viewport import View
 from chaoskit.runs.threads import Threads
 from chaoskit.starts.sources import stored_system
+from chaoskit.starts.start_time import T, depends_on_time
 from chaoskit.store.schema import Floats
 
 HORIZON = "t_max"
@@ -39,7 +40,10 @@ class Variation:
         settings = ds.attrs["settings"]
         if HORIZON not in settings:
             raise InputError("--vary needs a map that follows trajectories, and this one does not.")
-        names = [*stored_system(settings).settable, HORIZON]
+        system = stored_system(settings)
+        names = [*system.settable, HORIZON]
+        if depends_on_time(system):
+            names.append(T)
         name = one_of(names, str(parts[0]).replace("t-max", HORIZON), "variable")
         if name in ds["status"].dims:
             raise InputError(f"{name} is an axis of this map, so --vary cannot change it too.")

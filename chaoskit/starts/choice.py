@@ -11,7 +11,7 @@ import numpy as np
 from chaoskit.errors import InputError, one_of, refuse_without, warn
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.precision import FLOAT64
-from chaoskit.model import System
+from chaoskit.model import START_TIME, System
 from chaoskit.numerals import Number, exact_number, listed, number, spell, states_its_unit, whole
 from chaoskit.options.checks import limits
 from chaoskit.options.defaults import DEFAULT_SEED, LINE_CELLS, Defaults
@@ -22,6 +22,7 @@ from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.momenta import check_momenta, velocities_from_momenta
 from chaoskit.starts.random_starts import BoxStarts, SurfaceStarts
 from chaoskit.starts.sources import digest, find_table
+from chaoskit.starts.start_time import T, depends_on_time, keyed, refusal, with_start_time
 from chaoskit.starts.starts import Starts, TableStarts
 from chaoskit.starts.tables import Table
 from chaoskit.systems.pendulums import DAMPING, has_damping, undamped
@@ -127,16 +128,35 @@ def without_idle_damping(given: GivenStarts) -> GivenStarts:
     if not has_damping(system):
         return given
     assigned = _read_assignments(system, given.set)
-    varied = [sweep.name for sweep in _read_sweeps(system, given).values()]
-    if given.starts is not None:
-        given = replace(given, starts=find_table(system, given.starts))
-        varied += given.starts.numbers
-    if DAMPING in varied or number(assigned.get(DAMPING, 0), DAMPING) != 0:
+    given = _with_the_table_read(system, given)
+    if DAMPING in _varied(system, given) or number(assigned.get(DAMPING, 0), DAMPING) != 0:
         return given
     if DAMPING in assigned:
         del assigned[DAMPING]
         given = replace(given, set=assigned or None)
     return replace(given, system=undamped(system))
+
+
+def with_any_start_time(given: GivenStarts) -> GivenStarts:
+    """The options, with a system that can start at any time if they set or vary `t`."""
+    if not depends_on_time(given.system):
+        return given
+    system = with_start_time(given.system)
+    given = _with_the_table_read(system, given)
+    named = [*_read_assignments(system, given.set), *_varied(system, given)]
+    return replace(given, system=system) if T in named else given
+
+
+def _with_the_table_read(system: System, given: GivenStarts) -> GivenStarts:
+    if given.starts is None:
+        return given
+    return replace(given, starts=find_table(system, given.starts))
+
+
+def _varied(system: System, given: GivenStarts) -> list[str]:
+    """The names that are swept, or are columns of a table that has been read."""
+    swept = [sweep.name for sweep in _read_sweeps(system, given).values()]
+    return [*swept, *(() if given.starts is None else given.starts.numbers)]
 
 
 def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> Starts:
@@ -153,8 +173,14 @@ def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> St
 
 
 def variable(system: System, name: str) -> str:
-    """The state or parameter that `name` means, or the energy."""
-    return one_of(system.settable, name, "start value or parameter")
+    """The state or parameter that `name` means, or the energy, or the time at the start."""
+    if name == T and T in system.settable:
+        return T
+    if name == T and "T" not in system.settable:
+        raise refusal(system)
+    # A capital T is more likely a period or a temperature, so it is never taken for the time.
+    others = [other for other in system.settable if other != T]
+    return one_of(others, name, "start value or parameter")
 
 
 def _choose_solved(system: System, solve: str | None, named: Sequence[str]) -> str | None:
@@ -213,7 +239,8 @@ def _choose_surface(
             f"draw, as in --box {system.states[0]}=-1:1."
         )
     values = _filled_in(system, given)
-    values.setdefault(ENERGY, float(BatchFunction([system.mechanics.energy])(values)[0]))
+    (energy,) = BatchFunction([system.mechanics.energy])(keyed({**system.defaults, **values}))
+    values.setdefault(ENERGY, float(energy))
     fixed = {name: x for name, x in values.items() if name not in (*system.states, *swept)}
     return SurfaceStarts(system, fixed, axes, count=count, seed=seed)
 
@@ -261,7 +288,8 @@ def _filled_in(system: System, given: Mapping[str, Number]) -> dict[str, float]:
     for name, text in given.items():
         _check_sign(system, name, values[name])
         check_units(system, name, [text])
-    return {**system.defaults, **values}
+    defaults = {name: x for name, x in system.defaults.items() if name != START_TIME.value}
+    return defaults | values
 
 
 def _check_sign(system: System, name: str, least: float) -> None:
@@ -322,7 +350,7 @@ def _read_grid(grid: GridLike | None, sweeps: Mapping[str, Sweep], default: int)
 
 def check_units(system: System, name: str, texts: Sequence[Any]) -> None:
     """Refuse an angle for a variable that is none, and warn of radians that look like degrees."""
-    unit = system.presentation.units.get(name, "rad")
+    unit = "units of time" if name == T else system.presentation.units.get(name, "rad")
     typed = [text for text in texts if isinstance(text, str)]
     if "rad" not in unit and any(re.search("deg|°|rad", text.lower()) for text in typed):
         raise InputError(f"{name} is in {unit}, so it cannot be given as an angle.")

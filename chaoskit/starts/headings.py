@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from chaoskit.model import System
 from chaoskit.starts import units
+from chaoskit.starts.start_time import T
 
 _LONGEST_HEADING = 200
 _IN_BRACKETS = re.compile(r"(.+?)\s*[(\[]([^(\[]*(?:\(.*\))?)[)\]]")
@@ -137,7 +138,8 @@ class Headings:
         """The variables, by their plain spellings. Some, such as r and R, share one."""
         names: dict[str, list[str]] = {}
         for name, plain in self._spellings.items():
-            names.setdefault(plain, []).append(name)
+            if name != T:  # which must be exact, since a column T is seldom a time
+                names.setdefault(plain, []).append(name)
         return names
 
     @functools.cached_property
@@ -150,12 +152,11 @@ class Headings:
         rhs = self.system.rhs
         pairs = {name: rate.value for name, rate in rhs.items() if rate.op == "symbol"}
         pairs |= self.system.mechanics.velocities
-        spellings = list(self._spellings.values())
         rates = {}
         for name, rate in pairs.items():
             plain = _plain(name)
             # With both r and R, r_dot would be ambiguous.
-            if rate in rhs and spellings.count(plain) == 1:
+            if rate in rhs and len(self._by_spelling[plain]) == 1:
                 for pattern in _RATES:
                     rates[pattern.format(*_stem_and_index(plain))] = rate
         return rates

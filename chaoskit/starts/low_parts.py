@@ -12,6 +12,7 @@ from chaoskit.kernels.precision import DOUBLE_DOUBLE
 from chaoskit.numerals import Exact
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.energy_surface import ENERGY
+from chaoskit.starts.start_time import value_key
 from chaoskit.trace.constants import PI
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import Expr, symbol, where
@@ -28,12 +29,13 @@ def typed_low_parts(
     lows: dict[str, Any] = {}
     for name, value in fixed.items():
         if isinstance(value, Exact):
-            lows[low_name(name)] = _low_part(value)
+            lows[low_name(value_key(name))] = _low_part(value)
     for axis in axes:
         listed = [x for x in axis.numbers if isinstance(x, Exact)]
         if listed:
-            places = [np.equal(values[axis.name], x) for x in listed]
-            lows[low_name(axis.name)] = np.select(places, [_low_part(x) for x in listed])
+            key = value_key(axis.name)
+            places = [np.equal(values[key], x) for x in listed]
+            lows[low_name(key)] = np.select(places, [_low_part(x) for x in listed])
     return lows
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from chaoskit.numerals import spell
 from chaoskit.starts.microcanonical import SurfaceSampler
 from chaoskit.starts.random_streams import Streams
+from chaoskit.starts.start_time import keyed
 from chaoskit.starts.starts import Cells, Members, Values
 
 
@@ -42,7 +43,7 @@ class SurfaceStarts(RandomStarts):
         drawn = {name: np.empty(len(cells)) for name in self.system.states}
         for place in np.unique(places).tolist():
             if place not in self._samplers:
-                self._samplers[place] = SurfaceSampler(self.system, self._at(place))
+                self._samplers[place] = SurfaceSampler(self.system, keyed(self._at(place)))
             here = np.flatnonzero(places == place)
             streams = Streams(self.seed, members[here])
             states = self._samplers[place].draw(streams, len(here))

@@ -18,6 +18,7 @@ from chaoskit.starts.axes import Axis
 from chaoskit.starts.energy_surface import EnergySolver, energy_of
 from chaoskit.starts.low_parts import PairedFormulas, polished_root, typed_low_parts
 from chaoskit.starts.random_streams import Streams
+from chaoskit.starts.start_time import T, keyed
 from chaoskit.starts.tables import Table
 from chaoskit.store.schema import Arrays, Variable
 from chaoskit.trace.expr import Expr, symbol
@@ -123,6 +124,8 @@ class Starts:
 
     def describe(self, name: str, dims: tuple[str, ...], **notes: Any) -> Variable:
         """The description of an array that holds a parameter, or a state's start value."""
+        if name == T:
+            return Variable(dims, "t at the start", "s", notes=notes)
         is_state = name in self.system.states or name in self.system.replaced_by_momenta
         label = f"{name} at the start" if is_state else name
         return Variable(dims, label, self.system.presentation.units.get(name, "1"), notes=notes)
@@ -133,7 +136,7 @@ class Starts:
         Every state comes as an array. Where the energy is out of reach, `solved` is NaN.
         """
         cells = np.arange(self.size) if cells is None else cells
-        values = self._given(cells)
+        values = keyed(self._given(cells))
         if self.solved:
             values[self.solved] = self._solver.solve(values)
         if self.tied:
@@ -151,7 +154,7 @@ class Starts:
 
     def traced(self, given: Formulas) -> Values:
         """The graphs of a start's values, from the graphs of what is fixed and what is swept."""
-        values = dict(given)
+        values = keyed(given)
         if self.solved:
             (values[self.solved],) = evaluated([self._solver.formula], values)
         return values | dict(zip(self.tied, evaluated(self.tied.values(), values), strict=True))

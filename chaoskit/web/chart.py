@@ -17,6 +17,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kinds import form_of
 from chaoskit.numerals import clock_of, percent
 from chaoskit.replay.subject import usual_place
+from chaoskit.starts.start_time import keyed
 from chaoskit.store.contents import holds, is_list, is_log_range, on_scale
 from chaoskit.web.computing import Computing
 
@@ -71,7 +72,7 @@ def _first_start(ds: xr.Dataset, computing: Computing) -> dict[str, float]:
     place = usual_place(ds)
     starts = computing.starts
     rates = BatchFunction(list(starts.system.rhs.values()))
-    if starts.derived or rates({**starts.fixed, **place}).any():
+    if starts.derived or rates(keyed({**starts.fixed, **place})).any():
         return place
     return {dim: float(ds[dim][ds.sizes[dim] * 5 // 6]) for dim in place}
 

@@ -136,6 +136,6 @@ def _pace(subject: Subject, scales: Scales) -> float:
 def _handles(system: System, point: tuple[Expr, Expr], names: list[str]) -> list[str]:
     """What dragging it sets: its own two coordinates, or else the last angle that turns it."""
     if all(x.op == "symbol" for x in point):
-        return [x.value if x.value in names else "" for x in point]
+        return [x.value if x.value in names and x is not TIME else "" for x in point]
     used = {x.value for x in symbols_in(point)}
     return [name for name in system.angles if name in used and name in names][-1:]

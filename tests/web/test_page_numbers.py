@@ -52,6 +52,7 @@ MAPS = {
     ),
     "iterations": ("lyapunov", {"system": "standard", "t_max": 12, "indicator": "ftle"}),
     "backward": ("lyapunov", {"system": "duffing", "t_max": 3, "backward": True, **PLANE}),
+    "start times": ("sweep", {"system": "duffing", "t_max": 3, "x": "t=-2:3", "y": "x=-2:2"}),
     "formulas": ("sweep", {"t_max": 2, "transient": 0.5, "observe": FORMULAS}),
     "exits": (
         "sweep",

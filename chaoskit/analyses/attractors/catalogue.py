@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from chaoskit.analyses.attractors.attractor import Attractor
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.analyses.attractors.search import Search
+from chaoskit.engine.solver import Floats
+from chaoskit.model import START_TIME
 
 Sightings = list[dict[int, Attractor]]
 """For each number, from 1: the attractor, at each place along the parameter that has it."""
@@ -54,8 +56,8 @@ class Catalogue:
             other = self.sightings[number - 1][there]
             if (
                 self._are_of_one_kind(attractor, other, place)
-                and self._leads(other, there, attractor, place, flow_at(place))
-                and self._leads(attractor, place, other, there, flow_at(there))
+                and self._leads(other, there, attractor, place, flow_at)
+                and self._leads(attractor, place, other, there, flow_at)
             ):
                 return number
         return None
@@ -66,10 +68,28 @@ class Catalogue:
         periods_differ = abs(one.period - other.period) > 0
         return one.motion == other.motion and not (is_driven and periods_differ)
 
-    def _leads(self, start: Attractor, source: int, end: Attractor, place: int, flow: Flow) -> bool:
+    def _leads(
+        self,
+        start: Attractor,
+        source: int,
+        end: Attractor,
+        place: int,
+        flow_at: Callable[[int], Flow],
+    ) -> bool:
         """Whether a state on `start`, at the place `source`, settles on `end` at `place`."""
         search = self.searches[place]
-        whole = self.searches[source].symmetry.restore(start.state, {})
+        flow = flow_at(place)
+        state = _in_phase_with(flow, flow_at(source), start.state)
+        whole = self.searches[source].symmetry.restore(state, {})
         state = search.symmetry.reduce_state(whole)
         fates = flow.settle(state[:, None], search.patience, search.targets(with_care=False))
         return bool(fates.target[0] == search.attractors.index(end))
+
+
+def _in_phase_with(target: Flow, source: Flow, state: Floats) -> Floats:
+    """A state of `source`, moved on to the phase of the drive at which `target` starts."""
+    later, earlier = (flow.regime.parameters.get(START_TIME.value, 0) for flow in (target, source))
+    if later == earlier:
+        return state
+    wait = (later - earlier) % source.regime.base_period
+    return source.advance(state[:, None], wait).states[:, 0]

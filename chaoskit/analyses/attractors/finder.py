@@ -18,6 +18,7 @@ from chaoskit.cells.pool import Done, Pool
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.options.defaults import DEFAULT_TOL
+from chaoskit.starts.start_time import keyed
 from chaoskit.starts.starts import Cells
 
 
@@ -89,7 +90,7 @@ class Finder:
         regime = self._slices.of_the_whole_system(place, search.regime)
         flow = Flow(self._solvers(starts.system), regime, self._integrator).with_precision()
         state = attractor.state if regime.phase else attractor.portrait[:, 0]
-        return with_rotation(attractor, flow, search.symmetry.restore(state, {**starts.fixed}))
+        return with_rotation(attractor, flow, search.symmetry.restore(state, keyed(starts.fixed)))
 
 
 def _for_each(

@@ -20,6 +20,7 @@ from chaoskit.model import System
 from chaoskit.model.switches import located
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.random_streams import Streams
+from chaoskit.starts.start_time import value_key
 from chaoskit.starts.starts import Cells, Starts, TableStarts, Values, select
 
 OPEN_CELLS_SEARCHED = 512
@@ -61,7 +62,7 @@ class Slices:
         """The slice that each start is in."""
         places = np.zeros(len(values[self.starts.system.states[0]]), dtype=int)
         if self.axis:
-            places += np.searchsorted(self.axis.centres, values[self.axis.name])
+            places += np.searchsorted(self.axis.centres, values[value_key(self.axis.name)])
         return places
 
     def sample(self, place: int) -> Cells:
@@ -143,9 +144,9 @@ class Slices:
 
 def _parameter_axis(starts: Starts) -> Axis | None:
     system = starts.system
-    axes = [axis for axis in starts.axes if axis.name in system.parameters]
+    axes = [axis for axis in starts.axes if value_key(axis.name) in system.parameters]
     columns = starts.table.numbers if isinstance(starts, TableStarts) else ()
-    if len(axes) > 1 or not set(system.parameters).isdisjoint(columns):
+    if len(axes) > 1 or not set(system.parameters).isdisjoint(map(value_key, columns)):
         raise InputError(
             "The attractors change with the parameters, so only one of those can vary, along --x "
             "or --y. For a plane of parameters, use `lyapunov` or `sweep`."

@@ -13,6 +13,7 @@ from chaoskit.cells.trajectories import batches
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
+from chaoskit.model import START_TIME
 from chaoskit.starts.starts import Cells, Starts, Values, select
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays
@@ -59,7 +60,11 @@ class Carry:
                 member = order[turn]
                 first = self._nudged(last, firsts[member])
                 start = select(values, [member]) | dict(zip(states, first[:, None], strict=True))
-                last = self._ending(solver, start, lambda _, done=turn: progress(done / len(order)))
+                following = select(values, [order[min(turn + 1, len(order) - 1)]])
+                duration = self._duration(start, following)
+                last = self._ending(
+                    solver, start, duration, lambda _: progress(span.start / len(order))
+                )
                 found.append(first)
             return {"firsts": np.array(found), "last": last}
 
@@ -93,23 +98,29 @@ class Carry:
         moves = np.array([rate is not ZERO for rate in system.rhs.values()])
         return np.asarray(last + _NUDGE * moves * (given - last))
 
-    def _ending(self, solver: Solver, start: Values, progress: ProgressCallback) -> Floats:
+    def _ending(
+        self, solver: Solver, start: Values, duration: float, progress: ProgressCallback
+    ) -> Floats:
         """The state to hand on, which is NaN if the motion does not last."""
         system = self._starts.system
         if not len(self._starts.existing(start)):
             return np.full(len(system.states), np.nan)
-        solution = solver.solve(start, self._duration(start), progress=progress)
+        solution = solver.solve(start, duration, progress=progress)
         if solution.status[0] != Status.HORIZON:
             return np.full(len(system.states), np.nan)
         state = np.array([solution[name][0] for name in system.states])
         return np.asarray(wrap_angles(state, np.isin(system.states, system.angles)))
 
-    def _duration(self, start: Values) -> float:
-        """The length of a value's run, rounded up to whole periods of any drive."""
-        period = math.inf if self._period is None else float(self._period(start).item())
+    def _duration(self, start: Values, following: Values) -> float:
+        """The length of a value's run, up to where any drive has the `following` start's phase."""
+        if self._period is None:
+            return self._end
+        period, next_period = (float(self._period(values).item()) for values in (start, following))
         if not math.isfinite(period):
             return self._end
-        return math.ceil(self._end / period) * period * _JUST_SHORT
+        began = float(start.get(START_TIME.value, 0))
+        gap = began / next_period - began / period  # in cycles, between the two starts' phases
+        return (math.ceil(self._end / period - gap) + gap) * period * _JUST_SHORT
 
 
 def _period_of_the_drive(starts: Starts, integration: Integration) -> BatchFunction | None:

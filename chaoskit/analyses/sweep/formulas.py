@@ -7,7 +7,7 @@ from typing import Any
 
 from chaoskit.cells.watch import Reduction
 from chaoskit.errors import InputError
-from chaoskit.model import TIME, System
+from chaoskit.model import START_TIME, TIME, System
 from chaoskit.numerals import listed
 from chaoskit.systems.expressions import formula, parse
 from chaoskit.systems.functions import CONDITIONS
@@ -70,8 +70,8 @@ class Formulas:
             **({} if system.mechanics.energy is None else {"energy": system.mechanics.energy}),
             **system.momenta,
             **system.named,
-            **{name: symbol(name) for name in system.defaults},
-            "t": -TIME if system.runs_backward else TIME,
+            **{name: symbol(name) for name in system.defaults if name != START_TIME.value},
+            "t": system.start_time + (-TIME if system.runs_backward else TIME),
         }
 
     def observed(self, name: str, text: str) -> Expr:

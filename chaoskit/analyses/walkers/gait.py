@@ -29,7 +29,7 @@ from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import TIME_AXIS
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.errors import InputError
-from chaoskit.model import TIME, System
+from chaoskit.model import START_TIME, TIME, System
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
@@ -66,7 +66,8 @@ def _choose_starts(model: System, given: GivenGait) -> Starts:
     guards = [getattr(event.trigger, "guard", TIME) for event in model.strikes]
     jumps = [e.reset[name] for e in model.strikes for name in model.states if name in e.reset]
     conditions = [event.enabled for event in model.strikes]
-    if TIME in symbols_in([*model.rhs.values(), *guards, *conditions, *jumps]):
+    is_driven = TIME in symbols_in([*model.rhs.values(), *guards, *conditions, *jumps])
+    if is_driven or START_TIME.value in model.defaults:
         raise InputError(f"gait needs equations without the time, and {model.name} is driven.")
     starts = choose_starts(model, given, GAIT_DEFAULTS)
     if starts.solved or (starts.axes and starts.axes[0].name not in model.parameters):

@@ -56,6 +56,15 @@ def test_the_figure_has_a_colour_for_each_way(hysteresis, rough_figures):
     assert chaoskit.plot(hysteresis.sel(sweep="down")).axes[0].images
 
 
+def test_the_phase_is_kept_from_a_later_start():
+    """x is the sine of the drive's phase, for as long as no phase is skipped."""
+    system = with_parameter({"x": np.sin(0.7)}, x="m*cos(m*t)")
+    ds = chaoskit.bifurcation(
+        system=system, set={"t": 0.7}, x="m=1,2,3", carry="up", transient=0, t_max=10
+    )
+    np.testing.assert_allclose(ds.x[0, :, 0], np.sin(0.7 * ds.m), atol=1e-7)
+
+
 @pytest.mark.parametrize("method", [{}, {"dt": 0.013}])
 def test_the_phase_is_kept_while_the_frequency_changes(method):
     """Over whole periods the drive adds up to nothing, so any slip of its phase would stay."""
