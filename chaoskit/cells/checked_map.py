@@ -30,6 +30,7 @@ from chaoskit.trace.expr import Expr, maximum, minimum
 PARTED = 0.01
 """Two runs have parted once a state differs by this share of its range."""
 
+_NEAR_ROUNDING = 1e-12
 _REACH_OF_DOUBLE_DOUBLE = 2.5  # times the horizon of float64
 
 
@@ -45,6 +46,11 @@ class CheckedMap(FlowMap, VerifiedMap[Integrator]):
     ) -> None:
         FlowMap.__init__(self, starts, integration, shortcuts)
         VerifiedMap.__init__(self, refinement.ladder(integration), given)
+
+    @property
+    def _starts_close(self) -> bool:
+        first = self.runs[0]
+        return self.refine and not first.precision.is_paired and (first.tol or 1) < _NEAR_ROUNDING
 
     def name_of(self, run: Integrator) -> str:
         return refinement.name_of(run)

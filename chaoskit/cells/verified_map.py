@@ -105,6 +105,11 @@ class VerifiedMap(MapAnalysis, Generic[Method]):
             return self._verified(values, progress)
         return self.answers(values, self.runs[0], progress).arrays
 
+    @property
+    def _starts_close(self) -> bool:
+        """Whether the first two runs are already so close in accuracy that they might err alike."""
+        return False
+
     def _verified(self, values: Values, progress: ProgressCallback | None) -> Arrays:
         """Each cell is solved by ever tighter runs, until one agrees with the one before."""
         first, rest = in_two_parts(progress, 0.1 if self.refine else 0.25)
@@ -116,7 +121,7 @@ class VerifiedMap(MapAnalysis, Generic[Method]):
         for number, run in enumerate(self.runs[1:], 1):
             part, rest = in_two_parts(rest, 0.4 if self.refine else 1)
             truth = self.answers(select(values, cells), run, part)
-            agreed = ours.agree(truth, 1 if number == 1 else _STRICTER, sample)
+            agreed = ours.agree(truth, _STRICTER if number > 1 or self._starts_close else 1, sample)
             trusted[cells] = agreed
             if self.refine:
                 is_better = truth.is_answered & ~(agreed & (number == 1))

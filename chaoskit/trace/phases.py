@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import Expr, cos, node, sin, symbol
-from chaoskit.trace.graph import substitute, walk
+from chaoskit.trace.graph import marked, substitute, walk
 from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
 
 
@@ -25,7 +25,7 @@ class Phases:
     def of(cls, formulas: Sequence[Expr], variables: Iterable[Expr], most: int) -> "Phases":
         """Those in `formulas`, or none if there are more than `most`."""
         linear = _linear_parts(formulas, variables)
-        delicate = _delicate(formulas)
+        delicate = _delicate(formulas) | _beside_a_pole(formulas, linear)
         found = [x for x in _phases(formulas) if x in linear and x not in delicate]
         singles = {x for x in found if x.op not in ("add", "sub")}
         # Only where both are there anyway: two fast phases may have a slow difference.
@@ -82,6 +82,24 @@ def _delicate(formulas: Sequence[Expr]) -> set[Expr]:
     nodes = set(walk(formulas))
     in_squares = {x for x in _phases(formulas) if {sin(x) ** 2, cos(x) ** 2} <= nodes}
     return in_squares.union(_phases(x for x in nodes if x.op in PARTIAL_FUNCTIONS))
+
+
+def _beside_a_pole(formulas: Sequence[Expr], linear: set[Expr]) -> set[Expr]:
+    """The phases with a variable that can make a divisor 0, where sin x / x would magnify errors.
+
+    A divisor that is a sum of sines, as a mass matrix gives, is taken to stay clear of 0.
+    """
+    divisors = [x.args[1] for x in walk(formulas) if x.op == "div"]
+    factors = set(divisors)
+    for expr in reversed(list(walk(divisors))):
+        if expr in factors and expr.op in ("mul", "neg"):
+            factors.update(expr.args)
+    exposed = set(divisors)
+    for expr in reversed(list(walk(divisors))):
+        if expr in exposed and (expr in factors or expr.op not in ("sin", "cos")):
+            exposed.update(expr.args)
+    risky = {x for x in exposed if x.op == "symbol" and x in linear}
+    return marked(list(_phases(formulas)), risky.__contains__)
 
 
 def _linear_parts(formulas: Sequence[Expr], variables: Iterable[Expr]) -> set[Expr]:

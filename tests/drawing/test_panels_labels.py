@@ -196,7 +196,7 @@ MAPS = {
         {"error": []},
     ),
     "lyapunov": (
-        "Finite-time exponent over 10 s, and chaos by SALI over 200 s: double (dop853, tol 1e-9)",
+        "Finite-time exponent over 10 s, and chaos by SALI over 200 s: double (prince9, tol 5e-8)",
         (THETA1, THETA2),
         "growth rate of one vector (1/s)",
         {"exponent": [], "verdict": ["chaotic", "regular", "not yet converged"]},
@@ -257,9 +257,9 @@ def test_a_figure_names_what_it_shows(name):
         (
             "lyapunov map",
             "exponent",
-            "Finite-time exponent over 10 s: double (dop853, tol 1e-9)",
+            "Finite-time exponent over 10 s: double (prince9, tol 5e-8)",
         ),
-        ("lyapunov map", "verdict", "Chaos by SALI over 200 s: double (dop853, tol 1e-9)"),
+        ("lyapunov map", "verdict", "Chaos by SALI over 200 s: double (prince9, tol 5e-8)"),
     ],
 )
 def test_a_single_view_has_a_title_that_fits_it(name, view, title):

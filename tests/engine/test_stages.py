@@ -170,3 +170,8 @@ def test_rounding_does_not_land_an_orbit_on_an_unstable_whole_number():
     solver = Solver(replace(system_of("a", [1 - 2 * a * a]), is_discrete=True), [], ITERATING)
     exact, nearly = solver.solve({"a": [0, 1e-9]}, 200)["a"]
     assert exact == -1 and -1 < nearly <= 1
+
+
+@pytest.mark.parametrize("rate", [sin(a) / a, sin(3 * a) / sin(a), (1 - cos(a)) / (k * a * a)])
+def test_a_sine_beside_a_pole_is_not_integrated(rate):
+    assert Phases.of([rate, sin(b) / (2 - cos(b))], [a, b], most=9).own == (b,)

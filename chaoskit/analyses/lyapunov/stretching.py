@@ -120,7 +120,7 @@ class StretchInLegs:
 
     def _largest(self, found: Stretching) -> Floats:
         vectors = self._legs.vectors
-        longest = found.lengths.max(axis=1)
+        longest: Floats = found.lengths.max(axis=1)
         if len(vectors) < vectors.shape[1]:
             return np.full_like(longest, math.nan)
         with np.errstate(invalid="ignore", divide="ignore"):
