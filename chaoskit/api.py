@@ -12,6 +12,7 @@ import xarray as xr
 from chaoskit.analyses.attractors.options import AttractorsOptions
 from chaoskit.analyses.diverge.options import DivergeOptions
 from chaoskit.analyses.energy.options import EnergyOptions
+from chaoskit.analyses.equilibria.options import EquilibriaOptions
 from chaoskit.analyses.fliptime.options import FlipTimeOptions
 from chaoskit.analyses.fractal.boundary import measure
 from chaoskit.analyses.ik.options import IkOptions
@@ -243,6 +244,22 @@ def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
     >>> chaoskit.bifurcation(system="rossler", x=("c", 2, 6), lyapunov=True)
     """
     return compute("bifurcation", **options)
+
+
+@_spelt_out
+def equilibria(**options: Unpack[EquilibriaOptions]) -> xr.Dataset:
+    """Find all the equilibria of a flow, or the fixed points of a discrete map.
+
+    `attrs["equilibria"]` lists them, each with its `point`, `eigenvalues`, `stability` and `kind`.
+    A line of them is listed once. `x` follows every branch along a parameter, and lists the
+    `bifurcations`. With `y` too, it maps their `count` and `stable_count`.
+
+    Continuation, and the criticality of a Hopf point: Kuznetsov, "Elements of Applied Bifurcation
+    Theory" (1995).
+
+    >>> chaoskit.equilibria(system="lorenz", x=("rho", 0, 30)).attrs["bifurcations"]
+    """
+    return compute("equilibria", **options)
 
 
 @_spelt_out

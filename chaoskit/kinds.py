@@ -6,6 +6,7 @@ from typing import Any
 from chaoskit.analyses.attractors import ATTRACTORS
 from chaoskit.analyses.diverge import DIVERGE
 from chaoskit.analyses.energy import ENERGY
+from chaoskit.analyses.equilibria import EQUILIBRIA
 from chaoskit.analyses.fliptime import FLIPTIME
 from chaoskit.analyses.fractal import FRACTAL
 from chaoskit.analyses.ik import IK
@@ -29,6 +30,7 @@ KINDS: dict[str, Kind[Any]] = {
     "simulate": SIMULATE,
     "poincare": POINCARE,
     "bifurcation": BIFURCATION,
+    "equilibria": EQUILIBRIA,
     "orbit": ORBIT,
     "ik": IK,
     "gait": GAIT,

@@ -223,7 +223,7 @@ def caption(subject: str, ds: xr.Dataset) -> str:
     settings = ds.attrs["settings"]
     if settings.get("backward"):
         subject += ", backward in time"
-    if ds.attrs["system"].get("discrete"):
+    if ds.attrs["system"].get("discrete") or settings.keys().isdisjoint({"integrator", "method"}):
         return f"{subject}: {subject_of(ds)}"
     option = "dt" if "dt" in settings else "tol"
     method = settings.get("integrator") or settings["method"]

@@ -65,7 +65,7 @@ def _choose(system: System, given: GivenStarts, as_map: bool, cells: int) -> Sta
         given.refuse_without("--random", "seed", "box")
 
     sweeps = _read_sweeps(system, given)
-    box = _read_box(system, given.box)
+    box = read_box(system, given.box)
     is_on_a_torus = system.is_discrete and len(system.angles) == len(system.states)
     if given.random and not box and is_on_a_torus:
         box = dict.fromkeys(system.states, (-math.pi, math.pi))
@@ -256,7 +256,7 @@ def _read_sweeps(system: System, given: GivenPlane) -> dict[str, Sweep]:
     return sweeps
 
 
-def _read_box(system: System, sides: Any) -> dict[str, tuple[float, float]]:
+def read_box(system: System, sides: Any) -> dict[str, tuple[float, float]]:
     """The ranges of --box, in the system's order, so that the order of typing sways no draw."""
     if isinstance(sides, Mapping):
         sides = [

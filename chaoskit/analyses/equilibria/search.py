@@ -1,0 +1,233 @@
+"""From guesses to distinct equilibria, each of which has been checked.
+
+A point is an equilibrium if every residual is as small as its own rounding. That has no units, so
+neither a slow passage nor a rate that only fades with distance can pass for one.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chaoskit.analyses.equilibria.approach import approached
+from chaoskit.analyses.equilibria.field import Field, Flags, Linearisation
+from chaoskit.analyses.equilibria.region import Region
+from chaoskit.analyses.orbits.batches import Batch
+from chaoskit.analyses.orbits.newton import Members
+from chaoskit.engine.devices import Device
+from chaoskit.engine.solver import Floats
+from chaoskit.starts.starts import Values, select
+
+EPSILON = float(np.finfo(float).eps)
+
+# Lengths are shares of the states' scales.
+_ROUNDINGS = 500  # that a residual may hold
+_POLISHING_STEPS, _FREE_STEPS = 120, 6
+_LOST, _SINGULAR = 1e-12, 1e-9  # singular values: one that is left alone, and one that counts as 0
+_SNAPS = 1e-14, 0, 1e-9, 1e-5  # in turn, a state under each of these is tried as exactly 0
+_SINGULAR_ERROR, _MOST_ERROR = 1e-5, 1e-3
+_SAME = 10  # times their errors
+_BESIDE_A_POLE = 1e-6
+_ALONG_A_SET = 1e-2
+_NUMBERS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Roots(Batch):
+    """Equilibria, each at one of several values of the parameters."""
+
+    case: Members
+    """Which values."""
+    point: Floats
+    error: Floats
+    """How far each state may be from the true one."""
+    residual: Floats
+    """The largest, in the equations' own units."""
+    dimension: Members
+    """Of the set of equilibria that it lies in: 0 if it is isolated, and 1 on a line."""
+
+
+@dataclass(frozen=True)
+class Search:
+    field: Field
+    region: Region
+    device: Device
+
+    def roots(self, guesses: Floats, parameters: Values, cases: int = 1) -> Roots:
+        """The distinct equilibria in the region that these [guess, state] lead to, in each case.
+
+        A parameter is a number, or one for each case.
+        """
+        at_once = max(1, _NUMBERS_AT_ONCE // (guesses.size * guesses.shape[1]))
+        parts = []
+        for first in range(0, max(cases, 1), at_once):
+            own = np.arange(first, min(first + at_once, cases))
+            case = np.repeat(own, len(guesses))
+            with np.errstate(all="ignore"):
+                parts.append(self._roots(np.tile(guesses, (len(own), 1)), case, parameters))
+        return Roots.joined(parts)
+
+    def _roots(self, guesses: Floats, case: Members, parameters: Values) -> Roots:
+        points = approached(self.field, self.region, guesses, select(parameters, case), self.device)
+        is_near = np.isfinite(points).all(axis=1)
+        points, case = points[is_near], case[is_near]
+        # Most are copies, which need no polishing.
+        errors = 1e-11 * np.abs(points) + 1e-13 * self.region.units
+        order, is_first = self._grouped(points, errors, case)
+        kept = order[is_first]
+
+        roots = self.settled(points[kept], case[kept], parameters)
+        roots = roots[np.isfinite(roots.residual) & self.region.holds(roots.point)]
+        roots = self.distinct(roots)
+        return replace(roots, dimension=self._dimensions(roots, parameters))
+
+    def settled(self, guesses: Floats, case: Members, parameters: Values) -> Roots:
+        """The equilibrium beside each guess. Its residual is NaN if there is none.
+
+        A dimension is as yet only the most that it can be: that of the Jacobian's null space.
+        """
+        values = select(parameters, case)
+        points = self._snapped(self.region.wrapped(self._polished(guesses, values)), values)
+        found = self.field.at(points, values)
+        scales = self.region.scales_at(points)
+        inverse, singular_values, _ = _inverted(found.jacobian, scales)
+        nullity = (singular_values < _SINGULAR).sum(axis=1)
+        errors = _errors(inverse, found)
+
+        is_sound = _vanishes(found) & (errors < _MOST_ERROR * scales).all(axis=1)
+        flat = np.flatnonzero(nullity)
+        is_sound[flat] &= ~self._is_made_of_rounding(found[flat], select(values, flat))
+        is_sound &= ~self._is_a_pole(points, found, values)
+        errors += _SINGULAR_ERROR * scales * (nullity > 0)[:, None]
+        residual = np.where(is_sound, np.abs(found.residual).max(axis=1), math.nan)
+        return Roots(case, points, errors, residual, nullity)
+
+    def distinct(self, roots: Roots) -> Roots:
+        """The best one of each group that lie within their errors of each other."""
+        order, is_first = self._grouped(roots.point, roots.error, roots.case)
+        roots = roots[order]
+        roughness = (roots.error / self.region.units).max(axis=1)
+        best_first = np.lexsort((roughness, roots.residual, np.cumsum(is_first)))
+        return roots[best_first[is_first]]
+
+    def are_the_same(self, first: Floats, last: Floats, errors: Floats) -> Flags:
+        """Whether each pair of points is within the sum of their `errors`."""
+        allowed = _SAME * errors + 1e-14 * self.region.units
+        return np.asarray((np.abs(self.field.gap(first, last)) <= allowed).all(axis=-1))
+
+    def _grouped(self, points: Floats, errors: Floats, case: Members) -> tuple[Members, Flags]:
+        """An order in which equal points are neighbours, and which in it begin a group."""
+        places = points / self.region.units
+        angles = points[:, self.region.is_angle]
+        places[:, self.region.is_angle] = np.sin(angles + 1)
+        order = np.lexsort((places @ skew_direction(points.shape[1]), case))
+        points, errors, case = points[order], errors[order], case[order]
+        is_first = np.ones(len(points), dtype=bool)
+        is_first[1:] = ~self.are_the_same(points[:-1], points[1:], errors[:-1] + errors[1:])
+        is_first[1:] |= np.diff(case) != 0
+        return order, is_first
+
+    def _polished(self, guesses: Floats, values: Values) -> Floats:
+        """After full Newton steps, for as long as they shrink.
+
+        Near a multiple root the residual need not fall at each step, so damping would stall.
+        """
+        points = guesses.copy()
+        lengths = np.full(len(points), math.inf)
+        live = np.arange(len(points))
+        for count in range(_POLISHING_STEPS):
+            if not len(live):
+                break
+            found = self.field.at(points[live], select(values, live))
+            scales = self.region.scales_at(points[live])
+            inverse, _, _ = _inverted(found.jacobian, scales)
+            steps = -(inverse @ found.residual[..., None])[..., 0]
+            length = np.abs(steps / scales).max(axis=1)
+            gains = length < (math.inf if count < _FREE_STEPS else lengths[live])
+            points[live[gains]] += (steps / np.maximum(1, length)[:, None])[gains]
+            lengths[live] = length
+            is_done = (length < EPSILON) | (np.abs(found.residual) <= EPSILON * found.rounding).all(
+                1
+            )
+            live = live[gains & ~is_done]
+        return points
+
+    def _snapped(self, points: Floats, values: Values) -> Floats:
+        """With tiny states at exactly 0, where that is an equilibrium. They only tend to it."""
+        points = points.copy()
+        live = np.arange(len(points))
+        for share in _SNAPS:
+            tried = np.where(np.abs(points[live]) < share * self.region.units, 0.0, points[live])
+            is_root = _vanishes(self.field.at(tried, select(values, live)))
+            points[live[is_root]] = tried[is_root]
+            live = live[~is_root]
+        return points
+
+    def _is_made_of_rounding(self, found: Linearisation, values: Values) -> Flags:
+        """For singular points: whether the equations are flat only because float64 is.
+
+        A function has then reached its limit, or a vast term hides a residual of the usual size.
+        """
+        region = self.region
+        usual_point = region.start + _ALONG_A_SET * region.units * skew_direction(len(region.start))
+        usual = self.field.at(np.tile(usual_point, (len(found), 1)), values)
+        is_hidden = (np.abs(found.residual) > 1e-6 * usual.rounding).any(axis=1)
+        return np.asarray(found.is_saturated | is_hidden)
+
+    def _is_a_pole(self, points: Floats, found: Linearisation, values: Values) -> Flags:
+        """Rounding is so large at a pole that any residual passes. It is smaller a little away."""
+        nudge = _BESIDE_A_POLE * self.region.scales_at(points) * skew_direction(points.shape[1])
+        beside = self.field.at(points + nudge, values)
+        allowed = 1e3 * np.abs(beside.residual) + _ROUNDINGS * EPSILON * beside.rounding
+        return np.asarray((np.abs(found.residual) > allowed).any(axis=1))
+
+    def _dimensions(self, roots: Roots, parameters: Values) -> Members:
+        """For each root, along how many of its null vectors there are further equilibria."""
+        singular = np.flatnonzero(roots.dimension)
+        own = roots[singular]
+        scales = self.region.scales_at(own.point)
+        jacobian = self.field.at(own.point, select(parameters, own.case)).jacobian
+        null_vectors = _inverted(jacobian, scales)[2][:, ::-1]
+        dimensions = np.zeros(len(roots), dtype=np.intp)
+        for number in range(own.dimension.max(initial=0)):
+            goes_on = np.zeros(len(own), dtype=bool)
+            for sense in (1, -1):  # the set may end here
+                tried = np.flatnonzero(~goes_on & (own.dimension > number))
+                step = sense * _ALONG_A_SET * null_vectors[tried, number] * scales[tried]
+                beside = self.settled(own.point[tried] + step, own.case[tried], parameters)
+                gaps = self.field.gap(own.point[tried], beside.point) / scales[tried]
+                has_moved = np.linalg.norm(gaps, axis=1) > _ALONG_A_SET / 2
+                goes_on[tried] = has_moved & (beside.dimension > 0) & np.isfinite(beside.residual)
+            dimensions[singular] += goes_on
+        return dimensions
+
+
+def skew_direction(size: int) -> Floats:
+    """A vector with entries of order 1, that no symmetry of a system is likely to preserve."""
+    return 1 / np.sqrt(np.arange(size) % 7 + math.pi / 3 + np.arange(size) / math.e / size)
+
+
+def position_errors(found: Linearisation, scales: Floats) -> Floats:
+    """How far each state may be from the equilibrium, given its residual and the rounding."""
+    return _errors(_inverted(found.jacobian, scales)[0], found)
+
+
+def _errors(inverse: Floats, found: Linearisation) -> Floats:
+    doubt = np.abs(found.residual) + EPSILON * found.rounding
+    return np.asarray((np.abs(inverse) @ doubt[..., None])[..., 0])
+
+
+def _vanishes(found: Linearisation) -> Flags:
+    allowed = _ROUNDINGS * EPSILON * np.nan_to_num(found.rounding, posinf=0)
+    return np.asarray((np.abs(found.residual) <= allowed).all(axis=1))
+
+
+def _inverted(jacobian: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each Jacobian's pseudo-inverse; and without units, its singular values and right vectors."""
+    matrix = np.nan_to_num(jacobian * scales[:, None], posinf=1e300, neginf=-1e300)
+    sizes = np.abs(matrix).max(axis=2)
+    sizes[sizes == 0] = 1
+    left, values, right = np.linalg.svd(matrix / sizes[..., None])
+    gains = np.where(values > _LOST, 1 / np.maximum(values, _LOST), 0)
+    inverse = (right.mT * gains[:, None]) @ left.mT
+    return inverse * scales[..., None] / sizes[:, None], values, right

@@ -1,0 +1,151 @@
+"""The eigenvalues of equilibria, with their errors, and what they say."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaoskit.analyses.equilibria.field import Flags, Linearisation
+from chaoskit.analyses.equilibria.search import EPSILON, Search, position_errors, skew_direction
+from chaoskit.analyses.orbits.batches import Batch
+from chaoskit.analyses.orbits.floquet import Stability
+from chaoskit.engine.solver import Floats
+from chaoskit.starts.starts import Values
+
+Complex = NDArray[np.complex128]
+
+_SURE = 4  # times its shift: a part of an eigenvalue that is so large is not 0
+_NOISE = 30 * EPSILON
+_SWITCH = 1e-3  # a relative change that only a switch can make over a few roundings
+
+
+class Type(IntEnum):
+    """What the summary calls an equilibrium's `kind`."""
+
+    NODE = 1
+    FOCUS = 2
+    SADDLE = 3
+    SADDLE_FOCUS = 4
+    CENTRE = 5
+    DEGENERATE = 6
+
+    @property
+    def word(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Spectra(Batch):
+    """The eigenvalues of some equilibria as [member, index], least stable first."""
+
+    eigenvalues: Complex
+    growths: Floats
+    """Each one's real part, or in a discrete map its modulus less 1."""
+    errors: Floats
+    is_on_a_switch: Flags
+    """Then the eigenvalues are those of the less stable side."""
+
+    @classmethod
+    def of(cls, search: Search, points: Floats, parameters: Values) -> "Spectra":
+        """An error is how far the eigenvalue moves within the errors of the point and its Jacobian.
+
+        So it is large where it should be: at a multiple root, and for a defective eigenvalue.
+        """
+        field, size = search.field, points.shape[1]
+        is_discrete = field.system.is_discrete
+        own = field.at(points, parameters)
+        scales = search.region.scales_at(points)
+        doubt = np.fmin(position_errors(own, scales), 1e-4 * scales)
+        nudge = (2 * doubt + EPSILON * (scales + 4 * np.abs(points))) * skew_direction(size)
+        sides = [field.at(points + sense * nudge, parameters) for sense in (1, -1)]
+
+        jacobians = np.array([own.jacobian, *(side.jacobian for side in sides)])
+        jacobians = np.where(np.isnan(jacobians), own.jacobian, jacobians)
+        noise = _NOISE * np.cos(np.arange(size**2) ** 2).reshape(size, size)
+        jacobians[1] *= 1 + noise
+        jacobians[2] *= 1 - noise
+        values = eigenvalues(jacobians, is_discrete)
+        errors = _SURE * np.abs(values[0] - nearest(values[0], values[1:])).max(axis=0)
+        least_error = _NOISE * np.abs(values[0]).max(axis=1, keepdims=True)
+
+        is_on_a_switch = np.zeros(len(points), dtype=bool)
+        if field.is_piecewise:
+            is_on_a_switch = _differ(*sides, nudge, scales)
+        least_stable = growths_of(values[1:], is_discrete)[..., 0].argmax(axis=0)
+        one_sided = values[1 + least_stable, np.arange(len(points))]
+        chosen = np.where(is_on_a_switch[:, None], one_sided, values[0])
+        errors = errors * ~is_on_a_switch[:, None] + least_error
+        return cls(chosen, growths_of(chosen, is_discrete), errors, is_on_a_switch)
+
+    @property
+    def signs(self) -> Floats:
+        """Of the growths, with 0 for one that is within its error of that."""
+        return np.sign(self.growths) * (np.abs(self.growths) > self.errors)
+
+    @property
+    def turns(self) -> Flags:
+        """Whether each eigenvalue is complex, beyond its error."""
+        return np.abs(self.eigenvalues.imag) > self.errors
+
+    @property
+    def cleaned(self) -> Complex:
+        """The eigenvalues, with each part that is within its error of 0 as exactly that."""
+        real = self.eigenvalues.real
+        real = np.where(np.abs(real) > self.errors, real, 0)
+        return real + 1j * np.where(self.turns, self.eigenvalues.imag, 0)
+
+    @property
+    def stabilities(self) -> NDArray[np.uint8]:
+        """A `Stability` for each member."""
+        signs = self.signs
+        cases = [(signs > 0).any(axis=1), (signs < 0).all(axis=1)]
+        codes = np.select(cases, [Stability.UNSTABLE, Stability.STABLE], Stability.NEUTRAL)
+        return codes.astype(np.uint8)
+
+    @property
+    def types(self) -> NDArray[np.uint8]:
+        """A `Type` for each member. A saddle that also has a centre's directions is a saddle."""
+        signs, turns = self.signs, self.turns
+        is_neutral = signs == 0
+        is_saddle = (signs > 0).any(axis=1) & (signs < 0).any(axis=1)
+        spirals = (turns & ~is_neutral).any(axis=1)
+        cases = [
+            (Type.DEGENERATE, (is_neutral & ~turns).any(axis=1) | self.is_on_a_switch),
+            (Type.CENTRE, is_neutral.all(axis=1)),
+            (Type.SADDLE_FOCUS, is_saddle & spirals),
+            (Type.SADDLE, is_saddle),
+            (Type.DEGENERATE, is_neutral.any(axis=1)),
+            (Type.FOCUS, spirals),
+        ]
+        types, conditions = zip(*cases, strict=True)
+        return np.select(conditions, types, Type.NODE).astype(np.uint8)
+
+
+def eigenvalues(jacobians: Floats, is_discrete: bool) -> Complex:
+    """Of the system, from the Jacobians of its residual. The least stable is first."""
+    finite = np.nan_to_num(jacobians, posinf=1e150, neginf=-1e150)
+    values = np.linalg.eigvals(finite).astype(complex) + is_discrete
+    order = np.lexsort((-values.imag, -growths_of(values, is_discrete)))
+    return np.take_along_axis(values, order, axis=-1)
+
+
+def growths_of(values: Complex, is_discrete: bool) -> Floats:
+    """For each eigenvalue, a number that is positive if it is unstable."""
+    return np.abs(values) - 1 if is_discrete else values.real
+
+
+def nearest(values: Complex, others: Complex) -> Complex:
+    """For each of `values`, the nearest of `others`, along their last axes."""
+    index = np.abs(values[..., None] - others[..., None, :]).argmin(axis=-1)
+    return np.take_along_axis(others, index, axis=-1)
+
+
+def _differ(above: Linearisation, below: Linearisation, nudge: Floats, scales: Floats) -> Flags:
+    """Whether the equations have a kink or a jump between these two sides of each point."""
+    slopes = np.abs(above.jacobian) + np.abs(below.jacobian)
+    kinks = np.abs(above.jacobian - below.jacobian) @ scales[..., None]
+    has_a_kink = kinks > _SWITCH * (slopes @ scales[..., None])
+    smooth_change = (slopes @ nudge[..., None])[..., 0] + EPSILON * above.rounding
+    has_a_jump = _SWITCH * np.abs(above.residual - below.residual) > smooth_change
+    return np.asarray((has_a_kink[..., 0] | has_a_jump).any(axis=1))
