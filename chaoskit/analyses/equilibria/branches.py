@@ -26,8 +26,9 @@ _VALUES, _GUESSES = 256, 96
 _VALUES_IF_LARGE, _GUESSES_IF_LARGE = 16, 16
 _SEEDS_BESIDE = 32
 _BESIDE = 1e-4  # of the range
+_REGULAR = 1e-6  # the most error of such a seed, in units
 _FAR = 1000  # units
-_MOST_POINTS = 20_000
+_MOST_POINTS = 5000
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,10 @@ class Diagram:
         directions = np.random.default_rng(0).normal(size=(_SEEDS_BESIDE, len(point) - 1))
         offsets = np.geomspace(_BESIDE, 0.1, _SEEDS_BESIDE)[:, None] * directions
         guesses = point[:-1] + offsets * curve.units[:-1]
-        return curve.search.roots(guesses, curve.parameter.at(places), len(places)), places
+        seeds = curve.search.roots(guesses, curve.parameter.at(places), len(places))
+        # A singular one may be on a ring of equilibria that is still too small to be seen as such.
+        is_regular = (seeds.error < _REGULAR * curve.search.region.units).all(axis=1)
+        return seeds[is_regular], places
 
     def _passes(self, branch: Branch, points: Floats, errors: Floats) -> Flags:
         """Whether each of these points is on the branch, which is solved for at the same value."""
@@ -169,9 +173,9 @@ class Diagram:
             progress(0)
             if self._comes_back(seed, points[-1], point, sense):
                 return [*points[1:], seed], "it closes"
-            points.append(point)
             if not region.holds(region.wrapped(point[:-1])):
                 return points[1:], "it leaves the box"
+            points.append(point)
             if (np.abs(point[:-1]) > self.reach).any():
                 return points[1:], "it goes to infinity"
         return points[1:], "" if points[-1][-1] in ends else LOST

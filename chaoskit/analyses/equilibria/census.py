@@ -12,7 +12,7 @@ from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.starts.starts import Values
 
 _FIRST_GUESSES, _FIRST_GUESSES_IF_LARGE = 1024, 128
-_ROUNDS, _ROUNDS_IF_LARGE = 8, 4  # each has as many guesses as all before it
+_ROUNDS, _ROUNDS_IF_LARGE = 8, 6  # each has as many guesses as all before it
 _TOO_MANY = 4096
 _POINTS_OF_SETS = 128
 _LINKING_ROUNDS, _PAIRS_IN_A_ROUND = 12, 256

@@ -67,7 +67,7 @@ class EquilibriumCurve(Zeros):
 
         region = search.region
         low, middle, high = np.quantile(seeds if len(seeds) else [region.start], _MOST, axis=0)
-        spans = np.maximum(high - low, 0.01 * np.abs(middle))
+        spans = np.maximum(high - low, 1e-4 * np.abs(middle))
         units = np.where(region.is_angle | (spans < 1e-10 * region.units), region.units, spans)
         units = np.append(units, np.ptp(parameter.ends))
         return cls(equations, units, search, parameter, np.append(middle, 0))

@@ -21,7 +21,7 @@ _CANCELLED = 1e-9  # of the coefficient's terms
 
 
 def criticality(curve: EquilibriumCurve, sides: Sequence[Floats], frequency: float) -> str:
-    """From points just before and after it, so that a coefficient that vanishes there has no sign."""
+    """From a point on each side, so that a coefficient that vanishes between has no sign."""
     signs = {_sign_of_the_coefficient(curve, point, frequency) for point in sides}
     if signs == {-1}:
         return "supercritical"

@@ -70,7 +70,7 @@ class Region:
         return np.asarray((is_inside | ~self.is_bounded).all(axis=-1))
 
     def guesses(self, count: int, seed: int = 0) -> Floats:
-        """[guess, state]: some spread evenly over the box, and some of every size around 0."""
+        """[guess, state]: some spread evenly over the box, and some at any distance from 0."""
         rng = np.random.default_rng(seed)
         shape = count, len(self.low)
         # A Latin hypercube, so that even a few guesses leave no gap along a state.
@@ -85,6 +85,9 @@ class Region:
         sized = np.where(is_outside & (self.is_bounded | self.is_angle), even, sized)
 
         guesses = np.where(np.arange(count)[:, None] % 2, even, sized)
+        # The motion may be small, and far from 0.
+        nearness = 10 ** rng.uniform(-8, 0, (count, 1))
+        guesses[3::6] = (self.start + nearness * self.units * rng.normal(size=shape))[3::6]
         # An equilibrium often has a population or a velocity of exactly 0.
         guesses[1::6] *= rng.random(guesses[1::6].shape) < 0.5
         guesses[:2] = np.zeros_like(self.start), self.start

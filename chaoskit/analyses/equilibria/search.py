@@ -27,8 +27,8 @@ _LOST, _SINGULAR = 1e-12, 1e-9  # singular values: one that is left alone, and o
 _SNAPS = 1e-14, 0, 1e-9, 1e-5  # in turn, a state under each of these is tried as exactly 0
 _SINGULAR_ERROR, _MOST_ERROR = 1e-5, 1e-3
 _SAME = 10  # times their errors
-_BESIDE_A_POLE = 1e-6
-_ALONG_A_SET = 1e-2
+_BESIDE = 1e-4
+_ALONG_A_SET = 1e-2, -1e-2, 3e-4, -3e-4  # it may end here, or be small
 _NUMBERS_AT_ONCE = 2**20
 
 
@@ -90,14 +90,16 @@ class Search:
         points = self._snapped(self.region.wrapped(self._polished(guesses, values)), values)
         found = self.field.at(points, values)
         scales = self.region.scales_at(points)
-        inverse, singular_values, _ = _inverted(found.jacobian, scales)
-        nullity = (singular_values < _SINGULAR).sum(axis=1)
+        beside = self._beside(points, values)
+        inverse, singular_values, _ = _inverted(found.jacobian, scales, beside.jacobian)
         errors = _errors(inverse, found)
+        is_vague = (errors > _SINGULAR * scales).any(axis=1)
+        nullity = np.maximum((singular_values < _SINGULAR).sum(axis=1), is_vague)
 
         is_sound = _vanishes(found) & (errors < _MOST_ERROR * scales).all(axis=1)
         flat = np.flatnonzero(nullity)
         is_sound[flat] &= ~self._is_made_of_rounding(found[flat], select(values, flat))
-        is_sound &= ~self._is_a_pole(points, found, values)
+        is_sound &= ~_is_a_pole(found, beside)
         errors += _SINGULAR_ERROR * scales * (nullity > 0)[:, None]
         residual = np.where(is_sound, np.abs(found.residual).max(axis=1), math.nan)
         return Roots(case, points, errors, residual, nullity)
@@ -144,12 +146,10 @@ class Search:
             steps = -(inverse @ found.residual[..., None])[..., 0]
             length = np.abs(steps / scales).max(axis=1)
             gains = length < (math.inf if count < _FREE_STEPS else lengths[live])
+            gains &= (np.abs(found.residual) > EPSILON * found.rounding).any(axis=1)
             points[live[gains]] += (steps / np.maximum(1, length)[:, None])[gains]
             lengths[live] = length
-            is_done = (length < EPSILON) | (np.abs(found.residual) <= EPSILON * found.rounding).all(
-                1
-            )
-            live = live[gains & ~is_done]
+            live = live[gains & (length > EPSILON)]
         return points
 
     def _snapped(self, points: Floats, values: Values) -> Floats:
@@ -169,35 +169,33 @@ class Search:
         A function has then reached its limit, or a vast term hides a residual of the usual size.
         """
         region = self.region
-        usual_point = region.start + _ALONG_A_SET * region.units * skew_direction(len(region.start))
+        usual_point = region.start + 0.01 * region.units * skew_direction(len(region.start))
         usual = self.field.at(np.tile(usual_point, (len(found), 1)), values)
         is_hidden = (np.abs(found.residual) > 1e-6 * usual.rounding).any(axis=1)
         return np.asarray(found.is_saturated | is_hidden)
 
-    def _is_a_pole(self, points: Floats, found: Linearisation, values: Values) -> Flags:
-        """Rounding is so large at a pole that any residual passes. It is smaller a little away."""
-        nudge = _BESIDE_A_POLE * self.region.scales_at(points) * skew_direction(points.shape[1])
-        beside = self.field.at(points + nudge, values)
-        allowed = 1e3 * np.abs(beside.residual) + _ROUNDINGS * EPSILON * beside.rounding
-        return np.asarray((np.abs(found.residual) > allowed).any(axis=1))
+    def _beside(self, points: Floats, values: Values) -> Linearisation:
+        nudge = _BESIDE * self.region.scales_at(points) * skew_direction(points.shape[1])
+        return self.field.at(points + nudge, values)
 
     def _dimensions(self, roots: Roots, parameters: Values) -> Members:
         """For each root, along how many of its null vectors there are further equilibria."""
         singular = np.flatnonzero(roots.dimension)
         own = roots[singular]
+        values = select(parameters, own.case)
         scales = self.region.scales_at(own.point)
-        jacobian = self.field.at(own.point, select(parameters, own.case)).jacobian
-        null_vectors = _inverted(jacobian, scales)[2][:, ::-1]
+        jacobian = self.field.at(own.point, values).jacobian
+        _, _, vectors = _inverted(jacobian, scales, self._beside(own.point, values).jacobian)
         dimensions = np.zeros(len(roots), dtype=np.intp)
         for number in range(own.dimension.max(initial=0)):
             goes_on = np.zeros(len(own), dtype=bool)
-            for sense in (1, -1):  # the set may end here
+            for length in _ALONG_A_SET:
                 tried = np.flatnonzero(~goes_on & (own.dimension > number))
-                step = sense * _ALONG_A_SET * null_vectors[tried, number] * scales[tried]
-                beside = self.settled(own.point[tried] + step, own.case[tried], parameters)
-                gaps = self.field.gap(own.point[tried], beside.point) / scales[tried]
-                has_moved = np.linalg.norm(gaps, axis=1) > _ALONG_A_SET / 2
-                goes_on[tried] = has_moved & (beside.dimension > 0) & np.isfinite(beside.residual)
+                step = length * vectors[tried, -1 - number] * scales[tried]
+                further = self.settled(own.point[tried] + step, own.case[tried], parameters)
+                gaps = self.field.gap(own.point[tried], further.point) / scales[tried]
+                has_moved = np.linalg.norm(gaps, axis=1) > abs(length) / 2
+                goes_on[tried] = has_moved & (further.dimension > 0) & np.isfinite(further.residual)
             dimensions[singular] += goes_on
         return dimensions
 
@@ -222,10 +220,24 @@ def _vanishes(found: Linearisation) -> Flags:
     return np.asarray((np.abs(found.residual) <= allowed).all(axis=1))
 
 
-def _inverted(jacobian: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each Jacobian's pseudo-inverse; and without units, its singular values and right vectors."""
+def _is_a_pole(found: Linearisation, beside: Linearisation) -> Flags:
+    """Rounding is so large at a pole that any residual passes. It is smaller a little away."""
+    allowed = 1e3 * np.abs(beside.residual) + _ROUNDINGS * EPSILON * beside.rounding
+    return np.asarray((np.abs(found.residual) > allowed).any(axis=1))
+
+
+def _inverted(
+    jacobian: Floats, scales: Floats, beside: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """Each Jacobian's pseudo-inverse; and without units, its singular values and right vectors.
+
+    Each row is scaled to 1, or by its size `beside` the point, in case it holds only rounding.
+    """
     matrix = np.nan_to_num(jacobian * scales[:, None], posinf=1e300, neginf=-1e300)
     sizes = np.abs(matrix).max(axis=2)
+    if beside is not None:
+        usual = np.nan_to_num(np.abs(beside * scales[:, None]).max(axis=2), posinf=0)
+        sizes = np.maximum(sizes, usual)
     sizes[sizes == 0] = 1
     left, values, right = np.linalg.svd(matrix / sizes[..., None])
     gains = np.where(values > _LOST, 1 / np.maximum(values, _LOST), 0)
