@@ -73,6 +73,7 @@ nav:
       - Main analyses: analyses.md
       - Your own formulas: sweep.md
       - Attractors: attractors.md
+      - equilibria.md
       - orbits.md
       - Indicators: indicators.md
   - Systems:

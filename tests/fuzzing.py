@@ -76,6 +76,7 @@ NEEDED = {
     "basin": "grid steps",
     "ik": "lengths target",
     "gait": "",
+    "equilibria": "",
     "orbit": "",
     "sweep": "t_max observe until",
     "animate": "size t_max",

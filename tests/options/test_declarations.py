@@ -87,6 +87,11 @@ LINES = {
         f"{LINE} --period 0.1 --transient 1",
         "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0 --carry both",
     ],
+    "equilibria": [
+        "--system logistic --set r=2 --box x=-1:1",
+        "--system logistic --x r=2:4 --grid 4",
+        "--system henon --x a=0:1 --y b=0.1,0.2 --grid 2x2 --verify --refine",
+    ],
     "orbit": [
         "--system logistic --x r=2.8:3.1 --grid 4 --period 1",
         "--system henon --find 2",

@@ -22,7 +22,7 @@ from chaoskit.errors import RunError
 MOST_BRANCHES = 100
 LOST = "it cannot be followed further"
 
-_VALUES, _GUESSES = 256, 96
+_VALUES, _GUESSES = 256, 48
 _VALUES_IF_LARGE, _GUESSES_IF_LARGE = 16, 16
 _SEEDS_BESIDE = 32
 _BESIDE = 1e-4  # of the range
@@ -62,10 +62,8 @@ class Diagram:
         low, high = parameter.ends
         # Not the middle of each part, where a round number may be a bifurcation.
         places = low + (high - low) * (np.arange(count) + 0.382) / count
-        first, second = (
-            search.roots(search.region.guesses(guesses, seed), parameter.at(places), count)
-            for seed in range(2)
-        )
+        halves = search.region.guesses(2 * count * guesses).reshape(2, count, guesses, -1)
+        first, second = (search.roots(half, parameter.at(places), count) for half in halves)
         has_sets = bool(first.dimension.any())
         first, second = (roots[roots.dimension == 0] for roots in (first, second))
         both = search.distinct(Roots.joined([first, second]))

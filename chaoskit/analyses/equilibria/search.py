@@ -56,15 +56,17 @@ class Search:
     def roots(self, guesses: Floats, parameters: Values, cases: int = 1) -> Roots:
         """The distinct equilibria in the region that these [guess, state] lead to, in each case.
 
-        A parameter is a number, or one for each case.
+        A parameter is a number, or one for each case. So too the guesses may differ by case.
         """
-        at_once = max(1, _NUMBERS_AT_ONCE // (guesses.size * guesses.shape[1]))
+        count, size = guesses.shape[-2:]
+        guesses = np.broadcast_to(guesses, (cases, count, size))
+        at_once = max(1, _NUMBERS_AT_ONCE // (count * size**2))
         parts = []
         for first in range(0, max(cases, 1), at_once):
             own = np.arange(first, min(first + at_once, cases))
-            case = np.repeat(own, len(guesses))
+            case = np.repeat(own, count)
             with np.errstate(all="ignore"):
-                parts.append(self._roots(np.tile(guesses, (len(own), 1)), case, parameters))
+                parts.append(self._roots(guesses[own].reshape(-1, size), case, parameters))
         return Roots.joined(parts)
 
     def _roots(self, guesses: Floats, case: Members, parameters: Values) -> Roots:
