@@ -7,7 +7,7 @@ import numpy as np
 
 from chaoskit.analyses.equilibria.field import Field
 from chaoskit.analyses.equilibria.region import Region
-from chaoskit.analyses.orbits.newton import Equations, Members, Newton
+from chaoskit.cells.roots.newton import Equations, Members, Newton
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import ITERATING
 from chaoskit.engine.solver import Floats, Solver

@@ -12,7 +12,7 @@ import numpy as np
 
 from chaoskit.analyses.equilibria.curve import FINEST_STEP, EquilibriumCurve
 from chaoskit.analyses.equilibria.hopf import criticality
-from chaoskit.analyses.orbits.continuation import root
+from chaoskit.cells.roots.continuation import root
 from chaoskit.engine.solver import Floats
 
 _PASSING = 1e-3  # the arclength within which a growth of 0 is only passing through, or touching

@@ -15,7 +15,7 @@ from chaoskit.analyses.equilibria.census import within_its_box
 from chaoskit.analyses.equilibria.curve import EquilibriumCurve, Parameter
 from chaoskit.analyses.equilibria.field import Flags
 from chaoskit.analyses.equilibria.search import Roots, Search
-from chaoskit.analyses.orbits.continuation import follow
+from chaoskit.cells.roots.continuation import follow
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import RunError
 

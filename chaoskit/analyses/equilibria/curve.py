@@ -7,7 +7,7 @@ import numpy as np
 
 from chaoskit.analyses.equilibria.search import Search
 from chaoskit.analyses.equilibria.stability import Spectra, eigenvalues, growths_of, nearest
-from chaoskit.analyses.orbits.continuation import LONGEST_STEP, Zeros
+from chaoskit.cells.roots.continuation import LONGEST_STEP, Zeros
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.starts import Values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.batches import Batch
+from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, System

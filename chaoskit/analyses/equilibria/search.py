@@ -12,8 +12,8 @@ import numpy as np
 from chaoskit.analyses.equilibria.approach import approached
 from chaoskit.analyses.equilibria.field import Field, Flags, Linearisation
 from chaoskit.analyses.equilibria.region import Region
-from chaoskit.analyses.orbits.batches import Batch
-from chaoskit.analyses.orbits.newton import Members
+from chaoskit.cells.roots.batches import Batch
+from chaoskit.cells.roots.newton import Members
 from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.starts import Values, select

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.equilibria.field import Flags, Linearisation
 from chaoskit.analyses.equilibria.search import EPSILON, Search, position_errors, skew_direction
-from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.analyses.orbits.floquet import Stability
+from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.starts import Values
 

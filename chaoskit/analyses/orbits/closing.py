@@ -11,9 +11,9 @@ from enum import IntEnum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.newton import Equations, Newton, full_step
 from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.roots.newton import Equations, Newton, full_step
 from chaoskit.engine.integrator import PERTURBING, Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.options.defaults import DEFAULT_TOL

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits.continuation import (
+from chaoskit.analyses.orbits.segments import PeriodicOrbits
+from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.cells.roots.continuation import (
     LONGEST_STEP,
     MOST_CORRECTIONS,
     Curve,
     null_space,
 )
-from chaoskit.analyses.orbits.segments import PeriodicOrbits
-from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.engine.solver import Floats
 
 _DELAY = 0.1  # the weight of a move along the flow

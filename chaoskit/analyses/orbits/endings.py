@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from chaoskit.analyses.orbits.bifurcations import HOMOCLINIC, HOPF, Bifurcation
-from chaoskit.analyses.orbits.continuation import Zeros
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.cells.roots.continuation import Zeros
 from chaoskit.engine.solver import Floats
 
 _SMALL, _VANISHED = 3e-3, 1e-6  # of the greatest size on the branch

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.newton import damped_step
+from chaoskit.cells.roots.newton import damped_step
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError, warn
 from chaoskit.kernels.batch import BatchFunction

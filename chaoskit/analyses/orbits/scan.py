@@ -14,8 +14,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chaoskit.analyses.orbits import floquet
-from chaoskit.analyses.orbits.continuation import Curve, Point, low_vertex
 from chaoskit.analyses.orbits.floquet import Multipliers
+from chaoskit.cells.roots.continuation import Curve, Point, low_vertex
 from chaoskit.engine.solver import Floats
 
 Test = Callable[[Multipliers], Floats]

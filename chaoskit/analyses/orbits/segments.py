@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.cells.drive import frequencies
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.regime import Regime
+from chaoskit.cells.roots.batches import Batch
 from chaoskit.cells.scales import nearest_power_of_two
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, ProgressCallback, Solver

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.orbits.closing import SAME_POINT, VANISHED, OrbitSolver, Outcome
-from chaoskit.analyses.orbits.newton import Equations, Flags, Members
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.units import is_exponential, is_resolved, is_tiny, local_units
+from chaoskit.cells.roots.newton import Equations, Flags, Members
 from chaoskit.engine.solver import Floats
 
 MOST_UNKNOWNS = 1024

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from chaoskit.analyses.orbits.continuation import Curve, follow
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.shooting import SectionShooting
+from chaoskit.cells.roots.continuation import Curve, follow
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError
 from chaoskit.model import System

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.analyses.orbits.floquet import largest_first
-from chaoskit.analyses.orbits.newton import Flags
+from chaoskit.cells.roots.batches import Batch
+from chaoskit.cells.roots.newton import Flags
 from chaoskit.engine.solver import Floats
 
 

@@ -16,11 +16,11 @@ from chaoskit.analyses.orbits.closing import (
     Outcomes,
     checking_integrator,
 )
-from chaoskit.analyses.orbits.newton import Equations, Flags, Members, full_step
 from chaoskit.analyses.walkers.gaits import Gaits, distance
 from chaoskit.analyses.walkers.return_map import INSTANT, ReturnMap, on_circle
 from chaoskit.analyses.walkers.sizes import Measure
 from chaoskit.cells.integration import Integration
+from chaoskit.cells.roots.newton import Equations, Flags, Members, full_step
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction

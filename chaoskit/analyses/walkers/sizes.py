@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaoskit.analyses.orbits.newton import Flags
+from chaoskit.cells.roots.newton import Flags
 from chaoskit.cells.scales import Scales, points_near
 from chaoskit.engine.solver import Floats
 from chaoskit.kernels.batch import BatchFunction

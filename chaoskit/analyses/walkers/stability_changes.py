@@ -9,12 +9,12 @@ import numpy as np
 
 from chaoskit.analyses.orbits import floquet
 from chaoskit.analyses.orbits.bifurcations import BRANCH_POINT, DOUBLING
-from chaoskit.analyses.orbits.continuation import root
 from chaoskit.analyses.orbits.floquet import Multipliers, Stability
 from chaoskit.analyses.orbits.scan import Sample, Scan, Test
 from chaoskit.analyses.walkers.continuation import Family, GaitAt, GaitCurve
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.verification import Verdicts
+from chaoskit.cells.roots.continuation import root
 from chaoskit.engine.solver import Floats
 
 _OFF_THE_CIRCLE = 1 + 1e-6  # the growth at which a neutral family has turned unstable

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.orbits import floquet
-from chaoskit.analyses.orbits.batches import Batch
 from chaoskit.analyses.orbits.closing import ROUGH
 from chaoskit.analyses.orbits.floquet import Multipliers, Stability
 from chaoskit.analyses.walkers.gaits import Gaits
 from chaoskit.analyses.walkers.shooting import SectionShooting
+from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import RunError

@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.orbits.batches import Batch
+from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.solver import Floats
 
 Flags = NDArray[np.bool_]

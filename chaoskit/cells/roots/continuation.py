@@ -11,7 +11,7 @@ from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from chaoskit.analyses.orbits.newton import Equations, Members, Newton, full_step
+from chaoskit.cells.roots.newton import Equations, Members, Newton, full_step
 from chaoskit.engine.solver import Floats
 
 Point = TypeVar("Point")

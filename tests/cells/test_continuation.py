@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from chaoskit.analyses.orbits.continuation import Zeros, follow, root, turning_point
+from chaoskit.cells.roots.continuation import Zeros, follow, root, turning_point
 
 
 def cubic(unit=1.0):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from chaoskit.analyses.orbits.newton import damped_step
+from chaoskit.cells.roots.newton import damped_step
 
 
 @pytest.mark.parametrize("size", [3, 20])

@@ -1,0 +1,1 @@
+"""Solving any equations, and following their solutions, for equilibria, orbits and gaits."""
