@@ -115,6 +115,11 @@ SECTIONS: dict[str, list[Picture | tuple[Picture, ...]]] = {
             "--set gamma=1 --x omega=1:1.8 --grid 400 --t-max 100 --maxima x --carry both",
         ),
         Picture("orbits", "Periodic orbits inside chaos", "orbit --system lorenz --find 3"),
+        Picture(
+            "portrait",
+            "The phase portrait of Duffing's oscillator, with no drive",
+            "equilibria --system duffing --set gamma=0 --box x=-1.9:1.9 --box v=-1.2:1.2",
+        ),
         Picture("gait", "A walker's limit cycle and multipliers", "gait --set gamma=0.05"),
         Picture(
             "cascade",

@@ -19,6 +19,7 @@ ESCAPES = {"left": "tip_x < -1.9", "right": "tip_x > 1.9", "over_the_top": "tip_
 MORE = {
     "orbits": ("orbit", {"system": "lorenz", "find": 3}, None),
     "branch": ("orbit", {"system": "logistic", "x": "r=2.8:3.3", "grid": 8}, None),
+    "equilibria": ("equilibria", {"system": "logistic", "x": "r=0.5:3.3", "grid": 8}, None),
     "covariant": ("lyapunov", {"t_max": 30, "covariant": True}, None),
     "indicators": ("lyapunov", {"grid": 8, "indicator": ["ftle", "fli", "megno", "gali2"]}, None),
     "outcomes": ("sweep", {"grid": 12, "until": ESCAPES}, None),

@@ -4,6 +4,7 @@ The kth largest growth is continuous along a smooth branch, so its root is such 
 for eigenvalues that a symmetry makes double, at which a determinant would keep its sign.
 """
 
+import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -118,20 +119,19 @@ def _located(
         return float(spectra.growths[0, index])
 
     before, after = root(curve, stable, unstable, growth, _WITHIN)
-    point = min(before, after, key=lambda point: abs(growth(point)))
+    point = min(after, before, key=lambda point: abs(growth(point)))
     if _has_a_switch(curve, before, after, stable, unstable):
         return Bifurcation("border collision", point)
 
-    spectra = curve.spectra(np.array([unstable if was_neutral else point, point]))
-    is_complex = spectra.turns[0, index]
-    eigenvalue = spectra.eigenvalues[1, index]
-    if is_complex and curve.is_discrete:
-        return Bifurcation("Neimark-Sacker", point, frequency=abs(float(np.angle(eigenvalue))))
-    if is_complex:
-        frequency = abs(float(spectra.eigenvalues[0, index].imag))
+    spectra = curve.spectra(after[None])
+    eigenvalue = complex(spectra.eigenvalues[0, index])
+    if spectra.turns[0, index]:
+        if curve.is_discrete:
+            return Bifurcation("Neimark-Sacker", point, frequency=abs(cmath.phase(eigenvalue)))
+        frequency = abs(eigenvalue.imag)
         word = "degenerate" if was_neutral else criticality(curve, [stable, unstable], frequency)
         return Bifurcation("Hopf", point, frequency=frequency, criticality=word)
-    if curve.is_discrete and spectra.eigenvalues[0, index].real < 0:
+    if curve.is_discrete and eigenvalue.real < 0:
         return Bifurcation("period doubling", point)
     chord = curve.between(stable, unstable)
     turns_back = curve.tangent(stable, chord)[-1] * curve.tangent(unstable, chord)[-1] < 0

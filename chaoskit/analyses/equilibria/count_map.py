@@ -93,7 +93,7 @@ class CountMap(VerifiedMap[int]):
             findings[f"cells_by_{name}"] = {str(n): cells[n] for n in np.flatnonzero(cells)}
         if sets := int(statistics.counts["continuum"]):
             findings["warnings"].append(
-                f"In {sets:,} cells some equilibria form lines or surfaces, which count as one."
+                f"In {sets:,} of the cells, lines or surfaces of equilibria count as one."
             )
         return joined(findings, self._problem.summary(search))
 
@@ -123,16 +123,14 @@ class CountMap(VerifiedMap[int]):
             return roots[roots.dimension == 0]
 
         guesses = _FEWEST_GUESSES
-        fewer = isolated(guesses // 2)
         while guesses < most:
-            more = isolated(2 * guesses)
+            fewer, more = isolated(guesses // 2), isolated(2 * guesses)
             if len(more) <= len(fewer):
                 break
             is_endless = len(more) > 1.5 * len(fewer)
             if is_endless and (bounded := within_its_box(search, more)) is not search:
                 search = bounded
             guesses *= 2
-            fewer = isolated(guesses // 2)
         return search, guesses
 
     def _parameters(self, values: Values) -> Values:

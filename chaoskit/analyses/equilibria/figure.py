@@ -17,6 +17,7 @@ from chaoskit.drawing.labels import label_axis, subject_of, typeset
 from chaoskit.drawing.paths import wrapped
 from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
 from chaoskit.drawing.tidying import legend_below
+from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.store.schema import Floats
 
 _STABLE, _UNSTABLE, _NEUTRAL = 1, 2, 3
@@ -89,6 +90,10 @@ def _branches(ds: xr.Dataset, state: str, ax: Axes) -> None:
             heights = [own["point"][state] for own in found]
             style: dict[str, Any] = {"markerfacecolor": hue(4), "markeredgecolor": ink(1)}
             ax.plot(values, heights, marker, markersize=6, label=kind, zorder=3, **style)
+    marked = [own["point"][state] for own in ds.attrs["bifurcations"]]
+    low, high = ax.get_ylim()
+    if marked and not low < min(marked) <= max(marked) < high:
+        ax.set_ylim(min(low, *marked) - (high - low) / 10, max(high, *marked) + (high - low) / 10)
     label_axis(ax.yaxis, state, ds[state].attrs["units"])
     _legend(ax, handlelength=2.2)
 
@@ -121,8 +126,8 @@ def _draw_branches(ds: xr.Dataset, heights: Floats, is_angle: bool, ax: Axes) ->
             pieces += [piece, np.full((1, 2), math.nan)]
         if pieces:
             ax.plot(*np.vstack(pieces).T, style, color=hue(number), linewidth=1.5, label=label)
-    if ds.attrs["settings"]["x"].endswith(":log"):
-        ax.set_xscale("log")
+    axis = Axis.of(Sweep.parse(ds.attrs["settings"]["x"], "--x"), 1)
+    ax.set(xscale=axis.spacing, xlim=axis.numbers)
     if any(own["reason"] == "it goes to infinity" for own in ds.attrs["endings"]):
         _limit_to_most(points, steps > 0, ax)
     label_axis(ax.xaxis, name, ds[name].attrs["units"])
@@ -203,7 +208,7 @@ def _portrait(ds: xr.Dataset, ax: Axes) -> None:
             line = portrait.wrapped(path)
             ax.plot(*line.T, color=colour, linewidth=width, label=None if number else label)
     ax.set(xlim=(left, right), ylim=(bottom, top))
-    _mark(ds, *(ds[name].to_numpy() for name in names), ax)
+    _mark(ds, ds[names[0]].to_numpy(), ds[names[1]].to_numpy(), ax)
     for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=True):
         label_axis(axis, name, ds[name].attrs["units"])
     legend_below(ax, ax.get_legend_handles_labels()[0])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses.equilibria.field import Field
+from chaoskit.analyses.equilibria.field import Field, Flags
 from chaoskit.analyses.equilibria.stability import Type
 from chaoskit.cells.pilot import FOR_EVER
 from chaoskit.drawing.paths import wrapped
@@ -84,11 +84,11 @@ class Portrait:
     def wrapped(self, path: Floats) -> Floats:
         """With its angles in the turn that the window shows."""
         middle = self.window.mean(axis=0) * self._field.is_angle
-        return wrapped(path - middle, list(self._field.is_angle)) + middle
+        return np.asarray(wrapped(path - middle, list(self._field.is_angle)) + middle)
 
     @functools.cached_property
     def cycles(self) -> list[Floats]:
-        """The stable ones that are reached from beside each equilibrium, or from all over the box."""
+        """The stable ones that are reached from beside each equilibrium, or from over the box."""
         low, high = self._box
         rng = np.random.default_rng(0)
         beside = self._points[:_MOST_EQUILIBRIA] + 1e-2 * (high - low) * rng.normal(size=2)
@@ -128,7 +128,7 @@ class Portrait:
         longest_piece = np.linalg.norm(np.diff(cycle, axis=0) / sizes, axis=1).max()
         return bool(distances.min() <= longest_piece)
 
-    def _round_the_loops(self, window: Floats, is_open: Floats) -> Floats:
+    def _round_the_loops(self, window: Floats, is_open: Flags) -> Floats:
         """The window, with each open side fitted to the separatrices within the other's range."""
         if is_open.sum() != 1 or self._field.is_angle[is_open].any():
             return window

@@ -14,7 +14,7 @@ from chaoskit.model import System
 from chaoskit.starts.starts import Values
 
 _BEYOND_THE_MOTION = 2
-_DRIFT = 1e15  # times its start: a state that has grown so much has no size of its own
+_LONG = 1e15  # a time after which only a state that drifts for ever still grows
 _DECADES = 2.0  # the spread of the guesses' sizes
 _EDGE = 1e-9  # of a side: a point so far outside still counts
 
@@ -40,8 +40,8 @@ class Region:
         reach = np.full(len(start), math.pi)
         if not (is_angle | is_bounded).all():
             sizes = Scales.of(system, values, device=device).sizes
-            usual = np.where(start != 0, np.abs(start), 1.0)
-            sizes = np.where(sizes < _DRIFT * usual, sizes, usual)
+            drifts = sizes > 2 * Scales.of(system, values, _LONG, device).sizes
+            sizes[drifts] = np.where(start != 0, np.abs(start), 1.0)[drifts]
             reach[~is_angle] = [rounded(_BEYOND_THE_MOTION * size) for size in sizes[~is_angle]]
         sides = [box.get(name, (-x, x)) for name, x in zip(system.states, reach, strict=True)]
         low, high = np.array(sides, dtype=float).T
@@ -55,7 +55,8 @@ class Region:
 
     def scales_at(self, points: Floats) -> Floats:
         """The units, widened for a point that lies far out."""
-        return self.units + np.abs(points - (self.low + self.high) / 2) * ~self.is_angle
+        offsets = np.abs(points - (self.low + self.high) / 2)
+        return np.asarray(self.units + offsets * ~self.is_angle)
 
     def wrapped(self, points: Floats) -> Floats:
         """With each angle in (-π, π], or in the turn that begins at a side that was given."""

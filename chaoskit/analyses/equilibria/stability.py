@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.starts import Values
 
-Complex = NDArray[np.complex128]
+Complex = NDArray[np.complexfloating[Any, Any]]
 
 _SURE = 4  # times its shift: a part of an eigenvalue that is so large is not 0
 _NOISE = 30 * EPSILON
@@ -58,9 +59,10 @@ class Spectra(Batch):
         scales = search.region.scales_at(points)
         doubt = np.fmin(position_errors(own, scales), 1e-4 * scales)
         nudge = (2 * doubt + EPSILON * (scales + 4 * np.abs(points))) * skew_direction(size)
-        sides = [field.at(points + sense * nudge, parameters) for sense in (1, -1)]
+        above = field.at(points + nudge, parameters)
+        below = field.at(points - nudge, parameters)
 
-        jacobians = np.array([own.jacobian, *(side.jacobian for side in sides)])
+        jacobians = np.array([own.jacobian, above.jacobian, below.jacobian])
         jacobians = np.where(np.isnan(jacobians), own.jacobian, jacobians)
         noise = _NOISE * np.cos(np.arange(size**2) ** 2).reshape(size, size)
         jacobians[1] *= 1 + noise
@@ -71,7 +73,7 @@ class Spectra(Batch):
 
         is_on_a_switch = np.zeros(len(points), dtype=bool)
         if field.is_piecewise:
-            is_on_a_switch = _differ(*sides, nudge, scales)
+            is_on_a_switch = _differ(above, below, nudge, scales)
         least_stable = growths_of(values[1:], is_discrete)[..., 0].argmax(axis=0)
         one_sided = values[1 + least_stable, np.arange(len(points))]
         chosen = np.where(is_on_a_switch[:, None], one_sided, values[0])
@@ -119,7 +121,7 @@ class Spectra(Batch):
             (Type.FOCUS, spirals),
         ]
         types, conditions = zip(*cases, strict=True)
-        return np.select(conditions, types, Type.NODE).astype(np.uint8)
+        return np.asarray(np.select(conditions, types, Type.NODE), dtype=np.uint8)
 
 
 def eigenvalues(jacobians: Floats, is_discrete: bool) -> Complex:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits import continuation, floquet
+from chaoskit.analyses.orbits import floquet
 from chaoskit.analyses.orbits.checked import Checked
 from chaoskit.analyses.orbits.curve import OrbitCurve
 from chaoskit.analyses.orbits.floquet import Multipliers
@@ -15,6 +15,7 @@ from chaoskit.analyses.orbits.monodromy import Monodromy
 from chaoskit.analyses.orbits.scan import LEAST_ERROR, SURE, Scan, Test
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.cells.roots import continuation
 from chaoskit.engine.solver import Floats
 from chaoskit.model.switches import located
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits import continuation
 from chaoskit.analyses.orbits.bifurcations import DOUBLING, at_a_turn
 from chaoskit.analyses.orbits.curve import OrbitCurve
 from chaoskit.analyses.orbits.endings import Ending, Limits
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
+from chaoskit.cells.roots import continuation
 from chaoskit.engine.solver import Floats
 
 CLOSES = Ending("it closes on itself")

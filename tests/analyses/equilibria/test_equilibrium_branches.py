@@ -92,6 +92,14 @@ def test_a_centre_turns_into_a_saddle_on_a_spinning_hoop():
     assert set(ds.stability.values) == {2, 3}
 
 
+def test_two_neutral_pairs_collide_at_the_top_of_a_rotating_hill():
+    """The frequencies solve w^4 - (4 - 2p) w^2 + p^2 = 0."""
+    ds = along_p("0.3:2", x="u", y="v", u="p*x + 2*v", v="p*y - 2*u")
+    check(ds, ("Hopf", 1))
+    (collision,) = ds.attrs["bifurcations"]
+    assert (collision["frequency"], collision["criticality"]) == (pytest.approx(1), "degenerate")
+
+
 def test_a_double_eigenvalue_that_gives_a_ring_of_equilibria():
     with pytest.warns(chaoskit.ChaoskitWarning, match="not followed"):
         ds = along_p(x="x*(p - x^2 - y^2)", y="y*(p - x^2 - y^2)")
