@@ -23,7 +23,7 @@ from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 
 _EFFORTS = 1, 8, 64  # times the usual guesses, in each run of the check
-_FEWEST_GUESSES, _MOST_GUESSES = 64, 4096
+_GUESSES_FOR_A_STATE, _MOST_GUESSES = 64, 4096
 _MOST_GUESSES_IF_LARGE = 128
 _TRIAL_CELLS, _CHECKED_CELLS = 61, 100
 _GUESSES_AT_ONCE = 2**17
@@ -75,7 +75,7 @@ class CountMap(VerifiedMap[int]):
 
     def disagreement(self, agreement: Agreement, statistics: TileStatistics) -> list[str]:
         remedy = "Narrow the search with --box" + ("." if self.refine else ", or add --refine.")
-        return [f"More guesses change the count in about {agreement.wrong:,} cells. {remedy}"]
+        return [f"More guesses change the counts of about {agreement.wrong:,} cells. {remedy}"]
 
     def statistics(self, tile: Tile, arrays: Arrays) -> TileStatistics:
         statistics = super().statistics(tile, arrays)
@@ -122,7 +122,7 @@ class CountMap(VerifiedMap[int]):
             roots = search.roots(search.region.guesses(guesses), self._parameters(values), cells)
             return roots[roots.dimension == 0]
 
-        guesses = _FEWEST_GUESSES
+        guesses = min(most, _GUESSES_FOR_A_STATE * len(search.region.low))
         while guesses < most:
             fewer, more = isolated(guesses // 2), isolated(2 * guesses)
             if len(more) <= len(fewer):

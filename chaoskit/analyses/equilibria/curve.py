@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chaoskit.analyses.equilibria.region import Region
 from chaoskit.analyses.equilibria.search import Search
 from chaoskit.analyses.equilibria.stability import Spectra, eigenvalues, growths_of, nearest
 from chaoskit.cells.roots.continuation import LONGEST_STEP, Zeros
@@ -16,7 +17,7 @@ from chaoskit.trace.expr import wrap_angles
 FINEST_STEP = 1e-5
 """Nearer than this to a branch point, rounding would hide which branch is which."""
 
-_MOST = 0.1, 0.5, 0.9  # quantiles
+_FINEST_UNIT = 1e-4  # of a state's size
 _LOOK_AHEAD = 1e-6
 _SHARE_OF_THE_WAY = 0.8
 _MOST_GROWTH = 0.4  # of a branch on its way to infinity, in a step
@@ -58,19 +59,16 @@ class EquilibriumCurve(Zeros):
 
     @classmethod
     def of(cls, search: Search, parameter: Parameter, seeds: Floats) -> "EquilibriumCurve":
-        """In units that suit these equilibria, as [member, state]: how far most of them range."""
+        """In units that suit these equilibria, as [member, state]."""
 
         def equations(point: Floats) -> tuple[Floats, Floats]:
             found = search.field.at(point[None, :-1], parameter.at(point[-1]))
             by_place = found.by_parameter[0] * parameter.rate(point[-1])
             return found.residual[0], np.column_stack([found.jacobian[0], by_place])
 
-        region = search.region
-        low, middle, high = np.quantile(seeds if len(seeds) else [region.start], _MOST, axis=0)
-        spans = np.maximum(high - low, 1e-4 * np.abs(middle))
-        units = np.where(region.is_angle | (spans < 1e-10 * region.units), region.units, spans)
-        units = np.append(units, np.ptp(parameter.ends))
-        return cls(equations, units, search, parameter, np.append(middle, 0))
+        seeds = seeds if len(seeds) else search.region.start[None]
+        units = np.append(_units(search.region, seeds), np.ptp(parameter.ends))
+        return cls(equations, units, search, parameter, np.append(np.median(seeds, axis=0), 0))
 
     @property
     def is_discrete(self) -> bool:
@@ -121,3 +119,12 @@ class EquilibriumCurve(Zeros):
         bordered = np.concatenate([jacobians * self.units, [[tangent], [tangent]]], axis=1)
         (sign, later_sign), (size, later_size) = np.linalg.slogdet(bordered)
         return float(1 - sign * later_sign * np.exp(later_size - size))
+
+
+def _units(region: Region, seeds: Floats) -> Floats:
+    """How far each state ranges. A few seeds on their way to infinity count only up to the box."""
+    low, middle, high = np.quantile(seeds, [0.1, 0.5, 0.9], axis=0)
+    spans = np.maximum(high - low, np.minimum(np.ptp(seeds, axis=0), region.units))
+    is_still = spans < 1e-10 * region.units
+    spans = np.maximum(spans, _FINEST_UNIT * np.abs(middle))
+    return np.where(region.is_angle | is_still, region.units, spans)

@@ -71,25 +71,36 @@ class Region:
         return np.asarray((is_inside | ~self.is_bounded).all(axis=-1))
 
     def guesses(self, count: int, seed: int = 0) -> Floats:
-        """[guess, state]: some spread evenly over the box, and some at any distance from 0."""
+        """[guess, state]. The kinds of guess take turns, so any run of them has every kind."""
         rng = np.random.default_rng(seed)
-        shape = count, len(self.low)
-        # A Latin hypercube, so that even a few guesses leave no gap along a state.
-        shares = (rng.random(shape).argsort(axis=0) + rng.random(shape)) / count
-        even = self.low + shares * (self.high - self.low)
+        shape = math.ceil(count / 8), len(self.low)
+        middle, half = (self.low + self.high) / 2, (self.high - self.low) / 2
 
-        decades = rng.normal(size=(count, 1)) + rng.normal(size=shape) * rng.random((count, 1))
-        signs = rng.choice([-1, 1], shape)
-        signs[::4] = 1  # many models mean nothing unless every state is positive
-        sized = signs * self.units * 10 ** (_DECADES * decades)
-        is_outside = (sized < self.low) | (sized > self.high)
-        sized = np.where(is_outside & (self.is_bounded | self.is_angle), even, sized)
+        def even(width: float) -> Floats:
+            """A Latin hypercube, so that even a few guesses leave no gap along a state."""
+            shares = (rng.random(shape).argsort(axis=0) + rng.random(shape)) / shape[0]
+            return np.asarray(middle + width * half * (2 * shares - 1))
 
-        guesses = np.where(np.arange(count)[:, None] % 2, even, sized)
-        # The motion may be small, and far from 0.
-        nearness = 10 ** rng.uniform(-8, 0, (count, 1))
-        guesses[3::6] = (self.start + nearness * self.units * rng.normal(size=shape))[3::6]
-        # An equilibrium often has a population or a velocity of exactly 0.
-        guesses[1::6] *= rng.random(guesses[1::6].shape) < 0.5
+        def of_any_size() -> Floats:
+            shared = rng.normal(size=(shape[0], 1))
+            decades = shared + rng.normal(size=shape) * rng.random((shape[0], 1))
+            return np.asarray(self.units * 10 ** (_DECADES * decades))
+
+        nearness = 10 ** rng.uniform(-8, 0, (shape[0], 1))
+        kinds = [
+            even(1),
+            even(1),
+            even(1) * (rng.random(shape) < 0.5),  # a population or a velocity is often exactly 0
+            even(4),
+            even(30),
+            of_any_size(),  # many models mean nothing unless every state is positive
+            of_any_size() * rng.choice([-1, 1], shape),
+            self.start + nearness * (even(1) - middle),  # the motion may be small, and far from 0
+        ]
+        is_limited = self.is_bounded | self.is_angle
+        for kind in kinds:
+            is_outside = is_limited & ((kind < self.low) | (kind > self.high))
+            kind[is_outside] = even(1)[is_outside]
+        guesses = np.stack(kinds, axis=1).reshape(-1, len(self.low))[:count]
         guesses[:2] = np.zeros_like(self.start), self.start
         return guesses

@@ -127,14 +127,14 @@ class Spectra(Batch):
 def eigenvalues(jacobians: Floats, is_discrete: bool) -> Complex:
     """Of the system, from the Jacobians of its residual. The least stable is first."""
     finite = np.nan_to_num(jacobians, posinf=1e150, neginf=-1e150)
-    values = np.linalg.eigvals(finite).astype(complex) + is_discrete
+    values: Complex = np.linalg.eigvals(finite).astype(complex) + is_discrete
     order = np.lexsort((-values.imag, -growths_of(values, is_discrete)))
     return np.take_along_axis(values, order, axis=-1)
 
 
 def growths_of(values: Complex, is_discrete: bool) -> Floats:
     """For each eigenvalue, a number that is positive if it is unstable."""
-    return np.abs(values) - 1 if is_discrete else values.real
+    return np.asarray(np.abs(values) - 1 if is_discrete else values.real, dtype=float)
 
 
 def nearest(values: Complex, others: Complex) -> Complex:

@@ -152,9 +152,14 @@ def test_the_map_of_the_cusp(rough_figures):
 
 
 @slow
+def test_a_map_counts_fixed_points_that_lie_far_outside_the_motion():
+    ds = chaoskit.equilibria(system="henon", x="a=-0.5:1.5", y="b=-1:1", grid=9)
+    assert (ds["count"] == 2 * ((1 - ds.b) ** 2 + 4 * ds.a > 0)).all()
+
+
+@slow
 @warnings_allowed
 def test_the_check_of_a_map_sees_too_few_guesses(monkeypatch):
-    monkeypatch.setattr("chaoskit.analyses.equilibria.count_map._FEWEST_GUESSES", 2)
     monkeypatch.setattr("chaoskit.analyses.equilibria.count_map._MOST_GUESSES", 2)
     options = {"system": CUSP, "box": {"x": (-3, 3)}, "x": "m=-0.1:0.1", "y": "l=1:2", "grid": 2}
     assert chaoskit.equilibria(**options).attrs["likely_wrong"] == 4

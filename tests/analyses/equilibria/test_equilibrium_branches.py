@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pytest
 from helpers import flow
+from scipy.optimize import brentq
 
 import chaoskit
 
 pytestmark = pytest.mark.slow
+
+CROSSINGS = [("branch point", brentq(lambda p: math.exp(p) - 2 + p**2, 0, x)) for x in (-3, 3)]
 
 
 def along_p(span="-1:1", start=0.5, angles=(), **rates):
@@ -69,13 +72,13 @@ def test_the_delayed_logistic_map_on_a_logarithmic_range():
     [
         ("(0.01 - (x - 3)^2 - (p - 0.4)^2)*(x + 1)", 2, [("fold", 0.3), ("fold", 0.5)]),
         ("1e-6 + p*x - x^3", 2, [("fold", (27e-12 / 4) ** (1 / 3))]),
-        ("x^2 - x*(exp(p) + 2 - p^2) + exp(p)*(2 - p^2)", 2, [("branch point", 0.53727444917)]),
+        ("x^2 - x*(exp(p) + 2 - p^2) + exp(p)*(2 - p^2)", 2, CROSSINGS),
         ("p - abs(x)", 1, [("border collision", 0)]),
     ],
     ids=["isola", "imperfect pitchfork", "transcritical", "corner"],
 )
 def test_branches_of_one_state(rate, branches, truth):
-    ds = along_p(x=rate)
+    ds = along_p("-3:3", x=rate)
     check(ds, *truth)
     assert ds.attrs["branches"] == branches
 
