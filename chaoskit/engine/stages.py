@@ -5,6 +5,7 @@ cosine along with the states, and their true values are taken only at the step's
 with a fixed step has no estimate to hold that error, and stays as the textbook has it.
 """
 
+import math
 from collections.abc import Mapping
 
 from chaoskit.engine.methods import Method, Vector
@@ -26,16 +27,20 @@ class Stages:
 
     def __init__(self, program: Program, method: Method, rates: Mapping[str, Expr]) -> None:
         self._states = [symbol(name) for name in rates]
-        formulas = list(rates.values())
+        # An integral that has no say in the steps must not change the motion's last bits either.
+        scales = program.system.tolerance_scale
+        steering = {name: x for name, x in rates.items() if scales.get(name) != math.inf}
         self._phases = Phases()
         if method.adaptive:
-            variables = [TIME, *self._states]
-            self._phases = Phases.of(formulas, variables, most=len(variables))
+            variables = [TIME, *map(symbol, steering)]
+            self._phases = Phases.of(list(steering.values()), variables, most=len(variables))
         sines = self._phases.symbols
-        slope = self._with_rates(self._phases.replaced_in(formulas), sines)
+        replaced = zip(steering, self._phases.replaced_in(list(steering.values())), strict=True)
+        formulas = list({**rates, **dict(replaced)}.values())
+        slope = self._with_rates(formulas, sines)
         program.stage_size = len(slope)
 
-        is_large = len(slope) > _MOST_TO_UNROLL
+        is_large = len(steering) + len(sines) > _MOST_TO_UNROLL
         self._packs = is_large and method.adaptive and program.words == 1
         self._is_called_once = method.evaluations == 1
         inputs = [*self._states, *sines, TIME]

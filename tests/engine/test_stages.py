@@ -175,3 +175,11 @@ def test_rounding_does_not_land_an_orbit_on_an_unstable_whole_number():
 @pytest.mark.parametrize("rate", [sin(a) / a, sin(3 * a) / sin(a), (1 - cos(a)) / (k * a * a)])
 def test_a_sine_beside_a_pole_is_not_integrated(rate):
     assert Phases.of([rate, sin(b) / (2 - cos(b))], [a, b], most=9).own == (b,)
+
+
+def test_an_integral_that_does_not_steer_leaves_the_motion_its_bits():
+    measuring = COUPLED.with_integrals({"path": sqrt(2 + sin(a) * u**2 / 99)})
+    plain, measured = (
+        Solver(x, [], ADAPTIVE[0]).solve({"a": 1.0}, 9) for x in (COUPLED, measuring)
+    )
+    assert (measured.state[:4] == plain.state).all()
