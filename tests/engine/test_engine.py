@@ -58,7 +58,9 @@ def test_a_pair_of_another_order_sets_its_steps_by_that_order(monkeypatch):
     for tol in (1e-6, 1e-9):
         solution = Solver(cubic, [], Integrator("kutta", tol=tol)).solve({}, 1.0)
         assert solution["x"][0] == pytest.approx(2, abs=1e-13)
-        assert solution.steps[0] == pytest.approx(1 / (0.63 * (4 * tol) ** (1 / 3)), abs=3)
+        # The step comes from two rough logarithms, which can put it 1.5% off.
+        ideal = 1 / (0.63 * (4 * tol) ** (1 / 3))
+        assert solution.steps[0] == pytest.approx(ideal, abs=3, rel=0.015)
 
 
 def test_a_status_is_an_answer_or_a_failure_unless_nothing_was_computed():
