@@ -40,6 +40,8 @@ class Scales:
     """How far each state ranges. It is above 0, so it can serve as a unit."""
     step: float
     """The time of an adaptive step. NaN if nothing moves."""
+    kinds: NDArray[np.bool_] | None = None
+    """If the system knows its scales: which states are angles. Those of one kind share a unit."""
 
     @classmethod
     def of(
@@ -68,7 +70,8 @@ class Scales:
         # At rest the steps grow without limit, and so reach any horizon.
         is_paced = ~pilot.ended_with(Status.HORIZON) | (horizon < FOR_EVER)
         step_of_all = typical(pilot.mean_steps[is_paced])
-        return cls(sizes, spans, typical(pilot.mean_steps[is_paced & stays], step_of_all))
+        step = typical(pilot.mean_steps[is_paced & stays], step_of_all)
+        return cls(sizes, spans, step, is_angle if system.has_scales else None)
 
     @classmethod
     def long_term(cls, system: System, values: Values, device: Device) -> "Scales":
@@ -115,9 +118,12 @@ class Scales:
     @property
     def weights(self) -> list[float]:
         """Units in which the states are alike. As powers of two, they round nothing."""
-        if self.spans.max() <= _ALIKE * self.spans.min():
-            return [1.0] * len(self.spans)
-        return list(nearest_power_of_two(self.spans / self.spans.max()).tolist())
+        spans = self.spans
+        if self.kinds is not None:  # in a short run, the far links of a chain have hardly moved
+            spans = np.array([spans[self.kinds == kind].max() for kind in self.kinds])
+        if spans.max() <= _ALIKE * spans.min():
+            return [1.0] * len(spans)
+        return list(nearest_power_of_two(spans / spans.max()).tolist())
 
 
 def typical(values: Floats, otherwise: float = math.nan) -> float:

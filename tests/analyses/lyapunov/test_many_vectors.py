@@ -123,3 +123,9 @@ def test_the_directions_that_a_delay_line_forgets_have_no_exponent():
     exponents = chaoskit.lyapunov(system=system, t_max=1000).exponents.values
     assert exponents[:2].sum() == pytest.approx(np.log(0.3), abs=0.03)  # as in Hénon's map
     assert np.isneginf(exponents[2:]).all()
+
+
+@pytest.mark.slow
+def test_links_that_have_hardly_moved_yet_share_the_others_unit():
+    analysis = plan("lyapunov", system="chain:8", t_max=1)
+    assert analysis._scales.spans.min() < 1e-6 and set(analysis._scales.weights) == {1}
