@@ -15,6 +15,7 @@ from chaoskit.analyses.equilibria.problem import Problem
 from chaoskit.cells.analysis import Analysis, joined
 from chaoskit.cells.drive import Drive, holds_time
 from chaoskit.cells.pool import Pool
+from chaoskit.cells.roots.newton import MOST_STATES
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.devices import CPU, Device
 from chaoskit.engine.solver import ProgressCallback
@@ -23,7 +24,6 @@ from chaoskit.starts.choice import choose_starts, read_box
 from chaoskit.starts.starts import Starts
 from chaoskit.store.schema import Variable
 
-_MOST_STATES = 100  # its Jacobian, which is compiled, grows as their square
 _MOST_POINTS = 1000  # that --grid can ask for along a branch
 
 
@@ -59,9 +59,9 @@ def _check_what_varies(starts: Starts) -> None:
 
 def _check_the_system(starts: Starts, device: Device) -> None:
     system = starts.system
-    if len(system.states) > _MOST_STATES:
+    if len(system.states) > MOST_STATES:
         raise InputError(
-            f"{system.name} has {len(system.states)} states, and equilibria takes {_MOST_STATES}."
+            f"{system.name} has {len(system.states)} states, and equilibria takes {MOST_STATES}."
         )
     if system.walking:
         raise InputError(

@@ -13,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.lyapunov.benettin import DISTORTION, check_size, with_tangent_vectors
-from chaoskit.analyses.lyapunov.long_run import ELAPSED, still_if_linear
+from chaoskit.analyses.lyapunov.long_run import ELAPSED, starting_later, still_if_linear
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.sampling import Sampling
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Integers, Records, Solution, members_in
 from chaoskit.errors import InputError
 from chaoskit.kernels.double_double import low_name
-from chaoskit.model import TIME, Event, Schedule, System
-from chaoskit.model.transforms import retimed, tangent_name
+from chaoskit.model import Event, Schedule, System
+from chaoskit.model.transforms import tangent_name
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import symbol
@@ -91,8 +91,7 @@ class Legs:
         closest = min((each.every for each in samplings), default=math.inf)
         self.longest = closest * (_MOST_SAMPLED / vectors.size + _FIRST_LEG)
         self.components = [tangent_name(name, 0) for name in system.states]
-        later = retimed(system, TIME + ELAPSED)
-        later = replace(later, defaults={**later.defaults, ELAPSED.value: 0.0})
+        later = starting_later(system)
         extended, self.least = with_tangent_vectors(later, vectors[:1], integration, weights)
         if not needs_states:
             extended = still_if_linear(extended, system)

@@ -48,6 +48,12 @@ _LEVEL, LAST_RISE = symbol("@level"), symbol("@last rise")
 _FASTEST, _LATEST = symbol("@fastest block"), symbol("@latest block")
 
 
+def starting_later(system: System) -> System:
+    """The system for a run that begins at the time `ELAPSED`."""
+    later = retimed(system, TIME + ELAPSED)
+    return replace(later, defaults={**later.defaults, ELAPSED.value: 0.0})
+
+
 def can_settle(system: System, values: Values, integration: Integration) -> bool:
     """Whether its chaos can end. Where nothing is lost, a quiet spell is only a spell."""
     if conserves_energy(system, values):
@@ -102,8 +108,7 @@ class LongRun:
         self._integration = integration
         self._with_columns = with_columns
         self._is_average = is_average
-        later = retimed(system, TIME + ELAPSED)
-        self._later = replace(later, defaults={**later.defaults, ELAPSED.value: 0.0})
+        self._later = starting_later(system)
         self.qr = TangentQR(self._later, vectors.tolist(), integration, scales, with_columns)
         self.system, self.events = self.qr.system, self.qr.events
         self.errors = [ZERO] * len(vectors)

@@ -27,6 +27,7 @@ from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.energy_drift import conserves_energy
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pool import Pool
+from chaoskit.cells.roots.newton import MOST_STATES
 from chaoskit.cells.series import Result, SeriesAnalysis
 from chaoskit.engine.solver import Floats, ProgressCallback
 from chaoskit.errors import InputError, RunError
@@ -42,7 +43,6 @@ from chaoskit.store.schema import Variable
 
 log = logging.getLogger(__name__)
 
-_MOST_STATES = 100  # its Jacobian, which is compiled, grows as their square
 _MOST_POINTS = 1000  # that --grid can ask for
 _SEEDS, _SCATTER = 32, 0.05
 _SMALL_SWING = 1e-4  # of the energy above the least
@@ -58,9 +58,9 @@ class _Found(NamedTuple):
 class Orbit(SeriesAnalysis):
     def __init__(self, given: GivenOrbit) -> None:
         system = given.system
-        if (states := len(system.states)) > _MOST_STATES:
+        if (states := len(system.states)) > MOST_STATES:
             raise InputError(
-                f"{system.name} has {states} states, and an orbit can have {_MOST_STATES}."
+                f"{system.name} has {states} states, and an orbit can have {MOST_STATES}."
             )
         self._period, self._mode, self._find = given.period, given.mode, given.find
         if given.find:

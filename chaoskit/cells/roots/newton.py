@@ -18,6 +18,9 @@ from chaoskit.engine.solver import Floats
 Flags = NDArray[np.bool_]
 Members = NDArray[np.intp]
 
+MOST_STATES = 100
+"""Of a system that is solved this way: its Jacobian is compiled, and grows as their square."""
+
 _MOST_DAMPING = 1e4
 _FEW_UNKNOWNS = 8  # for which the singular values cost little
 _MOST_CONDITION = 1e9  # of the normal equations, which then give a step to six digits
