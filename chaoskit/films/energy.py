@@ -84,7 +84,7 @@ class _Method:
         self._colour = colour
         self._step = method.dt or every
         (self._initial,), (self._reference,) = drift_reference(subject.system, subject.values)
-        subject = replace(subject, system=watching_energy(subject.system))
+        subject = replace(subject, system=watching_energy(subject.system, is_absolute=True))
         self._motion = subject.motion(body.quantities, every, self._span)
         self._energy = subject.motion({"energy": energy_of(subject.system)}, self._step)
         ax = stage.axes(box, (0, 1.15, 0, 0.35))

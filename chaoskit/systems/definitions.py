@@ -26,7 +26,7 @@ from chaoskit.systems.expressions import (
     parse_definition,
 )
 from chaoskit.systems.functions import RESERVED
-from chaoskit.systems.lagrangian import from_lagrangian, rate_name
+from chaoskit.systems.lagrangian import applied_forces, from_lagrangian, rate_name
 from chaoskit.systems.numbered import written_out
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.tokens import NAME, normal
@@ -44,6 +44,8 @@ _KEYS = (
     "name",
     "angles",
     "lagrangian",
+    "dissipation",
+    "forces",
     "energy",
     "parameters",
     "start",
@@ -77,7 +79,9 @@ def build(given: Mapping[str, Any]) -> System:
     if is_mechanical:
         (lagrangian,) = strict([parse(definition["lagrangian"], names, "lagrangian")])
         _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
-        system = from_lagrangian(definition["name"], lagrangian, velocities, start | parameters)
+        applied = _applied_forces(definition, names, velocities, budget)
+        defaults = start | parameters
+        system = from_lagrangian(definition["name"], lagrangian, velocities, defaults, applied)
         _check_size(list(system.rhs.values()), MOST_OPERATIONS)
         _check_jumps(system)
         system = replace(system, impulses=impulses(system))
@@ -120,6 +124,22 @@ def build(given: Mapping[str, Any]) -> System:
     return system
 
 
+def _applied_forces(
+    definition: Mapping[str, Any],
+    names: Mapping[str, Expr],
+    velocities: Mapping[str, str],
+    budget: Budget,
+) -> list[Expr]:
+    """The force on each coordinate that comes from `dissipation` and the table `forces`."""
+    dissipation = parse(definition.get("dissipation", "0"), names, "dissipation", budget=budget)
+    _check_size([dissipation], min(MOST_OPERATIONS, _MOST_DERIVATION // len(velocities)))
+    forces = {
+        coordinate: parse(text, names, f"forces.{coordinate}", budget=budget)
+        for coordinate, text in definition.get("forces", {}).items()
+    }
+    return strict(applied_forces(dissipation, forces, velocities))
+
+
 def _values_in(definition: Mapping[str, Any], table: str) -> dict[str, float]:
     """The numbers in a definition's table `start` or `parameters`."""
     return {name: exact_number(value, name) for name, value in definition[table].items()}
@@ -136,10 +156,10 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     for key in given:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
-    for table in ("parameters", "start", "definitions", "equations", "next"):
+    for table in ("parameters", "start", "definitions", "equations", "next", "forces"):
         if not isinstance(given.get(table, {}), Mapping):
             raise InputError(f"{table} must be a table, which begins with the line [{table}].")
-        for key in {"lagrangian", "energy", "angles"} & given.get(table, {}).keys():
+        for key in _misplaced(given, table):
             raise InputError(f"{key} must come above the first table, not under [{table}].")
     if ("lagrangian" in given) + bool(given.get("equations")) + bool(given.get("next")) != 1:
         raise InputError(
@@ -149,6 +169,9 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     for key in ("energy", "events"):
         if given.get("next") and given.get(key):
             raise InputError(f"A discrete map has no {key}: it has only its table [next].")
+    for key in ("dissipation", "forces"):
+        if key in given and "lagrangian" not in given:
+            raise InputError(f"Only a lagrangian can have {key}. Write that into the equations.")
     if "lagrangian" in given and "energy" in given:
         raise InputError("The energy follows from the lagrangian, so it cannot be given too.")
     angles = given.get("angles", [])
@@ -158,20 +181,32 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     given = written_out(given)
     tidy: dict[str, Any] = {"name": str(given.get("name", "system"))}
     tidy["angles"] = list(dict.fromkeys(map(normal, given.get("angles", []))))
-    tidy |= {key: formula(given[key], key) for key in ("lagrangian", "energy") if key in given}
+    for key in ("lagrangian", "dissipation", "energy"):
+        if key in given:
+            tidy[key] = formula(given[key], key)
     readers: dict[str, Callable[[object, str], Number]] = {
         "parameters": _value,
         "start": _value,
         "definitions": formula_or_list,
         "equations": formula,
     }
-    if given.get("next"):
-        readers["next"] = formula
+    readers |= {table: formula for table in ("next", "forces") if given.get(table)}
     for table, read in readers.items():
         tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
     if given.get("events"):
         tidy["events"] = impacts.tidied(given["events"])
     return dict(json.loads(json.dumps(tidy)))
+
+
+def _misplaced(given: Mapping[str, Any], table: str) -> set[str]:
+    """The keys in a table that were meant for the top of the file."""
+    entries = given.get(table, {})
+    keys = {"lagrangian", "energy", "angles"}
+    # The word is also a fair name for a parameter, or for a definition that is passed on.
+    is_lacking = "lagrangian" in given and "dissipation" not in given
+    if is_lacking and "_dot" in str(entries.get("dissipation")):
+        keys.add("dissipation")
+    return keys & set(entries)
 
 
 def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:

@@ -1,8 +1,8 @@
 """Equations of motion, energy and momenta, derived from a Lagrangian."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from chaoskit.errors import InputError
+from chaoskit.errors import InputError, unknown
 from chaoskit.model import TIME, Mechanics, System
 from chaoskit.trace.derivatives import derivative_along, partial
 from chaoskit.trace.expr import ZERO, Expr, symbol
@@ -15,12 +15,34 @@ def rate_name(coordinate: str) -> str:
     return f"{coordinate}_dot"
 
 
-def from_lagrangian(
-    name: str, lagrangian: Expr, velocities: Mapping[str, str], defaults: Mapping[str, float]
-) -> System:
-    """The system whose accelerations solve d/dt ∂L/∂v = ∂L/∂q.
+def applied_forces(
+    dissipation: Expr, forces: Mapping[str, Expr], velocities: Mapping[str, str]
+) -> list[Expr]:
+    """For each coordinate, its entry in `forces` less ∂R/∂v, where R is Rayleigh's function."""
+    for coordinate in forces:
+        if coordinate not in velocities:
+            raise unknown("coordinate under [forces]", coordinate, list(velocities))
+    v = [symbol(rate) for rate in velocities.values()]
+    friction = [partial(dissipation, speed) for speed in v]
+    if dissipation is not ZERO and set(symbols_in(friction)).isdisjoint(v):
+        raise InputError(
+            "dissipation is Rayleigh's function, whose derivative by a velocity is the friction, "
+            f'as in "c*{v[0].value}^2/2". A force itself belongs under [forces].'
+        )
+    return [forces.get(name, ZERO) - drag for name, drag in zip(velocities, friction, strict=True)]
 
-    `velocities` names each coordinate's velocity, and `defaults` may leave those out.
+
+def from_lagrangian(
+    name: str,
+    lagrangian: Expr,
+    velocities: Mapping[str, str],
+    defaults: Mapping[str, float],
+    applied: Sequence[Expr] = (),
+) -> System:
+    """The system whose accelerations solve d/dt ∂L/∂v = ∂L/∂q + Q.
+
+    `velocities` names each coordinate's velocity, and `defaults` may leave those out. `applied`
+    is Q: the generalised force on each coordinate, if there is any.
     """
     coordinates = list(velocities)
     rates = list(velocities.values())
@@ -35,6 +57,10 @@ def from_lagrangian(
             )
     coasting = derivative_along(momenta, {**dict(zip(q, v, strict=True)), TIME: 1})
     forces = [partial(lagrangian, x) - rate for x, rate in zip(q, coasting, strict=True)]
+    power = None
+    if any(force is not ZERO for force in applied):
+        forces = [own + force for own, force in zip(forces, applied, strict=True)]
+        power = dot(applied, v) - partial(lagrangian, TIME)
 
     to_canonical = dict(zip(rates, momenta, strict=True))
     # The momenta can be turned back into velocities only where they are linear in them.
@@ -50,6 +76,7 @@ def from_lagrangian(
         defaults={**dict.fromkeys(states, 0.0), **defaults},
         mechanics=Mechanics(
             energy=dot(momenta, v) - lagrangian,
+            power=power,
             velocities=velocities,
             to_canonical=to_canonical,
             from_canonical=from_canonical,

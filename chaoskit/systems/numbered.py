@@ -20,7 +20,7 @@ from chaoskit.trace.expr import Expr, symbol
 
 _KEY = re.compile(rf"({NAME})\[(?:\s*({NAME})\s+in\s)?(.*)\]", re.DOTALL)
 _OF_NUMBERS = "parameters", "start"
-_OF_FORMULAS = "definitions", "equations", "next"
+_OF_FORMULAS = "definitions", "equations", "next", "forces"
 
 
 def written_out(given: Mapping[str, Any]) -> dict[str, Any]:

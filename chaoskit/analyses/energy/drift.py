@@ -112,7 +112,7 @@ class EnergyTable(SeriesAnalysis):
         self.sampling = sampling
         self.runs = runs
         self.t_max = runs[0].t_max
-        self.system = watching_energy(starts.system)
+        self.system = watching_energy(starts.system, is_absolute=True)
         self.integrators = [run.integrator for run in runs]
         options = runs[-1].settings | {
             "integrator": list(dict.fromkeys(integrator.name for integrator in self.integrators)),

@@ -31,7 +31,7 @@ class EnergyMap(CellMap):
     def __init__(self, starts: Starts, integration: Integration, given: GivenEnergy) -> None:
         super().__init__(starts, integration, given, shortcuts=not given.no_shortcuts)
         self.settings |= {"no_shortcuts": given.no_shortcuts}
-        self.system = watching_energy(starts.system)
+        self.system = watching_energy(starts.system, is_absolute=True)
         self._solver = integration.solver(self.system)
 
     @property

@@ -85,20 +85,45 @@ class System:
         function: Function,
         start: Mapping[str, Number],
         *,
+        dissipation: Function | str | None = None,
+        forces: Function | Mapping[str, Function | str | float] | None = None,
         parameters: Mapping[str, Any] | None = None,
         angles: Sequence[str] = (),
         events: Sequence[Mapping[str, Any]] = (),
         name: str | None = None,
     ) -> "System":
-        """A system from a function that returns L. The velocity of coordinate NAME is NAME_dot."""
+        """A system from a function that returns L. The velocity of coordinate NAME is NAME_dot.
+
+        `dissipation` returns Rayleigh's function. `forces` returns the generalised force on each
+        coordinate, as a dict or in the order of `start`; or it is a dict of such functions.
+
+        >>> chaoskit.System.from_lagrangian(
+        ...     lambda x, x_dot, k=4: x_dot**2 / 2 - k * x**2 / 2,
+        ...     start={"x": 1},
+        ...     dissipation=lambda x_dot, c=0.1: c * x_dot**2 / 2,
+        ...     forces={"x": lambda t: t < 1},
+        ... )
+        """
         if not isinstance(start, Mapping):
             raise InputError('A Lagrangian\'s start names its coordinates, as in {"theta": 1}.')
         states = [*start, *map(rate_name, start)]
         request = Request(function, start, states, parameters or {}, angles, events, name)
+        coordinates = [state for state in start if not state.endswith("_dot")]
+
+        def formulas(tracer: Tracer) -> dict[str, Any]:
+            tables: dict[str, Any] = {"lagrangian": graph_of(tracer.call(function))}
+            if dissipation is not None:
+                tables["dissipation"] = tracer.entry(dissipation)
+            if callable(forces):
+                tables["forces"] = tracer.for_each_state(tracer.call(forces), coordinates, "forces")
+            elif isinstance(forces, Mapping):
+                tables["forces"] = tracer.entry(forces)
+            elif forces is not None:
+                raise InputError('forces must be a function, or a dict such as {"x": function}.')
+            return tables
+
         system = cls.__new__(cls)
-        system._definition = traced_definition(
-            request, lambda tracer: {"lagrangian": graph_of(tracer.call(function))}
-        )
+        system._definition = traced_definition(request, formulas)
         return system
 
     @classmethod

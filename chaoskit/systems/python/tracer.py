@@ -132,7 +132,7 @@ class Tracer:
         tables = [request.events] if isinstance(request.events, Mapping) else request.events
         with self._restorers:
             formulas = write(self)
-            events = [self._traced_entry(table) for table in tables]
+            events = [self.entry(table) for table in tables]
             self._check_purity()
         name = request.name or getattr(request.function, "__name__", "system").strip("<>")
         given = {
@@ -220,12 +220,12 @@ class Tracer:
             return True
         return name in self._constants
 
-    def _traced_entry(self, value: Any, key: str = "") -> Any:
-        """An event's table or entry, with each function replaced by the graphs it returns."""
+    def entry(self, value: Any, key: str = "") -> Any:
+        """A table or an entry of one, with each function replaced by the graphs it returns."""
         if callable(value):
             value = self.call(value)
         if isinstance(value, Mapping):
-            return {key: self._traced_entry(item, key) for key, item in value.items()}
+            return {key: self.entry(item, key) for key, item in value.items()}
         if key == "reset" and self._request.takes_vector:
             return self.for_each_state(value, self._request.states, "new values")
         return graph_of(value) if isinstance(value, Traced | np.ndarray) else value
