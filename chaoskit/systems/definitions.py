@@ -110,7 +110,7 @@ def build(given: Mapping[str, Any]) -> System:
     if is_mechanical and set(angles) == system.mechanics.velocities.keys():
         # Whatever the unit of time, the angles' errors in radians are what limits a step.
         system = replace(system, scales=dict.fromkeys(states, 1.0))
-    events = impacts.build(definition.get("events", []), names, states, budget)
+    events = impacts.build(definition.get("events", []), names, system, budget)
     _check_size(_other_formulas(system, events), MOST_OTHER_OPERATIONS)
     system = replace(
         system,

@@ -318,8 +318,6 @@ def test_numpys_functions_in_a_python_system():
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda x: x if x > 0 else -x, "np.where"),
-        (lambda x: 1 if x == 0 else x, "np.where"),
         (lambda x: np.spacing(x), "cannot use spacing"),
         (lambda x: (x, x), "2 rates for 1"),
         (lambda x, k: k, "k needs a default"),
@@ -344,7 +342,7 @@ def test_a_python_file(cli):
     ds = chaoskit.open(cli("simulate --system swing.py --t-max 2 --json").json["store"])
     np.testing.assert_allclose(ds.a[0], 1e-4 * np.cos(2 * ds.time), atol=1e-10)
     assert cli("systems swing.py --json").json["swing"]["parameters"] == {"g": 4}
-    Path("swing.py").write_text("\n".join(lines).replace("g * np.cos(a)", "(g if a > 0 else 0)"))
+    Path("swing.py").write_text("\n".join(lines).replace("g * np.cos(a)", "g * np.spacing(a)"))
     reply = cli("simulate --system swing.py")
     assert reply.code == 2
     assert "swing.py, line 3" in reply.err

@@ -48,6 +48,8 @@ def undefined(system: System, point: Point) -> str | None:
             problem = _NO_VALUE.get(node.op, "overflows")
             if node.op == "sqrt" and any(x.op == "atan2" and node in x.args for x in walk([rate])):
                 problem = "takes an inverse sine or cosine out of its range"
+            if node.op == "sqrt" and node.args[0].op == "where" and values[node.args[0]] == -1:
+                problem = "is in a branch where its function raises an error or returns no number"
             if node.op == "div" and values[node.args[1]] == 0:
                 problem = "divides by zero" if values[node.args[0]] else "comes to 0/0"
             return f"the equation for {name} {problem}"

@@ -16,7 +16,13 @@ from chaoskit.numerals import Number
 from chaoskit.systems.lagrangian import rate_name
 from chaoskit.systems.python.calls import Function
 from chaoskit.systems.python.traced import graph_of
-from chaoskit.systems.python.tracer import Request, Tracer, after_time_and_state, traced_definition
+from chaoskit.systems.python.tracer import (
+    Events,
+    Request,
+    Tracer,
+    after_time_and_state,
+    traced_definition,
+)
 
 
 class System:
@@ -30,11 +36,13 @@ class System:
     y1, ..., or `names`. Further arguments are parameters, and `args` may give their values.
     A parameter that is no single number, such as a matrix, is a constant.
 
-    Each function must be pure. One that draws random numbers, or whose result depends on earlier
-    calls or on the clock, is refused: noise and delay are not supported.
+    A function may branch on states, parameters and `t`: the switches are located. It must be pure.
+    One that draws random numbers, or whose result depends on earlier calls or on the clock, is
+    refused: noise and delay are not supported.
 
     `angles` names states with period 2π, and `energy` is a function with arguments like its own.
-    Each of `events` is a dict as in a system file, with such functions for its formulas:
+    Each of `events` is such a function too, with `terminal` and `direction` as in `solve_ivp`. Or
+    it is a dict as in a system file, with such functions for its formulas:
     `{"guard": lambda y: y, "reset": lambda v, e: {"v": -e * v}}`.
 
     >>> def lorenz(x, y, z, sigma=10, rho=28, beta=8 / 3):
@@ -51,7 +59,7 @@ class System:
         parameters: Mapping[str, Any] | None = None,
         angles: Sequence[str] = (),
         energy: Function | None = None,
-        events: Sequence[Mapping[str, Any]] = (),
+        events: Events = (),
         name: str | None = None,
         names: Sequence[str] | None = None,
         args: Sequence[Any] = (),
@@ -65,8 +73,6 @@ class System:
             start = _named_start(start, names)
             states = list(start)
             named_args = _named_args(function, args, parameters or {})
-            if not isinstance(events, Mapping) and (callable(events) or any(map(callable, events))):
-                raise InputError('An event is a dict, such as {"guard": function, "stop": True}.')
 
         def formulas(tracer: Tracer) -> dict[str, Any]:
             rates = tracer.for_each_state(tracer.call(function), states, "rates")
@@ -89,7 +95,7 @@ class System:
         forces: Function | Mapping[str, Function | str | float] | None = None,
         parameters: Mapping[str, Any] | None = None,
         angles: Sequence[str] = (),
-        events: Sequence[Mapping[str, Any]] = (),
+        events: Events = (),
         name: str | None = None,
     ) -> "System":
         """A system from a function that returns L. The velocity of coordinate NAME is NAME_dot.

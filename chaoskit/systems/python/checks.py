@@ -47,7 +47,7 @@ def _on_numbers(call: Call, point: Mapping[str, float], kind: type) -> Any:
         with borrowed(call.roots, Branches()):
             first = np.array([*leaves(call.on_numbers(numbers))], float)
             second = np.array([*leaves(call.on_numbers(numbers))], float)
-    except Exception:
+    except (Exception, SystemExit):
         return None
     if not np.array_equal(first, second, equal_nan=True):
         raise depends_on(None)

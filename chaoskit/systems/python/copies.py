@@ -33,6 +33,7 @@ from chaoskit.systems.python.unknowns import Branches, Unknown
 
 _WITH_STAND_INS = "numpy", "scipy", "math", "time", "datetime"
 _CACHED = type(functools.cache(len))
+_CHANGEABLE = FunctionType, TracedArray
 
 
 def _folded(pairwise: Any) -> Callable[..., Any]:
@@ -59,6 +60,7 @@ _ON_TRACED |= {
         *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "degrees", "radians"),
         *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sqrt", "cbrt"),
         *("exp", "exp2", "expm1", "log2", "log10", "log1p", "fabs", "fmod", "copysign"),
+        *("isnan", "isfinite"),
     )
 }
 
@@ -97,6 +99,7 @@ class Copier:
 
     def __init__(self, branches: Branches) -> None:
         self._copies: dict[int, tuple[Any, Any]] = {}  # an original is kept, so that its id is too
+        self._branches = branches
         self._clock = Unknown(CLOCK, branches)
 
     def __call__(self, value: Any) -> Any:
@@ -109,9 +112,19 @@ class Copier:
     @property
     def changeable(self) -> list[Any]:
         """The copies that hold variables or items of their own."""
-        return [x for _, x in self._copies.values() if type(x) in (FunctionType, TracedArray)]
+        return [x for _, x in self._copies.values() if type(x) in _CHANGEABLE]
+
+    def renewed(self) -> "Copier":
+        """Another, with a fresh copy of each thing that this one's changeable copies are of."""
+        fresh = Copier(self._branches)
+        for original, copy in self._copies.values():
+            if type(copy) in _CHANGEABLE:
+                fresh(original)
+        return fresh
 
     def _copy(self, value: Any) -> Any:
+        if value is np.vectorize:
+            return lambda function, otypes=None: functools.partial(_call_on_each, function)
         if isinstance(value, type):
             is_open = package_of(value.__module__) in ("scipy", "datetime")
             if is_open and not issubclass(value, BaseException):
@@ -137,6 +150,8 @@ class Copier:
     def _of_a_library(self, function: Any) -> Any:
         if hasattr(function, "py_func"):  # compiled by numba
             return self(function.py_func)
+        if isinstance(function, np.vectorize) and not (function.excluded or function.signature):
+            return functools.partial(_call_on_each, self(function.pyfunc))
         if isinstance(function, _CACHED):
             return functools.partial(self._call_cached, function)
         if is_clock(function):
@@ -227,9 +242,23 @@ def _call_either(function: Any, *operands: Any, **options: Any) -> Any:
         if isinstance(operand, Unknown):
             return operand
     operands = tuple(list(x) if isinstance(x, Iterator) else x for x in operands)
-    if is_traced(operands):
+    if is_traced(operands) and not _must_branch(function, operands, options):
         function = _ON_TRACED[function]
     return wrapped(function(*operands, **options))
+
+
+def _must_branch(function: Any, operands: tuple[Any, ...], options: dict[str, Any]) -> bool:
+    """Whether this is a `min` or a `max` of more than numbers, which must compare them itself."""
+    if function not in (min, max):
+        return False
+    items = operands if len(operands) > 1 else operands[0]
+    return bool(options) or any(isinstance(item, tuple | list) for item in items)
+
+
+def _call_on_each(function: Any, *operands: Any, **options: Any) -> Any:
+    """Call `function` as np.vectorize does, but without making floats of its results."""
+    elementwise = np.frompyfunc(functools.partial(function, **options), len(operands), 1)
+    return wrapped(elementwise(*(np.asarray(operand, object) for operand in operands)))
 
 
 def _call_on_floats(function: Any, *operands: Any, **options: Any) -> Any:

@@ -1,9 +1,22 @@
 """The graph of each elementwise function of numpy and scipy.special."""
 
+import math
 from collections.abc import Callable
 
 from chaoskit.systems.functions import FUNCTIONS, equal, is_smaller, mod, truth
-from chaoskit.trace.expr import PI, Expr, as_expr, exp, floor, is_number, log, sqrt, where
+from chaoskit.trace.expr import (
+    PI,
+    Expr,
+    as_expr,
+    below,
+    exp,
+    floor,
+    is_number,
+    log,
+    magnitude,
+    sqrt,
+    where,
+)
 
 Graph = Callable[..., Expr]
 
@@ -48,6 +61,7 @@ CONDITIONS: dict[str, Graph] = {
     "equal": equal,
     "not_equal": lambda a, b: ~equal(a, b),
     "isnan": lambda x: ~is_number(x),
+    "isfinite": lambda x: below(magnitude(x), math.inf),
     **dict.fromkeys(("logical_and", "bitwise_and"), lambda a, b: truth(a) & truth(b)),
     **dict.fromkeys(("logical_or", "bitwise_or"), lambda a, b: truth(a) | truth(b)),
     **dict.fromkeys(("logical_xor", "bitwise_xor"), _exclusive_or),

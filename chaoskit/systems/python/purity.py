@@ -5,7 +5,7 @@ calls cannot show that: a draw may be rare, and a memory long. So the function i
 
 - No generator of random numbers may move, and no entropy may be asked for.
 - Whatever a call changes is replaced by an `Unknown`, as are iterators and the clock. The trace
-  must stay the same, on every path through the branches that they steer.
+  must stay the same, in each case and on every path through the branches that they steer.
 """
 
 import collections
@@ -16,16 +16,20 @@ from typing import Any
 from chaoskit.errors import InputError
 from chaoskit.systems.expressions import UNSUPPORTED
 from chaoskit.systems.python.callers import Site, instruction_at, is_in_users_code
+from chaoskit.systems.python.cases import Case, each_case
 from chaoskit.systems.python.holders import Contents, Holder, Opaque, RandomState, Row, Table
+from chaoskit.systems.python.joining import Outcome
 from chaoskit.systems.python.outside import CLOCK, AbandonedCall, Watch
 from chaoskit.systems.python.snapshots import Snapshot
-from chaoskit.systems.python.traced import Tape, graph_of, holds_traced, leaves
+from chaoskit.systems.python.traced import NoValue, Tape, graph_of, holds_traced, leaves
 from chaoskit.systems.python.unknowns import Branches, Unknown
 from chaoskit.trace.expr import Expr
 
 _MOST_PATHS = 64  # those with the fewest branches taken come first
 
 Roots = Iterable[tuple[str, Any]]
+Traces = Sequence[tuple[Callable[[], Any], Sequence[Outcome]]]
+"""Calls on stand-ins, each with what it gave in each of its cases."""
 
 
 class Impure(InputError):
@@ -64,8 +68,11 @@ def borrowed(roots: Roots, branches: Branches) -> Iterator[Snapshot]:
         snapshot.restore()
 
 
-def formulas_of(call: Callable[[], Any], tape: Tape, branches: Branches) -> tuple[Any, list[Expr]]:
+def formulas_of(
+    call: Callable[[], Any], case: Case, tape: Tape, branches: Branches
+) -> tuple[Any, list[Expr]]:
     """A traced call's result, and the graph of each number in it. Raises if one is unknown."""
+    tape.case = case
     tape.looked_up.clear()
     tape.stored.clear()
     try:
@@ -107,43 +114,76 @@ class Trial:
         """The keys in each holder whose values change."""
         self._wholes: set[Holder] = set()
         """Those that grow, shrink, or change in a way that has no parts."""
+        self._set_up: set[tuple[Holder, Any]] = set()
+        """The holders and keys whose changes do not count."""
         for holder, contents in self._snapshot.saved.items():
             if kept := {key for key, value in contents.items() if holds_traced(value)}:
                 self._parts[holder] = kept
 
-    def check(self, calls: Sequence[tuple[Callable[[], Any], list[Expr]]]) -> None:
-        """Raise `Impure` unless each call always gives the formulas that it is paired with."""
+    def check(self, traces: Traces) -> None:
+        """Raise `Impure` unless each call always has the outcomes that it is paired with."""
         known = -1
         while known < self._count_changes():
             known = self._count_changes()
-            for call, formulas in calls:
-                self._try_each_path(call, formulas)
+            for call, outcomes in traces:
+                for outcome in outcomes:
+                    self._try_each_path(call, outcome)
+
+    def check_first_calls(self, traces: Traces) -> None:
+        """As `check`, for functions that have yet to be called. This finds a flag that stays set.
+
+        What a first call changes in every case, as when it fills a cache, is taken for no memory.
+        """
+        is_uneven = False
+        for call, outcomes in traces:
+            changed = [self._changed_by(call, own) for own in outcomes if own.formulas is not None]
+            self._set_up |= set.intersection(*changed)
+            is_uneven |= any(own != changed[0] for own in changed)
+        if is_uneven:
+            self.check(traces)
+
+    def _changed_by(self, call: Callable[[], Any], outcome: Outcome) -> set[tuple[Holder, Any]]:
+        before = self._with_unknowns()
+        self._branches.begin(frozenset())
+        with contextlib.suppress(Exception):
+            formulas_of(call, Case(outcome.decisions), self._tape, self._branches)
+        return {(own, key) for own, held in before.items() for key in own.changed_since(held)}
 
     def _count_changes(self) -> int:
         return len(self._wholes) + sum(map(len, self._parts.values()))
 
-    def _try_each_path(self, call: Callable[[], Any], formulas: list[Expr]) -> None:
+    def _try_each_path(self, call: Callable[[], Any], outcome: Outcome) -> None:
         paths: list[frozenset[Site]] = [frozenset()]
         for taken in paths:
-            self._try(call, formulas, taken)
-            further = [taken | {site} for site in self._branches.visits]
+            visited: dict[Site, int] = {}
+            for case in each_case(outcome.decisions):  # an unknown may lead to new conditions
+                self._try(call, case, outcome.formulas, taken)
+                visited |= self._branches.visits
+            further = [taken | {site} for site in visited]
             untried = [path for path in further if path not in paths]
             paths += untried[: _MOST_PATHS - len(paths)]
 
-    def _try(self, call: Callable[[], Any], formulas: list[Expr], taken: frozenset[Site]) -> None:
+    def _try(
+        self,
+        call: Callable[[], Any],
+        case: Case,
+        formulas: list[Expr] | None,
+        taken: frozenset[Site],
+    ) -> None:
         before = self._with_unknowns()
         self._branches.begin(taken)
         watch = Watch(self._branches, spares_files=True)
         is_same = True
         try:
             with watch.running():
-                is_same = formulas_of(call, self._tape, self._branches)[1] == formulas
+                is_same = formulas_of(call, case, self._tape, self._branches)[1] == formulas
         except Impure:
             raise
         except AbandonedCall:
             pass
-        except Exception as error:
-            is_same = bool(self._branches.visits) and _was_raised_on_purpose(error)
+        except (Exception, SystemExit) as error:
+            gives_up = bool(self._branches.visits) and _was_raised_on_purpose(error)
+            is_same = gives_up or (formulas is None and is_dead_end(error))
         changes = {holder: holder.changed_since(contents) for holder, contents in before.items()}
         check_draws(watch, changes)
         if watch.has_read_the_clock:
@@ -151,8 +191,8 @@ class Trial:
         if not is_same:
             raise depends_on(self._branches.tested or _first_name(changes))
         for holder, keys in changes.items():
-            if keys:
-                self._note(holder, keys, before[holder])
+            if counted := [key for key in keys if (holder, key) not in self._set_up]:
+                self._note(holder, counted, before[holder])
 
     def _with_unknowns(self) -> dict[Holder, Contents]:
         """Go back to the snapshot, but with unknowns for what changes. Returns what is held."""
@@ -199,7 +239,19 @@ def _first_name(changes: Mapping[Holder, list[Any]]) -> str | None:
     return next((holder.name_of(keys[0]) for holder, keys in changes.items() if keys), None)
 
 
-def _was_raised_on_purpose(error: Exception) -> bool:
+def is_dead_end(error: BaseException) -> bool:
+    """Whether a case has no value for numbers either, and not only for stand-ins.
+
+    Such a case is often impossible, as is the `else` that a full list of `elif`s leaves out.
+    """
+    if isinstance(error, NoValue | UnboundLocalError | ArithmeticError | IndexError | SystemExit):
+        return True
+    if isinstance(error, InputError):
+        return False
+    return "NoneType" in str(error) or _was_raised_on_purpose(error)
+
+
+def _was_raised_on_purpose(error: BaseException) -> bool:
     """Whether the user's code raised `error` itself, as when it gives up after so many calls."""
     last = error.__traceback__
     while last and last.tb_next:
@@ -215,11 +267,11 @@ def memory_of(call: Callable[[], Any], roots: Roots, branches: Branches) -> str 
     This explains a failed trace. If the call draws random numbers, that is raised as the cause.
     """
     with borrowed(roots, branches) as snapshot:
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception, SystemExit):
             call()  # which may fill a cache
         before = {holder: holder.read() for holder in snapshot.saved}
         watch = Watch(branches)
-        with contextlib.suppress(Exception), watch.running():
+        with contextlib.suppress(Exception, SystemExit), watch.running():
             call()
         changes = {holder: holder.changed_since(contents) for holder, contents in before.items()}
     check_draws(watch, changes)

@@ -13,7 +13,9 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.systems.definitions import MOST_OPERATIONS
+from chaoskit.systems.functions import truth
 from chaoskit.systems.python.callers import calling_site, is_formatting, is_storing
+from chaoskit.systems.python.cases import Case, EndlessBranching
 from chaoskit.systems.python.elementwise import CONDITIONS, DIVISIONS, ELEMENTWISE, OPERATORS, Graph
 from chaoskit.trace.expr import Expr, as_expr, symbol
 
@@ -31,12 +33,16 @@ _SHARING_MEMORY = {
 _ARRAY_ATTRIBUTES = "shape", "ndim", "size", "T", "item", "copy", "astype", "clip", "round", "sum"
 
 
+class NoValue(InputError):
+    """The error for a number that is not there. In a branch, it spoils only that branch."""
+
+
 @dataclass
 class Tape:
     """What one trace has done, beyond the graphs that it gives."""
 
-    results: set[Expr] = field(default_factory=set)
-    """That of each operation so far, so that a loop without end is stopped."""
+    case: Case = field(default_factory=Case)
+    """The way that the latest call takes through its branches."""
     numpy_scalars: set[str] = field(default_factory=set)
     """The inputs that the function would otherwise be given as numpy's floats."""
     needed_whole: set[str] = field(default_factory=set)
@@ -102,11 +108,12 @@ class Traced:
             self.tape.looked_up[self.graph] = self.inputs
         return id(self)
 
-    def __bool__(self) -> NoReturn:
-        raise InputError(
-            "A system cannot branch on a state, a parameter or the time, as `if`, `and`, `or` and "
-            "sorting do, since many starts run at once. Use np.where(condition, a, b), & and |."
-        )
+    def __bool__(self) -> bool:
+        try:
+            return self.tape.case.answer(truth(self.graph))
+        except EndlessBranching:
+            self.tape.needed_whole |= self.inputs  # as in `while i < n`
+            raise
 
     def __index__(self) -> NoReturn:
         self.tape.needed_whole |= self.inputs
@@ -200,7 +207,7 @@ def holds_traced(value: Any) -> bool:
 def leaves(result: Any) -> Iterator[Any]:
     """The numbers in a function's result. A formula that is given as text has none."""
     if isinstance(result, Mapping):
-        result = list(result.values())
+        result = [result[key] for key in sorted(result, key=str)]  # branches may differ in order
     if isinstance(result, np.ndarray):
         result = result.tolist()
     if isinstance(result, list | tuple):
@@ -244,13 +251,14 @@ def graph_of(value: Any) -> Expr:
             raise InputError(f"A system needs one number where it has {_objects(value).size}.")
         return graph_of(_objects(value).item())
     if value is None:
-        raise InputError("A system works with finite numbers, but one was given no value.")
+        raise NoValue("A system works with finite numbers, but one was given no value.")
     if isinstance(value, complex | np.complexfloating):
         raise InputError(
             "A system cannot be complex: give the real and imaginary parts a state each."
         )
     if not isinstance(value, numbers.Real | np.bool_) or not math.isfinite(value):
-        raise InputError(f"A system works with finite numbers, not with {value!r}.")
+        error = NoValue if value != value else InputError
+        raise error(f"A system works with finite numbers, not with {value!r}.")
     return as_expr(float(value))
 
 
@@ -268,7 +276,7 @@ def apply(function: str, *operands: Any) -> Any:
     is_known = not any(x.is_unknown for x in traced)
     if function in DIVISIONS and is_known and not isinstance(operands[1], Traced):
         if operands[1] == 0:
-            raise InputError("The function divides by zero.")
+            raise NoValue("The function divides by zero.")
         if function == "divide" and operands[1] == math.inf:
             return 0.0  # how people leave a body's pull on itself out
     if function == "multiply" and any(not isinstance(x, Traced) and x == 0 for x in operands):
@@ -290,8 +298,8 @@ def traced_call(function: Graph, operands: Sequence[Any], is_condition: bool = F
     if graph.op == "constant":
         return bool(graph.value) if is_condition else graph.value
     tape = traced[0].tape
-    tape.results.add(graph)
-    if len(tape.results) > _MOST_TRACED:
+    tape.case.results.add(graph)
+    if len(tape.case.results) > _MOST_TRACED:
         raise InputError(
             f"The system takes over {_MOST_TRACED:,} operations, "
             f"and {MOST_OPERATIONS:,} is the most."

@@ -17,12 +17,26 @@ from chaoskit.systems.expressions import UNSUPPORTED
 from chaoskit.systems.printing import printed
 from chaoskit.systems.python import replacements  # noqa: F401 (it registers itself)
 from chaoskit.systems.python.calls import FUNCTION, Call, Function
+from chaoskit.systems.python.cases import EndlessBranching, each_case
 from chaoskit.systems.python.checks import check_against_numbers, near_start
 from chaoskit.systems.python.copies import Copier
-from chaoskit.systems.python.purity import Impure, Trial, borrowed, formulas_of, memory_of
-from chaoskit.systems.python.traced import Tape, Traced, graph_of
+from chaoskit.systems.python.joining import Outcome, joined
+from chaoskit.systems.python.purity import (
+    Impure,
+    Traces,
+    Trial,
+    borrowed,
+    formulas_of,
+    is_dead_end,
+    memory_of,
+)
+from chaoskit.systems.python.scipy_events import count_to_stop, stop_table
+from chaoskit.systems.python.traced import Tape, Traced, as_traced_array, graph_of
 from chaoskit.systems.python.unknowns import Branches
 from chaoskit.trace.expr import Expr
+
+EventLike = Function | Mapping[str, Any]
+Events = EventLike | Sequence[EventLike] | None
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ class Request:
     states: Sequence[str]
     parameters: Mapping[str, Any]
     angles: Sequence[str]
-    events: Sequence[Mapping[str, Any]]
+    events: Events
     name: str | None
     args: Mapping[str, Any] | None = None
     """Given if, and only if, the functions are f(t, y, *args). Each has its parameter's name."""
@@ -78,8 +92,10 @@ class Tracer:
         self._copier = Copier(self._branches)
         self._values = {**request.parameters, **(request.args or {})}
         self._restorers = contextlib.ExitStack()
+        self._outcomes: dict[Call, list[Outcome]] = {}
+        """What each call gave in each of its cases."""
         self._traces: dict[Call, list[Expr]] = {}
-        """The graphs that each call gave."""
+        """And those joined."""
         self._unfinished: Call | None = None
 
     @property
@@ -94,9 +110,12 @@ class Tracer:
         """The parameters that can be set and swept."""
         return {name: x for name, x in self._values.items() if not self._is_constant(name)}
 
-    def call(self, function: Function) -> Any:
-        """Call one of the system's functions on stand-ins, and return its result."""
-        by_position, by_name = self._parameters_of(function)
+    def call(self, function: Function, by_position: Sequence[str] = ()) -> Any:
+        """Call one of the system's functions on stand-ins, and return its result.
+
+        `by_position` names its first parameters, whatever it calls them.
+        """
+        by_position, by_name = self._parameters_of(function, by_position)
         for name in self._values.keys() & set(self._request.states):
             raise InputError(f"The name {name} is used for two things: a state and a parameter.")
 
@@ -106,10 +125,42 @@ class Tracer:
         call = Call({FUNCTION: function, **given}, vector, by_position, by_name)
         self._unfinished = call
         self._restorers.enter_context(borrowed(call.roots, self._branches))
-        self._branches.begin(frozenset())
-        result, self._traces[call] = formulas_of(self._traced(call), self._tape, self._branches)
+        results, self._outcomes[call] = self._in_each_case(call)
+        self._traces[call] = formulas = joined(self._outcomes[call])
         self._unfinished = None
-        return result
+        if len(self._outcomes[call]) == 1:
+            return results[0]
+        values = [Traced(formula, self._tape, frozenset()) for formula in formulas]
+        if isinstance(results[0], Mapping):
+            return dict(zip(sorted(results[0], key=str), values, strict=True))
+        return as_traced_array(values)
+
+    def _in_each_case(self, call: Call) -> tuple[list[Any], list[Outcome]]:
+        """The results that the call has, and its outcome in every case."""
+        results, outcomes, errors = [], [], []
+        shapes = set()
+        for case in each_case():
+            self._branches.begin(frozenset())
+            try:
+                result, formulas = formulas_of(self._traced(call), case, self._tape, self._branches)
+            except (Exception, SystemExit) as error:
+                if not is_dead_end(error):
+                    raise
+                errors.append(error)
+                outcomes.append(Outcome(case.decisions, None))
+            else:
+                results.append(result)
+                outcomes.append(Outcome(case.decisions, formulas))
+                keys = frozenset(result) if isinstance(result, Mapping) else None
+                shapes.add((keys, len(formulas)))
+        if not results:
+            raise errors[0]
+        if len(shapes) > 1:
+            raise InputError(
+                "Every branch of a function must return as many numbers, and any dict with the "
+                "same keys."
+            )
+        return results, outcomes
 
     def _traced(self, call: Call) -> Callable[[], Any]:
         return functools.partial(call.on_stand_ins, self._copier, self._tape)
@@ -129,11 +180,14 @@ class Tracer:
     def definition(self, write: Callable[["Tracer"], dict[str, Any]]) -> dict[str, Any]:
         """The system's checked definition. `write` traces its functions into tables."""
         request = self._request
-        tables = [request.events] if isinstance(request.events, Mapping) else request.events
         with self._restorers:
             formulas = write(self)
-            events = [self.entry(table) for table in tables]
-            self._check_purity()
+            events, guards = self._events()
+            self._trial().check(self._calls_to_try())
+        if any(len(outcomes) > 1 for outcomes in self._outcomes.values()):
+            with borrowed(self._roots(), self._branches):
+                self._copier = self._copier.renewed()
+                self._trial().check_first_calls(self._calls_to_try())
         name = request.name or getattr(request.function, "__name__", "system").strip("<>")
         given = {
             "name": name,
@@ -141,7 +195,9 @@ class Tracer:
             "parameters": self._parameters,
             "start": request.start,
         }
-        definition = dict(build(given | printed(formulas | {"events": events})).definition or {})
+        texts = printed(formulas | {"events": events, "guards": guards})
+        texts["definitions"] |= texts.pop("guards")
+        definition = dict(build(given | texts).definition or {})
         if request.takes_vector and not events:  # whose formulas may be text
             taken = {name for call in self._traces for name in (*call.by_position, *call.by_name)}
             for unused in request.parameters.keys() - taken:
@@ -149,19 +205,54 @@ class Tracer:
         check_against_numbers(self._traces, definition, request.states)
         return definition
 
-    def _check_purity(self) -> None:
-        """Check all the functions together, since one may leave a value for another to read."""
+    def _events(self) -> tuple[list[Any], dict[str, Expr]]:
+        """The tables of the events that change the motion, and a named formula for each other."""
+        given = self._request.events
+        if callable(given) or isinstance(given, Mapping):
+            given = [given]
+        tables, guards = [], {}
+        for place, event in enumerate(given or (), 1):
+            if not callable(event):
+                tables.append(self.entry(event))
+                continue
+            guard = graph_of(self.call(event, self._args_for(event)))
+            if count_to_stop(event):
+                tables.append(stop_table(event, guard, self._near_start()))
+            else:
+                guards[f"guard{place}"] = guard
+        return tables, guards
+
+    def _args_for(self, event: Function) -> list[str]:
+        """The names in `args`, if the event can take them all in order, as from scipy."""
+        names = list(self._request.args or ())
+        try:
+            inspect.signature(event).bind("t", "y", *names)
+        except TypeError:
+            return []
+        return names
+
+    def _near_start(self) -> dict[str, float]:
+        return near_start(self._request.start, self._parameters, self._request.states)
+
+    def _roots(self) -> list[tuple[str, Any]]:
+        return [root for call in self._traces for root in call.roots]
+
+    def _trial(self) -> Trial:
+        """For all the functions together, since one may leave a value for another to read."""
         copies = [("an array", copy) for copy in self._copier.changeable]
-        roots = [*copies, *(root for call in self._traces for root in call.roots)]
-        calls = [(self._traced(call), formulas) for call, formulas in self._traces.items()]
-        Trial(roots, self._tape, self._branches).check(calls)
+        return Trial([*copies, *self._roots()], self._tape, self._branches)
+
+    def _calls_to_try(self) -> Traces:
+        return [(self._traced(call), outcomes) for call, outcomes in self._outcomes.items()]
 
     def explained(self, error: Exception) -> Exception:
         """The error to raise for a failed trace. Noise or a memory is often its real cause."""
+        if isinstance(error, EndlessBranching):  # which may not end for numbers either
+            return error
         request = self._request
         memory = None
         if call := self._unfinished:
-            point = near_start(request.start, self._parameters, request.states)
+            point = self._near_start()
             memory = memory_of(lambda: call.on_numbers(point), call.roots, self._branches)
         if isinstance(error, InputError):
             message = str(error)
@@ -174,7 +265,9 @@ class Tracer:
             message += f" It also changes {memory} at each call. {UNSUPPORTED}."
         return InputError(message).with_traceback(error.__traceback__)
 
-    def _parameters_of(self, function: Function) -> tuple[list[str], list[str]]:
+    def _parameters_of(
+        self, function: Function, first: Sequence[str]
+    ) -> tuple[list[str], list[str]]:
         """The names of the arguments to pass by position, and by keyword. Notes new defaults."""
         arguments = list(inspect.signature(function).parameters.values())
         spare = list(self._request.args or ())
@@ -189,6 +282,9 @@ class Tracer:
                 return [*by_position, *by_name, *spare[place:]], []
             if argument.kind is argument.VAR_KEYWORD:
                 break
+            if place < len(first):
+                by_position.append(first[place])
+                continue
             if name not in known and name not in self._values:
                 if argument.default is not argument.empty:
                     self._values[name] = argument.default

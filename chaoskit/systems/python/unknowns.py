@@ -76,7 +76,7 @@ class Unknown(Traced):
     def __iter__(self) -> Iterator[Unknown]:
         return iter([self])
 
-    def __bool__(self) -> bool:  # type: ignore[override]
+    def __bool__(self) -> bool:
         return self._branches.decide(self)
 
     def __contains__(self, _: object) -> bool:
