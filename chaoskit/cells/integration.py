@@ -114,6 +114,12 @@ def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
     return Integration(integrator, horizon, wait, device, is_tame)
 
 
+def with_own_horizon(defaults: Defaults, system: System) -> Defaults:
+    """With the horizon that the system's file gives, if any. It is too short for most averages."""
+    horizon = system.conventions.horizon
+    return defaults if horizon is None else replace(defaults, t_max=horizon, iterations=None)
+
+
 def method_for(tol: float, precision: Precision, usual: str = DEFAULT_METHOD) -> str:
     is_past = precision.is_paired and tol <= _LOOSEST_PAST_FLOAT64
     return METHOD_PAST_FLOAT64 if is_past else usual

@@ -69,6 +69,21 @@ class Presentation:
 
 
 @dataclass(frozen=True, eq=False)
+class Conventions:
+    """How the author of a model meant it to be run. An XPPAUT file says that."""
+
+    horizon: float | None = None
+    start_time: float = 0.0
+    outputs: Mapping[str, Expr] = field(default_factory=dict)
+    """What a trajectory records beside the states."""
+    ignores_case: bool = False
+
+    def spelled(self, text: str) -> str:
+        """A name or a formula that a user typed, in the letter case of the model's names."""
+        return text.lower() if self.ignores_case else text
+
+
+@dataclass(frozen=True, eq=False)
 class System:
     """Equations of motion, written in the symbols of its states, its parameters and `TIME`."""
 
@@ -97,6 +112,7 @@ class System:
     """What a user's system was built from. A built-in one goes by its name."""
     mechanics: Mechanics = field(default_factory=Mechanics)
     presentation: Presentation = field(default_factory=Presentation)
+    conventions: Conventions = field(default_factory=Conventions)
 
     is_discrete: bool = False
     runs_backward: bool = False

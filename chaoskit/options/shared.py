@@ -34,7 +34,7 @@ class Model(TypedDict, total=False):
         "SystemLike",
         Option(
             "NAME|FILE",
-            "One of `chaoskit systems`, a .toml, .py or .urdf, or a store.",
+            "One of `chaoskit systems`, a .toml, .py, .ode or .urdf, or a store.",
             heavy_checks.system,
             default="double",
         ),

@@ -138,13 +138,17 @@ def without_idle_damping(given: GivenStarts) -> GivenStarts:
 
 
 def with_any_start_time(given: GivenStarts) -> GivenStarts:
-    """The options, with a system that can start at any time if they set or vary `t`."""
+    """The options, with a system that can start at any time if they or its file give `t`."""
     if not depends_on_time(given.system):
         return given
     system = with_start_time(given.system)
     given = _with_the_table_read(system, given)
-    named = [*_read_assignments(system, given.set), *_varied(system, given)]
-    return replace(given, system=system) if T in named else given
+    assigned = _read_assignments(system, given.set)
+    if T in (*assigned, *_varied(system, given)):
+        return replace(given, system=system)
+    if usual := system.conventions.start_time:
+        return replace(given, system=system, set=assigned | {T: usual})
+    return given
 
 
 def _with_the_table_read(system: System, given: GivenStarts) -> GivenStarts:
@@ -174,6 +178,7 @@ def start_at(system: System, values: Mapping[str, Any], solve: str | None) -> St
 
 def variable(system: System, name: str) -> str:
     """The state or parameter that `name` means, or the energy, or the time at the start."""
+    name = system.conventions.spelled(name)
     if name == T and T in system.settable:
         return T
     if name == T and "T" not in system.settable:

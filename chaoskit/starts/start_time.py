@@ -32,7 +32,7 @@ def depends_on_time(system: System) -> bool:
     """Whether it is a flow whose motion depends on when it starts."""
     if system.is_discrete or system.walking:  # a walker only times its own steps
         return False
-    formulas = list(system.rhs.values())
+    formulas = [*system.rhs.values(), *system.conventions.outputs.values()]
     if system.mechanics.energy is not None:  # it may hold a jump, which the rates do not show
         formulas.append(system.mechanics.energy)
     for event in system.events:

@@ -12,11 +12,21 @@ from pathlib import Path
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
-from chaoskit.files import PathLike, user_path
+from chaoskit.files import PathLike, read_text, user_path
 from chaoskit.mechanics import urdf_text
 from chaoskit.mechanics.robot import Robot
 from chaoskit.model import System
-from chaoskit.systems import definitions, flows, maps, pendulums, python, robots, toml_text, walkers
+from chaoskit.systems import (
+    definitions,
+    flows,
+    maps,
+    pendulums,
+    python,
+    robots,
+    toml_text,
+    walkers,
+    xppaut,
+)
 
 SystemLike = PathLike | python.System | Robot | Mapping[str, Any]
 
@@ -64,6 +74,11 @@ def definition_of(system: SystemLike) -> Mapping[str, Any] | None:
         )
     if str(system).lower().endswith((".urdf", ".xacro")):
         return {"urdf": urdf_text.read(user_path(system))}
+    if str(system).lower().endswith(".ode"):
+        path = user_path(system)
+        text = read_text(path, toml_text.MOST_BYTES)
+        with blaming(system):
+            return {"name": path.stem, **xppaut.definition_of(text)}
     if str(system).lower().endswith((".toml", ".py")):
         path = user_path(system)
         read = _run_file if path.suffix.lower() == ".py" else toml_text.read
@@ -90,6 +105,8 @@ def about(name: str) -> str:
 @functools.lru_cache(maxsize=16)
 def _defined(definition: str) -> System:
     tables = json.loads(definition)
+    if xppaut.KEY in tables:
+        return xppaut.build(tables)
     return robots.build(tables) if list(tables) == ["urdf"] else definitions.build(tables)
 
 
@@ -99,7 +116,8 @@ def named(name: str) -> System:
     if name in BUILT_IN:
         return BUILT_IN[name]()
     if not name.startswith("chain"):
-        raise unknown("system", name, [*BUILT_IN, "chain:N", "FILE.toml", "FILE.py", "FILE.urdf"])
+        files = "FILE.toml", "FILE.py", "FILE.ode", "FILE.urdf"
+        raise unknown("system", name, [*BUILT_IN, "chain:N", *files])
     match = re.fullmatch(r"chain:([0-9]{1,3})", name)
     if not match or not 1 <= int(match[1]) <= MOST_LINKS:
         raise InputError(f"A chain is named chain:N, with N from 1 to {MOST_LINKS}, not '{name}'.")

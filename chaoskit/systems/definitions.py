@@ -78,11 +78,11 @@ def build(given: Mapping[str, Any]) -> System:
         names[name] = parse_definition(text, names, f"definitions.{name}", budget)
     if is_mechanical:
         (lagrangian,) = strict([parse(definition["lagrangian"], names, "lagrangian")])
-        _check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
+        check_size([lagrangian], min(MOST_OPERATIONS, _MOST_DERIVATION // len(coordinates)))
         applied = _applied_forces(definition, names, velocities, budget)
         defaults = start | parameters
         system = from_lagrangian(definition["name"], lagrangian, velocities, defaults, applied)
-        _check_size(list(system.rhs.values()), MOST_OPERATIONS)
+        check_size(list(system.rhs.values()), MOST_OPERATIONS)
         _check_jumps(system)
         system = replace(system, impulses=impulses(system))
     else:
@@ -92,7 +92,7 @@ def build(given: Mapping[str, Any]) -> System:
         ]
         if table == "equations":
             rates = factored(rates, [names[state] for state in states])
-        _check_size(rates, MOST_OPERATIONS)
+        check_size(rates, MOST_OPERATIONS)
         rhs = dict(zip(states, strict(guarded(rates)), strict=True))
         energy = parse(definition["energy"], names, "energy") if "energy" in definition else None
         defaults = {name: start[name] for name in states} | parameters
@@ -111,7 +111,7 @@ def build(given: Mapping[str, Any]) -> System:
         # Whatever the unit of time, the angles' errors in radians are what limits a step.
         system = replace(system, scales=dict.fromkeys(states, 1.0))
     events = impacts.build(definition.get("events", []), names, system, budget)
-    _check_size(_other_formulas(system, events), MOST_OTHER_OPERATIONS)
+    check_size(_other_formulas(system, events), MOST_OTHER_OPERATIONS)
     system = replace(
         system,
         angles=angles,
@@ -132,7 +132,7 @@ def _applied_forces(
 ) -> list[Expr]:
     """The force on each coordinate that comes from `dissipation` and the table `forces`."""
     dissipation = parse(definition.get("dissipation", "0"), names, "dissipation", budget=budget)
-    _check_size([dissipation], min(MOST_OPERATIONS, _MOST_DERIVATION // len(velocities)))
+    check_size([dissipation], min(MOST_OPERATIONS, _MOST_DERIVATION // len(velocities)))
     forces = {
         coordinate: parse(text, names, f"forces.{coordinate}", budget=budget)
         for coordinate, text in definition.get("forces", {}).items()
@@ -246,7 +246,8 @@ def _other_formulas(system: System, events: Sequence[Event]) -> list[Expr]:
     return formulas
 
 
-def _check_size(outputs: list[Expr], most: int) -> None:
+def check_size(outputs: list[Expr], most: int) -> None:
+    """Refuse graphs that together take more than `most` operations."""
     size = sum(1 for _ in walk(outputs))
     if size > most:
         raise InputError(f"The system takes {size:,} operations, and {most:,} is the most.")

@@ -18,7 +18,7 @@ from chaoskit.analyses.diverge.options import (
     GivenDiverge,
 )
 from chaoskit.analyses.diverge.twins import Pair, Twins, distances
-from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.integration import choose_integration, with_own_horizon
 from chaoskit.cells.pool import Pool, in_two_parts
 from chaoskit.cells.sampling import TIME_AXIS, Joints, Samples, choose_sampling
 from chaoskit.cells.series import Result, SeriesAnalysis
@@ -63,7 +63,7 @@ class Divergence(SeriesAnalysis):
             }
         else:
             given.refuse_without("--ensemble", "spread", "seed")
-        integration = choose_integration(given, defaults)
+        integration = choose_integration(given, with_own_horizon(defaults, system))
         sampling = choose_sampling(given.sample_dt, integration)
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)

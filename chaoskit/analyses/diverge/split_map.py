@@ -11,7 +11,7 @@ from chaoskit.cells.analysis import Analysis, Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
-from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.integration import choose_integration, with_own_horizon
 from chaoskit.cells.sampling import Sampling
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.cells.watch import Watch
@@ -55,7 +55,7 @@ class SplitMap(CellMap):
         starts = choose_starts(system, given, SPLIT_MAP_DEFAULTS, as_map=True)
         if more or len(starts.axes) < 2:
             raise InputError("A map of split times takes both --x and --y, and one --offset.")
-        integration = choose_integration(given, SPLIT_MAP_DEFAULTS)
+        integration = choose_integration(given, with_own_horizon(SPLIT_MAP_DEFAULTS, system))
         self._perturbed = choose_perturbed(system, given.perturb)
         twins = Twins(system, self._perturbed, integration, Sampling(0, integration.t_max, 1))
         twins.check_offset(starts.some(1000), self._offset)

@@ -11,7 +11,7 @@ from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.checked_map import PARTED, CellMap
 from chaoskit.cells.convergence import ENOUGH, time_window
-from chaoskit.cells.integration import choose_integration, in_precision
+from chaoskit.cells.integration import choose_integration, in_precision, with_own_horizon
 from chaoskit.cells.outcomes import Outcomes, sampled_axis
 from chaoskit.cells.sampling import Samples
 from chaoskit.cells.tile_statistics import TileStatistics
@@ -39,7 +39,8 @@ class FlipTime(CellMap):
         system = given.system
         require_angles(system)
         starts = choose_starts(system, given, DEFAULTS, as_map=True)
-        integration = in_precision(choose_integration(given, DEFAULTS), starts)
+        defaults = with_own_horizon(DEFAULTS, system)
+        integration = in_precision(choose_integration(given, defaults), starts)
         super().__init__(starts, integration, given, shortcuts=not given.no_shortcuts)
         arm = choose_arm(system, given.arm)
         self._flips = Flips(system, arm, integration, self.shortcuts)

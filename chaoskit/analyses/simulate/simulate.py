@@ -16,7 +16,7 @@ from chaoskit.cells.convergence import solve_tighter
 from chaoskit.cells.energy_drift import LARGEST_ERROR, report_drift, watching_energy
 from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.impacts import as_walk, fall_wording, require_strikes
-from chaoskit.cells.integration import choose_integration
+from chaoskit.cells.integration import choose_integration, with_own_horizon
 from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Joints, Samples, Sampling, choose_sampling, time_axis
 from chaoskit.cells.series import Result, SeriesAnalysis
@@ -25,7 +25,8 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.errors import InputError
 from chaoskit.kernels.batch import BatchFunction
-from chaoskit.model import TIME, Crossing, Event, Schedule
+from chaoskit.model import TIME, Crossing, Event, Schedule, System
+from chaoskit.options.defaults import DEFAULT_SAMPLE_DT
 from chaoskit.starts.axes import Axis
 from chaoskit.starts.choice import choose_perturbed, choose_starts
 from chaoskit.starts.energy_surface import ENERGY
@@ -40,6 +41,8 @@ _NOISE = 1e-20
 _NUDGES = 96.3  # in the run that checks
 _NEVER = 1e200
 _MEMBERS_CHECKED = 16
+_FEWEST_USUAL_SAMPLES = 100
+_MOST_USUAL_SAMPLES = 1_000_000
 _PATH = "@path"
 _ENDINGS = Status.EVENT, Status.FELL
 
@@ -51,6 +54,15 @@ def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
         raise InputError(f"{name} follows from {source}: fan out another state with --perturb.")
     values = starts.fixed[name] + np.linspace(-width / 2, width / 2, count)
     return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
+
+
+def _usual_spacing(system: System, t_max: float) -> float:
+    """The time between samples. A file's own horizon may be in any unit, as 60,000 ms is."""
+    if system.conventions.horizon is None:
+        return DEFAULT_SAMPLE_DT
+    finest = 10.0 ** math.ceil(math.log10(t_max / _MOST_USUAL_SAMPLES))
+    coarsest = 10.0 ** math.floor(math.log10(t_max / _FEWEST_USUAL_SAMPLES))
+    return min(max(DEFAULT_SAMPLE_DT, finest), coarsest)
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,7 @@ class Simulation(SeriesAnalysis):
         system = given.system
         self.starts = released_from(choose_starts(system, given, DEFAULTS), given)
         self.settings = self.starts.settings
-        defaults = DEFAULTS
+        defaults = with_own_horizon(DEFAULTS, system)
         if given.steps:
             require_strikes(system, "--steps")
             given.refuse_with("--steps", "transient")
@@ -89,7 +101,8 @@ class Simulation(SeriesAnalysis):
             self.settings |= {"fan": given.fan, "spread": width, "perturb": name}
         else:
             given.refuse_without("--fan", "spread", "perturb")
-        self.sampling = choose_sampling(given.sample_dt, self.integration)
+        spacing = _usual_spacing(system, self.integration.t_max)
+        self.sampling = choose_sampling(given.sample_dt, self.integration, spacing)
         self.settings |= self.integration.settings | {"sample_dt": self.sampling.every}
 
         joints = system.presentation.joints
@@ -109,6 +122,7 @@ class Simulation(SeriesAnalysis):
             self._series[ENERGY] = system.mechanics.energy
         if system.walking:
             self._series["hip_x"], self._series["hip_y"] = joints[-1]
+        self._series |= system.conventions.outputs
         self._joints = Joints(system)
         self._sampled = self._series | self._joints.recorded
 

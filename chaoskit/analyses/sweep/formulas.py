@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from chaoskit.cells.watch import Reduction
@@ -22,21 +22,20 @@ _MOST_FORMULAS = 32
 _LONGEST_FORMULA, _LONGEST_NAME = 10_000, 60
 
 
-def named_texts(
-    given: Any, option: str, unnamed: str, states: Collection[str] = ()
-) -> dict[str, str]:
+def named_texts(given: Any, option: str, unnamed: str, system: System) -> dict[str, str]:
     """From a mapping, or from `NAME: FORMULA` texts. Those without a name get one.
 
-    Each of `states` may be given by itself, beyond the limit on formulas.
+    Each state may be given by itself, beyond the limit on formulas.
     """
+    spelled = system.conventions.spelled
     pairs = list(given.items()) if isinstance(given, Mapping) else []
     for number, item in enumerate([] if isinstance(given, Mapping) else listed(given), 1):
         name, colon, text = formula(item, option).partition(":")
         if not colon:
             is_bare = re.fullmatch(NAME, (text := name).strip()) and unnamed == "value"
-            name = f"final_{text.strip()}" if is_bare else f"{unnamed}{number}"
+            name = f"final_{spelled(text.strip())}" if is_bare else f"{unnamed}{number}"
         pairs.append((name, text))
-    bare_states = {str(text).strip() for _, text in pairs}.intersection(states)
+    bare_states = {spelled(str(text).strip()) for _, text in pairs}.intersection(system.states)
     if len(pairs) - len(bare_states) > _MOST_FORMULAS:
         raise InputError(f"{option} can be given at most {_MOST_FORMULAS} times.")
     texts: dict[str, str] = {}
@@ -49,7 +48,7 @@ def named_texts(
             )
         if name in texts:
             raise InputError(f"{option} has the name {name} twice.")
-        texts[name] = " ".join(formula(text, f"{option} {name}").split())
+        texts[name] = " ".join(spelled(formula(text, f"{option} {name}")).split())
         if len(texts[name]) > _LONGEST_FORMULA:
             raise InputError(f"{option} {name} is over {_LONGEST_FORMULA:,} characters long.")
     return texts

@@ -17,7 +17,12 @@ from chaoskit.cells.checked_map import CellMap
 from chaoskit.cells.convergence import time_window
 from chaoskit.cells.extension import EarlierMap
 from chaoskit.cells.failures.diagnosis import Diagnosis
-from chaoskit.cells.integration import Integration, choose_integration, in_precision
+from chaoskit.cells.integration import (
+    Integration,
+    choose_integration,
+    in_precision,
+    with_own_horizon,
+)
 from chaoskit.cells.outcomes import Outcomes
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.tile_statistics import TileStatistics
@@ -48,11 +53,12 @@ class Sweep(CellMap):
     def __init__(self, given: GivenSweep) -> None:
         system = given.system
         starts = choose_starts(system, given, DEFAULTS, as_map=True)
-        integration = in_precision(choose_integration(given, DEFAULTS), starts)
-        until = named_texts(given.until, "--until", "stop")
+        defaults = with_own_horizon(DEFAULTS, system)
+        integration = in_precision(choose_integration(given, defaults), starts)
+        until = named_texts(given.until, "--until", "stop", system)
         stops = _own_stops(system)
         finals = None if until or stops else list(system.states)
-        self._texts = named_texts(given.observe or finals, "--observe", "value", system.states)
+        self._texts = named_texts(given.observe or finals, "--observe", "value", system)
         self._stops = list(dict.fromkeys([*until, *stops.values()]))
         if taken := until.keys() & {_NONE, *stops.values()}:
             raise InputError(
