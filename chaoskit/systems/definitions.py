@@ -14,7 +14,7 @@ from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Crossing, Event, Mechanics, System
 from chaoskit.model.impulses import impulses, jump_heights
 from chaoskit.numerals import Exact, Number, exact_number
-from chaoskit.systems import impacts
+from chaoskit.systems import impacts, joints
 from chaoskit.systems.couplings import factored
 from chaoskit.systems.expressions import (
     CONSTANTS,
@@ -46,6 +46,7 @@ _KEYS = (
     "lagrangian",
     "dissipation",
     "forces",
+    "joints",
     "energy",
     "parameters",
     "start",
@@ -85,6 +86,7 @@ def build(given: Mapping[str, Any]) -> System:
         check_size(list(system.rhs.values()), MOST_OPERATIONS)
         _check_jumps(system)
         system = replace(system, impulses=impulses(system))
+        system = joints.with_joints(system, definition.get("joints", ()), names, budget)
     else:
         rates = [
             parse_as_written(definition[table][state], names, f"{table}.{state}", budget=budget)
@@ -169,9 +171,9 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     for key in ("energy", "events"):
         if given.get("next") and given.get(key):
             raise InputError(f"A discrete map has no {key}: it has only its table [next].")
-    for key in ("dissipation", "forces"):
+    for key in ("dissipation", "forces", "joints"):
         if key in given and "lagrangian" not in given:
-            raise InputError(f"Only a lagrangian can have {key}. Write that into the equations.")
+            raise InputError(f"Only a lagrangian can have {key}.")
     if "lagrangian" in given and "energy" in given:
         raise InputError("The energy follows from the lagrangian, so it cannot be given too.")
     angles = given.get("angles", [])
@@ -193,6 +195,8 @@ def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
     readers |= {table: formula for table in ("next", "forces") if given.get(table)}
     for table, read in readers.items():
         tidy[table] = {normal(k): read(v, f"{table}.{k}") for k, v in given.get(table, {}).items()}
+    if "joints" in given:
+        tidy["joints"] = joints.tidied(given["joints"])
     if given.get("events"):
         tidy["events"] = impacts.tidied(given["events"])
     return dict(json.loads(json.dumps(tidy)))
@@ -238,8 +242,9 @@ def _check_names(definition: Mapping[str, Any], states: list[str]) -> None:
 
 
 def _other_formulas(system: System, events: Sequence[Event]) -> list[Expr]:
-    """The energy, and all that the events work out."""
+    """The energy, the joints, and all that the events work out."""
     formulas = [] if system.mechanics.energy is None else [system.mechanics.energy]
+    formulas += [x for joint in system.presentation.joints for x in joint]
     for event in events:
         assert isinstance(event.trigger, Crossing)
         formulas += [event.trigger.guard, event.enabled, *event.reset.values()]

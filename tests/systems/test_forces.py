@@ -16,7 +16,7 @@ PHYSICAL = ROOT / "examples" / "physical.toml"
 SPRING = {"lagrangian": "x_dot^2/2 - x^2/2", "start": {"x": 1}}
 
 
-def free_bodies(_, state, m1, m2, l1, a1, a2, I1, I2, k1, k2, torque, g):
+def free_bodies(_, state, m1, m2, l1, l2, a1, a2, I1, I2, k1, k2, torque, g):
     """Newton's and Euler's equations of each arm, with the elbow's force as an unknown."""
     theta1, theta2, omega1, omega2 = state
     along1, along2 = (np.array([np.sin(x), -np.cos(x)]) for x in (theta1, theta2))
@@ -49,6 +49,8 @@ def test_the_physical_pendulum_moves_as_its_free_bodies_do_and_balances_its_ener
     )
     ds = chaoskit.simulate(system=PHYSICAL, set={"torque": 0.05}, t_max=1)
     assert last(ds) == pytest.approx(truth.y[:, -1], abs=1e-6)
+    tip = 0.25 * np.sin(ds.theta1) + 0.22 * np.sin(ds.theta2)
+    np.testing.assert_allclose(ds.joint_x.sel(joint=2), tip, atol=1e-14)
     assert ds.energy[0, -1] < ds.energy[0, 0] - 0.1
     assert ds.attrs["max_energy_drift"] < 1e-8
 
@@ -144,12 +146,14 @@ def test_functions_and_numbered_keys_give_the_same_forces():
         ({"dissipation": 0.1}, "Rayleigh's function"),
         ({"forces": {"x_dot": "1"}}, "coordinate under .forces"),
         ({"forces": {"x": "y"}}, r"forces\.x"),
+        ({"joints": ["x", "0"]}, "list of places"),
+        ({"joints": [["x", "y"]]}, r"joints\.1"),
         ({"forces": "1"}, "must be a table"),
         ({"definitions": {"dissipation": "x_dot^2"}}, "above the first table"),
         ({"start": {"x": 1, "dissipation": "x_dot^2"}}, "above the first table"),
     ],
 )
-def test_a_mistaken_force_is_refused(change, message):
+def test_a_mistake_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         load(SPRING | change)
 
