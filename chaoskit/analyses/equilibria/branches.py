@@ -2,6 +2,7 @@
 
 Searches at many values give seeds, so a branch is found even if it joins no other. A seed that no
 branch has passed begins a new one. Each branch point gives more seeds, from just beside it.
+Values that have many equilibria, or gave a new branch late, are searched again from more guesses.
 """
 
 import itertools
@@ -24,6 +25,8 @@ LOST = "it cannot be followed further"
 
 _VALUES, _GUESSES = 256, 48
 _VALUES_IF_LARGE, _GUESSES_IF_LARGE = 16, 16
+_CROWDED = 0.15  # equilibria for each guess, at which some are likely to be missed
+_VALUES_AGAIN, _TIMES_THE_GUESSES, _MOST_ROUNDS = 8, 32, 5
 _SEEDS_BESIDE = 32
 _BESIDE = 1e-4  # of the range
 _REGULAR = 1e-6  # the most error of such a seed, in units
@@ -48,7 +51,7 @@ class Diagram:
     """For each state, the size at which a branch is taken to go to infinity."""
     guesses: int
     is_complete: bool
-    """Whether the last half of the guesses found no new branch, and every branch was followed."""
+    """Whether the last round of guesses found no new branch, and every branch was followed."""
     has_sets: bool
     """Whether lines or surfaces of equilibria were met, and left out."""
     branches: list[Branch] = field(default_factory=list)
@@ -62,29 +65,50 @@ class Diagram:
         low, high = parameter.ends
         # Not the middle of each part, where a round number may be a bifurcation.
         places = low + (high - low) * (np.arange(count) + 0.382) / count
+        # Over a wide range, a branch may exist only close to one end.
+        places[[0, -1]] = low + (high - low) * np.array([_BESIDE, 1 - _BESIDE])
         halves = search.region.guesses(2 * count * guesses).reshape(2, count, guesses, -1)
         first, second = (search.roots(half, parameter.at(places), count) for half in halves)
         has_sets = bool(first.dimension.any())
         first, second = (roots[roots.dimension == 0] for roots in (first, second))
         both = search.distinct(Roots.joined([first, second]))
-        if len(both) > 1.2 * len(first) and (bounded := within_its_box(search, both)) is not search:
-            return cls.of(bounded, parameter, progress)
+        if len(both) > 1.2 * len(first):
+            bounded = within_its_box(search, both, parameter.at(places))
+            if bounded is not search:
+                return cls.of(bounded, parameter, progress)
         if has_sets and not len(both):
             raise RunError(
                 f"The equilibria of {search.field.system.name} form lines or surfaces, so they "
-                "have no branches. If something is conserved, use it to remove a state."
+                "have no branches. Remove a state: by what is conserved, or by taking differences "
+                "of phases."
             )
 
         curve = EquilibriumCurve.of(search, parameter, both.point)
         diagram = cls(curve, _reach(curve, both), 2 * guesses * count, True, has_sets)
         diagram._grow(first, places, progress)
-        known = len(diagram.branches)
-        diagram._grow(second, places, progress)
-        diagram.is_complete &= len(diagram.branches) == known
+        fruitful = diagram._grow(second, places, progress)
+        counts = np.bincount(both.case, minlength=count)
+        crowded = np.argsort(-counts)[:_VALUES_AGAIN]
+        crowded = crowded[counts[crowded] > guesses * _CROWDED]
+        for seed in range(1, _MOST_ROUNDS):
+            again = np.unique([*fruitful[-_VALUES_AGAIN:], *places[crowded]])
+            if not len(again) or len(diagram.branches) == MOST_BRANCHES:
+                break
+            more = search.region.guesses(_TIMES_THE_GUESSES * guesses, seed)
+            diagram.guesses += len(again) * len(more)
+            seeds = search.roots(more, parameter.at(again), len(again))
+            fruitful = diagram._grow(seeds, again, progress)
+            if not fruitful:
+                break
+        diagram.is_complete &= not fruitful
         return diagram
 
-    def _grow(self, seeds: Roots, places: Floats, progress: ProgressCallback) -> None:
-        """Adds the branches through these seeds, and those that they meet."""
+    def _grow(self, seeds: Roots, places: Floats, progress: ProgressCallback) -> list[float]:
+        """Adds the branches through these seeds, and those that they meet.
+
+        Returns the place at which each new branch was found.
+        """
+        fruitful: list[float] = []
         waiting = [(seeds, places)]
         while waiting:
             seeds, places = waiting.pop()
@@ -95,7 +119,7 @@ class Diagram:
             while is_open.any():
                 if len(self.branches) == MOST_BRANCHES:
                     self.is_complete = False
-                    return
+                    return fruitful
                 candidates = np.flatnonzero(is_open)
                 seed = candidates[len(candidates) // 2]
                 branch = self._through(points[seed], progress)
@@ -103,6 +127,8 @@ class Diagram:
                 is_open &= ~self._passes(branch, points, seeds.error)
                 if not self._is_known(branch):
                     waiting += map(self._seeds_beside, self._add(branch))
+                    fruitful.append(points[seed, -1])
+        return fruitful
 
     def _is_known(self, branch: Branch) -> bool:
         """Whether it only retraces others, as from a seed in a corner that a step has cut."""

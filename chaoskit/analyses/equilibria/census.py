@@ -9,11 +9,13 @@ from chaoskit.analyses.equilibria.approach import MOST_TRACED
 from chaoskit.analyses.equilibria.field import Flags
 from chaoskit.analyses.equilibria.search import Roots, Search
 from chaoskit.engine.solver import Floats, ProgressCallback
-from chaoskit.starts.starts import Values
+from chaoskit.starts.starts import Values, select
 
 _FIRST_GUESSES, _FIRST_GUESSES_IF_LARGE = 1024, 128
 _ROUNDS, _ROUNDS_IF_LARGE = 8, 6  # each has as many guesses as all before it
 _TOO_MANY = 4096
+_ENDLESS_ROOTS, _ENDLESS_DECADES = 12, 5
+_NEAREST, _NARROWINGS, _MARGIN = 5, 3, 1.2
 _POINTS_OF_SETS = 128
 _LINKING_ROUNDS, _PAIRS_IN_A_ROUND = 12, 256
 _TOUCHING, _NEAR = 1e-5, 10  # in units
@@ -45,7 +47,8 @@ class Census:
             if is_complete or len(isolated) > _TOO_MANY or len(on_sets):
                 break
 
-        if not is_complete and (bounded := within_its_box(search, isolated)) is not search:
+        bounded = search if is_complete else within_its_box(search, isolated, parameters)
+        if bounded is not search:
             return cls.of(bounded, parameters, progress)
         with np.errstate(all="ignore"):
             sets = _one_of_each_set(search, on_sets, parameters)
@@ -54,16 +57,31 @@ class Census:
         return cls(search, roots[np.lexsort(places.T[::-1])], guesses, is_complete)
 
 
-def within_its_box(search: Search, endless: Roots) -> Search:
-    """The search with every side a bound, if many of these roots lie far beyond its box.
+def within_its_box(search: Search, roots: Roots, parameters: Values) -> Search:
+    """The search in a closed box round the nearest few roots, if there seems to be no end to them.
 
-    That is so where the equations repeat along a state that is not listed as an angle.
+    That is so where the equations repeat along a state that is not listed as an angle. One case
+    then has many roots, at distances of every order.
     """
     region = search.region
-    is_far = (region.scales_at(endless.point) > 10 * region.units).any(axis=1)
-    if is_far.sum() <= len(endless) / 4:
+    case = np.bincount(roots.case, minlength=1).argmax()
+    points = roots.point[roots.case == case]
+    sizes = np.abs(points / region.units)[:, region.is_free].max(axis=1, initial=0)
+    decades = np.unique(np.floor(np.log10(sizes[sizes > 1e-9])))
+    if len(points) < _ENDLESS_ROOTS or len(decades) < _ENDLESS_DECADES:
         return search
-    return replace(search, region=replace(region, is_bounded=region.is_bounded | ~region.is_angle))
+
+    for _ in range(_NARROWINGS):
+        nearest = points[np.argsort(_distances(search, 0 * region.start, points))[:_NEAREST]]
+        reach = _MARGIN * np.abs(nearest).max(axis=0)
+        narrower = region.resized(np.where(reach > 1e-9 * region.units, reach, region.units))
+        narrower = replace(narrower, is_bounded=region.is_bounded | region.is_free)
+        closed = replace(search, region=narrower)
+        found = closed.roots(narrower.guesses(_FIRST_GUESSES_IF_LARGE), select(parameters, [case]))
+        if len(found) <= _NEAREST:
+            break
+        points = found.point
+    return closed
 
 
 def _one_of_each_set(search: Search, roots: Roots, parameters: Values) -> Roots:

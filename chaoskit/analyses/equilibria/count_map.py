@@ -128,8 +128,8 @@ class CountMap(VerifiedMap[int]):
             if len(more) <= len(fewer):
                 break
             is_endless = len(more) > 1.5 * len(fewer)
-            if is_endless and (bounded := within_its_box(search, more)) is not search:
-                search = bounded
+            if is_endless:
+                search = within_its_box(search, more, self._parameters(values))
             guesses *= 2
         return search, guesses
 

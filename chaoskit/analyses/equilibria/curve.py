@@ -1,5 +1,6 @@
 """Equilibria along a parameter, as a curve that continuation can follow."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -61,10 +62,15 @@ class EquilibriumCurve(Zeros):
     def of(cls, search: Search, parameter: Parameter, seeds: Floats) -> "EquilibriumCurve":
         """In units that suit these equilibria, as [member, state]."""
 
-        def equations(point: Floats) -> tuple[Floats, Floats]:
+        @functools.lru_cache(maxsize=4)  # each step asks for its own start several times
+        def evaluated(*entries: float) -> tuple[Floats, Floats]:
+            point = np.array(entries)
             found = search.field.at(point[None, :-1], parameter.at(point[-1]))
             by_place = found.by_parameter[0] * parameter.rate(point[-1])
             return found.residual[0], np.column_stack([found.jacobian[0], by_place])
+
+        def equations(point: Floats) -> tuple[Floats, Floats]:
+            return evaluated(*point.tolist())
 
         seeds = seeds if len(seeds) else search.region.start[None]
         units = np.append(_units(search.region, seeds), np.ptp(parameter.ends))
@@ -83,12 +89,16 @@ class EquilibriumCurve(Zeros):
         """At these [member, entry]."""
         return Spectra.of(self.search, points[:, :-1], self.parameter.at(points[:, -1]))
 
+    def remoteness(self, points: Floats) -> Floats:
+        """How many units each point is from the middle, or 1. Lengths count for that much less."""
+        return np.asarray(np.abs(self.between(self.middle, points)[..., :-1]).max(-1, initial=1))
+
     def longest_step(self, point: Floats, direction: Floats) -> float:
         """Short of where a bifurcation seems to lie, until that is very near.
 
         So no pair of bifurcations hides in a step, and none jumps an imperfect pitchfork's gap.
         """
-        remoteness = max(1, np.abs(self.between(self.middle, point)[:-1]).max())
+        remoteness = float(self.remoteness(point))
         usual = remoteness * min(LONGEST_STEP * remoteness, _MOST_GROWTH)
 
         probe = _LOOK_AHEAD * remoteness
@@ -99,8 +109,9 @@ class EquilibriumCurve(Zeros):
             self._eigenvalues_approach(jacobians), self._branches_approach(jacobians, tangent)
         )
         way = probe / rate if rate > 0 else math.inf
-        if way < 2 * FINEST_STEP:
-            return way + FINEST_STEP
+        finest = FINEST_STEP * remoteness
+        if way < 2 * finest:
+            return way + finest
         return float(min(usual, _SHARE_OF_THE_WAY * way))
 
     def _eigenvalues_approach(self, jacobians: Floats) -> float:

@@ -27,6 +27,7 @@ _MOST_EQUILIBRIA = 50  # that curves are drawn from
 _BESIDE = 1e-5  # of the window: where a separatrix begins
 _CLOSED = 2e-3  # of a cycle's size
 _LEAST_ATTRACTION = 1e-4  # the logarithm of the area that a cycle loses in one turn
+_PERIOD_CORRECTIONS = 4
 _MARGIN = 0.35
 
 
@@ -51,13 +52,14 @@ class Portrait:
     def window(self) -> Floats:
         """[low or high, state]: any side of --box, or else room round the equilibria and cycles."""
         seen = np.vstack([self._points, self._start, *self.cycles])
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        # A state that all these share, such as a velocity of 0, ranges as far as the motion does.
         half = (self._box[1] - self._box[0]) / 2
-        margin = np.where(high - low > half / 20, _MARGIN * (high - low), half / 2)
-        window = np.array([low - margin, high + margin])
+        # A state that all these share, such as a velocity of 0, ranges as far as the motion does.
+        is_open = np.ptp(seen, axis=0) <= half / 20
+        if len(self._points) > 1:  # the motion may have run away, and they show the scale better
+            is_open &= np.ptp(self._points, axis=0) <= 1e-6 * half
+        window = _around(seen, np.where(is_open, half / 2, _MARGIN * np.ptp(seen, axis=0)))
         if self._is_saddle.any():
-            window = self._round_the_loops(window, high - low <= half / 20)
+            window = self._round_the_loops(window, is_open)
         window[:, self._field.is_angle] = [[-1.04 * math.pi], [1.04 * math.pi]]
         return np.where(self._is_bounded, self._box, window)
 
@@ -96,31 +98,45 @@ class Portrait:
         starts = np.vstack([self._start, beside, scattered])
         ends = self._using(_SETTLING_STEPS).solve(self._given(starts, 1), FOR_EVER)
         cycles: list[Floats] = []
-        for path, contraction in self._paths(ends.state[:2].T, 1, _CYCLE_STEPS):
-            cycle = self._closed(path, contraction)
-            if cycle is not None and not any(self._lies_on(cycle[0], own) for own in cycles):
+        for path, times in self._paths(ends.state[:2].T, 1, _CYCLE_STEPS):
+            if any(self._lies_on(path[0], own) for own in cycles):
+                continue
+            cycle = self._closed(path, times)
+            if cycle is not None:
                 cycles.append(cycle)
         return cycles
 
-    def _closed(self, path: Floats, contraction: Floats) -> Floats | None:
+    def _closed(self, path: Floats, times: Floats) -> Floats | None:
         """One turn of the path, if it comes back to its start and attracts its neighbours."""
         sizes = np.ptp(path, axis=0)
         sizes[self._field.is_angle] = np.minimum(sizes[self._field.is_angle], math.tau)
         if not (sizes > 1e-6 * (self._box[1] - self._box[0])).any():
             return None
-        offsets = self._field.gap(path[0], path) / np.maximum(
-            sizes, 1e-9 * np.ptp(self._box, axis=0)
-        )
+        sizes = np.maximum(sizes, 1e-9 * np.ptp(self._box, axis=0))
+        offsets = self._field.gap(path[0], path) / sizes
         ahead = offsets @ offsets[1]
         for step in np.flatnonzero((ahead[:-1] < 0) & (ahead[1:] >= 0)):
             share = ahead[step] / (ahead[step] - ahead[step + 1])
             miss = np.linalg.norm(offsets[step] + share * (offsets[step + 1] - offsets[step]))
             if miss < 0.05:
-                # By Liouville's formula, this share of the distance to the cycle goes in a turn.
-                loss = -math.expm1(min(contraction[step], 0))
-                is_stable = loss > _LEAST_ATTRACTION and miss < _CLOSED * min(1, 10 * loss)
-                return path[: step + 2] if is_stable else None
+                period = times[step] + share * (times[step + 1] - times[step])
+                return path[: step + 2] if self._attracts(path[0], period, sizes) else None
         return None
+
+    def _attracts(self, start: Floats, period: float, sizes: Floats) -> bool:
+        """Whether `start` is on a stable cycle of about this period.
+
+        Round a centre, the divergence cancels only over exactly one turn. So that is found first.
+        """
+        velocity = self.rates(*start) / sizes
+        for _ in range(_PERIOD_CORRECTIONS):
+            ends = self._using(_CYCLE_STEPS).solve(self._given(start[None], 1), period)
+            miss = self._field.gap(start, ends.state[:2, 0]) / sizes
+            lateness = float(miss @ velocity / (velocity @ velocity))
+            period -= min(max(lateness, -period / 9), period / 9)
+        # By Liouville's formula, this share of the distance to the cycle goes in a turn.
+        loss = -math.expm1(min(ends["@contraction"][0], 0))
+        return bool(loss > _LEAST_ATTRACTION and np.linalg.norm(miss) < _CLOSED * min(1, 10 * loss))
 
     def _lies_on(self, point: Floats, cycle: Floats) -> bool:
         sizes = np.ptp(cycle, axis=0) + 1e-9 * np.ptp(self._box, axis=0)
@@ -129,16 +145,25 @@ class Portrait:
         return bool(distances.min() <= longest_piece)
 
     def _round_the_loops(self, window: Floats, is_open: Flags) -> Floats:
-        """The window, with each open side fitted to the separatrices within the other's range."""
-        if is_open.sum() != 1 or self._field.is_angle[is_open].any():
+        """The window, widened to hold each unstable manifold that comes back into it.
+
+        An open side is fitted to those manifolds, as far as they are within the other's range.
+        """
+        paths = self._manifolds(1, window[1] - window[0])
+        if not paths:
             return window
-        (other,) = np.flatnonzero(~is_open)
-        path = np.vstack(self._manifolds(1, window[1] - window[0]))
-        is_within = (path[:, other] >= window[0, other]) & (path[:, other] <= window[1, other])
         fitted = window.copy()
-        reach = 1.5 * np.abs(path[is_within] - window.mean(axis=0)).max(axis=0)
-        is_fitted = is_open & (reach > 1e-3 * (window[1] - window[0]))
-        fitted[:, is_fitted] = (window.mean(axis=0) + np.array([-reach, reach]))[:, is_fitted]
+        if is_open.sum() == 1 and not self._field.is_angle[is_open].any():
+            (other,) = np.flatnonzero(~is_open)
+            path = np.vstack(paths)
+            is_within = (path[:, other] >= window[0, other]) & (path[:, other] <= window[1, other])
+            reach = 1.5 * np.abs(path[is_within] - window.mean(axis=0)).max(axis=0)
+            is_fitted = is_open & (reach > 1e-6 * (window[1] - window[0]))
+            fitted[:, is_fitted] = (window.mean(axis=0) + np.array([-reach, reach]))[:, is_fitted]
+        for path in paths:
+            if ((window[0] < path[-1]) & (path[-1] < window[1])).all():
+                room = _around(path, 0.05 * np.ptp(path, axis=0))
+                fitted = np.array([np.minimum(fitted[0], room[0]), np.maximum(fitted[1], room[1])])
         return fitted
 
     def _manifolds(self, sense: int, sizes: Floats) -> list[Floats]:
@@ -162,8 +187,8 @@ class Portrait:
         return path[: ends[0] + 1] if len(ends) else path
 
     def _paths(self, starts: Floats, sense: int, steps: int) -> list[tuple[Floats, Floats]]:
-        """From each start that moves: its path, and the integral of the divergence along it."""
-        rows = [np.empty((0, 7))]
+        """From each start that moves: its path, and the time at each point of that."""
+        rows = [np.empty((0, 6))]
 
         def keep(records: Records) -> None:
             if records.event == 0:
@@ -182,24 +207,29 @@ class Portrait:
         return self._solver.using(Integrator("dop853", tol=1e-11, max_steps=steps))
 
 
+def _around(points: Floats, margin: Floats) -> Floats:
+    """[low or high, state]."""
+    return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
 def _recording(system: System) -> Solver:
-    """Of the states, their rates and the integral of the divergence, after each step either way."""
+    """Of the states and their rates after each step, either way. It integrates the divergence."""
     system = system.substituted({TIME: 0})
     rhs = {name: symbol("@sense") * rate for name, rate in system.rhs.items()}
     divergence = total(partial(rate, symbol(name)) for name, rate in rhs.items())
     system = replace(system, rhs=rhs, defaults={**system.defaults, "@sense": 1.0}, events=())
-    record = (*system.state_symbols, *rhs.values(), symbol("@contraction"))
+    record = (*system.state_symbols, *rhs.values())
     system = system.with_integrals({"@contraction": divergence})
     return Solver(system, [Event(StepEnd(), record=record)], Integrator("dop853", tol=1e-11))
 
 
 def _smoothed(table: Floats) -> tuple[Floats, Floats]:
-    """Hermite's cubics through rows of time, two states, their rates and the integral."""
-    points, rates, integral = table[:, 1:3], table[:, 3:5], table[:, 5] - table[0, 5]
+    """Hermite's cubics through rows of time, two states and their rates; and their times."""
+    times, points, rates = table[:, 0] - table[0, 0], table[:, 1:3], table[:, 3:5]
     steps = np.diff(table[:, :1], axis=0)
     chords = np.diff(points, axis=0)
     leaving, arriving = steps * rates[:-1] - chords, steps * rates[1:] - chords
     s = (np.arange(_PIECES) / _PIECES)[:, None, None]
     curves = points[:-1] + s * chords + s * (1 - s) * ((1 - s) * leaving - s * arriving)
     path = curves.transpose(1, 0, 2).reshape(-1, 2)
-    return path, np.interp(np.arange(len(path)) / _PIECES, np.arange(len(table)), integral)
+    return path, np.interp(np.arange(len(path)) / _PIECES, np.arange(len(table)), times)

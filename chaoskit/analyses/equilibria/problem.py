@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from chaoskit.analyses.equilibria.field import Field
 from chaoskit.analyses.equilibria.region import Region
 from chaoskit.analyses.equilibria.search import Search
+from chaoskit.analyses.equilibria.survey import surveyed
 from chaoskit.cells.analysis import Summary
 from chaoskit.engine.devices import Device
 from chaoskit.model import Switch
@@ -37,8 +40,15 @@ class Problem:
 
     def search(self) -> Search:
         system, axes = self.starts.system, self.starts.axes
-        region = Region.of(system, self.starts.some(_PILOTS), self.box, self.device)
-        return Search(Field(system, axes[0].name if len(axes) == 1 else None), region, self.device)
+        field = Field(system, axes[0].name if len(axes) == 1 else None)
+        pilots = self.starts.some(_PILOTS)
+        search = Search(field, Region.of(system, pilots, self.box, self.device), self.device)
+        # A wide sweep may pass over the values that the system was written for.
+        usual = system.defaults
+        swept = {axis.name: np.append(pilots[axis.name], usual[axis.name]) for axis in axes}
+        cases = max(map(len, swept.values()), default=1)
+        with np.errstate(all="ignore"):
+            return surveyed(search, self.fixed | swept, cases)
 
     def summary(self, search: Search) -> Summary:
         """Where `search` looked, with `warnings` of what it cannot see."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Region:
     is_bounded: Flags
     is_angle: Flags
     start: Floats
+    known: Floats
+    """Equilibria that a first look has found, as [point, state]. Others often lie near them."""
 
     @classmethod
     def of(
@@ -45,7 +47,19 @@ class Region:
             reach[~is_angle] = [rounded(_BEYOND_THE_MOTION * size) for size in sizes[~is_angle]]
         sides = [box.get(name, (-x, x)) for name, x in zip(system.states, reach, strict=True)]
         low, high = np.array(sides, dtype=float).T
-        return cls(low, high, is_bounded, is_angle, start)
+        return cls(low, high, is_bounded, is_angle, start, known=np.empty((0, len(start))))
+
+    @property
+    def is_free(self) -> Flags:
+        """Whether each state can have any value."""
+        return ~(self.is_bounded | self.is_angle)
+
+    def resized(self, reach: Floats) -> "Region":
+        """With the side of each free state reaching so far each way from 0."""
+        reach = np.array([rounded(size) for size in reach])
+        low = np.where(self.is_free, -reach, self.low)
+        high = np.where(self.is_free, reach, self.high)
+        return replace(self, low=low, high=high, start=np.clip(self.start, low, high))
 
     @property
     def units(self) -> Floats:
@@ -73,7 +87,7 @@ class Region:
     def guesses(self, count: int, seed: int = 0) -> Floats:
         """[guess, state]. The kinds of guess take turns, so any run of them has every kind."""
         rng = np.random.default_rng(seed)
-        shape = math.ceil(count / 8), len(self.low)
+        shape = math.ceil(count / 9), len(self.low)
         middle, half = (self.low + self.high) / 2, (self.high - self.low) / 2
 
         def even(width: float) -> Floats:
@@ -86,6 +100,13 @@ class Region:
             decades = shared + rng.normal(size=shape) * rng.random((shape[0], 1))
             return np.asarray(self.units * 10 ** (_DECADES * decades))
 
+        def near_the_known() -> Floats:
+            if not len(self.known):
+                return even(1)
+            centres = rng.choice(self.known, shape[0])
+            distances = 10 ** rng.uniform(-4, 1.5, (shape[0], 1)) * self.scales_at(centres)
+            return np.asarray(centres + distances * rng.uniform(-1, 1, shape))
+
         nearness = 10 ** rng.uniform(-8, 0, (shape[0], 1))
         kinds = [
             even(1),
@@ -96,10 +117,10 @@ class Region:
             of_any_size(),  # many models mean nothing unless every state is positive
             of_any_size() * rng.choice([-1, 1], shape),
             self.start + nearness * (even(1) - middle),  # the motion may be small, and far from 0
+            near_the_known(),
         ]
-        is_limited = self.is_bounded | self.is_angle
         for kind in kinds:
-            is_outside = is_limited & ((kind < self.low) | (kind > self.high))
+            is_outside = ~self.is_free & ((kind < self.low) | (kind > self.high))
             kind[is_outside] = even(1)[is_outside]
         guesses = np.stack(kinds, axis=1).reshape(-1, len(self.low))[:count]
         guesses[:2] = np.zeros_like(self.start), self.start

@@ -10,7 +10,8 @@ _SETS = {1: "line", 2: "surface"}
 def equilibria(summary: Facts, settings: Facts) -> Rows:
     rows = _branches(summary) if "varied" in summary else _listed(summary)
     finding = "still found new ones" if summary["still_finding"] else "found nothing new"
-    guesses = f"{summary['guesses']:,}, of which the last half {finding}"
+    last = "round" if "varied" in summary else "half"
+    guesses = f"{summary['guesses']:,}, of which the last {last} {finding}"
     return [*rows, _where(summary), ("guesses", guesses)]
 
 

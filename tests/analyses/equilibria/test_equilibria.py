@@ -107,6 +107,33 @@ def test_endless_equilibria_are_cut_off_at_the_box():
         ds = chaoskit.equilibria(system=flow({"x": 0.5}, x="sin(x)"))
     turns = math.floor(ds.attrs["box"]["x"][1] / math.pi)
     assert ds.x.values / math.pi == pytest.approx(np.arange(-turns, turns + 1))
+    assert turns >= 1
+
+
+@slow
+@pytest.mark.parametrize("x", [1e12, 1e300])
+def test_a_start_that_is_far_from_them_all(x):
+    side = math.sqrt(72)
+    equilibria = found("lorenz", set={"x": x})
+    truth = [[-side, -side, 27], [0, 0, 0], [side, side, 27]]
+    assert points(equilibria) == pytest.approx(np.array(truth))
+    assert [own["kind"] for own in equilibria] == ["saddle-focus", "saddle", "saddle-focus"]
+
+
+@slow
+@pytest.mark.parametrize(("start", "size"), [(0, 1e12), (0, 1e-15), (1e-300, 1), (1e30, 1)])
+def test_a_motion_that_shows_nothing_of_their_size(start, size):
+    system = flow({"x": start}, x="x*(1 - x/K)*(10*x/K - 1)") | {"parameters": {"K": size}}
+    equilibria = found(system)
+    assert points(equilibria).ravel() / size == pytest.approx([0, 0.1, 1])
+    assert [own["stability"] for own in equilibria] == ["stable", "unstable", "stable"]
+
+
+@slow
+def test_close_equilibria_far_from_zero():
+    system = flow({"x": 150.5}, x="-0.1*(x - 150) + (x - 150)^3 - (x - 150)^5")
+    truth = np.sort(np.roots([-1, 0, 1, 0, -0.1, 0])) + 150
+    assert points(found(system)).ravel() == pytest.approx(truth, abs=1e-9)
 
 
 @slow
@@ -172,6 +199,19 @@ def test_a_portrait_has_the_stable_cycle_and_not_the_unstable_one():
     system = flow({"x": 1.5, "y": 0}, x=f"x*{growth} - y", y=f"y*{growth} + x")
     (cycle,) = Portrait(chaoskit.equilibria(system=system)).cycles
     assert np.hypot(*cycle.T) == pytest.approx(2, rel=1e-5)
+
+
+@slow
+def test_closed_orbits_round_a_centre_are_no_stable_cycles():
+    """Lotka and Volterra's flow conserves a quantity, although its divergence is not 0."""
+    system = flow({"x": 0.5, "y": 0.5}, x="x*(2 - y)", y="y*(x - 1)")
+    assert Portrait(chaoskit.equilibria(system=system)).cycles == []
+
+
+@slow
+def test_a_portrait_frames_the_equilibria_although_the_motion_runs_away():
+    system = flow({"x": 0, "y": 0}, x="y", y="-0.1 - 0.01*x + x^2 - x*y")
+    assert np.abs(Portrait(chaoskit.equilibria(system=system)).window).max() < 2
 
 
 @slow

@@ -125,3 +125,46 @@ def test_criticality_against_the_planar_formula():
     for c, word in ((-0.34, "supercritical"), (-0.32, "subcritical")):
         ds = chaoskit.equilibria(system=system, set={"c": c}, x="p=-0.1:0.1", box=box, grid=4)
         assert [own["criticality"] for own in ds.attrs["bifurcations"]] == [word]
+
+
+@pytest.mark.parametrize(
+    ("b", "truth"), [(0, [("fold", 0)]), (-0.001, [("Hopf", 0), ("fold", 2.5e-7)])]
+)
+def test_at_and_beside_a_bogdanov_takens_point(b, truth):
+    ds = along_p(start=0, x="y", y=f"p + {b}*x + x^2 - x*y")
+    check(ds, *truth)
+    assert ds.attrs["bifurcations"][0].get("criticality") == ("supercritical" if b else None)
+
+
+def test_thomas_bifurcations_come_in_symmetric_sixes():
+    """Some 70 equilibria, on short branches, where a Hopf point lies close to each fold."""
+    ds = along_p("0.15:1.2", x="sin(y) - p*x", y="sin(z) - p*y", z="sin(x) - p*z")
+    found = [own for own in ds.attrs["bifurcations"] if np.ptp(list(own["point"].values())) > 0.1]
+    for kind in ("fold", "Hopf"):
+        values = [round(own["value"], 6) for own in found if own["kind"] == kind]
+        assert list(np.unique(values, return_counts=True)[1]) == [6] * 6
+    assert {own.get("criticality") for own in found} == {None, "supercritical"}
+
+
+def test_the_corner_of_stommels_branch():
+    ds = along_p("0:2", x="3 - x*(1 + abs(x - y))", y="p - y*(0.3 + abs(x - y))")
+    corner = ds.attrs["bifurcations"][0]
+    assert (corner["kind"], corner["value"]) == ("border collision", pytest.approx(0.9, abs=1e-9))
+
+
+@pytest.mark.parametrize(
+    ("rate", "start", "span", "fold"),
+    [
+        ("x*(x/10 - 1)*(1 - x/1e6) - p*x", 5, "0:3e6", (1e6 - 10) ** 2 / 4e7),
+        ("-0.1*x*log(x/1e9) - 1e7 - p", 1000, "-9e6:1e10", 1e8 / math.e - 1e7),
+    ],
+)
+def test_a_fold_far_from_the_motion_at_one_end_of_a_wide_range(rate, start, span, fold):
+    (own,) = along_p(span, start, x=rate).attrs["bifurcations"]
+    assert (own["kind"], own["value"]) == ("fold", pytest.approx(fold, rel=1e-10))
+
+
+def test_a_driven_pendulum_whose_angle_is_not_listed():
+    with pytest.warns(chaoskit.ChaoskitWarning, match="no end"):
+        ds = along_p("0:2", x="y", y="p - sin(x) - 0.1*y")
+    check(ds, ("fold", 1), ("fold", 1))
