@@ -238,6 +238,9 @@ def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
     the same start, or with `carry` from where the last one ended. A system with impacts is recorded
     after each, and a walker that is given no start begins beside its gait.
 
+    With `y` too, it maps the `regime`, the `period`, the largest `exponent` and each angle's
+    `rotation_NAME`. Each cell stops once its regime is sure.
+
     This is the brute-force diagram of Parker and Chua, "Practical Numerical Algorithms for Chaotic
     Systems" (1989).
 

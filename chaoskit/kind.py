@@ -44,6 +44,8 @@ class Map:
     """Gives the status with which a cell's motion is over."""
     scene: str = "zoom"
     """For a map of two axes."""
+    has_motion: bool = False
+    """Whether each cell has a motion to show, even if the kind's series has none."""
 
 
 @dataclass(frozen=True)
@@ -91,3 +93,8 @@ class Kind(Generic[Checked]):
         if self.series and not (self.map and has_cells):
             return self.series
         return self.map or Map()
+
+    def moves(self, settings: Mapping[str, Any]) -> bool:
+        """Whether the result that has these settings holds a motion to show."""
+        form = self.form(settings)
+        return self.has_motion or (isinstance(form, Map) and form.has_motion)

@@ -49,6 +49,10 @@ class Check:
     """Which compared number, if any, says when a trajectory ended."""
     is_average: bool = False
     """Whether the results are long-time averages, which more digits would not improve."""
+    unsettled: str = _UNSETTLED
+    """Why such averages differ."""
+    careful_tol: float = DEFAULT_TOL
+    """The tolerance at which they no longer differ by the integrator's error."""
 
     def agreement(self, integrator: Integrator) -> Mask:
         """Which cells of that run agree with a much tighter one."""
@@ -82,9 +86,9 @@ class Check:
         used = self._used
         agreed = self.agreement(self._used)
         before = agreed.mean()
-        is_careful = used.iterates or (used.tol or 1) <= DEFAULT_TOL
+        is_careful = used.iterates or (used.tol or 1) <= self.careful_tol
         if self.is_average and is_careful:  # then another tolerance could only agree by luck
-            return _UNSETTLED
+            return self.unsettled
         if agreed.all():  # the cells that are wrong are not in the sample
             return REFINE
         if used.iterates:
@@ -108,7 +112,7 @@ class Check:
                 has_helped = agreed.mean() > before + 0.005
                 remedy = _name_the_remedy(used, tol, before, gain) if has_helped else ""
                 if self.is_average:
-                    return f"{remedy} {_UNSETTLED}".strip()
+                    return f"{remedy} {self.unsettled}".strip()
 
         bounded = replace(better, max_dt=tighter(self.integration).max_dt)
         reference = self._solve(tighter(self.integration, better))

@@ -85,7 +85,7 @@ class Scales:
         is_angle = _is_angle(system)
         with np.errstate(all="ignore"):
             lasts = _lasts(system, values, late)
-            is_bounded = lasts & _has_stopped_growing(system, middle.sizes, late.sizes)
+            is_bounded = lasts & has_stopped_growing(system, middle.sizes, late.sizes)
             if is_bounded.any():
                 sizes = late.sizes[:, is_bounded].max(axis=1)
                 spans = late.most[:, is_bounded].max(axis=1) - late.least[:, is_bounded].min(axis=1)
@@ -215,7 +215,7 @@ def _lasts(system: System, values: Values, pilot: Pilot) -> NDArray[np.bool_]:
     return np.asarray(is_under_way | (pilot.ended_with(Status.HORIZON) & is_at_rest))
 
 
-def _has_stopped_growing(system: System, before: Floats, after: Floats) -> NDArray[np.bool_]:
+def has_stopped_growing(system: System, before: Floats, after: Floats) -> NDArray[np.bool_]:
     """For each member, from its sizes in two runs, the second of four times the steps."""
     return np.asarray((after <= _BOUNDED_GROWTH * before)[~_is_angle(system)].all(axis=0))
 
@@ -227,7 +227,7 @@ def _where_growth_ends(
     for steps in _SLOW_GROWTH_STEPS:
         pilot = pilot_run(system, values, FOR_EVER, device, steps)
         lasts = pilot.ended_with(Status.STEP_BUDGET)
-        has_ended = lasts & _has_stopped_growing(system, before, pilot.sizes)
+        has_ended = lasts & has_stopped_growing(system, before, pilot.sizes)
         if (has_ended == lasts).all():
             break
         before = pilot.sizes

@@ -59,7 +59,7 @@ class Subject:
         """The subject of a result. On a map, it starts at `point`, or else the `usual_place`."""
         settings = ds.attrs["settings"]
         kind = ds.attrs["kind"]
-        if not kind_named(kind).has_motion:
+        if not kind_named(kind).moves(settings):
             raise InputError(f"A result of {kind} holds no motion to show. Run simulate first.")
         system = system_of(ds)
         if system.is_discrete:

@@ -110,7 +110,7 @@ def check_explorable(ds: xr.Dataset) -> None:
     if not (is_a_plane and isinstance(form_of(ds.attrs), Map)):
         raise InputError("A page needs a map of two axes, as from `chaoskit fliptime --grid 256`.")
     kind = ds.attrs["kind"]
-    if not kind_named(kind).has_motion:
+    if not kind_named(kind).moves(ds.attrs["settings"]):
         raise InputError(f"A map of {kind} follows no trajectories, so a page has none to show.")
 
 

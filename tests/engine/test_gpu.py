@@ -103,6 +103,7 @@ PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)"
         ("attractors", {"system": flow({"x": 0}, x="x - x^3"), "x": "x=-2:2", "grid": 4}),
         ("poincare", {"random": 5, "t_max": 50}),
         ("bifurcation", {"system": "driven", "x": "drive=1,1.2", "t_max": 50, "lyapunov": True}),
+        ("bifurcation", {"system": "lorenz", "x": "rho=5,160", "y": "x=1,2", "t_max": 40}),
         ("fliptime", {"grid": 4, "t_max": 3, "precision": "double-double"}),
         ("fliptime", {"x": "theta1=1.83349609375,2", "set": LATE, "t_max": 50, "refine": True}),
         ("simulate", {"system": FRICTION, "t_max": 4, "precision": "double-double"}),

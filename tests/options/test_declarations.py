@@ -86,6 +86,8 @@ LINES = {
         f"{LINE} {ADAPTIVE} --maxima theta2 --lyapunov --transient 1",
         f"{LINE} --period 0.1 --transient 1",
         "--system walker --x gamma=0.01,0.02 --t-max 5 --transient 0 --carry both",
+        "--system logistic --x r=2,3.2 --y x=0.1,0.2 --verify",
+        "--system logistic --x r=2,3.2 --y x=0.1,0.2 --refine --period 3 --transient 10",
     ],
     "equilibria": [
         "--system logistic --set r=2 --box x=-1:1",

@@ -42,6 +42,7 @@ RUNS = [
     ("poincare", LOGISTIC, "", "t_max"),
     ("bifurcation", {"x": "m2=1:2"}, "", "grid t_max tol transient"),
     ("bifurcation", LOGISTIC, "", "t_max"),
+    ("bifurcation", LOGISTIC | {"y": "x=0:1"}, "with --y", "grid t_max"),
     ("equilibria", {"x": "m2=1:2"}, "", "grid"),
     ("orbit", {"x": "m2=1:2"}, "", "grid tol max_steps"),
     ("ik", ARM | {"x": "q1=0:1"}, "", "grid method damping max_iterations"),

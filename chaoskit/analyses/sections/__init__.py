@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from chaoskit.analyses.regimes.summary import regimes
 from chaoskit.analyses.sections import summary
 from chaoskit.analyses.sections.options import BifurcationOptions as BifurcationOptions
 from chaoskit.analyses.sections.options import (
@@ -11,12 +12,13 @@ from chaoskit.analyses.sections.options import (
     GivenPoincare,
 )
 from chaoskit.analyses.sections.options import PoincareOptions as PoincareOptions
-from chaoskit.kind import Kind, Series
+from chaoskit.kind import Kind, Map, Series
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from chaoskit.cells.analysis import Analysis
+    from chaoskit.drawing.colour.colouring import Colouring
     from chaoskit.drawing.style import Look, Sheet
 
 
@@ -27,6 +29,10 @@ def _poincare(given: GivenPoincare) -> Analysis:
 
 
 def _bifurcation(given: GivenBifurcation) -> Analysis:
+    if given.x is not None and given.y is not None:
+        from chaoskit.analyses.regimes.chart import RegimeChart
+
+        return RegimeChart(given)
     from chaoskit.analyses.sections.bifurcation import Bifurcation
 
     return Bifurcation(given)
@@ -44,6 +50,12 @@ def _bifurcation_sheet(ds: xr.Dataset, look: Look) -> Sheet:
     return sheet(ds, look)
 
 
+def _chart_colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
+    from chaoskit.analyses.regimes.figure import colourings
+
+    return colourings(ds, look)
+
+
 POINCARE = Kind(
     _poincare,
     GivenPoincare,
@@ -52,6 +64,8 @@ POINCARE = Kind(
 BIFURCATION = Kind(
     _bifurcation,
     GivenBifurcation,
+    map=Map(regimes, _chart_colourings, outcomes="regime", no_outcome=0, has_motion=True),
     series=Series(summary.crossings, _bifurcation_sheet, presence="crossing_time"),
     has_motion=False,
+    cells=("y",),
 )

@@ -9,8 +9,12 @@ from chaoskit.analyses.lyapunov.lyapunov_map import LyapunovMap, Span
 from chaoskit.analyses.lyapunov.options import GivenLyapunov
 from chaoskit.analyses.sections.carry import Carry
 from chaoskit.analyses.sections.collector import Collector
-from chaoskit.analyses.sections.options import BIFURCATION_DEFAULTS, GivenBifurcation
-from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, choose_section, peaks
+from chaoskit.analyses.sections.options import (
+    BIFURCATION_DEFAULTS,
+    BIFURCATION_TRANSIENT,
+    GivenBifurcation,
+)
+from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, section_to_settle_on
 from chaoskit.analyses.walkers.gait_search import beside_the_gait
 from chaoskit.cells.convergence import tighter
 from chaoskit.cells.impacts import fall_wording
@@ -40,13 +44,13 @@ class Bifurcation(Collector):
             raise InputError(
                 f"A bifurcation diagram needs a sweep, such as --x {example}=LOW:HIGH."
             )
+        given.refuse_without("--y", "verify", "refine")
+        if given.transient is None:
+            given = replace(given, transient=BIFURCATION_TRANSIENT)
         starts = choose_starts(system, given, BIFURCATION_DEFAULTS)
         integration = choose_integration(given, BIFURCATION_DEFAULTS)
         some = starts.some(MEMBERS_FOR_A_PERIOD)
-        section = choose_section(system, some, given, given.maxima, integration.device)
-        if section is None:
-            given.refuse_without("--section", "direction")
-            section = peaks(system, system.states[0])
+        section = section_to_settle_on(system, some, given, integration.device)
         super().__init__(starts, integration, section)
 
         self._carry = Carry(starts, integration, given.carry) if given.carry else None

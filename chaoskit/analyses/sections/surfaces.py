@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from chaoskit.analyses.sections.options import GivenBifurcation
 from chaoskit.cells.drive import Drive, holds_time
 from chaoskit.cells.impacts import COUNT, by_strike, counting
 from chaoskit.engine.devices import CPU, Device
@@ -52,6 +53,11 @@ class Surface:
         return np.asarray(solution.counts[0])
 
     @property
+    def is_timed(self) -> bool:
+        """Whether its points come by the clock, whatever the motion does."""
+        return isinstance(self.trigger, Schedule)
+
+    @property
     def name(self) -> str:
         way = {"up": " upward", "down": " downward"}.get(str(self.settings.get("direction")), "")
         return f"{self.settings.get('section', 'the end of a period')}{way}"
@@ -63,6 +69,7 @@ class AfterStrikes:
     settings: ClassVar[dict[str, object]] = {}
     direction = ONE
     name = "a guard"
+    is_timed = False
 
     def watching(
         self, system: System, record: tuple[Expr, ...], since: float = 0, most: int | None = None
@@ -112,6 +119,17 @@ def choose_section(
     else:
         return None
     given.refuse_without("--section", "direction")
+    return section
+
+
+def section_to_settle_on(
+    system: System, values: Values, given: GivenBifurcation, device: Device
+) -> Section:
+    """As `choose_section`, and failing that the first state's maxima."""
+    section = choose_section(system, values, given, given.maxima, device)
+    if section is None:
+        given.refuse_without("--section", "direction")
+        return peaks(system, system.states[0])
     return section
 
 

@@ -1,0 +1,1 @@
+"""Charts of regimes, which `bifurcation` makes when it is given two axes."""

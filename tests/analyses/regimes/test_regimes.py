@@ -1,0 +1,240 @@
+"""Charts of regimes, against published tables, closed forms and plain iteration."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import ROOT, flow, reference, warnings_allowed
+
+import chaoskit
+from chaoskit import InputError
+from chaoskit.analyses.regimes.regime import Regime
+from chaoskit.cells.planning import plan
+from chaoskit.status import Status
+
+pytestmark = pytest.mark.slow
+
+NONE, FIXED, PERIODIC, TORUS, CHAOS = Regime
+CIRCLE = str(ROOT / "examples" / "circle.toml")
+HINDMARSH_ROSE = flow(
+    {"x": -1, "y": -5, "z": 3},
+    x="y - x^3 + b*x^2 - z + I",
+    y="1 - 5*x^2 - y",
+    z="0.01*(4*(x + 1.6) - z)",
+) | {"parameters": {"b": 3, "I": 3}}
+
+
+def cells(system, **options):
+    """A chart's arrays in a row, with the values of its axes. It is not checked."""
+    chart = plan("bifurcation", system=system, **options)
+    values = chart.starts.values()
+    axes = {f"{name} given": values[name] for name in chart.starts.dims}
+    return chart.solve(values) | axes
+
+
+def discrete(start, parameters, **formulas):
+    return {"start": start, "parameters": parameters, "next": formulas}
+
+
+def assert_has_the_periods(found, name):
+    truth = np.array(reference("regimes")[name]["period"], dtype=float).ravel()
+    known = np.isfinite(truth)
+    assert (found["period"][known] == truth[known]).all()
+    assert (found["regime"][known] == np.where(truth, PERIODIC, CHAOS)[known]).all()
+    assert (found["exponent"][truth > 0] == 0).all()
+
+
+@pytest.mark.parametrize("name", ["rossler", "hindmarsh_rose"])
+def test_the_periods_are_those_of_the_reference(name):
+    system = HINDMARSH_ROSE if name == "hindmarsh_rose" else name
+    options = reference("regimes")[name]["options"]
+    assert_has_the_periods(cells(system, **options, transient=2000), name)
+
+
+def test_units_do_not_matter():
+    system = flow(
+        {"x": 1e6, "y": 1e-5, "z": 0},
+        x="-1e14*y - 1e12*z",
+        y="1e-8*x + 1000*a*y",
+        z="0.2 + z*(x/1000 - 1000*c)",
+    ) | {"parameters": {"a": 0.2, "c": 5}}
+    options = reference("regimes")["rossler"]["options"]
+    assert_has_the_periods(cells(system, **options, transient=2), "rossler")
+
+
+def test_the_logistic_map_has_the_periods_and_exponents_of_plain_iteration():
+    found = cells("logistic", x="r=2.8:4", y="x=0.3", grid=3000)
+    r, x = found["r given"], 0.3
+    for _ in range(30_000):
+        x = r * x * (1 - x)
+    first, period, growth = x, np.zeros(len(r)), 0
+    for count in range(1, 3001):
+        growth += np.log(abs(r * (1 - 2 * x)))
+        x = r * x * (1 - x)
+        period[(period == 0) & (abs(x - first) < 1e-10)] = count
+    repeats = np.isin(found["regime"], (FIXED, PERIODIC))
+    is_chaotic = found["regime"] == CHAOS
+    assert (found["period"] == period)[repeats].all()
+    assert ((found["regime"] == FIXED) == (period == 1))[repeats].all()
+    assert np.allclose(found["exponent"][repeats], growth[repeats] / 3000, atol=0.02)
+    assert (period[is_chaotic] > 0).sum() <= 2  # a transient may be long
+    assert np.median(abs(found["exponent"] - growth / 3000)[is_chaotic]) < 0.01
+    assert (repeats | is_chaotic).mean() > 0.995
+
+
+@pytest.mark.parametrize("t_max", [300, 20_000])
+def test_a_cell_that_is_slow_to_settle_says_so(t_max):
+    doublings = np.array([3, 1 + math.sqrt(6)])
+    gaps = 10.0 ** -np.arange(1.5, 8, 0.25)
+    r = np.sort(doublings[:, None] + [*-gaps, *gaps], axis=None)
+    found = cells("logistic", x=("r", r.tolist()), y="x=0.3", t_max=t_max)
+    has_settled = found["regime"] != NONE
+    assert (found["period"] == 2 ** np.searchsorted(doublings, r))[has_settled].all()
+    assert (found["status"] == np.where(has_settled, Status.EVENT, Status.HORIZON)).all()
+    assert not has_settled[abs(r - 3) < 1e-5].any()
+    assert t_max == 300 or has_settled[abs(r[:, None] - doublings).min(axis=1) > 3e-3].all()
+
+
+def test_a_fold_does_not_hide_a_doubling_or_chaos():
+    found = cells("logistic", x="r=3.59131,3.59155,3.65329,3.71059,3.71833", y="x=0.3")
+    assert found["period"].tolist() == [64, 40, 64, 22, 0]
+
+
+def test_a_slow_spiral_is_no_torus():
+    delayed = discrete({"x": 0.3, "y": 0.2}, {"r": 2}, x="r*x*(1 - y)", y="x")
+    found = cells(delayed, x="r=1.99,1.9999,2,2.01,2.1", y="x=0.3")
+    assert found["regime"].tolist() == [FIXED, NONE, NONE, TORUS, TORUS]
+    assert found["exponent"][0] == pytest.approx(math.log(0.99) / 2, rel=0.2)
+
+
+def test_special_starts_and_escapes():
+    found = cells("logistic", x="r=2,3.9,4.5", y="x=0,0.5")
+    assert found["regime"].tolist() == [FIXED, FIXED, FIXED, FIXED, CHAOS, NONE]
+    assert found["exponent"][:4] == pytest.approx([*np.log([2, 3.9, 4.5]), -math.inf])
+    assert found["exponent"][4] == pytest.approx(0.496, abs=0.03)  # after a derivative of 0
+    assert found["status"][5] == Status.ESCAPED
+
+
+def test_a_period_counts_recorded_points():
+    found = cells("logistic", x="r=3.2,3.5,3.83", y="x=0.3", period=2)
+    assert found["period"].tolist() == [1, 2, 3]
+    assert (found["regime"] == PERIODIC).all()
+    assert found["exponent"][0] == pytest.approx(math.log(0.16) / 2)
+
+
+@pytest.mark.parametrize("formula", ["{}", "mod({}, 2*pi)"])
+def test_the_circle_map_has_its_tongues(formula):
+    formula = formula.format("x + 2*pi*Omega - K*sin(x)")
+    system = discrete({"x": 0.1}, {"Omega": 0, "K": 1}, x=formula) | {"angles": ["x"]}
+    found = cells(system, x="Omega=0:1", y="K=0.8", grid=301)
+    omega, rotation = found["Omega given"], found["rotation_x"]
+    x = np.zeros(len(omega))
+    for _ in range(5000):
+        x += math.tau * omega - 0.8 * np.sin(x)
+    assert np.allclose(rotation, x / math.tau / 5000, atol=5e-4)
+    assert ((found["regime"] == FIXED) == (np.minimum(omega, 1 - omega) < 0.8 / math.tau)).all()
+    turns = (rotation * found["period"])[found["regime"] == PERIODIC]
+    assert len(turns) > 30 and np.allclose(turns, np.rint(turns), rtol=0, atol=1e-12)
+    assert (found["period"][150], rotation[150]) == (2, 0.5)
+    assert (found["regime"] == TORUS).mean() > 0.5 and CHAOS not in found["regime"]
+
+
+def test_lorenz_rests_at_the_rate_of_its_eigenvalues():
+    found = cells("lorenz", x="rho=0.5,1.2,15,28,350", y="x=1")
+    assert found["regime"].tolist() == [FIXED, FIXED, FIXED, CHAOS, PERIODIC]
+    rates = [np.roots([1, 11, 10 * (1 - 0.5)]).max()]
+    for rho in (1.2, 15):
+        rates.append(np.roots([1, 41 / 3, 8 / 3 * (10 + rho), 160 / 3 * (rho - 1)]).real.max())
+    assert found["exponent"][:3] == pytest.approx(rates, rel=0.02)
+    assert found["exponent"][3] == pytest.approx(0.9056, rel=0.1)
+    assert found["period"].tolist() == [0, 0, 0, 0, 1]
+
+
+def test_a_pause_beside_a_saddle_is_no_rest():
+    system = flow({"x": 0, "y": 1}, x="x - x^3", y="-k*y") | {"parameters": {"k": 5}}
+    found = cells(system, x="x=0,1e-40", y="k=5", t_max=400)
+    assert (found["regime"] == FIXED).all()
+    assert found["exponent"] == pytest.approx([1, -2], rel=0.02)
+
+
+def test_the_driven_pendulum_takes_the_textbooks_road():
+    """After Baker and Gollub, "Chaotic Dynamics"."""
+    found = cells("driven", x="drive=0,0.9,1.07,1.35,1.45,1.47,1.5", y="damping=0.5")
+    assert found["regime"].tolist() == [FIXED, *[PERIODIC] * 5, CHAOS]
+    assert found["period"].tolist() == [0, 1, 2, 1, 2, 4, 0]
+    assert abs(found["rotation_theta"][:6]).tolist() == [0, 0, 0, 1, 1, 1]
+    assert found["exponent"][:2] == pytest.approx([-0.25, -0.25], rel=0.02)
+
+
+def test_resets_are_the_points_of_a_system_that_has_them():
+    """A leaky neuron fires periodically once its input is above the threshold."""
+    system = flow({"v": 0}, v="current - leak*v") | {"parameters": {"current": 2, "leak": 1}}
+    system["events"] = [{"guard": "1 - v", "reset": {"v": "0"}}]
+    found = cells(system, x="current=0.5,2", y="leak=1", t_max=500)
+    assert found["regime"].tolist() == [FIXED, PERIODIC]
+    assert found["period"].tolist() == [0, 1]
+    assert found["exponent"] == pytest.approx([-1, 0], abs=1e-3)
+
+
+def test_a_drive_may_leave_a_motion_at_rest():
+    system = flow({"x": 1, "v": 0}, x="v", v="-d*v - (1 + e*cos(2*t))*sin(x)")
+    system["parameters"] = {"d": 1, "e": 0}
+    found = cells(system, x="d=0.1,0.4,0.6,1", y="e=0.5", t_max=5000)
+    assert found["regime"].tolist() == [PERIODIC, FIXED, FIXED, FIXED]  # Mathieu's: e > 2 d
+    assert found["period"].tolist() == [2, 0, 0, 0]
+
+
+def test_a_conservative_system_has_tori_and_chaos():
+    found = cells("standard", x="k=0.5,8", y="p=0.5", set={"x": 2})
+    assert found["regime"].tolist() == [TORUS, CHAOS]
+    assert found["exponent"] == pytest.approx([0, math.log(8 / 2)], abs=0.1)
+
+
+def test_a_cell_stops_once_it_is_sure():
+    chart = plan("bifurcation", system="logistic", x="r=2.5,3.2,3.9", y="x=0.3")
+    ends = chart._solver.solve(chart.starts.values(), chart.integration.end)
+    assert (ends.time < [400, 400, 7000]).all()
+
+
+@warnings_allowed
+def test_the_command_sums_up_and_draws_each_period(cli):
+    line = "bifurcation --system henon --x a=0.2,0.5,1,1.4,2 --y b=0.29,0.3 --verify"
+    summary = cli(f"{line} --json").json
+    counts = {key: summary[key] for key in ("fixed_point", "periodic", "chaotic", "escaped")}
+    assert counts == {"fixed_point": 2, "periodic": 4, "chaotic": 2, "escaped": 2}
+    assert summary["periods"] == [{"period": 2, "cells": 2}, {"period": 4, "cells": 2}]
+    assert (summary["failed"], summary["converged_fraction"], summary["warnings"]) == (0, 1, [])
+    ds = chaoskit.open(summary["store"])
+    assert ds.regime.attrs["flag_meanings"] == "none fixed_point periodic quasiperiodic chaotic"
+    assert ds.trusted.all()
+
+    ax, bar, *_ = chaoskit.plot(ds, view="period").axes
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert labels == ["fixed point", "escaped", "period 2", "period 4"]
+    assert "exponent" in bar.get_ylabel()
+    assert len({tuple(pixel) for pixel in ax.images[0].get_array()[0]}) == 5
+
+
+def test_a_phase_that_is_no_angle_is_named_as_a_cause():
+    system = discrete({"x": 0.1}, {"w": 0.3, "k": 1}, x="x + w - k/(2*pi)*sin(2*pi*x)")
+    with pytest.warns(chaoskit.ChaoskitWarning, match="listed under angles"):
+        ds = chaoskit.bifurcation(system=system, x="w=0.4,0.5", y="k=0.5,0.9")
+    assert (ds.status == Status.HORIZON).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"system": CIRCLE, "x": "K=0:1", "y": "Omega=0:1", "carry": "up"}, "--carry"),
+        ({"system": CIRCLE, "x": "K=0:1", "verify": True}, "only with --y"),
+        ({"system": CIRCLE, "y": "K=0:1"}, "needs a sweep"),
+        (
+            {"system": flow({"x": 0, "y": 0}, x="sin(t) - x", y="sin(pi*t) - y")}
+            | {"x": "x=0:1", "y": "y=0:1", "t_max": 10},
+            "not seen to repeat",
+        ),
+    ],
+)
+def test_what_has_no_meaning_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        chaoskit.bifurcation(**options)
