@@ -53,6 +53,12 @@ def test_arms_show_the_stored_motion_even_long_after_chaos_has_set_in():
     assert pushes == pytest.approx(slopes, rel=0.02)
 
 
+@pytest.mark.slow
+def test_the_clock_says_that_it_counts_from_a_later_start():
+    ds = chaoskit.simulate(system="driven", set={"t": 5}, t_max=1)
+    assert "t \N{MINUS SIGN} t₀ =  1.00" in played("phase", ds, 1)[2]
+
+
 def test_motion_goes_on_across_stretches_in_bounded_memory(monkeypatch):
     def run():
         moving = motion.Motion(systems.load("driven"), {"a": symbol("theta")}, TIGHT, 0.1)

@@ -349,6 +349,19 @@ def test_many_trajectories_resume_to_the_same_bytes(cli, engine, line, batches):
 
 
 @pytest.mark.slow
+def test_a_carried_sweep_resumes_from_the_state_that_it_had_reached(cli, engine):
+    line = "bifurcation --system henon --x a=1:1.4 --grid 40 --t-max 8 --carry both --workers 1"
+    assert cli(f"{line} -o whole.zarr").code == 0
+    everyone, engine.batches = engine.members, 50
+    assert cli(f"{line} -o part.zarr").code == 1
+
+    engine.batches, engine.members = np.inf, 0
+    assert "Resuming" in cli(f"{line} -o part.zarr").err
+    assert engine.members == everyone - 48  # three whole batches of values were kept
+    assert snapshot("part.zarr") == snapshot("whole.zarr")
+
+
+@pytest.mark.slow
 def test_a_damaged_or_foreign_part_of_a_journal_is_computed_again(cli, engine):
     cli(f"{FAN} -o whole.zarr")
     engine.batches = 5

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaoskit.analyses.sections.agreement import Trace
+from chaoskit.analyses.sections.rest import records_of_rest
 from chaoskit.analyses.sections.surfaces import AfterStrikes, Section
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.convergence import solve_tighter
@@ -110,7 +111,7 @@ class Collector(SeriesAnalysis):
         empty = np.isnan(crossings["crossing_time"]).all(axis=1) & (status == Status.HORIZON)
         if "maxima" in section.settings and empty.any():
             warnings.append(
-                f"Trajectories without a maximum, as when they come to rest: {empty.sum():,}."
+                f"Trajectories that neither have a maximum nor come to rest: {empty.sum():,}."
             )
         elif empty.any() and not total:
             warnings.append(
@@ -155,8 +156,17 @@ class Collector(SeriesAnalysis):
 
         solver = self._solver.using(integrator)
         end = self.integration.end
-        ends = follow(pool, solver, self.starts, values, end, keep, [LARGEST_ERROR])
+        system = self.starts.system
+        final = [LARGEST_ERROR, *system.states]
+        ends = follow(pool, solver, self.starts, values, end, keep, final)
         status = as_walk(ends.status)
+        if "maxima" in self.section.settings:
+            has_none = status == Status.HORIZON
+            for records in found:
+                has_none[records.member] = False
+            if has_none.any():
+                members = np.flatnonzero(has_none)
+                found.append(records_of_rest(system, solver, values, ends, members, self._recorded))
         crossings = Samples.gathered(list(self._recorded), len(status), found)
         if only_lasting:
             crossings.table[:, status == Status.EVENT] = np.nan

@@ -20,6 +20,7 @@ from chaoskit.drawing.style import BACKGROUND, Look
 from chaoskit.errors import InputError
 from chaoskit.numerals import clock_of
 from chaoskit.replay.subject import Subject
+from chaoskit.starts.start_time import T
 
 NIGHT, INK, DIM, FAINT = "#0c0e14", "#eceff4", "#98a1b3", "#2a3040"
 AMBER, SKY = "#ffb04a", "#55b8ff"
@@ -142,7 +143,7 @@ class Stage:
         self.box: Box = 0, 0, width / dpi, height / dpi
         self.moving: list[Artist] = []
         self._clock: Text | None = None
-        self._unit = ""
+        self._clock_name = self._unit = ""
         self._canvas = FigureCanvasAgg(self.figure)
         self._backdrop: Any = None
 
@@ -208,6 +209,9 @@ class Stage:
         """Show the time of each frame as the heading."""
         self._clock = self.heading()
         self._unit = script.unit
+        # A film counts from the start, which need not be at t = 0.
+        has_a_start_time = T in script.ds.attrs["system"]["parameters"]
+        self._clock_name = "t \N{MINUS SIGN} t₀" if has_a_start_time else "t"
 
     def frame(self, time: float, is_only: bool = False) -> Pixels:
         """Draw a frame and return its pixels, [row, column, RGBA], valid until the next.
@@ -215,7 +219,7 @@ class Stage:
         `is_only` says that no frame will follow, so that the backdrop need not be kept.
         """
         if self._clock:
-            self._clock.set_text(f"t = {time:5.2f}{self._unit}")
+            self._clock.set_text(f"{self._clock_name} = {time:5.2f}{self._unit}")
         if self._backdrop is None:
             if self.is_bare:
                 self._strip()

@@ -92,6 +92,23 @@ def test_rest_is_left_once_it_is_unstable():
     np.testing.assert_allclose(ds.x[..., 0], [outer * (m > 0), outer * (m > -0.25)], atol=1e-6)
 
 
+@pytest.mark.parametrize("method", [{}, {"dt": 0.05}])
+def test_hysteresis_between_states_of_rest_which_have_no_maxima(method):
+    system = with_parameter({"x": 0.5}, x="m + x - x^3")
+    m = [-0.6, -0.2, 0.2, 0.6]
+    ds = chaoskit.bifurcation(system=system, x=("m", m), carry="both", t_max=20, **method)
+    roots = [np.roots([-1, 0, 1, own]) for own in m]
+    real = [own[own.imag == 0].real for own in roots]
+    truth = [[own.min() for own in real], [own.max() for own in real]]
+    np.testing.assert_allclose(ds.x[..., 0], truth, atol=1e-6)
+
+
+def test_a_drift_is_not_taken_for_rest():
+    with pytest.warns(chaoskit.ChaoskitWarning, match="nor come to rest: 1"):
+        ds = chaoskit.bifurcation(system=with_parameter({"x": 2}, x="m"), x="m=0,0.01", t_max=20)
+    np.testing.assert_array_equal(ds.x[:, 0], [2, np.nan])
+
+
 def test_a_sweep_starts_afresh_after_an_escape():
     with pytest.warns(chaoskit.ChaoskitWarning):
         ds = chaoskit.bifurcation(system="logistic", x="r=2,2.5,5", carry="down", t_max=4)
