@@ -272,7 +272,8 @@ def orbit(**options: Unpack[OrbitOptions]) -> xr.Dataset:
     The guess is the start in `set`, with `period`. `mode` starts from a small swing instead, and
     `find` from close returns. The `attrs` hold its `point`, least `period`, Floquet `multipliers`,
     `stability`, `residual` and `error`. `x` follows it, round folds too, and lists its
-    `bifurcations`. If there is no orbit, that raises `RunError`.
+    `bifurcations`. With no guess it starts from Hopf points too. `doublings` follows a cascade, and
+    gives its `feigenbaum_ratios`. If there is no orbit, that raises `RunError`.
 
     Multiple shooting and continuation: Kuznetsov, "Elements of Applied Bifurcation Theory" (1995).
 

@@ -209,6 +209,7 @@ def subject_of(ds: xr.Dataset) -> str:
         return name
     defaults = stored_system(settings).defaults
     fixed = {key: number(value, key) for key, value in settings.get("set", {}).items()}
+    fixed.pop(ds.attrs.get("varied"), None)  # along a branch, it only says where a guess holds
     changed = [
         f"{typeset(key)} = {short(value)}"
         for key, value in fixed.items()

@@ -137,6 +137,17 @@ def without_idle_damping(given: GivenStarts) -> GivenStarts:
     return replace(given, system=undamped(system))
 
 
+def value_on_the_axis(given: GivenStarts) -> tuple[dict[str, Number], float | None]:
+    """What --set gives to all but the variable of --x, and any value that it gives to that."""
+    assigned = _read_assignments(given.system, given.set)
+    sweep = _read_sweeps(given.system, given).get("x")
+    if sweep is None or sweep.name not in assigned:
+        return assigned, None
+    value = _filled_in(given.system, assigned)[sweep.name]
+    del assigned[sweep.name]
+    return assigned, float(value)
+
+
 def with_any_start_time(given: GivenStarts) -> GivenStarts:
     """The options, with a system that can start at any time if they or its file give `t`."""
     if not depends_on_time(given.system):

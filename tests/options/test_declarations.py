@@ -95,7 +95,7 @@ LINES = {
         "--system henon --x a=0:1 --y b=0.1,0.2 --grid 2x2 --verify --refine",
     ],
     "orbit": [
-        "--system logistic --x r=2.8:3.1 --grid 4 --period 1",
+        "--system logistic --x r=2.8:3.1 --grid 4 --period 1 --doublings 1",
         "--system henon --find 2",
         f"--mode 1 --set energy=-29 {FIXED}",
         f"--set theta1=0.1 --set theta2=0.14 --set energy=-29 --solve omega2 {ADAPTIVE}",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.orbits import floquet
-from chaoskit.analyses.orbits.checked import Checked
+from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
 from chaoskit.analyses.orbits.curve import OrbitCurve
 from chaoskit.analyses.orbits.floquet import Multipliers
 from chaoskit.analyses.orbits.monodromy import Monodromy
@@ -34,10 +34,20 @@ class Bifurcation:
     """Of the value."""
     period: float
     point: Floats
+    orbit: PeriodicOrbits | None = None
+    """The orbit there, unless it has become an equilibrium or a loop."""
+    heading: Floats | None = None
+    """The change along the branch, if a multiplier passes the unit circle there."""
+
+    @property
+    def is_a_turn(self) -> bool:
+        """Whether the branch turns back there, as it meets the one from which it is born."""
+        return self.orbit is not None and self.heading is None
 
     @classmethod
     def on(cls, orbit: PeriodicOrbits, kind: str, error: float) -> "Bifurcation":
-        return cls(kind, float(orbit.value[0]), error, float(orbit.period[0]), orbit.nodes[0, 0])
+        value, period = float(orbit.value[0]), float(orbit.period[0])
+        return cls(kind, value, error, period, orbit.nodes[0, 0], orbit)
 
 
 def at_a_turn(shooting: Shooting, tighter: Shooting, orbits: list[PeriodicOrbits]) -> Bifurcation:
@@ -52,8 +62,15 @@ def at_a_turn(shooting: Shooting, tighter: Shooting, orbits: list[PeriodicOrbits
 class BranchScan(Scan[PeriodicOrbits, Checked]):
     """Names and locates the bifurcations among these neighbouring orbits."""
 
-    def __init__(self, shooting: Shooting, tighter: Shooting, orbits: list[PeriodicOrbits]) -> None:
+    def __init__(
+        self,
+        shooting: Shooting,
+        tighter: Shooting,
+        orbits: list[PeriodicOrbits],
+        path_samples: int = PATH_SAMPLES,
+    ) -> None:
         self._shooting, self._tighter = shooting, tighter
+        self._path_samples = path_samples
         super().__init__(OrbitCurve(shooting), list(map(self._sampled, orbits)))
 
     def bifurcations(self) -> list[Bifurcation]:
@@ -83,7 +100,7 @@ class BranchScan(Scan[PeriodicOrbits, Checked]):
         ]
 
     def _sampled(self, orbit: PeriodicOrbits) -> Checked:
-        return Checked.of(self._shooting, self._tighter, orbit)
+        return Checked.of(self._shooting, self._tighter, orbit, self._path_samples)
 
     def _known(self, test: Test) -> list[int]:
         values, margins = self.measured(test)
@@ -151,7 +168,8 @@ class BranchScan(Scan[PeriodicOrbits, Checked]):
             if len(critical) and np.abs(critical.imag).max() < _REAL:
                 kind = DOUBLING if critical.real.min() < 0 else BRANCH_POINT
         share = self.curve.distance(a.orbit, orbit) / self.curve.distance(a.orbit, b.orbit)
-        return index + share, Bifurcation.on(orbit, kind, error)
+        heading = self.curve.between(orbit, b.orbit) - self.curve.between(orbit, a.orbit)
+        return index + share, replace(Bifurcation.on(orbit, kind, error), heading=heading)
 
     def _is_smooth(self, orbit: PeriodicOrbits, other: PeriodicOrbits) -> bool:
         """Whether two very near orbits have the same Jacobians, as they do off any border."""

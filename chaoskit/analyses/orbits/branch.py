@@ -34,14 +34,15 @@ class Branch:
     ending: Ending | None = None
     """Why it stops short of an end, if it does."""
 
-    def follow(self, start: PeriodicOrbits, sense: int) -> "Branch":
+    def follow(self, start: PeriodicOrbits, sense: int, heading: Floats | None = None) -> "Branch":
         self.orbits = [start]
         limits = None
         if not self.shooting.segments.regime.is_driven:
             limits = Limits(self.shooting, self.tighter, self.ends)
             limits.add(start)
         lost = Ending("Newton's method loses it there", is_lost=True)
-        for orbit in continuation.follow(self._curve, start, sense, self.ends, self.stride):
+        steps = continuation.follow(self._curve, start, sense, self.ends, self.stride, heading)
+        for orbit in steps:
             self.orbits.append(orbit)
             if orbit.value[0] in self.ends:
                 break

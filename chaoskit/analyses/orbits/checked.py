@@ -43,7 +43,13 @@ class Checked(Sample[PeriodicOrbits]):
     is_on_a_break: bool
 
     @classmethod
-    def of(cls, shooting: Shooting, tighter: Shooting, orbit: PeriodicOrbits) -> "Checked":
+    def of(
+        cls,
+        shooting: Shooting,
+        tighter: Shooting,
+        orbit: PeriodicOrbits,
+        path_samples: int = PATH_SAMPLES,
+    ) -> "Checked":
         """On a branch the value may move too, since a fold or a canard has no orbit beside it."""
         segments, unit = shooting.segments, shooting.segments.tracing.unit
         system = segments.system
@@ -70,7 +76,7 @@ class Checked(Sample[PeriodicOrbits]):
             theirs,
             is_confirmed=bool(node_errors.max() < math.inf),
             tighter_orbit=again,
-            path=_path(segments, orbit),
+            path=_path(segments, orbit, path_samples),
             turns=segments.is_angle * np.rint((ends - orbit.nodes)[0].sum(axis=0) / math.tau) + 0.0,
             energy=float(segments.field(orbit, orbit.nodes[:, :1])[2][0, 0]),
             stability=floquet.Stability(int(stability)),
@@ -176,10 +182,10 @@ def _is_on_a_break(segments: Segments, orbit: PeriodicOrbits) -> bool:
     return bool(max(jumps) > _A_BREAK * max(1, np.abs(slopes).max()))
 
 
-def _path(segments: Segments, orbit: PeriodicOrbits) -> Floats:
+def _path(segments: Segments, orbit: PeriodicOrbits, samples: int) -> Floats:
     """It begins at a whole number of driving periods, within half a turn of 0."""
     system, regime, period = segments.system, segments.regime, float(orbit.period[0])
-    count = round(period) if system.is_discrete else PATH_SAMPLES
+    count = round(period) if system.is_discrete else samples
     shift = (1 - 1e-10 - regime.phase / regime.base_period) / period if regime.phase else 0
     path = segments.along(orbit, (shift + np.arange(count) / count) % 1)[0]
     if system.is_discrete:

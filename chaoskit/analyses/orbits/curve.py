@@ -40,21 +40,21 @@ class OrbitCurve(Curve[PeriodicOrbits]):
 
     def between(self, first: PeriodicOrbits, last: PeriodicOrbits) -> Floats:
         last = self.shooting.resampled(last, first.count)
-        return np.asarray(self.shooting.between(first, last)[0] * _weights(first))
+        return np.asarray(self.shooting.between(first, last)[0] * self.weights(first))
 
     def moved(self, point: PeriodicOrbits, change: Floats) -> PeriodicOrbits:
-        return self.shooting.moved(point, change[None] / _weights(point))
+        return self.shooting.moved(point, change[None] / self.weights(point))
 
     def tangents(self, point: PeriodicOrbits) -> Floats:
-        with np.errstate(all="ignore"):
-            equations = self.shooting.linearised(point, self.shooting.free(point))
-        matrix = equations.matrix[0]
-        if self.shooting.segments.regime.is_driven:
-            matrix[-1, -2] = 1  # the period cannot change
-        return np.asarray(null_space(matrix, _NULL) * equations.units[0] * _weights(point))
+        return self._solutions(point, self.shooting.free(point), _NULL)
+
+    def sideways(self, point: PeriodicOrbits, heading: Floats) -> Floats:
+        """Where two branches cross: the unit change along the one that is not `heading`."""
+        (change,) = self._solutions(point, heading * self.weights(point), -math.inf)
+        return np.asarray(change / np.linalg.norm(change))
 
     def corrected(self, guess: PeriodicOrbits, normal: Floats | None) -> PeriodicOrbits | None:
-        across = None if normal is None else normal * _weights(guess)
+        across = None if normal is None else normal * self.weights(guess)
         found, closed, _ = self.shooting.close(guess, MOST_CORRECTIONS, across)
         return found if closed[0] else None
 
@@ -107,6 +107,16 @@ class OrbitCurve(Curve[PeriodicOrbits]):
     def adapted(self, point: PeriodicOrbits) -> PeriodicOrbits:
         return self.shooting.remeshed(point)
 
+    @staticmethod
+    def weights(orbit: PeriodicOrbits) -> Floats:
+        """What each of `Shooting`'s unknowns is multiplied by in a change."""
+        return np.append(np.full(orbit.nodes.size, 1 / math.sqrt(orbit.count)), [1, 1])
 
-def _weights(orbit: PeriodicOrbits) -> Floats:
-    return np.append(np.full(orbit.nodes.size, 1 / math.sqrt(orbit.count)), [1, 1])
+    def _solutions(self, point: PeriodicOrbits, across: Floats, singular: float) -> Floats:
+        """Rows that span the changes at right angles to `across` which keep the orbit closed."""
+        with np.errstate(all="ignore"):
+            equations = self.shooting.linearised(point, across)
+        matrix = equations.matrix[0]
+        if self.shooting.segments.regime.is_driven:
+            matrix[-2, -2] = 1  # the period cannot change
+        return np.asarray(null_space(matrix, singular) * equations.units[0] * self.weights(point))

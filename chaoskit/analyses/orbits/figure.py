@@ -1,29 +1,31 @@
-"""Periodic orbits: their paths, their multipliers, a saddle's manifolds, and a branch."""
+"""Periodic orbits: their paths, their multipliers, a saddle's manifolds, and their branches."""
 
 import functools
 import math
-from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 
+from chaoskit.analyses.orbits import branch_figure
 from chaoskit.drawing.labels import caption, label_axis, typeset
 from chaoskit.drawing.paths import wrapped
 from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
-from chaoskit.store.schema import Floats
 
 _MOST_PATHS = 12
-_CROWDED = 0.045  # of the axis: about a label's height
 _RIM = 1.7  # larger multipliers are drawn here, with their values
-_STYLES = {1: ("stable", "-"), 2: ("unstable", "--"), 3: ("neutral", "-")}
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
     ds, facts = with_dims(ds, "orbit").load(), ds.attrs
     count = ds.sizes["orbit"]
     shown = ds.isel(orbit=slice(None, None, -(-count // _MOST_PATHS)))
+    if "varied" in facts and count > 1:
+        return _of_branches(ds, shown, look)
     is_few = shown.sizes["orbit"] <= len(hues()) and "varied" not in facts and not look.cmap
     colours = hues() if is_few else look.spread(shown.sizes["orbit"], "viridis", 0.9)
     panels = {
@@ -31,14 +33,44 @@ def sheet(ds: xr.Dataset, look: Look) -> Sheet:
         "multipliers": functools.partial(_circle, shown, colours),
     }
     title = f"A periodic orbit, {facts['stability']}" if count == 1 else f"{count} periodic orbits"
-    if "varied" in facts and count > 1:
-        panels = {"branch": functools.partial(_branch, ds), **panels}
-        panels["moduli"] = functools.partial(_moduli, ds)
-        mosaic = [["branch", "orbit"], ["moduli", "multipliers"]]
-        return Sheet(caption("A branch of periodic orbits", ds), panels, mosaic, (10.5, 8))
     if "manifold_plane" in facts:
         panels["manifolds"] = functools.partial(_manifolds, ds)
     return Sheet(caption(title, ds), panels, [list(panels)], (4.9 * len(panels), 4.7), (6.4, 5.6))
+
+
+def _of_branches(ds: xr.Dataset, shown: xr.Dataset, look: Look) -> Sheet:
+    values = ds[ds.attrs["varied"]]
+    colour_map = ListedColormap(look.spread(256, "viridis", 0.9))
+    scale = ScalarMappable(Normalize(float(values.min()), float(values.max())), colour_map)
+    panels = {
+        "branch": functools.partial(branch_figure.branches, ds),
+        "orbit": functools.partial(_coloured, _paths, shown, scale),
+        "multipliers": functools.partial(_coloured, _circle, shown, scale),
+        "moduli": functools.partial(branch_figure.moduli, ds),
+    }
+    left, right = "moduli", "multipliers"
+    if branch_figure.is_hamiltonian(ds):
+        left = "index"
+        panels[left] = functools.partial(branch_figure.stability_index, ds)
+    if ds.attrs.get("feigenbaum_ratios"):
+        right = "ratios"
+        panels[right] = functools.partial(branch_figure.ratios, ds)
+    title = "Branches" if len(ds.attrs.get("branches", [])) > 1 else "A branch"
+    mosaic = [["branch", "orbit"], [left, right]]
+    return Sheet(caption(f"{title} of periodic orbits", ds), panels, mosaic, (10.5, 8))
+
+
+def _coloured(
+    draw: Callable[[xr.Dataset, list[Any], Axes], None],
+    ds: xr.Dataset,
+    scale: ScalarMappable,
+    ax: Axes,
+) -> None:
+    """Draws these orbits in the colours of their values, with a colour bar."""
+    name = ds.attrs["varied"]
+    draw(ds, list(scale.to_rgba(ds[name].to_numpy())), ax)
+    bar = ax.figure.colorbar(scale, ax=ax, aspect=30, pad=0.02)
+    label_axis(bar.ax.yaxis, name, ds[name].attrs["units"])
 
 
 def _plane(ds: xr.Dataset) -> list[str]:
@@ -87,7 +119,7 @@ def _circle(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
     circle = np.exp(1j * np.linspace(0, math.tau, 200))
     ax.plot(circle.real, circle.imag, color=ink(0.6), linewidth=0.7)
     taken: list[complex] = []
-    for row, colour in zip(_multipliers(ds), colours, strict=False):
+    for row, colour in zip(branch_figure.multipliers_of(ds), colours, strict=False):
         inside, beyond = row[np.abs(row) <= _RIM], row[np.abs(row) > _RIM]
         ax.plot(inside.real, inside.imag, "o", color=colour, markersize=6, alpha=0.85)
         for value in beyond:
@@ -137,64 +169,3 @@ def _manifolds(ds: xr.Dataset, ax: Axes) -> None:
         markerscale=8,
     )
     ax.set_box_aspect(1)
-
-
-def _branch(ds: xr.Dataset, ax: Axes) -> None:
-    """A discrete orbit's every point, and a flow's greatest value of its first state."""
-    facts, name = ds.attrs, ds.attrs["system"]["states"][0]
-    is_discrete = facts["system"].get("discrete")
-    heights = ds[name].to_numpy() if is_discrete else ds[name].max("sample").to_numpy()[:, None]
-    if not is_discrete and any(facts.get("turns", {}).values()):
-        name, heights = "period", ds["period"].to_numpy()[:, None]
-    for (code, (label, style)), colour in zip(_STYLES.items(), hues(), strict=False):
-        own = ds["stability"].to_numpy() == code
-        if own.any():
-            own[1:] |= own[:-1]  # so that the pieces join
-            lines = ax.plot(
-                ds[facts["varied"]], np.where(own[:, None], heights, math.nan), style, color=colour
-            )
-            lines[0].set_label(label)
-    ax.set_ylabel(typeset(name) if is_discrete or name == "period" else f"greatest {typeset(name)}")
-    ax.legend()
-    _mark(ds, ax, with_names=True)
-
-
-def _moduli(ds: xr.Dataset, ax: Axes) -> None:
-    moduli = np.maximum(np.abs(_multipliers(ds)), 1e-300)
-    ax.semilogy(ds[ds.attrs["varied"]], moduli, color=hue(0), linewidth=1)
-    ax.axhline(1, color=ink(0.8), linewidth=0.6)
-    ax.set(
-        ylabel="modulus of each multiplier",
-        ylim=(max(moduli.min(), 1e-3) / 2, max(2, 2 * moduli.max())),
-    )
-    _mark(ds, ax, with_names=False)
-
-
-def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
-    name, bifurcations = ds.attrs["varied"], ds.attrs["bifurcations"]
-    for own in bifurcations:
-        ax.axvline(own["value"], color=ink(0.5), linewidth=0.6, linestyle=":")
-    if with_names:
-        place: dict[str, Any] = {"rotation": 90, "ha": "right", "va": "bottom"}
-        place["transform"] = ax.get_xaxis_transform()
-        for value, label in _labels(bifurcations, _CROWDED * np.ptp(ax.get_xlim())).items():
-            ax.text(value, 0.02, label, size="small", color=ink(0.7), **place)
-    label_axis(ax.xaxis, name, ds[name].attrs["units"])
-
-
-def _labels(bifurcations: list[dict[str, Any]], room: float) -> dict[float, str]:
-    """By value. Those that lie within `room` of each other share one, which counts each kind."""
-    groups: dict[float, Counter[str]] = {}
-    first = -math.inf
-    for own in sorted(bifurcations, key=lambda own: own["value"]):
-        if own["value"] > first + room:
-            first = own["value"]
-        groups.setdefault(first, Counter())[own["kind"]] += 1
-    return {
-        value: ", ".join(kind if n == 1 else f"{kind} ({n})" for kind, n in kinds.items())
-        for value, kinds in groups.items()
-    }
-
-
-def _multipliers(ds: xr.Dataset) -> Floats:
-    return np.asarray(ds["multipliers_real"] + 1j * ds["multipliers_imag"])

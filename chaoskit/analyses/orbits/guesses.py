@@ -17,6 +17,7 @@ _LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
 _SLOWNESSES = 1, 8, 64, 512
 _RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
 _NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
+_AWAY = 0.1  # of the furthest that a trajectory goes
 _LEAST_DIP = 1 + 1e-6
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
 _GUESSES, _BINS = 128, 16  # in a round
@@ -130,7 +131,9 @@ class Finder:
             peaks = np.maximum.reduceat(gaps, np.append(0, dips))[:-1]
             dips = dips[peaks > _LEAST_DIP * gaps[dips]]
             records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
-            near = records[gaps[records] < _NEAR]
+            # A start that lingers by a saddle has not returned before it has left.
+            has_left = np.maximum.accumulate(gaps) > max(_ON_IT, _AWAY * np.fmax.reduce(gaps))
+            near = records[(gaps[records] < _NEAR) & has_left[records]]
             usual = np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED])
             periods += list(look * np.union1d(near[:2], [] if periods else usual))
             if len(near) or np.isnan(gaps[-1]):

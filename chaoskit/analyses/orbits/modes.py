@@ -31,9 +31,13 @@ class Mode:
 
     def swing(self, energy: float, count: int) -> Floats:
         """So many states round it, as [node, state], if it were still linear at this energy."""
-        turns = np.exp(1j * math.tau * np.arange(count) / count)
-        size = math.sqrt(energy - self.least_energy)
-        return np.asarray(self.rest + size * (turns[:, None] * self.shape).real)
+        return ring(self.rest, math.sqrt(energy - self.least_energy) * self.shape, count)
+
+
+def ring(centre: Floats, shape: NDArray[np.complex128], count: int) -> Floats:
+    """So many states at equal times round a linear oscillation, as [node, state]."""
+    turns = np.exp(1j * math.tau * np.arange(count) / count)
+    return np.asarray(centre + (turns[:, None] * shape).real)
 
 
 def normal_mode(system: System, values: Mapping[str, float], number: int) -> Mode:

@@ -22,12 +22,15 @@ class OrbitOptions(
 
     Start values in --set are the guess. If energy is conserved, the orbit has the guess's, or the
     one that is set. --x follows it along a parameter or the energy, and locates its bifurcations.
+    --set may then say at which value the guess holds. With no guess, it also follows the cycles
+    that are born at Hopf points.
 
     Examples:
       chaoskit orbit --mode 1 --set energy=-20 --plot
       chaoskit orbit --system lorenz --find 3 --plot
       chaoskit orbit --system henon --period 1 --plot
       chaoskit orbit --system rossler --x c=2:6 --plot
+      chaoskit orbit --system logistic --x r=2.8:3.6 --doublings 4 --plot
     """
 
     period: Annotated[
@@ -42,9 +45,18 @@ class OrbitOptions(
         Number | None,
         Option("N", "Find the N shortest orbits, from close returns.", counting(most=1000)),
     ]
+    doublings: Annotated[
+        Number | None,
+        Option(
+            "N",
+            "With --x, also follow the branch born at each of the first N period doublings.",
+            counting(least=0, most=8),
+        ),
+    ]
 
 
 class GivenOrbit(GivenModel, GivenLine, GivenSolve, GivenMethod, group=OrbitOptions):
     period: float | None = None
     mode: int | None = None
     find: int | None = None
+    doublings: int | None = None

@@ -11,11 +11,12 @@ import numpy as np
 from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.analyses.attractors.solvers import Solvers
 from chaoskit.analyses.orbits import report
-from chaoskit.analyses.orbits.bifurcations import BranchScan
-from chaoskit.analyses.orbits.branch import CLOSES, Branch
-from chaoskit.analyses.orbits.checked import PATH_SAMPLES, Checked
-from chaoskit.analyses.orbits.closing import checking_integrator
+from chaoskit.analyses.orbits.branch import Branch
+from chaoskit.analyses.orbits.cascade import Cascade, undoubled
+from chaoskit.analyses.orbits.checked import Checked
+from chaoskit.analyses.orbits.family import Family, Follower, path_samples
 from chaoskit.analyses.orbits.guesses import Finder
+from chaoskit.analyses.orbits.hopf import HopfPoints
 from chaoskit.analyses.orbits.manifolds import manifolds
 from chaoskit.analyses.orbits.modes import Mode, normal_mode
 from chaoskit.analyses.orbits.options import DEFAULTS, STEPS_IN_A_SEGMENT, GivenOrbit
@@ -34,8 +35,9 @@ from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.numerals import spell
 from chaoskit.options.defaults import DEFAULT_TOL
+from chaoskit.options.given import GivenStarts
 from chaoskit.starts.axes import Axis
-from chaoskit.starts.choice import choose_starts
+from chaoskit.starts.choice import choose_starts, value_on_the_axis
 from chaoskit.starts.energy_surface import ENERGY
 from chaoskit.starts.random_starts import SurfaceStarts
 from chaoskit.starts.starts import Values
@@ -67,6 +69,11 @@ class Orbit(SeriesAnalysis):
             given.refuse_with("--find", "x", "grid", "mode", "period")
         if given.mode:
             given.refuse_with("--mode", "period", "solve")
+        if given.x is None:
+            given.refuse_without("--x", "doublings")
+        self._doublings = given.doublings or 0
+        assigned, self._at = value_on_the_axis(given.part(GivenStarts))
+        given = replace(given, set=assigned)
         self.starts = starts = just_after_a_strike(choose_starts(system, given, DEFAULTS))
         self._axis = axis = starts.axes[0] if starts.axes else None
         if axis and (axis.name not in (*system.parameters, ENERGY) or axis.spacing == "list"):
@@ -76,6 +83,11 @@ class Orbit(SeriesAnalysis):
             )
         if axis and axis.size > _MOST_POINTS:
             raise InputError(f"--grid can be at most {_MOST_POINTS:,}.")
+        if axis and self._at is not None and not axis.numbers[0] <= self._at <= axis.numbers[1]:
+            raise InputError(
+                f"The guess holds at {axis.name}={spell(self._at)}, which is outside --x {axis}: "
+                "widen the range."
+            )
         if given.mode and not starts.solved:
             raise InputError("--mode follows a swing up to an energy: give --set energy=E.")
         if not (system.is_discrete or given.dt or given.integrator or given.max_steps):
@@ -88,6 +100,8 @@ class Orbit(SeriesAnalysis):
             )
         method = {key: value for key, value in self.integration.settings.items() if key != "t_max"}
         self.settings = starts.settings | method
+        if axis and self._at is not None:
+            self.settings["set"][axis.name] = self._at
         if given.mode:
             del self.settings["solve"]
         self._asked = starts
@@ -102,88 +116,117 @@ class Orbit(SeriesAnalysis):
     @property
     def nbytes(self) -> float:
         count = self._find or (4 * self._axis.size if self._axis else 1)
-        return 8 * PATH_SAMPLES * len(self.starts.system.states) * count
+        samples = path_samples(2**self._doublings)
+        return 8 * samples * len(self.starts.system.states) * count * (1 + self._doublings)
 
     def compute(self, pool: Pool) -> Result:
         def search(_: int, progress: ProgressCallback) -> Result:
-            return self._compute(lambda _: progress(0))
+            def tick(_: float) -> None:
+                progress(0)
+
+            return self._along(self._axis, tick) if self._axis else self._at_one_value(tick)
 
         return pool.map(search, {0: 1}, "searches")[0]
 
-    def _compute(self, progress: ProgressCallback) -> Result:
-        shooting, orbits, note = self._first_orbits(progress)
-        segments, warnings = shooting.segments, []
+    def _at_one_value(self, progress: ProgressCallback) -> Result:
+        shooting, orbits, note = self._orbits_at({}, progress)
+        warnings = []
         if self._find and len(orbits) < self._find:
             warnings.append(
                 f"Only {len(orbits)} of the {self._find} orbits were found: try another start."
             )
-        checked = [Checked.of(shooting, self._tighter(shooting), orbit) for orbit in orbits]
-        summary = checked[0].summary(segments)
-        summary["is_driven"] = segments.regime.is_driven and not segments.system.is_discrete
-        if note:
-            log.info(note)
-            summary["note"] = note
+        checked = [self._checked(shooting, orbit) for orbit in orbits]
+        summary = _summary(shooting, checked[0], note)
         if self._find:
-            summary["orbits"] = [own.summary(segments) for own in checked]
-        sheets = None
-        if self._axis:
-            checked, facts = self._branch(shooting, orbits[0], self._axis)
-            warnings += facts.pop("warnings")
-            summary |= facts
-        else:
-            sheets = manifolds(shooting, orbits[0], checked[0].path, self.integration)
-            summary |= report.of_manifolds(sheets)
+            summary["orbits"] = [own.summary(shooting.segments) for own in checked]
+        sheets = manifolds(shooting, orbits[0], checked[0].path, self.integration)
+        summary |= report.of_manifolds(sheets)
         warnings += report.breaks(checked) + report.roughness(checked, self.integration.integrator)
-        arrays = report.arrays(self.starts, self._axis, checked, sheets)
+        arrays = report.arrays(self.starts, None, checked, sheets)
         return Result(arrays, summary | {"warnings": warnings})
 
-    def _branch(
-        self, shooting: Shooting, first: PeriodicOrbits, axis: Axis
-    ) -> tuple[list[Checked], dict[str, Any]]:
-        """The orbits along the range, in order, and the summary of them."""
+    def _along(self, axis: Axis, progress: ProgressCallback) -> Result:
+        """The branch of the first orbit, those from Hopf points, and those from their doublings."""
+        hopfs = HopfPoints(self.starts, self.integration, progress)
+        if not self._is_guided:
+            hopfs.find()
+        found = self._first_orbit(axis, bool(hopfs.points), progress)
+        families = hopfs.families(known=[]) if found is None else []
+        if not families:
+            found = found or self._first_orbit(axis, False, progress)
+            assert found is not None
+            families = [self._through(found, axis)]
+            families += hopfs.families(known=families)
+        summary, at = self._of_one_orbit(families[0], found)
+        warnings = list(hopfs.warnings)
+        if self._doublings:
+            cascade = Cascade.of(families, self._doublings)
+            families += cascade.families
+            warnings += cascade.warnings
+            summary |= report.of_a_cascade(cascade)
+        summary |= report.of_branches(families, at)
+        checked = [own for family in families for own in family.samples]
+        warnings += report.breaks(checked) + report.roughness(checked, self.integration.integrator)
+        arrays = report.arrays(self.starts, axis, checked, None) | report.branch_numbers(families)
+        return Result(arrays, summary | {"warnings": summary["warnings"] + warnings})
+
+    def _of_one_orbit(self, family: Family, found: _Found | None) -> tuple[dict[str, Any], float]:
+        """The summary of the orbit that was found, or else of the middle one, and its value."""
+        if found is None:
+            return _summary(family.follower.shooting, family.middle, ""), family.middle.value
+        orbit = self._checked(found.shooting, found.orbits[0])
+        at = found.shooting.segments.fixed[family.follower.axis.name]
+        return _summary(found.shooting, orbit, found.note), at
+
+    @property
+    def _is_guided(self) -> bool:
+        """Whether the options say which orbit is meant."""
+        system, fixed = self.starts.system, self.starts.fixed
+        is_a_guess = any(fixed.get(name) != system.defaults[name] for name in system.states)
+        return bool(is_a_guess or self._period or self._mode)
+
+    def _checked(self, shooting: Shooting, orbit: PeriodicOrbits) -> Checked:
+        return Checked.of(shooting, shooting.tightened(self.integration), orbit)
+
+    def _through(self, found: _Found, axis: Axis) -> Family:
+        segments = found.shooting.segments
+        first = replace(found.orbits[0], value=np.array([segments.fixed[axis.name]]))
+        family = Follower.of(segments, self.integration, axis).through(first)
+        return undoubled(family) if self._doublings and not self._is_guided else family
+
+    def _first_orbit(
+        self, axis: Axis, has_hopf_points: bool, progress: ProgressCallback
+    ) -> _Found | None:
+        """At the value that is set, or else at the system's own if it is inside, an end, or midway.
+
+        Where Hopf points will give orbits, an unstable one is taken only at the first of those.
+        """
         low, high = axis.numbers
-        first = replace(first, value=np.array([shooting.segments.fixed[axis.name]]))
-        shooting = Shooting(replace(shooting.segments, varied=axis.name), high - low)
-        tighter = self._tighter(shooting)
-        branch = functools.partial(Branch, shooting, tighter, (low, high), (high - low) / axis.size)
-        forward = branch().follow(first, 1)
-        branches, orbits = [forward], forward.orbits
-        if forward.ending is not CLOSES:
-            backward = branch().follow(first, -1)
-            branches.append(backward)
-            orbits = backward.orbits[::-1] + forward.orbits[1:]
-        scan = BranchScan(shooting, tighter, orbits)
-        return scan.samples, report.of_a_branch(branches, scan.samples, scan.bifurcations())
+        usual = self.starts.system.defaults.get(axis.name, math.nan)
+        own = [usual] if low <= usual <= high else []
+        values = list(dict.fromkeys([*own, low, high, (low + high) / 2]))
+        if self._at is not None:
+            own = values = [self._at]
+        tries = [(value, has_hopf_points and value not in own) for value in values]
+        if self._doublings and not self._is_guided:  # a cascade begins with a stable orbit
+            tries = [(value, True) for value in values] + ([] if has_hopf_points else tries)
 
-    def _tighter(self, shooting: Shooting) -> Shooting:
-        """The same equations, by the run that checks them."""
-        integrator = checking_integrator(self.integration)
-        if not integrator.iterates:
-            integrator = replace(integrator, max_steps=10**6)
-        return replace(shooting, segments=replace(shooting.segments, integrator=integrator))
-
-    def _first_orbits(self, progress: ProgressCallback) -> _Found:
-        """Along a range: at the system's own value if it is inside, or at an end, or midway."""
-        system, axis, failures = self.starts.system, self._axis, []
-        places: list[dict[str, float]] = [{}]
-        if axis:
-            low, high = axis.numbers
-            usual = system.defaults.get(axis.name, math.nan)
-            tries = [usual] if low <= usual <= high else []
-            places = [{axis.name: x} for x in dict.fromkeys([*tries, low, high, (low + high) / 2])]
-        for place in places:
+        failures = []
+        for value, must_attract in tries:
             try:
-                return self._orbits_at(place, progress)
+                return self._orbits_at({axis.name: value}, progress, must_attract)
             except (RunError, InputError) as error:
-                failures.append(error)
-        if not axis:
-            raise failures[0]
-        value = spell(places[0][axis.name])
+                if not must_attract:
+                    failures.append(error)
+        if has_hopf_points:
+            return None
         raise type(failures[0])(
-            f"There is no orbit to follow. At {axis.name}={value}: {failures[0]}"
+            f"There is no orbit to follow. At {axis.name}={spell(values[0])}: {failures[0]}"
         )
 
-    def _orbits_at(self, place: dict[str, float], progress: ProgressCallback) -> _Found:
+    def _orbits_at(
+        self, place: dict[str, float], progress: ProgressCallback, must_attract: bool = False
+    ) -> _Found:
         system = self.starts.system
         here = replace(self.starts, fixed={**self.starts.fixed, **place}, axes=())
         here.check_reachable()
@@ -219,6 +262,10 @@ class Orbit(SeriesAnalysis):
         is_a_guess = any(flat[name] != system.defaults[name] for name in system.states)
         seeds = flow.from_the_start(seeds).states
         finder = Finder(shooting, flow)
+        if must_attract:
+            if (settled := finder.attracting(seeds[:, 0])) is None:
+                raise RunError("The start settles on no periodic orbit.")
+            return _Found(shooting, [settled])
         orbits = self._searched(finder, seeds, is_a_guess)
         if self._find:
             return _Found(shooting, orbits)
@@ -283,7 +330,7 @@ class Orbit(SeriesAnalysis):
                 f"Found no orbit beside mode {self._mode}. Try another mode, or --find 3."
             )
         ends = mode.least_energy, energy
-        branch = Branch(growing, self._tighter(growing), ends, spare).follow(first, 1)
+        branch = Branch(growing, growing.tightened(self.integration), ends, spare).follow(first, 1)
         if branch.orbits[-1].value[0] != energy:
             highest = max(orbit.value[0] for orbit in branch.orbits)
             raise RunError(
@@ -291,3 +338,13 @@ class Orbit(SeriesAnalysis):
                 f"{branch.ending.reason if branch.ending else 'turns back'}. Try a lower one."
             )
         return shooting.from_a_turn(shooting.finished(branch.orbits[-1]), mode.leading)
+
+
+def _summary(shooting: Shooting, orbit: Checked, note: str) -> dict[str, Any]:
+    segments = shooting.segments
+    summary = orbit.summary(segments)
+    summary["is_driven"] = segments.regime.is_driven and not segments.system.is_discrete
+    if note:
+        log.info(note)
+        summary["note"] = note
+    return summary

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.attractors.flow import Flow, Sampling
-from chaoskit.analyses.orbits.bifurcations import Bifurcation
-from chaoskit.analyses.orbits.branch import Branch
+from chaoskit.analyses.orbits.cascade import Cascade, feigenbaum_ratios
 from chaoskit.analyses.orbits.checked import Checked
 from chaoskit.analyses.orbits.closing import ROUGH
+from chaoskit.analyses.orbits.family import Family
 from chaoskit.analyses.orbits.floquet import Stability
 from chaoskit.analyses.orbits.manifolds import Manifolds
 from chaoskit.engine.integrator import Integrator
@@ -44,8 +44,12 @@ def variables(starts: Starts, axis: Axis | None) -> dict[str, Variable]:
         "manifold": Variable(("manifold",), "which curve", dtype="str"),
         "manifolds": Variable(("manifold", "coordinate", "dot"), "points in the section"),
     }
-    along = {axis.name: starts.describe(axis.name, _EACH)} if axis else manifolds
-    return combined(counter("orbit") | counter("index") | counter("sample"), paths, own, along)
+    along = {}
+    if axis:
+        along[axis.name] = starts.describe(axis.name, _EACH)
+        own["branch"] = Variable(_EACH, "the branch that it is on", dtype="int64")
+    counters = counter("orbit") | counter("index") | counter("sample")
+    return combined(counters, paths, own, along or manifolds)
 
 
 def arrays(
@@ -83,44 +87,66 @@ def of_manifolds(sheets: Manifolds | None) -> dict[str, Any]:
     return {"manifold_section": sheets.section, "manifold_plane": sheets.plane} if sheets else {}
 
 
-def of_a_branch(
-    branches: list[Branch], checked: list[Checked], within: list[Bifurcation]
-) -> dict[str, Any]:
-    """`branches` are the forward one and any backward one, and `within` lie between their ends."""
-    segments = branches[0].shooting.segments
-    bifurcations, endings, warnings = list(within), [], []
-    for branch, last in zip(branches, (checked[-1], checked[0]), strict=False):
-        if not (ending := branch.ending):
-            continue
-        value, error = last.value, last.value_error
-        if limit := ending.bifurcation:
-            value, error = limit.value, limit.error
-            bifurcations.insert(len(bifurcations) if branch is branches[0] else 0, limit)
-        endings.append({"value": value, "error": error, "reason": ending.reason})
-        if ending.is_lost:
-            place = known_digits(value, error, 8)
-            warnings.append(f"The branch ends at {segments.varied}={place}: {ending.reason}.")
-    reached = [(own.value, own.value_error) for own in checked]
-    reached += [(own.value, own.error) for own in within]
-    extremes = min(reached), max(reached)
-    return {
+def branch_numbers(families: list[Family]) -> Arrays:
+    counts = [len(family.samples) for family in families]
+    return {"branch": np.repeat(np.arange(len(families)), counts)}
+
+
+def of_branches(families: list[Family], at: float) -> dict[str, Any]:
+    """The summary of all these. The orbit that the rest of the summary tells of is `at` a value."""
+    segments = families[0].follower.shooting.segments
+    bifurcations, endings, warnings = [], [], []
+    for number, family in enumerate(families):
+        for own in family.bifurcations:
+            point = dict(zip(segments.system.states, own.point, strict=True))
+            facts = {"kind": own.kind, "value": own.value, "error": own.error}
+            bifurcations.append(facts | {"period": own.period, "point": point, "branch": number})
+        outermost = family.samples[-1], family.samples[0]
+        for ending, last in zip(reversed(family.endings), outermost, strict=True):
+            if not ending:
+                continue
+            value, error = last.value, last.value_error
+            if ending.bifurcation:
+                value, error = ending.bifurcation.value, ending.bifurcation.error
+            reason = ending.reason
+            endings.append({"value": value, "error": error, "reason": reason, "branch": number})
+            if ending.is_lost:
+                place = known_digits(value, error, 8)
+                warnings.append(f"The branch ends at {segments.varied}={place}: {reason}.")
+    branches = [
+        _extent([own]) | {"born": own.birth and own.birth.kind, "laps": own.laps}
+        for own in families
+    ]
+    return _extent(families) | {
         "varied": segments.varied,
-        "at": branches[0].orbits[0].value[0],
-        "range": [value for value, _ in extremes],
-        "range_error": [error for _, error in extremes],
-        "points": len(checked),
-        "bifurcations": [
-            {
-                "kind": own.kind,
-                "value": own.value,
-                "error": own.error,
-                "period": own.period,
-                "point": dict(zip(segments.system.states, own.point, strict=True)),
-            }
-            for own in bifurcations
-        ],
+        "at": at,
+        "branches": branches,
+        "bifurcations": bifurcations,
         "endings": endings,
         "warnings": warnings,
+    }
+
+
+def _extent(families: list[Family]) -> dict[str, Any]:
+    """How many orbits these have, and the values that they reach."""
+    samples = [own for family in families for own in family.samples]
+    reached = [(own.value, own.value_error) for own in samples]
+    for family in families:
+        reached += [(own.value, own.error) for own in (family.birth, *family.within) if own]
+    extremes = min(reached), max(reached)
+    return {
+        "range": [value for value, _ in extremes],
+        "range_error": [error for _, error in extremes],
+        "points": len(samples),
+    }
+
+
+def of_a_cascade(cascade: Cascade) -> dict[str, Any]:
+    ratios, errors = feigenbaum_ratios(cascade.doublings)
+    return {
+        "cascade": [own.value for own in cascade.doublings],
+        "feigenbaum_ratios": ratios,
+        "feigenbaum_errors": errors,
     }
 
 

@@ -10,9 +10,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.orbits.closing import SAME_POINT, VANISHED, OrbitSolver, Outcome
+from chaoskit.analyses.orbits.closing import (
+    SAME_POINT,
+    VANISHED,
+    OrbitSolver,
+    Outcome,
+    checking_integrator,
+)
 from chaoskit.analyses.orbits.segments import PeriodicOrbits, Segments
 from chaoskit.analyses.orbits.units import is_exponential, is_resolved, is_tiny, local_units
+from chaoskit.cells.integration import Integration
 from chaoskit.cells.roots.newton import Equations, Flags, Members
 from chaoskit.engine.solver import Floats
 
@@ -45,6 +52,13 @@ class Shooting:
         if self.segments.system.is_discrete:
             return round(period)
         return max(2, min(_NODES, MOST_UNKNOWNS // len(self.segments.tracing.unit)))
+
+    def tightened(self, integration: Integration) -> "Shooting":
+        """The same equations, by the run that checks them."""
+        integrator = checking_integrator(integration)
+        if not integrator.iterates:
+            integrator = replace(integrator, max_steps=10**6)
+        return replace(self, segments=replace(self.segments, integrator=integrator))
 
     def close(
         self, guesses: PeriodicOrbits, most: int = 60, across: Floats | None = None
@@ -143,7 +157,7 @@ class Shooting:
         """
         unit, nodes = self.segments.tracing.unit, orbits.nodes
         if is_logarithmic is None:
-            is_logarithmic = self._is_exponential(orbits)
+            is_logarithmic = self._is_logarithmic(orbits)
         change = unit * step[:, :-2].reshape(nodes.shape)
         e_folds = np.divide(change, nodes, out=np.zeros_like(change), where=is_logarithmic)
         multiplied = nodes * np.exp(np.clip(e_folds, -_MOST_E_FOLDS, _MOST_E_FOLDS))
@@ -154,7 +168,7 @@ class Shooting:
     def between(self, first: PeriodicOrbits, last: PeriodicOrbits) -> Floats:
         """The change that `moved` would need."""
         unit = self.segments.tracing.unit
-        is_logarithmic = self._is_exponential(first) & (np.sign(first.nodes) == np.sign(last.nodes))
+        is_logarithmic = self._is_logarithmic(first) & (np.sign(first.nodes) == np.sign(last.nodes))
         ratios = np.divide(
             last.nodes, first.nodes, out=np.ones_like(last.nodes), where=is_logarithmic
         )
@@ -167,14 +181,12 @@ class Shooting:
         self, orbits: PeriodicOrbits, across: Floats | None, sizes: Floats | None = None
     ) -> OrbitEquations:
         """Newton's equations, with nodes and misses in local units, times `sizes`."""
-        segments, unit = self.segments, self.segments.tracing.unit
+        segments = self.segments
         members, count, size = orbits.nodes.shape
         width = count * size
         sizes = self.sizes(orbits) if sizes is None else sizes
         ends, jacobians = segments.step(orbits)
-        local = local_units(orbits.nodes / unit, ends / unit, jacobians)
-        is_logarithmic = is_exponential(orbits.nodes / unit, ends / unit, jacobians)
-        is_logarithmic &= is_resolved(orbits.nodes / unit, ends / unit, local) & ~segments.is_angle
+        local, is_logarithmic = self._units(orbits, ends, jacobians)
         ratios = np.ones_like(ends)
         np.divide(orbits.nodes, np.roll(ends, 1, axis=1), out=ratios, where=is_logarithmic)
         local *= np.minimum(ratios, 1)
@@ -219,13 +231,23 @@ class Shooting:
         integrator = self.segments.integrator
         return OrbitSolver(integrator, _LOOSEST, _FIRST_DAMPING, _LONGEST_STEP, most_singular=1e-8)
 
-    def _is_exponential(self, orbits: PeriodicOrbits) -> Flags:
+    def _is_logarithmic(self, orbits: PeriodicOrbits) -> Flags:
         unit = self.segments.tracing.unit
         tiny = is_tiny(orbits.nodes / unit) & ~self.segments.is_angle
         if not tiny.any():
             return tiny
         ends, jacobians = self.segments.step(orbits)
-        return tiny & is_exponential(orbits.nodes / unit, ends / unit, jacobians)
+        return self._units(orbits, ends, jacobians)[1]
+
+    def _units(
+        self, orbits: PeriodicOrbits, ends: Floats, jacobians: Floats
+    ) -> tuple[Floats, Flags]:
+        """The local units of the nodes, and where a step changes a state's logarithm."""
+        unit = self.segments.tracing.unit
+        nodes, ends = orbits.nodes / unit, ends / unit
+        local = local_units(nodes, ends, jacobians)
+        is_logarithmic = is_exponential(nodes, ends, jacobians) & is_resolved(nodes, ends, local)
+        return local, is_logarithmic & ~self.segments.is_angle
 
     def _stretch(self, orbit: PeriodicOrbits) -> float:
         jacobians = np.nan_to_num(self.segments.step(orbit)[1][0])

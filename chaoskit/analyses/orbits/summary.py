@@ -26,7 +26,7 @@ def orbit(summary: Facts, settings: Facts) -> Rows:
         ("error", "unknown" if summary["error"] is None else f"{summary['error']:.1e}"),
         ("note", summary.get("note", "")),
     ]
-    return rows + _branch(summary) if "varied" in summary else rows
+    return rows + _branches(summary) if "varied" in summary else rows
 
 
 def _several(orbits: list[Facts]) -> Rows:
@@ -39,14 +39,31 @@ def _several(orbits: list[Facts]) -> Rows:
     return [*table(lines, "<"), ("error", worst)]
 
 
-def _branch(summary: Facts) -> Rows:
+def _branches(summary: Facts) -> Rows:
+    rows = []
+    for number, branch in enumerate(summary.get("branches", [summary])):
+        rows += _branch(summary, number, branch)
+    pairs = zip(
+        summary.get("feigenbaum_ratios", []), summary.get("feigenbaum_errors", []), strict=True
+    )
+    ratios = [_number(ratio, error, 7) for ratio, error in pairs]
+    return [*rows, ("Feigenbaum ratios", ", ".join(ratios))]
+
+
+def _branch(summary: Facts, number: int, branch: Facts) -> Rows:
+    def on_it(key: str) -> list[Facts]:
+        return [own for own in summary[key] if own.get("branch", 0) == number]
+
     name = summary["varied"]
-    errors = summary.get("range_error", [0, 0])
-    low, high = (_number(x, error, 8) for x, error in zip(summary["range"], errors, strict=True))
-    rows = [("branch", f"{summary['points']:,} orbits, with {name} from {low} to {high}")]
-    for own in summary["bifurcations"]:
+    errors = branch.get("range_error", [0, 0])
+    low, high = (_number(x, error, 8) for x, error in zip(branch["range"], errors, strict=True))
+    extent = f"{branch['points']:,} orbits, with {name} from {low} to {high}"
+    if born := branch.get("born"):
+        extent += f", born at a {'Hopf point' if born == 'Hopf' else born}"
+    rows = [(f"branch {number}" if len(summary.get("branches", [])) > 1 else "branch", extent)]
+    for own in on_it("bifurcations"):
         rows.append((own["kind"], f"at {name}={_number(own['value'], own.get('error', 0), 10)}"))
-    for own in summary["endings"]:
+    for own in on_it("endings"):
         value = _number(own["value"], own.get("error", 0), 6)
         rows.append(("ends", f"at {name}={value}: {own['reason']}"))
     return rows

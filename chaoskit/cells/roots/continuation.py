@@ -169,16 +169,22 @@ def null_space(matrix: Floats, singular: float) -> Floats:
 
 
 def follow(
-    curve: Curve[Point], start: Point, sense: int, ends: tuple[float, float], stride: float
+    curve: Curve[Point],
+    start: Point,
+    sense: int,
+    ends: tuple[float, float],
+    stride: float,
+    heading: Floats | None = None,
 ) -> Iterator[Point]:
     """The points after `start`, round folds too, until one is at an end or the curve is lost.
 
     The value sets off upwards if `sense` is 1, and no step changes it by more than `stride`.
+    Beside another curve the value is no guide, so a `heading` may say which way is forwards.
     """
     if curve.value(start) == ends[sense > 0]:
         return
     point, length = start, curve.first_step
-    direction = sense * curve.tangent(start)
+    direction = sense * curve.tangent(start, heading)
     while True:
         found = _next(curve, point, direction, length, ends, stride, point is start)
         if found is None and (found := _over_a_jump(curve, point, direction, ends)) is not None:

@@ -168,7 +168,7 @@ def test_a_branch_goes_round_a_fold_and_ends_at_a_hopf_point():
     squares = (ds.x**2 + ds.y**2).mean("sample")
     np.testing.assert_allclose(ds.mu + squares - squares**2, 0, atol=1e-9)
     np.testing.assert_array_equal(ds.stability == 1, squares > 0.5)
-    assert len(chaoskit.plot(ds).axes) == 4
+    assert [ax.get_label() for ax in chaoskit.plot(ds).axes][4:] == 2 * ["<colorbar>"]
 
 
 def test_a_lopsided_cycle_is_followed_down_to_its_hopf_point():
