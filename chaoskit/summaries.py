@@ -18,7 +18,13 @@ _MOST_SHARES = 6  # its columns
 
 def shared_rows(summary: Facts) -> Rows:
     """The rows that may end the summary of any kind of result."""
-    return [_refined_row(summary), _digits_row(summary), *_along(summary.get("along"))]
+    rows = [_method_row(summary), _refined_row(summary), _digits_row(summary)]
+    return [*rows, *_along(summary.get("along"))]
+
+
+def _method_row(summary: Facts) -> tuple[str, str]:
+    methods = "dop853, and rodas wherever the equations were stiff"
+    return "method", methods if summary.get("stiff") is True else ""
 
 
 def _refined_row(summary: Facts) -> tuple[str, str]:

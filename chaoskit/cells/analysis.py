@@ -25,6 +25,12 @@ class Analysis(ABC):
         """Every array of the result. Raises if a user's name collides with another."""
 
     @property
+    def method_facts(self) -> Summary:
+        """For the summary, once it has run: `stiff`, if the stiff method took over anywhere."""
+        integration = getattr(self, "integration", None)  # not every analysis integrates
+        return {"stiff": True} if integration and integration.has_met_stiffness else {}
+
+    @property
     def size_label(self) -> str:
         """For the store's default name."""
         return str(self.starts.size)

@@ -16,13 +16,13 @@ from chaoskit.cells.convergence import (
     full_precision,
     tighter,
 )
-from chaoskit.cells.integration import Integration, method_for
+from chaoskit.cells.integration import Integration
 from chaoskit.cells.verified_map import Agreement
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import METHODS
 from chaoskit.kernels.precision import FLOAT64
 from chaoskit.numerals import ITERATIONS, Clock, percent, spell
-from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
+from chaoskit.options.defaults import DEFAULT_TOL
 
 Mask = NDArray[np.bool_]
 
@@ -94,7 +94,8 @@ class Check:
         if used.iterates:
             return self._at_the_limit(used, "")
         if (~self._solve(tighter(self.integration)).is_answered).mean() > 1 - ENOUGH:
-            method = f"--integrator {DEFAULT_METHOD} with " if used.dt else ""
+            name = adaptive(self.integration, DEFAULT_TOL).name
+            method = f"--integrator {name} with " if used.dt else ""
             return f"The tighter run failed on these starts: try {method}more --max-steps."
 
         goal = ENOUGH if before < ENOUGH else 1
@@ -108,9 +109,9 @@ class Check:
                 agreed = self.agreement(better)
                 gain = "it does" if len(agreed) == 1 else f"{percent(agreed.mean())} do"
                 if agreed.mean() >= goal:
-                    return _name_the_remedy(used, tol, before, gain)
+                    return _name_the_remedy(self.integration, tol, before, gain)
                 has_helped = agreed.mean() > before + 0.005
-                remedy = _name_the_remedy(used, tol, before, gain) if has_helped else ""
+                remedy = _name_the_remedy(self.integration, tol, before, gain) if has_helped else ""
                 if self.is_average:
                     return f"{remedy} {self.unsettled}".strip()
 
@@ -142,12 +143,13 @@ class Check:
         return time if time < self.integration.end else 0.0
 
 
-def _name_the_remedy(used: Integrator, tol: float, before: float, gain: str) -> str:
+def _name_the_remedy(integration: Integration, tol: float, before: float, gain: str) -> str:
+    used = integration.integrator
+    method = adaptive(integration, tol).name
     option = f"--tol {spell(tol)}"
     if used.precision.is_rough:
-        method = f"--integrator {DEFAULT_METHOD} " if used.dt else ""
-        return f"With {method}{option} --precision float64, {gain}."
-    method = method_for(tol, used.precision)
+        option = f"--integrator {method} {option}" if used.dt else option
+        return f"With {option} --precision float64, {gain}."
     if used.dt is None:
         is_other = METHODS[method].needs_pairs and not used.method.needs_pairs
         return f"With {f'--integrator {method} ' if is_other else ''}{option}, {gain}."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from chaoskit.cells.integration import Integration, method_for, step_budget
 from chaoskit.engine.integrator import PERTURBING, Integrator
 from chaoskit.kernels.precision import DOUBLE_DOUBLE, FLOAT64, Precision
-from chaoskit.options.defaults import DEFAULT_TOL
+from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
 from chaoskit.status import Status
 
 ENOUGH = 0.99
@@ -35,7 +35,7 @@ def adaptive(integration: Integration, tol: float) -> Integrator:
     if used.iterates:
         return replace(used, precision=precision)
     steps = max(used.max_steps or 0, step_budget(integration.end))
-    method = method_for(tol, precision)
+    method = method_for(tol, precision, integration.may_be_stiff and used.name != DEFAULT_METHOD)
     return Integrator(
         method, tol=tol, max_steps=20 * steps, precision=precision, max_dt=used.max_dt
     )

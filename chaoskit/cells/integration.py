@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from chaoskit.options.defaults import (
     FIXED_METHOD,
     METHOD_PAST_FLOAT64,
     STEPS_IN_A_SECOND,
+    SWITCHING_METHOD,
     Defaults,
 )
 from chaoskit.options.given import (
@@ -49,10 +50,19 @@ class Integration:
     device: Device = CPU
     is_tame: bool = True
     """As the system is. If not, a check takes more care."""
+    may_be_stiff: bool = False
+    _solvers: list[Solver] = field(default_factory=list, compare=False, repr=False)
 
     def solver(self, system: System, events: Sequence[Event] = ()) -> Solver:
         """Every analysis gets its solvers here, so that none has a say in where they run."""
-        return self.device(system, events, self.integrator)
+        solver = self.device(system, events, self.integrator)
+        self._solvers.append(solver)
+        return solver
+
+    @property
+    def has_met_stiffness(self) -> bool:
+        """Whether the stiff method has taken over any trajectory of its solvers, so far."""
+        return any(solver.partner.has_taken_over for solver in self._solvers)
 
     @property
     def end(self) -> float:
@@ -102,7 +112,9 @@ def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
         iterations = float(t_max or defaults.iterations or round(defaults.t_max))
         return Integration(replace(ITERATING, precision=precision), iterations, wait, device)
 
-    usual = method_for(given.tol or precision.usual_tol or defaults.tol, precision, defaults.method)
+    may_be_stiff = system is not None and not system.is_hamiltonian
+    usual = method_for(given.tol or precision.usual_tol or defaults.tol, precision, may_be_stiff)
+    usual = defaults.method if usual == DEFAULT_METHOD else usual
     name = given.integrator or (FIXED_METHOD if given.dt else usual)
     horizon = t_max or defaults.t_max
     is_tame = system is None or system.is_tame
@@ -111,7 +123,7 @@ def choose_integration(given: GivenMethod, defaults: Defaults) -> Integration:
     else:
         integrator = replace(_fixed(name, given, horizon, wait + horizon), precision=precision)
         horizon = t_max or whole_steps(horizon, integrator)
-    return Integration(integrator, horizon, wait, device, is_tame)
+    return Integration(integrator, horizon, wait, device, is_tame, may_be_stiff)
 
 
 def with_own_horizon(defaults: Defaults, system: System) -> Defaults:
@@ -120,9 +132,11 @@ def with_own_horizon(defaults: Defaults, system: System) -> Defaults:
     return defaults if horizon is None else replace(defaults, t_max=horizon, iterations=None)
 
 
-def method_for(tol: float, precision: Precision, usual: str = DEFAULT_METHOD) -> str:
-    is_past = precision.is_paired and tol <= _LOOSEST_PAST_FLOAT64
-    return METHOD_PAST_FLOAT64 if is_past else usual
+def method_for(tol: float, precision: Precision, may_be_stiff: bool) -> str:
+    """The adaptive method that suits."""
+    if precision.is_paired and tol <= _LOOSEST_PAST_FLOAT64:
+        return METHOD_PAST_FLOAT64
+    return SWITCHING_METHOD if may_be_stiff and precision is FLOAT64 else DEFAULT_METHOD
 
 
 def _check_iterations(given: GivenMethod, system: System) -> None:

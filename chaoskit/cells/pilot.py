@@ -11,6 +11,7 @@ from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import ITERATING, Integrator
 from chaoskit.engine.solver import Floats, Solution, Solver
 from chaoskit.model import System
+from chaoskit.options.defaults import SWITCHING_METHOD
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, maximum, minimum, symbol
@@ -20,7 +21,8 @@ FOR_EVER = 1e30
 MEMBERS = 16
 """About how many starts a pilot run follows."""
 
-_INTEGRATOR = Integrator("dop853", tol=1e-9)
+_INTEGRATOR = Integrator(SWITCHING_METHOD, tol=1e-9)
+_STILL = 1e-7  # of a state's greatest size
 _STEPS = 500
 
 
@@ -31,6 +33,16 @@ class Pilot:
     ends: Solution
     least: Floats
     most: Floats
+
+    @classmethod
+    def of(cls, system: System, ends: Solution) -> "Pilot":
+        """From a run that kept the `range_tallies` of the system."""
+        ranges = [range_symbols(name) for name in system.states]
+        return cls(
+            ends,
+            least=np.array([ends[least.value] for least, _ in ranges]),
+            most=np.array([ends[most.value] for _, most in ranges]),
+        )
 
     @property
     def sizes(self) -> Floats:
@@ -60,18 +72,44 @@ def pilot_run(
     stride = max(1, len(existing) // MEMBERS)
     chosen = select(values, existing[::stride])
     solver = _solver(system, device)
-    if system.is_discrete:
-        ends = solver.solve(chosen, min(math.ceil(horizon), steps))
-        if steps < horizon:
-            ends.status[ends.status == Status.HORIZON] = Status.STEP_BUDGET
-    else:
-        ends = solver.using(replace(_INTEGRATOR, max_steps=steps)).solve(chosen, horizon)
-    ranges = [range_symbols(name) for name in system.states]
-    return Pilot(
-        ends,
-        least=np.array([ends[least.value] for least, _ in ranges]),
-        most=np.array([ends[most.value] for _, most in ranges]),
-    )
+    if not system.is_discrete:
+        return _follow_flow(system, solver, chosen, horizon, steps)
+    ends = solver.solve(chosen, min(math.ceil(horizon), steps))
+    if steps < horizon:
+        ends.status[ends.status == Status.HORIZON] = Status.STEP_BUDGET
+    return Pilot.of(system, ends)
+
+
+def _follow_flow(
+    system: System, solver: Solver, values: Values, horizon: float, steps: int
+) -> Pilot:
+    """A member that is stiff is followed with the stiff method, but only for as long as it moves.
+
+    At rest that method's steps grow without limit, and would tell nothing of the system's pace.
+    """
+    integrator = replace(_INTEGRATOR, max_steps=steps)
+    explicit = replace(integrator, hands_over=False)
+    ends = solver.using(explicit).solve(values, horizon)
+    is_open = ends.is_stiff & (ends.status == Status.STEP_BUDGET)
+    if is_open.any():
+        halfway = solver.using(replace(explicit, max_steps=steps // 2)).solve(values, horizon)
+        is_open &= _has_moved(system, halfway, ends)
+    reach = ends.time.max(initial=0, where=is_open)
+    while is_open.any():
+        reach = min(4 * reach, horizon)
+        later = solver.using(integrator).solve(values, reach)
+        goes_on = (later.status == Status.HORIZON) & (reach < horizon)
+        is_open &= ~goes_on | _has_moved(system, ends, later)
+        later.status[goes_on] = Status.STEP_BUDGET
+        for part in ("status", "time", "state", "steps"):
+            np.copyto(getattr(ends, part), getattr(later, part), where=is_open)
+        is_open &= goes_on
+    return Pilot.of(system, ends)
+
+
+def _has_moved(system: System, before: Solution, after: Solution) -> NDArray[np.bool_]:
+    changes = np.abs([after[name] - before[name] for name in system.states])
+    return np.asarray((changes > _STILL * Pilot.of(system, after).sizes).any(axis=0))
 
 
 def range_symbols(state: str) -> tuple[Expr, Expr]:

@@ -15,6 +15,8 @@ from chaoskit.options.defaults import DEFAULT_SAMPLE_DT
 from chaoskit.store.schema import Variable, counter
 from chaoskit.trace.expr import Expr
 
+_TOO_FEW, _IN_A_BRIEF_RUN, _MOST_INTERVALS = 10, 1000, 10**6
+
 TIME_AXIS = {"time": Variable(("time",), "time", "s")}
 
 
@@ -48,17 +50,28 @@ class Sampling:
 
 
 def choose_sampling(
-    every: float | None, integration: Integration, default: float = DEFAULT_SAMPLE_DT
+    every: float | None, integration: Integration, default: float | None = None
 ) -> Sampling:
     """Samples over the time after the transient, `every` so often or else by the default."""
     t_max = integration.t_max
     if every is None:
+        default = default or _usual_spacing(integration)
         every = min(whole_steps(default, integration.integrator), t_max)
     elif every > t_max:
         raise InputError(
             f"--sample-dt {spell(every)} is longer than the whole run of {spell(t_max)}."
         )
     return Sampling.over(integration.transient, every, t_max)
+
+
+def _usual_spacing(integration: Integration) -> float:
+    """Where the unit of time may be anything, it is fitted to the run, which it then divides."""
+    if integration.is_tame or integration.integrator.dt:
+        return DEFAULT_SAMPLE_DT
+    intervals = integration.t_max / DEFAULT_SAMPLE_DT
+    whole = round(min(intervals, _MOST_INTERVALS)) if intervals >= _TOO_FEW else _IN_A_BRIEF_RUN
+    is_exact = math.isclose(intervals, whole, rel_tol=1e-12)
+    return DEFAULT_SAMPLE_DT if is_exact else integration.t_max / whole
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from chaoskit.numerals import clock_of, nearest_multiple_of_pi, number, spell
+from chaoskit.options.defaults import DEFAULT_METHOD, STIFF_METHOD, SWITCHING_METHOD
 from chaoskit.starts.sources import stored_system
 from chaoskit.store.schema import Floats
 
@@ -228,6 +229,8 @@ def caption(subject: str, ds: xr.Dataset) -> str:
         return f"{subject}: {subject_of(ds)}"
     option = "dt" if "dt" in settings else "tol"
     method = settings.get("integrator") or settings["method"]
+    if method == SWITCHING_METHOD:
+        method = f"{DEFAULT_METHOD} and {STIFF_METHOD}" if "stiff" in ds.attrs else DEFAULT_METHOD
     details = [method, f"{option} {spell(settings[option])}"]
     if "precision" in settings:
         details.append(settings["precision"])

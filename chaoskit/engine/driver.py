@@ -24,7 +24,7 @@ _ROUNDS_WITHOUT_LEAPS = 8
 def drive(
     plans: NDArray[Any],
     triggers: Triggers,
-    block: Table,
+    blocks: Table,
     inputs: Table,
     input_rows: NDArray[np.int64],
     finals: Table,
@@ -33,32 +33,44 @@ def drive(
 ) -> None:
     """Step every lane up to `rounds` times. Returns early when done, or when `records` is full.
 
-    `inputs[i, member]` is copied to row `input_rows[i]` when that member gets a lane.
+    `inputs[i, member]` is copied to row `input_rows[i]` when that member gets a lane. A lane is
+    in the first of the two `blocks`, or while it is stiff in the second. The fuller one is stepped.
     """
     plan = plans[0]
-    width = block.shape[1]
+    width = blocks.shape[2]
     for index in range(width):
         if not plan.live & _bit(index):
-            _refill(block[:, index], _bit(index), plan, triggers, inputs, input_rows)
+            _refill(blocks[0, :, index], _bit(index), plan, triggers, inputs, input_rows)
 
     next_leap = 0
     for turn in range(rounds):
         if not plan.live or plan.records + width * len(triggers) > len(records):
             return
+        side = int(2 * count_bits(plan.stiff) > count_bits(plan.live))
+        if side and plan.stiff_step < 0:
+            return
+        plan.block = blocks.ctypes.data + side * blocks.strides[0]
         if plan.leap and turn >= next_leap:
             leapt = call_kernel(plan.leap, plan.block) & plan.live
             if 4 * count_bits(leapt) < count_bits(plan.live):  # events come too thickly
                 next_leap = turn + _ROUNDS_WITHOUT_LEAPS
-        flagged = call_kernel(plan.step, plan.block) & plan.live
+        flagged = call_kernel(plan.stiff_step if side else plan.step, plan.block)
+        flagged &= plan.stiff if side else plan.live ^ plan.stiff
         plan.acted = -1
         while flagged:
             index = lowest_bit(flagged)
-            flagged ^= _bit(index)
-            lane = block[:, index]
+            bit = _bit(index)
+            flagged ^= bit
+            lane = blocks[side, :, index]
             if attend(lane, plan, triggers, finals, records):
                 plan.finished += 1
-                plan.live ^= _bit(index)
-                _refill(lane, _bit(index), plan, triggers, inputs, input_rows)
+                plan.live ^= bit
+                plan.stiff &= plan.live
+                _refill(blocks[0, :, index], bit, plan, triggers, inputs, input_rows)
+            elif lane[at.IS_STIFF] != side:
+                plan.stiff ^= bit
+                for i in range(len(lane)):
+                    blocks[1 - side, i, index] = lane[i]
 
 
 @helper
@@ -95,12 +107,24 @@ def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: T
     else:
         status = serve(lane, plan, triggers, records).value
     if status == Status.PENDING.value:
+        if plan.patience and lane[at.MODE] <= at.Mode.PRIMING.value:
+            _hand_over_if_due(lane)
         return False
     final = finals[:, int(lane[at.MEMBER])]
     final[at.FINAL_STATUS], final[at.FINAL_CLOCK] = status, lane[at.CLOCK]
     final[at.FINAL_STEPS], final[at.FINAL_EVENT] = lane[at.STEPS], lane[at.LAST_EVENT]
+    final[at.FINAL_DOUBT] = lane[at.DOUBT]
     for i in range(plan.states):
         final[at.FINAL_STATE + i] = lane[plan.here + i]
     for i in range(len(final) - at.FINAL_STATE - plan.states):
         final[at.FINAL_STATE + plan.states + i] = lane[plan.counts + i]
     return True
+
+
+@helper
+def _hand_over_if_due(lane: Lane) -> None:
+    """Between a method and its stiff partner. A try that proves needless makes the next wait."""
+    is_stiff = lane[at.IS_STIFF] > 0
+    if lane[at.DOUBT] >= (at.STIFF_PATIENCE if is_stiff else lane[at.PATIENCE]):
+        lane[at.IS_STIFF], lane[at.DOUBT] = not is_stiff, 0
+        lane[at.PATIENCE] *= 2 if is_stiff else 1

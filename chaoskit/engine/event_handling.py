@@ -42,6 +42,8 @@ _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and th
 def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
     """Make ready a lane whose state and constants have been filled in."""
     lane[at.STEPS], lane[at.STEP], lane[at.LAST_EVENT] = 0, plan.first_step, -1
+    lane[at.IS_STIFF] = lane[at.DOUBT] = 0
+    lane[at.PATIENCE] = plan.patience if lane[at.HANDS_OVER] else math.inf
     for trigger in triggers:
         lane[plan.counts + trigger.event] = 0
         if trigger.kind == Kind.CROSSING:

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.methods import ITERATE, ITERATIONS, METHODS, PERTURB, Method
+from chaoskit.engine.methods import ITERATE, ITERATIONS, METHODS, PERTURB
+from chaoskit.engine.methods.method import Method
 from chaoskit.kernels.precision import FLOAT64, Precision
 
 
@@ -20,6 +21,8 @@ class Integrator:
     max_dt: float | None = None
     is_a_check: bool = False
     """If so it locates events more closely, or it would overshoot them just as the run does."""
+    hands_over: bool = True
+    """If not, a method that has a stiff partner only notes where it would have called on it."""
 
     @property
     def method(self) -> Method:
@@ -45,6 +48,7 @@ class Integrator:
             at.TOLERANCE: self.tol or 0,
             at.MAX_STEPS: self.max_steps or math.inf,
             at.MAX_DT: self.max_dt or math.inf,
+            at.HANDS_OVER: self.hands_over,
             at.INSTANT: word.epsilon ** (2 / 3),
         }
 

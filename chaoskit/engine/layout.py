@@ -42,6 +42,7 @@ class Kind(IntEnum):
     TOLERANCE,
     MAX_STEPS,
     MAX_DT,
+    HANDS_OVER,  # whether a stiff partner may take over
     INSTANT,  # a share of the time so far that is too short to matter
     MODE,
     CLOCK,  # where the step starts
@@ -62,8 +63,13 @@ class Kind(IntEnum):
     ROUNDING,  # and how inexact its guard is
     LAST_EVENT,
     PRIMED,  # when the trajectory began, or was last reset
+    IS_STIFF,  # whether the stiff partner has taken over
+    DOUBT,  # the steps that did not suit the method, less those that did
+    PATIENCE,  # the doubt at which an explicit method hands over
     FIXED_ROWS,
-) = range(27)
+) = range(31)
+
+STIFF_PATIENCE = 8  # and at which the stiff one hands back
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4
@@ -93,8 +99,9 @@ TRIGGER = np.dtype(
 PLAN = np.dtype(
     [
         ("step", np.int64),  # the address of the step's kernel
+        ("stiff_step", np.int64),  # that of its partner's, or -1 until that is compiled
         ("leap", np.int64),  # that of the leap's, or 0
-        ("block", np.int64),  # and of the block
+        ("block", np.int64),  # and of the block in use
         ("states", np.int64),  # the rows that a state takes up
         ("here", np.int64),  # first row of the state, and then its slope, at CLOCK
         ("ahead", np.int64),  # the same at TARGET
@@ -104,8 +111,10 @@ PLAN = np.dtype(
         ("begin", np.float64),
         ("horizon", np.float64),
         ("first_step", np.float64),
+        ("patience", np.float64),  # at the start; 0 if the method has no partner
         # The driver's own progress:
         ("live", np.uint64),  # a bit for each lane in use
+        ("stiff", np.uint64),  # and for each of those that the partner has taken over
         ("started", np.int64),
         ("finished", np.int64),
         ("records", np.int64),
@@ -115,5 +124,5 @@ PLAN = np.dtype(
 )
 
 # What comes first in the driver's two outputs.
-FINAL_STATUS, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_STATE = range(5)
+FINAL_STATUS, FINAL_CLOCK, FINAL_STEPS, FINAL_EVENT, FINAL_DOUBT, FINAL_STATE = range(6)
 RECORD_MEMBER, RECORD_EVENT, RECORD_COUNT, RECORD_CLOCK, RECORD_VALUES = range(5)

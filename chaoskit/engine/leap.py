@@ -7,7 +7,8 @@ same bits as so many steps, so a device may do without it.
 from dataclasses import replace
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.methods import Iteration, Method
+from chaoskit.engine.methods import Iteration
+from chaoskit.engine.methods.method import Method
 from chaoskit.engine.program import CLOCK, TARGET, TICK, Program, Writes, row, rows
 from chaoskit.engine.step import trace_attempt, watch
 from chaoskit.trace.expr import ONE, ZERO, Expr, floor, minimum, node, where

@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from chaoskit.engine.methods import METHODS, Step, Vector
+from chaoskit.engine.methods import METHODS
+from chaoskit.engine.methods.method import Step, Vector
 from chaoskit.model import TIME, System
 from chaoskit.model.events import AT_ONCE, CLOCK_EPSILON, EPSILON
 from chaoskit.trace.derivatives import partial

@@ -72,6 +72,7 @@ class Program:
         self.events = tuple(events)
         self.height = at.FIXED_ROWS
         self._paired = set[int]()
+        self._shared: dict[str, range] = {}
         self.constants: Writes = {}
         """Rows that depend on the parameters alone, and so are worked out once a trajectory."""
         self._constant_rows: dict[Expr, Expr] = {}
@@ -121,6 +122,12 @@ class Program:
         indices = range(first, self.height, self.words)
         self._paired.update(indices if self.words > 1 else ())
         return indices
+
+    def shared_numbers(self, purpose: str, count: int) -> range:
+        """As `allocate_numbers`, but a method and its partner get the same rows."""
+        if purpose not in self._shared:
+            self._shared[purpose] = self.allocate_numbers(count)
+        return self._shared[purpose]
 
     def changed(self, ahead: Sequence[Expr]) -> Writes:
         """The rows of `here` that a step which ends with these states and slopes can change."""

@@ -17,7 +17,9 @@ def clear_guard(lane: Lane, trigger: Trigger) -> None:
     """Forget all that a lane knew of a guard, for a new trajectory."""
     # A start exactly on a wall must not slip through it.
     lane[trigger.row + at.TOUCH] = _JUST_BEFORE if trigger.is_wall else 0.0
-    lane[trigger.row + at.LAST_RESET], lane[trigger.row + at.BLUR] = -math.inf, math.inf
+    lane[trigger.row + at.LAST_RESET] = -math.inf
+    # A switch that is on the wrong side must fire even as its guard falls, as it does past a pole.
+    lane[trigger.row + at.BLUR] = 0 if trigger.is_switch else math.inf
     lane[trigger.row + at.GUARD_NEAR] = lane[trigger.row + at.IN_A_ROW] = 0
 
 

@@ -14,6 +14,7 @@ from chaoskit.engine import layout as at
 from chaoskit.engine.driver import drive
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.leap import trace_leap
+from chaoskit.engine.partner import Partner
 from chaoskit.engine.polishing import LAG
 from chaoskit.engine.program import Program, Writes
 from chaoskit.engine.step import trace_step
@@ -66,6 +67,7 @@ class Solution:
     steps: Integers
     last_event: Integers  # -1 if none happened
     counts: Integers  # [event, member]
+    is_stiff: NDArray[np.bool_]  # whether a partner that was held back is due at the end
     names: tuple[str, ...]
     low_parts: Mapping[str, Floats] = field(default_factory=dict)
     """In a paired precision, those of the states and the time, each under its `low_name`."""
@@ -111,6 +113,7 @@ class TracedSolver:
     program: Program
     step: Writes
     flag: Expr
+    partner: Partner
     plans: np.ndarray
     integrator: Integrator
     memory: Mapping[str, Expr]
@@ -142,6 +145,7 @@ class Solver:
             _with_hidden_states(system), [*events, *built_in], integrator.precision
         )
         self._step, self._flag = trace_step(self._program, integrator.method)
+        self.partner = Partner(self._program, integrator.method)
         constants = self._program.constants_in_words()
         self._constant_rows = list(constants)
         self._constants = BatchFunction(list(constants.values()), integrator.precision)
@@ -172,6 +176,7 @@ class Solver:
             self._program,
             self._step,
             self._flag,
+            self.partner,
             self._plans(0, 0),
             self._integrator,
             self._first,
@@ -235,6 +240,7 @@ class Solver:
             steps=finals[at.FINAL_STEPS].astype(np.int64),
             last_event=last_event,
             counts=finals[at.FINAL_STATE + size :].astype(np.int64),
+            is_stiff=finals[at.FINAL_DOUBT] > self.partner.patience,
             names=self.names,
         )
         if program.words == 1:
@@ -265,25 +271,27 @@ class Solver:
         largest = max(kernels, key=lambda kernel: len(kernel.source))
         addresses = _addresses(actions)
         triggers = program.trigger_table(addresses)
-        block = aligned_zeros(program.height, width, precision=precision)
-        block[list(job.shared)] = np.array(list(job.shared.values()))[:, None]
+        blocks = aligned_zeros(2, program.height, width, precision=precision)
+        blocks[0, list(job.shared)] = np.array(list(job.shared.values()))[:, None]
         room = RECORDS_AT_ONCE + width * len(triggers)
         records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
         plan = job.plans[0]
         rounds = FIRST_ROUNDS
-        plan["step"], plan["block"] = step.address, block.ctypes.data
+        plan["step"] = step.address
+        stiff_step = None
         self._iterations[0] += plan["horizon"] * max(members, _LONE_COST)
         may_leap = self._integrator.iterates and self._iterations[0] > _WORTH_LEAPING
         leap = self._leap(width, precision) if may_leap else None
         plan["leap"] = leap.address if leap else 0
 
         run = functools.partial(
-            drive, job.plans, triggers, block, job.inputs, job.input_rows, job.finals, records
+            drive, job.plans, triggers, blocks, job.inputs, job.input_rows, job.finals, records
         )
 
         def share_done() -> float:
             live = [lane for lane in range(width) if int(plan["live"]) >> lane & 1]
-            return job.share_done(plan["finished"], block[at.CLOCK, live])
+            sides = [int(plan["stiff"]) >> lane & 1 for lane in live]
+            return job.share_done(plan["finished"], blocks[sides, at.CLOCK, live])
 
         run(0)  # so that loading the driver is not timed as the step's work
         while plan["finished"] < members:
@@ -293,6 +301,14 @@ class Solver:
             for kernel in kernels:
                 kernel.was_used(elapsed)
             plan["step"] = step.address
+            if plan["stiff"] and not stiff_step:
+                writes, flag = self.partner.step or (self._step, self._flag)
+                stiff_step = compile_kernel(program.reads, writes, width, flag, precision, True)
+                self.partner.is_wanted = True
+                kernels.add(stiff_step)
+                largest = max(largest, stiff_step, key=lambda kernel: len(kernel.source))
+            if stiff_step:
+                plan["stiff_step"] = stiff_step.address
             if addresses != _addresses(actions):  # a draft has been replaced
                 addresses = _addresses(actions)
                 triggers[:] = program.trigger_table(addresses)
@@ -348,6 +364,7 @@ class Solver:
         plans["fixed"] = not self._integrator.method.adaptive
         plans["horizon"] = self._integrator.precision.nearest(self._integrator.ticks(t_max))
         plans["first_step"] = _FIRST_STEP
+        plans["stiff_step"], plans["patience"] = -1, self.partner.patience
         return plans
 
     def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:

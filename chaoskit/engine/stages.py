@@ -2,19 +2,22 @@
 
 Sines would be half of a pendulum's step. So an adaptive method integrates each phase's sine and
 cosine along with the states, and their true values are taken only at the step's end. A method
-with a fixed step has no estimate to hold that error, and stays as the textbook has it.
+with a fixed step has no estimate to hold that error, and stays as the textbook has it. The stiff
+method takes true sines too, which keeps its Jacobian small.
 """
 
 import math
 from collections.abc import Mapping
 
-from chaoskit.engine.methods import Method, Vector
+from chaoskit.engine.methods.method import Method, Vector
 from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row
 from chaoskit.model import TIME
 from chaoskit.trace.expr import ONE, Expr, symbol, where
-from chaoskit.trace.graph import Subroutine, substitute
+from chaoskit.trace.graph import Subroutine, marked, substitute
 from chaoskit.trace.packed import Packed
 from chaoskit.trace.phases import Phases
+from chaoskit.trace.smoothness import PARTIAL_FUNCTIONS
+from chaoskit.trace.sparse import SparseRow, jacobian
 
 _MOST_TO_UNROLL = 32  # numbers in a stage. Past that, loops are as fast, and compile far sooner
 
@@ -37,21 +40,34 @@ class Stages:
         sines = self._phases.symbols
         replaced = zip(steering, self._phases.replaced_in(list(steering.values())), strict=True)
         formulas = list({**rates, **dict(replaced)}.values())
-        slope = self._with_rates(formulas, sines)
-        program.stage_size = len(slope)
+        self._jacobian = list[SparseRow]()
+        self._carries_sines = not method.needs_jacobian
+        carried = sines if self._carries_sines else []
+        if method.needs_jacobian:
+            slope = formulas = list(rates.values())
+            self._jacobian = _finite(jacobian(formulas, [*self._states, TIME]))
+        else:
+            slope = self._with_rates(formulas, sines)
+        program.stage_size = program.stage_size or len(slope)
 
         is_large = len(steering) + len(sines) > _MOST_TO_UNROLL
-        self._packs = is_large and method.adaptive and program.words == 1
+        self._packs = is_large and method.adaptive and program.words == 1 and self._carries_sines
         self._is_called_once = method.evaluations == 1
-        inputs = [*self._states, *sines, TIME]
+        inputs = [*self._states, *carried, TIME]
         self._routine = Subroutine.of(inputs, [*slope, ONE] if self._packs else slope)
         places = {} if self._packs else {state: i for i, state in enumerate(self._states)}
         self.velocities = [(i, places[x]) for i, x in enumerate(formulas) if x in places]
 
         # The last attempt's sines at either end, and when it ended.
-        self._near = program.allocate_numbers(len(sines))
-        self._far = program.allocate_numbers(len(sines))
-        self._ended = program.allocate(1) if sines else None
+        self._near = program.shared_numbers("near sines", len(sines))
+        self._far = program.shared_numbers("far sines", len(sines))
+        self._ended = program.shared_numbers("sines' time", 1)[0] if sines else None
+
+    def jacobian_at(self, time: Expr, state: Vector) -> list[SparseRow]:
+        """Each rate's derivatives by the states and the time, if the method needs them."""
+        point = {TIME: time, **dict(zip(self._states, state, strict=True))}
+        entries = iter(substitute([x for row in self._jacobian for x in row.values()], point))
+        return [{j: next(entries) for j in row} for row in self._jacobian]
 
     def field(self, time: Expr, vector: Vector) -> Vector:
         """The rate of each number in `vector`."""
@@ -65,6 +81,8 @@ class Stages:
 
     def begin(self, state: Vector, slope: Vector) -> tuple[Vector, Vector]:
         """The vector at the step's start, and its rate."""
+        if not self._carries_sines:
+            return state, slope
         sines = []
         if self._ended is not None:
             was_taken = row(self._ended) <= CLOCK
@@ -89,9 +107,20 @@ class Stages:
         kept = {self._ended: TARGET}
         kept |= zip(self._near, first[count:], strict=False)
         kept |= zip(self._far, sines, strict=True)
-        return state, self.field(time, [*state, *sines])[:count], kept
+        vector = [*state, *sines] if self._carries_sines else state
+        return state, self.field(time, vector)[:count], kept
 
     def _with_rates(self, slope: Vector, sines: Vector) -> list[Expr]:
         """The states' `slope`, and then that of the sines."""
         flow = {TIME: ONE, **dict(zip(self._states, slope, strict=True))}
         return [*slope, *self._phases.rates(flow, sines)]
+
+
+def _finite(matrix: list[SparseRow]) -> list[SparseRow]:
+    """With 0 for a slope that is infinite, as that of a root is at 0."""
+    entries = [x for row in matrix for x in row.values()]
+    risky = marked(entries, lambda part: part.op in (*PARTIAL_FUNCTIONS, "cbrt", "exp"))
+    return [
+        {j: where(abs(x) < math.inf, x, 0) if x in risky else x for j, x in row.items()}
+        for row in matrix
+    ]

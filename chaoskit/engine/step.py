@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Mode
-from chaoskit.engine.methods import Attempt, Method, Step
+from chaoskit.engine.methods.method import Attempt, Method, Step
 from chaoskit.engine.program import CLOCK, SIZE, TARGET, TICK, Program, Writes, row, rows
 from chaoskit.engine.root_finding import crosses, may_hide_crossing, passes_an_edge
 from chaoskit.engine.stages import Stages
@@ -36,8 +36,8 @@ _STEERED = row(at.MODE) > 0
 _SMALLEST_STEP = 16 * row(at.EPSILON)
 
 
-def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
-    """What the step writes, and its flag."""
+def trace_step(program: Program, method: Method, is_partner: bool = False) -> tuple[Writes, Expr]:
+    """What the step writes, and its flag. A partner is traced later, and takes no new rows."""
     attempt, ahead, finite, writes = trace_attempt(program, method)
     writes |= zip(program.ahead, ahead, strict=True)
     on_commit = {at.CLOCK: TARGET, **program.changed(ahead)}
@@ -55,6 +55,10 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
             accepted &= ~(longest < SIZE)
         growth, kept = foreseen(program, attempt.growth, accepted & ~_STEERED, method.foresight)
         writes |= kept
+        if is_partner or method.stiff_partner:
+            is_time, doubts = _doubt(attempt, accepted & ~_STEERED, is_partner)
+            noteworthy |= is_time
+            writes |= doubts
         size, trouble = _adapt(finite, accepted, growth, steps, 0.5 * longest)
     else:
         size = ONE
@@ -67,6 +71,16 @@ def trace_step(program: Program, method: Method) -> tuple[Writes, Expr]:
     next_target = minimum(writes[at.CLOCK] + size, row(at.STOP))
     writes[at.TARGET] = where(flag | ~attempt.settled, TARGET, next_target)
     return program.lowered(writes | {at.STEP: size, at.STEPS: steps, at.TROUBLE: trouble}, flag)
+
+
+def _doubt(attempt: Attempt, counts: Expr, is_partner: bool) -> tuple[Expr, Writes]:
+    """Whether the driver should hand the lane to the other method, and what decides that."""
+    doubt = row(at.DOUBT)
+    doubt = where(counts, where(attempt.is_unsuited, doubt + 1, maximum(doubt - 1, 0)), doubt)
+    if not is_partner:
+        return doubt >= row(at.PATIENCE), {at.DOUBT: doubt}
+    patience = where(counts & attempt.is_needed, at.STIFF_PATIENCE, row(at.PATIENCE))
+    return doubt >= at.STIFF_PATIENCE, {at.DOUBT: doubt, at.PATIENCE: patience}
 
 
 def watch(program: Program, ahead: Sequence[Expr]) -> tuple[Expr, Writes, Writes]:
@@ -131,8 +145,9 @@ def trace_attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr]
     rates = substitute(rates, {symbol(name): expr for name, expr in back.items()})
     rates = substitute(program.hoisted(rates), {symbol(s): here[s] for s in system.tallies})
     start = mapped(into, _BEGINS, here)
-    allowed_errors = AllowedErrors(program, here, slopes, moving if method.adaptive else [])
-    stages = Stages(program, method, dict(zip(moving, rates, strict=True)))
+    named_rates = dict(zip(moving, rates, strict=True))
+    allowed_errors = AllowedErrors(program, here, slopes, named_rates if method.adaptive else {})
+    stages = Stages(program, method, named_rates)
 
     memory = program.allocate_numbers(method.memory_size(len(moving)))
     state, slope = stages.begin([start[s] for s in moving], [slopes[s] for s in moving])
@@ -143,10 +158,11 @@ def trace_attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr]
             size=SIZE,
             state=state,
             slope=slope,
-            allowed_errors=lambda end: allowed_errors(end[: len(moving)]),
+            allowed_errors=allowed_errors,
             memory=rows(memory),
             epsilon=row(at.STATE_EPSILON),
             velocities=stages.velocities,
+            jacobian=stages.jacobian_at(_BEGINS, state) if method.needs_jacobian else (),
         )
     )
     state, slope, kept = stages.end(state, attempt.state)

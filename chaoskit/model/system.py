@@ -154,6 +154,11 @@ class System:
         return is_gentle(rates, self.state_symbols, may_divide=True)  # by a mass matrix
 
     @property
+    def is_hamiltonian(self) -> bool:
+        """Whether it is mechanical, and no force but that of a potential acts between impacts."""
+        return bool(self.mechanics.to_canonical) and self.mechanics.power is None
+
+    @property
     def settable(self) -> list[str]:
         """Every name that a start may give a value to."""
         energy = [] if self.mechanics.energy is None else ["energy"]

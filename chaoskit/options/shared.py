@@ -26,7 +26,10 @@ Numbers = str | Iterable[Number]
 
 MOST_STARTS = 2**40  # a run holds a list of its tiles, which are then 17 million
 
-METHOD_NAMES = "dop853 or prince9 (adaptive), or rk4, gauss or euler (fixed steps)"
+METHOD_NAMES = (
+    "dop853, prince9, rodas for stiff equations, or auto, which is dop853 with rodas wherever "
+    "they are stiff (all adaptive); or rk4, gauss or euler (fixed steps)"
+)
 
 
 class Model(TypedDict, total=False):
@@ -151,7 +154,8 @@ class Sampled(TypedDict, total=False):
             "SECONDS",
             "Time between samples.",
             duration,
-            usual=f"{defaults.DEFAULT_SAMPLE_DT} (each iteration of a discrete map)",
+            usual=f"{defaults.DEFAULT_SAMPLE_DT} (fitted to --t-max if the unit of time is "
+            "unknown, and each iteration of a discrete map)",
         ),
     ]
 
@@ -181,7 +185,8 @@ class OneMethod(Adaptive, total=False):
             "NAME",
             f"{METHOD_NAMES}.",
             heavy_checks.method,
-            usual=f"{defaults.DEFAULT_METHOD}; in double-double, {defaults.METHOD_PAST_FLOAT64}",
+            usual=f"{defaults.DEFAULT_METHOD}; in a system that is not Hamiltonian, "
+            f"{defaults.SWITCHING_METHOD}; in double-double, {defaults.METHOD_PAST_FLOAT64}",
         ),
     ]
     dt: Annotated[

@@ -57,7 +57,7 @@ def fill_map(
         pool.run_tiles(job, to_do, "cells")
         if isinstance(analysis, LearningMap):
             resolve_open_cells(analysis, job, threads)
-        summary = analysis.summarise(job.total)
+        summary = analysis.summarise(job.total) | analysis.method_facts
         totals = analysis.totals(job.total)
         if analysis.outcomes and (axis := analysis.outcomes.axis):
             shares = {name: values for name, values in totals.items() if "_fraction" in name}
@@ -95,7 +95,7 @@ def fill_series(
     header = writer.prepare(Header.new(analysis.run, analysis.starts.system.description), schema)
     for name in sorted(result.arrays, key=lambda name: name == "status"):
         writer.write((), {name: result.arrays[name]})
-    _finish(store, header.finished(result.summary))
+    _finish(store, header.finished(result.summary | analysis.method_facts))
 
 
 def _resuming(store: Store, found: IntegrityReport, done: float, left: float) -> Header:

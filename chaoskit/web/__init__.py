@@ -47,7 +47,7 @@ class Page:
         """The page of a map. Raises if `ds` is not one that can be explored."""
         check_explorable(ds)
         ds = in_own_units(ds).sortby(list(ds["status"].dims))
-        module = Module()
+        module = Module(is_stiff="stiff" in ds.attrs)
         computing = Computing(ds, module)
         facts, cells = chart.described(ds, computing)
         facts |= computing.facts | {"motion": motion.described(ds, computing, module)}

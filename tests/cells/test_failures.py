@@ -1,5 +1,6 @@
 """A failure gives its true cause, its time and its equation, and no useless remedy."""
 
+import math
 import re
 
 import pytest
@@ -47,7 +48,6 @@ def warning(analysis, **options):
         (flow({"x": 1}, x="x^2"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 0}, x="exp(x)"), "escaped: x .* at t = 1\\b"),
         (flow({"x": 1}, x="100*x"), r"escaped: x .*e\+30\d at t = (6\.9|7\.0)"),
-        (STIFF, "stiff .*: y relaxes in 1e-14"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -88,10 +88,18 @@ def test_a_stop_event_is_no_fall():
     assert "event 1 at t = 34" in late
 
 
-def test_the_steps_that_a_stiff_system_is_said_to_need_are_enough():
-    text = warning(chaoskit.simulate, system=STIFF, set={"k": 1e5}, max_steps=1000)
-    steps = re.search(r"stiff .* --max-steps (\d+)", text)[1]
-    assert not chaoskit.simulate(system=STIFF, set={"k": 1e5}, max_steps=steps).attrs["failed"]
+@pytest.mark.parametrize("options", [{"integrator": "dop853"}, {"precision": "double-double"}])
+def test_an_explicit_method_that_is_asked_for_is_told_of_the_stiff_one(options):
+    text = warning(chaoskit.simulate, system=STIFF, max_steps=1000, **options)
+    remedy = re.search("stiff .*: y relaxes in 1e-14.* Use --integrator (rodas)", text)[1]
+    ds = chaoskit.simulate(system=STIFF, integrator=remedy)
+    assert ds.y[0, -1] == pytest.approx(math.cos(20))
+
+
+def test_the_steps_that_a_run_is_said_to_need_are_enough():
+    text = warning(chaoskit.simulate, system="lorenz", t_max=30, max_steps=100)
+    steps = re.search(r"--max-steps (\d+)", text)[1]
+    assert not chaoskit.simulate(system="lorenz", t_max=30, max_steps=steps).attrs["failed"]
 
 
 def test_a_fixed_step_that_blows_up_is_blamed():

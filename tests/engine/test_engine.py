@@ -17,7 +17,7 @@ from chaoskit.trace.expr import cos, sin, sqrt, symbol
 X, V = symbol("x"), symbol("v")
 DOUBLE = systems.load("double")
 FORCED = System("forced", {"x": V, "v": cos(2 * TIME) - sin(X) - 0.1 * V}, {"x": 1.0, "v": 0.5})
-TABULATED = [name for name in METHODS if name != "gbs"]  # whose order only double-double can show
+TABULATED = [name for name in METHODS if name not in ("gbs", "auto", "rodas")]  # tested elsewhere
 EVERY_METHOD = [
     Integrator(name, tol=1e-9) if method.adaptive else Integrator(name, dt=0.01)
     for name, method in METHODS.items()

@@ -73,6 +73,7 @@ def new_driver(monkeypatch):
 
 
 FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/0.01)^2)")
+STIFF = flow({"x": 2, "v": 0, "m": 300}, x="v", v="m*(1 - x^2)*v - x + sign(sin(t/9))/9", m="0")
 LATE = {"theta2": -0.039306640625}
 PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)", phase="0.7")
 
@@ -109,6 +110,8 @@ PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)"
         ("simulate", {"system": FRICTION, "t_max": 4, "precision": "double-double"}),
         ("diverge", {"offset": 1e-20, "t_max": 1, "precision": "double-double"}),
         ("basin", {"system": "simplest-walker", "grid": 8, "steps": 3}),
+        ("sweep", {"system": STIFF, "x": "m=0.1:300", "grid": 70, "t_max": 300}),
+        ("simulate", {"system": STIFF, "integrator": "rodas", "t_max": 30, "sample_dt": 3}),
         ("gait", {"system": "simplest-walker"}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -410,8 +413,7 @@ def test_threads_with_a_cold_cache_start_one_compiler(emulated, monkeypatch, tmp
     monkeypatch.setattr(module, "subprocess", SimpleNamespace(run=compiler))
 
     def source(solver):
-        parts = solver.program, solver.step, solver.flag, FLOAT64, solver.plans
-        return module.source_of(*parts, (), np.arange(4))
+        return module.source_of(solver, FLOAT64, (), np.arange(4), with_partner=False)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(source, own))

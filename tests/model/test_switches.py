@@ -244,3 +244,16 @@ def test_an_impact_that_falls_on_a_sample_spoils_no_trust():
     wall = {"guard": "x^2 - 1", "direction": "up", "reset": {"v": "-v"}}
     ds = chaoskit.simulate(system=oscillator("0", 0, 1) | {"events": [wall]}, t_max=20.5)
     assert (last(ds)[0], ds.attrs["trusted_until"]) == (pytest.approx(0.5), 20.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "band", ["x > 0 and 1/x > 2", "1/x > 2", "tan(pi/2 - x) > tan(pi/2 - 0.5)"]
+)
+def test_a_switch_beside_a_pole_is_not_stepped_over(band):
+    """Each is another way to write 0 < x < 0.5."""
+    plain, found = (
+        chaoskit.simulate(system=oscillator(f"-x + where({text}, 0.1, 0)", 1, 0), t_max=15)
+        for text in ("x > 0 and x < 0.5", band)
+    )
+    assert last(found) == pytest.approx(last(plain), abs=1e-8)

@@ -271,11 +271,10 @@ def test_a_bad_file_is_named(text, cause):
     ("rate", "reason"),
     [
         ("x^2", "escaped"),
-        ("-1e9*(x - cos(t))", "stiff.*--max-steps"),
         ("log(-x)", "logarithm"),
     ],
 )
-def test_a_stiff_or_singular_system_fails_with_its_reason(rate, reason):
+def test_a_singular_system_fails_with_its_reason(rate, reason):
     with pytest.warns(ChaoskitWarning, match=reason):
         assert chaoskit.simulate(system=flow({"x": 1}, x=rate)).attrs["failed"] == 1
 

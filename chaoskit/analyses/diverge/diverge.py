@@ -64,6 +64,7 @@ class Divergence(SeriesAnalysis):
         else:
             given.refuse_without("--ensemble", "spread", "seed")
         integration = choose_integration(given, with_own_horizon(defaults, system))
+        self.integration = integration
         sampling = choose_sampling(given.sample_dt, integration)
         perturbed = choose_perturbed(system, given.perturb)
         self.twins = Twins(system, perturbed, integration, sampling)

@@ -14,12 +14,12 @@ from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Solution
 from chaoskit.model import TIME, System
-from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
+from chaoskit.options.defaults import DEFAULT_TOL, SWITCHING_METHOD
 from chaoskit.starts.starts import Starts, select
 from chaoskit.status import Status
 from chaoskit.trace.expr import Expr, symbol, where
 
-_PILOT = Integrator(DEFAULT_METHOD, tol=DEFAULT_TOL, max_steps=8000)
+_PILOT = Integrator(SWITCHING_METHOD, tol=DEFAULT_TOL, max_steps=8000)
 _STEPS = 32_000
 _MOST_STEPS = 500_000
 _OSCILLATIONS = 200  # of the slowest state, which in a burster take far more steps

@@ -109,7 +109,7 @@ def _span_of_a_map(starts: Starts, given: GivenLyapunov) -> tuple[Integration, S
     defaults = FINITE_TIME_DEFAULTS
     if system.walking:
         defaults = WALKER_MAP_DEFAULTS
-    elif system.is_tame and system.mechanics.power is None and is_usual and not is_chart:
+    elif system.is_tame and system.is_hamiltonian and is_usual and not is_chart:
         defaults = PENDULUM_MAP_DEFAULTS
     integration = choose_integration(given, defaults)
     if not is_chart and system.is_tame and integration.t_max <= 10:

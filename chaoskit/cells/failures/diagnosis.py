@@ -11,11 +11,12 @@ from chaoskit.cells.convergence import adaptive
 from chaoskit.cells.failures import equations
 from chaoskit.cells.integration import Integration
 from chaoskit.engine.solver import Floats, Records, Solution
+from chaoskit.kernels.precision import FLOAT64
 from chaoskit.model import Event, Schedule, System
 from chaoskit.model.surfaces import branch_symbol
 from chaoskit.model.switches import LAST_SWITCH, located
 from chaoskit.model.underflow import return_of
-from chaoskit.options.defaults import DEFAULT_METHOD, DEFAULT_TOL
+from chaoskit.options.defaults import DEFAULT_TOL, STIFF_METHOD
 from chaoskit.starts.starts import Values, select
 from chaoskit.status import FAILURES, Status, count_codes, describe_failures
 from chaoskit.trace.graph import symbols_in
@@ -81,7 +82,7 @@ class Diagnosis:
             how = "blew up" if status is Status.NON_FINITE else "could not go on"
             if not used.dt:
                 return f"{how} {when} in {used.precision.name}: use --precision float64"
-            return f"{how} {when}: lower --dt, or use --integrator {DEFAULT_METHOD}"
+            return f"{how} {when}: lower --dt, or use --integrator {finer.integrator.name}"
         if status is Status.CHATTER:
             return self._chatter(end, when)
         return self._in_the_equations(values, end, when) or self._in_the_steps(values, end, when)
@@ -195,8 +196,18 @@ class Diagnosis:
         then = solver.solve(values | last, integration.end, since=time)
         step = float(then.time[0] - time) / max(then.steps[0], 1)
         rate, state = equations.fastest_decay(self.system, _point(values | last) | {"t": time})
-        is_stiff = rate * step > 1
+        is_stiff = rate * step > 1 and not integration.integrator.method.needs_jacobian
+        if is_stiff and solver.partner.has_taken_over:
+            if self.extended:
+                return (
+                    f"is stiff {when}: {state} relaxes in {1 / rate:.2g}, and so does a tangent "
+                    "vector, which bounds the step. Ask for fewer exponents with --count"
+                )
+            is_stiff = False
         stiff = f"is stiff {when}: {state} relaxes in {1 / (rate or 1):.2g}, which bounds the step"
+        if is_stiff and not solver.partner.patience:
+            only = "" if integration.integrator.precision is FLOAT64 else " --precision float64"
+            return f"{stiff}. Use --integrator {STIFF_METHOD}{only}"
         if end.status[0] != Status.STEP_BUDGET:
             if self.extended and then.status[0] in (Status.HORIZON, Status.STEP_BUDGET):
                 return f"cannot go on {when}: the equations have no finite derivative there"

@@ -4,7 +4,8 @@ import numpy as np
 
 THREADS_IN_A_BLOCK = 64
 
-STARTED, FINISHED, RECORDED, COUNTERS = range(4)
+STARTED, FINISHED, RECORDED, WAITING, COUNTERS = range(5)
+"""A thread is WAITING if its trajectory has turned stiff, and the kernel lacks the partner."""
 
 FETCH, STASH = -1, -2
 """The kernels that move between a lane and its home what only the driver needs."""

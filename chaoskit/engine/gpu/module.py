@@ -21,7 +21,8 @@ import numpy as np
 from chaoskit.engine import layout as at
 from chaoskit.engine.gpu.layout import ADDRESSES, COUNTS, FETCH, TIMES, argument_type
 from chaoskit.engine.numba_support import LINKING, folder_for_this_source, seal_of
-from chaoskit.engine.program import Program, Writes
+from chaoskit.engine.program import Writes
+from chaoskit.engine.solver import TracedSolver
 from chaoskit.errors import InputError, RunError
 from chaoskit.files import replacing
 from chaoskit.kernels.lowering import lower
@@ -117,27 +118,32 @@ class Source:
 
 
 def source_of(
-    program: Program,
-    step: Writes,
-    flag: Expr,
+    solver: TracedSolver,
     precision: Precision,
-    plans: np.ndarray,
     shared: Sequence[int],
     input_rows: np.ndarray,
+    with_partner: bool,
 ) -> Source:
-    """Kernels go by number: 0 for the step, and from 1 for the events' actions."""
-    kernels = {0: step} | {n: action for n, action in enumerate(program.actions, 1) if action}
+    """Kernels go by number: 0 for the step, from 1 for the events' actions, then the partner."""
+    program = solver.program
+    plans = solver.plans.copy()
+    steps = {0: (solver.step, solver.flag)}
+    if with_partner:
+        plans["stiff_step"] = len(program.actions) + 1 if solver.partner.step else 0
+        steps[int(plans[0]["stiff_step"])] = solver.partner.step or steps[0]
+    actions = {n: (action, FALSE) for n, action in enumerate(program.actions, 1) if action}
+    kernels = steps | actions
     triggers = program.trigger_table(
-        [n * (n in kernels) for n in range(1, len(program.events) + 1)]
+        [n * (n in actions) for n in range(1, len(program.events) + 1)]
     )
-    plans = plans.copy()
-    plans["begin"] = plans["horizon"] = 0
     argument = argument_type(len(shared), precision.name)
     real = "double" if precision.bits == 64 else "float"
     # Only what the step reads stays in registers. What a round writes first need not be kept.
-    used = set(walk_with_calls([*step.values(), flag]))
+    used = set(walk_with_calls(x for step, flag in steps.values() for x in (*step.values(), flag)))
     read = {row for x, row in program.reads.items() if x in used}
-    scratch = {row for writes in kernels.values() for row in writes} - read
+    if solver.partner.patience:
+        read.add(at.IS_STIFF)
+    scratch = {row for writes, _ in kernels.values() for row in writes} - read
     hot = sorted({*read, program.height} - {*shared})
     cold = sorted(set(range(program.height)) - {*read, *scratch, *shared})
     record_width = at.RECORD_VALUES + program.most_recorded
@@ -170,8 +176,8 @@ def source_of(
         FETCH=FETCH,
     )
     lowered = [
-        inlined_kernel(n, program.reads, writes, FALSE if n else flag, precision)
-        for n, writes in kernels.items()
+        inlined_kernel(n, program.reads, writes, flag, precision)
+        for n, (writes, flag) in kernels.items()
     ]
     with _compiler_lock:
         thread = _thread(precision.name)

@@ -18,10 +18,11 @@ from chaoskit.engine.gpu.layout import (
     STARTED,
     THREADS_IN_A_BLOCK,
     TIMES,
+    WAITING,
 )
 from chaoskit.engine.gpu.module import Source, source_of
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import RECORDS_AT_ONCE, Job, Report, Solver, next_rounds
+from chaoskit.engine.solver import FIRST_ROUNDS, RECORDS_AT_ONCE, Job, Report, Solver, next_rounds
 from chaoskit.model import Event, System
 
 _RECORDS_FOR_A_THREAD = 16
@@ -53,12 +54,9 @@ class GpuSolver(Solver):
         self._loaded = dict[tuple[object, ...], Launchable]()
         self._loading = threading.Lock()
 
-    def source(self, job: Job) -> Source:
+    def source(self, job: Job, with_partner: bool = False) -> Source:
         precision = self._integrator.precision.word
-        shared = list(job.shared)
-        return source_of(
-            self._program, self._step, self._flag, precision, job.plans, shared, job.input_rows
-        )
+        return source_of(self.traced, precision, list(job.shared), job.input_rows, with_partner)
 
     def _alike(self, integrator: Integrator) -> Solver:
         return GpuSolver(self._system, self._events, integrator, self._card)
@@ -71,10 +69,11 @@ class GpuSolver(Solver):
         return shared, per_member
 
     def _kernel(self, job: Job) -> Launchable:
-        key = self._integrator.precision, *job.shared
+        with_partner = self.partner.is_wanted
+        key = self._integrator.precision, with_partner, *job.shared
         with self._loading:
             if key not in self._loaded:
-                self._loaded[key] = self._card.kernel(self.source(job))
+                self._loaded[key] = self._card.kernel(self.source(job, with_partner))
             return self._loaded[key]
 
     def _work(self, job: Job) -> Iterator[Report]:
@@ -122,7 +121,10 @@ class GpuSolver(Solver):
                 stream.launch(kernel, argument, threads)
                 elapsed = time.perf_counter() - began
                 stream.fetch(counters, places["counters"])
-                if counters[FINISHED] < members and counters[RECORDED] < max(room, 1):
+                if counters[WAITING]:
+                    self.partner.is_wanted = True
+                    kernel, rounds, counters[WAITING] = self._kernel(job), FIRST_ROUNDS, 0
+                elif counters[FINISHED] < members and counters[RECORDED] < max(room, 1):
                     rounds = next_rounds(rounds, elapsed)
                     kernel.rounds = min(rounds, _MOST_FIRST_ROUNDS)
                 yield stream.fetch(records[: counters[RECORDED]], places["records"]), share_done

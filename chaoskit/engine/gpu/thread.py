@@ -13,8 +13,8 @@ from numba.extending import intrinsic
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.driver import attend, begin
-from chaoskit.engine.gpu.layout import FETCH, FINISHED, RECORDED, STARTED, STASH
-from chaoskit.engine.numba_support import OPTIONS, call_by_name, call_kernel
+from chaoskit.engine.gpu.layout import FETCH, FINISHED, RECORDED, STARTED, STASH, WAITING
+from chaoskit.engine.numba_support import OPTIONS, call_by_name, call_kernel, helper
 
 
 def _add_to_counter(_: Any, counters: Any, index: Any, amount: Any) -> Any:
@@ -88,7 +88,7 @@ def work(
         # The vote also brings a warp's threads together again, for the step.
         if not any_in_warp(np.int64(is_live and has_room)):
             break
-        if is_live and has_room and call_kernel(plan.step, plan.block):
+        if is_live and has_room and _step(lane, plan):
             plan.acted = -1
             plan.records = 0
             move(FETCH, plan.block, home)
@@ -101,7 +101,17 @@ def work(
                 has_room = first + plan.records < room
                 for i in range(plan.records * record_width):
                     records_at[first * record_width + i] = own_at[i]
+            if plan.patience and plan.stiff_step < 0 and lane[at.IS_STIFF]:
+                add_to_counter(counters, WAITING, 1)
+                has_room = False
     lane[height] = is_live
+
+
+@helper
+def _step(lane: at.Lane, plan: at.Plan) -> int:
+    if plan.stiff_step > 0 and lane[at.IS_STIFF]:
+        return call_kernel(plan.stiff_step, plan.block)
+    return call_kernel(plan.step, plan.block)
 
 
 def assembly(precision: str) -> str:

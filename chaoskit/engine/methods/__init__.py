@@ -1,102 +1,24 @@
 """Integration methods, traced: each turns the start of a step into an attempt at its end."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import ClassVar
 
 from chaoskit.engine.methods import tableaux
+from chaoskit.engine.methods.method import Attempt, Method, Step, Vector, controlled
+from chaoskit.engine.methods.rosenbrock import Rosenbrock
 from chaoskit.engine.methods.tableaux import Row, Tableau
 from chaoskit.errors import unknown
-from chaoskit.trace.expr import (
-    FALSE,
-    ONE,
-    TRUE,
-    ZERO,
-    Expr,
-    floor,
-    maximum,
-    minimum,
-    rough_log2,
-    sin,
-    symbol,
-    total,
-    where,
-)
+from chaoskit.trace.expr import TRUE, ZERO, Expr, floor, rough_log2, sin, symbol, total, where
 from chaoskit.trace.graph import Subroutine
 from chaoskit.trace.linalg import dot
 from chaoskit.trace.packed import each
 
-Vector = Sequence[Expr]
-
 # Below the usual 0.9: far fewer steps are rejected, so the same work buys more accuracy.
 _SAFETY = 0.63
 _HIGH_ORDER_SAFETY = 0.78  # its power is what counts
-_LEAST_GROWTH, _MOST_GROWTH = 0.2, 6
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """What a method is asked to do."""
-
-    field: Callable[[Expr, Vector], Vector]
-    time: Expr
-    size: Expr
-    state: Vector
-    slope: Vector
-    allowed_errors: Callable[[Vector], dict[int, Expr]] = lambda _: {}
-    """Given the step's end, the local error allowed in each state that has a say."""
-    memory: Vector = ()
-    """What the method's last attempt left for this one. It starts as zeros."""
-    epsilon: Expr = ZERO
-    velocities: Sequence[tuple[int, int]] = ()
-    """The index of each state whose rate is simply another state, with that of the other."""
-
-
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    """A method's answer: the state at the step's end, and whether to take it."""
-
-    state: Vector
-    accepted: Expr = TRUE
-    growth: Expr = ONE
-    """The next step's size, as a multiple of this one's."""
-    settled: Expr = TRUE
-    """False for "not yet": the same step is to be attempted again."""
-    diverged: Expr = FALSE
-    memory: Vector = ()
-
-
-class Method(ABC):
-    """A way to take one step, written on graphs."""
-
-    adaptive: ClassVar[bool] = False
-    needs_pairs: ClassVar[bool] = False
-    """Whether it is for tolerances past float64. No other is, since their tableaux are rounded."""
-    symplectic: ClassVar[bool] = False
-    """If so, it is given the state in canonical coordinates."""
-    foresight: float = 0.0
-    """How much of the trend in the wanted step the next one follows (Gustafsson, 1994).
-
-    It takes an estimate of error that varies smoothly, which Dormand and Prince's does not.
-    """
-
-    @property
-    @abstractmethod
-    def order(self) -> int: ...
-
-    @property
-    @abstractmethod
-    def evaluations(self) -> int:
-        """Of the right-hand side, in one attempt. The last is the slope at the step's end."""
-
-    def memory_size(self, states: int) -> int:
-        return 0
-
-    @abstractmethod
-    def attempt(self, step: Step) -> Attempt: ...
+_STABILITY_RATIO = 0.07
 
 
 @dataclass(frozen=True)
@@ -137,6 +59,7 @@ class Embedded(RungeKutta):
     error_order: int
     """The estimate shrinks as the step to this power, plus one."""
     foresight: float = 0.0
+    stiff_partner: Method | None = None
     adaptive = True
 
     def attempt(self, step: Step) -> Attempt:
@@ -152,7 +75,11 @@ class Embedded(RungeKutta):
         # that the method solves exactly.
         divisor = len(allowed) * (fine + 0.01 * total(coarse)) + 1e-300
         log_error = rough_log2(fine) - 0.5 * rough_log2(divisor)
-        return _controlled(state, log_error, self.error_order + 1, _SAFETY)
+        attempt = controlled(state, log_error, self.error_order + 1, _SAFETY)
+        # The ratio of the two estimates grows with hλ, for the mode that bounds the step. It tells
+        # for nothing that hλ is past 3, where only a mode that has died away can be (Shampine).
+        is_near_unstable = fine > _STABILITY_RATIO**2 * total(coarse)
+        return replace(attempt, is_unsuited=is_near_unstable & (attempt.growth < 2))
 
     def _advance(self, step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
         """A position comes from the accelerations, so that no stage's velocity need be kept.
@@ -212,7 +139,7 @@ class Extrapolation(Method):
         errors = _mix(tuple(a - b for a, b in zip(best, lower, strict=True)), changes)
         allowed = step.allowed_errors(state)
         square = total((errors[i] / allowed[i]) ** 2 for i in allowed) / len(allowed)
-        return _controlled(state, 0.5 * rough_log2(square), self.order - 1, _HIGH_ORDER_SAFETY)
+        return controlled(state, 0.5 * rough_log2(square), self.order - 1, _HIGH_ORDER_SAFETY)
 
     @staticmethod
     def _substep(step: Step) -> Subroutine:
@@ -291,18 +218,6 @@ class Iteration(_Tabulated):
         return Attempt([where(is_due, *pair) for pair in zip(state, step.state, strict=True)])
 
 
-def _controlled(state: Vector, log_error: Expr, power: int, safety: float) -> Attempt:
-    """The attempt whose error, as a share of what is allowed, has this logarithm to base 2.
-
-    The error grows as the step to this `power`. The next step waits for its size, so that is
-    worked out roughly, with no root or division.
-    """
-    wanted = math.log(safety) - log_error * (math.log(2) / power)
-    quarter = minimum(maximum(wanted / 4, math.log(_LEAST_GROWTH) / 4), math.log(_MOST_GROWTH) / 4)
-    exponential = 1 + quarter * (1 + quarter * (1 / 2 + quarter * (1 / 6)))
-    return Attempt(state, log_error <= 0, exponential**4)
-
-
 def _time_of(step: Step, row: Row) -> Expr:
     return step.time + math.fsum(row) * step.size
 
@@ -325,15 +240,19 @@ def _advance(step: Step, weights: Row, slopes: Sequence[Vector]) -> Vector:
     return each(lambda h, y, *ks: _added(y, h, weights, ks), step.size, step.state, *slopes)
 
 
+_RODAS = Rosenbrock(tableaux.RODAS5P)
+_DOP853 = Embedded(
+    tableaux.DOP853,
+    (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR),
+    error_order=7,
+)
 METHODS: dict[str, Method] = {
     "euler": RungeKutta(tableaux.EULER),
     "rk4": RungeKutta(tableaux.RK4),
     "gauss": Gauss(tableaux.GAUSS),
-    "dop853": Embedded(
-        tableaux.DOP853,
-        (tableaux.DOP853_FIFTH_ORDER_ERROR, tableaux.DOP853_THIRD_ORDER_ERROR),
-        error_order=7,
-    ),
+    "auto": replace(_DOP853, stiff_partner=_RODAS),
+    "dop853": _DOP853,
+    "rodas": _RODAS,
     "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7, foresight=0.5),
     # With 14 and 18 in place of 24 and 30, its weights would magnify rounding tenfold more.
     "gbs": Extrapolation((2, 4, 6, 8, 10, 12, 16, 20, 24, 30)),

@@ -148,3 +148,59 @@ PRINCE9_ERROR = (
     -0.47413355065247736, 0.011447743020815825, 0.022365560784830454,
 )
 # fmt: on
+
+
+@dataclass(frozen=True)
+class RosenbrockTableau:
+    """In Hairer and Wanner's notation, "Solving Ordinary Differential Equations II", IV.7.
+
+    Each list leaves out the first stage. The method is stiffly accurate: the last stage's increment
+    takes its point to the step's end, and is the estimate of error.
+    """
+
+    order: int
+    gamma: float
+    points: tuple[Row, ...]
+    """a: each stage's point, as weights on the increments so far."""
+    couplings: tuple[Row, ...]
+    """c: what those increments add to its right-hand side."""
+    times: Row
+    """α"""
+    drifts: Row
+    """γ: its weight on the rates' derivatives by the time."""
+
+
+# Steinebach, "Construction of Rosenbrock-Wanner method Rodas5P and numerical benchmarks within the
+# Julia Differential Equations package", BIT 63 (2023).
+# fmt: off
+_SIXTH_POINT = (-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
+                0.030198172008377946)
+RODAS5P = RosenbrockTableau(
+    order=5,
+    gamma=0.21193756319429014,
+    points=(
+        (3.0,),
+        (2.849394379747939, 0.45842242204463923),
+        (-6.954028509809101, 2.489845061869568, -10.358996098473584),
+        (2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641),
+        _SIXTH_POINT,
+        (*_SIXTH_POINT, 1),
+        (*_SIXTH_POINT, 1, 1),
+    ),
+    couplings=(
+        (-14.155112264123755,),
+        (-17.97296035885952, -2.859693295451294),
+        (147.12150275711716, -1.41221402718213, 71.68940251302358),
+        (165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306),
+        (24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125,
+         -0.6610691825249471),
+        (30.91273214028599, -3.1208243349937974, 77.79954646070892, 34.28646028294783,
+         -19.097331116725623, -28.087943162872662),
+        (37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047,
+         -40.06618937091002, -54.66780262877968, -9.48861652309627),
+    ),
+    times=(0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1, 1, 1),
+    drifts=(-0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069,
+            0, 0, 0),
+)
+# fmt: on

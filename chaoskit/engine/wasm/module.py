@@ -5,6 +5,7 @@ LLVM's object file loads as it is, so no linker is needed.
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -23,6 +24,7 @@ from chaoskit.trace.expr import FALSE
 _TRIPLE = "wasm32-unknown-unknown"
 _FEATURES = "+bulk-memory,+nontrapping-fptoint"  # or copies and casts would call a C library
 _STACK = 2**26
+_SMALL = 8  # numbers in a stage
 _FORMULAS = """
 declare i64 @kernel0(ptr)
 define void @drive(ptr %slots) "wasm-export-name"="NAME" {
@@ -55,7 +57,9 @@ define i32 @drive(ptr %segment, ptr %records, i32 %room.32, i32 %rounds.32)
 class Module:
     """The WebAssembly code of a page: the formulas and the solvers of all its recipes."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_stiff: bool = False) -> None:
+        """A page cannot compile, so it carries the stiff method if that is small or was needed."""
+        self._is_stiff = is_stiff
         self._machine = foreign_machine(_TRIPLE, features=_FEATURES, reloc="static")
         self._functions: dict[tuple[Source, str], str] = {}
         self.clouds: list[Mapping[str, Any]] = []
@@ -93,9 +97,10 @@ class Module:
     def _segment(self, segment: Segment) -> dict[str, Any]:
         solver = segment.solver
         inputs = np.array(segment.input_rows, dtype=np.int64)
-        source = source_of(
-            solver.program, solver.step, solver.flag, UNFUSED, solver.plans, (), inputs
-        )
+        if solver.partner.patience and not self._is_stiff and solver.program.stage_size > _SMALL:
+            solver = replace(solver, plans=solver.plans.copy())
+            solver.plans["patience"] = 0
+        source = source_of(solver, UNFUSED, (), inputs, bool(solver.plans["patience"]))
         return {
             "kind": "segment",
             "name": self._name(source, _entry(segment, source.argument)),

@@ -1,0 +1,85 @@
+"""The method for stiff equations. It is linearly implicit, so every lane does the same work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chaoskit.engine.methods.method import Attempt, Method, Step, controlled
+from chaoskit.engine.methods.tableaux import RosenbrockTableau
+from chaoskit.trace.expr import ZERO, Expr, minimum, rough_log2, total, where
+from chaoskit.trace.linalg import dot
+from chaoskit.trace.sparse import Factorised, SparseRow
+
+_SAFETY = 0.8
+_EXPLICIT_LIMIT = 6  # of hλ, up to which dop853 is stable
+_CLEAR_GAIN = 4
+
+
+@dataclass(frozen=True)
+class Rosenbrock(Method):
+    """Each stage solves one linear system, whose matrix I - γ h J serves them all."""
+
+    tableau: RosenbrockTableau
+    adaptive = True
+    needs_jacobian = True
+
+    @property
+    def order(self) -> int:
+        return self.tableau.order
+
+    @property
+    def evaluations(self) -> int:
+        return len(self.tableau.points) + 1
+
+    def attempt(self, step: Step) -> Attempt:
+        tableau = self.tableau
+        size = len(step.state)
+        gamma_h = tableau.gamma * step.size
+        jacobian = [{j: x for j, x in row.items() if j < size} for row in step.jacobian]
+        by_time = [step.size * row.get(size, ZERO) for row in step.jacobian]
+        matrix = Factorised(_shifted(jacobian, gamma_h))
+
+        def increment(slope: Sequence[Expr], drift: float, carried: Sequence[Expr]) -> list[Expr]:
+            parts = zip(slope, by_time, carried, strict=True)
+            return matrix.solve([c + gamma_h * (f + drift * d) for f, d, c in parts])
+
+        increments = [increment(step.slope, tableau.gamma, [ZERO] * size)]
+        point = step.state
+        stages = zip(tableau.points, tableau.couplings, tableau.times, tableau.drifts, strict=True)
+        for weights, couplings, time, drift in stages:
+            so_far = list(zip(*increments, strict=True))
+            point = [y + dot(weights, ks) for y, ks in zip(step.state, so_far, strict=True)]
+            carried = [dot([tableau.gamma * c for c in couplings], ks) for ks in so_far]
+            slope = step.field(step.time + time * step.size, point)
+            increments.append(increment(slope, float(drift), carried))
+
+        errors = increments[-1]
+        state = [y + error for y, error in zip(point, errors, strict=True)]
+        allowed = step.allowed_errors(state, matrix.solve)
+        square = total((errors[i] / allowed[i]) ** 2 for i in allowed) / len(allowed)
+        attempt = controlled(state, 0.5 * rough_log2(square), self.order, _SAFETY)
+
+        # A step far longer than a mode takes to grow would damp it, and estimate no error.
+        overshoots = matrix.has_a_negative_block
+        stiffness = step.size**2 * _fastest_rate_squared(jacobian)
+        return replace(
+            attempt,
+            accepted=attempt.accepted & ~overshoots,
+            growth=where(overshoots, minimum(attempt.growth, 0.3), attempt.growth),
+            is_unsuited=stiffness < _EXPLICIT_LIMIT**2,
+            is_needed=stiffness > (_CLEAR_GAIN * _EXPLICIT_LIMIT) ** 2,
+        )
+
+
+def _shifted(jacobian: Sequence[SparseRow], factor: Expr) -> list[SparseRow]:
+    """I - factor J."""
+    matrix = [{j: -factor * x for j, x in row.items()} for row in jacobian]
+    for i, row in enumerate(matrix):
+        row[i] = 1 + row.get(i, ZERO)
+    return matrix
+
+
+def _fastest_rate_squared(jacobian: Sequence[SparseRow]) -> Expr:
+    """Roughly, as a bound on the sum of the eigenvalues' squares. Units do not change it."""
+    return total(
+        abs(x * jacobian[j].get(i, ZERO)) for i, row in enumerate(jacobian) for j, x in row.items()
+    )
