@@ -20,6 +20,7 @@ class Picture(NamedTuple):
     show: str = "plot --dpi 130"
 
 
+ROOT = Path(__file__).absolute().parents[1]
 CLOSER = "fliptime --grid 2560x1440 --x theta1=1.5:3 --y theta2=2:2.8"
 DEEP = (
     "fliptime --grid 200 --t-max 50 --x theta1=1.4821777343745:1.4821777343755 "
@@ -51,6 +52,16 @@ SECTIONS: dict[str, list[Picture | tuple[Picture, ...]]] = {
             "sweep --system henon-heiles --set energy=0.25 --x y=-0.6:1.2 --y y_dot=-0.72:0.72 "
             "--grid 900 --t-max 200 --tol 1e-11 --until 'up: x^2 + y^2 > 4 and y > 0' "
             "--until 'left: x^2 + y^2 > 4 and x < 0' --until 'right: x^2 + y^2 > 4'",
+        ),
+        Picture(
+            "shrimps",
+            "Rössler's shrimps",
+            "bifurcation --system rossler --x a=0.17:0.3 --y c=3.5:8.5 --grid 320",
+        ),
+        Picture(
+            "tongues",
+            "Arnold's tongues",
+            "bifurcation --system examples/circle.toml --x Omega=0:1 --y K=0:2 --grid 640",
         ),
         Picture(
             "basin",
@@ -191,7 +202,9 @@ def quicker(line: str) -> str:
 def make(picture: Picture, folder: Path, is_quick: bool) -> None:
     """It is kept as WebP, which takes a fraction of the room."""
     for line in commands(picture):
-        app.run(shlex.split(quicker(line) if is_quick else line), standalone_mode=False)
+        words = shlex.split(quicker(line) if is_quick else line)
+        words = [str(ROOT / word) if word.startswith("examples/") else word for word in words]
+        app.run(words, standalone_mode=False)
     with Image.open(file_of(picture)) as image:
         frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(image)]
     film = {"append_images": frames[1:], "duration": [x.info.get("duration", 0) for x in frames]}
@@ -210,7 +223,7 @@ def shown(row: tuple[Picture, ...]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results/gallery")
+    parser.add_argument("--out", type=Path, default=ROOT / "results/gallery")
     parser.add_argument("--quick", action="store_true", help="tiny runs, to test this script")
     parser.add_argument("--work", help="a folder that keeps the stores, for the next time")
     parser.add_argument("names", nargs="*", help="only these, leaving the other files as they are")

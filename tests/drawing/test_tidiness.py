@@ -20,6 +20,11 @@ MORE = {
     "orbits": ("orbit", {"system": "lorenz", "find": 3}, None),
     "branch": ("orbit", {"system": "logistic", "x": "r=2.8:3.3", "grid": 8}, None),
     "equilibria": ("equilibria", {"system": "logistic", "x": "r=0.5:3.3", "grid": 8}, None),
+    "regimes": (
+        "bifurcation",
+        {"system": "henon", "x": "a=0:2", "y": "b=0:0.4", "grid": 128},
+        None,
+    ),
     "covariant": ("lyapunov", {"t_max": 30, "covariant": True}, None),
     "indicators": ("lyapunov", {"grid": 8, "indicator": ["ftle", "fli", "megno", "gali2"]}, None),
     "outcomes": ("sweep", {"grid": 12, "until": ESCAPES}, None),

@@ -11,28 +11,23 @@ from chaoskit.drawing.colour.palettes import class_colours
 from chaoskit.drawing.labels import literal
 from chaoskit.drawing.style import Look
 from chaoskit.status import Status
+from chaoskit.store.contents import thinned
 
 _CHAOS = LinearSegmentedColormap.from_list("chaos", ["#4c5070", "#05050c"])
 _LONGEST_COLOURED = 32
+_PERIODS_IN_A_SQUARE_INCH = 0.4
+_CELLS_COUNTED = 256  # along each side
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     """The views of a chart, by name."""
-    longer = Category(f"period over {_LONGEST_COLOURED}", (Regime.PERIODIC,), "#8a5a44", "regime")
-    periods = [
-        Category(f"period {period}", (period,), colour, "period")
-        for period, colour in enumerate(class_colours(_LONGEST_COLOURED), 1)
-    ]
     escaped = Category("escaped", (Status.ESCAPED,), "#f8f8fb")
-    if ds.attrs["system"].get("discrete"):  # its period 1 is a fixed point
-        del periods[0]
     classes = [
         Category("fixed point", (Regime.FIXED_POINT,), "#ffe2c4", "regime"),
         Category("quasiperiodic", (Regime.QUASIPERIODIC,), "#c5e3f5", "regime"),
         escaped,
         Category("not settled", (Status.HORIZON,), "#8d9694"),
-        longer,  # which the shorter periods paint over
-        *periods,
+        *_periods(ds, look),
     ]
     chaos = ds.assign(exponent=ds["exponent"].where(ds["regime"] == Regime.CHAOTIC))
     views = {"period": Colouring.fit(chaos, look, "exponent", "Periods and chaos", _CHAOS, classes)}
@@ -42,3 +37,20 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
         rotation = Colouring.fit(ds, look, name, title, "viridis", [escaped], shares=(0, 1))
         views[name] = replace(rotation, is_usual=False)
     return views
+
+
+def _periods(ds: xr.Dataset, look: Look) -> list[Category]:
+    """A class for each period. The legend of a small figure lists only the commonest."""
+    first = 2 if ds.attrs["system"].get("discrete") else 1  # there period 1 is a fixed point
+    listed = periods = list(range(first, _LONGEST_COLOURED + 1))
+    if look.size and look.size[2] == "in":
+        sample = thinned(ds["period"], dict.fromkeys(ds["period"].dims, _CELLS_COUNTED)).to_numpy()
+        room = round(_PERIODS_IN_A_SQUARE_INCH * look.size[0] * look.size[1])
+        listed = sorted(periods, key=lambda period: -(sample == period).sum())[:room]
+    colours = class_colours(_LONGEST_COLOURED)
+    longer = Category(f"period over {_LONGEST_COLOURED}", (Regime.PERIODIC,), "#8a5a44", "regime")
+    shorter = [
+        Category(f"period {period}", (period,), colours[period - 1], "period", period in listed)
+        for period in periods
+    ]
+    return [replace(longer, is_listed=listed is periods), *shorter]  # which paint over it

@@ -1,0 +1,77 @@
+"""Times a chart of Rössler's periods beside a plain numba loop, and measures a chart's memory.
+
+It needs only chaoskit's own dependencies, and takes about three minutes.
+"""
+
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+from racing import ROOT, Row, print_table, race, timed
+from regimes_peer import periods
+
+from chaoskit.analyses.regimes.regime import Regime
+from chaoskit.cells.planning import plan
+
+REFERENCE = json.loads((ROOT / "tests/reference/regimes.json").read_text())["rossler"]
+TRUTH = np.array(REFERENCE["period"], dtype=float).ravel()
+STEPS = 0.1, 0.07, 0.05, 0.03, 0.02
+TRANSIENTS = 250.0, 500.0, 1000.0, 2000.0, 4000.0
+TOLERANCES = 0.1, 0.03, 0.01, 0.003, 0.001
+MEMORY = """
+import resource, chaoskit
+chaoskit.bifurcation(
+    system="henon", x="a=0:1", y="b=0:0.3", grid={grid}, t_max=50, workers=1, out={out!r}
+)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
+
+
+def speed_row(grid: int) -> Row:
+    """The loop has the cheapest settings that get as many of the reference's cells right."""
+    small = plan("bifurcation", system="rossler", **REFERENCE["options"])
+    cells = small.starts.values()
+    found = small.solve(cells)
+    wanted = ((found["period"] == TRUTH) & (found["regime"] != Regime.NONE)).sum()
+    choices = itertools.product(STEPS, TRANSIENTS, TOLERANCES)
+    cheapest_first = sorted(choices, key=lambda choice: (choice[1] + 400) / choice[0])
+    settings = next(
+        choice
+        for choice in cheapest_first
+        if (periods(cells["a"], cells["c"], *choice) == TRUTH).sum() >= wanted
+    )
+
+    chart = plan("bifurcation", system="rossler", **REFERENCE["options"] | {"grid": grid})
+    values = chart.starts.values()
+    (_, own), (_, theirs) = race(
+        lambda: timed(lambda: chart.solve(values)["period"]),
+        lambda: timed(periods, values["a"], values["c"], *settings),
+        repeats=2,
+    )
+    mine = f"{own / grid**2 * 1e6:.0f} µs a cell, {wanted} of {np.isfinite(TRUTH).sum()} right"
+    peer = f"RK4 at {settings[0]}, a transient of {settings[1]:g}: {theirs / grid**2 * 1e6:.0f} µs"
+    return f"Rössler's periods, {grid}²", mine, peer, f"{theirs / own:.1f}× as fast"
+
+
+def memory_row() -> Row:
+    def peak(grid: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            script = MEMORY.format(grid=grid, out=f"{folder}/chart.zarr")
+            run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+        return float(run.stdout)
+
+    small, large = peak(512), peak(2048)
+    return "memory", f"{large:.0f} MB at 2048²", f"{small:.0f} MB at 512²", f"{large / small:.2f}×"
+
+
+MEASURES = {
+    "quick": lambda: [speed_row(48)],
+    "chart": lambda: [speed_row(256)],
+    "memory": lambda: [memory_row()],
+}
+
+if __name__ == "__main__":
+    print_table(__doc__, MEASURES)
