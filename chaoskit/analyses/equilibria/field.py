@@ -1,5 +1,6 @@
 """The equations of an equilibrium, with their Jacobian and the rounding that they can hold."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from chaoskit.model import TIME, System
 from chaoskit.starts.starts import Values
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.expr import ZERO, Expr, any_of, on_circle, symbol, total, where, wrap_angles
-from chaoskit.trace.graph import marked, substitute
+from chaoskit.trace.graph import marked, substitute, walk
 from chaoskit.trace.rounding import rounding_errors
 
 Flags = NDArray[np.bool_]
@@ -33,6 +34,8 @@ class Linearisation(Batch):
     """The derivative by the parameter that is followed, or 0."""
     is_saturated: Flags
     """Whether a function such as exp or tanh has reached its limit in float64."""
+    piece: Floats
+    """A number that differs between the pieces within which the equations are smooth."""
 
 
 class Field:
@@ -46,7 +49,8 @@ class Field:
         self.columns = [derivative_along(self.residuals, {x: 1}) for x in states]
         """Of the Jacobian."""
         varying = marked(self.residuals, set(states).__contains__)
-        self.is_piecewise = any(node.op in _SWITCHES for node in varying)
+        switches = [x for x in walk(self.residuals) if x in varying and x.op in _SWITCHES]
+        self.is_piecewise = bool(switches)
 
         by_parameter = derivative_along(self.residuals, {symbol(followed): 1} if followed else {})
         slopes = np.array([*self.columns, by_parameter], dtype=object).T
@@ -59,6 +63,7 @@ class Field:
             *rounding,
             *slopes[self._is_filled],
             is_saturated,
+            total(_choice(x) / (math.pi + number) for number, x in enumerate(switches)),
             total(states),
         ]
         self._function = BatchFunction(outputs)
@@ -68,11 +73,11 @@ class Field:
         size = len(self.is_angle)
         table = self._function(parameters | self.named(points)).T
         slopes = np.zeros((len(points), size, size + 1))
-        slopes[:, self._is_filled] = table[:, 2 * size : -2]
+        slopes[:, self._is_filled] = table[:, 2 * size : -3]
         residual, rounding = table[:, :size], table[:, size : 2 * size]
-        return Linearisation(
-            residual, rounding, slopes[..., :-1], slopes[..., -1], table[:, -2] > 0
-        )
+        is_saturated, piece = table[:, -3] > 0, table[:, -2]
+        jacobian, by_parameter = slopes[..., :-1], slopes[..., -1]
+        return Linearisation(residual, rounding, jacobian, by_parameter, is_saturated, piece)
 
     def named(self, points: Floats) -> Values:
         """The columns of [member, state], by the states' names."""
@@ -95,6 +100,13 @@ def _residuals(system: System) -> list[Expr]:
         move = formula - symbol(name)
         residuals.append(on_circle(move) if name in system.angles else move)
     return residuals
+
+
+def _choice(switch: Expr) -> Expr:
+    """A number that stays the same for as long as the switch keeps to one of its pieces."""
+    if switch.op == "abs":
+        return where(switch.args[0] < 0, 1, 0)
+    return where(switch, 1, 0) if switch.op in ("less", "less_equal") else switch
 
 
 def _saturation(nodes: set[Expr]) -> Expr:

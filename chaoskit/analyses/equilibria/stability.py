@@ -73,7 +73,7 @@ class Spectra(Batch):
 
         is_on_a_switch = np.zeros(len(points), dtype=bool)
         if field.is_piecewise:
-            is_on_a_switch = _differ(above, below, nudge, scales)
+            is_on_a_switch = (above.piece != below.piece) & _differ(above, below, nudge, scales)
         least_stable = growths_of(values[1:], is_discrete)[..., 0].argmax(axis=0)
         one_sided = values[1 + least_stable, np.arange(len(points))]
         chosen = np.where(is_on_a_switch[:, None], one_sided, values[0])

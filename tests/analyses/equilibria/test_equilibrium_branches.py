@@ -146,6 +146,14 @@ def test_thomas_bifurcations_come_in_symmetric_sixes():
     assert {own.get("criticality") for own in found} == {None, "supercritical"}
 
 
+def test_smooth_bifurcations_of_equations_that_have_a_switch_elsewhere():
+    system = {"start": {"x": 0.5}, "parameters": {"p": 0}}
+    system["next"] = {"x": "mod(x + p - sin(2*pi*x)/(2*pi), 1)"}
+    edge = 1 / math.tau
+    check(chaoskit.equilibria(system=system, x="p=0:1"), ("fold", edge), ("fold", 1 - edge))
+    check(along_p(x="x*(p - 0.3 - x) - max(x - 5, 0)"), ("branch point", 0.3))
+
+
 def test_the_corner_of_stommels_branch():
     ds = along_p("0:2", x="3 - x*(1 + abs(x - y))", y="p - y*(0.3 + abs(x - y))")
     corner = ds.attrs["bifurcations"][0]
