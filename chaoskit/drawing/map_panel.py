@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from chaoskit.drawing import pictures, sweep_axes
-from chaoskit.drawing.colour.colouring import Category, Colouring, Pixels
+from chaoskit.drawing.colour.colouring import Category, Colouring, Mark, Pixels
 from chaoskit.drawing.colour.scales import EvenNorm
 from chaoskit.drawing.colour.spaces import on_a_torus
 from chaoskit.drawing.curves import Curve
@@ -125,10 +126,28 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     pictures.stretch(ax, _picture(ax, ds, colouring))
     for axis, dim in zip((ax.yaxis, ax.xaxis), ds["status"].dims, strict=True):
         sweep_axes.lay_along(axis, ds[dim])
-    if colouring.overlay:
-        ax.set_autoscale_on(False)
-        colouring.overlay(ax)
+    for mark in colouring.marks:
+        _draw_mark(ds, mark, ax)
     _add_keys(ax, ds, colouring, aspect(ds))
+
+
+def _draw_mark(ds: xr.Dataset, mark: Mark, ax: Axes) -> None:
+    y, x = (mark.points[str(dim)] for dim in ds["status"].dims)
+    ax.set_autoscale_on(False)
+    if mark.has_rim:
+        ax.scatter(x, y, mark.area, mark.colour, edgecolors="black", linewidths=0.9, zorder=3)
+    else:
+        ax.scatter(x, y, mark.area, mark.colour, linewidths=0, rasterized=True, zorder=2)
+    if mark.label:
+        ax.annotate(
+            mark.label,
+            (x[0], y[0]),
+            (5, 4),
+            textcoords="offset points",
+            color="white",
+            path_effects=[withStroke(linewidth=2.5, foreground="black")],
+            zorder=4,
+        )
 
 
 def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:

@@ -1,14 +1,12 @@
 """The colours of basins, with their attractors drawn on top."""
 
-import functools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
-from chaoskit.drawing.colour.colouring import DARK, GREY, Category, Colouring
+from chaoskit.drawing.colour.colouring import DARK, GREY, Category, Colouring, Mark
 from chaoskit.drawing.colour.palettes import class_colours
 from chaoskit.drawing.style import Look
 from chaoskit.status import Status
@@ -17,6 +15,7 @@ from chaoskit.summaries import what_it_is
 from chaoskit.trace.expr import wrap_angles
 
 _MOST_IN_A_LEGEND = 16
+_MOST_LARGE_DOTS = 256
 
 
 def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
@@ -39,7 +38,7 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     basins = Colouring.plain(
         ds, "attractor", "Basins of attraction", [*classes, escaped, unsettled]
     )
-    basins = replace(basins, overlay=functools.partial(_draw_attractors, ds))
+    basins = replace(basins, marks=list(_marks(ds)))
     return {
         "attractor": basins,
         "shaded": replace(basins, shading=times, is_usual=False),
@@ -47,37 +46,24 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     }
 
 
-def _draw_attractors(ds: xr.Dataset, ax: Axes) -> None:
-    """Draws the attractors as seen from above the map's plane, each with its number."""
-    dims = [str(dim) for dim in reversed(ds["status"].dims)]
-    names = [f"attractor_{dim}" for dim in dims]
-    if "sample" not in ds.dims or any(
-        name not in ds or is_list(ds[dim]) for name, dim in zip(names, dims, strict=True)
-    ):
+def _marks(ds: xr.Dataset) -> Iterator[Mark]:
+    """The attractors as seen from above the map's plane, each with its number."""
+    dims = [str(dim) for dim in ds["status"].dims]
+    is_in_view = all(f"attractor_{dim}" in ds and not is_list(ds[dim]) for dim in dims)
+    if len(dims) != 2 or "sample" not in ds.dims or not is_in_view:
         return
-    rim = [withStroke(linewidth=2.5, foreground="black")]
-    for number, facts in enumerate(ds.attrs["attractors"], 1):
-        x, y = (
-            _in_view(ds, dim, ds[name][number - 1].to_numpy())
-            for dim, name in zip(dims, names, strict=True)
-        )
-        x, y = x[np.isfinite(x)], y[np.isfinite(x)]
-        if len(x) <= 256:
-            ax.scatter(x, y, 28, "white", edgecolors="black", linewidths=0.9, zorder=3)
+    for number, facts in enumerate(ds.attrs.get("attractors", ()), 1):
+        points = {}
+        for dim in dims:
+            samples = ds[f"attractor_{dim}"][number - 1].to_numpy()
+            points[dim] = _in_view(ds, dim, samples[np.isfinite(samples)])
+        label = str(number) if number <= _MOST_IN_A_LEGEND else ""
+        if len(points[dims[0]]) <= _MOST_LARGE_DOTS:
+            yield Mark(label, points, 28, "white", has_rim=True)
         else:
-            size = 0.8 if facts["kind"] == "chaotic" else 2
-            ink = "white" if ds.attrs.get("escaped") else "black"  # or they would look escaped
-            ax.scatter(x, y, size, ink, linewidths=0, rasterized=True, zorder=2)
-        if number <= _MOST_IN_A_LEGEND:
-            ax.annotate(
-                str(number),
-                (x[0], y[0]),
-                (5, 4),
-                textcoords="offset points",
-                color="white",
-                path_effects=rim,
-                zorder=4,
-            )
+            area = 0.8 if facts["kind"] == "chaotic" else 2
+            colour = "white" if ds.attrs.get("escaped") else "black"  # or they would look escaped
+            yield Mark(label, points, area, colour, has_rim=False)
 
 
 def _in_view(ds: xr.Dataset, dim: str, values: np.ndarray) -> np.ndarray:

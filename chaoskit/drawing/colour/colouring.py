@@ -1,14 +1,13 @@
 """How a map's cells get their colours: a scale for values, and plain colours for the rest."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, to_rgb
 from numpy.typing import NDArray
 
@@ -40,6 +39,19 @@ class Category:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """Points that are drawn on top of a map, such as those of an attractor."""
+
+    label: str
+    points: Mapping[str, NDArray[np.float64]]
+    """Their values along each of the map's axes."""
+    area: float
+    """Of each dot, in square points."""
+    colour: str
+    has_rim: bool
+
+
+@dataclass(frozen=True)
 class Colouring:
     """One view of a map: the colours that `variable` and `categories` give its cells."""
 
@@ -50,8 +62,7 @@ class Colouring:
     """A later one paints over an earlier. The last is for cells that have no answer."""
     shading: "Colouring | None" = None
     """Cells are darker, the higher they are on this one's scale."""
-    overlay: Callable[[Axes], None] | None = None
-    """Draws on top of a map."""
+    marks: Sequence[Mark] = ()
     is_usual: bool = True
     """Whether it is in the default figure. If not, it is shown only when it is asked for."""
     second_angle: str | None = None
