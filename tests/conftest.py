@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import matplotlib as mpl
 import pytest
-from browser import chromium, visit  # noqa: F401 (fixtures)
+from browser import browser, flips, visit  # noqa: F401 (fixtures)
 from compiling import _each_source_is_compiled_once  # noqa: F401 (a fixture)
 from hypothesis import HealthCheck, settings
 
@@ -22,6 +22,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--firefox", action="store_true", help="open web pages in Firefox")
 
 
 def pytest_collection_finish():

@@ -1,6 +1,8 @@
 """What a page shows of a stored map: its axes, its cells, and the colours of `plot`."""
 
+import math
 import zlib
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,21 @@ from matplotlib.colors import to_rgb
 
 from chaoskit.cells.convergence import ENOUGH
 from chaoskit.drawing import maps
-from chaoskit.drawing.colour.colouring import DEEPEST_SHADE, Colouring
+from chaoskit.drawing.colour.colouring import DEEPEST_SHADE, Colouring, Mark
 from chaoskit.drawing.labels import unit_of, without_tex
 from chaoskit.drawing.map_panel import aspect
 from chaoskit.drawing.style import Look
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kinds import form_of
-from chaoskit.numerals import clock_of, percent
+from chaoskit.numerals import clock_of
 from chaoskit.replay.subject import usual_place
 from chaoskit.starts.start_time import keyed
 from chaoskit.store.contents import holds, is_list, is_log_range, on_scale
+from chaoskit.summaries import converged_row
 from chaoskit.web.computing import Computing
 
 _MOST_CELLS = 512  # along a side. The page computes what is finer
+_MOST_DOTS = 8000  # of all the marks
 _ROOM = 2**20  # bytes, for the cells of the first view and as many more as fit
 
 
@@ -45,6 +49,8 @@ def described(ds: xr.Dataset, computing: Computing) -> tuple[dict[str, Any], byt
         if is_needed or len(zlib.compress(cells(more), 1)) < _ROOM:
             arrays = more
 
+    titles = _titles(colourings)
+    marks = max((view.marks for view in colourings.values()), key=len)
     place = _first_start(ds, computing)
     times = getattr(form_of(ds.attrs), "times", None)
     facts = {
@@ -52,15 +58,16 @@ def described(ds: xr.Dataset, computing: Computing) -> tuple[dict[str, Any], byt
         + (", backward in time" if computing.settings.get("backward") else ""),
         "axes": [_axis(ds[dim], computing) | {"start": place[dim]} for dim in reversed(dims)],
         "aspect": aspect(ds),
-        "views": [{"name": name, **_view(ds, view)} for name, view in views],
+        "views": [_view(ds, view) | {"name": name, "title": titles[name]} for name, view in views],
+        "marks": [_mark(mark, dims[::-1], _MOST_DOTS // len(marks)) for mark in marks],
         "times": times if times and holds(ds, times) else None,
         "timeUnit": clock_of(ds.attrs).time,
         "stored": {
             "window": [_span(kept[dim], computing) for dim in reversed(dims)],
             "shape": kept["status"].shape[::-1],
             "arrays": arrays,
-            "hasMoreDigits": computing.precision.is_paired or "refine" in computing.settings,
-            "trust": _trust(ds, computing),
+            "isThinned": max(strides.values()) > 1,
+            "trust": _trust(ds),
             "isTrusted": ds.attrs.get("converged_fraction", 1) >= ENOUGH,
         },
     }
@@ -103,11 +110,35 @@ def _arrays_of(view: Colouring) -> list[str]:
     return list(dict.fromkeys(["status", view.variable, *shading, *others]))
 
 
+def _titles(views: dict[str, Colouring]) -> dict[str, str]:
+    """A title for each view that no other has."""
+    titles = {}
+    for name, view in views.items():
+        titles[name] = without_tex(view.title)
+        if view.shading:
+            titles[name] += ", shaded by time"
+        if name == "trusted" and view.variable != name:
+            titles[name] += ", where trusted"
+    uses = Counter(titles.values())
+    return {name: f"{x}: {name}" if uses[x] > 1 else x for name, x in titles.items()}
+
+
+def _mark(mark: Mark, axes: list[str], most: int) -> dict[str, Any]:
+    points = np.column_stack([mark.points[axis] for axis in axes])
+    stride = math.ceil(len(points) / max(most, 1))
+    return {
+        "label": mark.label,
+        "points": points[::stride].tolist(),
+        "area": mark.area,
+        "colour": mark.colour,
+        "hasRim": mark.has_rim,
+    }
+
+
 def _view(ds: xr.Dataset, view: Colouring) -> dict[str, Any]:
     facts = ds[view.variable].attrs
     scale = view.scale
     return {
-        "title": without_tex(view.title) + (", shaded by time" if view.shading else ""),
         "arrays": _arrays_of(view),
         "variable": view.variable,
         "label": facts.get("long_name", view.variable),
@@ -129,13 +160,16 @@ def _view(ds: xr.Dataset, view: Colouring) -> dict[str, Any]:
             for category in view.categories
         ],
         "shading": view.shading and _view(ds, view.shading) | {"depth": DEEPEST_SHADE},
+        "hasMarks": bool(view.marks),
         "showsEveryValue": view.shows_every_value,
     }
 
 
-def _trust(ds: xr.Dataset, computing: Computing) -> str:
-    fraction = ds.attrs.get("converged_fraction")
-    if fraction is None:
-        return ""
-    finding = f"{percent(fraction)} of its cells checked agree with {computing.facts['check']}."
-    return " ".join([finding, *ds.attrs.get("warnings", ())])
+def _trust(ds: xr.Dataset) -> str:
+    """What the command said of the map's check, and its warnings."""
+    warnings = ds.attrs.get("warnings", [])
+    _, finding = converged_row(ds.attrs)
+    is_in_a_warning = warnings and ds.attrs.get("likely_wrong")
+    if not finding or is_in_a_warning:
+        return " ".join(warnings)
+    return " ".join([f"{finding[0].upper()}{finding[1:]}.", *warnings])

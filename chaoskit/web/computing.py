@@ -18,7 +18,7 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.wasm.module import Module
 from chaoskit.engine.wasm.recipe import NeedsPythonError, PageRecipe
 from chaoskit.errors import InputError
-from chaoskit.kernels.precision import FLOAT64, precision_named
+from chaoskit.kernels.precision import FLOAT64
 from chaoskit.kinds import kind_named
 from chaoskit.numerals import clock_of
 from chaoskit.options.defaults import DEFAULT_METHOD
@@ -30,7 +30,7 @@ from chaoskit.trace.expr import Scalar, where
 
 _TIGHT = 1e-13
 _OF_THE_VIEW = "set", "x", "y", "grid"
-_FOR_THE_STORE_ALONE = "precision", "verify", "refine", "classify", "classify_time"
+_FOR_THE_STORE_ALONE = "precision", "refine", "classify", "classify_time"
 
 
 class Computing:
@@ -41,7 +41,6 @@ class Computing:
         self._module = module
         self.settings = ds.attrs["settings"]
         self._store = _shareable(source_of(ds))
-        self.precision = precision_named(self.settings.get("precision"))
         self.analysis, self._can_compute = self._in_float64()
         self.starts = self.analysis.starts
         self.integration = self.analysis.integration
@@ -109,6 +108,8 @@ class Computing:
         """
         kind = self._ds.attrs["kind"]
         settings = {key: x for key, x in self.settings.items() if key not in _FOR_THE_STORE_ALONE}
+        if self.settings.get("refine"):  # so that new views are checked by as strict a rule
+            settings["verify"] = True
         if settings.get("tol", 1) < FLOAT64.tightest_tol:
             settings |= {"integrator": DEFAULT_METHOD, "tol": TOLERANCES_TO_TRY[FLOAT64][-1]}
         try:
@@ -158,7 +159,8 @@ class Computing:
             outputs |= {f"@value{number}": value, f"@within{number}": within}
         outputs["@is open"] = cell.is_open
         spreads = [compared.of_the_spread for compared in cell.compared.values()]
-        return self._module.add(recipe, outputs) | {"spreads": spreads}
+        comparison = {"compared": list(cell.compared), "spreads": spreads}
+        return self._module.add(recipe, outputs) | comparison
 
     def _command(self, settings: Mapping[str, Any]) -> str:
         """The command for `settings`, without the options that the page's view decides.

@@ -1,6 +1,7 @@
 """How a page sets one start in motion, and what it draws of that."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,12 +9,14 @@ import numpy as np
 import xarray as xr
 
 from chaoskit.cells.convergence import tighter
+from chaoskit.cells.failures.equations import has_met_a_pole
+from chaoskit.cells.impacts import COUNT, counting
 from chaoskit.cells.integration import choose_integration
 from chaoskit.cells.pilot import pilot_run
-from chaoskit.cells.scales import Scales, typical
+from chaoskit.cells.scales import ESCAPE_FACTOR, Scales, typical
 from chaoskit.engine.devices import CPU
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.recipe import evaluated
+from chaoskit.engine.recipe import Ending, evaluated, is_among
 from chaoskit.engine.solver import Floats, Solver
 from chaoskit.engine.wasm.module import Module
 from chaoskit.engine.wasm.recipe import PageRecipe
@@ -25,8 +28,9 @@ from chaoskit.options.defaults import Defaults
 from chaoskit.options.given import GivenMap
 from chaoskit.replay.subject import Subject
 from chaoskit.starts.choice import choose_perturbed
-from chaoskit.starts.starts import select
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.starts.starts import Values, select
+from chaoskit.status import Status
+from chaoskit.trace.expr import FALSE, Expr, maximum, symbol
 from chaoskit.trace.graph import symbols_in
 from chaoskit.web.computing import Computing
 
@@ -54,21 +58,30 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
     pace = _pace(subject, scales)
     points = [(symbol(plane[0]), symbol(plane[1]))] if plane else _points(subject, pace)
     places = [x for point in points for x in point]
-    every = 1 if system.is_discrete else pace / _SAMPLES
+    every = 1 if system.is_discrete else _dividing(integration.end, pace / _SAMPLES)
+    mapped = _mapped_states(ds, system, plane) if plane else {}
+    posing = [] if plane else _posing_states(system, places, computing.names)
+    states = list(dict.fromkeys([*mapped.values(), *posing]))
+    drawn = [*places, *map(symbol, states)]
     perturbed = choose_perturbed(system, settings.get("perturb"))
     swept = some[perturbed] if perturbed in computing.names[:2] else None
     offset = _twin_offset(scales.spans[system.states.index(perturbed)], swept)
-    solver = Solver(system, [Event(Schedule(0, every), record=tuple(places))], subject.integrator)
+    counts_steps = bool(system.walking) or "steps" in settings
+    solver = _sampler(subject, drawn, every, counts_steps)
 
     def recipe(integrator: Integrator | None) -> dict[str, Any]:
         own = PageRecipe([*computing.names, _OFFSET])
         values = starts.traced(own.given)
         values[perturbed] += values[_OFFSET]
         if integrator is None:
-            pose = evaluated(system.at_the_start([*places, *system.presentation.bobs]), values)
+            pose = evaluated(system.at_the_start([*drawn, *system.presentation.bobs]), values)
             return module.add(own, {str(number): x for number, x in enumerate(pose)})
-        own.solve(solver.using(replace(integrator, max_steps=None)), values, _FOR_EVER * pace)
-        return module.add(own, {})
+        unlimited = solver.using(replace(integrator, max_steps=None))
+        ending = own.solve(unlimited, values, _FOR_EVER * pace)
+        # A fixed step may blow up where the motion itself does not.
+        is_exact = integrator.iterates or not integrator.dt
+        escaped = _has_escaped(system, scales, values, ending) if is_exact else FALSE
+        return module.add(own, {"escaped": escaped})
 
     halt = cast(Map, form_of(ds.attrs)).halts_at
     return {
@@ -81,6 +94,10 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
         "pace": pace,
         "every": every,
         "plane": plane and [computing.value(name) for name in plane],
+        "states": [computing.value(name) for name in states],
+        "mapped": [[array, states.index(name)] for array, name in mapped.items()],
+        "countsSteps": counts_steps,
+        "mostSteps": settings.get("steps"),
         "parents": list(system.presentation.parents or range(-1, len(points) - 1)),
         "handles": [_handles(system, point, computing.names) for point in points],
         "isDiscrete": system.is_discrete,
@@ -93,6 +110,47 @@ def described(ds: xr.Dataset, computing: Computing, module: Module) -> dict[str,
             for code, meaning in (computing.analysis.results["status"].flags or {}).items()
         },
     }
+
+
+def _dividing(span: float, longest: float) -> float:
+    """The longest interval, up to `longest`, of which `span` is a whole multiple."""
+    return span / math.ceil(span / longest * (1 - 1e-12))
+
+
+def _sampler(subject: Subject, drawn: list[Expr], every: float, counts_steps: bool) -> Solver:
+    """Records what is drawn, and then the number of steps that it has walked, if that is wanted."""
+    system = subject.system
+    if counts_steps:
+        system, _ = counting(system)
+        drawn = [*drawn, symbol(COUNT)]
+    return Solver(system, [Event(Schedule(0, every), record=tuple(drawn))], subject.integrator)
+
+
+def _has_escaped(system: System, scales: Scales, start: Values, ending: Ending) -> Expr:
+    """Whether a motion was lost because a state grew without bound. A collision is no escape."""
+    is_far = FALSE
+    for name, size in zip(system.states, scales.sizes.tolist(), strict=True):
+        if name not in system.angles:
+            is_far |= abs(ending.states[name]) > ESCAPE_FACTOR * maximum(abs(start[name]), size)
+    is_lost = is_among(ending.status, Status.NON_FINITE, Status.STEP_UNDERFLOW)
+    return is_lost & is_far & ~has_met_a_pole(system, start, start | ending.values)
+
+
+def _mapped_states(ds: xr.Dataset, system: System, plane: list[str]) -> dict[str, str]:
+    """For each array whose formula is of states that are not in `plane`, the first of them."""
+    mapped = {}
+    for name, array in ds.data_vars.items():
+        words = re.findall(r"\w+", array.attrs.get("formula", ""))
+        states = [word for word in words if word in system.states]
+        if states and set(states).isdisjoint(plane):
+            mapped[str(name)] = states[0]
+    return mapped
+
+
+def _posing_states(system: System, places: list[Expr], names: list[str]) -> list[str]:
+    """The states that say where a body is, of those that a page can set."""
+    used = {x.value for x in symbols_in(places)}
+    return [name for name in system.states if name in used and name in names]
 
 
 def _twin_offset(span: float, swept: Floats | None) -> float:

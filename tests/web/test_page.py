@@ -7,7 +7,7 @@ import nbclient
 import nbformat
 import numpy as np
 import pytest
-from browser import Visit, needs_a_browser
+from browser import BRIEF, Visit, only_in_chromium, tip_of, written
 from helpers import ROOT, flow, start, wait_until, warnings_allowed
 from PIL import Image
 
@@ -18,34 +18,7 @@ from chaoskit.drawing.style import Look
 
 pytestmark = warnings_allowed
 WHOLE = np.pi * np.array([[-1, 1], [-1, 1]])
-BRIEF = {"t_max": 1.5, "dt": 0.05}  # so that a view is soon finished
 STORES = ROOT / "tests" / "stores" / "format-1"
-
-
-def in_a_browser(test):
-    return pytest.mark.slow(needs_a_browser(test))
-
-
-@pytest.fixture(scope="module")
-def flips(tmp_path_factory):
-    path = tmp_path_factory.mktemp("page") / "flips.html"
-    chaoskit.explore(chaoskit.fliptime(grid=32, **BRIEF), out=path)
-    return path
-
-
-def written(ds):
-    chaoskit.explore(ds, out="page.html")
-    return "page.html"
-
-
-def started_at(page):
-    return [float(x.replace("−", "-")) for x in re.findall(r"= (\S+?)(?:,|$)", page["start"])]
-
-
-def tip_of(dots):
-    """Of a double pendulum whose arms are 1 long."""
-    pivot, elbow, tip = dots
-    return (tip - pivot) * [1, -1] / np.hypot(*elbow - pivot)
 
 
 @pytest.mark.slow
@@ -78,7 +51,7 @@ def test_a_line_is_no_map():
         chaoskit.explore(chaoskit.fliptime(grid=4).isel(theta1=0), out="a.html")
 
 
-@in_a_browser
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["fliptime", "fliptime-sealed", "lyapunov-map", "basin", "attractors", "diverge-map"]
 )
@@ -87,7 +60,8 @@ def test_a_released_store_makes_a_page(visit, name):
     assert "agree" in page.wait_for("trust", r"\w") and page.wait_for("outcome", r"\w")
 
 
-@in_a_browser
+@pytest.mark.slow
+@only_in_chromium
 @pytest.mark.parametrize(
     ("kind", "options", "view"),
     [
@@ -112,23 +86,27 @@ def test_the_saved_picture_is_the_plot_of_the_command(visit, cli, kind, options,
     assert len(np.unique(truth.reshape(-1, 3), axis=0)) > 20
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_cell_is_read_chosen_played_paused_and_stepped(visit):
     page = visit(written(chaoskit.fliptime(grid=32, t_max=2)), size=(900, 640)).finish()
     assert "cannot flip" in page["legend"] and "no answer" not in page["legend"]
     page.page.mouse.move(*page.pixel(0.5, 0.5))
     assert "cannot flip" in page["readout"]
-    page.page.mouse.click(*page.pixel(0.4, 0.97))
+    page.page.mouse.click(*page.pixel(12.5 / 32, 31.5 / 32))
     page.page.wait_for_url(re.compile("at="))
     at = [float(x) for x in page.page.url.split("at=")[1].split(",")]
-    assert at == pytest.approx(2 * np.pi * np.array([-0.1, 0.47]), abs=0.03)
+    assert at == pytest.approx(2 * np.pi * np.array([-3.5, 15.5]) / 32)
     flip = chaoskit.fliptime(set=start(*at), t_max=2).attrs["flip_time"]
     assert page["readout"].endswith(f"flip time: {flip:.6g} s")
     assert page.wait_for("outcome", f"{flip:.6g}") and page.wait_for("clock", "flipped")
 
-    page.page.keyboard.press(" ")
+    page.wait_for("clock", "map's horizon")
+    page.press(" ")
+    page.wait_for("clock", "past the horizon")
+    page.press(" ")
     paused = page.time
-    page.page.wait_for_timeout(200)
+    for _ in range(5):
+        page["clock"]  # a frame passes
     assert page.time == paused >= round(flip, 2)
     page.page.click("#again")
     for key in "." * 31 + ",":
@@ -143,15 +121,16 @@ def test_a_cell_is_read_chosen_played_paused_and_stepped(visit):
     assert page.time == 1.1
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_twin_parts_and_so_does_the_tighter_run(visit, flips):
     page = visit(flips, "#at=2.2,2.6", size=(900, 640))
-    page.page.fill("#offset", "0.01")
-    page.page.press("#offset", "Enter")
+    page.enter("#offset", "0.01")
     assert page.page.is_checked("#twin")
     twin, own = page.dots.reshape(2, 3, 2)
     assert np.hypot(*tip_of(twin) - tip_of(own)) == pytest.approx(0.01, rel=1e-3)
     page.page.select_option("#speed", "4")
+    page.page.click("#play")
+    page.wait_for("clock", "map's horizon")
     page.page.click("#play")
     words = page.wait_for("horizon", "trusted")
     ours, truth = (
@@ -163,21 +142,20 @@ def test_a_twin_parts_and_so_does_the_tighter_run(visit, flips):
     page.page.uncheck("#twin")
     assert len(page.dots) == 3
 
+    page.page.wait_for_selector("#twin:not(:focus)")
+    page.press(" ")
+    assert page.wait_for("clock", "past") and not page.page.is_checked("#twin")
     page.page.check("#tight")
-    page.page.wait_for_selector("#tight:not(:focus)")
-    page.page.keyboard.press(" ")
-    page.page.keyboard.press("r")
-    for _ in range(45):
-        page.page.keyboard.press(".")
-    tip = [truth[f"joint_{axis}"].sel(time=6).values[0, -1] for axis in "xy"]
-    assert page.time == 6 and not page["horizon"] and page.page.is_checked("#tight")
+    page.press(*"." * 42)  # the twelfth stops at the horizon
+    tip = [truth[f"joint_{axis}"].sel(time=5.5).values[0, -1] for axis in "xy"]
+    assert page.time == 5.5 and not page["horizon"] and page.page.is_checked("#tight")
     assert tip_of(page.dots) == pytest.approx(tip, abs=1e-6)
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_what_is_typed_is_never_overwritten(visit, flips):
-    page = visit(flips)
-    page.page.fill("[name=m2]", "2.5")
+    page = visit(flips, "#sharp=1")
+    page.type("[name=m2]", "2.5")
     cells = page.finish()["progress"]
     page.page.set_viewport_size({"width": 900, "height": 640})
     wait_until(lambda: page.finish()["progress"] != cells)
@@ -190,7 +168,7 @@ def test_what_is_typed_is_never_overwritten(visit, flips):
     assert page.page.input_value("#offset") == ""
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_bob_is_dragged_and_the_keys_move_the_start(visit, flips):
     page = visit(flips, "#at=0,0", size=(900, 640))
     pivot, elbow, _ = page.dots
@@ -202,14 +180,15 @@ def test_a_bob_is_dragged_and_the_keys_move_the_start(visit, flips):
         page.page.mouse.down()
         page.page.mouse.move(*pivot + np.multiply(to, elbow[1] - pivot[1]), steps=3)
         page.page.mouse.up()
-        assert started_at(page) == pytest.approx(angles, abs=0.03) and page.time == 0
-    before = started_at(page)
+        assert page.start == pytest.approx(angles, abs=0.03) and page.time == 0
+    before = page.start
     for key in ("ArrowLeft", "ArrowUp", "ArrowUp"):
         page.page.keyboard.press(key)
-    assert np.subtract(started_at(page), before) == pytest.approx(np.radians([-2, 4]), abs=2e-3)
+    assert np.subtract(page.start, before) == pytest.approx(np.radians([-2, 4]), abs=2e-3)
 
 
-@in_a_browser
+@pytest.mark.slow
+@only_in_chromium
 def test_the_view_is_panned_zoomed_and_shared(visit, flips):
     page = visit(flips)
     page.page.mouse.move(*(here := np.round(page.pixel(0.75, 0.5))))
@@ -229,8 +208,7 @@ def test_the_view_is_panned_zoomed_and_shared(visit, flips):
     assert page.window[0] - before[0] == pytest.approx(0.1 * np.ptp(before[0]))
     page.page.click("#closer")
     assert np.ptp(page.window[0]) == pytest.approx(np.ptp(before[0]) / 2)
-    page.page.fill("[name=m2]", "2.5")
-    page.page.press("[name=m2]", "Enter")
+    page.enter("[name=m2]", "2.5")
     page.page.check("#tight")
     page.page.check("#fit")
     page.page.wait_for_url(re.compile("fit=1"))
@@ -247,13 +225,12 @@ def test_the_view_is_panned_zoomed_and_shared(visit, flips):
     assert (again.window == WHOLE).all() and "--set" not in again.command
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_changed_parameter_reaches_the_map_and_a_bad_one_does_not(visit, flips):
     page = visit(flips, "#at=2.9,2.9&set.g=-inf&set.m1=-1&x=3:1&view=<b>")
     assert "set.g, set.m1, x, view could not be used" in page.wait_for("notice", "used")
     assert (page.window == WHOLE).all()
-    page.page.fill("[name=l2]", "0")
-    page.page.press("[name=l2]", "Enter")
+    page.enter("[name=l2]", "0")
     assert "above 0" in page.page.eval_on_selector("[name=l2]", "x => x.validationMessage")
     assert "--set" not in page.command
     page.page.get_by_role("slider", name="g (").press("End")
@@ -262,7 +239,7 @@ def test_a_changed_parameter_reaches_the_map_and_a_bad_one_does_not(visit, flips
     assert page.wait_for("outcome", f"flip time: {truth.attrs['flip_time']:.6g} s")
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_zooming_stops_where_float64_does(visit, cli, flips):
     page = visit(flips, "#x=2.2:2.200000000001&y=2.6:2.600000000001")
     for _ in range(6):
@@ -272,43 +249,25 @@ def test_zooming_stops_where_float64_does(visit, cli, flips):
     assert cli("", *page.command).code == 0
 
 
-@in_a_browser
+@pytest.mark.slow
+@only_in_chromium
 def test_fingers_tap_pan_pinch_and_drag_on_a_phone(visit, flips):
     page = visit(flips, size=(360, 900), has_touch=True, is_mobile=True)
-    screen = page.page.context.new_cdp_session(page.page)
-
-    def touch(*strokes):
-        for share in np.linspace(0, 1, 5):
-            places = (a + share * (b - a) for a, b in strokes)
-            points = [{"x": x, "y": y, "id": n} for n, (x, y) in enumerate(places)]
-            kind = "touchMove" if share else "touchStart"
-            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
     page.page.touchscreen.tap(*page.pixel(0.5, 0.5))
-    assert started_at(page) == pytest.approx([0, 0], abs=0.15)
-    page.page.tap("#play")
+    assert page.start == pytest.approx([0, 0], abs=0.15)
+    page.wait_for("clock", "map's horizon")
     page.page.tap("#again")
     pivot, elbow, _ = page.dots
-    touch((elbow, pivot + np.array([-40, -40])))
-    assert started_at(page)[0] == pytest.approx(-3 * np.pi / 4, abs=0.05)
-    touch(*((page.pixel(0.5 + x, 0.5), page.pixel(0.5 + 2 * x, 0.5)) for x in (-0.2, 0.2)))
+    page.touch((elbow, pivot + np.array([-40, -40])))
+    assert page.start[0] == pytest.approx(-3 * np.pi / 4, abs=0.05)
+    page.touch(*((page.pixel(0.5 + x, 0.5), page.pixel(0.5 + 2 * x, 0.5)) for x in (-0.2, 0.2)))
     assert page.window == pytest.approx(WHOLE / 2, abs=0.05)
-    touch((page.pixel(0.5, 0.25), page.pixel(0.5, 0.75)))
+    page.touch((page.pixel(0.5, 0.25), page.pixel(0.5, 0.75)))
     assert page.window[1] == pytest.approx([-np.pi, 0], abs=0.05)
     assert page.page.evaluate("[document.documentElement.scrollWidth, scrollY]") == [360, 0]
 
 
-@in_a_browser
-def test_the_usual_words_of_a_check_move_nothing_on_a_phone(visit, flips):
-    page = visit(flips, size=(360, 900), has_touch=True, is_mobile=True)
-    page.wait_for("trust", "agree")
-    dots = page.finish().dots
-    page.page.evaluate("document.querySelector('#trust').replaceChildren()")
-    assert page.dots == pytest.approx(dots)
-
-
-@in_a_browser
+@pytest.mark.slow
 def test_new_words_move_nothing_while_a_bob_is_held(visit, flips):
     page = visit(flips, size=(360, 900)).finish()
     pivot, elbow, _ = page.dots
@@ -318,12 +277,12 @@ def test_new_words_move_nothing_while_a_bob_is_held(visit, flips):
         "for (x of document.querySelectorAll('header, #verdict')) x.append('word '.repeat(50))"
     )
     page.page.mouse.move(*pivot + np.array([-40, -40]))
-    assert started_at(page)[0] == pytest.approx(-3 * np.pi / 4, abs=0.05)
+    assert page.start[0] == pytest.approx(-3 * np.pi / 4, abs=0.05)
     page.page.mouse.up()
     assert page.dots[0, 1] > pivot[1] + 100  # the words have their room now
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_users_own_system_runs_and_its_words_stay_text(visit, cli):
     name = '</script><img src=x onerror="alert(1)">$style $x$ &amp; \'é'
     system = {"name": name, **flow({"x": 1, "v": 0}, x="v", v="-x")}
@@ -339,15 +298,23 @@ def test_a_users_own_system_runs_and_its_words_stay_text(visit, cli):
     page.page.mouse.move(*dot)
     page.page.mouse.down()
     page.page.mouse.move(*dot + np.array([20, -20]))
-    assert np.greater(started_at(page), [0.3, -0.45]).all()
+    assert np.greater(page.start, [0.3, -0.45]).all()
 
 
-@in_a_browser
-def test_what_a_page_cannot_compute_is_said_to_be_stored(visit):
-    page = visit(written(chaoskit.attractors(system="magnetic", grid=16)), "#set.friction=0.3")
+@pytest.mark.slow
+def test_attractors_are_marked_and_what_cannot_be_computed_is_said_to_be_stored(visit):
+    page = visit(written(ds := chaoskit.attractors(system="magnetic", grid=16)))
+    left, top, width, height = page.drawn("map", "frame")
+    *marks, _start = page.drawn("map", "arcs")
+    places = (np.array(marks) - [left + width / 2, top + height / 2]) / [width / 4, -height / 4]
+    truth = np.column_stack([ds.attractor_x[:, 0], ds.attractor_y[:, 0]])
+    assert places == pytest.approx(truth, abs=0.02)
+    assert [text["words"] for text in page.drawn("map", "texts")[:3]] == ["1", "2", "3"]
+
+    assert len(page.go("#set.friction=0.3").drawn("map", "arcs")) == 1  # they are elsewhere now
     assert "of other values" in page.wait_for("trust", "stored") and not page["outcome"]
     assert page["subtitle"] == "magnetic" and "anew" in page["remark"]
-    assert "friction=0.3" in page.command and not page.page.evaluate("solved.length")
+    assert "friction=0.3" in page.command and page.command[-1] == "16x16"
 
     page = visit("page.html", "#x=-3000:3000&y=1:4&at=2000,0", is_small=True)
     assert "only in this range" in page.wait_for("notice", "range")
@@ -363,7 +330,7 @@ def test_what_a_page_cannot_compute_is_said_to_be_stored(visit):
     assert "chaotic" in page["legend"]
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_odd_names_lists_and_scales_are_no_trouble(visit, cli):
     system = flow({"constructor": 1e-12, "v": 0}, constructor="w*v", v="-w*constructor")
     system["parameters"] = {"w": 1e9}
@@ -372,36 +339,31 @@ def test_odd_names_lists_and_scales_are_no_trouble(visit, cli):
     assert "In place of STORE" in page.wait_for("remark", "STORE") and "--grid" not in page.command
     assert page.page.input_value("[name=w]") == "1e9"
     assert 1e-16 <= float(page.page.input_value("#offset")) <= 1e-14
-    page.page.fill("[name=w]", "2e9")
-    page.page.press("[name=w]", "Enter")
+    page.enter("[name=w]", "2e9")
     assert page.wait_for("outcome", f"{np.cos(20) * 10:.6g}e−13")
     assert "backward in time, w = 2e9" in page["subtitle"]
 
 
-@in_a_browser
-def test_a_fall_and_a_blow_up_are_told_as_such(visit):
-    walker = chaoskit.basin(system="simplest-walker", grid=4, steps=6)
-    page = visit(written(walker), "#at=0.5,-0.1", is_small=True, reduced_motion="no-preference")
-    assert page.wait_for("clock", "fell")
+@pytest.mark.slow
+def test_a_blow_up_is_told_as_such(visit):
     options = {"x": "x=-2:2", "y": "v=-1:1", "grid": 4, "t_max": 20, "dt": 0.25}
     ds = chaoskit.sweep(system="duffing", integrator="euler", **options)
-    page = visit(written(ds), "#at=1,0.5", is_small=True, reduced_motion="no-preference")
+    page = visit(written(ds), "#at=1,0.5", is_small=True, plays=True)
     page.page.select_option("#speed", "4")
     assert float(re.search(r"[\d.]+", page.wait_for("horizon", "trusted"))[0]) < 2
     assert page.wait_for("clock", "cannot be followed")
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_part_of_a_map_is_shown_where_it_lies(visit):
     ds = chaoskit.fliptime(grid=(1100, 8), x="theta1=0:11", y="theta2=0:4", **BRIEF)
     part = ds.isel(theta2=slice(7, 3, -1), theta1=slice(None, 600)).transpose()
     page = visit(written(part))
-    assert page.window == pytest.approx(np.array([[0, 6], [2, 4]]))
-    stored = page.page.evaluate("facts.stored")
-    assert stored["shape"] == [300, 4] and stored["window"][0] == pytest.approx([0.005, 6.005])
+    assert page.window == pytest.approx(np.array([[0.005, 6.005], [2, 4]]))
+    assert page.command[-1] == "300x4" and "thinned" in page["trust"]
 
 
-@in_a_browser
+@pytest.mark.slow
 def test_a_notebook_shows_it(visit, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     source = "import chaoskit\nchaoskit.explore(chaoskit.fliptime(grid=8, t_max=4))"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from browser import needs_a_browser
+from browser import numbers_in
 from helpers import ROOT, flow, share_within, warnings_allowed
 from scipy.integrate import solve_ivp
 
@@ -15,7 +15,7 @@ from chaoskit.cells.planning import plan
 from chaoskit.starts.starts import Starts
 from chaoskit.status import Status
 
-pytestmark = [needs_a_browser, warnings_allowed, pytest.mark.slow]
+pytestmark = [warnings_allowed, pytest.mark.slow]
 
 BALL, ELASTIC = (str(ROOT / "examples" / f"{name}.toml") for name in ("ball", "elastic"))
 RUBBING = flow(
@@ -96,7 +96,7 @@ def test_a_pages_cells_are_the_engines(visit, name):
     has_few_rows = "," in options.get("y", "")
     ds = getattr(chaoskit, kind)(**{"grid": None if has_few_rows else 8} | options)
     chaoskit.explore(ds, out="page.html")
-    page = visit("page.html", is_small=not has_few_rows)
+    page = visit("page.html", "#sharp=1", is_small=not has_few_rows)
     cells = page.cells()
     assert len(cells["x"]) > 600
     truth = by_the_engine(ds, cells)
@@ -118,7 +118,7 @@ def test_a_pages_cells_are_the_engines(visit, name):
 def test_the_check_is_the_engines_tighter_run(visit):
     ds = chaoskit.fliptime(grid=8, dt=0.1, t_max=6)
     chaoskit.explore(ds, out="page.html")
-    page = visit("page.html", is_small=True)
+    page = visit("page.html", "#sharp=1", is_small=True)
     words = page.wait_for("trust", "checked")
     cells = page.cells(is_check=True)
     truth = by_the_engine(ds, cells, lambda analysis: tighter(analysis.integration))
@@ -155,10 +155,10 @@ def test_past_float64_it_says_so_and_a_refined_map_stays_as_it_is(visit):
     ds = chaoskit.open(ROOT / "tests" / "stores" / "format-1" / "fliptime-refined.zarr")
     chaoskit.explore(ds, out="page.html")
     page = visit("page.html", is_small=True)
-    assert "stored map. 100% of its cells" in page.wait_for("trust", "stored")
+    assert "stored map. 100% of 12 cells" in page.wait_for("trust", "stored")
     assert "--refine" in page.command
     page.page.mouse.move(*page.pixel(0.1, 0.1))
-    assert f"flip time: {float(ds.flip_time[0, 0]):.6g} s" in page["readout"]
+    assert numbers_in(page["readout"])[2] == pytest.approx(ds.flip_time.values[0, 0], abs=5e-5)
     page.page.keyboard.press("-")
     assert "precision has run out" in (words := page.wait_for("trust", "checked"))
     assert "--refine" in words and "--refine" not in page.command

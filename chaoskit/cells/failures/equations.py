@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from chaoskit.engine.recipe import evaluated
 from chaoskit.engine.solver import Floats
 from chaoskit.model import TIME, System
 from chaoskit.trace.derivatives import derivative_along
 from chaoskit.trace.evaluation import evaluate, origin
-from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.expr import FALSE, Expr, symbol
 from chaoskit.trace.graph import symbols_in, walk
 from chaoskit.trace.linalg import factorise
 
@@ -69,6 +70,16 @@ def pole(system: System, start: Point, end: Point, beyond: Point) -> str | None:
             elif node.op == "tan" and abs(last[node]) * _VANISHED > 1:
                 return f"the equation for {name} meets a pole of tan"
     return None
+
+
+def has_met_a_pole(system: System, start: Mapping[str, Expr], end: Mapping[str, Expr]) -> Expr:
+    """Whether a divisor has all but vanished between two points, as a graph."""
+    rates = system.at_the_start(list(system.rhs.values()))
+    divisors = [node.args[-1] for node in walk(rates) if node.op == "div"]
+    has_vanished = FALSE
+    for first, last in zip(evaluated(divisors, start), evaluated(divisors, end), strict=True):
+        has_vanished |= abs(last) < _VANISHED * abs(first)
+    return has_vanished
 
 
 def singular_mass(system: System, start: Point, end: Point) -> str | None:

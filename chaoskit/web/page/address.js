@@ -12,11 +12,12 @@ export function homeOf({ axes: [x, y], values, views }) {
     level: 0,
     twin: 0,
     fitsColours: false,
+    isSharp: false,
   };
 }
 
 /** @param {State} state @returns {Record<string, string>} */
-function fieldsOf({ window, at, values, view, level, twin, fitsColours }) {
+function fieldsOf({ window, at, values, view, level, twin, fitsColours, isSharp }) {
   return {
     x: window[0].join(":"),
     y: window[1].join(":"),
@@ -26,6 +27,7 @@ function fieldsOf({ window, at, values, view, level, twin, fitsColours }) {
     tight: `${level}`,
     twin: `${twin}`,
     fit: `${Number(fitsColours)}`,
+    sharp: `${Number(isSharp)}`,
   };
 }
 
@@ -56,6 +58,7 @@ export function stateOf(facts, address) {
     else if (key === "tight" && (number === 0 || facts.levels[number])) state.level = number;
     else if (key === "twin" && Number.isFinite(number)) state.twin = number;
     else if (key === "fit") state.fitsColours = number === 1;
+    else if (key === "sharp") state.isSharp = number === 1;
     else refused.push(key);
   }
   return { state, refused };
@@ -73,13 +76,13 @@ function spelt({ isAngle }, numbers) {
   });
 }
 
-/** @param {Facts} facts @param {string} stem @param {State} state @param {Pair} shape */
-export function commandOf({ axes, values }, stem, state, shape) {
+/** @param {Facts} facts @param {string} stem @param {Values} given @param {Grid} grid */
+export function commandOf({ axes, values }, stem, given, { window, shape }) {
   const set = values
-    .filter(({ name, implied }) => !same(state.values[name], implied))
-    .flatMap((each) => ["--set", `${each.name}=${spelt(each, [state.values[each.name]])}`]);
+    .filter(({ name, implied }) => !same(given[name], implied))
+    .flatMap((each) => ["--set", `${each.name}=${spelt(each, [given[each.name]])}`]);
   const swept = axes.flatMap((axis, i) => {
-    const range = [...spelt(axis, state.window[i]), ...(axis.isLog ? ["log"] : [])].join(":");
+    const range = [...spelt(axis, window[i]), ...(axis.isLog ? ["log"] : [])].join(":");
     return [`--${"xy"[i]}`, `${axis.name}=${axis.list ? spelt(axis, axis.list) : range}`];
   });
   const grid = axes.every((axis) => axis.list) ? [] : ["--grid", shape.join("x")];

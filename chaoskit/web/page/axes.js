@@ -2,7 +2,8 @@
 
 const SMALLEST_CELL = 1e-100;
 const WIDEST = 1e6; // times the stored map
-const DEEP_ZOOM = 1e-3;
+const SHORT_TICK = /^[−\d.]{1,5}$/;
+const MOST_STEPS = 1000; // between 0 and a tick, which its label then counts
 
 /** @typedef {{ isLog: boolean }} Spacing */
 
@@ -82,55 +83,77 @@ export function short(value, digits = 5) {
   return (isPlain ? `${rounded}` : rounded.toExponential().replace("+", "")).replaceAll("-", "−");
 }
 
-/** With digits enough to tell it from its neighbours in `span`.
- * @param {number} value @param {Pair} span */
-export function exactly(value, [low, high]) {
-  return short(value, clamp(4 + Math.ceil(Math.log10(Math.abs(value) / (high - low))), 4, 17));
+/** With all the digits that it takes to read the same number again. @param {number} value */
+export const exactly = (value) => short(value, 17);
+
+/** Enough to tell apart the values that are spread over `span`. @param {Pair} span */
+export function digitsFor([low, high]) {
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  return clamp(4 + Math.ceil(Math.log10(size / (high - low))), 4, 15);
 }
 
 /** @param {string} label @param {string} unit */
 export const withUnit = (label, unit) => (unit ? `${label} (${unit})` : label);
 
-/**
- * About `count` ticks, each a place and its words, and what they are counted from.
- * @param {Spacing & { unit?: string, list?: number[] | null }} axis
- * @param {Pair} span
- * @param {number} count
- * @returns {{ ticks: [number, string][], from: string }}
- */
-export function ticksOf({ isLog, unit, list }, [low, high], count) {
-  /** @param {number[]} places @param {(place: number) => string} words */
-  const ticks = (places, words = (place) => short(place, 12), from = "") => ({
-    ticks: places.map((place) => /** @type {[number, string]} */ ([place, words(place)])),
-    from,
-  });
+/** @typedef {Spacing & { label: string, unit?: string, list?: number[] | null }} Ruled */
+/** @typedef {{ ticks: [number, string][], title: string }} Ruler Each tick's place and words. */
+
+/** About `count` ticks, and two at least, since one gives no scale.
+ * @param {Ruled} axis @param {Pair} span @param {number} count @returns {Ruler} */
+export function rulerOf(axis, span, count) {
+  const ruler = roughRuler(axis, span, count);
+  return ruler.ticks.length > 1 || count > 20 ? ruler : rulerOf(axis, span, 1.25 * count);
+}
+
+/** @param {Ruled} axis @param {Pair} span @param {number} count @returns {Ruler} */
+function roughRuler(axis, [low, high], count) {
+  const { isLog, unit, list } = axis;
+  const title = withUnit(axis.label, unit ?? "");
   if (list) {
-    const places = multiples(Math.ceil(list.length / count), 0, list.length - 1);
-    return ticks(
-      places.map((i) => i + 0.5),
-      (place) => short(list[place - 0.5]),
-    );
+    const indices = multiples(Math.ceil(list.length / count), 0, list.length - 1);
+    const isDistinct = new Set(list.map((x) => short(x))).size === list.length;
+    const words = isDistinct ? short : exactly;
+    return { title, ticks: indices.map((i) => [i + 0.5, words(list[i])]) };
   }
   if (isLog && high / low > 5) {
     const [first, last] = [Math.floor(Math.log10(low)), Math.log10(high)];
-    const decades = multiples(Math.ceil((last - first) / count), first, last);
-    const factors = high / low < 1e3 ? [1, 2, 5] : [1];
+    const hasFewDecades = high / low < 1e3;
+    const decades = multiples(hasFewDecades ? 1 : Math.ceil((last - first) / count), first, last);
+    const factors = hasFewDecades ? [1, 2, 5] : [1];
     const places = decades.flatMap((power) => factors.map((factor) => factor * 10 ** power));
-    return ticks(places.filter((place) => low <= place && place <= high));
+    const inside = places.filter((place) => low <= place && place <= high);
+    return { title, ticks: inside.map((place) => [place, short(place)]) };
   }
   const quarters = 2 ** Math.ceil(Math.log2((high - low) / count / (Math.PI / 4)));
   if (unit === "rad" && quarters >= 1 && Math.max(-low, high) < 8 * quarters * Math.PI) {
-    return ticks(multiples((quarters * Math.PI) / 4, low, high), inHalfTurns);
+    const places = multiples((quarters * Math.PI) / 4, low, high);
+    return { title, ticks: places.map((place) => [place, inHalfTurns(place)]) };
   }
-  const power = 10 ** Math.floor(Math.log10((high - low) / count));
+  return evenRuler(axis, [low, high], count);
+}
+
+/** Ticks that would be long count from a round value nearby, or in a power of ten.
+ * @param {Ruled} axis @param {Pair} span @param {number} count @returns {Ruler} */
+function evenRuler({ label, unit = "" }, [low, high], count) {
+  const exponent = Math.floor(Math.log10((high - low) / count));
+  const power = 10 ** exponent;
   const step = power * ([1, 2, 5].find((n) => n * power >= (high - low) / count) ?? 10);
-  if (high - low > DEEP_ZOOM * Math.abs(low)) return ticks(multiples(step, low, high));
-  // Ticks would need a dozen digits each, so they count from a round value nearby.
+  const isShort = (/** @type {number} */ value) => SHORT_TICK.test(short(value, 12));
+  const isFar = Math.max(-low, high) > MOST_STEPS * step;
+  const base = isFar ? roundNear(low - step, high + step) : 0;
+  const offsets = multiples(step, low - base, high - base);
+  const name = base ? `${label} ${base > 0 ? "−" : "+"} ${exactly(Math.abs(base))}` : label;
+  const isScaled = !offsets.every(isShort);
+  return {
+    title: withUnit(name, isScaled ? `×${short(power)} ${unit}`.trim() : unit),
+    ticks: offsets.map((offset) => [base + offset, short(isScaled ? offset / power : offset, 12)]),
+  };
+}
+
+/** The number with the fewest digits between these two. @param {number} low @param {number} high */
+function roundNear(low, high) {
   const roundings = multiples(1, 1, 17).map((n) => Number(((low + high) / 2).toPrecision(n)));
-  const base = roundings.find((x) => low - step <= x && x <= high + step) ?? low;
-  const places = multiples(step, low - base, high - base).map((offset) => base + offset);
-  const words = (/** @type {number} */ place) => short(Math.round((place - base) / step) * step);
-  return ticks(places, words, ` ${base > 0 ? "−" : "+"} ${Math.abs(base)}`);
+  return roundings.find((x) => low <= x && x <= high) ?? low;
 }
 
 /** @param {number} step @param {number} low @param {number} high */

@@ -1,10 +1,12 @@
 // The page's own elements: its buttons and fields, and its keys.
 import { allows, withUnit } from "./axes.js";
+import { sliding } from "./gestures.js";
 
 /** @import { Explorer } from "./explorer.js" */
 
 const SLIDER = 200; // steps
-const LONG_LABEL = 12; // letters
+const NARROW_ROW = 17; // letters, of a slider's label and its number
+const SLID_NUMBER = 8; // letters, at most
 const NUDGE = 1 / 180; // of the view
 const PAN = 0.1;
 const ZOOM = 2;
@@ -22,10 +24,24 @@ export function say(id, words) {
   if (element(id).textContent !== words) element(id).textContent = words;
 }
 
-/** A field would cut off a row of zeros. @param {number} value */
-function inAField(value) {
-  const isPlain = !value || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e5);
-  return isPlain ? `${value}` : value.toExponential().replace("+", "");
+/** Shows all of a number, in the shorter of its two forms.
+ * @param {HTMLInputElement} input @param {number} value */
+function fill(input, value) {
+  const plain = `${value}`.replace("+", "");
+  const scientific = value.toExponential().replace("+", "");
+  input.value = plain.length <= scientific.length + 1 ? plain : scientific;
+  widen(input);
+}
+
+/** A field is of text, since Firefox rounds one of numbers to 15 digits.
+ * @param {HTMLInputElement} input */
+function numberIn({ value }) {
+  return value.trim() ? Number(value.replaceAll("−", "-")) : Number.NaN;
+}
+
+/** @param {HTMLInputElement} input */
+function widen(input) {
+  input.style.setProperty("--letters", `${input.value.length}`);
 }
 
 /** A slider's ends: a whole turn, or else about the stored value. @param {Quantity} quantity */
@@ -48,27 +64,35 @@ function addSlider(quantity, set) {
   const [name, unit] = row.querySelectorAll("span span, small");
   [name.textContent, unit.textContent] = [quantity.label, quantity.unit];
   slider.ariaLabel = label;
-  if (label.length > LONG_LABEL) row.firstElementChild?.classList.add("wide");
   number.name = quantity.name;
   slider.max = `${SLIDER}`;
-  slider.oninput = () => {
+  let shown = quantity.value;
+  const slid = () => {
     const place = low + (slider.valueAsNumber / SLIDER) * (high - low);
-    set(Number((quantity.isPositive ? Math.exp(place) : place).toPrecision(3)));
+    return Number((quantity.isPositive ? Math.exp(place) : place).toPrecision(3));
   };
+  const placeThumb = () => {
+    const place = quantity.isPositive ? Math.log(shown) : shown;
+    slider.valueAsNumber = (SLIDER * (place - low)) / (high - low);
+  };
+  sliding(slider, { slide: () => set(slid()), undo: placeThumb });
+  number.oninput = () => widen(number);
   number.onchange = () => {
     const need = quantity.isPositive ? " above 0" : quantity.isNotNegative ? ", 0 or more" : "";
-    const isAllowed = allows(quantity, number.valueAsNumber);
+    const isAllowed = allows(quantity, numberIn(number));
     number.setCustomValidity(isAllowed ? "" : `${quantity.label} must be a number${need}.`);
-    if (number.reportValidity()) set(number.valueAsNumber);
+    if (number.reportValidity()) set(numberIn(number));
   };
   element("sliders").append(row);
   return (/** @type {number} */ value) => {
-    const place = quantity.isPositive ? Math.log(value) : value;
-    number.value = inAField(value);
+    shown = value;
+    fill(number, value);
     number.setCustomValidity("");
-    if (document.activeElement !== slider) {
-      slider.valueAsNumber = (SLIDER * (place - low)) / (high - low);
-    }
+    // With room for any number that sliding gives, or the slider might move from under a finger.
+    const letters = `${quantity.label}${quantity.unit}`.length;
+    const isWide = letters + Math.max(number.value.length, SLID_NUMBER) > NARROW_ROW;
+    slider.parentElement?.classList.toggle("wide", isWide);
+    if (slid() !== value) placeThumb();
   };
 }
 
@@ -87,11 +111,44 @@ async function copy(text) {
   notify(hasCopied ? "Copied." : "The browser keeps its clipboard closed: copy it by hand.");
 }
 
+/** @param {Explorer} explorer @param {Record<string, [string, () => void]>} actions */
+function connectKeys(explorer, actions) {
+  // What a pointer has used gives up the focus, so that the space bar still plays.
+  let isPointing = false;
+  const letGo = (/** @type {string} */ selector) => {
+    const used = () => /** @type {HTMLElement | null} */ (document.querySelector(selector));
+    if (isPointing) setTimeout(() => used()?.blur());
+  };
+  self.onpointerdown = () => {
+    isPointing = true;
+  };
+  self.onclick = () => letGo(":is(button, summary, [type=checkbox]):focus");
+  self.onchange = () => letGo("select:focus");
+  self.onkeydown = (event) => {
+    const { key, target, shiftKey } = event;
+    const isOn = (/** @type {string} */ tags) => target instanceof Element && target.matches(tags);
+    isPointing = false;
+    const takesKey = key === " " ? "button, summary, [type=checkbox]" : "[type=text]";
+    if (event.ctrlKey || event.metaKey || event.altKey || isOn(`select, ${takesKey}`)) return;
+    const way = ["ArrowLeft", "ArrowRight", "ArrowDown", "ArrowUp"].indexOf(key);
+    const [id] = Object.entries(actions).find(([, [keys]]) => [...keys].includes(key)) ?? [];
+    if (way >= 0 && !isOn("[type=range]")) {
+      const size = (way % 2 ? 1 : -1) * (shiftKey ? PAN : NUDGE);
+      explorer[shiftKey ? "pan" : "nudge"](way < 2 ? [size, 0] : [0, size]);
+    } else if (id) element(id).click();
+    else return;
+    event.preventDefault();
+  };
+}
+
 /** Returns what makes them show a state. @param {Explorer} explorer */
 export function connectControls(explorer) {
   const { facts, player } = explorer;
   const { perturbed, offset } = facts.motion;
-  const twin = () => field("offset").valueAsNumber || offset;
+  const twin = () => {
+    const typed = numberIn(field("offset"));
+    return typed && Number.isFinite(typed) ? typed : offset;
+  };
 
   /** @type {Record<string, [string, () => void]>} Each button's key, and what it does. */
   const actions = {
@@ -115,36 +172,21 @@ export function connectControls(explorer) {
       explorer.redraw();
     };
   }
-  self.onclick = ({ detail }) => {
-    // So that after a click on one, the space bar still plays.
-    const clicked = () => document.querySelector("button:focus, [type=checkbox]:focus");
-    if (detail) setTimeout(() => /** @type {HTMLElement | null} */ (clicked())?.blur());
-  };
-  self.onkeydown = (event) => {
-    const { key, target, shiftKey } = event;
-    const isOn = (/** @type {string} */ tags) => target instanceof Element && target.matches(tags);
-    if (event.ctrlKey || event.metaKey || event.altKey || isOn("[type=number], select")) return;
-    const way = ["ArrowLeft", "ArrowRight", "ArrowDown", "ArrowUp"].indexOf(key);
-    const [id] = Object.entries(actions).find(([, [keys]]) => [...keys].includes(key)) ?? [];
-    if (way >= 0 && !isOn("[type=range]")) {
-      const size = (way % 2 ? 1 : -1) * (shiftKey ? PAN : NUDGE);
-      explorer[shiftKey ? "pan" : "nudge"](way < 2 ? [size, 0] : [0, size]);
-    } else if (id && !(key === " " && isOn("button, input, summary"))) element(id).click();
-    else return;
-    event.preventDefault();
-  };
+  connectKeys(explorer, actions);
 
   element("view").append(...facts.views.map(({ title, name }) => new Option(title, name)));
   element("view").hidden = facts.views.length < 2;
   element("tightness").hidden = facts.levels.length < 2;
   element("link").hidden = location.protocol === "about:";
   say("offset-label", withUnit(`Δ${perturbed.label}`, perturbed.unit));
-  field("offset").value = inAField(offset);
+  fill(field("offset"), offset);
   say("remark", facts.remark);
+  field("offset").oninput = () => widen(field("offset"));
   field("offset").onchange = () => explorer.change({ twin: twin() });
   field("view").onchange = () => explorer.change({ view: field("view").value });
   field("tight").onchange = () => explorer.change({ level: Number(field("tight").checked) });
   field("fit").onchange = () => explorer.change({ fitsColours: field("fit").checked });
+  field("sharp").onchange = () => explorer.change({ isSharp: field("sharp").checked });
   field("speed").onchange = () => {
     player.speed = Number(field("speed").value);
   };
@@ -159,7 +201,8 @@ export function connectControls(explorer) {
     field("view").value = state.view;
     field("tight").checked = state.level > 0;
     field("fit").checked = state.fitsColours;
+    field("sharp").checked = state.isSharp;
     field("twin").checked = state.twin !== 0;
-    if (state.twin) field("offset").value = inAField(state.twin);
+    if (state.twin) fill(field("offset"), state.twin);
   };
 }

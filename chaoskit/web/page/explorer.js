@@ -1,6 +1,6 @@
 // The state of the page, the ways in which it changes, and what follows from each.
 import { addressOf, homeOf } from "./address.js";
-import { allows, canShow, clamp, confined, placeOf, resolves, shareOf, valueAt } from "./axes.js";
+import { allows, canShow, clamp, confined, placeOf, shareOf, valueAt } from "./axes.js";
 import { Chart } from "./chart.js";
 import { connectControls, element, notify } from "./controls.js";
 import { dragging, panAndZoom, steadyWhileHeld } from "./gestures.js";
@@ -33,16 +33,24 @@ export class Explorer {
       hover: (pixel) => this.chart.hover(pixel),
       tap: (pixel) => {
         const at = this.chart.cellAt(pixel)?.centre;
-        if (at) this.change({ at });
-        if (at) this.play(true, true);
+        if (!at) return;
+        this.change({ at });
+        this.play(true, true);
+        // Only in a window so small that the two do not fit as they are.
+        if (motion.getBoundingClientRect().bottom > innerHeight) {
+          motion.scrollIntoView({ block: "nearest" });
+        }
       },
       move: (from, to, factor) => this.move(this.chart.shares(from), this.chart.shares(to), factor),
     });
     dragging(motion, {
       grip: (pixel) => this.stage.gripAt(pixel),
-      drag: (point, pixel) => {
+      hold: () => {
         this.stage.isHeld = true;
-        this.player.isPlaying = false;
+        this.play(false, false);
+      },
+      drag: (point, pixel) => {
+        if (this.player.position) this.startFromThisPose(point);
         this.set(this.stage.dragged(point, pixel));
       },
       drop: () => {
@@ -58,23 +66,40 @@ export class Explorer {
   change(changes) {
     const { facts, player } = this;
     this.state = { ...this.state, ...changes };
-    const { at, values, twin, level, window } = this.state;
-    if (facts.isConfined) {
-      this.state.window = [confined(facts.axes[0], window[0]), confined(facts.axes[1], window[1])];
-      if (!same(window, this.state.window))
-        notify("The attractors were sought only in this range.");
-    }
+    this.confine();
+    const { at, values, twin, level } = this.state;
     const start = { ...values, [facts.axes[0].name]: at[0], [facts.axes[1].name]: at[1] };
-    const isNew = !same([start, twin, level], [player.values, player.offset, player.level]);
-    if (isNew) player.release(start, twin, level);
+    if (!same([start, level], [player.values, player.level])) player.release(start, twin, level);
+    else if (twin !== player.offset) player.releaseTwin(twin);
     this.narrator.ask(this.state);
     this.chart.look(this.state);
+    this.stage.show(this.chart.view);
     this.showControls(this.state);
     clearTimeout(this.timer);
     if (location.protocol !== "about:") {
       this.timer = setTimeout(() => history.replaceState(null, "", this.address), ADDRESS_DELAY);
     }
     this.redraw();
+  }
+
+  /** Keeps the view within the stored map, if no cell outside that can be computed. */
+  confine() {
+    const { axes, views, isConfined } = this.facts;
+    const { window, values, view } = this.state;
+    const shown = views.find(({ name }) => name === view) ?? views[0];
+    if (!isConfined && this.chart.survey.canCompute(shown, values)) return;
+    this.state.window = [confined(axes[0], window[0]), confined(axes[1], window[1])];
+    if (same(window, this.state.window)) return;
+    notify(`${isConfined ? "The attractors were sought" : "It is stored"} only in this range.`);
+  }
+
+  /** So that a point which is held in mid-motion stays under the pointer. @param {number} point */
+  startFromThisPose(point) {
+    const { stage } = this;
+    const place = stage.placeOf(stage.now, point);
+    this.set(stage.posing);
+    this.player.release();
+    stage.keepInPlace(point, place);
   }
 
   get address() {
@@ -98,7 +123,6 @@ export class Explorer {
   }
 
   goHome() {
-    this.chart.isAtTheLimit = false;
     this.change({ window: homeOf(this.facts).window });
   }
 
@@ -112,6 +136,7 @@ export class Explorer {
   /** Brings what is at some shares of the view to others, so many times as large.
    * @param {Pair} from @param {Pair} to @param {number} factor */
   move(from, to, factor) {
+    if (factor > 1 && this.chart.isAtTheLimit) return;
     const { axes } = this.facts;
     const [x, y] = axes.map((axis, i) => {
       const span = this.state.window[i];
@@ -120,10 +145,7 @@ export class Explorer {
       );
       return canShow(axis, [low, high]) ? /** @type {Pair} */ ([low, high]) : span;
     });
-    const { shape } = this.chart;
-    const isTooFine = factor > 1 && ![x, y].every((span, i) => resolves(axes[i], span, shape[i]));
-    this.chart.isAtTheLimit = isTooFine;
-    this.change(isTooFine ? {} : { window: [x, y] });
+    this.change({ window: [x, y] });
   }
 
   /** About the start, if that is in view. @param {number} factor */
@@ -167,12 +189,14 @@ export class Explorer {
     this.frame ||= requestAnimationFrame((now) => {
       const { player, stage } = this;
       const seconds = this.lastFrame && Math.min((now - this.lastFrame) / 1000, LONGEST_FRAME);
-      const goesOn = player.advance(seconds, stage.size);
+      const goesOn = player.advance(seconds);
       this.frame = 0;
       this.lastFrame = goesOn ? now : 0;
       stage.draw();
+      player.check(stage.columns, stage.size);
       this.chart.draw();
-      this.narrator.tell(this.chart.view, this.chart.survey.trust);
+      this.narrator.tell(this.chart);
+      element("motion").ariaBusy = `${player.isBehind}`;
       element("play").dataset.playing = `${player.isPlaying}`;
       element("play").ariaLabel = player.isPlaying ? "Pause" : "Play";
       if (goesOn) this.redraw();

@@ -1,8 +1,15 @@
 // Draws on a canvas what a figure needs: a frame with ticks, the map, and its colour bar.
-import { clamp, placeOf, shareOf, ticksOf, withUnit } from "./axes.js";
+import { clamp, placeOf, rulerOf, shareOf } from "./axes.js";
 
 /** @import { Layer } from "./layer.js" */
+/** @import { Ruled } from "./axes.js" */
 /** @typedef {CanvasRenderingContext2D} Pen */
+
+// In letters, from a frame's left or right side.
+const TICK_LABEL = 0.5;
+const AXIS_TITLE = 4.3;
+const MARGIN = 4.9;
+const ROOM_FOR_A_LABEL = 3.2;
 
 /** @param {string} name One of the style sheet's. */
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -33,51 +40,65 @@ export const em = () => 0.82 * Number.parseFloat(getComputedStyle(document.body)
  * @param {HTMLCanvasElement} canvas @param {number} aspect @param {number} right In letters.
  * @returns {Box} */
 export function plotIn({ clientWidth, clientHeight }, aspect, right) {
-  const [across, down] = [clientWidth - (4.6 + right) * em(), clientHeight - 4.2 * em()];
+  const [across, down] = [clientWidth - (MARGIN + right) * em(), clientHeight - 4.2 * em()];
   const width = Math.max(16, Math.floor(Math.min(across, down / aspect)));
   const height = Math.round(width * aspect);
   return {
-    x: Math.round(4.6 * em() + (across - width) / 2),
+    x: Math.round(MARGIN * em() + (across - width) / 2),
     y: Math.round(0.7 * em()),
     width,
     height,
   };
 }
 
+/** Centred on a pixel, and smaller if it is longer than `room`.
+ * @param {Pen} pen @param {string} words @param {Pair} pixel @param {boolean} isTurned */
+function writeAt(pen, words, pixel, isTurned, room = Number.POSITIVE_INFINITY) {
+  const scale = Math.min(1, room / pen.measureText(words).width);
+  pen.save();
+  pen.textAlign = "center";
+  pen.textBaseline = "middle";
+  pen.translate(...pixel);
+  pen.rotate(isTurned ? -Math.PI / 2 : 0);
+  pen.scale(scale, scale);
+  pen.fillText(words, 0, 0);
+  pen.restore();
+}
+
 /**
+ * A label that would touch the one before is left out. Those too wide for their margin are turned.
  * @param {Pen} pen
  * @param {Box} box
  * @param {"bottom" | "left" | "right"} side
- * @param {{ label: string, unit?: string, isLog: boolean, list?: number[] | null }} axis
+ * @param {Ruled} axis
  * @param {Pair} span
  */
 export function drawAxis(pen, { x, y, width, height }, side, axis, span) {
   const size = em();
   const isLevel = side === "bottom";
   const length = isLevel ? width : height;
-  const { ticks, from } = ticksOf(axis, span, clamp(length / (4.5 * size), 3, 7));
+  const { ticks, title } = rulerOf(axis, span, clamp(length / (4.5 * size), 2, 7));
+  const widths = ticks.map(([, words]) => pen.measureText(words).width);
+  const isTurned = !isLevel && Math.max(...widths) > ROOM_FOR_A_LABEL * size;
   const [edge, way] = side === "left" ? [x, -1] : [x + width, 1];
+  const foot = y + height;
+  let taken = Number.NEGATIVE_INFINITY;
   pen.fillStyle = colour("dim");
-  pen.textBaseline = isLevel ? "top" : "middle";
-  pen.textAlign = isLevel ? "center" : way > 0 ? "left" : "right";
-  for (const [place, words] of ticks) {
+  ticks.forEach(([place, words], n) => {
     const along = shareOf(axis, span, place) * length;
-    if (isLevel) {
-      pen.fillRect(x + along - 0.5, y + height, 1, 0.3 * size);
-      pen.fillText(words, x + along, y + height + 0.6 * size);
-    } else {
-      pen.fillRect(edge, y + height - along - 0.5, way * 0.3 * size, 1);
-      pen.fillText(words, edge + way * 0.5 * size, y + height - along, 2.8 * size);
-    }
-  }
-  pen.save();
+    if (isLevel) pen.fillRect(x + along - 0.5, foot, 1, 0.3 * size);
+    else pen.fillRect(edge, foot - along - 0.5, way * 0.3 * size, 1);
+    const extent = isLevel || isTurned ? widths[n] : size;
+    const middle = Math.min(along, length + 0.7 * size - extent / 2); // or the canvas might cut it
+    if (middle - extent / 2 < taken + 0.3 * size) return;
+    taken = middle + extent / 2;
+    const away = TICK_LABEL * size + (isTurned ? size : widths[n]) / 2;
+    if (isLevel) writeAt(pen, words, [x + middle, foot + 1.1 * size], false);
+    else writeAt(pen, words, [edge + way * away, foot - middle], isTurned);
+  });
   pen.fillStyle = colour("ink");
-  pen.textAlign = "center";
-  pen.textBaseline = "middle";
-  if (isLevel) pen.translate(x + width / 2, y + height + 2.7 * size);
-  else pen.transform(0, -1, 1, 0, edge + way * 3.9 * size, y + height / 2);
-  pen.fillText(withUnit(axis.label + from, axis.unit ?? ""), 0, 0, length);
-  pen.restore();
+  if (isLevel) writeAt(pen, title, [x + width / 2, foot + 2.7 * size], false, width + 2 * size);
+  else writeAt(pen, title, [edge + way * AXIS_TITLE * size, y + height / 2], true, height + size);
 }
 
 /**
@@ -88,7 +109,8 @@ export function drawAxis(pen, { x, y, width, height }, side, axis, span) {
  * @param {View} view
  * @param {{ layers: Layer[], isStale: boolean }} survey
  */
-export function drawMap(pen, box, { axes }, window, view, { layers, isStale }) {
+export function drawMap(pen, box, facts, window, view, { layers, isStale }) {
+  const { axes } = facts;
   const { x, y, width, height } = box;
   pen.save();
   pen.transform(width, 0, 0, -height, x, y + height);
@@ -111,6 +133,7 @@ export function drawMap(pen, box, { axes }, window, view, { layers, isStale }) {
     pen.drawImage(picture, ...source, across.low, up.low, across.size, up.size);
   }
   pen.restore();
+  if (view.hasMarks && !isStale) drawMarks(pen, box, facts, window);
   pen.strokeStyle = colour("faint");
   pen.lineWidth = 1;
   pen.strokeRect(x - 0.5, y - 0.5, width + 1, height + 1);
@@ -132,12 +155,50 @@ export function drawMap(pen, box, { axes }, window, view, { layers, isStale }) {
   );
 }
 
+/** The pixel of a place, if that is in view.
+ * @param {Box} box @param {Axis[]} axes @param {Bounds} window @param {Pair} place
+ * @returns {Pair | undefined} */
+function pixelOnMap(box, axes, window, place) {
+  const [across, up] = axes.map((axis, i) => shareOf(axis, window[i], placeOf(axis, place[i])));
+  const isInView = across >= 0 && across <= 1 && up >= 0 && up <= 1;
+  return isInView ? [box.x + across * box.width, box.y + (1 - up) * box.height] : undefined;
+}
+
+/** @param {Pen} pen @param {Box} box @param {Facts} facts @param {Bounds} window */
+function drawMarks(pen, box, { axes, marks }, window) {
+  pen.save();
+  pen.strokeStyle = "black";
+  pen.textAlign = "left";
+  pen.textBaseline = "bottom";
+  for (const { label, points, area, colour, hasRim } of marks) {
+    const pixels = points.flatMap((place) => {
+      const pixel = pixelOnMap(box, axes, window, place);
+      return pixel ? [pixel] : [];
+    });
+    pen.fillStyle = colour;
+    pen.lineWidth = 0.1 * em();
+    for (const pixel of pixels) {
+      pen.beginPath();
+      pen.arc(...pixel, (Math.sqrt(area) * em()) / 16, 0, 2 * Math.PI);
+      pen.fill();
+      if (hasRim) pen.stroke();
+    }
+    if (!pixels.length) continue;
+    const [x, y] = pixels[0];
+    pen.fillStyle = "white";
+    pen.lineWidth = 0.25 * em();
+    pen.strokeText(label, x + 0.4 * em(), y - 0.2 * em());
+    pen.fillText(label, x + 0.4 * em(), y - 0.2 * em());
+  }
+  pen.restore();
+}
+
 /** A ring round the start. @param {Pen} pen @param {Box} box @param {Facts} facts @param {State} state */
-export function drawMark(pen, box, { axes }, { window, at }) {
-  const [across, up] = axes.map((axis, i) => shareOf(axis, window[i], placeOf(axis, at[i])));
-  if (!(across >= 0 && across <= 1 && up >= 0 && up <= 1)) return;
+export function drawStart(pen, box, { axes }, { window, at }) {
+  const pixel = pixelOnMap(box, axes, window, at);
+  if (!pixel) return;
   pen.beginPath();
-  pen.arc(box.x + across * box.width, box.y + (1 - up) * box.height, 0.55 * em(), 0, 2 * Math.PI);
+  pen.arc(...pixel, 0.55 * em(), 0, 2 * Math.PI);
   pen.strokeStyle = colour("paper");
   pen.lineWidth = 0.36 * em();
   pen.stroke();

@@ -9,6 +9,9 @@ function pixelOf(canvas, { clientX, clientY }) {
   return [clientX - left, clientY - top];
 }
 
+/** @param {Pair} from @param {Pair} to */
+const isADrag = (from, to) => Math.hypot(to[0] - from[0], to[1] - from[1]) > CLICK;
+
 /** Words that grow above a pointer would move what it holds, so they wait until it lets go. */
 export function steadyWhileHeld() {
   const parts = [...document.querySelectorAll("header"), ...document.querySelectorAll("section")];
@@ -51,7 +54,7 @@ export function panAndZoom(canvas, on) {
   canvas.onpointermove = (event) => {
     const [pixel, last] = [pixelOf(canvas, event), down.get(event.pointerId)];
     on.hover(pixel);
-    if (!last || !(hasMoved || Math.hypot(pixel[0] - last[0], pixel[1] - last[1]) > CLICK)) return;
+    if (!last || !(hasMoved || isADrag(last, pixel))) return;
     hasMoved = true;
     const before = middle();
     down.set(event.pointerId, pixel);
@@ -76,6 +79,7 @@ export function panAndZoom(canvas, on) {
  * @param {HTMLElement} canvas
  * @param {{
  *   grip: (pixel: Pair) => number | undefined,
+ *   hold: () => void,
  *   drag: (point: number, pixel: Pair) => void,
  *   drop: () => void,
  * }} on
@@ -83,15 +87,19 @@ export function panAndZoom(canvas, on) {
 export function dragging(canvas, on) {
   /** @type {number | undefined} */
   let point;
+  /** @type {Pair | undefined} Where it was pressed, until it has moved from there. */
+  let pressed;
   canvas.onpointerdown = (event) => {
     point = event.button ? undefined : on.grip(pixelOf(canvas, event));
     if (point === undefined) return;
     canvas.setPointerCapture(event.pointerId);
-    on.drag(point, pixelOf(canvas, event));
+    pressed = pixelOf(canvas, event);
+    on.hold();
   };
   canvas.onpointermove = (event) => {
     const pixel = pixelOf(canvas, event);
-    if (point !== undefined) on.drag(point, pixel);
+    if (pressed && isADrag(pressed, pixel)) pressed = undefined;
+    if (point !== undefined && !pressed) on.drag(point, pixel);
     canvas.style.cursor = (point ?? on.grip(pixel)) === undefined ? "" : "grab";
   };
   canvas.onpointerup = canvas.onpointercancel = () => {
@@ -101,4 +109,44 @@ export function dragging(canvas, on) {
   const onTouch = (/** @type {TouchEvent} */ event) =>
     point === undefined || event.preventDefault();
   canvas.addEventListener("touchstart", onTouch, { passive: false });
+}
+
+/**
+ * A finger moves a slider's thumb as soon as it lands, though it may be there to scroll the page.
+ * So that counts only once the finger goes sideways, or lifts from where it landed.
+ * @param {HTMLInputElement} slider
+ * @param {{ slide: () => void, undo: () => void }} on
+ */
+export function sliding(slider, on) {
+  /** @type {Pair | undefined} Where a finger landed, while it is not known to be sliding. */
+  let landed;
+  let isScrolling = false;
+  let hasInput = false;
+  const accept = () => {
+    landed = undefined;
+    if (hasInput) on.slide();
+  };
+  slider.onpointerdown = ({ pointerType, clientX, clientY }) => {
+    landed = pointerType === "touch" ? [clientX, clientY] : undefined;
+    isScrolling = false;
+    hasInput = false;
+  };
+  slider.oninput = () => {
+    hasInput = true;
+    if (isScrolling) on.undo();
+    else if (!landed) on.slide();
+  };
+  slider.onpointermove = ({ clientX, clientY }) => {
+    if (!landed || !isADrag(landed, [clientX, clientY])) return;
+    if (Math.abs(clientX - landed[0]) > Math.abs(clientY - landed[1])) accept();
+  };
+  slider.onpointerup = () => landed && accept();
+  slider.onpointercancel = () => {
+    isScrolling = landed !== undefined;
+    landed = undefined;
+    on.undo();
+  };
+  slider.addEventListener("touchend", () => {
+    isScrolling = false;
+  });
 }

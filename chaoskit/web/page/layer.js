@@ -1,5 +1,5 @@
 // A grid of cells over some window, and its picture in the colours of `plot`.
-import { centreOf, clamp, shareOf } from "./axes.js";
+import { centreOf, clamp, shareOf, valueAt } from "./axes.js";
 
 /** @typedef {(name: string) => number} Cell Its value in each array. */
 
@@ -11,6 +11,8 @@ export function categoryOf(view, cell) {
   const own = view.categories.findLast(({ variable, codes }) => codes.includes(cell(variable)));
   return own ?? (hasValue ? undefined : view.categories.at(-1));
 }
+
+const SLIVER = 1e-9; // of a cell: no more than rounding
 
 /** @param {Scale} scale @param {number} value */
 const onScale = (scale, value) => shareOf(scale, scale.span, clamp(value, ...scale.span));
@@ -63,6 +65,24 @@ export class Layer {
     const isInside = column >= 0 && column < this.shape[0] && row >= 0 && row < this.shape[1];
     const index = row * this.shape[0] + column;
     return isInside && this.cell(index)("status") ? index : undefined;
+  }
+
+  /** Its cells that can be seen in a window. @param {Bounds} window @returns {Grid} */
+  partIn(window) {
+    const [x, y] = this.facts.axes.map((axis, i) => {
+      const own = this.window[i];
+      const cells = this.shape[i];
+      const [low, high] = window[i].map((edge) => shareOf(axis, own, edge) * cells);
+      const first = clamp(Math.floor(low + SLIVER), 0, cells - 1);
+      const end = clamp(Math.ceil(high - SLIVER), first + 1, cells);
+      /** @type {Pair} */
+      const span = [
+        valueAt(axis, own, first / cells),
+        end === cells ? own[1] : valueAt(axis, own, end / cells),
+      ];
+      return { span, count: end - first };
+    });
+    return { window: [x.span, y.span], shape: [x.count, y.count] };
   }
 
   /** @param {number} index @param {number[]} outputs In the order of its arrays. */

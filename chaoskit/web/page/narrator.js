@@ -1,10 +1,11 @@
 // Says what becomes of the chosen start, and how far its motion can be believed.
-import { exactly, isAtHome, short } from "./axes.js";
-import { wordsFor } from "./chart.js";
+import { isAtHome, short } from "./axes.js";
+import { placeInWords, wordsFor } from "./chart.js";
 import { element, say } from "./controls.js";
 import { same } from "./survey.js";
 import { agrees, named } from "./trust.js";
 
+/** @import { Chart } from "./chart.js" */
 /** @import { Player } from "./player.js" */
 /** @import { Pool } from "./pool.js" */
 
@@ -25,7 +26,7 @@ export class Narrator {
   }
 
   /** @param {State} state */
-  ask({ at, values, level, window }) {
+  ask({ at, values, level }) {
     const job = { level, values, places: [at] };
     if (same(job, this.job)) return;
     const { axes, levels, isConfined } = this.facts;
@@ -34,7 +35,7 @@ export class Narrator {
     this.job = levels.length && isKnown ? job : undefined;
     this.cell = undefined;
     this.player.halt = Number.POSITIVE_INFINITY;
-    say("start", axes.map(({ label }, i) => `${label} = ${exactly(at[i], window[i])}`).join(", "));
+    say("start", placeInWords(this.facts, at).join(", "));
     if (!this.isSolving) this.solve();
   }
 
@@ -56,34 +57,68 @@ export class Narrator {
     this.redraw();
   }
 
-  /** @param {View} view @param {Trust} trust */
-  tell(view, trust) {
-    const { facts, player, cell } = this;
-    const { every, events, isDiscrete, pace } = facts.motion;
-    const decimals = isDiscrete ? 0 : 2 - Math.floor(Math.log10(pace));
-    /** @param {number} time */
-    const timed = (time) =>
-      (decimals >= 0 && decimals < 7 ? time.toFixed(decimals) : short(time, 4)) + facts.timeUnit;
-    const shown = [view, ...facts.views].find((x) =>
-      x.arrays.every((name) => cell && name in cell),
-    );
-    const outcome = cell && shown ? wordsFor(shown, (name) => cell[name]) : "";
+  /** @param {Chart} chart */
+  tell(chart) {
+    const { facts, player } = this;
+    const isDoubtful = this.isDoubtful(chart.survey.trust);
+    const outcome = this.outcome(chart, isDoubtful);
+    say("outcome", isDoubtful ? `${outcome}, but ${facts.check} disagrees` : outcome);
+    element("outcome").classList.toggle("doubtful", isDoubtful);
+    say("clock", [`t = ${this.timed(player.time)}`, ...this.remarks()].join("  ·  "));
+    const time = this.timed(player.parted * facts.motion.every);
+    const parted = `Not to be trusted past t = ${time}: ${facts.check} differs.`;
+    say("horizon", player.index >= player.parted ? parted : "");
+  }
+
+  /** Whether the tighter run gives this start another value. @param {Trust} trust */
+  isDoubtful(trust) {
+    const { facts, cell } = this;
     const spreads = facts.levels[0]?.run.spreads;
     const margins = spreads?.some(Boolean) ? trust.margins : spreads;
-    const isDoubtful = cell && margins && agrees(facts, margins, cell, this.truth) === false;
-    say("outcome", isDoubtful ? `${outcome}, but ${facts.check} disagrees` : outcome);
-    element("outcome").classList.toggle("doubtful", Boolean(isDoubtful));
+    return Boolean(cell && margins && agrees(facts, margins, cell, this.truth) === false);
+  }
 
-    const { status, last } = player.own;
+  /** The map's value for this start. One in doubt is the page's own, which the motion will have.
+   * @param {Chart} chart @param {boolean} isDoubtful */
+  outcome({ view, chosenCell }, isDoubtful) {
+    const { facts, cell } = this;
+    if (cell && !facts.answers.includes(cell.status) && this.hasEscaped) return "escaped";
+    if (chosenCell && !isDoubtful) return wordsFor(view, chosenCell);
+    if (!cell) return "";
+    const shown = [view, ...facts.views].find((x) => x.arrays.every((name) => name in cell));
+    return shown ? wordsFor(shown, (name) => cell[name]) : "";
+  }
+
+  get hasEscaped() {
+    const { own, truth } = this.player;
+    return own.status > 0 && (own.hasEscaped || truth.hasEscaped);
+  }
+
+  /** What has happened by the present time. */
+  remarks() {
+    const { facts, player, cell } = this;
+    const { events, countsSteps } = facts.motion;
     const remarks = [];
+    if (countsSteps) remarks.push(`${player.steps} ${player.steps === 1 ? "step" : "steps"}`);
     if (cell && facts.times && player.time >= cell[facts.times]) remarks.push(events[cell.status]);
-    if (player.hasEnded && status === facts.statuses.EVENT)
-      remarks.push(facts.motion.walks ? "fell" : "ended");
-    else if (player.hasEnded && status && player.position < player.halt) {
-      remarks.push(last < 0 ? "no such start" : "it cannot be followed further");
-    }
-    say("clock", [`t = ${timed(player.time)}`, ...remarks].join("  ·  "));
-    const parted = `Not to be trusted past t = ${timed(player.parted * every)}: ${facts.check} differs.`;
-    say("horizon", player.index >= player.parted ? parted : "");
+    if (player.hasEnded && player.position < player.halt) remarks.push(this.ending);
+    else if (player.index === player.horizon) remarks.push("the map's horizon");
+    else if (player.index > player.horizon) remarks.push("past the horizon");
+    return remarks;
+  }
+
+  /** Why the motion goes no further. */
+  get ending() {
+    const { facts, player } = this;
+    if (player.own.status === facts.statuses.EVENT) return facts.motion.walks ? "fell" : "ended";
+    if (player.own.last < 0) return "no such start";
+    return this.hasEscaped ? "escaped" : "it cannot be followed further";
+  }
+
+  /** @param {number} time */
+  timed(time) {
+    const { motion, timeUnit } = this.facts;
+    const decimals = motion.isDiscrete ? 0 : 2 - Math.floor(Math.log10(motion.pace));
+    return (decimals >= 0 && decimals < 7 ? time.toFixed(decimals) : short(time, 4)) + timeUnit;
   }
 }

@@ -1,4 +1,5 @@
 // One start in motion, with its twin and the tighter run that says how long it can be believed.
+import { clamp } from "./axes.js";
 import { Run } from "./machine.js";
 
 /** @import { Machine } from "./machine.js" */
@@ -30,6 +31,14 @@ class Track {
   /** 0 while it goes on. */
   get status() {
     return this.run.slots[this.segment.status];
+  }
+
+  /** Whether it has ended because a state grew without bound. */
+  get hasEscaped() {
+    if (!this.status) return false;
+    const { steps, outputs } = this.run.recipe;
+    this.run.follow(steps.slice(2));
+    return this.run.slots[outputs[0][1]] > 0;
   }
 
   get last() {
@@ -76,8 +85,12 @@ export class Player {
     /** @type {Values} */
     this.values = {};
     this.offset = 0;
-    /** Counted in samples, as the next three are. */
+    /** The columns of a sample that come before its count of steps. */
+    this.width = 2 * facts.parents.length + facts.states.length;
+    /** Counted in samples, as the next four are. */
     this.position = 0;
+    /** Where the map stops following a cell. */
+    this.horizon = 0;
     this.halt = Number.POSITIVE_INFINITY;
     this.checked = 0;
     this.parted = Number.POSITIVE_INFINITY;
@@ -113,7 +126,17 @@ export class Player {
     return this.position >= this.halt || (this.own.status > 0 && this.position >= this.own.last);
   }
 
-  /** Each point's x and y, and then each bob's mass. @param {Values} values */
+  /** Whether a twin that has just been added has yet to catch up. */
+  get isBehind() {
+    return this.followed.some((track) => !track.status && track.last < this.index);
+  }
+
+  /** How many a walker has taken. */
+  get steps() {
+    return this.own.at(this.index)?.[this.width] ?? 0;
+  }
+
+  /** The sample at the start, but with each bob's mass in place of the steps. @param {Values} values */
   pose(values) {
     this.poser.give({ ...values, "@offset": 0 });
     return this.poser.solve();
@@ -124,40 +147,71 @@ export class Player {
     this.level = level;
     this.extent = 0;
     this.values = values;
-    this.offset = offset;
     this.position = this.checked = 0;
+    this.horizon = Math.round(this.facts.horizon / this.facts.every);
     this.parted = Number.POSITIVE_INFINITY;
     this.own.release({ ...values, "@offset": 0 });
     this.truth.release({ ...values, "@offset": 0 });
-    this.twin.release({ ...values, "@offset": offset });
+    this.releaseTwin(offset);
+  }
+
+  /** It catches up with the motion, which keeps its time. @param {number} offset */
+  releaseTwin(offset) {
+    this.offset = offset;
+    this.twin.release({ ...this.values, "@offset": offset });
   }
 
   /** Back or on by a few samples, or by one iteration. @param {number} way */
   step(way) {
     this.isPlaying = false;
-    const samples = Math.ceil((this.perSecond * this.speed) / 30);
-    this.position = Math.max(this.own.dropped, this.index + way * samples);
-    for (const track of this.followed) track.reach(this.position, STEP);
+    const samples = Math.ceil((this.perSecond * this.speed) / 30 - 1e-9);
+    this.moveTo(Math.max(this.own.dropped, this.index + way * samples), STEP);
   }
 
-  /** Returns whether the next frame will differ. @param {number} seconds @param {Pair} size */
-  advance(seconds, size) {
-    const { own, truth, followed: tracks } = this;
-    const wanted = this.position + (this.isPlaying ? seconds * this.speed * this.perSecond : 0);
-    const needed = Math.min(Math.max(wanted, this.preview), this.halt);
-    for (const track of tracks) track.reach(track === own ? needed : wanted);
-    const unfinished = tracks.filter((track) => !track.status).map((track) => track.last);
-    this.position = Math.max(0, Math.min(wanted, this.halt, own.last, ...unfinished));
+  /** As near to a position as there is time to compute. It pauses on reaching the horizon.
+   * @param {number} wanted @param {number} milliseconds */
+  moveTo(wanted, milliseconds) {
+    const { own, followed } = this;
+    for (const track of followed) track.reach(Math.min(wanted, this.halt), milliseconds);
+    this.seekLastStep();
+    const computed = Math.min(...followed.filter((x) => !x.status).map((track) => track.last));
+    const pause = this.position < this.horizon ? this.horizon : Number.POSITIVE_INFINITY;
+    const furthest = Math.min(Math.max(computed, this.position), own.last, this.halt, pause);
+    this.position = clamp(wanted, 0, furthest);
+    if (this.hasEnded || this.position === pause) this.isPlaying = false;
+  }
+
+  /** A map of steps has its horizon at the last of them. */
+  seekLastStep() {
+    const { own, width } = this;
+    const { mostSteps } = this.facts;
+    if (!mostSteps) return;
+    const found = own.run.samples.findIndex((sample) => sample[width] >= mostSteps);
+    if (found >= 0) this.horizon = Math.min(this.horizon, own.dropped + found);
+  }
+
+  /** Returns whether the next frame will differ. @param {number} seconds */
+  advance(seconds) {
+    const { own } = this;
+    const played = this.isPlaying ? seconds * this.speed * this.perSecond : 0;
+    const preview = Math.min(this.preview, this.halt);
+    own.reach(preview);
+    this.moveTo(this.position + played, FRAME);
+    return this.isPlaying || this.isBehind || (own.last < preview && !own.status);
+  }
+
+  /** Looks for where the tighter run parts from it, in the columns that are drawn.
+   * @param {number[]} columns @param {Pair} size */
+  check(columns, size) {
     for (; this.checked <= this.index && this.parted > this.checked; this.checked++) {
-      const [ours, theirs] = [own.at(this.checked), truth.at(this.checked)];
-      // The picture may already have room for a run that is about to blow up.
-      theirs?.forEach((truth, i) => {
-        this.extent = Math.max(this.extent, Math.abs(truth));
+      const [ours, theirs] = [this.own.at(this.checked), this.truth.at(this.checked)];
+      if (!ours || !theirs) continue;
+      columns.forEach((column, i) => {
+        // The picture may already have room for a run that is about to blow up.
+        this.extent = Math.max(this.extent, Math.abs(theirs[column]));
         const margin = APART * Math.min(size[i % 2], 2 * this.extent);
-        if (ours && Math.abs(ours[i] - truth) > margin) this.parted = this.checked;
+        if (Math.abs(ours[column] - theirs[column]) > margin) this.parted = this.checked;
       });
     }
-    if (this.hasEnded) this.isPlaying = false;
-    return this.isPlaying || (own.last < needed && !own.status);
   }
 }

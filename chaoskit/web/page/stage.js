@@ -8,6 +8,7 @@ import { colour, drawAxis, em, penFor, plotIn } from "./figure.js";
 const TURN = 2 * Math.PI;
 const TRAILS = { body: 1.5, point: 20 }; // seconds of play
 const PIECES = 48; // of a trail, each of one strength
+const GHOST = 0.35; // the opacity of the pose that the map has
 const GRIP = 2.4; // letters
 
 /** @param {number} angle @param {number} middle */
@@ -21,6 +22,11 @@ export class Stage {
     this.axes = facts.axes;
     this.player = player;
     this.count = this.facts.parents.length;
+    /** @type {Quantity[] | null} */
+    this.plane = this.facts.plane;
+    /** Those of a sample that are drawn: an x and a y for each point. */
+    this.columns = Array.from({ length: 2 * this.count }, (_, column) => column);
+    this.handles = this.facts.handles;
     this.trail = TRAILS[this.facts.plane ? "point" : "body"] * player.perSecond;
     this.box = { x: 0, y: 0, width: 1, height: 1 };
     /** @type {Bounds} */
@@ -32,6 +38,52 @@ export class Stage {
     this.isHeld = false;
   }
 
+  /** A plane gets the state that this view maps. @param {View} view */
+  show(view) {
+    const { plane, handles, mapped, states } = this.facts;
+    if (!plane) return;
+    const index = new Map(mapped).get(view.variable);
+    if (index === undefined) {
+      this.plane = plane;
+      this.columns = [0, 1];
+      this.handles = handles;
+    } else {
+      const { name } = states[index];
+      this.plane = [plane[0], states[index]];
+      this.columns = [0, 2 + index];
+      this.handles = [[handles[0][0], Object.hasOwn(this.player.values, name) ? name : ""]];
+    }
+  }
+
+  /** @returns {ArrayLike<number>} */
+  get now() {
+    const { player } = this;
+    return player.own.at(player.index) ?? player.pose(player.values);
+  }
+
+  /** The start values that would give the pose that is drawn now. @returns {Values} */
+  get posing() {
+    const { now, player } = this;
+    const quantities = this.plane ?? this.facts.states;
+    const entries = quantities.map(({ name, isAngle }, i) => {
+      const value = now[this.plane ? this.columns[i] : 2 * this.count + i];
+      return { name, value: Number((isAngle ? nearestTurn(value, 0) : value).toPrecision(5)) };
+    });
+    const settable = entries.filter(
+      ({ name }) => name !== "t" && Object.hasOwn(player.values, name),
+    );
+    return Object.fromEntries(settable.map(({ name, value }) => [name, value]));
+  }
+
+  /** Moves the picture so that a point is drawn where `before` was.
+   * @param {number} point @param {Pair} before */
+  keepInPlace(point, before) {
+    this.placeOf(this.now, point).forEach((place, i) => {
+      const [low, high] = this.bounds[i];
+      this.bounds[i] = [low + place - before[i], high + place - before[i]];
+    });
+  }
+
   /** What a difference between two runs is measured against. @returns {Pair} */
   get size() {
     const [x, y] = this.bounds.map(([low, high]) => high - low);
@@ -41,9 +93,9 @@ export class Stage {
   /** @param {ArrayLike<number>} sample @param {number} point @returns {Pair} */
   placeOf(sample, point) {
     const [x, y] = [0, 1].map((i) => {
-      const value = point < 0 ? 0 : sample[2 * point + i];
+      const value = point < 0 ? 0 : sample[this.columns[2 * point + i]];
       const [low, high] = this.bounds[i];
-      return this.facts.plane?.[i].isAngle ? nearestTurn(value, (low + high) / 2) : value;
+      return this.plane?.[i].isAngle ? nearestTurn(value, (low + high) / 2) : value;
     });
     return [x, y];
   }
@@ -59,8 +111,8 @@ export class Stage {
 
   /** The point that can be dragged from this pixel. @param {Pair} pixel */
   gripAt([x, y]) {
-    const sample = this.player.own.at(this.player.index) ?? this.player.pose(this.player.values);
-    const gaps = this.facts.handles.map((names, point) => {
+    const sample = this.now;
+    const gaps = this.handles.map((names, point) => {
       const [across, down] = this.pixelOf(sample, point);
       return names.some(Boolean) ? Math.hypot(across - x, down - y) : Number.POSITIVE_INFINITY;
     });
@@ -71,7 +123,7 @@ export class Stage {
    * @param {number} point @param {Pair} pixel @returns {Values} */
   dragged(point, [x, y]) {
     const { box, bounds, player } = this;
-    const names = this.facts.handles[point];
+    const names = this.handles[point];
     if (names.length === 2) {
       const shares = [(x - box.x) / box.width, 1 - (y - box.y) / box.height];
       const place = bounds.map(([low, high], i) => low + clamp(shares[i], 0, 1) * (high - low));
@@ -95,12 +147,12 @@ export class Stage {
   }
 
   draw() {
-    const { player, facts } = this;
+    const { player } = this;
     const pen = penFor(this.canvas);
     const pose = player.pose(player.values);
-    const now = player.own.at(player.index) ?? pose;
-    if (facts.plane) this.framePlane(pen, facts.plane, pose);
-    else this.frameBody(pen, now);
+    const masses = pose.slice(player.width);
+    if (this.plane) this.framePlane(pen, this.plane, pose);
+    else this.frameBody(pen, this.now);
     const { x, y, width, height } = this.box;
     pen.save();
     pen.beginPath();
@@ -113,11 +165,17 @@ export class Stage {
       this.trace(pen, player.own.between(0, Math.min(player.preview, player.halt)));
       pen.setLineDash([]);
     }
+    const mapped = player.index > player.horizon && player.own.at(player.horizon);
+    if (mapped) {
+      pen.globalAlpha = GHOST;
+      this.drawBody(pen, mapped, masses, colour("ink"));
+      pen.globalAlpha = 1;
+    }
     const tracks = player.offset ? [player.twin, player.own] : [player.own];
     for (const track of tracks) {
       const hue = colour(track === player.own ? "own" : "twin");
       this.drawTrail(pen, track.between(player.index - this.trail, player.index), hue);
-      this.drawBody(pen, track.at(player.index) ?? pose, pose.slice(2 * this.count), hue);
+      this.drawBody(pen, track.at(player.index) ?? pose, masses, hue);
     }
     pen.restore();
   }
@@ -168,8 +226,9 @@ export class Stage {
     );
     plane.forEach((state, i) => {
       const axis = this.axes.find(({ name, list }) => name === state.name && !list);
-      let [low, high] = axis?.home ?? [pose[i], pose[i]];
-      for (const { [i]: value } of seen) {
+      const column = this.columns[i];
+      let [low, high] = axis?.home ?? [pose[column], pose[column]];
+      for (const { [column]: value } of seen) {
         if (value < low && value > -1e300) low = value;
         if (value > high && value < 1e300) high = value;
       }

@@ -1,6 +1,6 @@
 // Keeps the layers of the map, and computes the view anew: coarse first, and from the middle out.
 import { Layer } from "./layer.js";
-import { percent, trustIn } from "./trust.js";
+import { marginsOf, percent, trustIn } from "./trust.js";
 
 /** @import { Pool } from "./pool.js" */
 
@@ -31,7 +31,10 @@ export class Survey {
     this.layers = [this.stored];
     /** The last one that was finished. */
     this.whole = this.stored;
-    this.shape = shape;
+    /** @type {Grid} The cells that are shown, or will be. */
+    this.grid = { window, shape };
+    const run = facts.levels[0]?.run;
+    this.storedMargins = run && marginsOf(run, (n) => this.stored.arrays.get(run.compared[n]));
     /** Whether the layers are of other values than the present ones. */
     this.isStale = false;
     this.isBusy = false;
@@ -60,12 +63,21 @@ export class Survey {
     return this.facts.values.some(({ name, value }) => values[name] !== value);
   }
 
-  /** Whether the stored map is all that there is to show. @param {State} state @param {View} view */
+  /** Whether the range, the values and the tolerance are the stored ones. @param {State} state */
+  isAtHome({ window, values, level }) {
+    const homes = this.facts.axes.map((axis) => axis.home);
+    return same(window, homes) && !level && !this.isChanged(values);
+  }
+
+  /** @param {State} state */
+  wantsStored(state) {
+    return this.isAtHome(state) && !state.isSharp;
+  }
+
+  /** @param {State} state @param {View} view */
   showsStored(state, view) {
-    const { axes, stored } = this.facts;
-    const isHome = same(state.window, [axes[0].home, axes[1].home]);
-    const isBest = stored.hasMoreDigits && isHome && this.stored.holds(view) && !state.level;
-    return !this.canCompute(view, state.values) || (isBest && !this.isChanged(state.values));
+    if (!this.canCompute(view, state.values)) return true;
+    return this.wantsStored(state) && this.stored.holds(view);
   }
 
   /** @param {State} state @param {View} view @param {Pair} shape */
@@ -86,18 +98,19 @@ export class Survey {
   }
 
   /** @param {State} state @param {View} view */
-  showStored({ values }, view) {
-    const { trust } = this.facts.stored;
+  showStored({ window, values }, view) {
+    const { trust, isTrusted, isThinned } = this.facts.stored;
     this.layers = [this.stored];
     this.whole = this.stored;
-    this.shape = this.stored.shape;
+    this.grid = this.stored.partIn(window);
     this.basis = undefined;
     this.isStale = this.isChanged(values);
     const why = this.canCompute(view, values) ? "" : ", which the page cannot compute anew";
+    const what = isThinned ? "a thinned copy of the stored map" : "the stored map";
     const words = this.isStale
       ? "This is the stored map, of other values. The command below computes it for these."
-      : `This is the stored map${why}. ${trust}`;
-    this.trust = { words, isEnough: !this.isStale && this.facts.stored.isTrusted };
+      : `This is ${what}${why}. ${trust}`;
+    this.trust = { words, isEnough: !this.isStale && isTrusted, margins: this.storedMargins };
   }
 
   /** @param {State} state @param {View} view @param {Pair} shape @param {AbortSignal} signal */
@@ -117,7 +130,7 @@ export class Survey {
     const [fine] = grids.slice(-1);
     const whole = grids.reduce((sum, grid) => sum + grid.size, 0);
     this.isStale = !layers.length;
-    this.shape = shape;
+    this.grid = { window, shape };
     this.done = 0;
     this.trust = { words: "", isEnough: true };
 

@@ -33,6 +33,8 @@ interface Recipe {
 }
 
 interface CellRecipe extends Recipe {
+  /** What a tighter run must agree on, and to what share of each one's spread over the map. */
+  compared: string[];
   spreads: number[];
 }
 
@@ -87,6 +89,15 @@ interface Category {
   isListed: boolean;
 }
 
+/** Points that are drawn on top of the map. */
+interface Mark {
+  label: string;
+  points: Pair[];
+  area: number;
+  colour: string;
+  hasRim: boolean;
+}
+
 interface View {
   name: string;
   title: string;
@@ -97,6 +108,7 @@ interface View {
   scale: Scale | null;
   categories: Category[];
   shading: (View & { scale: Scale; depth: number }) | null;
+  hasMarks: boolean;
   showsEveryValue: boolean;
 }
 
@@ -108,6 +120,13 @@ interface MotionFacts {
   every: number;
   /** The two states that are drawn, if it has no body. */
   plane: [Quantity, Quantity] | null;
+  /** In a sample, these follow each point's x and y. Then comes the count of steps, if any. */
+  states: Quantity[];
+  /** Each array that maps a state which is not in the plane, and that one's place in `states`. */
+  mapped: [string, number][];
+  countsSteps: boolean;
+  /** The map's horizon, if that is a number of steps. */
+  mostSteps: number | null;
   parents: number[];
   handles: string[][];
   isDiscrete: boolean;
@@ -125,13 +144,14 @@ interface Facts {
   axes: [Axis, Axis];
   aspect: number;
   views: View[];
+  marks: Mark[];
   times: string | null;
   timeUnit: string;
   stored: {
     window: Bounds;
     shape: Pair;
     arrays: string[];
-    hasMoreDigits: boolean;
+    isThinned: boolean;
     trust: string;
     isTrusted: boolean;
   };
@@ -159,6 +179,14 @@ interface State {
   /** The twin's offset, or 0 for no twin. */
   twin: number;
   fitsColours: boolean;
+  /** Whether the whole map is computed anew, with a cell for each pixel. */
+  isSharp: boolean;
+}
+
+/** Some cells: their outer edges, and how many columns and rows they have. */
+interface Grid {
+  window: Bounds;
+  shape: Pair;
 }
 
 interface Trust {
