@@ -3,6 +3,7 @@ site_description: Batch chaos analysis from the command line and from Python
 use_directory_urls: false # so that the pages also open straight from disk
 strict: true
 hooks: [docs/hooks.py]
+extra_javascript: [search.js]
 watch: [README.md, results/gallery]
 exclude_docs: |
   *.py
@@ -39,7 +40,8 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
 
 plugins:
-  - search
+  - search:
+      pipeline: [trimmer] # with no list of stop words, since some options are such words
   - mkdocstrings:
       handlers:
         python:

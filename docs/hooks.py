@@ -22,6 +22,7 @@ import chaoskit
 ROOT = Path(__file__).parent.parent
 OUTSIDE_DOCS = ("README.md", "CHANGELOG.md", "results/gallery/*", "examples/*.*")
 PUBLIC = [name for name in chaoskit.__all__ if not name.startswith("_")]
+LINK_BACK = '<a href="index.html">← chaoskit</a>'
 
 LINK_TARGET = re.compile(r'(?:(?<=\]\()|(?<=src="))[^)"#\s]+')
 DOCSTRINGS_MARK = re.compile(r"<!-- docstrings.*-->")
@@ -43,11 +44,12 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     return files
 
 
-def live_map() -> bytes:
+def live_map() -> str:
+    """The explorer's page, with a link back to the site."""
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "live.html"
         chaoskit.explore(chaoskit.fliptime(grid=256), out=page)
-        return page.read_bytes()
+        return page.read_text("utf-8").replace("<hgroup>", f"<hgroup>{LINK_BACK}", 1)
 
 
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:

@@ -1,8 +1,11 @@
 """The manual builds strictly as a site, which is whole and needs no other host."""
 
+import functools
 import inspect
 import re
+import threading
 from html.parser import HTMLParser
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -52,11 +55,44 @@ def check_reference(site):
             assert re.search(rf"{keyword}\([^–]*\)–{words}", shown), (name, keyword)
 
 
-@pytest.mark.slow
-def test_the_site_builds_strictly_and_is_whole(tmp_path):
-    site, config = tmp_path / "site", ROOT / "mkdocs.yml"
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site, config = tmp_path_factory.mktemp("site"), ROOT / "mkdocs.yml"
     run = python("-m", "mkdocs", "build", "--strict", "-f", str(config), "-d", str(site))
     assert run.returncode == 0, run.stderr
+    return site
+
+
+@pytest.fixture
+def address(site):
+    """The search does not work from a disk."""
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=site)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.slow
+def test_the_search_finds_options_and_the_live_map_leads_back(browser, address):
+    page = browser.new_page(reduced_motion="reduce")
+    page.set_default_timeout(120_000)
+    page.goto(f"{address}/live.html")
+    page.click("header a")
+    page.wait_for_url("**/index.html")
+    for query in ("--refine", "--t-max", "-o", "fliptime --verify", "--grid=512"):
+        page.fill("[name=query]", query)
+        page.press("[name=query]", "End")  # the theme searches when a key is let go
+        option = re.search(r"-[\w-]+", query)[0]
+        marks = page.locator(".md-search-result code", has_text=option).locator("mark")
+        marks.filter(has_text=re.compile(f"^-*{option.split('-')[-1]}")).first.wait_for(
+            state="attached"
+        )
+    page.close()
+
+
+@pytest.mark.slow
+def test_the_site_builds_strictly_and_is_whole(site):
     check_addresses(site)
     check_reference(site)
     home = Html(site / "index.html")
