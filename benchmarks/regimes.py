@@ -5,6 +5,7 @@ It needs only chaoskit's own dependencies, and takes about three minutes.
 
 import itertools
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -21,13 +22,7 @@ TRUTH = np.array(REFERENCE["period"], dtype=float).ravel()
 STEPS = 0.1, 0.07, 0.05, 0.03, 0.02
 TRANSIENTS = 250.0, 500.0, 1000.0, 2000.0, 4000.0
 TOLERANCES = 0.1, 0.03, 0.01, 0.003, 0.001
-MEMORY = """
-import resource, chaoskit
-chaoskit.bifurcation(
-    system="henon", x="a=0:1", y="b=0:0.3", grid={grid}, t_max=50, workers=1, out={out!r}
-)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-"""
+HENON = "bifurcation --system henon --x a=0:1 --y b=0:0.3 --t-max 20 --workers 1"
 
 
 def speed_row(grid: int) -> Row:
@@ -57,14 +52,16 @@ def speed_row(grid: int) -> Row:
 
 
 def memory_row() -> Row:
-    def peak(grid: int) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            script = MEMORY.format(grid=grid, out=f"{folder}/chart.zarr")
-            run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-        return float(run.stdout)
+    """Of the command, since the Python function loads a result that is small enough."""
 
-    small, large = peak(512), peak(2048)
-    return "memory", f"{large:.0f} MB at 2048²", f"{small:.0f} MB at 512²", f"{large / small:.2f}×"
+    def peak(grid: int) -> float:
+        command = [sys.executable, "-m", "chaoskit", *HENON.split(), "--grid", str(grid)]
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024  # the most so far
+
+    small, large = peak(1024), peak(2048)
+    return "memory", f"{large:.0f} MB at 2048²", f"{small:.0f} MB at 1024²", f"{large / small:.2f}×"
 
 
 MEASURES = {
