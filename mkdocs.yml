@@ -77,6 +77,7 @@ nav:
       - Attractors: attractors.md
       - equilibria.md
       - orbits.md
+      - Fitting: fit.md
       - Indicators: indicators.md
   - Systems:
       - Built in, and your own: systems.md

@@ -13,6 +13,7 @@ from chaoskit.analyses.attractors.options import AttractorsOptions
 from chaoskit.analyses.diverge.options import DivergeOptions
 from chaoskit.analyses.energy.options import EnergyOptions
 from chaoskit.analyses.equilibria.options import EquilibriaOptions
+from chaoskit.analyses.fit.options import FitOptions
 from chaoskit.analyses.fliptime.options import FlipTimeOptions
 from chaoskit.analyses.fractal.boundary import measure
 from chaoskit.analyses.ik.options import IkOptions
@@ -280,6 +281,27 @@ def orbit(**options: Unpack[OrbitOptions]) -> xr.Dataset:
     >>> chaoskit.orbit(system="lorenz", find=3).attrs["orbits"]
     """
     return compute("orbit", **options)
+
+
+@_spelt_out
+def fit(table: Any = None, /, **options: Unpack[FitOptions]) -> xr.Dataset:
+    """Fit the `free` parameters of a system to a measured record, from the guesses in `set`.
+
+    The record is `data`, or the first argument: a file, a data frame, a mapping of arrays or a
+    Dataset. `attrs["parameters"]` has each one's `value` and `error`, and the `attrs` also hold the
+    residual `rms`, what is `undetermined`, the largest `exponent` and the `horizon` of prediction.
+    The result can be any other function's `system`. A fit that fails raises `RunError`.
+
+    Multiple shooting: Baake, Baake, Bock and Briggs, "Fitting ordinary differential equations to
+    chaotic data" (1992).
+
+    >>> chaoskit.fit("filmed.csv", system="compound", free=["l1", "l2", "m2=0.1:10"])
+    """
+    if table is not None:
+        if "data" in options:
+            raise TypeError("fit() got the record twice: as its first argument, and as data=.")
+        options["data"] = table
+    return compute("fit", **options)
 
 
 @_spelt_out

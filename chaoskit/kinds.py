@@ -7,6 +7,7 @@ from chaoskit.analyses.attractors import ATTRACTORS
 from chaoskit.analyses.diverge import DIVERGE
 from chaoskit.analyses.energy import ENERGY
 from chaoskit.analyses.equilibria import EQUILIBRIA
+from chaoskit.analyses.fit import FIT
 from chaoskit.analyses.fliptime import FLIPTIME
 from chaoskit.analyses.fractal import FRACTAL
 from chaoskit.analyses.ik import IK
@@ -32,6 +33,7 @@ KINDS: dict[str, Kind[Any]] = {
     "bifurcation": BIFURCATION,
     "equilibria": EQUILIBRIA,
     "orbit": ORBIT,
+    "fit": FIT,
     "ik": IK,
     "gait": GAIT,
     "basin": BASIN,

@@ -70,8 +70,8 @@ def check_is_no_input(path: Path, ds: "xr.Dataset") -> None:
     """Raises if writing to `path` would replace the table that the starts of `ds` came from."""
     if _is_table_of_starts(path, ds):
         raise InputError(
-            f"{path} is this run's table of starts, or has the same columns, so it was left "
-            "untouched. Choose another --out."
+            f"{path} is this run's table of starts or data, or has the same columns, so it was "
+            "left untouched. Choose another --out."
         )
 
 
@@ -119,13 +119,19 @@ def _is_table_of_starts(path: Path, ds: "xr.Dataset") -> bool:
     columns = [array for array in ds.variables.values() if "column" in array.attrs]
     if not columns or not os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
         return False
-    if path.stat().st_size > _BYTES_OF_ANY_TABLE + _BYTES_OF_A_CELL * sum(x.size for x in columns):
+    is_a_record = "data" in ds.attrs["settings"]  # of which a store may keep only a small part
+    largest = _BYTES_OF_ANY_TABLE + _BYTES_OF_A_CELL * sum(x.size for x in columns)
+    if path.stat().st_size > largest and not is_a_record:
         return False
     from chaoskit.replay.subject import system_of
+    from chaoskit.starts.records import holds_columns
     from chaoskit.starts.sources import find_table
 
     try:
         with _quietly():
+            if is_a_record:
+                stored = {array.attrs["column"]: array.to_numpy() for array in columns}
+                return holds_columns(system_of(ds), path, stored)
             table = find_table(system_of(ds), path)
     except InputError:
         return False

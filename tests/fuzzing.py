@@ -1,5 +1,6 @@
 """Seeded random command lines, made from the declared options. They write only in the folder."""
 
+import math
 import random
 import shutil
 from pathlib import Path
@@ -25,6 +26,8 @@ NONSENSE = ["", " ", "nan", "-inf", "x", "=", "1:", "1,", "1x", "$^$", "π", "²
 USUAL = {
     "set": "@=# @=# energy=#",
     "x y": "@=#:3 @=0.1:# @=0.01:#:log @=#,# @=# energy=-9:# #:#",
+    "free": "@ @ @=0.1:# @=#:3",
+    "measured": "&:c2 &:c2*# t:c1 tip_x:c2",
     "solve perturb maxima": "&",
     "box": "&=#:3 &=-1:#",
     "observe": "& a:maximum(&) mean(@*&) b:integral(abs(&)) crossings(&-#) minimum(energy) p1",
@@ -77,6 +80,7 @@ NEEDED = {
     "ik": "lengths target",
     "gait": "",
     "equilibria": "",
+    "fit": "free",
     "orbit": "",
     "sweep": "t_max observe until",
     "animate": "size t_max",
@@ -101,6 +105,8 @@ class Fuzzer(random.Random):
         if command == "ik":
             needed, system = (needed[1:], system) if "urdf" in system else (needed, None)
         run = [command, *([f"--system={system}"] if system else []), "--out=a.zarr"]
+        if command == "fit":
+            run.append("record.csv")
         for _ in range(_TRIES):
             if not Path("a.zarr").exists():
                 yield [*run, *self.flags(options_of(KINDS[command].options), needed)]
@@ -142,6 +148,8 @@ class Fuzzer(random.Random):
         else:
             system = find_system(name)
             self.states, self.variables = list(system.states), list(system.defaults)
+        record = [f"{row},{math.sin(row / 3):.2f}" for row in range(14)]
+        Path("record.csv").write_text("\n".join([f"t,{self.states[0]}", *record]))
         rows = [f"{self.number()},{self.value('')}" for _ in range(self.randrange(4))]
         Path("starts.csv").write_text("\n".join([",".join(self.sample(self.variables, 2)), *rows]))
         return name

@@ -7,7 +7,7 @@ from chaoskit.options.given import Given, GivenFilm, GivenPlot
 from chaoskit.options.pictures import AnimateOptions, PlotOptions
 from chaoskit.options.shared import DeviceOption
 
-ARGUMENTS = ("store", "name")
+ARGUMENTS = ("store", "name", "data")
 """These come without a flag."""
 
 

@@ -24,6 +24,7 @@ from chaoskit.films.core import video
 from chaoskit.films.core.reel import Reel
 from chaoskit.films.core.stage import Scene, Script, Stage, Theme
 from chaoskit.films.energy import Energy
+from chaoskit.films.forecast import Forecast
 from chaoskit.films.lessons.cells import Cells
 from chaoskit.films.lessons.cloud import Cloud
 from chaoskit.films.lessons.orbit import Orbit
@@ -67,6 +68,7 @@ SCENES: dict[str, type[Scene]] = {
     "cells": Cells,
     "cloud": Cloud,
     "orbit": Orbit,
+    "forecast": Forecast,
 }
 _ONLY_A_MAP = ["map", "zoom", "vary"]
 _WITH_A_MAP = [*_ONLY_A_MAP, "cells"]

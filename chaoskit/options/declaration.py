@@ -55,7 +55,7 @@ class Option:
     @property
     def names_a_place(self) -> bool:
         """Whether its value may be a path or an address, which no store's settings may hold."""
-        return bool(re.search("FILE|STORE|PATH|URL|ADDRESS", self.metavar or ""))
+        return bool(re.search("FILE|DATA|STORE|PATH|URL|ADDRESS", self.metavar or ""))
 
     def read(self, value: Any, flag: str) -> Any:
         if self.check is None or (value is None and self.default is None):

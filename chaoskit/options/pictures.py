@@ -111,8 +111,8 @@ class AnimateOptions(ColourOptions, DeviceOption, ProgressOption, total=False):
         str | None,
         Option(
             "NAME",
-            "arms, ink, phase, brass, walker, twins, energy, fan, cloud, section or orbit; "
-            "of a map, map, zoom, vary or cells.",
+            "arms, ink, phase, brass, walker, twins, energy, fan, cloud, section, orbit or "
+            "forecast; of a map, map, zoom, vary or cells.",
         ),
     ]
     bare: Annotated[bool, switch("Only the picture: no words, axes or keys.")]

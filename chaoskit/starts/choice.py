@@ -129,7 +129,8 @@ def without_idle_damping(given: GivenStarts) -> GivenStarts:
         return given
     assigned = _read_assignments(system, given.set)
     given = _with_the_table_read(system, given)
-    if DAMPING in _varied(system, given) or number(assigned.get(DAMPING, 0), DAMPING) != 0:
+    damping = number(assigned.get(DAMPING, system.defaults[DAMPING]), DAMPING)
+    if DAMPING in _varied(system, given) or damping != 0:
         return given
     if DAMPING in assigned:
         del assigned[DAMPING]

@@ -36,7 +36,7 @@ def from_dataset(system: System, ds: "xr.Dataset") -> Table:
     named = {name: variable for name, variable in variables.items() if headings.recognise(name)}
     sizes = _sizes(named or variables)
     columns = [
-        (_with_unit(name, variable) if name in named else name, _flat(variable, sizes))
+        (with_unit(name, variable) if name in named else name, _flat(variable, sizes))
         for name, variable in variables.items()
         if sizes.keys() >= set(variable.dims)
     ]
@@ -162,6 +162,7 @@ def _is_stacked(ds: "xr.Dataset", name: Hashable) -> bool:
     return name in ds.dims and name in ds.indexes and ds.indexes[name].nlevels > 1
 
 
-def _with_unit(name: str, variable: "xr.Variable") -> str:
+def with_unit(name: str, variable: "xr.Variable") -> str:
+    """A variable's heading, as a table would have it."""
     unit = str(variable.attrs.get("units", "1"))
     return name if unit in ("", "1") else f"{name} ({unit})"

@@ -62,6 +62,8 @@ class Headings:
     """Matches the headings of a table to the variables of one system."""
 
     system: System
+    names: Sequence[str] = ()
+    """Those to look for, if the rows are no starts. Then x0 is not taken for x."""
 
     def recognise(self, heading: str) -> Column | None:
         """The variable and the unit that `heading` names, or None if it names no variable."""
@@ -70,7 +72,8 @@ class Headings:
         for name, unit in _readings(heading):
             if column := self._variable(name, unit):
                 return column
-            if initial := _INITIAL.fullmatch(_plain(name)):
+            initial = None if self.names else _INITIAL.fullmatch(_plain(name))
+            if initial:
                 shorter = name[:-1]  # x, for x0
                 stem = shorter if shorter in self._spellings else initial[1] or initial[2]
                 if column := self._variable(stem, unit, is_exact=stem == shorter):
@@ -144,7 +147,7 @@ class Headings:
 
     @functools.cached_property
     def _spellings(self) -> dict[str, str]:
-        return {name: _plain(name) for name in self.system.settable}
+        return {name: _plain(name) for name in self.names or self.system.settable}
 
     @functools.cached_property
     def _rates(self) -> dict[str, str]:
@@ -156,7 +159,7 @@ class Headings:
         for name, rate in pairs.items():
             plain = _plain(name)
             # With both r and R, r_dot would be ambiguous.
-            if rate in rhs and len(self._by_spelling[plain]) == 1:
+            if rate in rhs and len(self._by_spelling.get(plain, ())) == 1:
                 for pattern in _RATES:
                     rates[pattern.format(*_stem_and_index(plain))] = rate
         return rates

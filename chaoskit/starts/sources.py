@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from chaoskit import systems
 from chaoskit.errors import InputError
 from chaoskit.files import user_path
 from chaoskit.model import System
+from chaoskit.numerals import number
 from chaoskit.starts import table_files
 from chaoskit.starts.datasets import from_dataset
 from chaoskit.starts.headings import Headings
@@ -19,16 +21,37 @@ from chaoskit.store.backends import DOCUMENT, backend_at
 from chaoskit.store.names import RENAMED_COLUMNS
 from chaoskit.store.provenance import RECORD
 from chaoskit.store.store import Store
+from chaoskit.store.vetting import check_run
 from chaoskit.systems import SystemLike, robots
 
 
 def find_system(given: SystemLike) -> System:
     """The system that `given` names: a built-in one, a file, a function, or that of a store."""
     store = as_store(given) if str(given).lower() not in systems.BUILT_IN else None
-    system = stored_system(store.header().run.settings) if store else systems.load(given)
+    if store:
+        system = _as_found(store.header().attributes)
+    elif hasattr(given, "data_vars") and hasattr(given, "attrs"):
+        check_run(given.attrs, "That Dataset")
+        system = _as_found(given.attrs)
+    else:
+        system = systems.load(given)
     if system.definition and "urdf" in system.definition:
         robots.tell_of_limits(system.definition)
     return system
+
+
+def _as_found(attributes: Mapping[str, Any]) -> System:
+    """A result's system. If its parameters were fitted, their values become its defaults."""
+    settings = attributes["settings"]
+    system = stored_system(settings)
+    if "free" not in settings:
+        return system
+    if "parameters" not in attributes:
+        raise InputError("That fit is unfinished, so it has no values to give its system.")
+    fitted = {name: found["value"] for name, found in attributes["parameters"].items()}
+    values = settings["set"] | fitted
+    known = {name: number(values[name], name) for name in system.parameters if name in values}
+    return replace(system, defaults={**system.defaults, **known})
 
 
 def stored_system(settings: Mapping[str, Any]) -> System:
@@ -42,7 +65,7 @@ def stored_system(settings: Mapping[str, Any]) -> System:
 def find_table(system: System, given: Any) -> Table:
     """The table of starts in a file, a store, a mapping of arrays, a data frame or a Dataset."""
     if store := as_store(given):
-        table = _with_labels_read(system, _stored_table(store), str(store))
+        table = _with_labels_read(system, stored_table(store), str(store))
     elif isinstance(given, str) and given.startswith("sha256:"):
         raise InputError(
             "Settings hold only a digest of the starts: give their file, or the store."
@@ -98,15 +121,16 @@ def as_store(given: Any) -> Store | None:
     return Store(backend_at(given)) if is_store else None
 
 
-def _stored_table(store: Store) -> Table:
+def stored_table(store: Store, option: str = "starts") -> Table:
+    """The table that a store keeps, which its run was given as that option."""
     columns: Mapping[str, Any] = {
         name: node["attributes"]["column"]
         for name, node in store.record().documents.items()
         if "column" in node["attributes"]
     }
     settings = store.header().run.settings
-    if "starts" not in settings:
-        raise InputError(f"{store} was not made with --starts, so it holds no table of them.")
+    if option not in settings:
+        raise InputError(f"{store} was not made with --{option}, so it holds no table of them.")
     try:
         arrays = {columns[name]: values for name, values in store.read((), list(columns)).items()}
     except (ValueError, RuntimeError):
@@ -116,6 +140,6 @@ def _stored_table(store: Store) -> Table:
         name: np.asarray(values) for name, values in sorted(arrays.items()) if name not in numbers
     }
     table = Table(numbers, labels)
-    if digest(table) != settings["starts"]:
-        raise InputError(f"The starts in {store} are damaged or missing: give their file again.")
+    if digest(table) != settings[option]:
+        raise InputError(f"The {option} in {store} are damaged or missing: give their file again.")
     return table

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,26 @@ _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}\D*")
 
 def from_file(system: System, path: Path) -> Table:
     """The table of starts in a file of delimited text, or in a .npy file."""
+    content = content_of(path)
+    if isinstance(content, np.ndarray):
+        return from_array(system, content, str(path))
+    headings = Headings(system)
+    header = find_header(headings, content)
+    if not header:
+        raise no_header(str(path), content, system.settable)
+    reader, columns, decimal = cells_of(Rows(headings, str(path), content, header))
+    return reader.table(columns, decimal)
+
+
+def content_of(path: Path) -> list[str] | np.ndarray:
+    """The lines of a file of text, or the array in a .npy file."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} is a spreadsheet: save it as CSV.")
     if path.suffix.lower() != ".npy":
-        return _from_text(system, read_text(path, MOST_BYTES), str(path))
+        text = read_text(path, MOST_BYTES)
+        if not text.strip():
+            raise InputError(f"{path} is empty.")
+        return io.StringIO(text).readlines()
     content = io.BytesIO(read_bytes(path, MOST_BYTES))
     try:
         array = np.lib.format.read_array(content, allow_pickle=False)
@@ -31,27 +47,26 @@ def from_file(system: System, path: Path) -> Table:
         raise InputError(f"{path} is not a plain .npy array: {error}.") from None
     if content.read().startswith(np.lib.format.MAGIC_PREFIX):
         raise InputError(f"{path} holds more than one array: save them as one.")
-    return from_array(system, array, str(path))
+    return np.asarray(array)
 
 
-def _from_text(system: System, text: str, source: str) -> Table:
-    if not text.strip():
-        raise InputError(f"{source} is empty.")
-    headings = Headings(system)
-    lines = io.StringIO(text).readlines()
-    header = find_header(headings, lines)
-    if not header:
-        shown = text.lstrip().partition("\n")[0][:60]
-        known = ", ".join(system.settable)
-        raise InputError(f"{source} has no header that names any of: {known}. It starts '{shown}'.")
-    rows = Rows(headings, source, lines, header).starts()
-    reader = Reader(system, source, list(rows))
+def no_header(source: str, lines: Sequence[str], names: Sequence[str]) -> InputError:
+    """The error for a table in which no line names a column."""
+    shown = next(line for line in lines if line.strip()).lstrip().rstrip("\n")[:60]
+    known = ", ".join(names)
+    return InputError(f"{source} has no header that names any of: {known}. It starts '{shown}'.")
+
+
+def cells_of(text: Rows) -> tuple[Reader, list[tuple[str, list[str]]], str]:
+    """A reader that knows each row's line, each heading with its cells, and the decimal mark."""
+    rows = text.starts()
+    reader = Reader(text.headings.system, text.source, list(rows))
     columns = [
         (heading, [row[i].strip() for row in rows.values()])
-        for i, heading in enumerate(header.cells)
+        for i, heading in enumerate(text.header.cells)
     ]
-    numeric = dict(columns[i] for i in header.numeric)
-    return reader.table(columns, _decimal_mark(reader, numeric, header.delimiter))
+    numeric = dict(columns[i] for i in text.header.numeric)
+    return reader, columns, _decimal_mark(reader, numeric, text.header.delimiter)
 
 
 def _decimal_mark(reader: Reader, columns: Mapping[str, list[str]], delimiter: str) -> str:

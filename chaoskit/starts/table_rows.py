@@ -39,6 +39,8 @@ class Header:
     cells: list[str]
     numeric: list[int]
     """The columns that name a variable."""
+    is_made_up: bool = False
+    """If so the table has no header, and `line` is its first row."""
 
     def split(self, line: str) -> list[str]:
         """The cells of a line, with any quote taken as an ordinary character."""
@@ -103,6 +105,20 @@ def find_header(headings: Headings, lines: Sequence[str]) -> Header | None:
         return len(header.numeric), is_as_wide, not may_be_prose, header.line
 
     return max(found, key=merit, default=None)
+
+
+def make_up_header(lines: Sequence[str]) -> Header | None:
+    """The headings c1, c2, ... for a table that begins at the first line of nothing but numbers."""
+    for index, line in enumerate(lines[: _LINES_TO_FIND_A_HEADER + 1]):
+        # A comma comes late, since beside another delimiter it is a decimal mark.
+        for delimiter in ";\t|, " if ", " in line else ";\t| ,":
+            cells: list[str] = next(_split([line[:_LONGEST_HEADER]], delimiter), [])
+            filled = [cell for cell in cells if cell.strip()]
+            is_cut = len(cells) > 1 or delimiter == ","
+            if filled and is_cut and all(map(_is_numeral, filled)):
+                numbers = range(len(cells))
+                return Header(index, delimiter, [f"c{i + 1}" for i in numbers], [*numbers], True)
+    return None
 
 
 def _as_header(headings: Headings, lines: Sequence[str], index: int) -> Header | None:
@@ -204,7 +220,7 @@ class Rows:
             return
         number, row = next(iter(rows.items()))
         cells = [row[i].strip(" ()[]") for i in self.header.numeric]
-        are_units = all(cell in ("", "-") or units.is_familiar(cell) for cell in cells)
+        are_units = all(cell in ("", "-", "s") or units.is_familiar(cell) for cell in cells)
         if are_units and any(map(units.is_familiar, cells)):
             raise InputError(
                 f"{self._place(number)} holds units. Put each in its heading, as in x (m)."
@@ -223,7 +239,7 @@ class Rows:
                     spanned = self.lines[number - 1 : number - 1 + height]
                     for line_number, line in enumerate(spanned, number):
                         yield line_number, self.header.split(line)
-                elif done:
+                elif done or self.header.is_made_up:
                     yield number, row
                 done = parsed.line_num
         except csv.Error as error:

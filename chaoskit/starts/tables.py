@@ -68,7 +68,7 @@ class Reader:
                 if column.is_inferred:
                     log.info(f"The column '{heading}' is taken as {column.name}.")
                 heading_of[column.name] = heading
-                numbers[column.name] = self._numbers(column, heading, cells, decimal)
+                numbers[column.name] = self.numbers(column, heading, cells, decimal)
             elif heading or any(str(cell).strip() for cell in cells):
                 label = heading or f"column {position + 1}"
                 if label in labels:
@@ -123,7 +123,7 @@ class Reader:
         row = index + 1 if self.rows is None else self.rows[index]
         return InputError(f"{self.source}, row {row}, column '{heading}': {problem}")
 
-    def _numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
+    def numbers(self, column: Column, heading: str, cells: Any, decimal: str) -> np.ndarray:
         """A variable's column as checked numbers, with degrees converted to radians."""
         name, unit, _ = column
         system_unit = self.system.presentation.units.get(name)

@@ -17,6 +17,9 @@ _RECIPROCAL = re.compile(r"[ .*·⋅]?s\^?[-−]([12])$")
 _FAMILIAR = re.compile(r"(?:deg|rad|[kcm]?m|k?g|k?j|nm?|nms|rpm|hz|ft|lb)(?:/(?:s2?|min))?|1/s")
 _FACTOR = re.compile(r"%|‰|(?<![a-z^])(?!1/)\d|×|\bx\d|\de|pi|π")
 
+OTHER_TIMES = re.compile(r"[mμun]s(?:ec)?|m(?:illi|icro)s|min(?:ute)?s?|h(?:ou)?r?s?|frames?")
+"""Units of time that are not seconds, as `plain_unit` spells them."""
+
 
 def plain_unit(unit: str) -> str:
     """A unit's one plain spelling: `Degrees per second` is `deg/s`, and `m s⁻²` is `m/s2`."""

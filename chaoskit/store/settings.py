@@ -42,6 +42,8 @@ class Run:
         for option, value in _options(self.settings):
             if value is None:
                 words.append(option)
+            elif option == "--data":  # an argument, with no flag
+                words.append(STORE)
             elif value.startswith("sha256:"):
                 words += [option, STORE]
             elif value.startswith(("--", "-o")):  # on its own, it could be read as an option

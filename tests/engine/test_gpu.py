@@ -74,6 +74,8 @@ def new_driver(monkeypatch):
 
 FRICTION = flow({"x": 1.05, "v": 0}, x="v", v="-x - 0.1*sign(v) + exp(-((t - 3)/0.01)^2)")
 STIFF = flow({"x": 2, "v": 0, "m": 300}, x="v", v="m*(1 - x^2)*v - x + sign(sin(t/9))/9", m="0")
+DECAY = flow({"x": 1}, x="-k*x") | {"parameters": {"k": 1}}
+DECAYING = np.round(np.exp(-0.14 * np.arange(20)), 2)
 LATE = {"theta2": -0.039306640625}
 PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)", phase="0.7")
 
@@ -113,6 +115,7 @@ PHASED = flow({"x": 0.7, "v": 0.1, "phase": 0.1}, x="v", v="cos(phase) - sin(x)"
         ("sweep", {"system": STIFF, "x": "m=0.1:300", "grid": 70, "t_max": 300}),
         ("simulate", {"system": STIFF, "integrator": "rodas", "t_max": 30, "sample_dt": 3}),
         ("gait", {"system": "simplest-walker"}),
+        ("fit", {"system": DECAY, "data": {"x": DECAYING}, "sample_dt": 0.2, "free": "k"}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -156,6 +156,7 @@ def a_result_for(scene):
         "orbit": lambda: result("orbit", system="lorenz", find=1),
         "walker": lambda: result("simulate", system="walker", steps=1),
         "energy": lambda: result("energy", t_max=1),
+        "forecast": lambda: chaoskit.fit(result("simulate", t_max=5), free="l1"),
         **dict.fromkeys(("map", "zoom", "vary", "cells"), lambda: result("fliptime", **SMALL)),
     }
     return runs.get(scene, lambda: result("simulate", t_max=2))()

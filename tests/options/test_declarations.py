@@ -16,7 +16,7 @@ from matplotlib.colors import Colormap
 
 import chaoskit
 from chaoskit.cli import actions
-from chaoskit.cli.commands import GivenAnimate, GivenStoredPlot
+from chaoskit.cli.commands import ARGUMENTS, GivenAnimate, GivenStoredPlot
 from chaoskit.engine.devices import Device
 from chaoskit.kernels.precision import Precision
 from chaoskit.kinds import KINDS
@@ -29,6 +29,7 @@ from chaoskit.systems import SystemLike
 COMMANDS = [name for name, kind in KINDS.items() if kind.plan]
 
 TABLE = "--starts starts.csv"
+FILMED = f"{ROOT / 'examples/filmed.csv'} --system compound"
 FIXED, ADAPTIVE = "--integrator rk4 --dt 0.02", "--tol 1e-8 --max-steps 9000 --max-dt 2"
 PLANE = "--x theta1=0:1 --y energy=20:30 --grid 3x2 --solve omega2"
 MAPS = [f"{PLANE} {FIXED} --t-max 0.2", f"--random 2 --seed 4 {ADAPTIVE} --t-max 0.2"]
@@ -100,6 +101,11 @@ LINES = {
         f"--mode 1 --set energy=-29 {FIXED}",
         f"--set theta1=0.1 --set theta2=0.14 --set energy=-29 --solve omega2 {ADAPTIVE}",
     ],
+    "fit": [
+        f"{FILMED} --free l1=0.1:1 --free l2 --set m2=0.6 {ADAPTIVE} --transient 1 --t-max 1",
+        f"{FILMED} --free g {FIXED} --measured theta2:c3*pi/180 --sample-dt 0.02 --t-max 1 "
+        "--set l1=0.3 --set l2=0.22 --set m2=0.6",
+    ],
     "ik": [
         "--lengths 1,1 --target 1,1 --x q1=0:1 --y q2=1:2 --grid 2 --damping 0.2 --tol 1e-6",
         "--lengths 1,1,1 --target 1,1 --method pinv --rest 0,1,1 --set q2=1 --max-step 1",
@@ -123,6 +129,7 @@ LINES = {
 def test_those_lines_use_every_option(command):
     own = options_of(KINDS[command].options).keys() - options_of(RunOptions).keys()
     own -= {"extend"}  # which leaves no trace in the settings, as test_extend.py shows
+    own -= set(ARGUMENTS)
     assert {flag_of(name) for name in own} <= set(" ".join(LINES[command]).split())
 
 
@@ -181,7 +188,8 @@ def test_the_settings_and_the_command_make_the_same_run_again(cli, line):
     assert cli("", *shlex.split(command), "--json").json["store"] == store
 
     ds = chaoskit.open(store)
-    settings = ds.attrs["settings"] | ({"starts": store} if TABLE in line else {})
+    tables = ds.attrs["settings"].keys() & {"starts", "data"}
+    settings = ds.attrs["settings"] | dict.fromkeys(tables, store)
     again = getattr(chaoskit, ds.attrs["kind"])(**settings)
     assert again.assign_attrs(store=store).identical(ds)
 
@@ -196,7 +204,9 @@ def test_the_signature_the_docstring_and_the_help_list_the_same_options(cli, nam
         assert inspect.signature(function).parameters[keyword].default == option.default
         assert f"\n    {keyword}: " in function.__doc__
         is_for_maps = keyword in ("scheduler", "patience")
-        assert flag_of(keyword) in flags or option.python_only or is_for_maps
+        assert (
+            flag_of(keyword) in flags or option.python_only or is_for_maps or keyword in ARGUMENTS
+        )
 
 
 @pytest.mark.parametrize("name", [*COMMANDS, "fractal"])

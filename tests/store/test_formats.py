@@ -54,8 +54,7 @@ def test_an_old_store_is_checked_drawn_exported_and_reused(cli, rough_figures, p
     for line in ("info old.zarr --check", "plot old.zarr", "export old.zarr"):
         assert cli(line).code == 0
     ds = chaoskit.open("old.zarr")
-    settings = ds.attrs["settings"] | (
-        {"starts": "old.zarr"} if "starts" in ds.attrs["settings"] else {}
-    )
+    tables = ds.attrs["settings"].keys() & {"starts", "data"}
+    settings = ds.attrs["settings"] | dict.fromkeys(tables, "old.zarr")
     assert getattr(chaoskit, ds.attrs["kind"])(**settings, out="old.zarr").identical(ds)
     assert snapshot("old.zarr") == snapshot(path)
