@@ -119,15 +119,26 @@ def _peaks(paths: Floats, laps: int) -> Floats:
 
 def _by_stability(branch: xr.Dataset, heights: Floats, ax: Axes, is_hamiltonian: bool) -> None:
     """Draws these [orbit, curve] in the styles of the orbits' stability."""
+    values, codes = branch[branch.attrs["varied"]].to_numpy(), branch["stability"].to_numpy()
+    # The style is to change at the bifurcation itself, and not at the next orbit.
+    places = np.array([own["value"] for own in branch.attrs["bifurcations"]])
+    for step in np.flatnonzero(codes[1:] != codes[:-1])[::-1]:
+        before, after = values[step : step + 2]
+        for value in places[(places - before) * (places - after) < 0][:1]:
+            rise = (heights[step + 1] - heights[step]) * (value - before) / (after - before)
+            heights = np.insert(heights, step + 1, heights[step] + rise, axis=0)
+            values = np.insert(values, step + 1, value)
+            codes = np.insert(codes, step + 1, codes[step + 1])
+
     for (code, (label, style)), colour in zip(_STYLES.items(), hues(), strict=False):
-        own = branch["stability"].to_numpy() == code
+        own = codes == code
         if not own.any():
             continue
         own[1:] |= own[:-1]  # so that the pieces join
         shown = np.where(own[:, None], heights, math.nan)
         label = _HAMILTONIAN_WORDS.get(label, label) if is_hamiltonian else label
         width = 1.5 if heights.shape[1] <= 4 else 0.7
-        lines = ax.plot(branch[branch.attrs["varied"]], shown, style, color=colour, linewidth=width)
+        lines = ax.plot(values, shown, style, color=colour, linewidth=width)
         lines[0].set_label(label)
 
 

@@ -17,7 +17,7 @@ _LOOKS_IN_A_BEAT, _LOOKS_AHEAD = 12, 1024
 _SLOWNESSES = 1, 8, 64, 512
 _RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
 _NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
-_AWAY = 0.1  # of the furthest that a trajectory goes
+_LINGERING = 1e-2  # of a trajectory's greatest speed
 _LEAST_DIP = 1 + 1e-6
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
 _GUESSES, _BINS = 128, 16  # in a round
@@ -49,8 +49,10 @@ class Finder:
     def attracting(self, state: Floats) -> PeriodicOrbits | None:
         """The stable orbit that the motion from there settles on, if it does."""
         fates = self.flow.advance(state[:, None], _BEATS_TO_SETTLE * self.flow.regime.base_period)
-        end = fates.states[:, 0]
-        for orbit in self._from(end, None)[0] if fates.status[0] == Status.HORIZON else ():
+        if fates.status[0] != Status.HORIZON:
+            return None
+        end, period = self._past_any_saddle(fates.states[:, 0])
+        for orbit in self._from(end, period)[0]:
             multipliers = Monodromy.of(self.shooting.segments, orbit).multipliers
             if self.is_near(end, orbit) and all(np.abs(multipliers) < 1):
                 return orbit
@@ -100,6 +102,25 @@ class Finder:
             first, last = last + 1, max(last + 1, round(_GROWTH * last))
         return found[:wanted]
 
+    def _past_any_saddle(self, state: Floats) -> tuple[Floats, float | None]:
+        """If the motion lingers here: a later state at which it does not, and when that recurs.
+
+        By a saddle the states of many phases are alike, so their returns do not show the period.
+        """
+        if self.flow.regime.is_driven:
+            return state, None
+        look = self.flow.regime.base_period / _LOOKS_IN_A_BEAT
+        ahead = self.flow.samples(state[:, None], 0, look, _BEATS_TO_SETTLE * _LOOKS_IN_A_BEAT)
+        path, gap = ahead[:, 0].T, self.shooting.segments.gap
+        strides = np.linalg.norm(gap(np.diff(path, axis=0)), axis=1)
+        is_moving = strides > _LINGERING * strides.max()
+        if is_moving[0] or not is_moving.any():
+            return state, None
+        first = int(is_moving.argmax())
+        is_back = np.linalg.norm(gap(path[first:] - path[first]), axis=1) < strides[first]
+        returns = np.flatnonzero(is_back[1:] & ~is_back[:-1]) + 1
+        return path[first], look * float(returns[0]) if len(returns) else None
+
     def _from(self, state: Floats, period: float | None) -> tuple[list[PeriodicOrbits], float]:
         periods, least = [period] if period else self._periods_of(state), math.inf
         ways = [False, True] if is_reversible(self.shooting.segments.system) else [False]
@@ -131,9 +152,7 @@ class Finder:
             peaks = np.maximum.reduceat(gaps, np.append(0, dips))[:-1]
             dips = dips[peaks > _LEAST_DIP * gaps[dips]]
             records = dips[gaps[dips] <= np.minimum.accumulate(gaps[dips])]
-            # A start that lingers by a saddle has not returned before it has left.
-            has_left = np.maximum.accumulate(gaps) > max(_ON_IT, _AWAY * np.fmax.reduce(gaps))
-            near = records[(gaps[records] < _NEAR) & has_left[records]]
+            near = records[gaps[records] < _NEAR]
             usual = np.union1d(dips[: _RETURNS_TRIED // 2], records[:_RETURNS_TRIED])
             periods += list(look * np.union1d(near[:2], [] if periods else usual))
             if len(near) or np.isnan(gaps[-1]):

@@ -313,6 +313,9 @@ class Orbit(SeriesAnalysis):
         if period:
             others += [] if found is None else [found]
             others = sorted(others, key=lambda own: abs(math.log(own.period[0] / period)))[:1]
+        if not (others or period or is_unguided or self._find):
+            settled = finder.attracting(start)  # it may be too long for the close returns
+            others = [] if settled is None else [settled]
         if not others:
             raise RunError(report.failure(finder.flow, start, period, miss))
         return others

@@ -106,7 +106,7 @@ def test_a_relaxation_oscillator_is_found_with_its_multiplier():
     assert math.log(facts["multipliers"][1][0]) == pytest.approx(run.y[2, -1], abs=1e-6)
 
 
-@pytest.mark.parametrize("capacity", [15, 65])
+@pytest.mark.parametrize("capacity", [15, 65, 80])
 def test_a_state_that_becomes_tiny_keeps_its_digits(capacity):
     def rates(_, logarithms):
         prey, hunter = np.exp(logarithms)
