@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from chaoskit.analyses.orbits.closing import SAME_POINT
 from chaoskit.analyses.orbits.segments import PeriodicOrbits
 from chaoskit.analyses.orbits.shooting import Shooting
 from chaoskit.cells.roots.continuation import (
@@ -69,6 +70,8 @@ class OrbitCurve(Curve[PeriodicOrbits]):
 
     def surprise(self, guess: PeriodicOrbits, found: PeriodicOrbits) -> float:
         """A node that only came earlier or later along the same path counts for little."""
+        if self._goes_round_twice(found):  # it has jumped to the branch of half its period
+            return math.inf
         change, segments = self.between(guess, found), self.shooting.segments
         if not segments.regime.is_driven:
             rates = segments.rates(found, found.nodes)[0]
@@ -111,6 +114,14 @@ class OrbitCurve(Curve[PeriodicOrbits]):
     def weights(orbit: PeriodicOrbits) -> Floats:
         """What each of `Shooting`'s unknowns is multiplied by in a change."""
         return np.append(np.full(orbit.nodes.size, 1 / math.sqrt(orbit.count)), [1, 1])
+
+    def _goes_round_twice(self, orbit: PeriodicOrbits) -> bool:
+        segments = self.shooting.segments
+        if orbit.count % 2 or (segments.regime.is_driven and round(orbit.period[0]) % 2):
+            return False
+        first, second = np.split(orbit.nodes, 2, axis=1)
+        gap = np.abs(segments.gap(second - first)).max()
+        return bool(gap < SAME_POINT * self.shooting.sizes(orbit)[0])
 
     def _solutions(self, point: PeriodicOrbits, across: Floats, singular: float) -> Floats:
         """Rows that span the changes at right angles to `across` which keep the orbit closed."""

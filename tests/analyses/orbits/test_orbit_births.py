@@ -110,12 +110,13 @@ def test_a_driven_pendulum_breaks_its_symmetry_before_it_doubles():
 
 
 def test_a_flows_doubled_orbit_is_born_with_twice_the_period():
-    ds = chaoskit.orbit(system="rossler", x="c=2.7:2.9", doublings=1, grid=2)
+    """The start settles on that orbit, whose branch must not jump to its parent's."""
+    ds = chaoskit.orbit(system="rossler", x="c=2:3.7", set={"c": 3.5}, doublings=1, grid=2)
     (doubling,) = ds.attrs["bifurcations"]
     born = ds.isel(orbit=ds.branch == 1)
     assert float(born.period[0]) == pytest.approx(2 * doubling["period"], rel=1e-3)
     assert (born.stability == 1).all()
-    assert float(born.c[-1]) == 2.9
+    assert float(born.c[-1]) == 3.7
 
 
 def test_a_bubble_is_followed_once_and_its_shortfall_is_told():
