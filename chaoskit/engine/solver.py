@@ -100,10 +100,10 @@ class Job:
     def members(self) -> int:
         return int(self.finals.shape[1])
 
-    def share_done(self, finished: int, clocks: Floats) -> float:
-        """Given the clocks of those under way."""
-        horizon = self.plans[0]["horizon"]
-        return float((finished + (clocks.sum() / horizon if horizon else 0)) / self.members)
+    def share_done(self, finished: int, time_under_way: float) -> float:
+        """Given the sum of the clocks of those that have not finished."""
+        horizon = float(self.plans[0]["horizon"])
+        return (finished + (time_under_way / horizon if horizon else 0)) / self.members
 
 
 @dataclass(frozen=True)
@@ -155,6 +155,7 @@ class Solver:
         self.kernels = functools.cache(self._compile)
         self._leap = functools.cache(self._compile_leap)
         self._iterations = [0.0]  # so far, by this solver and its copies
+        self._rounds: dict[int, int] = {}  # for each width: a safe number for a first report
         self._by_method = {(integrator.name, integrator.precision.words): self}
 
     def using(self, integrator: Integrator) -> "Solver":
@@ -276,7 +277,7 @@ class Solver:
         room = RECORDS_AT_ONCE + width * len(triggers)
         records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
         plan = job.plans[0]
-        rounds = FIRST_ROUNDS
+        rounds = self._rounds.get(width, FIRST_ROUNDS)
         plan["step"] = step.address
         stiff_step = None
         self._iterations[0] += plan["horizon"] * max(members, _LONE_COST)
@@ -289,9 +290,10 @@ class Solver:
         )
 
         def share_done() -> float:
-            live = [lane for lane in range(width) if int(plan["live"]) >> lane & 1]
-            sides = [int(plan["stiff"]) >> lane & 1 for lane in live]
-            return job.share_done(plan["finished"], blocks[sides, at.CLOCK, live])
+            live, stiff = int(plan["live"]), int(plan["stiff"])
+            clocks = blocks[:, at.CLOCK].tolist()
+            under_way = sum(clocks[stiff >> i & 1][i] for i in range(width) if live >> i & 1)
+            return job.share_done(int(plan["finished"]), under_way)
 
         run(0)  # so that loading the driver is not timed as the step's work
         while plan["finished"] < members:
@@ -312,8 +314,9 @@ class Solver:
             if addresses != _addresses(actions):  # a draft has been replaced
                 addresses = _addresses(actions)
                 triggers[:] = program.trigger_table(addresses)
-            if plan["records"] < RECORDS_AT_ONCE:
+            if plan["records"] < RECORDS_AT_ONCE and plan["finished"] < members:
                 rounds = next_rounds(rounds, elapsed)
+                self._rounds[width] = max(rounds // 4, 1)
             yield records[: plan["records"]], share_done
             plan["records"] = 0
 

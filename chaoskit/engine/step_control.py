@@ -34,6 +34,7 @@ _STIFF_SHARE = 1 / 32  # of that margin: long steps would turn all of it into re
 _CLOCK_NOISE = 32 * row(at.EPSILON)
 _SMALL_MOTION = 0.1  # below this sum of the states, their unit shrinks with them
 _STRAIGHT = 1e-3
+_FIRST_INSTANT = 1e-100  # at t = 0, where no share of the time so far is any time at all
 _LARGE = 1e-6  # of a state's greatest size
 _LEAST_TREND, _MOST_TREND = 0.6, 1.5
 SMALLEST = 1e-300  # so that a state which dies away stays clear of slow subnormal numbers
@@ -119,7 +120,7 @@ class AllowedErrors:
         floor = ZERO if is_damped else where(is_straight, minimum(last_digit, _STRAIGHT * size), 0)
         # No step is short enough for a state that runs into zero, or that grows out of it.
         floor = where(SIZE < INSTANT, _CLOCK_NOISE * self._peaks[name], floor)
-        floor = where(TARGET - row(at.PRIMED) < INSTANT, 1e6 * size, floor)
+        floor = where(TARGET - row(at.PRIMED) < INSTANT + _FIRST_INSTANT, 1e6 * size, floor)
         rounding = _NOISE * SIZE * noise
         # Beside a pole rounding is so large that it would excuse a step to the other side.
         rounding = where(SIZE < INSTANT, minimum(rounding, _LARGE * self._peaks[name]), rounding)

@@ -11,7 +11,7 @@ Tile = tuple[int, ...]
 """Its position among the tiles, along each axis."""
 
 _TILES_WANTED = 64  # to keep many workers busy
-_FEWEST_CELLS, _MOST_CELLS = 64**2, 256**2  # to repay a file's cost; to lose little when stopped
+_FEWEST_CELLS, _MOST_CELLS = 64**2, 512**2  # to repay a file's cost; to lose little when stopped
 
 
 @dataclass(frozen=True)

@@ -329,3 +329,9 @@ def test_the_time_starts_at_t0_unless_it_is_set():
 def test_a_discrete_map(equation):
     end = at_the_end(f"{equation} ;; aux sum=2*x+t ;; @ t0=10,total=3.5")
     assert (end["time"], end["x"], end["sum"]) == (3, 33, 79)
+
+
+@pytest.mark.slow
+def test_a_state_may_grow_out_of_zero_from_a_rate_of_0_over_0(tmp_path):
+    (tmp_path / "sinc.ode").write_text("x'=sin(t)/t\n@ total=2\n")
+    assert chaoskit.simulate(system="sinc.ode").x[0, -1].item() == pytest.approx(1.605412976802695)

@@ -109,7 +109,7 @@ class GpuSolver(Solver):
                 # The first block's lanes stand for all that are under way.
                 clocks = stream.fetch(some, places["lanes"])[some[:, -1] > 0, at.CLOCK]
                 each = (min(counters[STARTED], members) - counters[FINISHED]) / max(len(clocks), 1)
-                return min(job.share_done(counters[FINISHED], clocks * each), 0.999)
+                return min(job.share_done(counters[FINISHED], float(clocks.sum() * each)), 0.999)
 
             stream.send(job.inputs, places["inputs"])
             stream.clear(places["lanes"], lane_bytes)
