@@ -66,6 +66,11 @@ class Factorised:
             signs.append(is_odd)
         return any_of(dict.fromkeys(signs))
 
+    @property
+    def blocks(self) -> list[list[int]]:
+        """The sets of unknowns that all depend on each other."""
+        return [sorted(block) for block in self._blocks]
+
     def solve(self, rhs: Sequence[Expr]) -> list[Expr]:
         """The x with matrix x = `rhs`."""
         x = list(rhs)

@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 
 from chaoskit.engine.methods.method import Attempt, Method, Step, controlled
 from chaoskit.engine.methods.tableaux import RosenbrockTableau
-from chaoskit.trace.expr import ZERO, Expr, minimum, rough_log2, total, where
+from chaoskit.trace.expr import FALSE, ZERO, Expr, any_of, minimum, rough_log2, total, where
 from chaoskit.trace.linalg import dot
+from chaoskit.trace.routh import count_unstable
 from chaoskit.trace.sparse import Factorised, SparseRow
 
 _SAFETY = 0.8
 _EXPLICIT_LIMIT = 6  # of hλ, up to which dop853 is stable
 _CLEAR_GAIN = 4
+_LENGTHENING = 1.1  # as steps are while they damp the noise that the explicit method has left
+_RESOLVED = 1  # of hλ, up to which a step follows a mode however small that is
+# In e-folds for each step. The step then follows an oscillation that gains 3% or so in a period.
+_MOST_GROWTH = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,14 @@ class Rosenbrock(Method):
         attempt = controlled(state, 0.5 * rough_log2(square), self.order, _SAFETY)
 
         # A step far longer than a mode takes to grow would damp it, and estimate no error.
-        overshoots = matrix.has_a_negative_block
         stiffness = step.size**2 * _fastest_rate_squared(jacobian)
+        pair_grows = any_of(_has_a_growing_pair(jacobian, b, step.size) for b in matrix.blocks)
+        overshoots = matrix.has_a_negative_block | (pair_grows & (stiffness > _RESOLVED**2))
         return replace(
             attempt,
             accepted=attempt.accepted & ~overshoots,
             growth=where(overshoots, minimum(attempt.growth, 0.3), attempt.growth),
-            is_unsuited=stiffness < _EXPLICIT_LIMIT**2,
+            is_unsuited=(stiffness < _EXPLICIT_LIMIT**2) & (attempt.growth < _LENGTHENING),
             is_needed=stiffness > (_CLEAR_GAIN * _EXPLICIT_LIMIT) ** 2,
         )
 
@@ -76,6 +82,18 @@ def _shifted(jacobian: Sequence[SparseRow], factor: Expr) -> list[SparseRow]:
     for i, row in enumerate(matrix):
         row[i] = 1 + row.get(i, ZERO)
     return matrix
+
+
+def _has_a_growing_pair(jacobian: Sequence[SparseRow], block: Sequence[int], size: Expr) -> Expr:
+    """Whether two modes of a block grow much in a step of this size, as past a Hopf point.
+
+    The sign of a determinant shows only an odd number of them.
+    """
+    place = {k: i for i, k in enumerate(block)}
+    growths = [{place[j]: size * x for j, x in jacobian[k].items() if j in place} for k in block]
+    for i, row in enumerate(growths):
+        row[i] = row.get(i, ZERO) - _MOST_GROWTH
+    return count_unstable(growths) > 1 if len(block) > 1 else FALSE
 
 
 def _fastest_rate_squared(jacobian: Sequence[SparseRow]) -> Expr:
