@@ -154,6 +154,11 @@ class System:
         return is_gentle(rates, self.state_symbols, may_divide=True)  # by a mass matrix
 
     @property
+    def counts_crossings(self) -> bool:
+        """Whether it stops only at an event's later crossing, so that its state is not all."""
+        return any((event.limit or 0) > 1 for event in self.events)
+
+    @property
     def is_hamiltonian(self) -> bool:
         """Whether it is mechanical, and no force but that of a potential acts between impacts."""
         return bool(self.mechanics.to_canonical) and self.mechanics.power is None

@@ -47,6 +47,7 @@ class Motion:
         sampler = Event(Schedule(symbol("@first"), every), record=(*quantities.values(), TIME))
         self._solver = Solver(system, [sampler], integrator)
         self._integrator = integrator
+        self._can_resume = not system.counts_crossings
 
     def release(self, values: Values, horizon: float, kept: float = 0.0) -> "Motion":
         """Starts the motion from `values`, and returns it.
@@ -97,8 +98,9 @@ class Motion:
         end = self._integrator.first_step_from(begin + self._stretch * self.every)
         count = math.ceil((end - begin) / self.every - 1e-6)
         fresh = Samples.empty(self._names, self._members, count)
-        values = {**self._values, "@first": begin}
-        ends = self._solver.solve(values, end, fresh.keep, since=self._time)
+        start, since = (self._values, self._time) if self._can_resume else (self._start, 0.0)
+        values = {**start, "@first": begin}
+        ends = self._solver.solve(values, end, fresh.keep, since=since)
         going = ends.status == Status.HORIZON
         self._values = values | {name: np.where(going, ends[name], np.nan) for name in ends.names}
         self._values |= ends.low_parts

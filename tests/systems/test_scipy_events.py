@@ -10,6 +10,7 @@ import chaoskit
 from chaoskit import InputError, System
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
+from chaoskit.replay.motion import CLOCK, Motion
 from chaoskit.systems import load
 
 
@@ -93,3 +94,17 @@ def test_a_sweep_stops_at_a_terminal_event_and_can_count_another():
 def test_what_is_refused(function, cause):
     with pytest.raises(InputError, match=cause):
         System(spring, [1, 0], events=function, args=(1,))
+
+
+@pytest.mark.slow
+def test_a_count_goes_on_through_the_stretches_of_a_film():
+    system = load(System(spring, [1, 0], events=event(lambda t, y: y[0], terminal=3), args=(1,)))
+    motion = Motion(system, {}, Integrator("dop853", tol=1e-9), every=0.01)
+    motion.release(system.defaults, horizon=2)
+    assert motion.until(20)[CLOCK][0, -1] == pytest.approx(2.5 * math.pi, abs=0.01)
+
+
+def test_basins_refuse_a_count():
+    system = System(spring, [1, 0], events=event(lambda t, y: y[0], terminal=2), args=(1,))
+    with pytest.raises(InputError, match="count of crossings"):
+        chaoskit.attractors(system=system)
