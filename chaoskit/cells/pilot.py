@@ -80,6 +80,15 @@ def pilot_run(
     return Pilot.of(system, ends)
 
 
+def is_quickly_solved(
+    system: System, values: Values, horizon: float, device: Device, steps: int
+) -> bool:
+    """Whether the explicit method ends the run from each of these starts within so many steps."""
+    explicit = replace(_INTEGRATOR, max_steps=steps, hands_over=False)
+    ends = _solver(system, device).using(explicit).solve(values, horizon)
+    return not (ends.status == Status.STEP_BUDGET).any()
+
+
 def _follow_flow(
     system: System, solver: Solver, values: Values, horizon: float, steps: int
 ) -> Pilot:

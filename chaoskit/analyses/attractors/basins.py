@@ -36,12 +36,14 @@ from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.methods import PERTURB
 from chaoskit.engine.solver import ProgressCallback
 from chaoskit.engine.wasm.recipe import PageRecipe
+from chaoskit.errors import InputError
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Cells, Values, select
 from chaoskit.status import Status
 from chaoskit.store.schema import Arrays, Variable, combined, status_variable
 
 _WAIT_WITHOUT_STARTS = 1000.0
+_PATIENCE_OF_A_CHECK = 8
 
 
 class Basins(CheckedMap, LearningMap):
@@ -50,6 +52,11 @@ class Basins(CheckedMap, LearningMap):
     cells_checked = 400
 
     def __init__(self, given: GivenAttractors) -> None:
+        if given.system.counts_crossings:
+            raise InputError(
+                f"{given.system.name} stops after a count of crossings, so a state alone does not "
+                "decide its fate. Stop it at the first crossing, or use sweep."
+            )
         starts = just_after_a_strike(choose_starts(given.system, given, DEFAULTS, as_map=True))
         self._slices = Slices(starts, given.device or CPU)
         self._axis = self._slices.axis
@@ -227,7 +234,10 @@ class Basins(CheckedMap, LearningMap):
         """What has become of these starts of one slice by the horizon."""
         flow, targets = self._flow_and_targets(search, integrator, progress)
         fates = flow.from_the_start(search.states_of(values))
-        time_left = max(self.integration.t_max - search.regime.phase, 0)
+        horizon = self.integration.t_max
+        if integrator.is_a_check:  # its traps are smaller, and take longer to reach
+            horizon = _PATIENCE_OF_A_CHECK * search.patience
+        time_left = max(horizon - search.regime.phase, 0)
         fates.update(fates.is_unsettled, flow.settle(fates.unsettled_states, time_left, targets))
         return fates
 

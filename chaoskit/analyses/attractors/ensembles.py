@@ -17,7 +17,7 @@ from chaoskit.analyses.attractors.attractor import (
     Reason,
 )
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
-from chaoskit.analyses.attractors.flow import Flow
+from chaoskit.analyses.attractors.flow import OUT_OF_STEP, Flow
 from chaoskit.engine.solver import Floats
 
 _COPIES = 96
@@ -25,7 +25,6 @@ _COPIES_IN_A_PORTRAIT = 64
 _SAMPLES = 8 * WINDOW  # of each copy, early and again late
 _JITTER = 1e-6  # of each state's unit, to leave any invariant subspace
 _MOST_JITTER = 1e-3  # of a state itself: a population near 0 must not turn negative
-_OUT_OF_STEP = (math.sqrt(5) - 1) / 2
 _MOST_LEAVERS = 4
 _STILL_CHAOTIC = 0.2  # of the lone trajectory's growth
 
@@ -141,7 +140,7 @@ def _copies_along(flow: Flow, state: Floats, is_chaotic: bool) -> Floats:
     # Without chaos, copies that start close in time would only repeat each other's samples.
     spacing = period * (_SAMPLES // _COPIES if is_chaotic else _SAMPLES)
     if not flow.regime.is_driven:  # samples that keep in step with a torus would fall in stripes
-        spacing += _OUT_OF_STEP * period
+        spacing += OUT_OF_STEP * period
     return _perturbed(flow, flow.samples(state[:, None], spacing, spacing, _COPIES)[:, 0])
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
 from chaoskit.analyses.attractors.solvers import ESCAPE_EVENT, RECORDING_EVENT, Solvers
+from chaoskit.cells import stiffness
 from chaoskit.cells.regime import Regime
 from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
@@ -24,6 +25,8 @@ from chaoskit.trace.expr import wrap_angles
 NEVER = 1e200
 _PRECISE_TOL = 1e-12
 _VALUES_AT_ONCE = 2**21
+OUT_OF_STEP = (math.sqrt(5) - 1) / 2
+_GONE_AT_ONCE = 300  # e-folds in a base period
 
 
 @dataclass(frozen=True)
@@ -182,8 +185,21 @@ class Flow:
         """As `samples`, with the growth of tangent vectors and of a volume."""
         sampling = Sampling(first, every, count)
         rows = len(states) + 3
-        _, table = self._sampled(self.solvers.stretching, states, sampling.last, [], sampling, rows)
+        solver = self.solvers.stretching(2 if self._has_a_second_direction(states[:, :1]) else 1)
+        _, table = self._sampled(solver, states, sampling.last, [], sampling, rows)
         return Stretches(table[:-3], table[-3:])
+
+    def _has_a_second_direction(self, state: Floats) -> bool:
+        """Whether a second vector lasts. In a stiff system, all but one may die away at once."""
+        system, moves = self.solvers.system, self.solvers.moves
+        if moves.sum() < 2 or system.is_discrete:
+            return bool(moves.sum() > 1)
+        period = self.regime.base_period
+        every = OUT_OF_STEP * period
+        times = self.regime.phase + every * np.arange(1, stiffness.SAMPLES + 1)
+        seen = self.samples(state, every, every, stiffness.SAMPLES)[:, 0]
+        rates = stiffness.decay_rates(system, self.named(seen) | {"t": times})
+        return bool((rates * period > _GONE_AT_ONCE).sum() < moves.sum() - 1)
 
     def returns(self, trap: Trap, duration: float) -> tuple[Floats, Floats]:
         """From the trap's centre, the times and the states at which its plane is crossed."""

@@ -33,6 +33,7 @@ class Solvers:
         self.is_angle = np.isin(system.states, system.angles)
         self.moves = np.array([not _is_constant(system, name) for name in system.states])
         self.trapping = functools.cache(self._trapping)
+        self.stretching = functools.cache(self._stretching)
         self.device = integration.device
         self._integration = integration
         self._states = tuple(
@@ -61,11 +62,12 @@ class Solvers:
         system = following_waves(self.system, [self._plane(0)])
         return self._integration.solver(system, [crossing, self._escape])
 
-    @functools.cached_property
-    def stretching(self) -> Solver:
-        """Samples the states, the logarithms of two vectors' growth, and that of a volume."""
+    def _stretching(self, count: int) -> Solver:
+        """Samples the states, the logarithms of two vectors' growth, and that of a volume.
+
+        With a `count` of 1, the second vector is taken to have collapsed.
+        """
         system = self.system
-        count = 2 if self.moves.sum() > 1 else 1
         vectors = (generic_basis(system) * self.moves)[:count]
         qr = TangentQR(system, vectors.tolist(), self._integration)
         growths = list(qr.growths)

@@ -16,11 +16,13 @@ from chaoskit.engine.solver import Floats, Records, Solver
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Event, StepEnd, System
 from chaoskit.numerals import number
+from chaoskit.options.defaults import SWITCHING_METHOD
 from chaoskit.starts.sources import stored_system
 from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import symbol, total
 
 _SETTLING_STEPS, _CYCLE_STEPS, _SEPARATRIX_STEPS = 50_000, 5000, 1500
+_INTEGRATOR = Integrator(SWITCHING_METHOD, tol=1e-11)
 _PIECES = 8  # of each step, in a smooth curve
 _SCATTERED = 24
 _MOST_EQUILIBRIA = 50  # that curves are drawn from
@@ -204,7 +206,9 @@ class Portrait:
         return self._values | self._field.named(starts) | {"@sense": sense}
 
     def _using(self, steps: int) -> Solver:
-        return self._solver.using(Integrator("dop853", tol=1e-11, max_steps=steps))
+        if self._solver.partner.has_taken_over:  # its order is lower, and the turns are sharp
+            return self._solver.using(replace(_INTEGRATOR, tol=1e-8, max_steps=4 * steps))
+        return self._solver.using(replace(_INTEGRATOR, max_steps=steps))
 
 
 def _around(points: Floats, margin: Floats) -> Floats:
@@ -220,7 +224,7 @@ def _recording(system: System) -> Solver:
     system = replace(system, rhs=rhs, defaults={**system.defaults, "@sense": 1.0}, events=())
     record = (*system.state_symbols, *rhs.values())
     system = system.with_integrals({"@contraction": divergence})
-    return Solver(system, [Event(StepEnd(), record=record)], Integrator("dop853", tol=1e-11))
+    return Solver(system, [Event(StepEnd(), record=record)], _INTEGRATOR)
 
 
 def _smoothed(table: Floats) -> tuple[Floats, Floats]:

@@ -24,6 +24,7 @@ from chaoskit.cells.failures.diagnosis import Diagnosis
 from chaoskit.cells.integration import Integration
 from chaoskit.cells.pool import in_two_parts
 from chaoskit.cells.scales import Scales, rounded
+from chaoskit.cells.stiffness import rates_too_fast
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.recipe import Recipe
@@ -66,7 +67,10 @@ class Classifier:
         self._starts = starts
         self._integration = integration = replace(integration, t_max=wait, integrator=integrator)
         scales = Scales.of(system, some, integration.end / 8, integration.device)
-        self._run = run = LongRun(system, generic_basis(system)[:2], integration, scales)
+        slow = len(system.states) - len(rates_too_fast(system, some, integration))
+        self._has_sali = slow >= min(2, len(system.states))
+        vectors = generic_basis(system)[: min(2, slow)]
+        self._run = run = LongRun(system, vectors, integration, scales)
         evidence = run.qr.evidence
         sign = Event(StepEnd(), evidence.is_chaotic & (evidence.turns > _FEW_TURNS), limit=1)
         stops = conserves_energy(system, some)
@@ -164,6 +168,8 @@ class Classifier:
         is_spoilt = drifted | ~has_answer(found["status"])
         seen = Evidence(*(np.where(is_spoilt, math.nan, found[name]) for name in Evidence._fields))
         sali, verdicts = judge(seen)
+        if not self._has_sali:  # some cells may be far less stiff than the worst
+            sali[:] = math.nan
         verdicts[~drifted & (found["status"] == Status.EVENT)] = Verdict.CHAOTIC
         with np.errstate(all="ignore"):
             return sali, verdicts, seen.growth / (found["time"] - self._integration.transient)

@@ -77,7 +77,7 @@ def plan(given: GivenLyapunov) -> Analysis:
     if not given.classify:
         given.refuse_without("--classify", "classify_time")
     states = len(system.states)
-    count = given.count or (1 if as_map else states)
+    count = given.count or 1
     if count > states:
         raise InputError(f"--count is {count}, but {system.name} has {states} exponents.")
     if as_map:
@@ -87,7 +87,7 @@ def plan(given: GivenLyapunov) -> Analysis:
     given.refuse_without("--grid or another kind of map", "classify", "no_shortcuts")
     given.refuse_without("--grid or another kind of map", "verify", "refine")
     sampling = choose_sampling(given.sample_dt, integration, integration.t_max / HISTORY_SAMPLES)
-    return Spectrum(starts, integration, sampling, count, given)
+    return Spectrum(starts, integration, sampling, given)
 
 
 class Span(Enum):

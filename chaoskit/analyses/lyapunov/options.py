@@ -66,7 +66,12 @@ class LyapunovOptions(
     # A map stores a count of 1 as none at all.
     count: Annotated[
         Number | None,
-        Option("N", "The N largest exponents (default: all; in a map, 1).", whole, stored=False),
+        Option(
+            "N",
+            "The N largest exponents (default: all but a stiff system's fastest; in a map, 1).",
+            whole,
+            stored=False,
+        ),
     ]
     classify: Annotated[bool, switch("Add SALI and a verdict to each cell of a map.")]
     classify_time: Annotated[

@@ -27,6 +27,7 @@ from chaoskit.cells.pool import Pool
 from chaoskit.cells.sampling import Sampling, time_axis
 from chaoskit.cells.scales import Scales
 from chaoskit.cells.series import Result, SeriesAnalysis
+from chaoskit.cells.stiffness import rates_too_fast
 from chaoskit.engine.solver import Floats
 from chaoskit.errors import InputError
 from chaoskit.model import TIME, Crossing, System
@@ -44,17 +45,14 @@ class Spectrum(SeriesAnalysis):
     """The Lyapunov exponents of one start, with their errors, a dimension and a verdict."""
 
     def __init__(
-        self,
-        starts: Starts,
-        integration: Integration,
-        sampling: Sampling,
-        count: int,
-        given: GivenLyapunov,
+        self, starts: Starts, integration: Integration, sampling: Sampling, given: GivenLyapunov
     ) -> None:
         self.starts = starts
         self.integration = integration
         self.sampling = sampling
-        self.count = count
+        self._fast_rates = rates_too_fast(starts.system, starts.values(), integration)
+        self._slow = len(starts.system.states) - len(self._fast_rates)
+        self.count = count = given.count or self._slow
         self._has_many = are_many(starts.system, count)
         if given.covariant and count < len(starts.system.states):
             are_many(starts.system, count + 1)  # which will be followed too
@@ -93,8 +91,10 @@ class Spectrum(SeriesAnalysis):
         generic = generic_basis(system)
         # The identity serves for all the exponents, but an axis may lie in an invariant subspace.
         is_pendulum = bool(system.mechanics.barriers)
-        basis = np.eye(size) if is_pendulum or self.count == size else generic
-        followers = [] if self._has_many else [self._follower(basis[: max(self.count, 2)], pool)]
+        is_whole = self.count == size or (is_pendulum and self._slow == size)
+        basis = np.eye(size) if is_whole else generic
+        vectors = basis[: max(self.count, min(2, self._slow))]
+        followers = [] if self._has_many else [self._follower(vectors, pool)]
         if self._has_many or (not is_pendulum and self.count == size > 1):
             followers.append(self._follower(generic[:2], pool))
         may_settle = can_settle(system, values, integration)
@@ -112,7 +112,8 @@ class Spectrum(SeriesAnalysis):
         exponents = unordered[order]
         is_moving_flow = _is_autonomous_flow(system) and witness.is_moving
         significant = exponents.significant(verdict, integration.t_max, is_moving_flow)
-        dimension = kaplan_yorke(significant, size)
+        left_out = -self._fast_rates if self.count == self._slow else np.empty(0)
+        dimension = kaplan_yorke(np.append(significant, left_out), size)
         if witness.is_unstable_without_chaos:  # there is no attractor
             dimension = math.nan
         elif may_settle and verdict is Verdict.REGULAR:
@@ -139,6 +140,7 @@ class Spectrum(SeriesAnalysis):
             "exponents": exponents.values,
             "exponents_error": exponents.errors,
             **({"collapsed": collapsed} if followed.qr.can_collapse else {}),
+            **({"fast_exponents": left_out} if len(left_out) else {}),
             "kaplan_yorke_dimension": dimension,
             "sali": judge(Evidence(*witness.evidence))[0][0],
             "verdict": verdict.name.lower().replace("_", " "),
@@ -157,7 +159,7 @@ class Spectrum(SeriesAnalysis):
             arrays |= self._covariant_vectors(run, pool)
             angles = arrays["covariant_angles"][:, *np.triu_indices(self.count, 1)]
             summary["least_angle"] = angles.min(initial=math.inf)
-            if self.count < size:  # the last vector must part from the next one too
+            if self.count < self._slow:  # the last vector must part from the next one too
                 more = self._with_vectors(run, self.count + 1, pool).exponents(verdict)
                 more = more[np.argsort(-more.values)]
                 significant = more.significant(verdict, integration.t_max, is_moving_flow)

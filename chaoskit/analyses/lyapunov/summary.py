@@ -65,6 +65,7 @@ def spectrum(summary: Facts, settings: Facts) -> Rows:
     angle = summary.get("least_angle")
     return [
         *_exponent_rows(summary, settings),
+        ("left out", _left_out(summary)),
         ("Kaplan-Yorke", dimension),
         ("SALI", sali if len(summary["system"]["states"]) > 1 else ""),
         *indicators,
@@ -92,6 +93,20 @@ def _exponent_rows(summary: Facts, settings: Facts) -> Rows:
         text = missing if value is None else f"{value:+{digits}} ± {error:{digits}}{rate}"
         rows.append((f"exponent {number}", text))
     return rows
+
+
+def _left_out(summary: Facts) -> str:
+    fast = summary.get("fast_exponents")
+    if not fast:
+        return ""
+    first = len(summary["exponents"]) + 1
+    rate = clock_of(summary).rate
+    which = f"exponent {first}, roughly {fast[0]:.2g}{rate}"
+    if len(fast) > 1:
+        which = (
+            f"exponents {first} to {first + len(fast) - 1}, from roughly {fast[0]:.2g}{rate} down"
+        )
+    return f"{which}: too fast to follow for so long. To try, give --count and a short --t-max"
 
 
 def _transient(summary: Facts, settings: Facts) -> str:

@@ -100,12 +100,14 @@ class Witness:
             _HALFWAY: where(is_early, growth, _HALFWAY),
             _DIMENSION: maximum(_dimension(system), _DIMENSION),
         }
-        along, across = _ALONG, _ACROSS  # with one vector there is nothing to align
+        along, across = _ALONG, _ACROSS
         self.carried: dict[Expr, Expr] = {}
         if len(factors) > 1:
             along += across * factors[1][0] / factors[0][0]
             across = across * factors[1][1] / factors[0][0]
             self.carried = {_ALONG: along, _ACROSS: across}
+        elif len(system.states) > 1:  # a second vector is left out only if it aligns at once
+            along, across = ONE, ZERO
 
         is_aligned = across < ALIGNED * abs(along) if len(system.states) > 1 else TRUE
         is_chaotic = is_aligned & (growth > EXPONENTIAL) & (integration.transient < TIME)
