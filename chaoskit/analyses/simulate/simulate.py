@@ -56,10 +56,10 @@ def _fanned(starts: Starts, name: str, count: int, width: float) -> Starts:
     return replace(starts, axes=(Axis(name, "list", tuple(values), count),))
 
 
-def _usual_spacing(system: System, t_max: float) -> float:
-    """The time between samples. A file's own horizon may be in any unit, as 60,000 ms is."""
+def _usual_spacing(system: System, t_max: float) -> float | None:
+    """A round time between samples, if a file has its own horizon. That may be in any unit."""
     if system.conventions.horizon is None:
-        return DEFAULT_SAMPLE_DT
+        return None
     finest = 10.0 ** math.ceil(math.log10(t_max / _MOST_USUAL_SAMPLES))
     coarsest = 10.0 ** math.floor(math.log10(t_max / _FEWEST_USUAL_SAMPLES))
     return min(max(DEFAULT_SAMPLE_DT, finest), coarsest)
