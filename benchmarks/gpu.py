@@ -159,7 +159,9 @@ def right(times: np.ndarray, truth: np.ndarray) -> str:
 if __name__ == "__main__":
     print(card_number(0).model, flush=True)
     subprocess.run(
-        [sys.executable, "-m", "pytest", "-n0", "tests/engine/test_gpu.py"], cwd=ROOT, check=True
+        [sys.executable, "-m", "pytest", "-k", "card", "tests/engine/test_gpu.py"],
+        cwd=ROOT,
+        check=True,
     )
     peak, plain = peak_and_plain(2048)
     print(f"The default flip map's kernel: {ours(2048)[2] / peak:.0%} of the card's peak")

@@ -31,6 +31,7 @@ Cells = NDArray[np.int64]
 """The indices of some cells, counted row by row."""
 
 _MOST_SEARCHED = 2**26  # cells. The rest is left to the run, which shows its progress
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _CELLS_AT_ONCE = 2**16
 
 
@@ -162,7 +163,11 @@ class Starts:
     def some(self, count: int) -> Values:
         """Up to `count` starts, spread evenly over them all."""
         stride = math.ceil(self.size / count)
-        return self.values(np.arange(0, self.size, stride))
+        cells = np.arange(0, self.size, stride)
+        if len(self.shape) > 1:  # or they could all lie in one column
+            shifts = np.arange(len(cells)) * _GOLDEN % 1 * min(stride, self.shape[-1])
+            cells = np.minimum(cells + shifts.astype(np.int64), self.size - 1)
+        return self.values(cells)
 
     def existing(self, values: Values) -> Cells:
         """The positions in `values` of the starts that exist."""

@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 
 import chaoskit
 from chaoskit import InputError, systems
+from chaoskit.cells.planning import plan
 from chaoskit.options.defaults import Defaults
 from chaoskit.options.given import GivenStarts
 from chaoskit.starts.choice import choose_starts
@@ -103,3 +104,11 @@ def test_an_energy_that_no_start_reaches_gives_the_range(tmp_path, command, opti
     with pytest.raises(InputError, match=span):
         getattr(chaoskit, command)(set={"energy": -50}, out="none.zarr", **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("grid", [16, 48, 256, "64x4", 100])
+def test_a_few_of_a_grids_starts_are_spread_along_both_axes(grid):
+    some = plan("fliptime", grid=grid).starts.some(16)
+    for angle in ("theta1", "theta2"):
+        counts, _ = np.histogram(some[angle], bins=4, range=(-np.pi, np.pi))
+        assert counts.min() >= 3

@@ -84,7 +84,7 @@ class RegimeChart(CellMap):
                 "their --period, or write the phase of each drive as a state that is an angle."
             )
         self.settings |= self._section.settings
-        self._some = starts.some(MEMBERS + 1)  # an even number could lie in one column
+        self._some = starts.some(MEMBERS)
 
     @property
     def cell_results(self) -> Mapping[str, Variable]:
