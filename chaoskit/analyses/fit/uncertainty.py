@@ -11,6 +11,7 @@ import numpy as np
 
 from chaoskit.analyses.fit.descent import Bounds, Directions
 from chaoskit.analyses.fit.shooting import Estimate, Linearised, Weights
+from chaoskit.analyses.fit.weighing import EXACT
 from chaoskit.engine.solver import Floats
 
 _STRETCHES = 20
@@ -65,6 +66,7 @@ class Uncertainty:
         shares /= shares.sum(axis=0)
         freedom = np.maximum(1 / np.sum(shares**2, axis=0) - 1, 1)  # Satterthwaite's
         errors = np.sqrt(variances) * _student(freedom) / 2
+        errors = np.maximum(errors, EXACT * np.abs(estimate.parameters))  # for data with no noise
 
         unit = inverse / (np.linalg.norm(inverse, axis=1, keepdims=True) + _TINY)
         kept = np.sqrt(np.mean(left**2, axis=2).sum(axis=0) / np.maximum(is_used.sum(axis=0), 1))

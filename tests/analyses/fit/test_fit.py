@@ -170,6 +170,11 @@ def test_lorenz_comes_from_a_noisy_x_alone(correlation):
     assert 1 < ds.attrs["horizon"] < 8
 
 
+def test_data_with_no_noise_leave_the_integrators_error():
+    times, x = (column[:200] for column in lorenz())
+    assert_finds(fitted({"t": times, "x": x}, "lorenz", {"rho": 20}), {"rho": 28}, 1e-6)
+
+
 def test_units_do_not_matter():
     times, x = lorenz()
     x = x[:400] + noise(0.4, 400)
