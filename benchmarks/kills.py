@@ -1,6 +1,6 @@
 """Kills runs at random moments, and compares each finished store with an undisturbed one.
 
-It makes the table in docs/large-runs.md, needs the extra [test], and takes about a quarter of an
+It gives the counts in docs/large-runs.md, needs the extra [test], and takes about a quarter of an
 hour. An argument sets the number of kills. A store is killed again and again until it is finished.
 """
 
