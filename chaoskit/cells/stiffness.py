@@ -23,6 +23,7 @@ _UNEVEN = 0.987654  # of the run, so that the samples keep in step with no drive
 _FEW_STEPS = 2e6
 _TIMES_THE_MOTION = 100
 _EXPLICIT_REACH = 6  # the most e-folds that a stable explicit step spans
+_STIFF_STEPS = 8  # that the stiff method takes for one e-fold of a vector
 
 
 def decay_rates(system: System, points: Values) -> Floats:
@@ -66,5 +67,7 @@ def rates_too_fast(system: System, values: Values, integration: Integration) -> 
         seen = dict(zip(names, samples.table[:, member], strict=True))
         rates = decay_rates(system, select(values, [member]) | seen)[1:]
         affordable = min(max(_FEW_STEPS, _TIMES_THE_MOTION * steps), budget)
-        worst = max(worst, rates[rates * end > affordable], key=len)
+        # Beside a far faster direction, a vector is followed by the stiff method, of lower order.
+        paces = np.clip(rates.max(initial=0) / _EXPLICIT_REACH, rates, _STIFF_STEPS * rates)
+        worst = max(worst, rates[paces * end > affordable], key=len)
     return worst

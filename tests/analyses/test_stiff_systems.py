@@ -53,6 +53,13 @@ def test_a_spectrum_has_the_slow_exponents_and_names_the_fast_one(cli, tmp_path)
     assert ds.attrs["verdict"] == "chaotic"
 
 
+def test_a_direction_that_only_the_stiff_method_could_follow_counts_as_dearer():
+    system = flow({"x": 1, "y": 1, "z": 1}, x="-x/100", y="x - 1500*y", z="y - 1e7*z")
+    ds = chaoskit.lyapunov(system=system)
+    assert ds.exponents.values == pytest.approx([-0.01], rel=0.05)
+    assert ds.attrs["fast_exponents"] == pytest.approx([-1500, -1e7])
+
+
 def test_one_slow_direction_is_enough_for_a_verdict():
     ds = chaoskit.lyapunov(system=RELAXING, t_max=60 * PERIOD)
     assert ds.exponents.values == pytest.approx([0], abs=1e-5)

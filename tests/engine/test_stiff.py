@@ -111,6 +111,13 @@ def test_each_trajectory_changes_method_by_itself():
     assert (together.steps < 1.5 * explicit.steps).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("tol", [1e-12, 1e-16])
+def test_the_stiff_method_takes_over_again_after_a_jump_at_any_tolerance(tol):
+    solver = Solver(RELAXING, [], Integrator("auto", tol=tol, max_steps=10**6))
+    assert solver.solve({"mu": 1e4}, 3e4).status[0] == Status.HORIZON
+
+
 @pytest.mark.parametrize("tol", [1e-6, 1e-9, 1e-13, 1e-16])
 def test_a_system_that_is_not_stiff_never_waits_for_the_stiff_method(tol):
     solver = Solver(chaoskit.systems.load("lorenz"), [], Integrator("auto", tol=tol))

@@ -13,7 +13,7 @@ from chaoskit.trace.sparse import Factorised, SparseRow
 _SAFETY = 0.8
 _EXPLICIT_LIMIT = 6  # of hλ, up to which dop853 is stable
 _CLEAR_GAIN = 4
-_LENGTHENING = 1.1  # as steps are while they damp the noise that the explicit method has left
+_LENGTHENING = 1.005  # as steps are while they damp the noise that the explicit method left
 _RESOLVED = 1  # of hλ, up to which a step follows a mode however small that is
 # In e-folds for each step. The step then follows an oscillation that gains 3% or so in a period.
 _MOST_GROWTH = 0.01
