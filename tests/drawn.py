@@ -4,7 +4,8 @@ import functools
 import warnings
 
 import numpy as np
-from matplotlib.collections import PathCollection
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.text import Text
 
 import chaoskit
 
@@ -114,6 +115,29 @@ def legend(ax):
 
 def notes(ax):
     return [text.get_text() for text in shown(ax.texts) if text.get_text()]
+
+
+def words(figure):
+    """Every text that shows, with its box."""
+    hidden = set()
+    for ax in figure.findobj(lambda each: hasattr(each, "xaxis")):
+        for axis in (ax.xaxis, ax.yaxis):
+            low, high = sorted(axis.get_view_interval())
+            near = 1e-9 * (high - low) if axis.get_scale() == "linear" else 0
+            in_use = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
+            for tick in (*axis.majorTicks, *axis.minorTicks):
+                if tick not in in_use or not low - near <= tick.get_loc() <= high + near:
+                    hidden |= {tick.label1, tick.label2}
+    texts = dict.fromkeys(x for x in shown(figure.findobj(Text)) if x.get_text().strip())
+    return [(x, Text.get_window_extent(x)) for x in texts if x not in hidden]
+
+
+def data_points(ax):
+    lines = [x.get_xydata() for x in ax.lines if x.get_transform() == ax.transData]
+    dots = [x.get_offsets() for x in ax.collections if isinstance(x, PathCollection)]
+    paths = [p for x in ax.collections if isinstance(x, LineCollection) for p in x.get_segments()]
+    pixels = ax.transData.transform(np.vstack([np.empty((0, 2)), *lines, *dots, *paths]))
+    return pixels[(pixels >= ax.bbox.min).all(axis=1) & (pixels <= ax.bbox.max).all(axis=1)]
 
 
 def dots(ax):

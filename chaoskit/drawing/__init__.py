@@ -14,7 +14,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from chaoskit.drawing import map_panel, maps
+from chaoskit.drawing import map_panel, maps, users_axes
 from chaoskit.drawing.colour.colouring import Colouring
 from chaoskit.drawing.cropping import crop
 from chaoskit.drawing.curves import curves_of
@@ -22,7 +22,7 @@ from chaoskit.drawing.files import check_destination, write_pixels
 from chaoskit.drawing.labels import in_own_units, without_inherited_labels
 from chaoskit.drawing.resampling import bands, shape
 from chaoskit.drawing.style import BACKGROUND, Look, Sheet
-from chaoskit.drawing.tidying import tidy
+from chaoskit.drawing.tidying import tidy_figure, tidy_panel
 from chaoskit.errors import InputError, refuse_with
 from chaoskit.files import PathLike, replacing, user_path
 from chaoskit.kind import Series
@@ -43,28 +43,50 @@ def draw(ds: xr.Dataset, look: Look, ax: Axes | None = None, managed: bool = Fal
     `managed` hands a new figure to pyplot, so that it can be shown. `ax` keeps its style.
     """
     if ax is not None:
-        figure_options = {"size": look.size, "dpi": look.dpi, "font_size": look.font_size}
-        refuse_with("axes that exist already", **figure_options)
-    with mpl.rc_context({} if ax else look.style):
+        return _draw_into(ds, look, ax)
+    with mpl.rc_context(look.style):
         sheet = _sheet(ds, look)
-        if look.view or ax is not None or look.bare:
+        if look.view or look.bare:
             sheet = _alone(ds, look, sheet, maps.view_among(ds, look, list(sheet.panels)))
-        figure = ax.get_figure(root=True) if ax else look.new_figure(*sheet.size, managed)
-        assert figure is not None
-        if ax is None:
-            sheet = _fitted(ds, look, sheet, figure)
-        elif BACKGROUND in look.colours:
-            ax.set_facecolor(look.colours[BACKGROUND])
-        axes = {sheet.mosaic[0][0]: ax} if ax else figure.subplot_mosaic(sheet.mosaic)
+        figure = look.new_figure(*sheet.size, managed)
+        sheet = _fitted(ds, look, sheet, figure)
+        axes = figure.subplot_mosaic(sheet.mosaic)
         for name, panel in axes.items():
             sheet.panels[name](panel)
-        title_text = sheet.title if look.title is None else look.title
-        if not look.bare:
-            set_title = figure.suptitle if len(axes) > 1 else panel.set_title
-            title = set_title(title_text)
-            tidy(figure, list(axes.values()), title, is_ours=ax is None)
-        elif ax is None:
+        if look.bare:
             panel.set_position((0, 0, 1, 1))
+        else:
+            set_title = figure.suptitle if len(axes) > 1 else panel.set_title
+            title = set_title(sheet.title if look.title is None else look.title)
+            tidy_figure(figure, list(axes.values()), title)
+    return figure
+
+
+def _draw_into(ds: xr.Dataset, look: Look, ax: Axes) -> Figure:
+    """Draw one panel into a user's axes, and return their figure."""
+    refuse_with("axes that exist already", size=look.size, dpi=look.dpi, font_size=look.font_size)
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    sheet = _sheet(ds, look)
+    view = maps.view_among(ds, look, list(sheet.panels))
+    sheet = _alone(ds, look, sheet, view)
+    if BACKGROUND in look.colours:
+        ax.set_facecolor(look.colours[BACKGROUND])
+    if look.bare:
+        sheet.panels[view](ax)
+        return figure
+
+    title = look.title
+    if title is None:
+        # After the colon come the system and the method.
+        title = sheet.title.partition(": ")[0] if users_axes.is_small(ax) else sheet.title
+    given = ax.get_position(original=True)  # before a colour bar takes its share
+    earlier = figure.axes
+    with mpl.rc_context(users_axes.style_for(ax)):
+        sheet.panels[view](ax)
+        bars = [other for other in figure.axes if other not in earlier]
+        tidy_panel(ax, given, bars, ax.set_title(title))
+    users_axes.give_a_layout(figure)
     return figure
 
 

@@ -27,15 +27,19 @@ from chaoskit.drawing.labels import (
     round_values,
     with_minus_signs,
 )
+from chaoskit.drawing.legends import legend_below
 from chaoskit.drawing.resampling import picture, shape
-from chaoskit.drawing.style import Look, Sheet, ink
-from chaoskit.drawing.tidying import legend_below
+from chaoskit.drawing.style import Look, Sheet, dot_area, ink
+from chaoskit.drawing.users_axes import is_small
 from chaoskit.errors import InputError
-from chaoskit.store.contents import as_members, has_members, is_list, starts_in
+from chaoskit.store.contents import as_members, has_members, is_list, starts_in, thinned
 
 _MOST_POINTS = 200_000
 _WIDTH = 6.4
 _MOST_PANELS = 6
+_ZERO = "#00a2ff"  # which stands out on the usual colours of exponents
+_CELLS_FOR_A_CONTOUR = 512  # along each side
+_LONGEST_CONTOUR = 5  # times a map's width and height together
 # The ends of a colour bar that are arrows, by whether values lie below its scale and above it.
 _ARROWS = {
     (False, False): "neither",
@@ -128,7 +132,26 @@ def _draw_map(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
         sweep_axes.lay_along(axis, ds[dim])
     for mark in colouring.marks:
         _draw_mark(ds, mark, ax)
+    if colouring.marks_zero:
+        _zero_contour(ax, ds[colouring.variable].transpose(*ds["status"].dims))
     _add_keys(ax, ds, colouring, aspect(ds))
+
+
+def _zero_contour(ax: Axes, array: xr.DataArray) -> None:
+    """Draw the line on which a map's values pass zero, unless it would only speckle the map."""
+    values = thinned(array, dict.fromkeys(array.dims, _CELLS_FOR_A_CONTOUR)).to_numpy()
+    values = np.ma.masked_invalid(values)
+    is_positive = values > 0
+    crossings = sum(np.ma.diff(is_positive, axis=axis).filled(False).sum() for axis in (0, 1))
+    if min(values.shape) < 2 or not 0 < crossings < _LONGEST_CONTOUR * sum(values.shape):
+        return
+    # The cells' centres, in the axes' coordinates as the picture is.
+    y, x = (
+        (np.arange(0, cells, math.ceil(cells / _CELLS_FOR_A_CONTOUR)) + 0.5) / cells
+        for cells in array.shape
+    )
+    ax.set_autoscale_on(False)
+    ax.contour(x, y, values, [0], colors=_ZERO, linewidths=0.9, transform=ax.transAxes)
 
 
 def _draw_mark(ds: xr.Dataset, mark: Mark, ax: Axes) -> None:
@@ -159,7 +182,7 @@ def _draw_members(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
     while len(varied) < 2:
         varied.append(ds["member"])
     x, y = varied[:2]
-    area = float(np.clip(40_000 / x.size, 1, 25))
+    area = dot_area(ax, x.size, 1, 25)
     _dots(ax, x, y, area, colouring.paint(ds)[0] / 255)
     for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
         label_axis(axis, str(values.name), values.attrs.get("units", ""))
@@ -196,6 +219,8 @@ def _draw_line(ds: xr.Dataset, colouring: Colouring, ax: Axes) -> None:
         ax.set_ylabel(name_of(ds[colouring.variable]))
         if scale.is_log:
             plain_log_ticks(ax.yaxis)
+        elif colouring.marks_zero and limits[0] < 0 < limits[1]:
+            ax.axhline(0, color=ink(0.8), linewidth=0.5)
     sweep_axes.lay_along(ax.xaxis, x)
     _add_legend(ax, ds, colouring)
 
@@ -217,6 +242,9 @@ def colour_bar(ax: Axes, ds: xr.Dataset, colouring: Colouring, /, **placing: Any
     elif isinstance(scale.norm, EvenNorm):
         ticks = round_values(scale.norm.inverse(np.linspace(0.04, 0.96, 7)))
         bar.set_ticks(ticks, labels=[with_minus_signs(f"{tick:.12g}") for tick in ticks])
+    low, high = bar.ax.get_ylim()
+    if colouring.marks_zero and low < 0 < high:
+        bar.ax.axhline(0, color=_ZERO, linewidth=1.5)
 
 
 def torus_key(key: Axes, ds: xr.Dataset, colouring: Colouring) -> None:
@@ -240,10 +268,14 @@ def _add_keys(ax: Axes, ds: xr.Dataset, colouring: Colouring, height: float) -> 
     ax.grid(False)
     if colouring.scale:
         extend = _ARROWS[colouring.scale.clipped]
-        colour_bar(ax, ds, colouring, ax=ax, extend=extend, pad=0.03, aspect=10 + 16 * height)
+        slenderness = 10 + 16 * height
+        # This share of the panel's width makes the bar no taller than the map.
+        placing = {"aspect": slenderness, "fraction": height / slenderness, "pad": 0.03}
+        colour_bar(ax, ds, colouring, ax=ax, extend=extend, **placing)
     elif colouring.second_angle:
-        side = 0.22 / height
-        torus_key(ax.inset_axes((1.05, 0.95 - side, 0.22, side)), ds, colouring)
+        width = 0.32 if is_small(ax) else 0.22
+        side = width / height
+        torus_key(ax.inset_axes((1.05, 0.95 - side, width, side)), ds, colouring)
     _add_legend(ax, ds, colouring)
 
 

@@ -23,6 +23,12 @@ BLUE, RED = "#1f5fa8", "#d1352b"
 LINES = [BLUE, RED, "#2a9d6f", "#8a4fbf", "#e08a00", "#555555"]
 _ON_DARK = ["#55b8ff", "#ff6b6b", "#7fe0a0", "#c29bff", "#ffb04a", "#b8b8b8"]
 BACKGROUND = "background"
+COMPACT_LEGEND = {
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+}
 
 _SQUEEZE = 0.65  # the share of its usual size down to which a figure keeps every panel
 _LEAST_PANEL = 2.9, 2.2  # inches
@@ -87,12 +93,23 @@ def ink(share: float) -> str:
     return to_hex(paper + share * (to_rgb(mpl.rcParams["text.color"]) - paper))
 
 
+def key_size() -> Any:
+    """The font size of a legend in the current style, which notes share."""
+    return mpl.rcParams["legend.fontsize"]
+
+
 def stroke(ds: xr.Dataset, width: float) -> dict[str, Any]:
     """Keywords for `plot`: a line for a flow, and dots for the iterates of a discrete map."""
     if not ds.attrs["system"].get("discrete"):
         return {"linewidth": width}
     size = float(np.clip(40 / math.sqrt(ds.sizes.get("time", 1)), 0.7, 4))
     return {"linestyle": "none", "marker": "o", "markersize": size, "markeredgewidth": 0}
+
+
+def dot_area(ax: Axes, count: int, least: float, most: float) -> float:
+    """The area in square points for each of `count` dots, so that they do not flood `ax`."""
+    panel = ax.bbox.width * ax.bbox.height * (72 / ax.figure.dpi) ** 2
+    return float(np.clip(0.35 * panel / max(count, 1), least, most))
 
 
 def with_dims(ds: xr.Dataset, dim: str) -> xr.Dataset:
@@ -194,10 +211,7 @@ class Look:
             "axes.linewidth": 0.7,
             "axes.prop_cycle": cycler(color=LINES),
             "legend.edgecolor": "none",
-            "legend.handlelength": 1.4,
-            "legend.handletextpad": 0.5,
-            "legend.columnspacing": 1.2,
-            "legend.labelspacing": 0.3,
+            **COMPACT_LEGEND,
         }
         paper = self.colours.get(BACKGROUND)
         if not paper:

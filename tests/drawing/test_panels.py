@@ -15,7 +15,7 @@ from drawn import (
     same,
     shown,
 )
-from matplotlib.colors import to_rgba
+from matplotlib.colors import same_color, to_rgba
 
 import chaoskit
 
@@ -145,9 +145,10 @@ def test_cost_sets_each_runs_drift_against_its_evaluations():
     drift, cost = panels(chaoskit.plot(ds)).values()
     places = points(ds.evaluations, ds.max_energy_error / abs(ds.initial_energy))
     assert_lines(cost, {}, places[:, None])
-    assert notes(cost) == ["0.01", "0.05", "0.1"] * 3 + ["dop853"]
-    assert same(np.array([note.xy for note in cost.texts]), places)
-    # It has no legend, so only its colours name the methods.
+    keys = dict(zip(legend(cost), cost.get_legend().legend_handles, strict=True))
+    for dot, method, step in zip(cost.lines, ds.integrator.values, ds["dt"].values, strict=True):
+        assert same_color(dot.get_color(), keys[method].get_facecolor())
+        assert dot.get_marker() == keys[f"step {step:g}" if step > 0 else "adaptive"].get_marker()
     assert [dot.get_color() for dot in cost.lines] == [line.get_color() for line in drift.lines]
 
 

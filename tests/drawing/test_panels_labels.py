@@ -90,7 +90,21 @@ FIGURES = {
         "Energy drift: double",
         {
             "drift": Panel(TIME, r"largest $|E - E_0| \,/\, |E_0|$ so far", log="y"),
-            "cost": Panel("evaluations of the right-hand side", "largest drift", [], log="xy"),
+            "cost": Panel(
+                "evaluations of the right-hand side",
+                "largest drift",
+                [
+                    "euler",
+                    "rk4",
+                    "gauss",
+                    "dop853",
+                    "step 0.01",
+                    "step 0.05",
+                    "step 0.1",
+                    "adaptive",
+                ],
+                log="xy",
+            ),
         },
         [],
     ),

@@ -4,11 +4,8 @@ import functools
 import itertools
 import warnings
 
-import numpy as np
 import pytest
-from drawn import RUNS, panels, result, shown
-from matplotlib.collections import LineCollection, PathCollection
-from matplotlib.text import Text
+from drawn import RUNS, data_points, panels, result, words
 
 import chaoskit
 
@@ -45,29 +42,6 @@ def drawn(name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", chaoskit.ChaoskitWarning)
         return getattr(chaoskit, command)(**options), view
-
-
-def words(figure):
-    """Every text that shows, with its box."""
-    hidden = set()
-    for ax in figure.findobj(lambda each: hasattr(each, "xaxis")):
-        for axis in (ax.xaxis, ax.yaxis):
-            low, high = sorted(axis.get_view_interval())
-            near = 1e-9 * (high - low) if axis.get_scale() == "linear" else 0
-            in_use = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
-            for tick in (*axis.majorTicks, *axis.minorTicks):
-                if tick not in in_use or not low - near <= tick.get_loc() <= high + near:
-                    hidden |= {tick.label1, tick.label2}
-    texts = dict.fromkeys(x for x in shown(figure.findobj(Text)) if x.get_text().strip())
-    return [(x, Text.get_window_extent(x)) for x in texts if x not in hidden]
-
-
-def data_points(ax):
-    lines = [x.get_xydata() for x in ax.lines if x.get_transform() == ax.transData]
-    dots = [x.get_offsets() for x in ax.collections if isinstance(x, PathCollection)]
-    paths = [p for x in ax.collections if isinstance(x, LineCollection) for p in x.get_segments()]
-    pixels = ax.transData.transform(np.vstack([np.empty((0, 2)), *lines, *dots, *paths]))
-    return pixels[(pixels >= ax.bbox.min).all(axis=1) & (pixels <= ax.bbox.max).all(axis=1)]
 
 
 def faults(figure):

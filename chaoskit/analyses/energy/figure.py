@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
 from chaoskit.drawing.colour.colouring import Colouring
 from chaoskit.drawing.labels import name_of, short, subject_of, with_units
-from chaoskit.drawing.style import Look, Sheet, hues, with_dims
+from chaoskit.drawing.style import Look, Sheet, hues, ink, with_dims
 from chaoskit.numerals import clock_of
 from chaoskit.status import Status
 
@@ -64,13 +66,19 @@ def _drift(ds: xr.Dataset, look: Look, ax: Axes) -> None:
 
 
 def _cost(ds: xr.Dataset, look: Look, ax: Axes) -> None:
+    """Draw each run as a point, with its method's colour and its step's marker."""
+    methods, steps = {}, {}
     for run, colour, rank in _runs(ds, look):
         drift = float(run.max_energy_error) / ds.attrs["reference_energy"]
         if drift > 0:
-            ax.loglog(run.evaluations, drift, _MARKERS[rank], color=colour)
-            text = f"{float(run['dt']):g}" if run["dt"] > 0 else str(run.run.values)
-            place = float(run.evaluations), drift
-            ax.annotate(text, place, (0, 5), textcoords="offset points", ha="center", size="small")
+            marker = _MARKERS[rank] if run["dt"] > 0 else "*"
+            ax.loglog(run.evaluations, drift, marker, color=colour)
+            step = f"step {float(run['dt']):g}" if run["dt"] > 0 else "adaptive"
+            methods[str(run.integrator.values)] = Patch(color=colour)
+            steps[step] = Line2D([], [], color=ink(0.6), marker=marker, linestyle="none")
+    keys = methods | steps
+    if keys:
+        ax.legend(keys.values(), keys.keys())
     ax.margins(0.12)
     low, high = np.log10(np.maximum(ax.get_xlim(), 1))
     ax.set_xlim(10 ** np.floor(low), 10 ** (np.floor(high) + 1))  # powers of ten to label

@@ -14,9 +14,9 @@ from chaoskit.analyses.equilibria.field import Flags
 from chaoskit.analyses.equilibria.portrait import Portrait
 from chaoskit.drawing.colour.colouring import Category, Colouring
 from chaoskit.drawing.labels import label_axis, subject_of, typeset
+from chaoskit.drawing.legends import legend_below
 from chaoskit.drawing.paths import wrapped
 from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
-from chaoskit.drawing.tidying import legend_below
 from chaoskit.starts.axes import Axis, Sweep
 from chaoskit.store.schema import Floats
 

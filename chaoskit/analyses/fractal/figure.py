@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from chaoskit.drawing.labels import plain_log_ticks
 from chaoskit.drawing.style import Look, Sheet, hue
 
 
@@ -58,6 +59,7 @@ def _fit(facts: Mapping[str, Any], counted: str, key: str, sign: int, label: str
     text = f"{key.replace('_', ' ')} {facts[key]:.3f} ± {high - facts[key]:.3f}"
     ax.loglog(scales, line, "--", color=hue(1), linewidth=1, label=text)
     _tick_at(ax, facts["scales"])
+    plain_log_ticks(ax.yaxis)
     ax.legend()
 
 

@@ -16,7 +16,7 @@ from chaoskit.drawing.colour.colouring import DARK, Category, Colouring
 from chaoskit.drawing.colour.palettes import CLASSES
 from chaoskit.drawing.labels import caption, name_of, plain_log_ticks, system_name
 from chaoskit.drawing.paths import frame_plane, links_between, side_view
-from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
+from chaoskit.drawing.style import Look, Sheet, dot_area, hue, hues, ink, with_dims
 from chaoskit.mechanics import kinematics
 from chaoskit.mechanics.ik.arm import Arm
 from chaoskit.status import Status
@@ -123,7 +123,7 @@ def _targets(ds: xr.Dataset, look: Look, ax: Axes) -> None:
     """Draw the reached targets, coloured by their iterations, and the others as crosses."""
     x, y = _in_plane(ds.target[:, 0].to_numpy(), "".join(ds.axis.values))
     reached = ds.converged.to_numpy()
-    area = float(np.clip(40_000 / x.size, 1, 25))
+    area = dot_area(ax, x.size, 1, 25)
     counts = ds.iterations[reached]
     if counts.any():
         shade: dict[str, Any] = {

@@ -109,7 +109,7 @@ def colourings(ds: xr.Dataset, look: Look) -> dict[str, Colouring]:
     if ds.attrs.get("is_long_time"):
         title = "Largest Lyapunov exponent"
     exponent = Colouring.fit(ds, look, "exponent", title, "inferno")
-    views["exponent"] = replace(exponent, is_usual=not views)
+    views["exponent"] = replace(exponent, is_usual=not views, marks_zero=True)
     if holds(ds, "verdict"):
         title = f"Chaos by SALI {_over(short(settings['classify_time']), unit)}"
         verdicts = [

@@ -1,7 +1,7 @@
 """Branches of orbits against what varies: their size, their stability, and Feigenbaum's ratios."""
 
+import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from chaoskit.drawing.labels import label_axis, typeset
-from chaoskit.drawing.style import hue, hues, ink
+from chaoskit.drawing.labels import label_axis, plain_log_ticks, typeset
+from chaoskit.drawing.style import hue, hues, ink, key_size
 from chaoskit.store.schema import Floats
 
-_CROWDED = 0.045  # of the axis: about a label's height
+_MARKERS = "vosD^X"
 _STYLES = {1: ("stable", "-"), 2: ("unstable", "--"), 3: ("neutral", "-")}
 _HAMILTONIAN_WORDS = {"unstable": "hyperbolic", "neutral": "elliptic"}
 _FEIGENBAUM, _AREA_PRESERVING_FEIGENBAUM = 4.6692, 8.7211
@@ -48,8 +48,8 @@ def branches(ds: xr.Dataset, ax: Axes) -> None:
             heights = heights if is_discrete else _peaks(heights, laps)
         _by_stability(branch, heights, ax, is_hamiltonian(ds))
     ax.set_ylabel(typeset(name) if is_discrete or name == "period" else f"greatest {typeset(name)}")
-    _legend(ax)
     _mark(ds, ax, with_names=True)
+    _legend(ax)
 
 
 def moduli(ds: xr.Dataset, ax: Axes) -> None:
@@ -62,6 +62,7 @@ def moduli(ds: xr.Dataset, ax: Axes) -> None:
         ylabel="modulus of each multiplier",
         ylim=(max(sizes.min(), 1e-3) / 2, max(2, 2 * sizes.max())),
     )
+    plain_log_ticks(ax.yaxis)
     _mark(ds, ax, with_names=False)
 
 
@@ -95,8 +96,8 @@ def ratios(ds: xr.Dataset, ax: Axes) -> None:
     ax.plot(numbers, values, "o", color=hue(0))
     for number, value in zip(numbers, values, strict=True):
         place: dict[str, Any] = {"textcoords": "offset points", "ha": "center"}
-        ax.annotate(f"{value:.4f}", (number, value), (0, 7), size="small", **place)
-    ax.set(xticks=numbers, xlim=(0.5, len(values) + 0.5), ymargin=0.2)
+        ax.annotate(f"{value:.4f}", (number, value), (0, 7), size=key_size(), **place)
+    ax.set(xticks=numbers, xlim=(0.5, len(values) + 0.5), ymargin=0.4)
     ax.set(xlabel="gap between doublings", ylabel="its ratio to the next gap")
     ax.legend()
 
@@ -151,26 +152,14 @@ def _legend(ax: Axes) -> None:
 
 
 def _mark(ds: xr.Dataset, ax: Axes, with_names: bool) -> None:
+    """Draws a line at each bifurcation. `with_names` adds a marker for the legend at its foot."""
     name, bifurcations = ds.attrs["varied"], ds.attrs["bifurcations"]
     for own in bifurcations:
         ax.axvline(own["value"], color=ink(0.5), linewidth=0.6, linestyle=":")
-    if with_names:
-        place: dict[str, Any] = {"rotation": 90, "ha": "right", "va": "bottom"}
-        place["transform"] = ax.get_xaxis_transform()
-        for value, label in _labels(bifurcations, _CROWDED * np.ptp(ax.get_xlim())).items():
-            ax.text(value, 0.02, label, size="small", color=ink(0.7), **place)
+    kinds = dict.fromkeys(own["kind"] for own in bifurcations if with_names)
+    style: dict[str, Any] = {"markerfacecolor": hue(4), "markeredgecolor": ink(1), "zorder": 3}
+    style |= {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 5}
+    for kind, marker in zip(kinds, itertools.cycle(_MARKERS)):
+        values = [own["value"] for own in bifurcations if own["kind"] == kind]
+        ax.plot(values, np.zeros(len(values)), marker, label=kind, **style)
     label_axis(ax.xaxis, name, ds[name].attrs["units"])
-
-
-def _labels(bifurcations: list[dict[str, Any]], room: float) -> dict[float, str]:
-    """By value. Those that lie within `room` of each other share one, which counts each kind."""
-    groups: dict[float, Counter[str]] = {}
-    first = -math.inf
-    for own in sorted(bifurcations, key=lambda own: own["value"]):
-        if own["value"] > first + room:
-            first = own["value"]
-        groups.setdefault(first, Counter())[own["kind"]] += 1
-    return {
-        value: ", ".join(kind if n == 1 else f"{kind} ({n})" for kind, n in kinds.items())
-        for value, kinds in groups.items()
-    }

@@ -14,7 +14,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from chaoskit.analyses.orbits import branch_figure
 from chaoskit.drawing.labels import caption, label_axis, typeset
 from chaoskit.drawing.paths import wrapped
-from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, with_dims
+from chaoskit.drawing.style import Look, Sheet, hue, hues, ink, key_size, with_dims
 
 _MOST_PATHS = 12
 _RIM = 1.7  # larger multipliers are drawn here, with their values
@@ -138,7 +138,7 @@ def _circle(ds: xr.Dataset, colours: list[Any], ax: Axes) -> None:
                 ha="right" if place.real > 0 else "left",
                 va="center",
                 color=colour,
-                size="small",
+                size=key_size(),
             )
     limits = -1.1 * _RIM, 1.1 * _RIM
     ax.set(

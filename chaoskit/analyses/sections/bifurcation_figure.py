@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from chaoskit.analyses.sections.return_figure import return_map
 from chaoskit.drawing import pictures, sweep_axes
 from chaoskit.drawing.labels import caption, label_axis, name_of, stroboscopic_title, typeset
+from chaoskit.drawing.legends import legend_below
 from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
-from chaoskit.drawing.tidying import legend_below
 from chaoskit.errors import InputError
 from chaoskit.store.contents import holds
 from chaoskit.store.schema import Floats

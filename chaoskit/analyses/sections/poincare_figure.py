@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 
 from chaoskit.analyses.sections.return_figure import return_map
 from chaoskit.drawing.labels import caption, label_axis, short, stroboscopic_title, typeset
-from chaoskit.drawing.style import Look, Sheet, hue, ink, with_dims
+from chaoskit.drawing.style import Look, Sheet, dot_area, hue, with_dims
+from chaoskit.drawing.tidying import note
 
 _MOST_POINTS = 2_000_000
 _GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighbours differ
@@ -73,13 +74,12 @@ def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], direction: str, 
     members, _ = np.nonzero(chosen)
     shades = look.colour_map("turbo")(0.04 + 0.92 * (members * _GOLDEN % 1))
     colours = hue(0) if ds.sizes["member"] == 1 and not look.cmap else shades
-    area = float(np.clip(40_000 / (len(x) + 1), 0.15, 8))
+    area = dot_area(ax, len(x), 0.15, 8)
     ax.scatter(x, y, area, colours, linewidths=0, rasterized=True)
-    ax.margins(0.03, 0.08)
+    ax.margins(0.03, 0.05)
     if plane[0] in ds.attrs["system"]["angles"] and len(x) and np.abs(x).max() > 3:
         ax.set_xlim(-math.pi, math.pi)
     for axis, name in zip((ax.xaxis, ax.yaxis), plane, strict=True):
         label_axis(axis, name, ds[name].attrs["units"])
     what = f"crossings, {direction}ward" if "section" in ds.attrs["settings"] else "points"
-    note = f"{len(x):,} {what}"
-    ax.text(0.015, 0.985, note, transform=ax.transAxes, va="top", size="small", color=ink(0.7))
+    note(ax, f"{len(x):,} {what}")

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from chaoskit.drawing.labels import label_axis, typeset
-from chaoskit.drawing.style import Look, hue, ink
+from chaoskit.drawing.style import Look, dot_area, hue, ink
 from chaoskit.store.contents import is_log_range
 
 _LEAST_MARGIN = 1e-3  # of the values, so that rounding does not spread a periodic point
@@ -19,7 +19,7 @@ def return_map(ds: xr.Dataset, name: str, key: xr.DataArray, look: Look, ax: Axe
     table = values.to_numpy()
     before, after = table[..., :-1], table[..., 1:]
     exists = np.isfinite(before) & np.isfinite(after)
-    area = float(np.clip(40_000 / (exists.sum() + 1), 0.15, 8))
+    area = dot_area(ax, exists.sum(), 0.15, 8)
     scatter = functools.partial(
         ax.scatter, before[exists], after[exists], area, linewidths=0, rasterized=True
     )

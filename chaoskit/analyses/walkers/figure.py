@@ -21,6 +21,7 @@ from chaoskit.drawing.labels import (
     with_units,
 )
 from chaoskit.drawing.style import Look, Sheet, hue, ink
+from chaoskit.drawing.tidying import note
 from chaoskit.numerals import clock_of
 from chaoskit.status import Status
 from chaoskit.store.contents import is_list
@@ -149,8 +150,7 @@ def _multipliers(ds: xr.Dataset, look: Look, ax: Axes) -> None:
             on_circle = np.abs(moduli - 1) < (1e-4 if _is_neutral(ds) else 1e-7)
             colours = np.where(on_circle, ink(0.65), colours)
         ax.scatter(real, imag, 50, list(colours), marker="x", linewidths=1.8, zorder=3)
-        note = f"largest modulus {float(ds.spectral_radius):.4f}"
-        ax.text(0.02, 0.98, note, transform=ax.transAxes, va="top", color=ink(0.7))
+        note(ax, f"largest modulus {float(ds.spectral_radius):.4f}")
     ax.update_datalim([(-1.15, -1.15), (1.15, 1.15)])
     ax.autoscale()
     ax.set_aspect("equal", adjustable="datalim")

@@ -69,6 +69,8 @@ class Colouring:
     """If there is one, it and `variable` are coloured as a torus, in place of a scale."""
     shows_every_value: bool = False
     """Whether the categories apply only to the cells that have no value."""
+    marks_zero: bool = False
+    """Whether the sign of a value matters, as that of an exponent does."""
     blank: str = BLANK
 
     @classmethod
