@@ -125,6 +125,19 @@ def against(name: str) -> list[Row]:
     return rows
 
 
+def not_stiff() -> list[Row]:
+    """What the watch for stiffness costs a system that has none."""
+
+    def lorenz(**options: str) -> Runner:
+        analysis = plan("sweep", system="lorenz", x="rho=25:40", grid=2048, t_max=20, **options)
+        values = analysis.starts.values()
+        return lambda: timed(lambda: analysis.solve(values)["final_x"])
+
+    (_, own), (_, explicit) = race(lorenz(), lorenz(integrator="dop853"))
+    times = f"{own / 2048 * 1e6:.1f} µs a start", f"`dop853`: {explicit / 2048 * 1e6:.1f} µs"
+    return [("Lorenz's system, default method", *times, f"{explicit / own:.0%} of its speed")]
+
+
 def figure() -> list[Row]:
     import matplotlib.pyplot as plt
 
@@ -142,6 +155,5 @@ def figure() -> list[Row]:
 
 
 if __name__ == "__main__":
-    print_table(
-        __doc__, {name: functools.partial(against, name) for name in PEERS} | {"figure": figure}
-    )
+    peers = {name: functools.partial(against, name) for name in PEERS}
+    print_table(__doc__, peers | {"lorenz": not_stiff, "figure": figure})

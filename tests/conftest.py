@@ -10,6 +10,7 @@ from compiling import _each_source_is_compiled_once  # noqa: F401 (a fixture)
 from hypothesis import HealthCheck, settings
 
 from chaoskit.cli import main
+from chaoskit.runs.threads import CPU_COUNT
 
 gc.set_threshold(50_000)  # as the command does: collecting is a good part of a small run
 mpl.use("agg")
@@ -26,6 +27,10 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--firefox", action="store_true", help="open web pages in Firefox")
+
+
+def pytest_xdist_auto_num_workers():
+    return CPU_COUNT + 1  # since tests also wait, for browsers, servers and clusters
 
 
 def pytest_collection_finish():
