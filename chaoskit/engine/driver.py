@@ -125,6 +125,6 @@ def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: T
 def _hand_over_if_due(lane: Lane) -> None:
     """Between a method and its stiff partner. A try that proves needless makes the next wait."""
     is_stiff = lane[at.IS_STIFF] > 0
-    if lane[at.DOUBT] >= (at.STIFF_PATIENCE if is_stiff else lane[at.PATIENCE]):
+    if lane[at.DOUBT] > (at.STIFF_PATIENCE if is_stiff else lane[at.PATIENCE]):
         lane[at.IS_STIFF], lane[at.DOUBT] = not is_stiff, 0
         lane[at.PATIENCE] *= 2 if is_stiff else 1

@@ -65,11 +65,11 @@ class Kind(IntEnum):
     PRIMED,  # when the trajectory began, or was last reset
     IS_STIFF,  # whether the stiff partner has taken over
     DOUBT,  # the steps that did not suit the method, less those that did
-    PATIENCE,  # the doubt at which an explicit method hands over
+    PATIENCE,  # the doubt past which an explicit method hands over
     FIXED_ROWS,
 ) = range(31)
 
-STIFF_PATIENCE = 8  # and at which the stiff one hands back
+STIFF_PATIENCE = 8  # and past which the stiff one hands back
 
 # Each trigger's own rows, counted from its `row`. For a crossing, the guard and then its rate:
 GUARD_NEAR, GUARD_AHEAD, GUARD_FAR = 0, 2, 4

@@ -74,13 +74,17 @@ def trace_step(program: Program, method: Method, is_partner: bool = False) -> tu
 
 
 def _doubt(attempt: Attempt, counts: Expr, is_partner: bool) -> tuple[Expr, Writes]:
-    """Whether the driver should hand the lane to the other method, and what decides that."""
-    doubt = row(at.DOUBT)
-    doubt = where(counts, where(attempt.is_unsuited, doubt + 1, maximum(doubt - 1, 0)), doubt)
+    """Whether the lane may be due for the other method, and what the driver decides that by.
+
+    The flag reads the doubt before this step, so that it need not wait for the verdict on it.
+    """
+    before = row(at.DOUBT)
+    change = where(attempt.is_unsuited, 1, where(before > 0, -1, 0))
+    writes = {at.DOUBT: where(counts, before + change, before)}
     if not is_partner:
-        return doubt >= row(at.PATIENCE), {at.DOUBT: doubt}
-    patience = where(counts & attempt.is_needed, at.STIFF_PATIENCE, row(at.PATIENCE))
-    return doubt >= at.STIFF_PATIENCE, {at.DOUBT: doubt, at.PATIENCE: patience}
+        return before >= row(at.PATIENCE), writes
+    writes[at.PATIENCE] = where(counts & attempt.is_needed, at.STIFF_PATIENCE, row(at.PATIENCE))
+    return before >= at.STIFF_PATIENCE, writes
 
 
 def watch(program: Program, ahead: Sequence[Expr]) -> tuple[Expr, Writes, Writes]:

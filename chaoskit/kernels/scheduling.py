@@ -10,7 +10,7 @@ from chaoskit.trace.packed import POINTERS
 _MOST_TO_INTERLEAVE = 400
 _LAST_FEW = 5
 _SERIES = 15  # operations in an elementary function
-_MOST_TO_INLINE = 1500  # operations, in all calls together
+_MOST_TO_INLINE = 2000  # operations, in all calls together
 
 
 def are_small(calls: Sequence[Expr]) -> bool:
