@@ -60,9 +60,9 @@ def tidy_figure(figure: Figure, panels: Sequence[Axes], title: Text) -> None:
     if any(are_outside):
         lay_out()
     are_wrapped = [_fit_label(axis, axis.axes) for axis in axes]
-    if title.axes:
-        are_wrapped.append(wrap(title, _room_about(panels[0])))
     if any(are_wrapped):
+        lay_out()
+    if title.axes and wrap(title, _room_about(panels[0])):
         lay_out()
     for ax in with_legends:
         if not legends.is_clear(ax):
