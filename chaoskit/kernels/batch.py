@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from chaoskit.kernels.columns import run_along
 from chaoskit.kernels.double_double import in_pairs, low_name
 from chaoskit.kernels.jit import aligned_zeros, compile_kernel
 from chaoskit.kernels.precision import FLOAT64, Precision
@@ -15,7 +16,6 @@ from chaoskit.kernels.target import target
 from chaoskit.trace.expr import Expr, as_expr, symbol
 from chaoskit.trace.graph import symbols_in
 
-_POINTS_AT_ONCE = 16384  # few enough to stay in the cache between packing and unpacking
 _VALUES_AT_ONCE = 2**15
 
 
@@ -44,26 +44,25 @@ class BatchFunction:
         shape = np.broadcast_shapes(*(x.shape for x in inputs))
         size = math.prod(shape)
         width = self._width
-        columns = {
-            row: np.broadcast_to(x, shape).reshape(size)
-            for row, x in enumerate(inputs)
-            if any(x.strides) and x.size
-        }
-        most = -(-min(size, _POINTS_AT_ONCE) // width)
-        room = aligned_zeros(most, len(inputs) + self._outputs, width)
-        for row in set(range(len(inputs) if size else 0)) - columns.keys():
-            room[:, row] = inputs[row].flat[0]
-        results = np.empty((self._outputs, -(-size // width), width))
-        for first in range(0, size, _POINTS_AT_ONCE):
-            blocks = room[: -(-(size - first) // width)]
+        results = np.empty((self._outputs, size))
+        if not size:
+            return results.reshape(self._outputs, *shape)
+        block = aligned_zeros(len(inputs) + self._outputs, width)
+        columns = {}
+        for row, x in enumerate(inputs):
+            if any(x.strides):
+                columns[row] = np.broadcast_to(x, shape).ravel()
+            else:
+                block[row] = x.flat[0]
+        left_over = size % width
+        if whole := size - left_over:
+            run_along(self._kernel, block, columns, dict(enumerate(results, len(inputs))), whole)
+        if left_over:
             for row, column in columns.items():
-                part = column[first : first + _POINTS_AT_ONCE]
-                blocks[:, row] = _padded(part, width).reshape(-1, width)
-            self._kernel.sweep(blocks)
-            found = blocks[:, len(inputs) :].transpose(1, 0, 2)
-            results[:, first // width : first // width + len(blocks)] = found
-        flat = results.reshape(self._outputs, results.shape[1] * width)
-        return flat[:, :size].reshape(self._outputs, *shape)
+                block[row, :left_over] = column[whole:]
+            self._kernel.sweep(block[None])
+            results[:, whole:] = block[len(inputs) :, :left_over]
+        return results.reshape(self._outputs, *shape)
 
 
 class ArrayFunction:

@@ -74,9 +74,13 @@ class Kernel:
     def sweep(self, blocks: NDArray[np.float64]) -> None:
         """Run on each of `blocks[block, row, lane]`, in place and without the GIL."""
         if len(blocks):
-            began = time.perf_counter()
-            self.with_room(lambda: self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0]))
-            self.was_used(time.perf_counter() - began)
+            self.run(lambda: self._sweep(blocks.ctypes.data, len(blocks), blocks.strides[0]))
+
+    def run(self, work: Callable[[], None]) -> None:
+        """Does `work`, which calls this kernel, with room for it and on its account."""
+        began = time.perf_counter()
+        self.with_room(work)
+        self.was_used(time.perf_counter() - began)
 
     def assembly(self) -> str:
         return str(host_machine(effort=2).emit_assembly(llvm.parse_assembly(self.source)))
