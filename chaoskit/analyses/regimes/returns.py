@@ -55,8 +55,7 @@ _NEUTRAL, _FEWEST_POINTS = 0.1, 2000  # the growth by the horizon, and in at lea
 _NEUTRAL_WINDOWS = 2
 
 _SURELY_EXPONENTIAL = 40  # more than from a float's last digit to its first
-# The share of the horizon for which chaos must last, since it may be only a transient.
-_WAIT_OF_A_FLOW, _WAIT_OF_A_DISCRETE_MAP = 1 / 16, 1 / 4
+_WAIT = 1 / 4  # the share of the horizon for which chaos must last, since it may be a transient
 _SAME_SIZE = 4
 
 _LEAST_UNIT = 1e-3  # of a state's extent
@@ -210,8 +209,7 @@ class Returns:
 
     @property
     def _wait(self) -> float:
-        share = _WAIT_OF_A_DISCRETE_MAP if self._system.is_discrete else _WAIT_OF_A_FLOW
-        return share * self._integration.t_max
+        return _WAIT * self._integration.t_max
 
     def _on_a_cycle(self) -> Updates:
         """At a return after one or more of the periods on trial."""

@@ -100,6 +100,14 @@ def test_a_fold_does_not_hide_a_doubling_or_chaos():
     assert found["period"].tolist() == [64, 40, 64, 22, 0]
 
 
+def test_a_long_spell_of_chaos_is_waited_out():
+    """Lorenz's rho falls from 28 to r, and leaves the chaotic range at about t = 300."""
+    rates = {"x": "10*(y - x)", "y": "x*(r + (28 - r)*tanh(s) - z) - y", "z": "x*y - 8/3*z"}
+    system = flow({"x": 1, "y": 1, "z": 20, "s": 1e3}, **rates, s="-s/45")
+    found = cells(system | {"parameters": {"r": 5}}, x="r=5,28", y="x=1", t_max=2000)
+    assert found["regime"].tolist() == [FIXED, CHAOS]
+
+
 def test_a_slow_spiral_is_no_torus():
     delayed = discrete({"x": 0.3, "y": 0.2}, {"r": 2}, x="r*x*(1 - y)", y="x")
     found = cells(delayed, x="r=1.99,1.9999,2,2.01,2.1", y="x=0.3")
