@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,10 @@ from chaoskit.starts.table_rows import Rows, find_header
 from chaoskit.starts.tables import Reader, Table, from_array
 
 MOST_BYTES = 2_000_000_000
+_ROWS_TO_FIND_A_COMMA = 100
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}\D*")
+_HUNDREDS = re.compile(r"[-+−]?[1-9]\d\d")
+_WITH_A_DECIMAL_COMMA = re.compile(r"[-+−]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+")
 
 
 def from_file(system: System, path: Path) -> Table:
@@ -66,7 +70,31 @@ def cells_of(text: Rows) -> tuple[Reader, list[tuple[str, list[str]]], str]:
         for i, heading in enumerate(text.header.cells)
     ]
     numeric = dict(columns[i] for i in text.header.numeric)
+    first_rows = islice(rows.values(), _ROWS_TO_FIND_A_COMMA)
+    has_decimal_commas = any(
+        _WITH_A_DECIMAL_COMMA.fullmatch(cell) for row in first_rows for cell in row
+    )
+    for heading, cells in numeric.items():
+        _check_for_thousands(reader, heading, cells, has_decimal_commas)
     return reader, columns, _decimal_mark(reader, numeric, text.header.delimiter)
+
+
+def _check_for_thousands(
+    reader: Reader, heading: str, cells: Sequence[str], has_decimal_commas: bool
+) -> None:
+    """Refuse a column of cells such as 1.201, if they are beside 987 or beside decimal commas."""
+    first = None
+    for index, cell in enumerate(cells):
+        if "." in cell or "," in cell:
+            if not _MAYBE_THOUSANDS.fullmatch(cell):
+                return
+            first = index if first is None else first
+    if first is None:
+        return
+    cell = cells[first]
+    if any(map(_HUNDREDS.fullmatch, cells)) or ("." in cell and has_decimal_commas):
+        problem = f"'{cell}' may have a mark for thousands. Save the numbers without such marks"
+        raise reader.error(first, heading, f"{problem}, or for a decimal write {cell}0.")
 
 
 def _decimal_mark(reader: Reader, columns: Mapping[str, list[str]], delimiter: str) -> str:
