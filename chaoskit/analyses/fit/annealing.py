@@ -5,6 +5,7 @@ nonlinear state and parameter estimation" (2015). A true model ends as one motio
 smallest errors. Any other is left with joins that forgive its small faults.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from chaoskit.analyses.fit.descent import Bounds, descend
+from chaoskit.analyses.fit.drive import in_step_with_the_drive
 from chaoskit.analyses.fit.flow import Flow
 from chaoskit.analyses.fit.impacts import with_nodes_moved_clear, without_touching_nodes
 from chaoskit.analyses.fit.search import mended, searched
@@ -35,6 +37,7 @@ _KEEPS_UP, _EXCESSIVE, _GROSS = 1.5, 3.0, 100.0
 # And as shares of the spread.
 _NIL, _SMALL, _LARGE, _HOPELESS = 1e-5, 0.005, 0.035, 0.6
 _MOST_GROWTH = 1.15  # of the residual, from one stage to the next
+_CHANCE = 3.0  # over the root of the rows: how much a short record's may grow by chance
 
 _SEARCHES, _DRAWS = 4, 4
 _OTHER_GUESSES = 1 / 3, 3.0  # times the given one
@@ -43,7 +46,10 @@ _OPENING = 200  # segments
 _ROUGH_GAIN, _FINE_GAIN = 1e-2, 1e-4
 _MOST_STEPS = 30
 
-_ADVICE = "Check the columns and their units, give closer guesses with --set, or free less."
+_ADVICE = (
+    "Check the columns and their units, skip any time before the release with --transient, "
+    "give closer guesses with --set, or free less."
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,9 @@ def _keeps_up(stage: Stage, slacker: Stage) -> bool:
     """Whether the residual is still noise, and has hardly grown since a slacker stage."""
     is_noise = stage.excesses.max() <= _KEEPS_UP
     growth = stage.misfits / stage.uncertainty.kept / (slacker.misfits / slacker.uncertainty.kept)
-    return bool(is_noise and ((growth < _MOST_GROWTH) | (stage.misfits < _NIL)).all())
+    by_chance = 1 + _CHANCE / math.sqrt(len(stage.residuals))
+    allowed = max(_MOST_GROWTH, by_chance)
+    return bool(is_noise and ((growth < allowed) | (stage.misfits < _NIL)).all())
 
 
 def _verdict(stage: Stage) -> Verdict:
@@ -116,7 +124,7 @@ def _other_guesses(
     flow: Flow, opening: Segments, guess: Floats, bounds: Bounds, has_hidden: bool
 ) -> Iterator[Floats]:
     if flow.is_driven:
-        yield _in_step_with_the_drive(flow, opening, guess, bounds)
+        yield from in_step_with_the_drive(flow, opening, guess, bounds)
     if has_hidden and not flow.is_angle.any():
         yield guess
     for factor in _OTHER_GUESSES:
@@ -124,19 +132,6 @@ def _other_guesses(
     random = np.random.default_rng(0)
     for _ in range(_RANDOM_GUESSES):
         yield np.clip(guess * 10 ** random.uniform(-1, 1, len(guess)), bounds.low, bounds.high)
-
-
-def _in_step_with_the_drive(
-    flow: Flow, segments: Segments, guess: Floats, bounds: Bounds
-) -> Floats:
-    """The fit to ever more of the record. A rough frequency keeps its phase only for a while."""
-    count = 6
-    while count < len(segments):
-        estimate, scales = first_estimate(flow, segments.part(slice(count)), guess)
-        weights = weigh(estimate, scales, 1.0, is_settled=False)
-        guess = descend(estimate, weights, bounds, _ROUGH_GAIN, _MOST_STEPS).parameters
-        count += count // 2
-    return guess
 
 
 def _is_good(stage: Stage) -> bool:

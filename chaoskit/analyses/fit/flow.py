@@ -62,6 +62,7 @@ class Flow:
     """A system whose runs may each begin at any time, and last for any span."""
 
     system: System
+    measured: tuple[Expr, ...]
     free: tuple[str, ...]
     fixed: Mapping[str, float]
     integration: Integration
@@ -92,7 +93,8 @@ class Flow:
         # With a reset, a step ends at the very time, and does not go past it first.
         arrival = Event(Schedule(_SPAN), reset={system.states[0]: system.state_symbols[0]}, limit=1)
         solver = integration.solver(linear, [arrival])
-        return cls(system, tuple(free), fixed, integration, solver, BatchFunction(readings))
+        read = BatchFunction(readings)
+        return cls(system, tuple(measured), tuple(free), fixed, integration, solver, read)
 
     @property
     def is_angle(self) -> Mask:
@@ -103,6 +105,17 @@ class Flow:
     def is_driven(self) -> bool:
         """Whether its equations depend on the time."""
         return TIME in symbols_in(self.system.rhs.values())
+
+    @property
+    def clock(self) -> int | None:
+        """Which of the free parameters is the time at the start, if any."""
+        return self.free.index(_START) if _START in self.free else None
+
+    def with_a_free_clock(self) -> "Flow":
+        """This flow, with the time at the start as one more free parameter."""
+        free = [*self.free, _START]
+        flow = Flow.of(self.system, self.measured, free, self.fixed, self.integration)
+        return replace(flow, each=self.each)
 
     def with_most_steps(self, count: int) -> "Flow":
         """This flow, giving up sooner if `count` is less than the user's limit."""

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, flow, warnings_allowed
 from scipy.integrate import solve_ivp
+from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
 import chaoskit
@@ -212,6 +213,42 @@ def test_a_drives_frequency_and_phase_are_found():
     record = {"t": times, "theta": np.angle(np.exp(1j * theta))}
     ds = fitted(record, "driven", {"drive": 1, "frequency": 0.6, "t": 0})
     assert_finds(ds, {"drive": 1.2, "frequency": 2 / 3, "t": 0.8}, 0.01)
+
+
+@pytest.mark.parametrize(("first", "omega"), [(37, 1.0), (5000, 1.531)])
+def test_a_drives_frequency_is_found_in_a_record_that_begins_late(first, omega):
+    times = np.arange(600) * 0.1
+
+    def rates(t, state):
+        x, v = state
+        return v, 0.5 * math.cos(omega * (first + t)) - 0.25 * v + x - x**3
+
+    record = {"t": first + times, "x": solved(rates, [0.5, 0.1], times)[0] + noise(0.01, 600)}
+    ds = fitted(record, "duffing", {"delta": 0.3, "gamma": 0.4, "omega": 1.2})
+    assert_finds(ds, {"delta": 0.25, "gamma": 0.5, "omega": omega}, 0.02)
+
+
+def test_a_short_record_is_held_to_one_motion_and_keeps_its_points():
+    def rates(_, state, a=0.55, b=0.028, c=0.8, d=0.024):
+        hare, lynx = state
+        return [hare * (a - b * lynx), lynx * (d * hare - c)]
+
+    def misses(unknowns):
+        start, parameters = unknowns[:2], unknowns[2:]
+        motion = solved(lambda t, state: rates(t, state, *parameters), start, years)
+        return (motion - counts).ravel()
+
+    years = np.arange(21.0)
+    counts = solved(rates, [33, 6], years) + np.random.default_rng(27).normal(0, 2, (2, 21))
+    best = least_squares(misses, [33, 6, 0.55, 0.028, 0.8, 0.024], x_scale="jac").x[2:]
+    Path("hares.toml").write_text(
+        "parameters = { a = 1, b = 0.05, c = 1, d = 0.05 }\nstart = { hare = 10, lynx = 10 }\n"
+        'equations = { hare = "hare*(a - b*lynx)", lynx = "lynx*(d*hare - c)" }\n'
+    )
+    record = {"t": years, "hare": counts[0], "lynx": counts[1]}
+    ds = chaoskit.fit(record, system="hares.toml", free=list("abcd"))
+    assert ds.attrs["wild_points"] == 0
+    assert_finds(ds, dict(zip("abcd", best, strict=True)), 0.02)
 
 
 def test_a_bouncing_ball_gives_its_restitution():
