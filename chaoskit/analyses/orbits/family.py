@@ -19,6 +19,10 @@ from chaoskit.starts.axes import Axis
 _SAMPLES_IN_A_LAP = 64
 _FIRST_STEPS = 3e-3 / 3 ** np.arange(9)
 _NEWBORN = 0.05  # how far from 1 the multiplier of an orbit that has just been born may be
+_NEARBY = 0.05  # an arclength
+_UPRIGHT = 1e-4  # the value's share of a step along a branch
+_SAME_VALUE = 1e-9  # of the span
+_NEUTRAL = 1e-4  # how far from 1 a multiplier may be
 
 
 def path_samples(laps: int) -> int:
@@ -86,6 +90,19 @@ class Follower:
         scan = BranchScan(self.shooting, self.tighter, orbits)
         endings = first_ending, forward.ending
         return Family(self, scan.samples, scan.bifurcations(), endings)
+
+    def stays_at_one_value(self, orbit: PeriodicOrbits) -> bool:
+        """Whether the orbits beside this one all have its value, as those round a centre do."""
+        tangent = OrbitCurve(self.shooting).tangent(orbit)
+        if abs(tangent[-1]) > _UPRIGHT:
+            return False
+        multipliers = Monodromy.of(self.shooting.segments, orbit).multipliers
+        if not (np.abs(multipliers - 1) < _NEUTRAL).any():  # a canard's value hardly changes either
+            return False
+        other = self.beside(orbit, _NEARBY * tangent)
+        if other is None:
+            return False
+        return bool(abs(other.value[0] - orbit.value[0]) < _SAME_VALUE * self.shooting.span)
 
     def newborn(self, origin: PeriodicOrbits, direction: Floats) -> PeriodicOrbits | None:
         """An orbit just off a bifurcation, in this direction of the nodes.

@@ -80,7 +80,7 @@ class HopfPoints:
     warnings: list[str] = field(default_factory=list)
 
     def find(self) -> None:
-        """Keeps those that `equilibria` finds, at which just one pair of eigenvalues crosses."""
+        """Keeps those that `equilibria` finds: one for each pair of eigenvalues that crosses."""
         if not _may_have_hopf_points(self.starts, self.integration.device):
             return
         problem = Problem(self.starts, {}, self.integration.device)
@@ -91,14 +91,26 @@ class HopfPoints:
             except RunError:  # the equilibria form lines or surfaces
                 return
             for own in sorted(diagram.bifurcations, key=lambda own: own.point[-1]):
-                if own.kind != HOPF or own.multiplicity > 1 or not own.frequency:
-                    continue
-                value = float(parameter.value(own.point[-1]))
-                error = _ERROR * (abs(value) + self._span)
-                state = diagram.curve.search.region.wrapped(own.point[:-1])
-                bifurcation = Bifurcation(HOPF, value, error, math.tau / own.frequency, state)
-                shape = _shape(diagram.curve, own.point, own.frequency)
-                self.points.append(HopfPoint(bifurcation, shape, own.criticality == "degenerate"))
+                if own.kind == HOPF and own.frequency:
+                    is_degenerate = own.criticality == "degenerate"
+                    self._add(diagram.curve, own.point, own.multiplicity, is_degenerate)
+
+    def _add(self, curve: EquilibriumCurve, point: Floats, pairs: int, is_degenerate: bool) -> None:
+        """Pairs of one frequency span many planes, and their cycles could be born in any."""
+        value = float(curve.parameter.value(point[-1]))
+        error = _ERROR * (abs(value) + self._span)
+        state = curve.search.region.wrapped(point[:-1])
+        frequencies = _critical_frequencies(curve, point, pairs)
+        is_single = np.isclose(frequencies[:, None], frequencies, 100 * _SAME, 0).sum(axis=1) == 1
+        for frequency in frequencies[is_single].tolist():
+            bifurcation = Bifurcation(HOPF, value, error, math.tau / frequency, state)
+            shape = _shape(curve, point, frequency)
+            self.points.append(HopfPoint(bifurcation, shape, is_degenerate))
+        if not is_single.all():
+            self.warnings.append(
+                f"Several modes of one frequency cross at the Hopf point at {self._place(value)}, "
+                "so cycles that are born there may be missing: give a guess for each with --set."
+            )
 
     def families(self, known: list[Family]) -> list[Family]:
         """The branch from each point that neither these nor one another reach."""
@@ -108,7 +120,7 @@ class HopfPoints:
             if any(hopf.is_like(own, self._span) for own in reached):
                 continue
             reached.append(hopf.bifurcation)
-            place = f"{self.starts.axes[0].name}={hopf.bifurcation.value:.8g}"
+            place = self._place(hopf.bifurcation.value)
             if len(families) == _MOST_BRANCHES:
                 self.warnings.append(f"Hopf points from {place} on are left out: narrow --x.")
                 break
@@ -118,6 +130,9 @@ class HopfPoints:
             elif not hopf.is_degenerate:
                 self.warnings.append(f"Found no cycle in the range by the Hopf point at {place}.")
         return families
+
+    def _place(self, value: float) -> str:
+        return f"{self.starts.axes[0].name}={value:.8g}"
 
     @property
     def _span(self) -> float:
@@ -140,6 +155,14 @@ def _may_have_hopf_points(starts: Starts, device: Device) -> bool:
         return False
     some = starts.some(16)
     return not (Drive.of(system, some, device).is_on or conserves_energy(system, some))
+
+
+def _critical_frequencies(curve: EquilibriumCurve, point: Floats, pairs: int) -> Floats:
+    """Those of so many complex pairs that are nearest to the imaginary axis."""
+    eigenvalues = np.linalg.eigvals(curve.equations(point)[1][:, :-1])
+    upper = eigenvalues[eigenvalues.imag > 0]
+    nearest = np.argsort(np.abs(upper.real) / upper.imag)[:pairs]
+    return np.sort(upper.imag[nearest])
 
 
 def _shape(curve: EquilibriumCurve, point: Floats, frequency: float) -> np.ndarray:

@@ -188,10 +188,15 @@ class Orbit(SeriesAnalysis):
     def _checked(self, shooting: Shooting, orbit: PeriodicOrbits) -> Checked:
         return Checked.of(shooting, shooting.tightened(self.integration), orbit)
 
-    def _through(self, found: _Found, axis: Axis) -> Family:
+    def _on_the_axis(self, found: _Found, axis: Axis) -> tuple[Follower, PeriodicOrbits]:
+        """What follows the orbit that was found, and that orbit with its value."""
         segments = found.shooting.segments
         first = replace(found.orbits[0], value=np.array([segments.fixed[axis.name]]))
-        family = Follower.of(segments, self.integration, axis).through(first)
+        return Follower.of(segments, self.integration, axis), first
+
+    def _through(self, found: _Found, axis: Axis) -> Family:
+        follower, first = self._on_the_axis(found, axis)
+        family = follower.through(first)
         return undoubled(family) if self._doublings and not self._is_guided else family
 
     def _first_orbit(
@@ -212,14 +217,25 @@ class Orbit(SeriesAnalysis):
             tries = [(value, True) for value in values] + ([] if has_hopf_points else tries)
 
         failures = []
+        centre = None
         for value, must_attract in tries:
             try:
-                return self._orbits_at({axis.name: value}, progress, must_attract)
+                found = self._orbits_at({axis.name: value}, progress, must_attract)
             except (RunError, InputError) as error:
                 if not must_attract:
                     failures.append(error)
+                continue
+            follower, first = self._on_the_axis(found, axis)
+            if not follower.stays_at_one_value(first):
+                return found
+            centre = f"{axis.name}={spell(value)}"
         if has_hopf_points:
             return None
+        if centre:
+            raise RunError(
+                f"There is no orbit to follow. Those at {centre} form a family, as round a centre, "
+                f"which stays at that value. For one of them, give --set {centre} and no --x."
+            )
         raise type(failures[0])(
             f"There is no orbit to follow. At {axis.name}={spell(values[0])}: {failures[0]}"
         )

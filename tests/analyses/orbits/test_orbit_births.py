@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.integrate import solve_ivp
 
 import chaoskit
-from chaoskit.errors import InputError
+from chaoskit.errors import InputError, RunError
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +43,25 @@ def test_an_unstable_cycle_is_followed_from_its_hopf_point_in_any_units():
     np.testing.assert_allclose(ds.period, math.tau / 50, rtol=1e-9)
     np.testing.assert_allclose((1e6 * ds.y.max("sample")) ** 2, -ds.m, rtol=1e-3)
     np.testing.assert_allclose(np.log(ds.multipliers_real[:, 0]), -2 * math.tau * ds.m, atol=1e-7)
+
+
+def test_the_cycles_round_a_centre_are_no_branch():
+    system = flow({"x": 1, "y": 0}, x="y", y="-x - m*y") | {"parameters": {"m": 0}}
+    with pytest.raises(RunError, match="at m=0 form a family"):
+        chaoskit.orbit(system=system, x="m=-1:1", set={"m": 0}, grid=2)
+
+
+def test_pairs_that_cross_together_each_give_a_branch():
+    """Two normal forms side by side, whose cycles are unstable."""
+    first, second = "(m + x^2 + y^2)", "(m + u^2 + v^2)"
+    rates = {"x": f"{first}*x - y", "y": f"{first}*y + x"}
+    rates |= {"u": f"{second}*u - sqrt(2)*v", "v": f"{second}*v + sqrt(2)*u"}
+    system = flow(dict.fromkeys("xyuv", 0), **rates) | {"parameters": {"m": -1}}
+    ds = chaoskit.orbit(system=system, x="m=-0.1:0.2", grid=2)
+    assert (kinds(ds), values(ds)) == (["Hopf"] * 2, pytest.approx([0, 0], abs=1e-9))
+    periods = [own["period"] for own in ds.attrs["bifurcations"]]
+    assert periods == pytest.approx([math.tau, math.tau / math.sqrt(2)])
+    np.testing.assert_allclose((ds.x**2 + ds.y**2 + ds.u**2 + ds.v**2)[:, 0], -ds.m, atol=1e-8)
 
 
 def test_lorenzs_two_hopf_points_give_one_branch():
