@@ -87,6 +87,8 @@ def verdict(program, path):
         if by_xppaut(program, path, "") is None:
             return "refused, and XPPAUT cannot run it either", str(error)
         return "neither", str(error)
+    if by_xppaut(program, path, "@ total=1") is None:
+        return "read, but XPPAUT cannot run it", ""
     generator = np.random.default_rng(0)
     usual = {name: system.defaults[name] for name in system.states}
     moved = {
