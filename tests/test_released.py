@@ -24,6 +24,7 @@ import pytest
 from helpers import ROOT, warnings_allowed
 
 import chaoskit
+from chaoskit.cells.planning import plan
 
 FOLDER = ROOT / "tests" / "released"
 RELEASES = {path.stem: json.loads(path.read_text("utf-8")) for path in FOLDER.glob("*.json")}
@@ -77,7 +78,10 @@ def test_a_released_call_still_means_the_same(name, held):
         keyword, _, default = text.partition("=")
         parameter = signature.parameters[keyword]
         assert parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY), text
-        if default:
+        if (name, keyword) == ("bifurcation", "transient"):  # its plan fills that in
+            bare = {"system": "lorenz", "x": "rho=27,28"}
+            assert plan(name, **bare).run == plan(name, **bare, transient=float(default)).run
+        elif default:
             assert parameter.default == ast.literal_eval(default), text
         else:
             required.append(keyword)
