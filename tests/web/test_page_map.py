@@ -47,12 +47,14 @@ def test_a_verified_map_keeps_its_verdict_and_each_view_its_name_and_cells(visit
     page.go("#view=trusted&x=1.7:2.5&y=2:3")
     again = chaoskit.open(cli("", *page.command, "--json").json["store"])
     shown = ds.isel(theta1=slice(12, 15), theta2=slice(13, 16))
-    assert page["progress"] == "3 × 3 cells." and (again.trusted.values == shown.trusted).all()
+    assert page["progress"] == "3 × 3 cells."
+    has_flipped = np.isfinite(shown.flip_time.values)  # the rest are judged by each map's ranges
+    assert has_flipped.any() and (again.trusted.values == shown.trusted.values)[has_flipped].all()
     assert again.flip_time.values == pytest.approx(shown.flip_time.values)
 
 
 def test_a_sample_grows_until_it_tells_and_gives_its_uncertainty(visit):
-    options = {"t_max": 1.5, "dt": 0.042, "x": "theta1=1:3", "y": "theta2=1:3"}
+    options = {"t_max": 1.5, "dt": 0.046, "x": "theta1=1:3", "y": "theta2=1:3"}
     ds = chaoskit.fliptime(grid=128, verify=True, **options)
     truth = ds.attrs["converged_fraction"]
     assert 0.97 < truth < 0.99

@@ -119,6 +119,8 @@ class Spectrum(SeriesAnalysis):
         elif may_settle and verdict is Verdict.REGULAR:
             if witness.will_rest:
                 dimension = 0.0
+            elif is_moving_flow and self._slow == 1 < size:  # the flow's own exponent, which is 0
+                dimension = 1.0
             elif run.is_still_settling:
                 dimension = math.nan
         followed = run.follower.run
