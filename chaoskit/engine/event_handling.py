@@ -33,6 +33,7 @@ from chaoskit.status import Status
 _SAME_TIME = 2e-12  # relative; wide enough for whatever the caller took for a whole number of steps
 _PROBES_BEFORE_BISECTING = 8
 _LOOKS_FOR_A_GRAZE = 200
+_STIFF_LOOKS_FOR_A_GRAZE = 50
 _LOOKS_BESIDE = 3
 _LOOKS_AT_NOISE = 20_000  # a guard that is nothing but rounding has crossings without end
 _MOST_LOOKS = 10_000  # a fixed step with so many crossings has blown up, and the next has far more
@@ -147,6 +148,7 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
     lane[at.PROBES] += 1
     # Slopes mislead where a coarse step is far from the true motion, or rounding dominates.
     bisect = lane[at.PROBES] > _PROBES_BEFORE_BISECTING and lane[at.PROBES] % 4 < 2
+    is_stiff = lane[at.IS_STIFF] + lane[at.IS_IMPLICIT] > 0
     for trigger in triggers:
         if trigger.kind != Kind.CROSSING:
             continue
@@ -164,6 +166,8 @@ def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> floa
             fraction = 0.5
         elif trigger.is_switch and lane[at.LOOKS] > _LOOKS_FOR_A_GRAZE:
             continue  # after sticking, Euler's straight steps look like one on every scale
+        elif is_stiff and lane[at.LOOKS] > _STIFF_LOOKS_FOR_A_GRAZE:
+            continue  # a fast state magnifies its error in its rate, which then suggests a turn
         elif a == b and a_rate * b_rate > 0 and lane[at.LOOKS] > 1:
             continue  # the span is too short for the guard's digits
         elif may_hide_crossing(a, a_rate, b, b_rate):

@@ -49,6 +49,7 @@ class Integrator:
             at.MAX_STEPS: self.max_steps or math.inf,
             at.MAX_DT: self.max_dt or math.inf,
             at.HANDS_OVER: self.hands_over,
+            at.IS_IMPLICIT: self.method.needs_jacobian,
             at.INSTANT: word.epsilon ** (2 / 3),
         }
 

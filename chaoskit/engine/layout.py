@@ -43,6 +43,7 @@ class Kind(IntEnum):
     MAX_STEPS,
     MAX_DT,
     HANDS_OVER,  # whether a stiff partner may take over
+    IS_IMPLICIT,  # whether the method is the stiff one throughout
     INSTANT,  # a share of the time so far that is too short to matter
     MODE,
     CLOCK,  # where the step starts
@@ -67,7 +68,7 @@ class Kind(IntEnum):
     DOUBT,  # the steps that did not suit the method, less those that did
     PATIENCE,  # the doubt past which an explicit method hands over
     FIXED_ROWS,
-) = range(31)
+) = range(32)
 
 STIFF_PATIENCE = 8  # and past which the stiff one hands back
 

@@ -95,6 +95,19 @@ def test_a_switch_that_turns_stiffness_on_and_off(integrator):
 
 
 @pytest.mark.slow
+@BOTH
+def test_a_guard_whose_rate_is_noise_is_still_found_and_so_is_a_graze(integrator):
+    """x follows 2 + sin t, and a rounding error in x is a rate of thousands."""
+    system = System("slaved", {"x": cos(TIME) - 1e19 * (X - 2 - sin(TIME))}, {"x": 2})
+    _, found = recorded(system, [Event(Crossing(X - 2.5, "up"), record=(X,))], integrator, {}, 10)
+    assert found[:, 1] == pytest.approx([math.pi / 6, 13 * math.pi / 6], abs=1e-7)
+    system = System("slaved", {"x": cos(TIME) - 1e5 * (X - 2 - sin(TIME))}, {"x": 2})
+    graze = Event(Crossing(X - (3 - 1e-6), "up"), record=(X,))
+    _, found = recorded(system, [graze], integrator, {}, 3)
+    assert found[:, 1] == pytest.approx([math.asin(1 - 1e-6)], abs=1e-5)
+
+
+@pytest.mark.slow
 def test_each_trajectory_changes_method_by_itself():
     solver, mu = Solver(RELAXING, [], AUTO), np.geomspace(0.1, 3000, 41)
     together = solver.solve({"mu": mu}, 200)
