@@ -18,6 +18,7 @@ from chaoskit.status import Status
 Table = NDArray[np.float64]
 
 _ROUNDS_WITHOUT_LEAPS = 8
+_AFFORDABLE_STEPS = 2e6
 
 
 @EntryPoint
@@ -108,7 +109,7 @@ def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: T
         status = serve(lane, plan, triggers, records).value
     if status == Status.PENDING.value:
         if plan.patience and lane[at.MODE] <= at.Mode.PRIMING.value:
-            _hand_over_if_due(lane)
+            _hand_over_if_due(lane, plan)
         return False
     final = finals[:, int(lane[at.MEMBER])]
     final[at.FINAL_STATUS], final[at.FINAL_CLOCK] = status, lane[at.CLOCK]
@@ -122,9 +123,16 @@ def attend(lane: Lane, plan: Plan, triggers: Triggers, finals: Table, records: T
 
 
 @helper
-def _hand_over_if_due(lane: Lane) -> None:
+def _hand_over_if_due(lane: Lane, plan: Plan) -> None:
     """Between a method and its stiff partner. A try that proves needless makes the next wait."""
     is_stiff = lane[at.IS_STIFF] > 0
-    if lane[at.DOUBT] > (at.STIFF_PATIENCE if is_stiff else lane[at.PATIENCE]):
-        lane[at.IS_STIFF], lane[at.DOUBT] = not is_stiff, 0
-        lane[at.PATIENCE] *= 2 if is_stiff else 1
+    if lane[at.DOUBT] <= (at.STIFF_PATIENCE if is_stiff else lane[at.PATIENCE]):
+        return
+    lane[at.DOUBT] = 0
+    if is_stiff:
+        lane[at.PATIENCE] *= 2
+    elif plan.spares_partner:
+        affordable = min(lane[at.MAX_STEPS], _AFFORDABLE_STEPS) / 2 - lane[at.STEPS]
+        if plan.horizon - lane[at.CLOCK] < affordable * lane[at.STEP]:
+            return
+    lane[at.IS_STIFF] = not is_stiff

@@ -113,6 +113,7 @@ PLAN = np.dtype(
         ("horizon", np.float64),
         ("first_step", np.float64),
         ("patience", np.float64),  # at the start; 0 if the method has no partner
+        ("spares_partner", np.bool_),  # it takes over only if the run could not end without it
         # The driver's own progress:
         ("live", np.uint64),  # a bit for each lane in use
         ("stiff", np.uint64),  # and for each of those that the partner has taken over

@@ -9,8 +9,9 @@ import functools
 from chaoskit.engine.methods.method import Method
 from chaoskit.engine.program import Program, Writes
 from chaoskit.engine.step import trace_step
-from chaoskit.trace.expr import Expr
-from chaoskit.trace.sparse import TooDenseError
+from chaoskit.trace.expr import Expr, symbol
+from chaoskit.trace.routh import is_countable
+from chaoskit.trace.sparse import TooDenseError, coupled_blocks, pattern
 
 _LEAST_PATIENCE, _MOST_PATIENCE = 24, 2000
 
@@ -34,6 +35,20 @@ class Partner:
         if not self._method:
             return 0
         return min(_LEAST_PATIENCE + self._program.stage_size**2, _MOST_PATIENCE)
+
+    @functools.cached_property
+    def is_a_last_resort(self) -> bool:
+        """Whether so many states act on each other that it cannot see an oscillation grow."""
+        if not self._method:
+            return False
+        system = self._program.system
+        moving = [name for name in system.states if name not in system.tallies]
+        rows = pattern([system.rhs[name] for name in moving], [symbol(name) for name in moving])
+        rows = [row | {i} for i, row in enumerate(rows)]
+        for block in coupled_blocks(rows):
+            if not is_countable([{i for i, j in enumerate(block) if j in rows[k]} for k in block]):
+                return True
+        return False
 
     @functools.cached_property
     def step(self) -> tuple[Writes, Expr] | None:

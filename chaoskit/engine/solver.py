@@ -368,6 +368,7 @@ class Solver:
         plans["horizon"] = self._integrator.precision.nearest(self._integrator.ticks(t_max))
         plans["first_step"] = _FIRST_STEP
         plans["stiff_step"], plans["patience"] = -1, self.partner.patience
+        plans["spares_partner"] = self.partner.is_a_last_resort
         return plans
 
     def _deliver(self, records: Floats, on_records: Callable[[Records], None]) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from chaoskit.trace.expr import ONE, ZERO, Expr, total
 from chaoskit.trace.sparse import SparseRow
@@ -19,7 +19,7 @@ def count_unstable(matrix: Sequence[SparseRow]) -> Expr:
 
     Each row must hold its diagonal entry.
     """
-    if len(matrix) > _MOST_ROWS or _count_minors(matrix) > _MOST_MINORS:
+    if not is_countable(matrix):
         return ZERO
     descending = _characteristic(matrix)[::-1]
     upper, lower = descending[::2], descending[1::2]
@@ -32,7 +32,12 @@ def count_unstable(matrix: Sequence[SparseRow]) -> Expr:
     return total(a * b < 0 for a, b in itertools.pairwise(column))
 
 
-def _count_minors(matrix: Sequence[SparseRow]) -> int:
+def is_countable(matrix: Sequence[Collection[int]]) -> bool:
+    """Whether a matrix with entries in these columns is small enough for `count_unstable`."""
+    return len(matrix) <= _MOST_ROWS and _count_minors(matrix) <= _MOST_MINORS
+
+
+def _count_minors(matrix: Sequence[Collection[int]]) -> int:
     """How many of those in `_characteristic` the matrix's zeros do not make vanish."""
     count = 0
     taken = {frozenset[int]()}

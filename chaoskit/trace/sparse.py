@@ -1,6 +1,6 @@
 """Sparse matrices of graphs: a Jacobian, and the factors of a matrix that is solved with."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from chaoskit.errors import InputError
 from chaoskit.trace.derivatives import chain_rule
@@ -42,6 +42,16 @@ def jacobian(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[SparseR
     return [rows[output] for output in outputs]
 
 
+def pattern(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[set[int]]:
+    """The columns in which each row of that Jacobian can have an entry. It is far less work."""
+    bits = {x: 1 << j for j, x in enumerate(variables)}
+    for expr in walk(outputs):
+        bits.setdefault(expr, 0)
+        for operand in expr.args:
+            bits[expr] |= bits[operand]
+    return [{j for j in range(bits[x].bit_length()) if bits[x] >> j & 1} for x in outputs]
+
+
 class Factorised:
     """The LU factors of a matrix near the identity, in block triangular form.
 
@@ -53,7 +63,7 @@ class Factorised:
     def __init__(self, matrix: Sequence[SparseRow]) -> None:
         self._rows = [dict(row) for row in matrix]
         self._work = 0
-        self._blocks = [self._eliminate(block) for block in _blocks(matrix)]
+        self._blocks = [self._eliminate(block) for block in coupled_blocks(matrix)]
 
     @property
     def has_a_negative_block(self) -> Expr:
@@ -111,7 +121,7 @@ class Factorised:
         return order
 
 
-def _blocks(matrix: Sequence[SparseRow]) -> list[list[int]]:
+def coupled_blocks(matrix: Sequence[Collection[int]]) -> list[list[int]]:
     """The sets of unknowns that all depend on each other. Each comes after those that it needs."""
     needs = [sum(1 << j for j in row) for row in matrix]
     for k in range(len(needs)):  # Warshall's closure

@@ -161,6 +161,20 @@ def test_a_long_step_does_not_damp_what_should_grow():
 
 
 @pytest.mark.slow
+def test_a_ring_too_large_to_watch_still_starts_to_oscillate():
+    """Seven oscillators pass slowly through their Hopf point, and grow to the radius √growth."""
+    xs, ys = symbols("x0 x1 x2 x3 x4 x5 x6"), symbols("y0 y1 y2 y3 y4 y5 y6")
+    rhs = {"v": 100 * (1 + xs[0] - V)}
+    for x, y, neighbour in zip(xs, ys, [xs[-1], *xs], strict=False):
+        a, b = x - 1 - TIME / 10_000, y - 1
+        growth = (TIME - 1500) / 10_000 - a * a - b * b
+        rhs |= {x.value: growth * a - b + 0.01 * (neighbour - x), y.value: growth * b + a}
+    ring = System("ring", rhs, dict.fromkeys(rhs, 1.5))
+    end = Solver(ring, [], Integrator("auto", tol=1e-9, max_steps=10**6)).solve({}, 3000)
+    assert math.hypot(end["x0"][0] - 1.3, end["y0"][0] - 1) == pytest.approx(0.15**0.5, rel=0.1)
+
+
+@pytest.mark.slow
 def test_a_root_may_start_from_zero():
     system = System("filling", {"x": 1e6 * (1 - X ** as_expr(0.3)), "v": sqrt(X)}, {"x": 0, "v": 0})
     end = Solver(system, [], RODAS).solve({}, 10)
