@@ -21,7 +21,7 @@ from chaoskit.trace.expr import (
     symbol,
     where,
 )
-from chaoskit.trace.graph import substitute, symbols_in, walk
+from chaoskit.trace.graph import dependence_bits, substitute, symbols_in
 from chaoskit.trace.linalg import solve_unpivoted
 
 _MOST_SURFACES = 32  # they are solved for together. On more, a trajectory that sticks is ended
@@ -113,11 +113,7 @@ def _able_to_hold(
 ) -> tuple[dict[Expr, dict[Expr, Expr]], dict[Expr, Expr]]:
     """The jump of each surface that can hold the motion, and its pull on the height's rate."""
     bits = {x: 1 << number for number, x in enumerate([*rhs, *heights])}
-    inputs: dict[Expr, int] = {}  # for each node, the bits of the symbols that it depends on
-    for expr in walk([*rhs.values(), *heights.values()]):
-        inputs[expr] = bits.get(expr, 0)
-        for operand in expr.args:
-            inputs[expr] |= inputs[operand]
+    inputs = dependence_bits([*rhs.values(), *heights.values()], bits)
 
     jumps: dict[Expr, dict[Expr, Expr]] = {}
     pulls = {}

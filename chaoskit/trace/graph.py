@@ -60,6 +60,16 @@ def marked(outputs: Iterable[Expr], is_source: Callable[[Expr], bool]) -> set[Ex
     return found
 
 
+def dependence_bits(outputs: Iterable[Expr], bits: Mapping[Expr, int]) -> dict[Expr, int]:
+    """For each node of a graph, the `bits` of all the symbols that it depends on."""
+    found: dict[Expr, int] = {}
+    for expr in walk(outputs):
+        found[expr] = bits.get(expr, 0)
+        for operand in expr.args:
+            found[expr] |= found[operand]
+    return found
+
+
 def substitute(outputs: Sequence[Expr], replacements: Mapping[Expr, Scalar]) -> list[Expr]:
     """Replace all the given nodes at once."""
     exprs = {old: as_expr(new) for old, new in replacements.items()}

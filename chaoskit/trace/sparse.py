@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from chaoskit.errors import InputError
 from chaoskit.trace.derivatives import chain_rule
 from chaoskit.trace.expr import FALSE, ONE, ZERO, Expr, any_of, where
-from chaoskit.trace.graph import walk
+from chaoskit.trace.graph import dependence_bits, walk
 
 SparseRow = dict[int, Expr]
 """The entries that are not known to be 0, by their columns."""
@@ -44,11 +44,7 @@ def jacobian(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[SparseR
 
 def pattern(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[set[int]]:
     """The columns in which each row of that Jacobian can have an entry. It is far less work."""
-    bits = {x: 1 << j for j, x in enumerate(variables)}
-    for expr in walk(outputs):
-        bits.setdefault(expr, 0)
-        for operand in expr.args:
-            bits[expr] |= bits[operand]
+    bits = dependence_bits(outputs, {x: 1 << j for j, x in enumerate(variables)})
     return [{j for j in range(bits[x].bit_length()) if bits[x] >> j & 1} for x in outputs]
 
 
