@@ -9,9 +9,9 @@ from helpers import ROOT, warnings_allowed
 from chaoskit.engine.solver import Solver
 
 LAYERS = """
-    version errors numerals files status trace model kernels engine mechanics options summaries
-    kind kinds store systems starts cells runs replay outputs drawing analyses films web api cli
-    __init__ __main__
+    version errors golden numerals files status trace model kernels engine mechanics options
+    summaries kind kinds store systems starts cells runs replay outputs drawing analyses films web
+    api cli __init__ __main__
 """.split()  # noqa: SIM905
 AHEAD = {
     "kinds.kinds": {"analyses"},  # each subject's `__init__` imports nothing heavy

@@ -11,12 +11,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chaoskit.golden import GOLDEN
 from chaoskit.model.system import TIME, System
 from chaoskit.trace.expr import ZERO, Expr, any_of, floor, maximum, minimum, symbol, where
 from chaoskit.trace.graph import walk
 from chaoskit.trace.rounding import amplifications, rounding_errors
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _SCRAMBLE = 1021.37
 _FEW_DIGITS = 256
 _BEGAN_WHOLE = "@began with whole numbers"
@@ -41,7 +41,7 @@ def dithered(system: System, epsilon: float) -> System:
         # States that start alike get the same noise, so a symmetric start stays symmetric.
         seed = f"@seed of {old.value}"
         memory[seed] = _fraction(_SCRAMBLE * abs(old))
-        phase = _fraction(_GOLDEN * TIME + symbol(seed))
+        phase = _fraction(GOLDEN * TIME + symbol(seed))
         if is_smooth:  # its own products fill the last digits, so any nudge will do
             noise, most = phase, epsilon * abs(new)
         else:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from chaoskit.engine.recipe import Formulas, evaluated
 from chaoskit.errors import InputError
+from chaoskit.golden import GOLDEN
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import System
 from chaoskit.numerals import as_typed
@@ -31,7 +32,6 @@ Cells = NDArray[np.int64]
 """The indices of some cells, counted row by row."""
 
 _MOST_SEARCHED = 2**26  # cells. The rest is left to the run, which shows its progress
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _CELLS_AT_ONCE = 2**16
 
 
@@ -165,7 +165,7 @@ class Starts:
         stride = math.ceil(self.size / count)
         cells = np.arange(0, self.size, stride)
         if len(self.shape) > 1:  # or they could all lie in one column
-            shifts = np.arange(len(cells)) * _GOLDEN % 1 * min(stride, self.shape[-1])
+            shifts = np.arange(len(cells)) * GOLDEN % 1 * min(stride, self.shape[-1])
             cells = np.minimum(cells + shifts.astype(np.int64), self.size - 1)
         return self.values(cells)
 

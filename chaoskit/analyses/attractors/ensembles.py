@@ -17,8 +17,9 @@ from chaoskit.analyses.attractors.attractor import (
     Reason,
 )
 from chaoskit.analyses.attractors.clouds import WINDOW, Cloud
-from chaoskit.analyses.attractors.flow import OUT_OF_STEP, Flow
+from chaoskit.analyses.attractors.flow import Flow
 from chaoskit.engine.solver import Floats
+from chaoskit.golden import GOLDEN
 
 _COPIES = 96
 _COPIES_IN_A_PORTRAIT = 64
@@ -140,7 +141,7 @@ def _copies_along(flow: Flow, state: Floats, is_chaotic: bool) -> Floats:
     # Without chaos, copies that start close in time would only repeat each other's samples.
     spacing = period * (_SAMPLES // _COPIES if is_chaotic else _SAMPLES)
     if not flow.regime.is_driven:  # samples that keep in step with a torus would fall in stripes
-        spacing += OUT_OF_STEP * period
+        spacing += GOLDEN * period  # out of step with the motion
     return _perturbed(flow, flow.samples(state[:, None], spacing, spacing, _COPIES)[:, 0])
 
 

@@ -18,6 +18,7 @@ from chaoskit.cells.regime import Regime
 from chaoskit.cells.sampling import Samples
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Floats, Integers, ProgressCallback, Records, Solution, Solver
+from chaoskit.golden import GOLDEN
 from chaoskit.starts.starts import Values
 from chaoskit.status import Status
 from chaoskit.trace.expr import wrap_angles
@@ -25,7 +26,6 @@ from chaoskit.trace.expr import wrap_angles
 NEVER = 1e200
 _PRECISE_TOL = 1e-12
 _VALUES_AT_ONCE = 2**21
-OUT_OF_STEP = (math.sqrt(5) - 1) / 2
 _GONE_AT_ONCE = 300  # e-folds in a base period
 
 
@@ -195,7 +195,7 @@ class Flow:
         if moves.sum() < 2 or system.is_discrete:
             return bool(moves.sum() > 1)
         period = self.regime.base_period
-        every = OUT_OF_STEP * period
+        every = GOLDEN * period  # out of step with the motion
         times = self.regime.phase + every * np.arange(1, stiffness.SAMPLES + 1)
         seen = self.samples(state, every, every, stiffness.SAMPLES)[:, 0]
         rates = stiffness.decay_rates(system, self.named(seen) | {"t": times})

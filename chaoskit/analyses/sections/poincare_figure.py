@@ -15,9 +15,9 @@ from chaoskit.analyses.sections.return_figure import return_map
 from chaoskit.drawing.labels import caption, label_axis, short, stroboscopic_title, typeset
 from chaoskit.drawing.style import Look, Sheet, dot_area, hue, with_dims
 from chaoskit.drawing.tidying import note
+from chaoskit.golden import GOLDEN
 
 _MOST_POINTS = 2_000_000
-_GOLDEN = (math.sqrt(5) - 1) / 2  # hues this far apart never repeat, and neighbours differ
 
 
 def sheet(ds: xr.Dataset, look: Look) -> Sheet:
@@ -72,7 +72,7 @@ def _points(ds: xr.Dataset, look: Look, plane: tuple[str, str], direction: str, 
     chosen = ds.direction.to_numpy() == (1 if direction == "up" else -1)
     x, y = (ds[name].to_numpy()[chosen] for name in plane)
     members, _ = np.nonzero(chosen)
-    shades = look.colour_map("turbo")(0.04 + 0.92 * (members * _GOLDEN % 1))
+    shades = look.colour_map("turbo")(0.04 + 0.92 * (members * GOLDEN % 1))  # so neighbours differ
     colours = hue(0) if ds.sizes["member"] == 1 and not look.cmap else shades
     area = dot_area(ax, len(x), 0.15, 8)
     ax.scatter(x, y, area, colours, linewidths=0, rasterized=True)

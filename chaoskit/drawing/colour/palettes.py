@@ -17,6 +17,7 @@ from matplotlib.colors import (
 
 from chaoskit.drawing.colour.spaces import Colours, from_oklch
 from chaoskit.errors import InputError, unknown
+from chaoskit.golden import GOLDEN
 from chaoskit.numerals import listed
 
 CLASSES = ("#f2a541", "#4da3e8", "#e4576e", "#8fd16a", "#b58be0", "#f3e37c", "#63d2c6", "#c9a88a")
@@ -102,7 +103,7 @@ def class_colours(count: int) -> list[str]:
     After the few in `CLASSES`, hues go round by the golden angle, in three shades.
     """
     more = np.arange(max(0, count - len(CLASSES)))
-    hue = (more * 0.381966 + 0.55) % 1
+    hue = (more * (1 - GOLDEN) + 0.55) % 1
     saturation = 0.85 - 0.2 * (more % 3)
     value = 0.55 + 0.15 * (more % 3)
     generated = hsv_to_rgb(np.column_stack([hue, saturation, value]))

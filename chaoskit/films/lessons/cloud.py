@@ -8,6 +8,7 @@ import numpy as np
 from chaoskit.drawing.colour.spaces import from_oklch
 from chaoskit.films.core.artists import StatePlane, dots, frame_states
 from chaoskit.films.core.stage import GRAPH, Scene, Script, Stage
+from chaoskit.golden import GOLDEN
 from chaoskit.trace.expr import wrap_angles
 
 
@@ -27,7 +28,7 @@ class Cloud(Scene):
         ranges = subject.ranges(states)
         spans = [np.ptp(ranges[name]) or 1 for name in plane.names]
         radii = self._RADIUS * np.where(plane.periodic, np.minimum(spans, math.tau), spans)
-        turn = np.arange(count) * math.pi * (3 - math.sqrt(5)) % math.tau  # as in a sunflower
+        turn = np.arange(count) * (1 - GOLDEN) % 1 * math.tau  # as in a sunflower
         disc = np.sqrt((np.arange(count) + 0.5) / count) * [np.cos(turn), np.sin(turn)]
         values = {name: np.repeat(subject.values[name], count) for name in system.states}
         for name, radius, shifts in zip(plane.names, radii, disc, strict=True):
