@@ -18,7 +18,6 @@ from chaoskit.systems import impacts, joints
 from chaoskit.systems.couplings import factored
 from chaoskit.systems.expressions import (
     CONSTANTS,
-    Budget,
     formula,
     formula_or_list,
     parse,
@@ -27,6 +26,7 @@ from chaoskit.systems.expressions import (
 )
 from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.lagrangian import applied_forces, from_lagrangian, rate_name
+from chaoskit.systems.limits import Budget
 from chaoskit.systems.numbered import written_out
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.tokens import NAME, normal

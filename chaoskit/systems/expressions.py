@@ -3,27 +3,28 @@
 import collections
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.systems.functions import (
+    COMPARISONS,
     FUNCTIONS,
     INFINITY,
     INTERNAL,
     OVER_AN_INDEX,
+    Operation,
+    both,
     counts,
-    equal,
+    either,
     mod,
-    truth,
 )
+from chaoskit.systems.limits import MOST_NESTING, Budget
 from chaoskit.systems.lists import ON_LISTS, as_list, is_list
 from chaoskit.systems.overflow import guarded
-from chaoskit.systems.tokens import Token, plain, tokens_of
+from chaoskit.systems.tokens import Cursor, Token, plain, tokens_of
 from chaoskit.trace.expr import PI, ZERO, Expr, as_expr, floor
 
-MOST_NESTING = 64
-MOST_REPEATED = 1_000_000
 UNSUPPORTED = "Noise and delay are not supported"
 
 CONSTANTS = {"pi": PI, "π": PI}
@@ -32,15 +33,10 @@ CONSTANTS = {"pi": PI, "π": PI}
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER = range(1, 9)
 
 # Each with how tightly it binds.
-_OPERATORS: dict[str, tuple[int, Callable[[Expr, Expr], Expr]]] = {
-    "or": (_OR, lambda a, b: truth(a) | truth(b)),
-    "and": (_AND, lambda a, b: truth(a) & truth(b)),
-    "<": (_COMPARISON, Expr.__lt__),
-    "<=": (_COMPARISON, Expr.__le__),
-    ">": (_COMPARISON, Expr.__gt__),
-    ">=": (_COMPARISON, Expr.__ge__),
-    "==": (_COMPARISON, equal),
-    "!=": (_COMPARISON, lambda a, b: ~equal(a, b)),
+_OPERATORS: dict[str, tuple[int, Operation]] = {
+    "or": (_OR, either),
+    "and": (_AND, both),
+    **{sign: (_COMPARISON, compare) for sign, compare in COMPARISONS.items()},
     "+": (_SUM, Expr.__add__),
     "-": (_SUM, Expr.__sub__),
     "*": (_PRODUCT, Expr.__mul__),
@@ -60,22 +56,6 @@ _MISTAKEN = {"&": "and", "|": "or", "=": "=="}
 
 Unary = Mapping[str, Callable[[Expr], Expr]]
 """Functions of one argument, by name. An `InputError` that one raises is given its place."""
-
-
-class Budget:
-    """How many more characters sums and numbered keys may come to, once they are written out."""
-
-    def __init__(self) -> None:
-        self._left = MOST_REPEATED
-
-    def spend(self, characters: int) -> None:
-        """Raise if that is too many."""
-        self._left -= characters
-        if self._left < 0:
-            raise InputError(
-                f"Written out, the sums and numbered keys take over {MOST_REPEATED:,} "
-                "characters, which is the most."
-            )
 
 
 def formula(value: object, key: str) -> str:
@@ -138,7 +118,7 @@ def parse_range(text: str, names: Mapping[str, Expr], key: str, budget: Budget) 
     return _Parser(text, names, key, {}, budget).whole_range()
 
 
-def _loops(tokens: list[Token]) -> dict[int, int]:
+def _loops(tokens: Sequence[Token]) -> dict[int, int]:
     """For each bracket that holds `for NAME in`, by its position, the position of that `for`."""
     loops: dict[int, int] = {}
     opened = []
@@ -152,20 +132,19 @@ def _loops(tokens: list[Token]) -> dict[int, int]:
     return loops
 
 
-class _Parser:
+class _Parser(Cursor):
     """Parses one formula by precedence climbing."""
 
     def __init__(
         self, text: str, names: Mapping[str, Expr], key: str, more: Unary, budget: Budget
     ) -> None:
         self._text = plain(text)
+        super().__init__(list(tokens_of(self._text)))
         self._names = names
         self._key = key
         self._more = more
         self._budget = budget
-        self._tokens = list(tokens_of(self._text))
         self._loops = _loops(self._tokens)
-        self._position = 0
 
     def whole(self, may_be_a_list: bool = False) -> Expr:
         is_a_list = may_be_a_list and self._next.text == "["
@@ -341,6 +320,8 @@ class _Parser:
         numbers = self._range(depth)
         condition = self._position
         end = self._closing_bracket()
+        if end is None:
+            raise self._error("a ) is missing", self._tokens[-1])
         self._budget.spend(len(numbers) * (self._tokens[end].place - self._tokens[term].place))
 
         outer_names: Any = self._names
@@ -358,16 +339,6 @@ class _Parser:
             raise self._error(f"{function.text} has no terms", function)
         return self._finite(OVER_AN_INDEX[function.text](terms), function)
 
-    def _closing_bracket(self) -> int:
-        """The position of the bracket that closes what the parser is inside."""
-        depth = 0
-        for position in range(self._position, len(self._tokens)):
-            text = self._tokens[position].text
-            depth += (text == "(") - (text == ")")
-            if depth < 0:
-                return position
-        raise self._error("a ) is missing", self._tokens[-1])
-
     def _is_included(self, depth: int) -> bool:
         """Whether the condition after a range holds, if it has one."""
         holds = True
@@ -378,15 +349,6 @@ class _Parser:
             raise self._error("for two indices, put one sum inside another", self._next)
         self._expect(")")
         return holds
-
-    @property
-    def _next(self) -> Token:
-        return self._tokens[self._position]
-
-    def _take(self) -> Token:
-        token = self._next
-        self._position += bool(token.text)  # the last token is the end, and stays
-        return token
 
     def _expect(self, text: str) -> None:
         token = self._take()

@@ -1,4 +1,4 @@
-"""The functions that a formula may call.
+"""The functions that a formula may call, and its comparisons.
 
 A true jump or kink is made of <, <=, abs, floor and round, which mark it as a switch. A choice
 between two ways to work out one smooth value is made with `below`, which does not.
@@ -43,6 +43,28 @@ def truth(x: Expr) -> Expr:
 def equal(a: Expr, b: Expr) -> Expr:
     """The condition that `a` equals `b`."""
     return (a <= b) & (a >= b)
+
+
+def either(a: Expr, b: Expr) -> Expr:
+    """The condition that `a` or `b` holds."""
+    return truth(a) | truth(b)
+
+
+def both(a: Expr, b: Expr) -> Expr:
+    """The condition that `a` and `b` hold."""
+    return truth(a) & truth(b)
+
+
+Operation = Callable[[Expr, Expr], Expr]
+
+COMPARISONS: dict[str, Operation] = {
+    "<": Expr.__lt__,
+    "<=": Expr.__le__,
+    ">": Expr.__gt__,
+    ">=": Expr.__ge__,
+    "==": equal,
+    "!=": lambda a, b: ~equal(a, b),
+}
 
 
 def mod(a: Expr, b: Expr) -> Expr:

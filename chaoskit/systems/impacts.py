@@ -5,8 +5,9 @@ from typing import Any
 
 from chaoskit.errors import InputError, unknown
 from chaoskit.model import Crossing, Event, System
-from chaoskit.systems.expressions import Budget, formula, parse
+from chaoskit.systems.expressions import formula, parse
 from chaoskit.systems.functions import CONDITIONS
+from chaoskit.systems.limits import Budget
 from chaoskit.systems.tokens import normal
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import TRUE, Expr, as_expr, below, magnitude, where

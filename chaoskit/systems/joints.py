@@ -6,7 +6,8 @@ from typing import Any
 
 from chaoskit.errors import InputError
 from chaoskit.model import System
-from chaoskit.systems.expressions import Budget, formula, parse
+from chaoskit.systems.expressions import formula, parse
+from chaoskit.systems.limits import Budget
 from chaoskit.trace.expr import Expr
 
 _MOST_JOINTS = 64

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 NAME = r"[^\W\d]\w*"
@@ -34,11 +34,41 @@ def plain(text: str) -> str:
     return normal(text).translate(_LOOK_ALIKES)
 
 
-def tokens_of(text: str) -> Iterator[Token]:
-    """The tokens of a plain text, and then an empty one for its end."""
-    for match in _TOKEN.finditer(text):
+def tokens_of(text: str, pattern: re.Pattern[str] = _TOKEN) -> Iterator[Token]:
+    """The tokens of a plain text, and then an empty one for its end.
+
+    A token's kind is the name of the group in `pattern` that it matches.
+    """
+    for match in pattern.finditer(text):
         yield Token(match.lastgroup, match.group(), match.start())
     yield Token(None, "", len(text))
+
+
+class Cursor:
+    """A parser's position among the tokens of a formula."""
+
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self._tokens = tokens
+        self._position = 0
+
+    @property
+    def _next(self) -> Token:
+        return self._tokens[self._position]
+
+    def _take(self) -> Token:
+        token = self._next
+        self._position += bool(token.text)  # the last token is the end, and stays
+        return token
+
+    def _closing_bracket(self) -> int | None:
+        """The position of the bracket that closes what the parser is inside, if there is one."""
+        depth = 0
+        for position in range(self._position, len(self._tokens)):
+            text = self._tokens[position].text
+            depth += (text == "(") - (text == ")")
+            if depth < 0:
+                return position
+        return None
 
 
 def names_in(text: str) -> set[str]:

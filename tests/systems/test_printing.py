@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from chaoskit.systems.expressions import Budget, parse_as_written, parse_definition
+from chaoskit.systems.expressions import parse_as_written, parse_definition
 from chaoskit.systems.functions import FUNCTIONS, counts
+from chaoskit.systems.limits import Budget
 from chaoskit.systems.lists import interpolated
 from chaoskit.systems.printing import printed
 from chaoskit.trace.expr import PI, Expr, as_expr, symbols

@@ -14,7 +14,7 @@ from chaoskit.errors import InputError
 from chaoskit.model import Conventions, System
 from chaoskit.numerals import number
 from chaoskit.systems import definitions
-from chaoskit.systems.expressions import Budget
+from chaoskit.systems.limits import Budget
 from chaoskit.systems.overflow import guarded
 from chaoskit.systems.undefined import strict
 from chaoskit.systems.xppaut.lines import lines_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from chaoskit.systems.functions import COMPARISONS, Operation, both, either
 from chaoskit.systems.functions import FUNCTIONS as COMMON_FUNCTIONS
-from chaoskit.systems.functions import equal, truth
 from chaoskit.trace.expr import Expr, below, floor, magnitude, where
 
 SUM, PRODUCT, POWER = range(1, 4)
@@ -39,21 +39,16 @@ def _mod(a: Expr, b: Expr) -> Expr:
     return where(is_shifted, remainder + 2 * b, remainder)
 
 
-OPERATORS: dict[str, tuple[int, Callable[[Expr, Expr], Expr]]] = {
+OPERATORS: dict[str, tuple[int, Operation]] = {
     "+": (SUM, Expr.__add__),
     "-": (SUM, Expr.__sub__),
-    "|": (SUM, lambda a, b: truth(a) | truth(b)),
+    "|": (SUM, either),
     "*": (PRODUCT, Expr.__mul__),
     "/": (PRODUCT, _quotient),
-    "&": (PRODUCT, lambda a, b: truth(a) & truth(b)),
+    "&": (PRODUCT, both),
     "^": (POWER, Expr.__pow__),
     "**": (POWER, Expr.__pow__),
-    "<": (POWER, Expr.__lt__),
-    "<=": (POWER, Expr.__le__),
-    ">": (POWER, Expr.__gt__),
-    ">=": (POWER, Expr.__ge__),
-    "==": (POWER, equal),
-    "!=": (POWER, lambda a, b: ~equal(a, b)),
+    **{sign: (POWER, compare) for sign, compare in COMPARISONS.items()},
 }
 
 _AS_IN_SYSTEM_FILES = (

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Mapping
 
 from chaoskit.errors import InputError, shortened, unknown
-from chaoskit.systems.expressions import MOST_NESTING, Budget
 from chaoskit.systems.functions import counts, truth
+from chaoskit.systems.limits import MOST_NESTING, Budget
+from chaoskit.systems.tokens import Cursor, Token, tokens_of
 from chaoskit.systems.xppaut.arithmetic import (
     FUNCTIONS,
     OPERATORS,
@@ -20,7 +21,7 @@ from chaoskit.trace.expr import PI, ZERO, Expr, as_expr, symbol, total, where
 from chaoskit.trace.graph import substitute, symbols_in
 
 _INDEX = "i'"  # of a sum
-_TOKEN = re.compile(rf"{_INDEX}|{NUMBER}|{NAME}|\*\*|[<>=!]=|\S")
+_TOKEN = re.compile(rf"{_INDEX}|(?P<number>{NUMBER})|(?P<name>{NAME})|\*\*|[<>=!]=|\S")
 
 Local = Mapping[str, Expr]
 """Names that hide the model's own: a function's arguments, a sum's index, an event's changes."""
@@ -119,18 +120,17 @@ def changed(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def _tokens(text: str) -> tuple[str, ...]:
-    return (*_TOKEN.findall(text), "")
+def _tokens(text: str) -> tuple[Token, ...]:
+    return tuple(tokens_of(text, _TOKEN))
 
 
-class _Parser:
+class _Parser(Cursor):
     """Parses one formula by precedence climbing."""
 
     def __init__(self, scope: Scope, text: str, local: Local) -> None:
+        super().__init__(_tokens(text))
         self._scope = scope
         self._local = local
-        self._tokens = _tokens(text)
-        self._position = 0
 
     def whole(self, depth: int) -> Expr:
         result = self._operations(0, depth)
@@ -142,18 +142,18 @@ class _Parser:
         if depth > MOST_NESTING:
             raise InputError(f"formulas are nested more than {MOST_NESTING} deep")
         left = _finite(self._operand(weakest, depth))
-        while self._next in OPERATORS and OPERATORS[self._next][0] > weakest:
-            binding, operation = OPERATORS[self._take()]
+        while self._next.text in OPERATORS and OPERATORS[self._next.text][0] > weakest:
+            binding, operation = OPERATORS[self._take().text]
             left = _finite(operation(left, self._operations(binding, depth + 1)))
         return left
 
     def _operand(self, weakest: int, depth: int) -> Expr:
-        token = self._take()
+        kind, token, _ = self._take()
         if token in ("+", "-"):
             operand = self._operations(max(weakest, PRODUCT), depth + 1)
             return -operand if token == "-" else operand
         if token == "not" and not self._scope.model.declares(token):
-            if weakest >= PRODUCT or self._tokens[self._position - 2] == "not":
+            if weakest >= PRODUCT or self._tokens[self._position - 2].text == "not":
                 raise InputError("XPPAUT misreads not here: put it in brackets, as in a&(not(b))")
             return ~self._operations(PRODUCT, depth + 1)
         if token == "(":
@@ -164,10 +164,10 @@ class _Parser:
             if _INDEX not in self._local:
                 raise InputError(f"{_INDEX} has a meaning only inside a sum")
             return self._local[_INDEX]
-        if re.fullmatch(NUMBER, token):
+        if kind == "number":
             return as_expr(float(token))
-        if re.fullmatch(NAME, token):
-            return self._call(token, depth) if self._next == "(" else self._name(token, depth)
+        if kind == "name":
+            return self._call(token, depth) if self._next.text == "(" else self._name(token, depth)
         found = f"'{token}'" if token else "the end"
         raise InputError(f"a number, a name or ( is needed, not {found}")
 
@@ -204,7 +204,7 @@ class _Parser:
     def _arguments(self, depth: int) -> list[Expr]:
         self._expect("(")
         arguments = [self._operations(0, depth + 1)]
-        while self._next == ",":
+        while self._next.text == ",":
             self._take()
             arguments.append(self._operations(0, depth + 1))
         self._expect(")")
@@ -235,7 +235,7 @@ class _Parser:
         self._expect("of")
         start = self._position
         self._skipped()
-        length = sum(map(len, self._tokens[start : self._position]))
+        length = sum(len(token.text) for token in self._tokens[start : self._position])
         self._scope.budget.spend(max(last + 1 - first, 0) * length)
 
         outer = self._local
@@ -250,7 +250,7 @@ class _Parser:
     def _shift(self, depth: int) -> Expr:
         """shift(name,places)."""
         self._expect("(")
-        name = self._take()
+        name = self._take().text
         if name in self._local:
             raise InputError(f"shift cannot count from the argument {name}")
         self._expect(",")
@@ -261,25 +261,14 @@ class _Parser:
     def _skipped(self) -> Expr:
         """Zero, in place of what is in the next pair of brackets."""
         self._expect("(")
-        opened = 1
-        while opened:
-            token = self._take()
-            if not token:
-                raise InputError("a ) is missing")
-            opened += (token == "(") - (token == ")")
+        end = self._closing_bracket()
+        if end is None:
+            raise InputError("a ) is missing")
+        self._position = end + 1
         return ZERO
 
-    @property
-    def _next(self) -> str:
-        return self._tokens[self._position]
-
-    def _take(self) -> str:
-        token = self._next
-        self._position += bool(token)  # the last token is the end, and stays
-        return token
-
     def _expect(self, text: str) -> None:
-        token = self._take()
+        token = self._take().text
         if token == text:
             return
         if not token:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chaoskit.errors import InputError, shortened, warn
-from chaoskit.systems.expressions import Budget
+from chaoskit.systems.limits import Budget
 from chaoskit.systems.tokens import plain
 
 _RANGE = re.compile(r"\[ ?(-?[0-9]{1,9}) ?\.\. ?(-?[0-9]{1,9}) ?\]")
