@@ -17,7 +17,6 @@ from chaoskit.numerals import Exact, Number, exact_number
 from chaoskit.systems import impacts, joints
 from chaoskit.systems.couplings import factored
 from chaoskit.systems.expressions import (
-    CONSTANTS,
     formula,
     formula_or_list,
     parse,
@@ -29,6 +28,7 @@ from chaoskit.systems.lagrangian import applied_forces, from_lagrangian, rate_na
 from chaoskit.systems.limits import Budget
 from chaoskit.systems.numbered import written_out
 from chaoskit.systems.overflow import guarded
+from chaoskit.systems.parser import CONSTANTS
 from chaoskit.systems.tokens import NAME, normal
 from chaoskit.systems.undefined import strict
 from chaoskit.trace.expr import Expr, floor, symbol, wrap_angles

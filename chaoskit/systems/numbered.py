@@ -6,15 +6,14 @@ from typing import Any
 
 from chaoskit.errors import InputError, shortened
 from chaoskit.systems.expressions import (
-    CONSTANTS,
     formula_or_list,
-    numbered_name,
     parse_as_written,
     parse_definition,
     parse_range,
 )
 from chaoskit.systems.functions import FUNCTIONS
 from chaoskit.systems.limits import Budget
+from chaoskit.systems.parser import CONSTANTS, numbered_name
 from chaoskit.systems.tokens import NAME, names_in, normal, with_name_replaced
 from chaoskit.trace.expr import Expr, symbol
 

@@ -20,9 +20,10 @@ from chaoskit.starts.sources import digest
 from chaoskit.starts.start_time import T
 from chaoskit.starts.tables import Table
 from chaoskit.store.schema import Arrays
-from chaoskit.systems.expressions import CONSTANTS, parse
+from chaoskit.systems.expressions import parse
 from chaoskit.systems.functions import FUNCTIONS
 from chaoskit.systems.lists import is_list
+from chaoskit.systems.parser import CONSTANTS
 from chaoskit.systems.tokens import names_in
 from chaoskit.trace.expr import Expr, symbol, wrap_angles
 from chaoskit.trace.graph import symbols_in

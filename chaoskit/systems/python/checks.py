@@ -11,7 +11,7 @@ import numpy as np
 
 from chaoskit.errors import InputError
 from chaoskit.numerals import number
-from chaoskit.systems.expressions import UNSUPPORTED
+from chaoskit.systems.parser import UNSUPPORTED
 from chaoskit.systems.python.calls import Call
 from chaoskit.systems.python.purity import borrowed, depends_on
 from chaoskit.systems.python.traced import leaves

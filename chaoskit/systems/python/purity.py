@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from chaoskit.errors import InputError
-from chaoskit.systems.expressions import UNSUPPORTED
+from chaoskit.systems.parser import UNSUPPORTED
 from chaoskit.systems.python.callers import Site, instruction_at, is_in_users_code
 from chaoskit.systems.python.cases import Case, each_case
 from chaoskit.systems.python.holders import Contents, Holder, Opaque, RandomState, Row, Table

@@ -13,7 +13,7 @@ import numpy as np
 from chaoskit.errors import InputError
 from chaoskit.numerals import number
 from chaoskit.systems.definitions import build
-from chaoskit.systems.expressions import UNSUPPORTED
+from chaoskit.systems.parser import UNSUPPORTED
 from chaoskit.systems.printing import printed
 from chaoskit.systems.python import replacements  # noqa: F401 (it registers itself)
 from chaoskit.systems.python.calls import FUNCTION, Call, Function

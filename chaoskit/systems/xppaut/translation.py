@@ -8,9 +8,9 @@ from typing import Any
 from chaoskit.errors import InputError, unknown
 from chaoskit.model import TIME
 from chaoskit.systems import definitions
-from chaoskit.systems.expressions import CONSTANTS
 from chaoskit.systems.functions import RESERVED
 from chaoskit.systems.limits import Budget
+from chaoskit.systems.parser import CONSTANTS
 from chaoskit.systems.printing import printed
 from chaoskit.systems.xppaut.events import Crossing, crossings_in
 from chaoskit.systems.xppaut.formulas import Scope
