@@ -90,7 +90,7 @@ class RuntimeDocstrings(griffe.Extension):
     """Shows what `help` does. A docstring gains its keywords on import, not in the source."""
 
     def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
-        if func.module.path == "chaoskit.api" and func.name in PUBLIC and func.docstring:
+        if func.path.startswith("chaoskit.api.") and func.name in PUBLIC and func.docstring:
             func.docstring.value = with_types(getattr(chaoskit, func.name))
 
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:

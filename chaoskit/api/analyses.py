@@ -1,12 +1,7 @@
-"""The public functions."""
+"""The public functions that run an analysis."""
 
-import inspect
-import re
-import textwrap
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
+from typing import Any, Unpack
 
-import numpy as np
 import xarray as xr
 
 from chaoskit.analyses.attractors.options import AttractorsOptions
@@ -15,7 +10,6 @@ from chaoskit.analyses.energy.options import EnergyOptions
 from chaoskit.analyses.equilibria.options import EquilibriaOptions
 from chaoskit.analyses.fit.options import FitOptions
 from chaoskit.analyses.fliptime.options import FlipTimeOptions
-from chaoskit.analyses.fractal.boundary import measure
 from chaoskit.analyses.ik.options import IkOptions
 from chaoskit.analyses.lyapunov.options import LyapunovOptions
 from chaoskit.analyses.orbits.options import OrbitOptions
@@ -23,56 +17,14 @@ from chaoskit.analyses.sections.options import BifurcationOptions, PoincareOptio
 from chaoskit.analyses.simulate.options import SimulateOptions
 from chaoskit.analyses.sweep.options import SweepOptions
 from chaoskit.analyses.walkers.options import BasinOptions, GaitOptions
+from chaoskit.api.keywords import spelt_out
 from chaoskit.cells.planning import plan
-from chaoskit.errors import warn
-from chaoskit.files import PathLike
-from chaoskit.mechanics.robot import Robot as Robot
-from chaoskit.options.declaration import options_of, those_in
-from chaoskit.options.given import GivenFilm, GivenPlot
-from chaoskit.options.pictures import AnimateOptions, PlotOptions
+from chaoskit.options.declaration import those_in
 from chaoskit.options.shared import RunOptions
 from chaoskit.runs.execute import Execution
-from chaoskit.status import Status
-from chaoskit.store.backends import backend_at
-from chaoskit.store.contents import source_of
 from chaoskit.store.dataset import open_dataset
-from chaoskit.store.store import Store
-from chaoskit.systems.python import System as System
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from chaoskit.web import Page
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LARGEST_LOADED = 2**28  # bytes
-
-_RETURNS = """\
-Returns:
-    A Dataset whose `attrs` hold the summary and the settings. Nothing is written unless `out`
-    names a store. Bad input raises `InputError`, and warnings are issued as `ChaoskitWarning`."""
-
-
-def _spelt_out(function: Function) -> Function:
-    """Lists the group behind `**options` in the signature and the docstring, for `help`."""
-    signature = inspect.signature(function)
-    *parameters, options = signature.parameters.values()
-    (group,) = get_args(options.annotation)
-    lines = [inspect.getdoc(function) or "", "", "Keyword Args:"]
-    for name, option in options_of(group).items():
-        hint = get_args(group.__annotations__[name])[0]
-        hint = getattr(hint, "__forward_arg__", hint)
-        parameters.append(
-            inspect.Parameter(name, options.KEYWORD_ONLY, default=option.default, annotation=hint)
-        )
-        text = re.sub(r"--([\w-]+)", lambda m: f"`{m[1].replace('-', '_')}`", option.description)
-        lines += textwrap.wrap(f"    {name}: {text}", 96, subsequent_indent=" " * 8)
-    lines += ["", _RETURNS] if signature.return_annotation is xr.Dataset else []
-    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    function.__doc__ = "\n".join(lines)
-    return function
 
 
 def compute(kind: str, /, **options: Any) -> xr.Dataset:
@@ -88,7 +40,7 @@ def compute(kind: str, /, **options: Any) -> xr.Dataset:
     return ds.load() if small else open_dataset(store)
 
 
-@_spelt_out
+@spelt_out
 def fliptime(**options: Unpack[FlipTimeOptions]) -> xr.Dataset:
     """Map the time until an arm first passes upright.
 
@@ -107,7 +59,7 @@ def fliptime(**options: Unpack[FlipTimeOptions]) -> xr.Dataset:
     return compute("fliptime", **options)
 
 
-@_spelt_out
+@spelt_out
 def sweep(**options: Unpack[SweepOptions]) -> xr.Dataset:
     """Map formulas of each trajectory, or when and how it stops, within `t_max`.
 
@@ -124,7 +76,7 @@ def sweep(**options: Unpack[SweepOptions]) -> xr.Dataset:
     return compute("sweep", **options)
 
 
-@_spelt_out
+@spelt_out
 def attractors(**options: Unpack[AttractorsOptions]) -> xr.Dataset:
     """Find the attractors that the starts lead to, and map their basins.
 
@@ -142,7 +94,7 @@ def attractors(**options: Unpack[AttractorsOptions]) -> xr.Dataset:
     return compute("attractors", **options)
 
 
-@_spelt_out
+@spelt_out
 def diverge(**options: Unpack[DivergeOptions]) -> xr.Dataset:
     """Follow twins whose first state (or `perturb`) differs by each `offset`.
 
@@ -162,7 +114,7 @@ def diverge(**options: Unpack[DivergeOptions]) -> xr.Dataset:
     return compute("diverge", **options)
 
 
-@_spelt_out
+@spelt_out
 def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
     """Tabulate the energy drift of each `integrator` at each `dt`, over `t_max`.
 
@@ -176,7 +128,7 @@ def energy(**options: Unpack[EnergyOptions]) -> xr.Dataset:
     return compute("energy", **options)
 
 
-@_spelt_out
+@spelt_out
 def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
     """Find the Lyapunov spectrum of one start, or its top `count`, over `t_max`.
 
@@ -198,7 +150,7 @@ def lyapunov(**options: Unpack[LyapunovOptions]) -> xr.Dataset:
     return compute("lyapunov", **options)
 
 
-@_spelt_out
+@spelt_out
 def simulate(**options: Unpack[SimulateOptions]) -> xr.Dataset:
     """Follow one start, or many, for `t_max`, with a sample every `sample_dt`.
 
@@ -214,7 +166,7 @@ def simulate(**options: Unpack[SimulateOptions]) -> xr.Dataset:
     return compute("simulate", **options)
 
 
-@_spelt_out
+@spelt_out
 def poincare(**options: Unpack[PoincareOptions]) -> xr.Dataset:
     """Record each crossing of `section` (the first state at 0) in `direction`, for `t_max`.
 
@@ -230,7 +182,7 @@ def poincare(**options: Unpack[PoincareOptions]) -> xr.Dataset:
     return compute("poincare", **options)
 
 
-@_spelt_out
+@spelt_out
 def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
     """Sweep `x`, drop the `transient`, and record the states for `t_max`.
 
@@ -250,7 +202,7 @@ def bifurcation(**options: Unpack[BifurcationOptions]) -> xr.Dataset:
     return compute("bifurcation", **options)
 
 
-@_spelt_out
+@spelt_out
 def equilibria(**options: Unpack[EquilibriaOptions]) -> xr.Dataset:
     """Find all the equilibria of a flow, or the fixed points of a discrete map.
 
@@ -266,7 +218,7 @@ def equilibria(**options: Unpack[EquilibriaOptions]) -> xr.Dataset:
     return compute("equilibria", **options)
 
 
-@_spelt_out
+@spelt_out
 def orbit(**options: Unpack[OrbitOptions]) -> xr.Dataset:
     """Find a periodic orbit of a flow, a driven flow or a discrete map.
 
@@ -283,7 +235,7 @@ def orbit(**options: Unpack[OrbitOptions]) -> xr.Dataset:
     return compute("orbit", **options)
 
 
-@_spelt_out
+@spelt_out
 def fit(table: Any = None, /, **options: Unpack[FitOptions]) -> xr.Dataset:
     """Fit the `free` parameters of a system to a measured record, from the guesses in `set`.
 
@@ -304,7 +256,7 @@ def fit(table: Any = None, /, **options: Unpack[FitOptions]) -> xr.Dataset:
     return compute("fit", **options)
 
 
-@_spelt_out
+@spelt_out
 def ik(**options: Unpack[IkOptions]) -> xr.Dataset:
     """Find the joint values `q` that bring a planar arm's tip, or a robot's `link`, to `target`.
 
@@ -320,7 +272,7 @@ def ik(**options: Unpack[IkOptions]) -> xr.Dataset:
     return compute("ik", **options)
 
 
-@_spelt_out
+@spelt_out
 def gait(**options: Unpack[GaitOptions]) -> xr.Dataset:
     """Find the gait that repeats after `period` steps, and its Floquet multipliers.
 
@@ -336,7 +288,7 @@ def gait(**options: Unpack[GaitOptions]) -> xr.Dataset:
     return compute("gait", **options)
 
 
-@_spelt_out
+@spelt_out
 def basin(**options: Unpack[BasinOptions]) -> xr.Dataset:
     """Map the `steps` that a walker takes before it falls.
 
@@ -348,92 +300,3 @@ def basin(**options: Unpack[BasinOptions]) -> xr.Dataset:
     >>> chaoskit.basin(set={"gamma": 0.03}, grid=512)
     """
     return compute("basin", **options)
-
-
-def fractal(
-    store: PathLike | xr.Dataset | xr.DataArray | np.ndarray, labels: str | None = None
-) -> xr.Dataset:
-    """Measure the boundary between the outcomes of a map, given as a `store` or a Dataset.
-
-    The `attrs` hold the box-counting `dimension`, the `uncertainty_exponent` (Grebogi, McDonald,
-    Ott and Yorke, "Final state sensitivity", 1983) and the `basin_entropy` (Daza and others,
-    "Basin entropy", 2016), each with its interval. `wada` says whether three or more outcomes
-    share one boundary. `labels` names another array of whole numbers to measure. A plain array of
-    labels, with NaN for none, can stand in place of the store.
-    """
-    if isinstance(store, xr.DataArray | np.ndarray):
-        cells, labels = xr.DataArray(store), "labels"
-        store = xr.Dataset({labels: cells, "status": xr.full_like(cells, Status.EVENT, "u1")})
-    if not isinstance(store, xr.Dataset):
-        store = open_dataset(Store(backend_at(store)), chunked=False)
-    summary = measure(store, labels)
-    for warning in summary["warnings"]:
-        warn(warning)
-    counts = {
-        name: ("scale", np.array(summary[name], dtype=float))
-        for name in ("boundary_boxes", "uncertain_fraction")
-    }
-    return xr.Dataset(counts, {"scale": summary["scales"]}, summary)
-
-
-def open(store: PathLike, storage_options: Mapping[str, Any] | None = None) -> xr.Dataset:
-    """Open a `store` lazily. Warns if it is unfinished, or lacks a chunk.
-
-    It is a path, or a URL that fsspec opens with `storage_options`.
-    """
-    return open_dataset(Store(backend_at(store, storage_options)))
-
-
-@_spelt_out
-def plot(ds: xr.Dataset, ax: "Axes | None" = None, **options: Unpack[PlotOptions]) -> "Figure":
-    """Draw the result `ds`, or a slice of one, on `ax` or on a new figure, and return the figure.
-
-    On `ax`, a figure of several panels gives its main one, or `view`, in the matplotlib style that
-    is in force.
-    """
-    from chaoskit import drawing
-
-    given = GivenPlot.read(options, "plot")
-    ds, look = drawing.crop(ds, given.x, given.y), drawing.Look.of(given)
-    figure = drawing.draw(ds, look, ax, managed=True)
-    if given.out is not None:
-        drawing.save(ds, look, given.out, figure)
-    return figure
-
-
-@_spelt_out
-def animate(ds: xr.Dataset, out: PathLike, **options: Unpack[AnimateOptions]) -> dict[str, Any]:
-    """Write a scene of the result `ds` to `out`: a .gif, an .mp4, or its moment `at` as a .png.
-
-    Returns what `chaoskit animate --json` prints.
-    """
-    from chaoskit.films.animate import animate
-
-    return animate(ds, out, GivenFilm.read(options, "animate"))
-
-
-def explore(
-    ds: xr.Dataset | None = None, device: str | None = None, out: PathLike | None = None
-) -> "Page":
-    """Show the map `ds`, by default the double pendulum's, beside the motion of any of its cells.
-
-    The explorer is a web page that needs nothing else. With `out`, it is only written there. In a
-    notebook, it shows as the cell's result. Otherwise it is written beside the map's store, or in
-    `results/`, and opened in the browser; if there is none, its path is printed.
-
-    `device` computes the default map. Returns the page, whose `path` is its file.
-    """
-    from chaoskit import web
-
-    path = None if out is None else web.check_destination(out)
-    if ds is None:
-        ds = fliptime(grid=web.DEFAULT_GRID, device=device)
-    page = web.Page.of(ds)
-    if path:
-        return page.saved(path)
-    if web.is_in_a_notebook():
-        return page
-    page = page.saved_beside(ds, source_of(ds))
-    if not page.open_in_browser():
-        print(f"No browser was found. The page is {page.path}")
-    return page
