@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,7 +11,8 @@ from matplotlib.collections import PathCollection
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
-from matplotlib.transforms import Bbox, ScaledTranslation
+from matplotlib.transforms import Bbox, BboxBase, IdentityTransform, ScaledTranslation
+from numpy.typing import NDArray
 
 from chaoskit.drawing.style import ink
 from chaoskit.drawing.wrapping import wrap
@@ -19,15 +20,32 @@ from chaoskit.drawing.wrapping import wrap
 _BELOW, _BESIDE = "below", "beside"
 _ROOM_FOR_A_SIDE = 3.2  # times a legend's width
 _MOST_COLUMNS = 5
+_GAP = 0.04  # inches
 _TALLEST_BELOW = 0.55  # as a share of its panel's height
 _ROWS_ALWAYS_KEPT, _ENTRIES_ALWAYS_KEPT = 5, 8
 _LAST_KEPT = 2  # entries of a shortened legend, since those for "no answer" and the like come last
+_ENTRIES = "chaoskit_entries"  # the attribute in which a legend remembers them all
 
 
-def legend_below(ax: Axes, handles: Sequence[Artist]) -> None:
-    """Give a panel that has no empty corner a legend, which `place` will put below it."""
-    if handles:
-        ax.legend(handles=handles, loc="upper right").set_gid(_BELOW)
+class _Entry(NamedTuple):
+    handle: Any
+    label: str
+    weight: float
+    """A shortened legend keeps the heaviest entries."""
+
+
+def legend_below(ax: Axes, handles: Sequence[Artist], weights: Sequence[float] = ()) -> None:
+    """Give a panel that has no empty corner a legend, which `place` will put below it.
+
+    If it is too long, it keeps the entries with the greatest `weights`, or else those at its ends.
+    """
+    if not handles:
+        return
+    legend = ax.legend(handles=handles, loc="upper right")
+    legend.set_gid(_BELOW)
+    if weights:
+        weighed = zip(_entries(legend), weights, strict=True)
+        setattr(legend, _ENTRIES, [entry._replace(weight=weight) for entry, weight in weighed])
 
 
 def place(ax: Axes, room_below: float, may_overhang: bool = True) -> bool:
@@ -49,6 +67,7 @@ def place(ax: Axes, room_below: float, may_overhang: bool = True) -> bool:
     legend = _put_below(ax, old, room_below)
     if not may_overhang and legend.get_window_extent().width > ax.bbox.width:
         legend.set_loc("upper right")
+        legend.set_bbox_to_anchor(_AnchorInFigure(ax, legend), IdentityTransform())
     return True
 
 
@@ -64,21 +83,51 @@ def is_clear(ax: Axes) -> bool:
     return not any(_meets(box, path, kind) for path, kind in _drawn(ax))
 
 
-def _entries(legend: Legend) -> list[tuple[Any, str]]:
-    """Each entry's handle and label."""
-    labels = [text.get_text().replace("\n", " ") for text in legend.get_texts()]
-    return list(zip(legend.legend_handles, labels, strict=True))
+class _AnchorInFigure(BboxBase):
+    """The upper right corner for a legend below a panel, wherever a layout puts that panel.
+
+    It is under the panel's right edge, unless the legend would then leave the figure on the left.
+    """
+
+    pass_through = True  # nothing is cached here
+
+    def __init__(self, ax: Axes, legend: Legend) -> None:
+        super().__init__()
+        self.set_children(ax.bbox)
+        self._ax = ax
+        self._drop = _drop_below(ax)
+        self._reach = legend.get_window_extent().width / ax.figure.dpi + _GAP
+
+    def get_points(self) -> NDArray[np.float64]:
+        figure, panel = self._ax.figure, self._ax.bbox
+        right = max(panel.x1, figure.bbox.x0 + self._reach * figure.dpi)
+        top = panel.y0 - self._drop * figure.dpi
+        return np.array([[panel.x0, top], [right, top]])
+
+
+def _entries(legend: Legend) -> list[_Entry]:
+    """A legend's entries, with any that it had to leave out."""
+    remembered: list[_Entry] | None = getattr(legend, _ENTRIES, None)
+    if remembered:
+        return remembered
+    entries = []
+    texts = legend.get_texts()
+    for i, (handle, text) in enumerate(zip(legend.legend_handles, texts, strict=True)):
+        is_at_the_end = i >= len(texts) - _LAST_KEPT
+        entries.append(_Entry(handle, text.get_text().replace("\n", " "), float(is_at_the_end)))
+    return entries
 
 
 def _remake(
-    ax: Axes, old: Legend, side: str | None, entries: list[tuple[Any, str]], **placing: Any
+    ax: Axes, old: Legend, side: str | None, entries: list[_Entry], **placing: Any
 ) -> Legend:
     """Replace a panel's legend by one with these entries, and the title of `old`."""
-    handles, labels = zip(*entries, strict=True)
+    handles, labels, _ = zip(*entries, strict=True)
     title = old.get_title().get_text() or None
     placing.setdefault("frameon", False)
     legend = ax.legend(handles, labels, title=title, **placing)
     legend.set(gid=side, in_layout=bool(side))
+    setattr(legend, _ENTRIES, _entries(old))
     return legend
 
 
@@ -92,7 +141,7 @@ def _fits_inside(ax: Axes, old: Legend, headroom: float) -> bool:
         ax.set_ylim(top=taller[1])
     entries = _entries(old)
     placing: dict[str, Any] = {"loc": "best", "borderaxespad": 0.2, "borderpad": 0.3}
-    if any(_is_a_dot(handle) for handle, _ in entries):  # which could be taken for data
+    if any(_is_a_dot(entry.handle) for entry in entries):  # which could be taken for data
         placing |= {"frameon": True, "edgecolor": ink(0.25), "borderaxespad": 0.4}
     for columns in sorted({1, min(len(entries), 3)}):
         _remake(ax, old, None, entries, ncols=columns, **placing)
@@ -118,11 +167,15 @@ def _fits_beside(ax: Axes, old: Legend) -> bool:
     return has_room and box.height < ax.bbox.height
 
 
+def _drop_below(ax: Axes) -> float:
+    """The inches from a panel's foot to the top of a legend that clears the x axis's label."""
+    lowest = ax.xaxis.get_tightbbox() or ax.bbox
+    return float((ax.bbox.y0 - lowest.y0) / ax.figure.dpi + _GAP)
+
+
 def _put_below(ax: Axes, old: Legend, room: float) -> Legend:
     """Put a legend under the x axis's label, in as many columns as fit in `room`."""
-    lowest = ax.xaxis.get_tightbbox() or ax.bbox
-    drop = (ax.bbox.y0 - lowest.y0) / ax.figure.dpi + 0.04
-    anchor = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
+    anchor = ax.transAxes + ScaledTranslation(0, -_drop_below(ax), ax.figure.dpi_scale_trans)
     placing = {"loc": "upper center", "bbox_to_anchor": (0, 0, 1, 0), "bbox_transform": anchor}
     font = old.get_texts()[0].get_fontproperties()
     row_height = 1.35 * font.get_size_in_points() * ax.figure.dpi / 72
@@ -143,12 +196,15 @@ def _put_below(ax: Axes, old: Legend, room: float) -> Legend:
     return legend
 
 
-def _shortened(entries: list[tuple[Any, str]], most: int) -> list[tuple[Any, str]]:
-    """At most so many entries, of which one counts those that are left out."""
+def _shortened(entries: list[_Entry], most: int) -> list[_Entry]:
+    """At most so many entries, in their order, of which one counts those that are left out."""
     if len(entries) <= most:
         return entries
-    count = Line2D([], [], linestyle="none"), f"({len(entries) - most + 1} more)"
-    return [*entries[: most - 1 - _LAST_KEPT], count, *entries[-_LAST_KEPT:]]
+    heaviest_first = sorted(range(len(entries)), key=lambda i: -entries[i].weight)
+    kept, left_out = heaviest_first[: most - 1], heaviest_first[most - 1 :]
+    shown = {i: entries[i] for i in kept}
+    shown[max(left_out)] = _Entry(Line2D([], [], linestyle="none"), f"({len(left_out)} more)", 0)
+    return [shown[i] for i in sorted(shown)]
 
 
 def _meets(box: Bbox, path: Path, kind: str) -> bool:

@@ -289,7 +289,11 @@ def swatches(categories: Iterable[Category]) -> list[Patch]:
 
 
 def _add_legend(ax: Axes, ds: xr.Dataset, colouring: Colouring) -> None:
-    legend_below(ax, swatches(colouring.present_in(ds)))
+    """List the classes. In little room, keep the commonest, and any that tell of a status."""
+    counts = colouring.counts_in(ds)
+    listed = [category for category in counts if category.is_listed]
+    weights = [math.inf if x.variable == "status" else counts[x] for x in listed]
+    legend_below(ax, swatches(listed), weights)
 
 
 def aspect(ds: xr.Dataset) -> float:

@@ -92,6 +92,27 @@ def test_a_long_legend_keeps_its_ends_and_counts_the_rest():
     assert (first[0], count, last) == ("class 0", f"({38 - len(first)} more)", "class 39")
 
 
+def test_a_legend_that_is_shortened_twice_counts_all_that_it_left_out():
+    figure, ax = pyplot.subplots(figsize=(3, 4))
+    legends.legend_below(ax, [Patch(label=f"class {n}") for n in range(60)])
+    legends.place(ax, ax.bbox.width)
+    figure.set_figheight(1)
+    legends.place(ax, ax.bbox.width)
+    assert f"({61 - len(legend(ax))} more)" in legend(ax)
+
+
+def test_a_wide_legend_stays_in_the_figure_when_its_panel_shrinks():
+    figure, ax = pyplot.subplots(figsize=(4, 2))
+    ax.set_position((0.4, 0.5, 0.3, 0.4))
+    legends.legend_below(ax, [Patch(label="a class with a long name")])
+    legends.place(ax, figure.bbox.width, may_overhang=False)
+    assert ax.get_legend().get_window_extent().x1 == pytest.approx(ax.bbox.x1)
+    ax.set_position((0.1, 0.4, 0.2, 0.4))
+    box = ax.get_legend().get_window_extent()
+    assert box.x0 >= 0
+    assert box.y1 < ax.xaxis.get_tightbbox().y0
+
+
 @pytest.mark.slow
 def test_a_chart_of_exponents_marks_zero_unless_that_is_speckle():
     ds = chaoskit.lyapunov(x="m2=0.1:10:log", y="theta1=0:3", grid=(40, 30), t_max=0.01)

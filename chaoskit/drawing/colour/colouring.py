@@ -126,11 +126,15 @@ class Colouring:
 
     def present_in(self, ds: xr.Dataset) -> list[Category]:
         """The categories that some cell shows."""
-        seen: set[int] = set()
+        return list(self.counts_in(ds))
+
+    def counts_in(self, ds: xr.Dataset) -> dict[Category, int]:
+        """How many cells show each category, for those that any does."""
+        counts = np.zeros(len(self.categories), dtype=np.int64)
         for block in _blocks(ds):
-            counts = np.bincount(self._classes(block).ravel() - _MASKED)
-            seen.update(np.flatnonzero(counts) + _MASKED)
-        return [category for index, category in enumerate(self.categories) if index in seen]
+            classes = self._classes(block)
+            counts += np.bincount(classes[classes >= 0], minlength=len(counts))
+        return {x: int(count) for x, count in zip(self.categories, counts, strict=True) if count}
 
     def _painted(self, block: xr.Dataset, dtype: Any) -> NDArray[Any]:
         in_bytes = dtype is np.uint8
