@@ -7,15 +7,23 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from chaoskit.analyses.regimes.regime import Regime
 from chaoskit.drawing.colour.colouring import Category, Colouring
-from chaoskit.drawing.colour.palettes import class_colours
+from chaoskit.drawing.colour.palettes import CLASSES
 from chaoskit.drawing.labels import literal
 from chaoskit.drawing.style import Look
 from chaoskit.status import Status
 from chaoskit.store.contents import thinned
 
 _CHAOS = LinearSegmentedColormap.from_list("chaos", ["#4c5070", "#05050c"])
-_LONGEST_COLOURED = 32
-_PERIODS_IN_A_SQUARE_INCH = 0.4
+# From period 1. They are vivid, and far enough from each other and from the chart's other colours
+# that none is replaced by a grey.
+_PERIOD_COLOURS = (
+    *CLASSES,
+    *("#3344dd", "#008800", "#ff66cc", "#9922bb", "#2277bb", "#999900", "#7766ff", "#aa0055"),
+    *("#22aa77", "#aaff44", "#bb55aa", "#88ffcc", "#cc7722", "#22bb00", "#ff8899", "#cc2200"),
+    *("#556600", "#ff99ff", "#6644aa", "#ffff22", "#ff5500", "#0088ff", "#88bbff", "#55eeff"),
+)
+_LONGEST_COLOURED = len(_PERIOD_COLOURS)
+_PERIODS_IN_A_SQUARE_INCH = 0.4  # a legend of the usual length would crowd out a small chart
 _CELLS_COUNTED = 256  # along each side
 
 
@@ -47,10 +55,9 @@ def _periods(ds: xr.Dataset, look: Look) -> list[Category]:
         sample = thinned(ds["period"], dict.fromkeys(ds["period"].dims, _CELLS_COUNTED)).to_numpy()
         room = round(_PERIODS_IN_A_SQUARE_INCH * look.size[0] * look.size[1])
         listed = sorted(periods, key=lambda period: -(sample == period).sum())[:room]
-    colours = class_colours(_LONGEST_COLOURED)
     longer = Category(f"period over {_LONGEST_COLOURED}", (Regime.PERIODIC,), "#8a5a44", "regime")
     shorter = [
-        Category(f"period {period}", (period,), colours[period - 1], "period", period in listed)
-        for period in periods
+        Category(f"period {n}", (n,), _PERIOD_COLOURS[n - 1], "period", n in listed)
+        for n in periods
     ]
     return [replace(longer, is_listed=listed is periods), *shorter]  # which paint over it

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from helpers import ROOT, flow, reference, warnings_allowed
+from matplotlib import pyplot
 
 import chaoskit
 from chaoskit import InputError
@@ -221,6 +222,29 @@ def test_the_command_sums_up_and_draws_each_period(cli):
     assert labels == ["fixed point", "escaped", "period 2", "period 4"]
     assert "exponent" in bar.get_ylabel()
     assert len({tuple(pixel) for pixel in ax.images[0].get_array()[0]}) == 5
+
+
+def chart_of(periods):
+    """A chart whose cells are said to have these periods."""
+    ds = chaoskit.bifurcation(system="henon", x="a=0.5:0.6", y="b=0.29:0.3", grid=(20, 2))
+    return ds.assign(period=ds.period.copy(data=np.reshape(periods, (2, 20))))
+
+
+@pytest.mark.slow
+def test_no_period_is_grey_or_as_dark_as_chaos():
+    ax = chaoskit.plot(chart_of([*range(2, 33), *[2] * 9])).axes[0]
+    colours = np.unique(ax.images[0].get_array().reshape(40, -1)[:, :3], axis=0)
+    assert len(colours) == 31
+    assert np.ptp(colours, axis=1).min() > 60
+    assert colours.max(axis=1).min() > 100
+
+
+@pytest.mark.slow
+def test_a_small_panel_lists_the_commonest_periods():
+    _, ax = pyplot.subplots(figsize=(2, 2))
+    chaoskit.plot(chart_of([*range(2, 33), *[12] * 5, *[24] * 4]), ax)
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert {"period 12", "period 24", f"({32 - len(labels)} more)"} <= set(labels)
 
 
 def test_a_phase_that_is_no_angle_is_named_as_a_cause():
