@@ -33,8 +33,7 @@ def approached(
     if guesses.shape[1] > MOST_TRACED:
         return _in_numpy(field, region, guesses, parameters)
     values = parameters | field.named(guesses)
-    middles = (region.low + region.high) / 2
-    for name, unit, middle in zip(field.system.states, region.units, middles, strict=True):
+    for name, unit, middle in zip(field.system.states, region.units, region.middle, strict=True):
         values |= {f"@unit of {name}": unit, f"@middle of {name}": middle}
     ends = _iteration(field, device).solve(values, _ITERATIONS)
     points = np.column_stack([ends[name] for name in field.system.states])

@@ -29,7 +29,6 @@ _CROWDED = 0.15  # equilibria for each guess, at which some are likely to be mis
 _VALUES_AGAIN, _TIMES_THE_GUESSES, _MOST_ROUNDS = 8, 32, 5
 _SEEDS_BESIDE = 32
 _BESIDE = 1e-4  # of the range
-_REGULAR = 1e-6  # the most error of such a seed, in units
 _FAR = 1000  # units
 _MOST_POINTS = 5000
 
@@ -48,7 +47,7 @@ class Diagram:
 
     curve: EquilibriumCurve
     reach: Floats
-    """For each state, the size at which a branch is taken to go to infinity."""
+    """For each state, the distance from the box's middle at which a branch goes to infinity."""
     guesses: int
     is_complete: bool
     """Whether the last round of guesses found no new branch, and every branch was followed."""
@@ -157,8 +156,7 @@ class Diagram:
         guesses = point[:-1] + offsets * curve.units[:-1]
         seeds = curve.search.roots(guesses, curve.parameter.at(places), len(places))
         # A singular one may be on a ring of equilibria that is still too small to be seen as such.
-        is_regular = (seeds.error < _REGULAR * curve.search.region.units).all(axis=1)
-        return seeds[is_regular], places
+        return seeds[curve.search.are_regular(seeds)], places
 
     def _passes(self, branch: Branch, points: Floats, errors: Floats) -> Flags:
         """Whether each of these points is on the branch, which is solved for at the same value."""
@@ -172,7 +170,7 @@ class Diagram:
         found = search.settled(guesses[:, :-1], case, curve.parameter.at(places))
 
         asked, own = np.nonzero(cases[:, None] == found.case)
-        allowed = errors[asked] + 1e-10 * curve.units[:-1]
+        allowed = errors[asked] + (1e-10 + curve.grain) * curve.units[:-1]
         is_same = search.are_the_same(points[asked, :-1], found.point[own], allowed)
         return np.isin(np.arange(len(points)), asked[is_same])
 
@@ -200,7 +198,7 @@ class Diagram:
             if not region.holds(region.wrapped(point[:-1])):
                 return points[1:], "it leaves the box"
             points.append(point)
-            if (np.abs(point[:-1]) > self.reach).any():
+            if (np.abs(point[:-1] - region.middle) > self.reach).any():
                 return points[1:], "it goes to infinity"
         return points[1:], "" if points[-1][-1] in ends else LOST
 
@@ -211,12 +209,15 @@ class Diagram:
         share = (seed[-1] - before[-1]) / (after[-1] - before[-1])
         guess = self.curve.moved(before, share * self.curve.between(before, after))
         found = self.curve.corrected(self.curve.with_value(guess, seed[-1]), None)
-        return found is not None and self.curve.distance(found, seed) < 1e-8
+        return (
+            found is not None and self.curve.distance(found, seed) < 1e-8 + 100 * self.curve.grain
+        )
 
 
 def _reach(curve: EquilibriumCurve, seeds: Roots) -> Floats:
     """Far beyond the box, and beyond every seed."""
     region = curve.search.region
     units = np.maximum(region.units, curve.units[:-1])
-    reach = np.maximum(_FAR * units, 2 * np.abs(seeds.point).max(axis=0, initial=0))
+    furthest = np.abs(seeds.point - region.middle).max(axis=0, initial=0)
+    reach = np.maximum(_FAR * units, 2 * furthest)
     return np.where(region.is_angle | region.is_bounded, np.inf, reach)

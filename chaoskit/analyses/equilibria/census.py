@@ -66,14 +66,15 @@ def within_its_box(search: Search, roots: Roots, parameters: Values) -> Search:
     region = search.region
     case = np.bincount(roots.case, minlength=1).argmax()
     points = roots.point[roots.case == case]
-    sizes = np.abs(points / region.units)[:, region.is_free].max(axis=1, initial=0)
+    origin = region.middle * region.is_free
+    sizes = np.abs((points - origin) / region.units)[:, region.is_free].max(axis=1, initial=0)
     decades = np.unique(np.floor(np.log10(sizes[sizes > 1e-9])))
     if len(points) < _ENDLESS_ROOTS or len(decades) < _ENDLESS_DECADES:
         return search
 
     for _ in range(_NARROWINGS):
-        nearest = points[np.argsort(_distances(search, 0 * region.start, points))[:_NEAREST]]
-        reach = _MARGIN * np.abs(nearest).max(axis=0)
+        nearest = points[np.argsort(_distances(search, origin, points))[:_NEAREST]]
+        reach = _MARGIN * np.abs(nearest - origin).max(axis=0)
         narrower = region.resized(np.where(reach > 1e-9 * region.units, reach, region.units))
         narrower = replace(narrower, is_bounded=region.is_bounded | region.is_free)
         closed = replace(search, region=narrower)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chaoskit.analyses.equilibria.field import EPSILON
 from chaoskit.analyses.equilibria.region import Region
 from chaoskit.analyses.equilibria.search import Search
 from chaoskit.analyses.equilibria.stability import Spectra, eigenvalues, growths_of, nearest
@@ -18,7 +19,8 @@ from chaoskit.trace.expr import wrap_angles
 FINEST_STEP = 1e-5
 """Nearer than this to a branch point, rounding would hide which branch is which."""
 
-_FINEST_UNIT = 1e-4  # of a state's size
+_FINEST_UNIT = 1e-4  # of a state's distance from the box's middle
+_COARSEST_GRAIN = 3e-9  # of a unit, so that the shortest steps still move
 _LOOK_AHEAD = 1e-6
 _SHARE_OF_THE_WAY = 0.8
 _MOST_GROWTH = 0.4  # of a branch on its way to infinity, in a step
@@ -80,6 +82,11 @@ class EquilibriumCurve(Zeros):
     def is_discrete(self) -> bool:
         return self.search.field.system.is_discrete
 
+    @property
+    def grain(self) -> float:
+        """The share of a unit that is lost to rounding."""
+        return float(EPSILON * np.abs(self.middle / self.units).max())
+
     def between(self, first: Floats, last: Floats) -> Floats:
         if not self.search.field.system.angles:
             return super().between(first, last)
@@ -137,5 +144,6 @@ def _units(region: Region, seeds: Floats) -> Floats:
     low, middle, high = np.quantile(seeds, [0.1, 0.5, 0.9], axis=0)
     spans = np.maximum(high - low, np.minimum(np.ptp(seeds, axis=0), region.units))
     is_still = spans < 1e-10 * region.units
-    spans = np.maximum(spans, _FINEST_UNIT * np.abs(middle))
-    return np.where(region.is_angle | is_still, region.units, spans)
+    spans = np.maximum(spans, _FINEST_UNIT * np.abs(middle - region.middle))
+    units = np.where(region.is_angle | is_still, region.units, spans)
+    return np.maximum(units, region.grain / _COARSEST_GRAIN * region.units)

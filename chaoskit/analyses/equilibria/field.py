@@ -18,7 +18,8 @@ from chaoskit.trace.rounding import rounding_errors
 
 Flags = NDArray[np.bool_]
 
-_SWITCHES = "abs", "less", "less_equal", "floor", "round", "lookup"
+EPSILON = float(np.finfo(float).eps)
+
 _TINY = 1e-290
 
 
@@ -49,8 +50,10 @@ class Field:
         self.columns = [derivative_along(self.residuals, {x: 1}) for x in states]
         """Of the Jacobian."""
         varying = marked(self.residuals, set(states).__contains__)
-        switches = [x for x in walk(self.residuals) if x in varying and x.op in _SWITCHES]
-        self.is_piecewise = bool(switches)
+        choices = (_choice(x) for x in walk(self.residuals) if x in varying)
+        self.choices = [choice for choice in choices if choice is not None]
+        """For each switch, a number that says which of its pieces a point is in."""
+        self.is_piecewise = bool(self.choices)
 
         by_parameter = derivative_along(self.residuals, {symbol(followed): 1} if followed else {})
         slopes = np.array([*self.columns, by_parameter], dtype=object).T
@@ -63,7 +66,7 @@ class Field:
             *rounding,
             *slopes[self._is_filled],
             is_saturated,
-            total(_choice(x) / (math.pi + number) for number, x in enumerate(switches)),
+            total(x / (math.pi + number) for number, x in enumerate(self.choices)),
             total(states),
         ]
         self._function = BatchFunction(outputs)
@@ -102,11 +105,18 @@ def _residuals(system: System) -> list[Expr]:
     return residuals
 
 
-def _choice(switch: Expr) -> Expr:
-    """A number that stays the same for as long as the switch keeps to one of its pieces."""
-    if switch.op == "abs":
-        return where(switch.args[0] < 0, 1, 0)
-    return where(switch, 1, 0) if switch.op in ("less", "less_equal") else switch
+def _choice(node: Expr) -> Expr | None:
+    """For a switch, a number that stays the same for as long as it keeps to one of its pieces."""
+    match node.op, node.args:
+        case "abs" | "atan2", (x, *_):
+            return where(x < 0, 1, 0)
+        case "sqrt", (square,) if square.op == "mul" and square.args[0] is square.args[1]:
+            return where(square.args[0] < 0, 1, 0)
+        case "less" | "less_equal", _:
+            return where(node, 1, 0)
+        case "floor" | "round" | "lookup", _:
+            return node
+    return None
 
 
 def _saturation(nodes: set[Expr]) -> Expr:

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from chaoskit.analyses.equilibria.field import Field, Flags
+from chaoskit.analyses.equilibria.field import EPSILON, Field, Flags
 from chaoskit.analyses.equilibria.stability import Type
 from chaoskit.cells.pilot import FOR_EVER
 from chaoskit.drawing.paths import wrapped
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import Floats, Records, Solver
+from chaoskit.engine.solver import Floats, Records, Solution, Solver
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.model import TIME, Event, StepEnd, System
 from chaoskit.numerals import number
@@ -22,7 +22,8 @@ from chaoskit.trace.derivatives import partial
 from chaoskit.trace.expr import symbol, total
 
 _SETTLING_STEPS, _CYCLE_STEPS, _SEPARATRIX_STEPS = 50_000, 5000, 1500
-_INTEGRATOR = Integrator(SWITCHING_METHOD, tol=1e-11)
+_TOL, _STIFF_TOL = 1e-11, 1e-8
+_INTEGRATOR = Integrator(SWITCHING_METHOD, tol=_TOL)
 _PIECES = 8  # of each step, in a smooth curve
 _SCATTERED = 24
 _MOST_EQUILIBRIA = 50  # that curves are drawn from
@@ -42,8 +43,12 @@ class Portrait:
         self._values = {**system.defaults, **{k: number(x, k) for k, x in settings["set"].items()}}
         self._field = Field(system)
         self._rates = BatchFunction([*self._field.residuals, total(system.state_symbols)])
-        self._solver = _recording(system)
         self._box = np.array([ds.attrs["box"][name] for name in system.states]).T
+        # The tolerance is relative only above 1, so a small box is magnified.
+        self._origin = np.clip(0, *self._box)
+        self._units = np.minimum(np.ptp(self._box, axis=0) / 2, 1)
+        self._grain = float(EPSILON * np.abs(self._origin / self._units).max())
+        self._solver = _recording(system, self._origin, self._units)
         self._is_bounded = np.isin(system.states, ds.attrs["bounded"])
         self._start = np.array([self._values[name] for name in system.states])
         is_found = ds["kind"].to_numpy() > 0
@@ -59,6 +64,8 @@ class Portrait:
         is_open = np.ptp(seen, axis=0) <= half / 20
         if len(self._points) > 1:  # the motion may have run away, and they show the scale better
             is_open &= np.ptp(self._points, axis=0) <= 1e-6 * half
+        if self.cycles and not self._field.is_angle.any():
+            is_open[:] = False
         window = _around(seen, np.where(is_open, half / 2, _MARGIN * np.ptp(seen, axis=0)))
         if self._is_saddle.any():
             window = self._round_the_loops(window, is_open)
@@ -100,7 +107,7 @@ class Portrait:
         starts = np.vstack([self._start, beside, scattered])
         ends = self._using(_SETTLING_STEPS).solve(self._given(starts, 1), FOR_EVER)
         cycles: list[Floats] = []
-        for path, times in self._paths(ends.state[:2].T, 1, _CYCLE_STEPS):
+        for path, times in self._paths(self._last_points(ends), 1, _CYCLE_STEPS):
             if any(self._lies_on(path[0], own) for own in cycles):
                 continue
             cycle = self._closed(path, times)
@@ -112,7 +119,7 @@ class Portrait:
         """One turn of the path, if it comes back to its start and attracts its neighbours."""
         sizes = np.ptp(path, axis=0)
         sizes[self._field.is_angle] = np.minimum(sizes[self._field.is_angle], math.tau)
-        if not (sizes > 1e-6 * (self._box[1] - self._box[0])).any():
+        if not (sizes > max(1e-6, 1e4 * self._grain) * np.ptp(self._box, axis=0)).any():
             return None
         sizes = np.maximum(sizes, 1e-9 * np.ptp(self._box, axis=0))
         offsets = self._field.gap(path[0], path) / sizes
@@ -133,7 +140,7 @@ class Portrait:
         velocity = self.rates(*start) / sizes
         for _ in range(_PERIOD_CORRECTIONS):
             ends = self._using(_CYCLE_STEPS).solve(self._given(start[None], 1), period)
-            miss = self._field.gap(start, ends.state[:2, 0]) / sizes
+            miss = self._field.gap(start, self._last_points(ends)[0]) / sizes
             lateness = float(miss @ velocity / (velocity @ velocity))
             period -= min(max(lateness, -period / 9), period / 9)
         # By Liouville's formula, this share of the distance to the cycle goes in a turn.
@@ -157,9 +164,15 @@ class Portrait:
         fitted = window.copy()
         if is_open.sum() == 1 and not self._field.is_angle[is_open].any():
             (other,) = np.flatnonzero(~is_open)
-            path = np.vstack(paths)
-            is_within = (path[:, other] >= window[0, other]) & (path[:, other] <= window[1, other])
-            reach = 1.5 * np.abs(path[is_within] - window.mean(axis=0)).max(axis=0)
+            reaches, end_there = [], []
+            for path in paths:
+                is_within = np.clip(path[:, other], *window[:, other]) == path[:, other]
+                offsets = np.abs(path - window.mean(axis=0)) * is_within[:, None]
+                reaches.append(1.5 * offsets.max(axis=0))
+                end_there.append(offsets[:, 1 - other].argmax() == len(path) - 1)
+            # One that is still going away at its end has met a pole, unless all are.
+            counts = ~np.array(end_there) | all(end_there)
+            reach = np.array(reaches)[counts].max(axis=0)
             is_fitted = is_open & (reach > 1e-6 * (window[1] - window[0]))
             fitted[:, is_fitted] = (window.mean(axis=0) + np.array([-reach, reach]))[:, is_fitted]
         for path in paths:
@@ -203,12 +216,17 @@ class Portrait:
         return [_smoothed(own) for own in tables if len(own) > 2]
 
     def _given(self, starts: Floats, sense: int) -> dict[str, Floats | float]:
-        return self._values | self._field.named(starts) | {"@sense": sense}
+        magnified = (starts - self._origin) / self._units
+        return self._values | self._field.named(magnified) | {"@sense": sense}
+
+    def _last_points(self, ends: Solution) -> Floats:
+        return np.asarray(self._origin + self._units * ends.state[:2].T)
 
     def _using(self, steps: int) -> Solver:
+        tol = _TOL
         if self._solver.partner.has_taken_over:  # its order is lower, and the turns are sharp
-            return self._solver.using(replace(_INTEGRATOR, tol=1e-8, max_steps=4 * steps))
-        return self._solver.using(replace(_INTEGRATOR, max_steps=steps))
+            tol, steps = _STIFF_TOL, 4 * steps
+        return self._solver.using(replace(_INTEGRATOR, tol=max(tol, self._grain), max_steps=steps))
 
 
 def _around(points: Floats, margin: Floats) -> Floats:
@@ -216,13 +234,25 @@ def _around(points: Floats, margin: Floats) -> Floats:
     return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
 
 
-def _recording(system: System) -> Solver:
-    """Of the states and their rates after each step, either way. It integrates the divergence."""
-    system = system.substituted({TIME: 0})
-    rhs = {name: symbol("@sense") * rate for name, rate in system.rhs.items()}
+def _recording(system: System, origin: Floats, units: Floats) -> Solver:
+    """Of the states and their rates after each step, either way. It integrates the divergence.
+
+    It works in these units from this origin, but records in the system's own.
+    """
+    states = system.state_symbols
+    points = [
+        zero + unit * x
+        for zero, unit, x in zip(origin.tolist(), units.tolist(), states, strict=True)
+    ]
+    system = system.substituted({TIME: 0} | dict(zip(states, points, strict=True)))
+    rates = [symbol("@sense") * rate for rate in system.rhs.values()]
+    rhs = {
+        name: rate / unit
+        for name, rate, unit in zip(system.states, rates, units.tolist(), strict=True)
+    }
     divergence = total(partial(rate, symbol(name)) for name, rate in rhs.items())
     system = replace(system, rhs=rhs, defaults={**system.defaults, "@sense": 1.0}, events=())
-    record = (*system.state_symbols, *rhs.values())
+    record = (*points, *rates)
     system = system.with_integrals({"@contraction": divergence})
     return Solver(system, [Event(StepEnd(), record=record)], _INTEGRATOR)
 
@@ -233,6 +263,11 @@ def _smoothed(table: Floats) -> tuple[Floats, Floats]:
     steps = np.diff(table[:, :1], axis=0)
     chords = np.diff(points, axis=0)
     leaving, arriving = steps * rates[:-1] - chords, steps * rates[1:] - chords
+    # At rest a step is so long that the rounding in the rates would bend it far out.
+    sizes = np.ptp(points, axis=0) + 1e-300
+    bends = np.maximum(np.abs(leaving), np.abs(arriving))
+    is_wild = (bends / sizes).max(axis=1) > 10 * np.abs(chords / sizes).max(axis=1)
+    leaving[is_wild] = arriving[is_wild] = 0
     s = (np.arange(_PIECES) / _PIECES)[:, None, None]
     curves = points[:-1] + s * chords + s * (1 - s) * ((1 - s) * leaving - s * arriving)
     path = curves.transpose(1, 0, 2).reshape(-1, 2)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from chaoskit.analyses.equilibria.field import Field
+from chaoskit.analyses.equilibria.jumps import may_jump
 from chaoskit.analyses.equilibria.region import Region
 from chaoskit.analyses.equilibria.search import Search
 from chaoskit.analyses.equilibria.survey import surveyed
@@ -43,12 +44,24 @@ class Problem:
         field = Field(system, axes[0].name if len(axes) == 1 else None)
         pilots = self.starts.some(_PILOTS)
         search = Search(field, Region.of(system, pilots, self.box, self.device), self.device)
-        # A wide sweep may pass over the values that the system was written for.
-        usual = system.defaults
-        swept = {axis.name: np.append(pilots[axis.name], usual[axis.name]) for axis in axes}
-        cases = max(map(len, swept.values()), default=1)
         with np.errstate(all="ignore"):
-            return surveyed(search, self.fixed | swept, cases)
+            return surveyed(search, *self._some_cases())
+
+    def _some_cases(self) -> tuple[Values, int]:
+        """The parameters in a few cases, and how many those are."""
+        pilots, usual = self.starts.some(_PILOTS), self.starts.system.defaults
+        # A wide sweep may pass over the values that the system was written for.
+        names = [axis.name for axis in self.starts.axes]
+        swept = {name: np.append(pilots[name], usual[name]) for name in names}
+        return self.fixed | swept, max(map(len, swept.values()), default=1)
+
+    def _jumps(self, search: Search) -> bool:
+        """Whether the equations of a flow jump, and do not only bend."""
+        triggers = [event.trigger for event in located(self.starts.system).switches]
+        if not any(isinstance(own, Switch) and own.jumps is not FALSE for own in triggers):
+            return False
+        with np.errstate(all="ignore"):
+            return search.field.is_piecewise and may_jump(search, *self._some_cases())
 
     def summary(self, search: Search) -> Summary:
         """Where `search` looked, with `warnings` of what it cannot see."""
@@ -66,8 +79,7 @@ class Problem:
                 f"The events of {system.name} are ignored: an equilibrium may lie beyond one, and "
                 "rest against a stop is not found."
             )
-        triggers = [event.trigger for event in located(system).switches]
-        if any(isinstance(own, Switch) and own.jumps is not FALSE for own in triggers):
+        if self._jumps(search):
             warnings.append(
                 "The equations jump. A state that is held on a jump, as by dry friction, is found "
                 "only if the rates are 0 there."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaoskit.analyses.equilibria.field import Flags
+from chaoskit.analyses.equilibria.field import EPSILON, Flags
 from chaoskit.cells.scales import Scales, rounded
 from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
@@ -16,6 +16,7 @@ from chaoskit.starts.starts import Values
 _BEYOND_THE_MOTION = 2
 _LONG = 1e15  # a time after which only a state that drifts for ever still grows
 _DECADES = 2.0  # the spread of the guesses' sizes
+_MOST_KNOWN = 64
 _EDGE = 1e-9  # of a side: a point so far outside still counts
 
 
@@ -54,12 +55,26 @@ class Region:
         """Whether each state can have any value."""
         return ~(self.is_bounded | self.is_angle)
 
-    def resized(self, reach: Floats) -> "Region":
-        """With the side of each free state reaching so far each way from 0."""
+    @property
+    def middle(self) -> Floats:
+        return (self.low + self.high) / 2
+
+    @property
+    def grain(self) -> float:
+        """The share of a unit that is lost to rounding, in a box that is small and far from 0."""
+        return float(EPSILON * np.abs(self.middle / self.units).max())
+
+    def resized(self, reach: Floats, middle: Floats | None = None) -> "Region":
+        """With the side of each free state reaching so far each way from a middle, or its own."""
         reach = np.array([rounded(size) for size in reach])
-        low = np.where(self.is_free, -reach, self.low)
-        high = np.where(self.is_free, reach, self.high)
+        middle = self.middle if middle is None else middle
+        low = np.where(self.is_free, middle - reach, self.low)
+        high = np.where(self.is_free, middle + reach, self.high)
         return replace(self, low=low, high=high, start=np.clip(self.start, low, high))
+
+    def knowing(self, points: Floats) -> "Region":
+        """With a few of these equilibria as the known ones."""
+        return replace(self, known=some_of(points))
 
     @property
     def units(self) -> Floats:
@@ -69,7 +84,7 @@ class Region:
 
     def scales_at(self, points: Floats) -> Floats:
         """The units, widened for a point that lies far out."""
-        offsets = np.abs(points - (self.low + self.high) / 2)
+        offsets = np.abs(points - self.middle)
         return np.asarray(self.units + offsets * ~self.is_angle)
 
     def wrapped(self, points: Floats) -> Floats:
@@ -88,7 +103,7 @@ class Region:
         """[guess, state]. The kinds of guess take turns, so any run of them has every kind."""
         rng = np.random.default_rng(seed)
         shape = math.ceil(count / 9), len(self.low)
-        middle, half = (self.low + self.high) / 2, (self.high - self.low) / 2
+        middle, half = self.middle, (self.high - self.low) / 2
 
         def even(width: float) -> Floats:
             """A Latin hypercube, so that even a few guesses leave no gap along a state."""
@@ -98,7 +113,7 @@ class Region:
         def of_any_size() -> Floats:
             shared = rng.normal(size=(shape[0], 1))
             decades = shared + rng.normal(size=shape) * rng.random((shape[0], 1))
-            return np.asarray(self.units * 10 ** (_DECADES * decades))
+            return np.asarray(10 ** (_DECADES * decades))
 
         def near_the_known() -> Floats:
             if not len(self.known):
@@ -114,8 +129,9 @@ class Region:
             even(1) * (rng.random(shape) < 0.5),  # a population or a velocity is often exactly 0
             even(4),
             even(30),
-            of_any_size(),  # many models mean nothing unless every state is positive
-            of_any_size() * rng.choice([-1, 1], shape),
+            # Many models mean nothing unless every state is positive.
+            (np.abs(middle) + self.units) * of_any_size(),
+            middle + self.units * of_any_size() * rng.choice([-1, 1], shape),
             self.start + nearness * (even(1) - middle),  # the motion may be small, and far from 0
             near_the_known(),
         ]
@@ -125,3 +141,8 @@ class Region:
         guesses = np.stack(kinds, axis=1).reshape(-1, len(self.low))[:count]
         guesses[:2] = np.zeros_like(self.start), self.start
         return guesses
+
+
+def some_of(points: Floats) -> Floats:
+    """A few of these, from all along them."""
+    return points[:: 1 + len(points) // _MOST_KNOWN]

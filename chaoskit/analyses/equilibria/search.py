@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chaoskit.analyses.equilibria.approach import approached
-from chaoskit.analyses.equilibria.field import Field, Flags, Linearisation
+from chaoskit.analyses.equilibria.field import EPSILON, Field, Flags, Linearisation
 from chaoskit.analyses.equilibria.region import Region
 from chaoskit.cells.roots.batches import Batch
 from chaoskit.cells.roots.newton import Members
@@ -18,14 +18,13 @@ from chaoskit.engine.devices import Device
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.starts import Values, select
 
-EPSILON = float(np.finfo(float).eps)
-
 # Lengths are shares of the states' scales.
 _ROUNDINGS = 500  # that a residual may hold
 _POLISHING_STEPS, _FREE_STEPS = 120, 6
 _LOST, _SINGULAR = 1e-12, 1e-9  # singular values: one that is left alone, and one that counts as 0
 _SNAPS = 1e-14, 0, 1e-9, 1e-5  # in turn, a state under each of these is tried as exactly 0
 _SINGULAR_ERROR, _MOST_ERROR = 1e-5, 1e-3
+_GRAINS = 300  # that the error of a regular root may hold
 _SAME = 10  # times their errors
 _BESIDE = 1e-4
 _ALONG_A_SET = 1e-2, -1e-2, 3e-4, -3e-4  # it may end here, or be small
@@ -74,12 +73,13 @@ class Search:
         is_near = np.isfinite(points).all(axis=1)
         points, case = points[is_near], case[is_near]
         # Most are copies, which need no polishing.
-        errors = 1e-11 * np.abs(points) + 1e-13 * self.region.units
+        region = self.region
+        errors = 1e-11 * np.abs(points - region.middle) + (1e-13 + region.grain) * region.units
         order, is_first = self._grouped(points, errors, case)
         kept = order[is_first]
 
         roots = self.settled(points[kept], case[kept], parameters)
-        roots = roots[np.isfinite(roots.residual) & self.region.holds(roots.point)]
+        roots = roots[np.isfinite(roots.residual) & region.holds(roots.point)]
         roots = self.distinct(roots)
         return replace(roots, dimension=self._dimensions(roots, parameters))
 
@@ -95,16 +95,25 @@ class Search:
         beside = self._beside(points, values)
         inverse, singular_values, _ = _inverted(found.jacobian, scales, beside.jacobian)
         errors = _errors(inverse, found)
-        is_vague = (errors > _SINGULAR * scales).any(axis=1)
+        is_vague = (errors > self._regular_error * scales).any(axis=1)
         nullity = np.maximum((singular_values < _SINGULAR).sum(axis=1), is_vague)
 
         is_sound = _vanishes(found) & (errors < _MOST_ERROR * scales).all(axis=1)
         flat = np.flatnonzero(nullity)
         is_sound[flat] &= ~self._is_made_of_rounding(found[flat], select(values, flat))
         is_sound &= ~_is_a_pole(found, beside)
-        errors += _SINGULAR_ERROR * scales * (nullity > 0)[:, None]
+        errors += (_SINGULAR_ERROR + self._regular_error) * scales * (nullity > 0)[:, None]
         residual = np.where(is_sound, np.abs(found.residual).max(axis=1), math.nan)
         return Roots(case, points, errors, residual, nullity)
+
+    def are_regular(self, roots: Roots) -> Flags:
+        """Whether each is a simple root, that is known as well as rounding allows."""
+        allowed = self._regular_error * self.region.scales_at(roots.point)
+        return np.asarray((roots.error <= allowed).all(axis=1))
+
+    @property
+    def _regular_error(self) -> float:
+        return _SINGULAR + _GRAINS * self.region.grain
 
     def distinct(self, roots: Roots) -> Roots:
         """The best one of each group that lie within their errors of each other."""
@@ -121,7 +130,7 @@ class Search:
 
     def _grouped(self, points: Floats, errors: Floats, case: Members) -> tuple[Members, Flags]:
         """An order in which equal points are neighbours, and which in it begin a group."""
-        places = points / self.region.units
+        places = (points - self.region.middle) / self.region.units
         angles = points[:, self.region.is_angle]
         places[:, self.region.is_angle] = np.sin(angles + 1)
         order = np.lexsort((places @ skew_direction(points.shape[1]), case))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.equilibria.field import Flags, Linearisation
-from chaoskit.analyses.equilibria.search import EPSILON, Search, position_errors, skew_direction
+from chaoskit.analyses.equilibria.field import EPSILON, Flags, Linearisation
+from chaoskit.analyses.equilibria.jumps import SWITCH, jump_between
+from chaoskit.analyses.equilibria.search import Search, position_errors, skew_direction
 from chaoskit.analyses.orbits.floquet import Stability
 from chaoskit.cells.roots.batches import Batch
 from chaoskit.engine.solver import Floats
@@ -18,7 +19,6 @@ Complex = NDArray[np.complexfloating[Any, Any]]
 
 _SURE = 4  # times its shift: a part of an eigenvalue that is so large is not 0
 _NOISE = 30 * EPSILON
-_SWITCH = 1e-3  # a relative change that only a switch can make over a few roundings
 
 
 class Type(IntEnum):
@@ -147,7 +147,5 @@ def _differ(above: Linearisation, below: Linearisation, nudge: Floats, scales: F
     """Whether the equations have a kink or a jump between these two sides of each point."""
     slopes = np.abs(above.jacobian) + np.abs(below.jacobian)
     kinks = np.abs(above.jacobian - below.jacobian) @ scales[..., None]
-    has_a_kink = kinks > _SWITCH * (slopes @ scales[..., None])
-    smooth_change = (slopes @ nudge[..., None])[..., 0] + EPSILON * above.rounding
-    has_a_jump = _SWITCH * np.abs(above.residual - below.residual) > smooth_change
-    return np.asarray((has_a_kink[..., 0] | has_a_jump).any(axis=1))
+    has_a_kink = kinks > SWITCH * (slopes @ scales[..., None])
+    return np.asarray(has_a_kink[..., 0].any(axis=1) | jump_between(above, below, nudge))

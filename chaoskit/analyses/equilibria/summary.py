@@ -1,9 +1,12 @@
 """The summaries of equilibria, of their branches, and of a map of their number."""
 
+import math
+
 from chaoskit.summaries import Facts, Rows, cell_rows, table
 
 _MOST_ROWS = 40
 _MOST_NUMBERS = 6  # states or eigenvalues in a row
+_MOST_DIGITS = 15
 _SETS = {1: "line", 2: "surface"}
 
 
@@ -38,7 +41,7 @@ def _listed(summary: Facts) -> Rows:
         kind = own["kind"]
         if own["dimension"]:
             kind = _SETS.get(own["dimension"], f"{own['dimension']}-dimensional set") + ", through"
-        lines.append([str(number), own["stability"], kind, _point(own), _eigenvalues(own)])
+        lines.append([str(number), own["stability"], kind, _point(own, summary), _eigenvalues(own)])
     stable = sum(own["stability"] == "stable" for own in found)
     residual = max(own["residual"] for own in found)
     return [
@@ -53,7 +56,7 @@ def _branches(summary: Facts) -> Rows:
     name, found = summary["varied"], summary["bifurcations"]
     rows = [("branches", f"{summary['branches']:,}, through {summary['points']:,} points")]
     for own in found[:_MOST_ROWS]:
-        parts = [f"at {name}={_value(own['value'], 10)}: {_point(own)}"]
+        parts = [f"at {name}={_value(own['value'], 10)}: {_point(own, summary)}"]
         if "frequency" in own:
             parts.append(f"frequency {own['frequency']:.8g}")
         if "criticality" in own:
@@ -73,7 +76,10 @@ def _left_out(count: int) -> tuple[str, str]:
 
 
 def _where(summary: Facts) -> tuple[str, str]:
-    sides = [f"{name}={low:.4g}:{high:.4g}" for name, (low, high) in summary["box"].items()]
+    sides = []
+    for name, (low, high) in summary["box"].items():
+        digits = 4 + _shared_digits(low, high)
+        sides.append(f"{name}={_value(low, digits)}:{_value(high, digits)}")
     is_closed = {*summary["bounded"], *summary["system"]["angles"]} >= summary["box"].keys()
     return "looked in", _few(sides, " ") + ("" if is_closed else ", and more thinly far beyond")
 
@@ -82,8 +88,17 @@ def _value(value: float, digits: int) -> str:
     return f"{value + 0:.{digits}g}"  # the sum drops the sign of -0.0
 
 
-def _point(own: Facts) -> str:
-    return _few([f"{name}={_value(x, 8)}" for name, x in own["point"].items()], " ")
+def _shared_digits(low: float, high: float) -> int:
+    """How many leading digits are the same all over a range."""
+    return int(math.log10(max(1, abs(low + high) / (high - low))))
+
+
+def _point(own: Facts, summary: Facts) -> str:
+    texts = []
+    for name, x in own["point"].items():
+        digits = min(8 + _shared_digits(*summary["box"][name]), _MOST_DIGITS)
+        texts.append(f"{name}={_value(x, digits)}")
+    return _few(texts, " ")
 
 
 def _eigenvalues(own: Facts) -> str:

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from chaoskit.analyses.equilibria.approach import MOST_TRACED
-from chaoskit.analyses.equilibria.region import Region
+from chaoskit.analyses.equilibria.huddle import closed_in
+from chaoskit.analyses.equilibria.region import Region, some_of
 from chaoskit.analyses.equilibria.search import Roots, Search
 from chaoskit.engine.solver import Floats
 from chaoskit.starts.starts import Values
@@ -18,8 +19,6 @@ _GUESSES = 512  # of each sort, in all the cases together
 _DECADES = -24, 30  # that quantities in SI units span
 _OTHER_SIZES = 1.0, 1e-12
 _MANY = 16  # equilibria in a case, which show that the box is where they are
-_MOST_KNOWN = 64
-_REGULAR = 1e-6  # the most error of a root that is not singular, as a share of its scale
 _OUT_OF_PROPORTION = 1e9
 
 
@@ -35,8 +34,9 @@ def surveyed(search: Search, parameters: Values, cases: int) -> Search:
 
     def regular(region: Region, guesses: Floats) -> Roots:
         guesses = np.vstack([region.guesses(count), guesses])
-        roots = replace(search, region=region).roots(guesses, parameters, cases)
-        return roots[(roots.error < _REGULAR * region.scales_at(roots.point)).all(axis=1)]
+        own = replace(search, region=region)
+        roots = own.roots(guesses, parameters, cases)
+        return roots[own.are_regular(roots)]
 
     remote = _of_every_size(region, count)
     best = regular(region, remote)
@@ -44,14 +44,15 @@ def surveyed(search: Search, parameters: Values, cases: int) -> Search:
         return search
     for size in _OTHER_SIZES:
         other = search.region.resized(np.full(len(region.low), size))
-        roots = regular(other, np.vstack([remote, _spread(best.point)]))
+        roots = regular(other, np.vstack([remote, some_of(best.point)]))
         if len(roots) <= len(best):
             continue
         # It may only have had better luck.
-        best = regular(region, _spread(np.vstack([roots.point, best.point])))
+        best = regular(region, some_of(np.vstack([roots.point, best.point])))
         if len(roots) > len(best):
             region, best = other, roots
-    return replace(search, region=replace(_in_proportion(region, best), known=_spread(best.point)))
+    region = _in_proportion(region, best).knowing(best.point)
+    return closed_in(replace(search, region=region), parameters, cases, count)
 
 
 def _of_every_size(region: Region, count: int) -> Floats:
@@ -62,11 +63,6 @@ def _of_every_size(region: Region, count: int) -> Floats:
     signs = rng.choice([-1, 1], guesses.shape)
     signs[::2] = 1
     return np.where(region.is_free, signs * 10**decades, guesses)
-
-
-def _spread(points: Floats) -> Floats:
-    """A few of these, from all along them."""
-    return points[:: 1 + len(points) // _MOST_KNOWN]
 
 
 def _in_proportion(region: Region, roots: Roots) -> Region:

@@ -23,6 +23,7 @@ _SHORTEST_STEP, _CORNER_STEP, _JUMP_STEP = 1e-7, 1e-5, 1e-4
 _MOST_SURPRISE = 0.2  # how far a correction may go, as a share of the step
 _SINGULAR = 1e-8  # a singular value whose direction the corrector leaves alone
 _CONVERGED = 1e-12
+_FAR_FROM_ZERO = 1e4  # units. Beyond that, only a point's own rounding adds to the noise
 _MOST_ROOT_STEPS = 60
 
 
@@ -137,7 +138,8 @@ class Zeros(Curve[Floats]):
                 tried[-1] = guess[-1]
             return tried[None], self._linearised(tried, normal)
 
-        noise = _CONVERGED * (1 + np.abs(guess / self.units).max())
+        size = np.abs(guess / self.units).max()
+        noise = _CONVERGED * (1 + min(size, _FAR_FROM_ZERO)) + np.spacing(size)
         points, equations = np.array([guess], dtype=float), self._linearised(guess, normal)
         newton = Newton(noise, _SINGULAR, first_damping=0.0)
         newton.solve(points, equations, attempt, 2 * MOST_CORRECTIONS)

@@ -137,6 +137,26 @@ def test_close_equilibria_far_from_zero():
 
 
 @slow
+def test_equilibria_a_millionth_apart_at_300(cli, tmp_path):
+    """A plate that is pulled towards an electrode rests where u (1 - u)² = 0.09."""
+    path = tmp_path / "plate.toml"
+    force = "300 - x - v/2 + 0.09e-6/(1 - (x - 300)/1e-6)^2"
+    path.write_text(f'[start]\nx = 300\nv = 0\n[equations]\nx = "v"\nv = "{force}"')
+    printed = re.findall(r"x=(\S+) v=0 ", cli(f"equilibria --system {path}").out)
+    truth = np.sort(np.roots([1, -2, 1, -0.09]))
+    assert (np.array(printed, float) - 300) / 1e-6 == pytest.approx(truth, abs=1e-6)
+
+
+@slow
+@warnings_allowed
+@pytest.mark.parametrize(("height", "jumps"), [(1, False), (1.001, True)])
+def test_only_a_real_jump_gives_the_warning(height, jumps):
+    rate = f"interp(x, [0, 1, 2], [0, 2, 1]) - where(x < 3, 1, {height} + x - 3)/(1 + abs(x))"
+    warnings = chaoskit.equilibria(system=flow({"x": 2}, x=rate)).attrs["warnings"]
+    assert any("The equations jump" in own for own in warnings) == jumps
+
+
+@slow
 def test_forty_states():
     """Chafee and Infante's equation has two equilibria for each unstable mode, and one at 0."""
     u = ["0", *(f"u{i}" for i in range(40)), "0"]
@@ -199,6 +219,15 @@ def test_a_portrait_has_the_stable_cycle_and_not_the_unstable_one():
     system = flow({"x": 1.5, "y": 0}, x=f"x*{growth} - y", y=f"y*{growth} + x")
     (cycle,) = Portrait(chaoskit.equilibria(system=system)).cycles
     assert np.hypot(*cycle.T) == pytest.approx(2, rel=1e-5)
+
+
+@slow
+def test_the_separatrices_of_a_tiny_double_well_at_300_lose_energy():
+    system = flow({"x": 300, "v": 0}, x="v", v="x - 300 - 1e12*(x - 300)^3 - v/2")
+    portrait = Portrait(chaoskit.equilibria(system=system))
+    x, v = ((np.vstack(portrait.separatrices(1)) - [300, 0]) / 1e-6).T
+    assert (v**2 / 2 - x**2 / 2 + x**4 / 4).max() == pytest.approx(0, abs=1e-4)
+    assert (portrait.cycles, np.ptp(portrait.window, axis=0).max() < 1e-5) == ([], True)
 
 
 @slow

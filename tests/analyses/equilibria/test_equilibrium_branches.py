@@ -172,6 +172,12 @@ def test_a_fold_far_from_the_motion_at_one_end_of_a_wide_range(rate, start, span
     assert (own["kind"], own["value"]) == ("fold", pytest.approx(fold, rel=1e-10))
 
 
+def test_two_folds_a_millionth_apart_at_300():
+    ds = along_p(start=300, x="p + (x - 300)/1e-6 - ((x - 300)/1e-6)^3")
+    check(ds, ("fold", -2 / 27**0.5), ("fold", 2 / 27**0.5))
+    assert ds.attrs["branches"] == 1
+
+
 def test_a_driven_pendulum_whose_angle_is_not_listed():
     with pytest.warns(chaoskit.ChaoskitWarning, match="no end"):
         ds = along_p("0:2", x="y", y="p - sin(x) - 0.1*y")
