@@ -172,16 +172,22 @@ class CompiledRecipe:
         size = members_in(values)
         known = dict(values)
         report = progress or (lambda _: None)
-        computations = [x for x in self._trajectories if isinstance(x, _Computation)]
-        longest = [*computations, *self._trajectories][:1]  # which is nearly all of the work
+        longest = self._longest()
         done = 0.0
         for trajectory in self._trajectories:
-            callback = report if trajectory in longest else functools.partial(_idle, report, done)
-            done = _NEARLY_DONE if trajectory in longest else done
+            share = _NEARLY_DONE / len(longest) if trajectory in longest else 0.0
+            callback = functools.partial(_report_part, report, done, share)
             known |= trajectory.run(known, size, self._needs, callback)
+            done += share
         return {name: np.broadcast_to(x, size) for name, x in self._outputs(known).items()}
 
+    def _longest(self) -> Sequence[_Trajectory | _Computation]:
+        """What is nearly all of the work: a computation, or the first run and its later legs."""
+        runs = [x for x in self._trajectories if isinstance(x, _Trajectory)]
+        legs = [x for x in runs if x is runs[0] or x.since > runs[0].since]
+        return [x for x in self._trajectories if x not in runs][:1] or legs
 
-def _idle(report: ProgressCallback, done: float, _: float) -> None:
-    """Reports no headway, but still lets the work be stopped."""
-    report(done)
+
+def _report_part(report: ProgressCallback, before: float, share: float, done: float) -> None:
+    """A part with no `share` makes no headway, but still lets the work be stopped."""
+    report(before + share * done)

@@ -50,7 +50,9 @@ def start(lane: Lane, plan: Plan, triggers: Triggers) -> None:
         if trigger.kind == Kind.CROSSING:
             clear_guard(lane, trigger)
         elif trigger.kind == Kind.SCHEDULE:
-            lane[trigger.row + at.TURN] = 0
+            missed = plan.begin * lane[at.TICK] * (1 - _SAME_TIME) - lane[trigger.row + at.FIRST]
+            turns = np.floor(missed / lane[trigger.row + at.EVERY]) + 1
+            lane[trigger.row + at.TURN] = turns if missed > 0 else 0
     _schedule(lane, plan, triggers)
     prime(lane, plan, plan.begin)
 
@@ -140,19 +142,23 @@ def _go_on(lane: Lane, plan: Plan, triggers: Triggers) -> Status:
 def _next_probe(lane: Lane, triggers: Triggers, guards: int, end: float) -> float:
     """The earliest time that needs a look between NEAR and `end`, or `end` if none does."""
     near = lane[at.NEAR]
-    resolution = resolution_of(lane)
+    finest = resolution_of(lane)
     span = end - near
     probe = end
-    if span <= resolution:
+    if span <= finest:
         return end
     lane[at.PROBES] += 1
     # Slopes mislead where a coarse step is far from the true motion, or rounding dominates.
     bisect = lane[at.PROBES] > _PROBES_BEFORE_BISECTING and lane[at.PROBES] % 4 < 2
     is_stiff = lane[at.IS_STIFF] + lane[at.IS_IMPLICIT] > 0
+    slack = 0.0 if is_stiff else lane[at.SLACK] * (lane[at.STEP_END] - lane[at.CLOCK])
     for trigger in triggers:
         if trigger.kind != Kind.CROSSING:
             continue
         if lane[at.LOOKS] > _LOOKS_AT_NOISE and not (trigger.resets or trigger.limit):
+            continue
+        resolution = max(finest, slack) if trigger.is_rough else finest
+        if span <= resolution:
             continue
         first = trigger.row + at.GUARD_NEAR
         last = trigger.row + guards
@@ -269,7 +275,7 @@ def _schedule(lane: Lane, plan: Plan, triggers: Triggers) -> None:
 @helper
 def _commit(lane: Lane, plan: Plan) -> None:
     lane[at.CLOCK] = lane[at.TARGET]
-    for i in range(2 * plan.states):
+    for i in range(-plan.slopes, plan.stepped):
         lane[plan.here + i] = lane[plan.ahead + i]
 
 

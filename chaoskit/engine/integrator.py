@@ -46,6 +46,7 @@ class Integrator:
             at.EPSILON: word.epsilon / (4 if self.is_a_check else 1),
             at.STATE_EPSILON: self.precision.epsilon,
             at.TOLERANCE: self.tol or 0,
+            at.SLACK: math.sqrt(self.tol or 0),
             at.MAX_STEPS: self.max_steps or math.inf,
             at.MAX_DT: self.max_dt or math.inf,
             at.HANDS_OVER: self.hands_over,

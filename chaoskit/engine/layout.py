@@ -40,6 +40,7 @@ class Kind(IntEnum):
     EPSILON,  # of the clock, as far as locating events goes
     STATE_EPSILON,
     TOLERANCE,
+    SLACK,  # the share of a step by which a rough crossing may be late
     MAX_STEPS,
     MAX_DT,
     HANDS_OVER,  # whether a stiff partner may take over
@@ -68,7 +69,7 @@ class Kind(IntEnum):
     DOUBT,  # the steps that did not suit the method, less those that did
     PATIENCE,  # the doubt past which an explicit method hands over
     FIXED_ROWS,
-) = range(32)
+) = range(33)
 
 STIFF_PATIENCE = 8  # and past which the stiff one hands back
 
@@ -93,6 +94,7 @@ TRIGGER = np.dtype(
         ("resets", np.int64),
         ("is_wall", np.int64),  # it resets, and is crossed in one direction only
         ("is_switch", np.int64),
+        ("is_rough", np.int64),
         ("limit", np.int64),  # 0 for none
     ]
 )
@@ -104,7 +106,9 @@ PLAN = np.dtype(
         ("leap", np.int64),  # that of the leap's, or 0
         ("block", np.int64),  # and of the block in use
         ("states", np.int64),  # the rows that a state takes up
-        ("here", np.int64),  # first row of the state, and then its slope, at CLOCK
+        ("stepped", np.int64),  # how many of those a step can change
+        ("slopes", np.int64),  # the rows of its slopes, which come just before it
+        ("here", np.int64),  # first row of the state at CLOCK
         ("ahead", np.int64),  # the same at TARGET
         ("counts", np.int64),  # first row of how often each event has happened
         ("results", np.int64),  # first row of an action's new state, and then what it records

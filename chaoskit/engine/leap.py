@@ -23,15 +23,16 @@ def trace_leap(program: Program, method: Method) -> tuple[Writes, Expr] | None:
     has_guards = any(trigger.is_crossing for trigger in program.triggers)
     if not isinstance(method, Iteration) or program.words > 1 or has_guards:
         return None
-    _, ahead, finite, _ = trace_attempt(program, replace(method, is_whole=True))
-    noteworthy, _, _ = watch(program, ahead)
-    one = [finite & ~noteworthy, *ahead]
+    _, after_one, _ = trace_attempt(program, replace(method, is_whole=True))
+    noteworthy, _, _ = watch(program, after_one.state)
+    changes = program.committed(after_one.state, after_one.slope)
+    one = [after_one.is_finite & ~noteworthy, *changes.values()]
     if sum(1 for _ in walk(one)) > _MOST_OPERATIONS:
         return None
 
     end = CLOCK + _ITERATIONS
     leaps = (row(at.MODE) <= 0) & (floor(CLOCK) >= CLOCK) & (end < row(at.DUE))
-    here = values = rows(program.here)
+    here = values = rows(changes)
     for done in range(_ITERATIONS):
         point = {TICK: ONE, CLOCK: CLOCK + done, TARGET: CLOCK + (done + 1)}
         is_quiet, *values = substitute(one, point | dict(zip(here, values, strict=True)))
@@ -41,5 +42,5 @@ def trace_leap(program: Program, method: Method) -> tuple[Writes, Expr] | None:
 
     after = {at.CLOCK: end, at.TARGET: minimum(end + 1, row(at.STOP))}
     after[at.STEPS] = row(at.STEPS) + _ITERATIONS
-    after |= program.changed(values)
+    after |= zip(changes, values, strict=True)
     return {index: where(leaps, new, row(index)) for index, new in after.items()}, leaps

@@ -33,7 +33,8 @@ log = logging.getLogger(__name__)
 
 def helper(function: F) -> F:
     """Lets compiled code call `function`, which stays plain Python for everyone else."""
-    return cast(F, register_jitable(**OPTIONS)(function))
+    inlines = not os.environ.get(LINKING)  # to pass a lane and its tables costs more than most do
+    return cast(F, register_jitable(**OPTIONS, forceinline=inlines)(function))
 
 
 def call_by_name(builder: Any, name: str, args: Any) -> Any:

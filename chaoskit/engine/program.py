@@ -12,9 +12,9 @@ from chaoskit.engine.polishing import LAG, Point, Polisher, forgetting_lag, with
 from chaoskit.kernels.double_double import in_pairs, low_part
 from chaoskit.kernels.precision import FLOAT64, Precision
 from chaoskit.model import TIME, Crossing, Event, Schedule, Switch, System
-from chaoskit.model.events import AT_ONCE, CLOCK_EPSILON, EPSILON
+from chaoskit.model.events import AT_ONCE, CLOCK_EPSILON, EPSILON, LATE
 from chaoskit.trace.derivatives import partial
-from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, as_expr, symbol, total
+from chaoskit.trace.expr import FALSE, TRUE, ZERO, Expr, as_expr, symbol, total, where
 from chaoskit.trace.graph import invariants, substitute, symbols_in
 
 Writes = dict[int, Expr]
@@ -80,8 +80,14 @@ class Program:
         """How many numbers each stage of the step works out."""
 
         size = len(system.states)
-        self.here, self.ahead = self.allocate_numbers(2 * size), self.allocate_numbers(2 * size)
-        """The rows of each state, and then of each slope."""
+        flowing = _up_to_the_last([name not in system.tallies for name in system.states])
+        stepped = _up_to_the_last([system.tallies.get(s) is not symbol(s) for s in system.states])
+        self.slopes = self.allocate_numbers(flowing)
+        self.here = self.allocate_numbers(size)
+        """The rows of each state at the step's start. Those of the slopes come just before."""
+        self._slopes_ahead = self.allocate_numbers(flowing)
+        self.ahead = self.allocate_numbers(stepped)
+        """The same at its end, without the last tallies if only events change those."""
         self.counts = self.allocate(len(events))
         self.results = self.allocate_numbers(size)
         self._recorded = self.allocate(self.most_recorded)
@@ -108,7 +114,8 @@ class Program:
             is_wall = bool(event.reset) and getattr(event.trigger, "direction", "") != "both"
             is_switch = isinstance(event.trigger, Switch)
             resets = bool(event.reset) or self.ends_with_a_lag(event)
-            effects = len(event.record), resets, is_wall, is_switch, event.limit or 0
+            is_rough = getattr(event.trigger, "is_rough", False)
+            effects = len(event.record), resets, is_wall, is_switch, is_rough, event.limit or 0
             table.append((trigger.kind, trigger.row, trigger.event, action, *effects))
         return np.array(table, dtype=at.TRIGGER)
 
@@ -129,14 +136,16 @@ class Program:
             self._shared[purpose] = self.allocate_numbers(count)
         return self._shared[purpose]
 
-    def changed(self, ahead: Sequence[Expr]) -> Writes:
-        """The rows of `here` that a step which ends with these states and slopes can change."""
-        slopes = self.here[len(self.system.states) :]  # which are set to 0 at every start
-        return {
-            index: new
-            for index, new in zip(self.here, ahead, strict=True)
-            if new is not row(index) and not (new is ZERO and index in slopes)
-        }
+    def attempted(self, state: Sequence[Expr], slope: Sequence[Expr]) -> Writes:
+        """What keeps the end of an attempt, for the driver."""
+        writes = dict(zip(self._slopes_ahead, slope, strict=False))
+        return writes | dict(zip(self.ahead, state, strict=False))
+
+    def committed(self, state: Sequence[Expr], slope: Sequence[Expr]) -> Writes:
+        """What makes that the start of the next step."""
+        writes = {i: x for i, x in zip(self.here, state, strict=True) if x is not row(i)}
+        # Every start sets the slopes to 0.
+        return writes | {i: x for i, x in zip(self.slopes, slope, strict=False) if x is not ZERO}
 
     def lowered(self, writes: Writes, flag: Expr = FALSE) -> tuple[Writes, Expr]:
         """In terms of the block's floats. What goes to a row without a low part is rounded."""
@@ -205,7 +214,7 @@ class Program:
         resets = bool(event.reset) or self.ends_with_a_lag(event)
         if event.enabled is TRUE and not resets and not event.record:
             return {}
-        point = Point(TARGET * TICK, rows(self.ahead[: len(states)]))
+        point = Point(TARGET * TICK, rows([*self.ahead, *self.here[len(self.ahead) :]]))
         lag = None
         reset = event.reset
         if self._polishes and resets and isinstance(trigger, Crossing):
@@ -222,7 +231,8 @@ class Program:
             terms = total(abs(x * partial(trigger.guard, x)) for x in symbols_in([trigger.guard]))
             exprs[at.ROUNDING] = terms * 2.0**-52  # impacts are refused in float32
         exprs |= dict(enumerate(event.record, self._recorded))
-        writes = dict(zip(exprs, self.evaluate(list(exprs.values()), *point), strict=True))
+        values = self.evaluate(list(exprs.values()), *point, {LATE: self._lateness(event)})
+        writes = dict(zip(exprs, values, strict=True))
         if lag is not None:
             after = Point(point.time, [writes[index] for index in self.results])
             after = after if self.ends_with_a_lag(event) else self._polisher.flowed(after, -lag)
@@ -230,6 +240,21 @@ class Program:
             writes[self.results[states.index(LAG)]] = lag
         return writes
 
+    def _lateness(self, event: Event) -> Expr:
+        """It is 0 where the driver allows no slack, or where the guard's rate cannot tell."""
+        if not getattr(event.trigger, "is_rough", False):
+            return ZERO
+        first = next(x.row for x in self.triggers if self.events[x.event] is event)
+        late = row(first + at.GUARD_AHEAD) / row(first + at.GUARD_AHEAD + 1)
+        is_explicit = row(at.IS_STIFF) + row(at.IS_IMPLICIT) <= 0
+        slack = row(at.SLACK) * (row(at.STEP_END) - CLOCK)
+        return where(is_explicit & (abs(late) <= slack), late, 0)
+
     @functools.cached_property
     def _polisher(self) -> Polisher:
         return Polisher(self.system, self.hoisted(list(self.system.rhs.values())), self.evaluate)
+
+
+def _up_to_the_last(flags: Sequence[bool]) -> int:
+    """How many there are, up to and with the last that is set."""
+    return max((i + 1 for i, is_set in enumerate(flags) if is_set), default=0)

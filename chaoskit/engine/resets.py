@@ -91,8 +91,8 @@ def prime(lane: Lane, plan: Plan, now: float) -> None:
     """Have the next step be of length zero, to get the slopes at a new state."""
     lane[at.MODE], lane[at.CLOCK], lane[at.TARGET] = Mode.PRIMING.value, now, now
     lane[at.PRIMED] = now
-    for i in range(plan.states):
-        lane[plan.here + plan.states + i] = 0  # the old slope may be infinite, and 0 * inf is NaN
+    for i in range(-plan.slopes, 0):
+        lane[plan.here + i] = 0  # the old slope may be infinite, and 0 * inf is NaN
 
 
 @helper

@@ -195,8 +195,9 @@ class Solver:
             return 2 * doubles if members > _MANY_PAIRED and size <= 12 else doubles
         if size > _LARGE and members <= _FEW:  # a second kernel would take longer than they do
             return _FEWEST_DOUBLES * 64 // self._integrator.precision.bits
-        is_light = doubles == _FEWEST_DOUBLES or not self._integrator.method.adaptive
-        abreast = 4 if size <= 4 and is_light else 2 if size <= 10 else 1
+        method = self._integrator.method
+        is_light = doubles == _FEWEST_DOUBLES or not method.adaptive
+        abreast = 4 if size <= 4 and is_light else 2 if size <= method.most_abreast else 1
         choices = _FEWEST_DOUBLES, doubles, min(2, abreast) * doubles, abreast * doubles
         widths = [count * 64 // self._integrator.precision.bits for count in choices]
         return next((width for width in widths if members <= width), widths[-1])
@@ -362,6 +363,8 @@ class Solver:
         plans = np.zeros(1, dtype=at.PLAN)
         plans["begin"] = self._integrator.ticks(since)
         plans["states"] = len(program.system.states) * program.words
+        plans["stepped"] = len(program.ahead) * program.words
+        plans["slopes"] = len(program.slopes) * program.words
         plans["here"], plans["ahead"] = program.here.start, program.ahead.start
         plans["counts"], plans["results"] = program.counts, program.results.start
         plans["fixed"] = not self._integrator.method.adaptive

@@ -50,9 +50,9 @@ class Stages:
             slope = self._with_rates(formulas, sines)
         program.stage_size = program.stage_size or len(slope)
 
-        is_large = len(steering) + len(sines) > _MOST_TO_UNROLL
-        self._packs = is_large and method.adaptive and program.words == 1 and self._carries_sines
         self._is_called_once = method.evaluations == 1
+        is_large = len(steering) + len(sines) > _MOST_TO_UNROLL and not self._is_called_once
+        self._packs = is_large and method.adaptive and program.words == 1 and self._carries_sines
         inputs = [*self._states, *carried, TIME]
         self._routine = Subroutine.of(inputs, [*slope, ONE] if self._packs else slope)
         places = {} if self._packs else {state: i for i, state in enumerate(self._states)}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from chaoskit.engine import layout as at
 from chaoskit.engine.layout import Mode
@@ -36,12 +37,21 @@ _STEERED = row(at.MODE) > 0
 _SMALLEST_STEP = 16 * row(at.EPSILON)
 
 
+class End(NamedTuple):
+    """Every state and slope at the end of an attempt."""
+
+    state: list[Expr]
+    slope: list[Expr]
+    is_finite: Expr
+
+
 def trace_step(program: Program, method: Method, is_partner: bool = False) -> tuple[Writes, Expr]:
     """What the step writes, and its flag. A partner is traced later, and takes no new rows."""
-    attempt, ahead, finite, writes = trace_attempt(program, method)
-    writes |= zip(program.ahead, ahead, strict=True)
-    on_commit = {at.CLOCK: TARGET, **program.changed(ahead)}
-    noteworthy, guards_ahead, guards_near = watch(program, ahead)
+    attempt, end, writes = trace_attempt(program, method)
+    finite = end.is_finite
+    writes |= program.attempted(end.state, end.slope)
+    on_commit = {at.CLOCK: TARGET, **program.committed(end.state, end.slope)}
+    noteworthy, guards_ahead, guards_near = watch(program, end.state)
     noteworthy |= row(at.DUE) <= TARGET
     writes |= guards_ahead
     on_commit |= guards_near
@@ -50,7 +60,7 @@ def trace_step(program: Program, method: Method, is_partner: bool = False) -> tu
     steps = where(_STEERED, row(at.STEPS), row(at.STEPS) + 1)
     if method.adaptive:
         longest = as_expr(math.inf)
-        if (quickest := pace(program, ahead)) is not ZERO:
+        if (quickest := pace(program, end.state, end.slope)) is not ZERO:
             longest = maximum(1 / quickest, INSTANT)
             accepted &= ~(longest < SIZE)
         growth, kept = foreseen(program, attempt.growth, accepted & ~_STEERED, method.foresight)
@@ -87,12 +97,12 @@ def _doubt(attempt: Attempt, counts: Expr, is_partner: bool) -> tuple[Expr, Writ
     return before >= at.STIFF_PATIENCE, writes
 
 
-def watch(program: Program, ahead: Sequence[Expr]) -> tuple[Expr, Writes, Writes]:
+def watch(program: Program, state: Sequence[Expr]) -> tuple[Expr, Writes, Writes]:
     """Whether the step may hold an unscheduled event; the guards for its end, and for a commit."""
     noteworthy = FALSE
     # All at once, since guards may share a large graph.
     everything = [expr for trigger in program.triggers for expr in trigger.watched]
-    at_end = iter(program.evaluate(everything, _ENDS, ahead[: len(program.system.states)]))
+    at_end = iter(program.evaluate(everything, _ENDS, state))
     with_edges = marked(everything, lambda part: part.op in PARTIAL_FUNCTIONS)
     guards_ahead: Writes = {}
     guards_near: Writes = {}
@@ -128,13 +138,12 @@ def _may_hold(requirement: Expr, may_reach: Mapping[Expr, Expr]) -> Expr:
     return verdicts[requirement]
 
 
-def trace_attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr], Expr, Writes]:
-    """The attempt, every state and slope at its end, whether those are finite, and its memory."""
+def trace_attempt(program: Program, method: Method) -> tuple[Attempt, End, Writes]:
+    """The attempt, where it ends, and its memory."""
     system = program.system
-    count = len(program.system.states)
     moving = [name for name in system.states if name not in system.tallies]
-    here = dict(zip(system.states, rows(program.here[:count]), strict=True))
-    slopes = dict(zip(system.states, rows(program.here[count:]), strict=True))
+    here = dict(zip(system.states, rows(program.here), strict=True))
+    slopes = dict(zip(system.states, rows(program.slopes), strict=False))
     into, back = (
         (system.mechanics.to_canonical, system.mechanics.from_canonical)
         if method.symplectic and system.mechanics.from_canonical
@@ -174,11 +183,12 @@ def trace_attempt(program: Program, method: Method) -> tuple[Attempt, list[Expr]
     end = mapped(back, _ENDS, here | dict(zip(moving, state, strict=True)))
     # Going to canonical coordinates and back rounds, and a step of length zero must not.
     end |= {name: where(SIZE > 0, end[name], here[name]) for name in back}
-    ahead = [*mapped(system.tallies, _ENDS, end).values(), *(end_slopes.get(s, ZERO) for s in end)]
+    end = mapped(system.tallies, _ENDS, end)
     upcoming = () if system.is_discrete else end_slopes.values()  # a map's next may never be used
     finite = abs(total([*state, *upcoming])) < math.inf
     remembered = dict(zip(memory, attempt.memory, strict=True))
-    return attempt, ahead, finite, remembered | kept | allowed_errors.writes
+    whole = End(list(end.values()), [end_slopes.get(name, ZERO) for name in end], finite)
+    return attempt, whole, remembered | kept | allowed_errors.writes
 
 
 def _adapt(

@@ -147,8 +147,8 @@ def foreseen(program: Program, growth: Expr, counts: Expr, share: float) -> tupl
     return growth * (1 + share * (trend - 1)), {place: where(counts, wanted, last)}
 
 
-def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
-    """One over the longest step that could hide no pulse, from the states and slopes `ahead`.
+def pace(program: Program, state: Sequence[Expr], slope: Sequence[Expr]) -> Expr:
+    """One over the longest step that could hide no pulse, from the last step's end.
 
     An estimate of error cannot see a pulse that no stage lands on. But a pulse is made of a
     function such as exp, whose argument gives it away from afar: steps close in on where that is
@@ -161,14 +161,13 @@ def pace(program: Program, ahead: Sequence[Expr]) -> Expr:
         return ZERO
     reaches = _reaches([*system.rhs.values(), *guards], variables)
     reaches += _poles(guards, variables, besides=list(system.rhs.values()))
-    size = len(system.states)
     slopes = {x: symbol(f"@slope of {x.value}") for x in system.state_symbols}
     rates = derivative_along([argument for argument, _ in reaches], {**slopes, TIME: 1})
     parts = program.evaluate(
         [abs(rate) / reach for rate, (_, reach) in zip(rates, reaches, strict=True)],
         TARGET,
-        ahead[:size],
-        dict(zip(slopes.values(), ahead[size:], strict=True)),
+        state,
+        dict(zip(slopes.values(), slope, strict=True)),
     )
     # Where an argument's rate overflows, its own parts still set the pace.
     return reduce(maximum, (where(part < math.inf, part, 0) for part in parts), ZERO)

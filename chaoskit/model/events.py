@@ -10,6 +10,8 @@ from chaoskit.trace.graph import substitute
 # What an event may ask of the engine: whether it follows another at the same instant, and the
 # relative rounding of the run's states and of its clock.
 AT_ONCE, EPSILON, CLOCK_EPSILON = symbol("@at once"), symbol("@epsilon"), symbol("@clock epsilon")
+LATE = symbol("@late")
+"""How long after its instant a rough crossing is served."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,9 @@ class Crossing:
 
     guard: Expr
     direction: Literal["up", "down", "both"] = "up"
+    is_rough: bool = field(default=False, kw_only=True)
+    """Whether it may be served LATE, which is far quicker. The motion is then so nearly straight
+    that a state's rate leads back to the surface within the tolerance."""
 
     @property
     def guards(self) -> tuple[Expr, ...]:

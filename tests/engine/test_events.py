@@ -13,6 +13,7 @@ from chaoskit import systems
 from chaoskit.engine.integrator import Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.model import TIME, Crossing, Event, Schedule, StepEnd, System
+from chaoskit.model.events import LATE
 from chaoskit.status import Status
 from chaoskit.trace.expr import ZERO, as_expr, sin, symbol
 
@@ -181,3 +182,19 @@ def test_a_guard_that_turns_twice_within_a_step_is_seen():
     steady = System("steady", {"x": x * 0 + 1}, {"x": 1.0})
     _, rows = recorded(steady, [Event(wave, record=(x,))], Integrator("rk4", dt=2), {}, 2)
     assert rows[:, 2] == pytest.approx([2 + sorted(np.roots([1, 0, -1, 0.3]))[1]])
+
+
+def test_a_rough_crossing_says_how_late_it_is():
+    event = Event(Crossing(X - 0.6, is_rough=True), record=(LATE, V + LATE * X))
+    _, table = recorded(SPRING, [event], Integrator("dop853", tol=1e-8), {}, 60.0)
+    _, times, late, speeds = table.T
+    assert 1e-6 < late.max() < 1e-4
+    assert times - late == pytest.approx(math.asin(0.6) + math.tau * np.arange(10), abs=1e-7)
+    assert speeds == pytest.approx(0.8, abs=1e-7)
+
+
+@each_method
+def test_a_run_that_begins_later_skips_what_was_due_before(integrator):
+    kicks = [Event(Schedule(0.5, 1), reset={"x": X + 1}), Event(Schedule(1), reset={"x": X + 10})]
+    solver = Solver(System("kicked", {"x": ZERO}, {"x": 0.0}), kicks, integrator)
+    assert [solver.solve({}, 5.0, since=t)["x"][0] for t in (0, 2.5, 2.6)] == [15, 3, 2]

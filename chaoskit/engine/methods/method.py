@@ -70,6 +70,8 @@ class Method(ABC):
     symplectic: ClassVar[bool] = False
     """If so, it is given the state in canonical coordinates."""
     needs_jacobian: ClassVar[bool] = False
+    most_abreast: ClassVar[int] = 10
+    """The most numbers in a stage for which two registers abreast are faster than one."""
     foresight: float = 0.0
     """How much of the trend in the wanted step the next one follows (Gustafsson, 1994).
 

@@ -127,7 +127,7 @@ class PageRecipe:
                 **dict.fromkeys(greatest, -math.inf),
                 **dict(zip(segment.slots("inputs"), inputs.values(), strict=True)),
                 segment.slots("begin")[0]: integrator.ticks(since),
-                segment.slots("horizon")[0]: _ticks(integrator, where(unless, 0, t_max)),
+                segment.slots("horizon")[0]: _ticks(integrator, where(unless, since, t_max)),
                 finals[at.FINAL_STATUS]: Status.PENDING,
             }
         )
