@@ -23,7 +23,7 @@ def shared_rows(summary: Facts) -> Rows:
 
 
 def _method_row(summary: Facts) -> tuple[str, str]:
-    methods = "dop853, and rodas wherever the equations were stiff"
+    methods = "rodas took over wherever the equations were stiff"
     return "method", methods if summary.get("stiff") is True else ""
 
 

@@ -46,7 +46,7 @@ def rates_too_fast(system: System, values: Values, integration: Integration) -> 
     integrator = integration.integrator
     end = integration.end
     worst = np.empty(0)
-    if integrator.name not in (SWITCHING_METHOD, STIFF_METHOD):
+    if not (integrator.method.stiff_partner or integrator.name == STIFF_METHOD):
         return worst
     budget = (integrator.max_steps or np.inf) / 2
     few_steps = round(min(_FEW_STEPS, budget) / _EXPLICIT_REACH)

@@ -229,8 +229,9 @@ def caption(subject: str, ds: xr.Dataset) -> str:
         return f"{subject}: {subject_of(ds)}"
     option = "dt" if "dt" in settings else "tol"
     method = settings.get("integrator") or settings["method"]
-    if method == SWITCHING_METHOD:
-        method = f"{DEFAULT_METHOD} and {STIFF_METHOD}" if "stiff" in ds.attrs else DEFAULT_METHOD
+    method = DEFAULT_METHOD if method == SWITCHING_METHOD else method
+    if "stiff" in ds.attrs:
+        method += f" and {STIFF_METHOD}"
     details = [method, f"{option} {spell(settings[option])}"]
     if "precision" in settings:
         details.append(settings["precision"])

@@ -27,8 +27,8 @@ Numbers = str | Iterable[Number]
 MOST_STARTS = 2**40  # a run holds a list of its tiles, which are then 17 million
 
 METHOD_NAMES = (
-    "dop853, prince9, rodas for stiff equations, or auto, which is dop853 with rodas wherever "
-    "they are stiff (all adaptive); or rk4, gauss or euler (fixed steps)"
+    "dop853, prince9, taylor, rodas for stiff equations, or auto, which is dop853 with rodas "
+    "wherever they are stiff (all adaptive); or rk4, gauss or euler (fixed steps)"
 )
 
 

@@ -17,7 +17,7 @@ from chaoskit.trace.expr import cos, sin, sqrt, symbol
 X, V = symbol("x"), symbol("v")
 DOUBLE = systems.load("double")
 FORCED = System("forced", {"x": V, "v": cos(2 * TIME) - sin(X) - 0.1 * V}, {"x": 1.0, "v": 0.5})
-TABULATED = [name for name in METHODS if name not in ("gbs", "auto", "rodas")]  # tested elsewhere
+TABULATED = [name for name in METHODS if name not in ("gbs", "auto", "rodas", "taylor")]
 EVERY_METHOD = [
     Integrator(name, tol=1e-9) if method.adaptive else Integrator(name, dt=0.01)
     for name, method in METHODS.items()
@@ -31,7 +31,7 @@ def forced_truth(time):
     return solve_ivp(slope, (0, time), (1, 0.5), "Radau", rtol=1e-13, atol=1e-14).y[:, -1]
 
 
-@pytest.mark.parametrize("name", TABULATED)
+@pytest.mark.parametrize("name", [*TABULATED, "taylor"])
 def test_each_method_shows_its_order(name):
     method, end = METHODS[name], 20.0
     resonance = System("resonance", {"x": V, "v": 2 * cos(TIME) - X}, {"x": 0.0, "v": 0.0})
@@ -45,7 +45,7 @@ def test_each_method_shows_its_order(name):
             solver = Solver(resonance, [pace], Integrator(name, tol=1e6))
         return np.linalg.norm(solver.solve({}, end).state[:, 0] - truth)
 
-    steps = {1: 10_000, 4: 200, 6: 60, 8: 32, 9: 24}[method.order]
+    steps = {1: 10_000, 4: 200, 6: 60, 8: 32, 9: 24, 12: 16}[method.order]
     order = method.order + (name == "prince9")  # which gains one on linear equations
     assert math.log2(error(steps) / error(2 * steps)) == pytest.approx(order, abs=0.2)
 

@@ -236,7 +236,7 @@ def test_a_map_that_is_stiff_in_places_says_so_and_is_right(cli, tmp_path):
     )
     line = "sweep --system vdp.toml --t-max 100 --x"
     assert "rodas" not in cli(f"{line} mu=1,2").out
-    assert "rodas wherever" in cli(f"{line} mu=1,2,1e4 -o one.zarr --workers 1").out
+    assert "rodas took over" in cli(f"{line} mu=1,2,1e4 -o one.zarr --workers 1").out
     cli(f"{line} mu=1,2,1e4 -o two.zarr --workers 2")
     assert snapshot("one.zarr") == snapshot("two.zarr")
     ds = chaoskit.open("one.zarr")

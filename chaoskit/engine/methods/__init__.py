@@ -9,6 +9,7 @@ from chaoskit.engine.methods import tableaux
 from chaoskit.engine.methods.method import Attempt, Method, Step, Vector, controlled
 from chaoskit.engine.methods.rosenbrock import Rosenbrock
 from chaoskit.engine.methods.tableaux import Row, Tableau
+from chaoskit.engine.methods.taylor import Taylor
 from chaoskit.errors import unknown
 from chaoskit.trace.expr import TRUE, ZERO, Expr, floor, rough_log2, sin, symbol, total, where
 from chaoskit.trace.graph import Subroutine
@@ -254,6 +255,7 @@ METHODS: dict[str, Method] = {
     "dop853": _DOP853,
     "rodas": _RODAS,
     "prince9": Embedded(tableaux.PRINCE9, (tableaux.PRINCE9_ERROR,), error_order=7, foresight=0.5),
+    "taylor": Taylor(12, stiff_partner=_RODAS),
     # With 14 and 18 in place of 24 and 30, its weights would magnify rounding tenfold more.
     "gbs": Extrapolation((2, 4, 6, 8, 10, 12, 16, 20, 24, 30)),
 }
