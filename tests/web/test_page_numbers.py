@@ -65,6 +65,7 @@ MAPS = {
     "splits": ("diverge", {"t_max": 4, "offset": 1e-3, "grid": "8x8"}),
     "drift": ("energy", {"t_max": 1, "integrator": "rk4", "dt": 0.05}),
     "walks": ("basin", {"steps": 6, "x": "theta1=0.1:0.4", "y": "omega1=-0.5:-0.15"}),
+    "legs": ("bifurcation", {"system": "duffing", "x": "gamma=0.1:0.25", "y": "omega=1.2:1.4"}),
     "periods": ("bifurcation", {"system": "henon", "x": "a=0:1", "y": "b=0.1:0.3", "t_max": 2000}),
     "fixed points": ("attractors", {"system": "magnetic", "set": {"friction": 0.5}}),
     "cycles": ("attractors", {"system": "duffing", "set": WELLS, **PLANE}),

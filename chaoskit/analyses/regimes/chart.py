@@ -12,6 +12,7 @@ from chaoskit.analyses.lyapunov.horizons import Horizons
 from chaoskit.analyses.lyapunov.long_run import can_settle
 from chaoskit.analyses.regimes.displacement import Displacement
 from chaoskit.analyses.regimes.judged import ESCAPES, RESTS, WATCHES_REST, Judged
+from chaoskit.analyses.regimes.legs import Legs
 from chaoskit.analyses.regimes.regime import Regime
 from chaoskit.analyses.regimes.rest import AtRest
 from chaoskit.analyses.regimes.returns import GROWTHS, PERIOD, REGIME
@@ -29,11 +30,12 @@ from chaoskit.cells.scales import Scales, has_stopped_growing
 from chaoskit.cells.tile_statistics import TileStatistics
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
+from chaoskit.engine.methods.taylor import products_in
 from chaoskit.engine.recipe import Ending, Formulas, Recipe, evaluated, is_among
-from chaoskit.engine.solver import Solver
 from chaoskit.errors import InputError
-from chaoskit.model import System
+from chaoskit.model import TIME, System
 from chaoskit.numerals import percent
+from chaoskit.options.defaults import SERIES_METHOD
 from chaoskit.starts.choice import choose_starts
 from chaoskit.starts.starts import Starts, Values
 from chaoskit.status import Status
@@ -49,6 +51,7 @@ _LONGER_THAN_AN_AVERAGE = 2
 _PILOT_STEPS = 2000, 8000
 _ESCAPE_OF_A_FLOW, _ESCAPE_OF_A_DISCRETE_MAP = 1e4, 1e12  # times a state's greatest usual size
 _UNSTABLE = 5  # the growth at rest
+_MOST_STATES_FOR_A_SERIES = 8
 _ANYTHING = 1e300
 _MANY_UNSETTLED = 0.1
 _LUCK = (
@@ -101,8 +104,7 @@ class RegimeChart(CellMap):
         return results | {"status": status}
 
     def cell(self, recipe: Recipe, values: Values, integrator: Integrator) -> Cell:
-        solver = self._solver.using(integrator)
-        ending = recipe.solve(solver, values, self.integration.end)
+        ending = self._legs.ending(recipe, values, integrator)
         found = self._read(values, ending)
         if not self._section.is_timed:
             found = self._with_rest(recipe, values, integrator, ending, found)
@@ -131,7 +133,7 @@ class RegimeChart(CellMap):
         # Beside a saddle, the motion may only be pausing.
         may_leave = rests & (growth > _UNSTABLE)
         onward = values | {WATCHES_REST.value: 0.0}
-        solver = self._solver.using(integrator)
+        solver = self._legs.solver.using(integrator)
         again = recipe.solve(solver, onward, self.integration.end, unless=~may_leave)
         later = self._read(values, again)
         (stays,) = evaluated([judged.is_at_rest], values | again.values)
@@ -194,8 +196,8 @@ class RegimeChart(CellMap):
         return Displacement(system, self.integration, scales.weights)
 
     @functools.cached_property
-    def _solver(self) -> Solver:
-        return self.integration.solver(self._judged.system, self._judged.events)
+    def _legs(self) -> Legs:
+        return Legs(self._judged, self.integration)
 
     @functools.cached_property
     def _at_rest(self) -> AtRest:
@@ -239,11 +241,23 @@ class RegimeChart(CellMap):
 
 def _choose_integration(starts: Starts, given: GivenBifurcation) -> Integration:
     """Without --t-max, a flow's horizon follows from its own pace."""
+    if _suits_a_series(starts.system, given):
+        given = replace(given, integrator=SERIES_METHOD)
     integration = choose_integration(given, CHART_DEFAULTS)
     if given.t_max or starts.system.is_discrete:
         return integration
     t_max = _LONGER_THAN_AN_AVERAGE * Horizons.of(starts, integration.device).usual
     return choose_integration(given, replace(CHART_DEFAULTS, t_max=t_max))
+
+
+def _suits_a_series(system: System, given: GivenBifurcation) -> bool:
+    """Whether the choice is open, and Taylor's series is faster. At a loose --tol it is not."""
+    if given.integrator or given.dt or (given.tol or 0) > CHART_DEFAULTS.tol:
+        return False
+    if system.is_discrete or system.events or system.impulses or not system.is_tame:
+        return False
+    products = products_in(list(system.rhs.values()), [TIME, *system.state_symbols])
+    return products <= 2 * len(system.states) <= 2 * _MOST_STATES_FOR_A_SERIES
 
 
 def _bounds(system: System, values: Values, device: Device) -> dict[str, float]:

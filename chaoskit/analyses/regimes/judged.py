@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from chaoskit.analyses.regimes.displacement import Displacement
-from chaoskit.analyses.regimes.returns import GROWTHS, IS_SURE, Returns
+from chaoskit.analyses.regimes.returns import GROWTHS, IS_SURE, Returns, extent_symbol
 from chaoskit.analyses.sections.surfaces import Section
 from chaoskit.cells.impacts import COUNT
 from chaoskit.cells.integration import Integration
 from chaoskit.model import TIME, Crossing, Event, StepEnd, System
+from chaoskit.model.events import LATE
+from chaoskit.model.switches import located
 from chaoskit.model.underflow import watching_underflow
 from chaoskit.trace.expr import FALSE, ZERO, Expr, any_of, as_expr, floor, symbol, where
 from chaoskit.trace.graph import substitute
@@ -61,16 +63,27 @@ class Judged:
         endings = has_escaped, rests, IS_SURE > 0
         self.events = [*(Event(StepEnd(), ending, limit=1) for ending in endings), *judging]
         judged = replace(judged, defaults={**judged.defaults, WATCHES_REST.value: 1.0})
-        self.system = watching_underflow(judged, system, integration.integrator.precision.dtype)
+        dtype = integration.integrator.precision.dtype
+        self.system = watching_underflow(judged, system, dtype)
+
+        unjudged = watching_underflow(system.with_tallies(self.returns.ranges), system, dtype)
+        self.carried = [*unjudged.states, *(extent_symbol(name).value for name in system.states)]
+        """What one leg of a run hands on to the next."""
+        can_coast = can_settle and not (system.is_discrete or system.events or system.impulses)
+        self.coasting = (unjudged, [self.events[ESCAPES]]) if can_coast else None
+        """The system and the events for a leg that is not judged, if a run can have such legs."""
 
     def _flowing(self) -> tuple[Returns, System, list[Event]]:
         """Each point is an event, which resets the tallies."""
         system = self._plain
         transient = self._integration.transient
-        angles = {name: symbol(name) for name in system.angles}
+        is_smooth = not (system.events or located(system).switches)
+        late = LATE if is_smooth else ZERO
+        state = {name: symbol(name) - late * rate for name, rate in system.rhs.items()}
+        angles = {name: state[name] for name in system.angles}
         reset, gain = self._displacement.renormalised(self.drops_the_flow)
         least = 0 if self.drops_the_flow else _POINTS_FOR_AN_EXPONENT
-        returns = Returns(system, self._integration, angles, gain, self._can_settle, least)
+        returns = Returns(system, self._integration, state, angles, gain, self._can_settle, least)
         reset |= {tally.value: as_expr(value) for tally, value in returns.updates.items()}
 
         extended, events = self._section.watching(self._displacement.system, (), transient)
@@ -82,9 +95,11 @@ class Judged:
         enabled = point.enabled & (IS_SURE <= 0)
         if isinstance(point.trigger, Crossing):  # to stay on the section is no crossing
             enabled &= abs(extended.rates([point.trigger.guard])[0]) > 0
+            point = replace(point, trigger=replace(point.trigger, is_rough=is_smooth))
         point = replace(point, enabled=enabled, reset=reset)
+        extended = extended.with_tallies(returns.ranges)
         kept = {name: (0.0, symbol(name)) for name in reset if name not in extended.rhs}
-        extended = extended.with_tallies(kept | returns.ranges)
+        extended = extended.with_tallies(kept)
         return returns, extended, [point, self._displacement.renormalising(GROWTHS)]
 
     def _iterated(self) -> tuple[Returns, System, list[Event]]:
@@ -92,9 +107,9 @@ class Judged:
         system = self._plain
         moves = {f"@winding of {name}": _move_of(system, name) for name in system.angles}
         windings = dict(zip(system.angles, map(symbol, moves), strict=True))
-        returns = Returns(
-            system, self._integration, windings, ZERO, self._can_settle, _ITERATIONS_FOR_AN_EXPONENT
-        )
+        state = {name: symbol(name) for name in system.states}
+        least = _ITERATIONS_FOR_AN_EXPONENT
+        returns = Returns(system, self._integration, state, windings, ZERO, self._can_settle, least)
         always = {symbol(name): update for name, (_, update) in returns.ranges.items()}
         always |= {growth: growth + self._displacement.growth for growth in GROWTHS}
         at_a_point = substitute([as_expr(x) for x in returns.updates.values()], always)

@@ -55,7 +55,8 @@ _NEUTRAL, _FEWEST_POINTS = 0.1, 2000  # the growth by the horizon, and in at lea
 _NEUTRAL_WINDOWS = 2
 
 _SURELY_EXPONENTIAL = 40  # more than from a float's last digit to its first
-_WAIT = 1 / 4  # the share of the horizon for which chaos must last, since it may be a transient
+WAIT = 1 / 4
+"""The share of the horizon for which chaos must last, since it may be a transient."""
 _SAME_SIZE = 4
 
 _LEAST_UNIT = 1e-3  # of a state's extent
@@ -118,6 +119,11 @@ GROWTHS = [_ANCHOR.growth, _BEGINNING.growth]
 """The sums to which all of the vector's growth must be added."""
 
 
+def extent_symbol(name: str) -> Expr:
+    """The tally of a state's greatest range in any window that has ended."""
+    return symbol(f"@extent of {name}")
+
+
 class Returns:
     """The tallies that judge a motion, and their updates at each of its recorded points."""
 
@@ -125,15 +131,17 @@ class Returns:
         self,
         system: System,
         integration: Integration,
+        point: Mapping[str, Expr],
         angles: Mapping[str, Expr],
         gain: Expr,
         can_settle: bool,
         least_points: int,
     ) -> None:
-        """`angles` are never wrapped. `gain` is the growth that `GROWTHS` lack at such a point.
+        """`point` is the state at such a point, and `gain` the growth that `GROWTHS` then lack.
 
-        An orbit's exponent is measured over `least_points` or more.
+        `angles` are never wrapped. An orbit's exponent is measured over `least_points` or more.
         """
+        self._point = point
         self._least_points = least_points
         self._system = system
         self._integration = integration
@@ -151,7 +159,7 @@ class Returns:
 
     def extent(self, name: str) -> Expr:
         """The greatest range that a state has had in any window."""
-        return maximum(self._range(name), symbol(f"@extent of {name}"))
+        return maximum(self._range(name), extent_symbol(name))
 
     @property
     def exponent(self) -> Expr:
@@ -185,6 +193,7 @@ class Returns:
         ends_a_window = is_searching & ~repeats & (_WINDOW_END <= _POINTS)
         moves_on = is_lost | ends_a_window
         is_early = self._integration.transient + self._wait / 4 > _BEGINNING["time"]
+        is_early |= _POINTS <= _FIRST_WINDOW  # the vector has yet to line up
         begins_again = moves_on & (is_early | (self._whole_growth <= -math.inf))
 
         updates: Updates = {
@@ -209,7 +218,7 @@ class Returns:
 
     @property
     def _wait(self) -> float:
-        return _WAIT * self._integration.t_max
+        return WAIT * self._integration.t_max
 
     def _on_a_cycle(self) -> Updates:
         """At a return after one or more of the periods on trial."""
@@ -301,13 +310,13 @@ class Returns:
         blur = as_expr(self._noise)
         updates |= {_NEAREST: 1, _WAS_NEUTRAL: 0}
         for name in self._system.states:
-            state = symbol(name)
+            state = self._point[name]
             error = self._error(name)
             unit = self._range(name) + _LEAST_UNIT * self.extent(name) + error / _CLOSE + _TINY
             blur = maximum(blur, error * (1 / unit))
             least, most = range_symbols(name)
             updates |= {_ANCHOR[f"state {name}"]: state, least: state, most: state}
-            updates[symbol(f"@extent of {name}")] = self.extent(name)
+            updates[extent_symbol(name)] = self.extent(name)
             updates[symbol(f"@per unit of {name}")] = 1 / unit
         return updates | {_BLUR: blur}
 
@@ -318,7 +327,7 @@ class Returns:
     def _distance_to_the_anchor(self) -> Expr:
         distances = []
         for name in self._system.states:
-            gap = symbol(name) - _ANCHOR[f"state {name}"]
+            gap = self._point[name] - _ANCHOR[f"state {name}"]
             if name in self._system.angles:
                 gap = on_circle(gap)
             distances.append(abs(gap) * symbol(f"@per unit of {name}"))

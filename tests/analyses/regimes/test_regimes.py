@@ -11,6 +11,7 @@ import chaoskit
 from chaoskit import InputError
 from chaoskit.analyses.regimes.regime import Regime
 from chaoskit.cells.planning import plan
+from chaoskit.engine.batch_recipe import BatchRecipe
 from chaoskit.status import Status
 
 pytestmark = pytest.mark.slow
@@ -199,10 +200,28 @@ def test_a_conservative_system_has_tori_and_chaos():
     assert found["exponent"] == pytest.approx([0, math.log(8 / 2)], abs=0.1)
 
 
-def test_a_cell_stops_once_it_is_sure():
-    chart = plan("bifurcation", system="logistic", x="r=2.5,3.2,3.9", y="x=0.3")
-    ends = chart._solver.solve(chart.starts.values(), chart.integration.end)
-    assert (ends.time < [400, 400, 7000]).all()
+@pytest.mark.parametrize(
+    ("system", "x", "y", "shares"),
+    [
+        ("logistic", "r=2.5,3.2,3.9", "x=0.3", [0.02, 0.02, 0.35]),
+        ("rossler", "c=2.5,3.5,5.7", "a=0.2", [0.06, 0.06, 0.35]),
+    ],
+)
+def test_a_cell_stops_once_it_is_sure(system, x, y, shares):
+    chart = plan("bifurcation", system=system, x=x, y=y)
+    values = chart.starts.values()
+    recipe = BatchRecipe(values)
+    ending = chart._legs.ending(recipe, recipe.given, chart.integration.integrator)
+    times = recipe.giving({"t": ending.time})(values)["t"]
+    assert (times / chart.integration.end < shares).all()
+
+
+@pytest.mark.parametrize("moment", [10, 40, 100, 500])
+def test_an_escape_is_seen_in_any_leg(moment):
+    """The oscillator is neutral, so that no cell is sure before z blows up."""
+    system = flow({"x": 1, "y": 0, "z": 1}, x="y", y="-x", z="k*z^2") | {"parameters": {"k": 0}}
+    found = cells(system, x=f"k=-1,{1 / moment}", y="x=1", t_max=1000)
+    assert (found["status"] == Status.ESCAPED).tolist() == [False, True]
 
 
 @warnings_allowed
