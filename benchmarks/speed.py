@@ -252,7 +252,7 @@ def peak_rows() -> list[Row]:
     """The RK4 kernel's arithmetic instructions, against chains of nothing but multiply-adds."""
     analysis, lanes, calls = plan("fliptime", dt=0.02), target().register_lanes, 200_000
     solver = analysis._flips._watch(analysis.integration.integrator)._solver
-    step, _ = solver.kernels(width := solver.width_for(calls))
+    step, _ = solver.cpu.kernels(width := solver.cpu.width_for(calls))
     chain = first = symbol("x")
     for _ in range(100):
         chain = chain * chain + 0.1

@@ -1,9 +1,7 @@
 """The engine's front door: many starts in, a status for each out."""
 
 import copy
-import functools
 import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,18 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chaoskit.engine import layout as at
-from chaoskit.engine.driver import drive
+from chaoskit.engine.cpu import Cpu
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.leap import trace_leap
+from chaoskit.engine.job import Job, Report
 from chaoskit.engine.partner import Partner
 from chaoskit.engine.polishing import LAG
 from chaoskit.engine.program import Program, Writes
 from chaoskit.engine.step import trace_step
 from chaoskit.kernels.batch import BatchFunction
 from chaoskit.kernels.double_double import low_name, low_part
-from chaoskit.kernels.jit import Kernel, aligned_zeros, compile_kernel
-from chaoskit.kernels.precision import FLOAT64, Precision
-from chaoskit.kernels.target import target
 from chaoskit.model import Crossing, Event, System
 from chaoskit.model.dithering import dithered
 from chaoskit.model.switches import located
@@ -34,13 +29,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _FIRST_STEP = 0.01  # a poor guess costs a few steps: the controller moves fivefold with each
-_FEWEST_DOUBLES = 2  # narrow registers are quicker for a lone trajectory
-_MANY_PAIRED = 256
-_WORTH_LEAPING = 1e7  # iterations: about the time that a leap takes to compile
-_LONE_COST = 4  # one trajectory takes as long as this many in a full block
-_LARGE, _FEW = 32, 8
-RECORDS_AT_ONCE, FIRST_ROUNDS = 16384, 64
-_SECONDS_BETWEEN_REPORTS = 0.05
 
 
 @dataclass(frozen=True)
@@ -82,30 +70,6 @@ ProgressCallback = Callable[[float], None]
 """Told the share of the work that is done, many times a second. It may raise, to stop the work."""
 
 
-Report = tuple[Floats, Callable[[], float]]
-"""The latest records, and what works out the share that is done."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """One call of `solve`, as the driver takes it."""
-
-    plans: np.ndarray
-    shared: Mapping[int, float]
-    input_rows: Integers
-    inputs: Floats  # [row, member]
-    finals: Floats  # [FINAL_..., member]
-
-    @property
-    def members(self) -> int:
-        return int(self.finals.shape[1])
-
-    def share_done(self, finished: int, time_under_way: float) -> float:
-        """Given the sum of the clocks of those that have not finished."""
-        horizon = float(self.plans[0]["horizon"])
-        return (finished + (time_under_way / horizon if horizon else 0)) / self.members
-
-
 @dataclass(frozen=True)
 class TracedSolver:
     """All that it takes to run a solver in a place without Python."""
@@ -125,11 +89,6 @@ class TracedSolver:
 def members_in(values: Mapping[str, ArrayLike]) -> int:
     """How many starts there are, if each value is a number or one for each start."""
     return math.prod(np.broadcast_shapes(*set(map(np.shape, values.values()))))
-
-
-def next_rounds(rounds: int, seconds: float) -> int:
-    """How many to run before the next report, if these took so long."""
-    return math.ceil(rounds * min(4, _SECONDS_BETWEEN_REPORTS / (seconds + 1e-9)))
 
 
 class Solver:
@@ -152,10 +111,7 @@ class Solver:
         self._first = {name: x for name, x in system.memory.items() if x is not ZERO}
         first = list(self._first.values())
         self._memory = BatchFunction(first, integrator.precision) if first else None
-        self.kernels = functools.cache(self._compile)
-        self._leap = functools.cache(self._compile_leap)
-        self._iterations = [0.0]  # so far, by this solver and its copies
-        self._rounds: dict[int, int] = {}  # for each width: a safe number for a first report
+        self.cpu = Cpu(self._program, integrator.method, self._step, self._flag, self.partner)
         self._by_method = {(integrator.name, integrator.precision.words): self}
 
     def using(self, integrator: Integrator) -> "Solver":
@@ -186,21 +142,6 @@ class Solver:
 
     def _alike(self, integrator: Integrator) -> "Solver":
         return type(self)(self._system, self._events, integrator)
-
-    def width_for(self, members: int) -> int:
-        """A block's lanes. Registers abreast hide latency, until a stage's numbers outgrow them."""
-        size = self._program.stage_size
-        doubles = target().register_lanes
-        if self._program.words > 1:  # there is little latency to hide, and much to compile
-            return 2 * doubles if members > _MANY_PAIRED and size <= 12 else doubles
-        if size > _LARGE and members <= _FEW:  # a second kernel would take longer than they do
-            return _FEWEST_DOUBLES * 64 // self._integrator.precision.bits
-        method = self._integrator.method
-        is_light = doubles == _FEWEST_DOUBLES or not method.adaptive
-        abreast = 4 if size <= 4 and is_light else 2 if size <= method.most_abreast else 1
-        choices = _FEWEST_DOUBLES, doubles, min(2, abreast) * doubles, abreast * doubles
-        widths = [count * 64 // self._integrator.precision.bits for count in choices]
-        return next((width for width in widths if members <= width), widths[-1])
 
     def solve(
         self,
@@ -263,80 +204,7 @@ class Solver:
         return replace(solution, time=time, low_parts=low_parts)
 
     def _work(self, job: Job) -> Iterator[Report]:
-        """Fills in the job's finals, and reports many times a second."""
-        program = self._program
-        members = job.members
-        width = self.width_for(members)
-        precision = self._integrator.precision.word
-        step, actions = self.kernels(width, precision)
-        kernels = {step, *filter(None, actions)}
-        largest = max(kernels, key=lambda kernel: len(kernel.source))
-        addresses = _addresses(actions)
-        triggers = program.trigger_table(addresses)
-        blocks = aligned_zeros(2, program.height, width, precision=precision)
-        blocks[0, list(job.shared)] = np.array(list(job.shared.values()))[:, None]
-        room = RECORDS_AT_ONCE + width * len(triggers)
-        records = np.empty((room, at.RECORD_VALUES + program.most_recorded))
-        plan = job.plans[0]
-        rounds = self._rounds.get(width, FIRST_ROUNDS)
-        plan["step"] = step.address
-        stiff_step = None
-        self._iterations[0] += plan["horizon"] * max(members, _LONE_COST)
-        may_leap = self._integrator.iterates and self._iterations[0] > _WORTH_LEAPING
-        leap = self._leap(width, precision) if may_leap else None
-        plan["leap"] = leap.address if leap else 0
-
-        run = functools.partial(
-            drive, job.plans, triggers, blocks, job.inputs, job.input_rows, job.finals, records
-        )
-
-        def share_done() -> float:
-            live, stiff = int(plan["live"]), int(plan["stiff"])
-            clocks = blocks[:, at.CLOCK].tolist()
-            under_way = sum(clocks[stiff >> i & 1][i] for i in range(width) if live >> i & 1)
-            return job.share_done(int(plan["finished"]), under_way)
-
-        run(0)  # so that loading the driver is not timed as the step's work
-        while plan["finished"] < members:
-            began = time.perf_counter()
-            largest.with_room(functools.partial(run, rounds))
-            elapsed = time.perf_counter() - began
-            for kernel in kernels:
-                kernel.was_used(elapsed)
-            plan["step"] = step.address
-            if plan["stiff"] and not stiff_step:
-                writes, flag = self.partner.step or (self._step, self._flag)
-                stiff_step = compile_kernel(program.reads, writes, width, flag, precision, True)
-                self.partner.is_wanted = True
-                kernels.add(stiff_step)
-                largest = max(largest, stiff_step, key=lambda kernel: len(kernel.source))
-            if stiff_step:
-                plan["stiff_step"] = stiff_step.address
-            if addresses != _addresses(actions):  # a draft has been replaced
-                addresses = _addresses(actions)
-                triggers[:] = program.trigger_table(addresses)
-            if plan["records"] < RECORDS_AT_ONCE and plan["finished"] < members:
-                rounds = next_rounds(rounds, elapsed)
-                self._rounds[width] = max(rounds // 4, 1)
-            yield records[: plan["records"]], share_done
-            plan["records"] = 0
-
-    def _compile(
-        self, width: int, precision: Precision = FLOAT64
-    ) -> tuple[Kernel, list[Kernel | None]]:
-        program = self._program
-        reads = self._program.reads
-        actions = [
-            compile_kernel(reads, a, width, precision=precision, hasty=True) if a else None
-            for a in program.actions
-        ]
-        return compile_kernel(reads, self._step, width, self._flag, precision, hasty=True), actions
-
-    def _compile_leap(self, width: int, precision: Precision) -> Kernel | None:
-        if traced := trace_leap(self._program, self._integrator.method):
-            writes, flag = traced
-            return compile_kernel(self._program.reads, writes, width, flag, precision)
-        return None
+        return self.cpu.work(job, self._integrator.precision.word)
 
     def _rows(
         self, values: Mapping[str, ArrayLike]
@@ -386,10 +254,6 @@ class Solver:
                 times = firings[:, at.RECORD_CLOCK] * self._integrator.tick
                 values = firings[:, at.RECORD_VALUES : at.RECORD_VALUES + len(event.record)]
                 on_records(Records(index, member, count, times, _with_one_nan(values)))
-
-
-def _addresses(actions: Sequence[Kernel | None]) -> list[int]:
-    return [action.address if action else 0 for action in actions]
 
 
 def _with_one_nan(values: Floats) -> Floats:

@@ -9,8 +9,7 @@ from scipy.integrate import solve_ivp
 
 import chaoskit
 from chaoskit import systems
-from chaoskit.engine import solver as engine
-from chaoskit.engine import stages
+from chaoskit.engine import cpu, stages
 from chaoskit.engine.integrator import ITERATING, PERTURBING, Integrator
 from chaoskit.engine.solver import Solver
 from chaoskit.kernels.batch import BatchFunction
@@ -133,9 +132,9 @@ def test_leaps_change_no_bit(integrator, monkeypatch):
         return solver, ends, sorted(seen)
 
     _, stepped, stepped_samples = run()
-    monkeypatch.setattr(engine, "_WORTH_LEAPING", 0)
+    monkeypatch.setattr(cpu, "_WORTH_LEAPING", 0)
     solver, leapt, leapt_samples = run()
-    assert solver._leap(solver.width_for(100), integrator.precision)
+    assert solver.cpu.leap(solver.cpu.width_for(100), integrator.precision)
     assert leapt_samples == stepped_samples and len(set(stepped.status)) > 1
     for name in ("state", "status", "time", "steps", "counts"):
         np.testing.assert_array_equal(getattr(leapt, name), getattr(stepped, name))

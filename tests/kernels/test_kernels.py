@@ -160,7 +160,7 @@ def test_batches_broadcast():
 @pytest.mark.parametrize("precision", PRECISIONS.values(), ids=PRECISIONS)
 def test_the_step_is_vector_code_in_the_widest_registers(precision):
     solver = Solver(systems.load("double"), [], replace(TIGHT, precision=precision))
-    code = solver.kernels(solver.width_for(1000), precision.word)[0].assembly()
+    code = solver.cpu.kernels(solver.cpu.width_for(1000, precision), precision.word)[0].assembly()
     x86, arm = (
         r"v?(?:add|sub|mul|div|fn?m(?:add|sub)\d+)[ps][sd]",
         "f(?:m?add|m?sub|mul|div|ml[as])",

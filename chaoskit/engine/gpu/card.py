@@ -14,7 +14,7 @@ import numpy as np
 from chaoskit.engine.gpu import cuda, emulator
 from chaoskit.engine.gpu.layout import THREADS_IN_A_BLOCK
 from chaoskit.engine.gpu.module import Source
-from chaoskit.engine.solver import FIRST_ROUNDS
+from chaoskit.engine.job import FIRST_ROUNDS
 from chaoskit.errors import InputError, RunError
 from chaoskit.kernels.jit import compile_lock, with_stack
 

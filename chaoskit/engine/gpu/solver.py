@@ -22,7 +22,8 @@ from chaoskit.engine.gpu.layout import (
 )
 from chaoskit.engine.gpu.module import Source, source_of
 from chaoskit.engine.integrator import Integrator
-from chaoskit.engine.solver import FIRST_ROUNDS, RECORDS_AT_ONCE, Job, Report, Solver, next_rounds
+from chaoskit.engine.job import FIRST_ROUNDS, RECORDS_AT_ONCE, Job, Report, next_rounds
+from chaoskit.engine.solver import Solver
 from chaoskit.model import Event, System
 
 _RECORDS_FOR_A_THREAD = 16

@@ -109,10 +109,10 @@ PEAKS = """
 import tracemalloc
 import chaoskit
 from chaoskit.cells import trajectories
-from chaoskit.engine import solver
+from chaoskit.engine import cpu
 
 trajectories._BATCHES = 4
-solver.next_rounds = lambda *_: 10**6
+cpu.next_rounds = lambda *_: 10**6
 options = {"t_max": 0.2, "dt": 0.01, "workers": 1}
 chaoskit.diverge(ensemble=4096, **options)
 for pairs in (5000, 100_000):
