@@ -45,7 +45,7 @@ def test_each_method_shows_its_order(name):
             solver = Solver(resonance, [pace], Integrator(name, tol=1e6))
         return np.linalg.norm(solver.solve({}, end).state[:, 0] - truth)
 
-    steps = {1: 10_000, 4: 200, 6: 60, 8: 32, 9: 24, 12: 16}[method.order]
+    steps = {1: 10_000, 4: 200, 6: 60, 8: 32, 9: 24, 12: 28}[method.order]
     order = method.order + (name == "prince9")  # which gains one on linear equations
     assert math.log2(error(steps) / error(2 * steps)) == pytest.approx(order, abs=0.2)
 
