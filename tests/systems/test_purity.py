@@ -1,8 +1,10 @@
 """A Python function is pure, or it is refused. Each case is the text of a user's script."""
 
 import cProfile
+import gc
 import random
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -255,3 +257,16 @@ def test_a_file_is_told_that_noise_and_delay_are_not_supported(formula):
 def test_a_parameter_may_be_called_noise():
     definition = {"start": {"x": 1}, "parameters": {"noise": 1}, "equations": {"x": "noise*x"}}
     assert systems.load(definition).parameters == ("noise",)
+
+
+def test_a_hook_of_the_garbage_collector_is_not_taken_for_the_function():
+    def rates(x):
+        litter = [[] for _ in range(60_000)]  # enough to set off a collection
+        return -x + 0 * len(litter)
+
+    gc.callbacks.append(lambda *_: time.perf_counter())
+    try:
+        assert "x" in systems.load(System(rates, {"x": 1})).rhs
+    finally:
+        gc.callbacks.pop()
+    assert gc.isenabled()

@@ -1,6 +1,7 @@
 """Watches a call for what it takes from the operating system: entropy, and the time of day."""
 
 import contextlib
+import gc
 import io
 import os
 import random
@@ -51,6 +52,8 @@ class Watch:
     def running(self) -> Iterator[None]:
         """Install the hook for the duration, and then put the earlier one back."""
         earlier: Any = sys.getprofile()
+        collects = gc.isenabled()
+        gc.disable()  # a collection would run other people's hooks here, and dask's reads the clock
         sys.setprofile(self._see)
         try:
             yield
@@ -59,6 +62,8 @@ class Watch:
                 earlier.enable()
             else:
                 sys.setprofile(earlier)
+            if collects:
+                gc.enable()
 
     def _see(self, frame: FrameType, event: str, function: Any) -> None:
         if event == "call":
