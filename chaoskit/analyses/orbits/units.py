@@ -15,6 +15,7 @@ TINY = 0.03
 _ABSENT = 1e-12  # in units: a state that stays under this is 0 all round the orbit
 _SMALLEST = 1e-290
 _MOST_FEEDING = 1e3  # times a state's size. Past that, it is small only as a difference
+_MOST_CANCELLING = 1.5  # the same, for what tiny states alone feed it
 
 
 def local_units(nodes: Floats, ends: Floats, jacobians: Floats) -> Floats:
@@ -39,10 +40,8 @@ def local_units(nodes: Floats, ends: Floats, jacobians: Floats) -> Floats:
 
 def is_tiny(nodes: Floats) -> NDArray[np.bool_]:
     """Where a state that keeps its sign is far under its greatest size. The nodes are in units."""
-    sizes = np.abs(nodes)
-    peaks = sizes.max(axis=1, keepdims=True)
     keeps_sign = (nodes > 0).all(axis=1, keepdims=True) | (nodes < 0).all(axis=1, keepdims=True)
-    return np.asarray(keeps_sign & (peaks > _ABSENT) & (sizes < TINY * peaks))
+    return np.asarray(keeps_sign & _is_small(nodes))
 
 
 def is_exponential(nodes: Floats, ends: Floats, jacobians: Floats) -> NDArray[np.bool_]:
@@ -50,6 +49,9 @@ def is_exponential(nodes: Floats, ends: Floats, jacobians: Floats) -> NDArray[np
     arriving = np.roll(ends, 1, axis=1)
     feeding = np.roll(_feeding(nodes, jacobians), 1, axis=1)
     is_in_proportion = feeding < _MOST_FEEDING * np.abs(arriving)
+    # A difference of tiny terms may be about to change its sign, as on the way in to a saddle.
+    tiny_feeding = np.roll(_feeding(nodes * _is_small(nodes), jacobians), 1, axis=1)
+    is_in_proportion &= tiny_feeding < _MOST_CANCELLING * np.abs(arriving)
     return np.asarray(is_tiny(nodes) & (np.sign(arriving) == np.sign(nodes)) & is_in_proportion)
 
 
@@ -57,6 +59,12 @@ def is_resolved(nodes: Floats, ends: Floats, units: Floats) -> NDArray[np.bool_]
     """Where these local units are fine enough to show a state's leading digits."""
     finest = units * TINY * np.abs(nodes).max(axis=1, keepdims=True)
     return np.asarray(finest < _MOST_FEEDING * np.abs(nodes + np.roll(ends, 1, axis=1)))
+
+
+def _is_small(nodes: Floats) -> NDArray[np.bool_]:
+    sizes = np.abs(nodes)
+    peaks = sizes.max(axis=1, keepdims=True)
+    return np.asarray((peaks > _ABSENT) & (sizes < TINY * peaks))
 
 
 def _feeding(nodes: Floats, jacobians: Floats) -> Floats:
