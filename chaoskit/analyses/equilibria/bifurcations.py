@@ -101,11 +101,14 @@ def _all_located(
     return np.array([*points, *(own.point for own in found)])[order], found
 
 
-def merged(curve: EquilibriumCurve, found: list[Bifurcation]) -> list[Bifurcation]:
-    """Each of these once, although several branches may pass it."""
-    kept: list[Bifurcation] = []
-    for own in sorted(found, key=lambda own: own.kind != "branch point"):
+def merged(
+    curve: EquilibriumCurve, known: list[Bifurcation], found: list[Bifurcation]
+) -> list[Bifurcation]:
+    """Each of both once, although several branches may pass it. Those `known` are distinct."""
+    kept = list(known)
+    for own in found:
         if not any(_is_the_same(curve, other, own) for other in kept):
+            kept = [other for other in kept if not _is_the_same(curve, own, other)]
             kept.append(own)
     return kept
 

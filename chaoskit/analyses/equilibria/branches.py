@@ -113,8 +113,7 @@ class Diagram:
             seeds, places = waiting.pop()
             points = np.column_stack([seeds.point, places[seeds.case]])
             is_open = seeds.dimension == 0
-            for branch in self.branches:
-                is_open &= ~self._passes(branch, points, seeds.error)
+            is_open &= ~self._passes(self.branches, points, seeds.error)
             while is_open.any():
                 if len(self.branches) == MOST_BRANCHES:
                     self.is_complete = False
@@ -123,7 +122,7 @@ class Diagram:
                 seed = candidates[len(candidates) // 2]
                 branch = self._through(points[seed], progress)
                 is_open[seed] = False
-                is_open &= ~self._passes(branch, points, seeds.error)
+                is_open &= ~self._passes([branch], points, seeds.error)
                 if not self._is_known(branch):
                     waiting += map(self._seeds_beside, self._add(branch))
                     fruitful.append(points[seed, -1])
@@ -135,15 +134,14 @@ class Diagram:
         steps = np.linalg.norm(self.curve.between(points[:-1], points[1:]), axis=1)
         arclengths = np.append(0, np.cumsum(steps))
         samples = points[np.searchsorted(arclengths, np.linspace(0.07, 0.9, 6) * arclengths[-1])]
-        passed = [self._passes(other, samples, 0 * samples[:, :-1]) for other in self.branches]
-        return bool(np.any(passed, axis=0).all())
+        return bool(self._passes(self.branches, samples, 0 * samples[:, :-1]).all())
 
     def _add(self, branch: Branch) -> list[Bifurcation]:
         """Keeps a branch and its bifurcations. Returns those at which another may begin."""
         points, found = bifurcations_on(self.curve, branch.points)
         self.branches.append(Branch(points, branch.endings))
         known = set(self.bifurcations)
-        self.bifurcations = merged(self.curve, [*self.bifurcations, *found])
+        self.bifurcations = merged(self.curve, self.bifurcations, found)
         return [own for own in self.bifurcations if own.may_branch and own not in known]
 
     def _seeds_beside(self, bifurcation: Bifurcation) -> tuple[Roots, Floats]:
@@ -158,11 +156,14 @@ class Diagram:
         # A singular one may be on a ring of equilibria that is still too small to be seen as such.
         return seeds[curve.search.are_regular(seeds)], places
 
-    def _passes(self, branch: Branch, points: Floats, errors: Floats) -> Flags:
-        """Whether each of these points is on the branch, which is solved for at the same value."""
+    def _passes(self, branches: list[Branch], points: Floats, errors: Floats) -> Flags:
+        """Whether each point is on one of the branches, which are solved for at the same value."""
+        if not branches:
+            return np.zeros(len(points), dtype=bool)
         curve, search = self.curve, self.curve.search
         places, cases = np.unique(points[:, -1], return_inverse=True)
-        before, after = branch.points[:-1], branch.points[1:]
+        before = np.vstack([branch.points[:-1] for branch in branches])
+        after = np.vstack([branch.points[1:] for branch in branches])
         step, case = np.nonzero((before[:, -1:] - places) * (after[:, -1:] - places) <= 0)
         before, after = before[step], after[step]
         shares = np.nan_to_num((places[case] - before[:, -1]) / (after[:, -1] - before[:, -1]))
