@@ -20,6 +20,9 @@ Flags = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
 
+STEEPEST = 1e150
+"""What stands for an infinite slope."""
+
 _TINY = 1e-290
 
 
@@ -78,6 +81,11 @@ class Field:
         slopes = np.zeros((len(points), size, size + 1))
         slopes[:, self._is_filled] = table[:, 2 * size : -3]
         residual, rounding = table[:, :size], table[:, size : 2 * size]
+        if not np.isfinite(table).all():
+            # At 0 a fractional power has a value, but its slopes are infinite, or 0 times that.
+            has_value = np.asarray(np.isfinite(residual).all(axis=1))
+            slopes[has_value] = _finite(slopes[has_value])
+            rounding[has_value[:, None] & np.isnan(rounding)] = 0
         is_saturated, piece = table[:, -3] > 0, table[:, -2]
         jacobian, by_parameter = slopes[..., :-1], slopes[..., -1]
         return Linearisation(residual, rounding, jacobian, by_parameter, is_saturated, piece)
@@ -103,6 +111,13 @@ def _residuals(system: System) -> list[Expr]:
         move = formula - symbol(name)
         residuals.append(on_circle(move) if name in system.angles else move)
     return residuals
+
+
+def _finite(slopes: Floats) -> Floats:
+    """A state with an infinite slope cannot move, so that counts only in its own equation."""
+    is_diagonal = np.eye(*slopes.shape[1:], dtype=np.bool_)
+    steep = np.nan_to_num(slopes, posinf=STEEPEST, neginf=-STEEPEST)
+    return np.where(np.isinf(slopes) & ~is_diagonal, 0, steep)
 
 
 def _choice(node: Expr) -> Expr | None:

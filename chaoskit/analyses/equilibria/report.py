@@ -63,8 +63,8 @@ def of_a_census(census: Census, parameters: Values) -> Result:
     warnings = [] if census.is_complete else [_STILL_FINDING.format("equilibria")]
     if spectra.is_on_a_switch.any():
         warnings.append(
-            "An equilibrium lies on a kink or a jump of the equations. Its eigenvalues are those "
-            "of one side, and may not decide its stability."
+            "An equilibrium lies on a kink or a jump of the equations, or where their slope is "
+            "infinite. Its eigenvalues are those of one side, and may not decide its stability."
         )
     summary = {
         "equilibria": equilibria,

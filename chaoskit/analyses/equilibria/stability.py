@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaoskit.analyses.equilibria.field import EPSILON, Flags, Linearisation
+from chaoskit.analyses.equilibria.field import EPSILON, STEEPEST, Flags
 from chaoskit.analyses.equilibria.jumps import SWITCH, jump_between
 from chaoskit.analyses.equilibria.search import Search, position_errors, skew_direction
 from chaoskit.analyses.orbits.floquet import Stability
@@ -45,7 +45,7 @@ class Spectra(Batch):
     """Each one's real part, or in a discrete map its modulus less 1."""
     errors: Floats
     is_on_a_switch: Flags
-    """Then the eigenvalues are those of the less stable side."""
+    """Or where a slope is infinite. The eigenvalues are then those of the less stable side."""
 
     @classmethod
     def of(cls, search: Search, points: Floats, parameters: Values) -> "Spectra":
@@ -62,21 +62,27 @@ class Spectra(Batch):
         above = field.at(points + nudge, parameters)
         below = field.at(points - nudge, parameters)
 
-        jacobians = np.array([own.jacobian, above.jacobian, below.jacobian])
-        jacobians = np.where(np.isnan(jacobians), own.jacobian, jacobians)
+        sides = np.array([above.jacobian, below.jacobian])
+        is_on_an_edge = np.isnan(sides).any(axis=(0, 2, 3))
+        sides = np.where(np.isnan(sides), sides[::-1], sides)
+        jacobians = np.array([own.jacobian, *np.where(np.isnan(sides), own.jacobian, sides)])
         noise = _NOISE * np.cos(np.arange(size**2) ** 2).reshape(size, size)
         jacobians[1] *= 1 + noise
         jacobians[2] *= 1 - noise
         values = eigenvalues(jacobians, is_discrete)
         errors = _SURE * np.abs(values[0] - nearest(values[0], values[1:])).max(axis=0)
-        least_error = _NOISE * np.abs(values[0]).max(axis=1, keepdims=True)
 
-        is_on_a_switch = np.zeros(len(points), dtype=bool)
+        is_on_a_switch = is_on_an_edge | (np.abs(own.jacobian) == STEEPEST).any(axis=(1, 2))
+        if is_on_a_switch.any():
+            is_on_a_switch &= _has_a_kink(own.jacobian, jacobians[1], scales)
         if field.is_piecewise:
-            is_on_a_switch = (above.piece != below.piece) & _differ(above, below, nudge, scales)
+            differs = _has_a_kink(above.jacobian, below.jacobian, scales)
+            differs |= jump_between(above, below, nudge)
+            is_on_a_switch |= (above.piece != below.piece) & differs
         least_stable = growths_of(values[1:], is_discrete)[..., 0].argmax(axis=0)
         one_sided = values[1 + least_stable, np.arange(len(points))]
         chosen = np.where(is_on_a_switch[:, None], one_sided, values[0])
+        least_error = _NOISE * np.abs(chosen).max(axis=1, keepdims=True)
         errors = errors * ~is_on_a_switch[:, None] + least_error
         return cls(chosen, growths_of(chosen, is_discrete), errors, is_on_a_switch)
 
@@ -126,7 +132,7 @@ class Spectra(Batch):
 
 def eigenvalues(jacobians: Floats, is_discrete: bool) -> Complex:
     """Of the system, from the Jacobians of its residual. The least stable is first."""
-    finite = np.nan_to_num(jacobians, posinf=1e150, neginf=-1e150)
+    finite = np.nan_to_num(jacobians, posinf=STEEPEST, neginf=-STEEPEST)
     values: Complex = np.linalg.eigvals(finite).astype(complex) + is_discrete
     order = np.lexsort((-values.imag, -growths_of(values, is_discrete)))
     return np.take_along_axis(values, order, axis=-1)
@@ -143,9 +149,8 @@ def nearest(values: Complex, others: Complex) -> Complex:
     return np.take_along_axis(others, index, axis=-1)
 
 
-def _differ(above: Linearisation, below: Linearisation, nudge: Floats, scales: Floats) -> Flags:
-    """Whether the equations have a kink or a jump between these two sides of each point."""
-    slopes = np.abs(above.jacobian) + np.abs(below.jacobian)
-    kinks = np.abs(above.jacobian - below.jacobian) @ scales[..., None]
-    has_a_kink = kinks > SWITCH * (slopes @ scales[..., None])
-    return np.asarray(has_a_kink[..., 0].any(axis=1) | jump_between(above, below, nudge))
+def _has_a_kink(first: Floats, last: Floats, scales: Floats) -> Flags:
+    """Whether each pair of Jacobians, of very near points, differs more than smoothness allows."""
+    slopes = (np.abs(first) + np.abs(last)) @ scales[..., None]
+    kinks = np.abs(first - last) @ scales[..., None]
+    return np.asarray((kinks > SWITCH * slopes).any(axis=(1, 2)))

@@ -252,3 +252,11 @@ def test_a_pendulums_portrait_has_separatrices_and_no_cycle(rough_figures):
         angle, rate = lines[label][np.isfinite(lines[label]).all(axis=1)].T
         assert np.ptp(angle) > 6
         assert rate**2 / 2 == pytest.approx(9.81 * (1 + np.cos(angle)), abs=1e-3)
+
+
+@pytest.mark.parametrize("power", [0.3, 0.5])
+def test_solows_economy_leaves_zero_where_its_slope_is_infinite(power):
+    with pytest.warns(chaoskit.ChaoskitWarning, match="slope is infinite"):
+        ds = chaoskit.equilibria(system=flow({"k": 1}, k=f"3*k^{power} - k"))
+    assert ds.k.values == pytest.approx([0, 3 ** (1 / (1 - power))])
+    assert [own["stability"] for own in ds.attrs["equilibria"]] == ["unstable", "stable"]

@@ -182,3 +182,17 @@ def test_a_driven_pendulum_whose_angle_is_not_listed():
     with pytest.warns(chaoskit.ChaoskitWarning, match="no end"):
         ds = along_p("0:2", x="y", y="p - sin(x) - 0.1*y")
     check(ds, ("fold", 1), ("fold", 1))
+
+
+def test_a_branch_at_zero_is_followed_along_an_exponent():
+    system = {"start": {"x": 0.5}, "next": {"x": "2*x/(1 + x^n)"}, "parameters": {"n": 2}}
+    ds = chaoskit.equilibria(system=system, x="n=1:12")
+    check(ds, ("period doubling", 4))
+    assert (ds.attrs["branches"], ds.attrs["endings"]) == (2, [])
+
+
+def test_a_branch_on_which_a_slope_is_infinite():
+    ds = along_p("0.5:3", x="x*(1 - x/p) - x*y^0.7", y="x*y^0.7 - y")
+    without_predators = ds.where((ds.y == 0) & (ds.x > 0), drop=True)
+    assert without_predators.x.values == pytest.approx(without_predators.p.values)
+    assert (ds.attrs["branches"], ds.attrs["endings"]) == (3, [])
