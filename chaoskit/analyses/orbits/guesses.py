@@ -18,6 +18,7 @@ _SLOWNESSES = 1, 8, 64, 512
 _RETURNS_TRIED, _PERIODS_TRIED, _PERIODS_SEEN = 8, 8, 128
 _NEAR, _ON_IT = 0.05, 1e-5  # of the orbit's size: a guess that is so near means that orbit
 _LINGERING = 1e-2  # of a trajectory's greatest speed
+_AT_REST = 1e-9  # of the same
 _LEAST_DIP = 1 + 1e-6
 _SAMPLES = 1024  # of each trajectory, that a return may begin at
 _GUESSES, _BINS = 128, 16  # in a round
@@ -78,6 +79,10 @@ class Finder:
         every = look * (regime.base_period if regime.is_driven else 1)
         table = np.moveaxis(self.flow.samples(seeds, 0, every, _SAMPLES + most + 2), 0, -1)
         table[np.abs(table) > _ESCAPED * regime.scale] = math.nan
+        if not regime.is_driven:  # at rest, its errors alone would make returns without end
+            strides = np.linalg.norm(self.shooting.segments.gap(np.diff(table, axis=1)), axis=-1)
+            longest = np.fmax.reduce(strides, axis=1, keepdims=True)
+            table[:, 1:][strides < _AT_REST * longest] = math.nan
         if not period and self.shooting.segments.system.is_discrete:
             most = min(most, MOST_UNKNOWNS // len(seeds))
 
