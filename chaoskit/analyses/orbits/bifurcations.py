@@ -78,7 +78,7 @@ class BranchScan(Scan[PeriodicOrbits, Checked]):
         turns, found = self._turns(), list[tuple[float, Bifurcation]]()
         for first, last in self._sign_changes(self.at_one):
             place, bifurcation = self._located(first, last, self.at_one, BRANCH_POINT)
-            passed = {turn for turn in turns if first <= turn <= last}
+            passed = {turn for turn in turns if self._is_at(turn, first, last)}
             turns -= passed
             if bifurcation.kind != BORDER and (passed or self._folds(first, last, bifurcation)):
                 bifurcation = replace(bifurcation, kind=FOLD)
@@ -184,6 +184,12 @@ class BranchScan(Scan[PeriodicOrbits, Checked]):
         steps = bifurcation.value - before.value, after.value - bifurcation.value
         margin = SURE * (before.value_error + after.value_error)
         return steps[0] * steps[1] < 0 or abs(after.value - before.value) < margin
+
+    def _is_at(self, turn: int, first: int, last: int) -> bool:
+        """Whether a turn is between these orbits, or level with them, as all along a canard."""
+        way = self.samples[min(turn, last) : max(turn, first) + 1]
+        margin = 2 * SURE * max(own.value_error for own in way)
+        return bool(np.ptp([own.value for own in way]) <= margin)
 
     def _turns(self) -> set[int]:
         """The orbits at which the value turns back by more than its error."""

@@ -262,3 +262,9 @@ def test_an_angle_that_turns_at_a_constant_rate_is_followed(radial):
     ds = chaoskit.orbit(system=system, x="w=0.8:1.25", grid=2)
     assert ds.period.values == pytest.approx(2 * math.pi / ds.w.values, rel=1e-9)
     assert (ds.w.min(), ds.w.max(), ds.attrs["bifurcations"]) == (0.8, 1.25, [])
+
+
+def test_a_canard_has_one_fold_and_no_branch_point():
+    neuron = flow({"v": 0, "w": 0}, v="v - v^3/3 - w + p", w="0.04*(v + 0.7 - 0.8*w)")
+    ds = chaoskit.orbit(system=neuron | {"parameters": {"p": 0.31}}, x="p=0.2:0.31", grid=4)
+    assert [own["kind"] for own in ds.attrs["bifurcations"]] == ["fold"]
