@@ -117,20 +117,25 @@ class Portrait:
 
     def _closed(self, path: Floats, times: Floats) -> Floats | None:
         """One turn of the path, if it comes back to its start and attracts its neighbours."""
+        if self._is_a_point(path):
+            return None
         sizes = np.ptp(path, axis=0)
         sizes[self._field.is_angle] = np.minimum(sizes[self._field.is_angle], math.tau)
-        if not (sizes > max(1e-6, 1e4 * self._grain) * np.ptp(self._box, axis=0)).any():
-            return None
         sizes = np.maximum(sizes, 1e-9 * np.ptp(self._box, axis=0))
         offsets = self._field.gap(path[0], path) / sizes
         ahead = offsets @ offsets[1]
         for step in np.flatnonzero((ahead[:-1] < 0) & (ahead[1:] >= 0)):
             share = ahead[step] / (ahead[step] - ahead[step + 1])
             miss = np.linalg.norm(offsets[step] + share * (offsets[step + 1] - offsets[step]))
-            if miss < 0.05:
+            if miss < 0.05 and not self._is_a_point(path[: step + 2]):
                 period = times[step] + share * (times[step + 1] - times[step])
                 return path[: step + 2] if self._attracts(path[0], period, sizes) else None
         return None
+
+    def _is_a_point(self, path: Floats) -> bool:
+        """Whether it moves by no more than its errors, which grow as a motion runs away."""
+        scales = np.ptp(self._box, axis=0) + np.abs(self._field.gap(self._origin, path[0]))
+        return not (np.ptp(path, axis=0) > max(1e-6, 1e4 * self._grain) * scales).any()
 
     def _attracts(self, start: Floats, period: float, sizes: Floats) -> bool:
         """Whether `start` is on a stable cycle of about this period.

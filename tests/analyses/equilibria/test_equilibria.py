@@ -238,6 +238,12 @@ def test_closed_orbits_round_a_centre_are_no_stable_cycles():
 
 
 @slow
+def test_a_motion_that_runs_away_is_no_cycle():
+    herd = flow({"x": 0.5, "y": 0.3}, x="x*(1 - x) - sqrt(x)*y", y="y*(sqrt(x) - 0.5)")
+    assert not Portrait(chaoskit.equilibria(system=herd)).cycles
+
+
+@slow
 def test_a_portrait_frames_the_equilibria_although_the_motion_runs_away():
     system = flow({"x": 0, "y": 0}, x="y", y="-0.1 - 0.01*x + x^2 - x*y")
     assert np.abs(Portrait(chaoskit.equilibria(system=system)).window).max() < 2
