@@ -12,43 +12,64 @@ import tempfile
 
 import numpy as np
 from racing import ROOT, Row, print_table, race, timed
-from regimes_peer import periods
+from regimes_peer import LONGEST_PERIOD, periods
 
 from chaoskit.analyses.regimes.regime import Regime
+from chaoskit.cells.analysis import Analysis
 from chaoskit.cells.planning import plan
+from chaoskit.status import Status
 
 REFERENCE = json.loads((ROOT / "tests/reference/regimes.json").read_text())["rossler"]
-TRUTH = np.array(REFERENCE["period"], dtype=float).ravel()
 STEPS = 0.1, 0.07, 0.05, 0.03, 0.02
-TRANSIENTS = 250.0, 500.0, 1000.0, 2000.0, 4000.0
+TRANSIENTS = 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0
 TOLERANCES = 0.1, 0.03, 0.01, 0.003, 0.001
+CAREFUL = 0.01, 20_000.0, 1e-4
 HENON = "bifurcation --system henon --x a=0:1 --y b=0:0.3 --t-max 20 --workers 1"
 
 
-def speed_row(grid: int) -> Row:
-    """The loop has the cheapest settings that get as many of the reference's cells right."""
-    small = plan("bifurcation", system="rossler", **REFERENCE["options"])
-    cells = small.starts.values()
-    found = small.solve(cells)
-    wanted = ((found["period"] == TRUTH) & (found["regime"] != Regime.NONE)).sum()
+def chart_of(grid: int) -> Analysis:
+    return plan("bifurcation", system="rossler", **REFERENCE["options"] | {"grid": grid})
+
+
+def speed_row(grid: int, cells: str, small: Analysis, truth: np.ndarray) -> Row:
+    """The loop has the cheapest settings that get as many of the `small` chart's cells right."""
+    known = small.starts.values()
+    found = small.solve(known)
+    is_answered = (found["regime"] != Regime.NONE) | (found["status"] == Status.ESCAPED)
+    period = np.where(found["period"] > LONGEST_PERIOD, 0, found["period"])
+    wanted = ((period == truth) & is_answered).sum()
     choices = itertools.product(STEPS, TRANSIENTS, TOLERANCES)
     cheapest_first = sorted(choices, key=lambda choice: (choice[1] + 400) / choice[0])
     settings = next(
         choice
         for choice in cheapest_first
-        if (periods(cells["a"], cells["c"], *choice) == TRUTH).sum() >= wanted
+        if (periods(known["a"], known["c"], *choice) == truth).sum() >= wanted
     )
 
-    chart = plan("bifurcation", system="rossler", **REFERENCE["options"] | {"grid": grid})
+    chart = chart_of(grid)
     values = chart.starts.values()
     (_, own), (_, theirs) = race(
         lambda: timed(lambda: chart.solve(values)["period"]),
         lambda: timed(periods, values["a"], values["c"], *settings),
         repeats=2,
     )
-    mine = f"{own / grid**2 * 1e6:.0f} µs a cell, {wanted} of {np.isfinite(TRUTH).sum()} right"
+    mine = f"{own / grid**2 * 1e6:.0f} µs a cell, {wanted} of {np.isfinite(truth).sum()} right"
     peer = f"RK4 at {settings[0]}, a transient of {settings[1]:g}: {theirs / grid**2 * 1e6:.0f} µs"
-    return f"Rössler's periods, {grid}²", mine, peer, f"{theirs / own:.1f}× as fast"
+    return f"Rössler's periods, {grid}², by {cells}", mine, peer, f"{theirs / own:.1f}× as fast"
+
+
+def reference_row(grid: int) -> Row:
+    """The reference leaves out the cells that are hard to be sure of."""
+    small = plan("bifurcation", system="rossler", **REFERENCE["options"])
+    truth = np.array(REFERENCE["period"], dtype=float).ravel()
+    return speed_row(grid, "the reference's cells", small, truth)
+
+
+def whole_row(grid: int) -> Row:
+    """Every cell counts, and the truth is from the loop at its most careful."""
+    small = chart_of(32)
+    cells = small.starts.values()
+    return speed_row(grid, "all cells", small, periods(cells["a"], cells["c"], *CAREFUL))
 
 
 def memory_row() -> Row:
@@ -65,8 +86,9 @@ def memory_row() -> Row:
 
 
 MEASURES = {
-    "quick": lambda: [speed_row(48)],
-    "chart": lambda: [speed_row(256)],
+    "quick": lambda: [reference_row(48)],
+    "chart": lambda: [reference_row(256)],
+    "whole": lambda: [whole_row(64)],
     "memory": lambda: [memory_row()],
 }
 
