@@ -51,10 +51,17 @@ class Horizons:
         lasted = ends.status == Status.STEP_BUDGET
         if not lasted.any():  # they all fall, escape, or have nothing to pace them
             return cls(1000.0, 100.0)
-        step = _slow(ends.time[lasted] / ends.steps[lasted])
+        # Steps grow without bound while an angle turns steadily, so each radian counts as one.
+        steps = np.maximum.reduce([ends.steps, *(_range(ends, name) for name in system.angles)])
+        step = _slow(ends.time[lasted] / steps[lasted])
         period = _slow(_longest_periods(system, ends)[lasted])
         usual = np.clip(_OSCILLATIONS * period, _STEPS * step, _MOST_STEPS * step)
         return cls(rounded(usual), usual / 64)
+
+
+def _range(ends: Solution, name: str) -> Floats:
+    least, most = range_symbols(name)
+    return ends[most.value] - ends[least.value]
 
 
 def _slow(times: Floats) -> float:
