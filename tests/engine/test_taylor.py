@@ -40,5 +40,7 @@ def test_a_switch_is_located_and_a_stiff_spell_is_handed_over():
 
 
 def test_other_functions_are_refused():
-    with pytest.raises(InputError, match="sums, products, quotients, sines and cosines"):
+    with pytest.raises(
+        InputError, match=r"sums, products, quotients, sines and cosines.* need exp:"
+    ):
         Solver(System("growing", {"x": exp(-X)}, {"x": 0}), [], TAYLOR)

@@ -20,6 +20,7 @@ Series = dict[Expr, list[Expr]]
 _SAFETY = 0.85
 _MOST_PRODUCTS = 500  # more would take minutes to compile
 _STIFF_RATIO = 0.4
+_LOGIC = {"below", "and", "or", "not", "where"}
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,7 @@ class Taylor(Method):
         time = symbol("@series' time")
         states = [symbol(f"@series {i}") for i in range(len(step.state))]
         rates = step.field(time, states)
-        if products_in(rates, [time, *states]) > _MOST_PRODUCTS:
-            raise InputError(
-                "taylor takes only sums, products, quotients, sines and cosines, and at most "
-                f"{_MOST_PRODUCTS} of the last four. Choose another --integrator."
-            )
+        _check(rates, [time, *states])
         series = {
             x: [y, step.size * k] for x, y, k in zip(states, step.state, step.slope, strict=True)
         }
@@ -79,21 +76,34 @@ class Taylor(Method):
         return [series[x] for x in states]
 
 
-def products_in(formulas: Vector, variables: Iterable[Expr]) -> float:
+def products_in(formulas: Vector, variables: Sequence[Expr]) -> float:
     """How many products of two series they need. It is infinite if they have no series."""
-    variables = set(variables)
+    return sum(_products_of_each(formulas, variables).values())
+
+
+def _check(formulas: Vector, variables: Sequence[Expr]) -> None:
+    products = _products_of_each(formulas, variables)
+    if sum(products.values()) > _MOST_PRODUCTS:
+        others = {expr.op for expr, count in products.items() if count == math.inf}
+        needed = sorted(others - _LOGIC) or ["a condition" if others else "more"]
+        raise InputError(
+            "taylor takes only sums, products, quotients, sines and cosines, and at most "
+            f"{_MOST_PRODUCTS} of the last four. These equations need "
+            f"{' and '.join(needed)}: choose another --integrator."
+        )
+
+
+def _products_of_each(formulas: Vector, variables: Sequence[Expr]) -> dict[Expr, float]:
     nodes = _varying(formulas, variables)
-    varying = variables.union(nodes)
-    count = 0
+    varying = {*variables, *nodes}
+    counts = dict.fromkeys(nodes, math.inf)
     for expr in nodes:
         match expr.op, [operand in varying for operand in expr.args]:
             case ("mul" | "product", [True, True]) | ("div", [_, True]) | ("sin" | "cos", _):
-                count += 1
+                counts[expr] = 1
             case ("add" | "sub" | "neg" | "mul" | "product" | "div", _) | ("where", [False, *_]):
-                pass
-            case _:
-                return math.inf
-    return count
+                counts[expr] = 0
+    return counts
 
 
 def _varying(formulas: Vector, variables: Iterable[Expr]) -> list[Expr]:
