@@ -95,6 +95,7 @@ TRIGGER = np.dtype(
         ("is_wall", np.int64),  # it resets, and is crossed in one direction only
         ("is_switch", np.int64),
         ("is_rough", np.int64),
+        ("bounces", np.int64),
         ("limit", np.int64),  # 0 for none
     ]
 )

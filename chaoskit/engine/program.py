@@ -114,8 +114,8 @@ class Program:
             is_wall = bool(event.reset) and getattr(event.trigger, "direction", "") != "both"
             is_switch = isinstance(event.trigger, Switch)
             resets = bool(event.reset) or self.ends_with_a_lag(event)
-            is_rough = getattr(event.trigger, "is_rough", False)
-            effects = len(event.record), resets, is_wall, is_switch, is_rough, event.limit or 0
+            manner = (getattr(event.trigger, name, False) for name in ("is_rough", "bounces"))
+            effects = len(event.record), resets, is_wall, is_switch, *manner, event.limit or 0
             table.append((trigger.kind, trigger.row, trigger.event, action, *effects))
         return np.array(table, dtype=at.TRIGGER)
 

@@ -44,6 +44,7 @@ def reset(lane: Lane, plan: Plan, triggers: Triggers, index: int) -> bool:
         chatters = _is_caught(lane, plan, triggers[index].row)
     elif triggers[index].kind == Kind.CROSSING:
         chatters = _bounces_no_more(lane, triggers, triggers[index].row)
+        chatters &= triggers[index].bounces > 0
     for other in range(len(triggers)):
         if triggers[other].kind == Kind.CROSSING:
             row = triggers[other].row

@@ -25,6 +25,8 @@ class Crossing:
 
     guard: Expr
     direction: Literal["up", "down", "both"] = "up"
+    bounces: bool = field(default=True, kw_only=True)
+    """Whether its reset acts on the motion. If so, resets ever closer together end the run."""
     is_rough: bool = field(default=False, kw_only=True)
     """Whether it may be served LATE, which is far quicker. The motion is then so nearly straight
     that a state's rate leads back to the surface within the tolerance."""

@@ -17,7 +17,11 @@ from chaoskit.analyses.regimes.regime import Regime
 from chaoskit.analyses.regimes.rest import AtRest
 from chaoskit.analyses.regimes.returns import GROWTHS, PERIOD, REGIME
 from chaoskit.analyses.sections.options import CHART_DEFAULTS, GivenBifurcation
-from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, peaks, section_to_settle_on
+from chaoskit.analyses.sections.surfaces import (
+    MEMBERS_FOR_A_PERIOD,
+    peaks,
+    section_to_settle_on,
+)
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.check import Check
@@ -43,6 +47,7 @@ from chaoskit.store.schema import Arrays, Variable, status_variable
 from chaoskit.store.tiles import Tile
 from chaoskit.trace.expr import Expr, Scalar, maximum, where
 from chaoskit.trace.graph import substitute
+from chaoskit.trace.smoothness import is_gentle
 
 LONGEST_COUNTED = 64
 """The summary counts the cells of each period up to this."""
@@ -73,13 +78,15 @@ class RegimeChart(CellMap):
         system = starts.system
         device = self.integration.device
         some = starts.some(MEMBERS_FOR_A_PERIOD)
-        self._section = section_to_settle_on(system, some, given, device)
+        # An angle that keeps turning has no maxima.
+        peaking = next((x for x in system.states if x not in system.angles), system.states[0])
+        self._section = section_to_settle_on(system, some, given, device, peaking)
         self._drive = Drive.of(system, some, device)
         if system.is_discrete:
             never_repeats = holds_time(list(system.rhs.values()))
         else:
             if self._section.is_timed and not (self._drive.is_on or given.period):
-                self._section = peaks(system, system.states[0])  # a drive that is off has no say
+                self._section = peaks(system, peaking)  # a drive that is off has no say
             never_repeats = self._drive.is_on and self._drive.period is None
         if never_repeats and not given.period:
             raise InputError(
@@ -120,11 +127,13 @@ class RegimeChart(CellMap):
     ) -> dict[str, Expr]:
         """The arrays, also for a flow that has come to rest and so has no more true points."""
         judged = self._judged
-        # The maxima of a state's last digit end a run as chatter.
+        # At rest on a switch or a wall, a state's last digit can end a run as chatter.
         (is_still,) = evaluated(
             [judged.is_at_rest & judged.returns.is_still], values | ending.values
         )
         rests = _ended_by(ending, RESTS) | (is_among(ending.status, Status.CHATTER) & is_still)
+        if judged.drops_the_flow:  # its points were the maxima of noise, which give no exponent
+            rests |= is_among(found["regime"], Regime.FIXED_POINT)
         there = values | {name: ending.states[name] for name in self.starts.system.states}
         growth, time = self._at_rest.growth(recipe, there, integrator, unless=~rests)
         fixed: dict[str, Scalar] = dict.fromkeys(found, 0)
@@ -254,9 +263,12 @@ def _suits_a_series(system: System, given: GivenBifurcation) -> bool:
     """Whether the choice is open, and Taylor's series is faster. At a loose --tol it is not."""
     if given.integrator or given.dt or (given.tol or 0) > CHART_DEFAULTS.tol:
         return False
-    if system.is_discrete or system.events or system.impulses or not system.is_tame:
+    if system.is_discrete or system.events or system.impulses:
         return False
-    products = products_in(list(system.rhs.values()), [TIME, *system.state_symbols])
+    rates, variables = list(system.rhs.values()), [TIME, *system.state_symbols]
+    if not is_gentle(rates, variables):  # a series sees nothing of a pulse that is still far off
+        return False
+    products = products_in(rates, variables)
     return products <= 2 * len(system.states) <= 2 * _MOST_STATES_FOR_A_SERIES
 
 

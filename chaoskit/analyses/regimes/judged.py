@@ -95,7 +95,8 @@ class Judged:
         enabled = point.enabled & (IS_SURE <= 0)
         if isinstance(point.trigger, Crossing):  # to stay on the section is no crossing
             enabled &= abs(extended.rates([point.trigger.guard])[0]) > 0
-            point = replace(point, trigger=replace(point.trigger, is_rough=is_smooth))
+            trigger = replace(point.trigger, bounces=False, is_rough=is_smooth)
+            point = replace(point, trigger=trigger)
         point = replace(point, enabled=enabled, reset=reset)
         extended = extended.with_tallies(returns.ranges)
         kept = {name: (0.0, symbol(name)) for name in reset if name not in extended.rhs}

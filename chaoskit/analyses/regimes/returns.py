@@ -45,6 +45,7 @@ _WINDOW_SHARE = 0.25  # of the points so far, which each window adds to that
 
 _CLOSE = 1e-4  # of the nearest miss
 _ATTRACTED = -math.log(20)
+_MEASURED = -30
 _STEADY = 0.1  # how much the distance may change from one return to the next
 _LONG_ENOUGH = 8  # the growth, either way, by which a true orbit's returns are steady
 
@@ -187,7 +188,10 @@ class Returns:
         # A motion that has shrunk so much is judged again, in units of its own size.
         has_shrunk = (self._size() < _SHRUNK) & ~self.is_still
         holds = is_due & ~has_detail & ~has_shrunk
-        repeats = is_close & (holds | (is_searching & (_BLUR < _NEAREST)))
+        is_found = is_searching & (_BLUR < _NEAREST)
+        if self._least_points:  # a fresh vector's lining up must not count as growth
+            is_found &= _ANCHOR["points"] > _FIRST_WINDOW
+        repeats = is_close & (holds | is_found)
         is_lost = is_due & ~repeats
         is_a_record = is_searching & ~repeats & (self._distance < _NEAREST)
         ends_a_window = is_searching & ~repeats & (_WINDOW_END <= _POINTS)
@@ -224,6 +228,8 @@ class Returns:
         """At a return after one or more of the periods on trial."""
         period = where(PERIOD > 0, PERIOD, _ANCHOR.points)
         is_measured = _ANCHOR.points >= self._least_points
+        if self._least_points:  # the vector's length also swings as it turns
+            is_measured &= (self._recent_growth < _MEASURED) | (_ANCHOR.time > self._wait)
         is_steady = (PERIOD > 0) & ~self._has_wavered()
         is_fixed = self.is_still
         if self._system.is_discrete:  # where every iterate is recorded, the period says it all

@@ -123,13 +123,13 @@ def choose_section(
 
 
 def section_to_settle_on(
-    system: System, values: Values, given: GivenBifurcation, device: Device
+    system: System, values: Values, given: GivenBifurcation, device: Device, usual: str = ""
 ) -> Section:
-    """As `choose_section`, and failing that the first state's maxima."""
+    """As `choose_section`, and failing that the maxima of the `usual` state, or of the first."""
     section = choose_section(system, values, given, given.maxima, device)
     if section is None:
         given.refuse_without("--section", "direction")
-        return peaks(system, system.states[0])
+        return peaks(system, usual or system.states[0])
     return section
 
 

@@ -107,8 +107,8 @@ class Diagnosis:
 
     def _chatter(self, end: Solution, when: str) -> str:
         system = self.extended or self.system
-        if (own := int(end.last_event[0]) - len(self.events)) < len(system.events):
-            return f"met endless impacts of event {own % len(self.system.events) + 1} {when}"
+        if end.last_event[0] - len(self.events) < len(system.events):
+            return f"met endless impacts of event {self._number(end)} {when}"
         return self._caught(end, when)
 
     def _caught(self, end: Solution, when: str) -> str:

@@ -24,6 +24,8 @@ HINDMARSH_ROSE = flow(
     y="1 - 5*x^2 - y",
     z="0.01*(4*(x + 1.6) - z)",
 ) | {"parameters": {"b": 3, "I": 3}}
+PREY = flow({"x": 1, "y": 1}, x="x*(1 - x/K) - x*y/(1 + x)", y="x*y/(1 + x) - m*y")
+PREY |= {"parameters": {"K": 3, "m": 0.3}}
 
 
 def cells(system, **options):
@@ -241,6 +243,67 @@ def test_the_command_sums_up_and_draws_each_period(cli):
     assert labels == ["fixed point", "escaped", "period 2", "period 4"]
     assert "exponent" in bar.get_ylabel()
     assert len({tuple(pixel) for pixel in ax.images[0].get_array()[0]}) == 5
+
+
+def test_a_series_is_chosen_only_where_it_is_faster():
+    def method(system, **options):
+        return plan("bifurcation", system=system, t_max=10, **options).settings["integrator"]
+
+    assert method("rossler", x="a=0.1,0.2", y="c=4,5") == "taylor"
+    assert method("rossler", x="a=0.1,0.2", y="c=4,5", tol=1e-4) == "auto"
+    assert method(PREY, x="K=1,2", y="m=0.5,0.6") == "auto"
+
+
+def test_the_maxima_of_noise_end_no_run():
+    """The first neuron rests. In the food chain, x lingers within rounding of 1."""
+    found = cells(HINDMARSH_ROSE, x="b=3.08:3.26", y="I=1:1.2", grid=6, integrator="auto")
+    assert (found["regime"] == FIXED).all()
+    chain = flow(
+        {"x": 0.8, "y": 0.2, "z": 8},
+        x="x*(1 - x) - 5*x*y/(1 + b*x)",
+        y="5*x*y/(1 + b*x) - 0.1*y*z/(1 + 2*y) - 0.4*y",
+        z="0.1*y*z/(1 + 2*y) - d*z",
+    ) | {"parameters": {"b": 3, "d": 0.01}}
+    found = cells(chain, x="b=5.54375,6.06875", y="d=0.00534375,0.00603125")
+    assert (found["regime"] == CHAOS).all()
+
+
+def test_a_focus_has_half_its_trace_for_an_exponent():
+    found = cells(PREY, x="K=2.5:5.7", y="m=0.65:0.8", grid=8)
+    capacity, x = found["K given"], found["m given"] / (1 - found["m given"])
+    trace = x * (capacity - 1 - 2 * x) / (capacity * (1 + x))
+    determinant = x * (1 - x / capacity) / (1 + x) ** 2
+    is_a_focus = (trace**2 < 4 * determinant) & (trace < -0.01)
+    assert is_a_focus.sum() > 10
+    assert found["exponent"][is_a_focus] == pytest.approx(trace[is_a_focus] / 2, rel=0.05)
+
+
+def test_a_driven_cycle_of_tiny_numbers_has_its_exponent():
+    """The value is from a Dormand-Prince code in C, over 2,500 years."""
+    epidemic = flow(
+        {"S": 0.06, "I": 0.001},
+        S="0.02 - b*(1 + e*cos(2*pi*t))*S*I - 0.02*S",
+        I="b*(1 + e*cos(2*pi*t))*S*I - 100.02*I",
+    ) | {"parameters": {"b": 1800, "e": 0.1}}
+    found = cells(epidemic, x="e=0.05625", y="b=1156.25")
+    assert found["period"] == 6
+    assert found["exponent"] == pytest.approx(-0.0994, rel=0.1)
+
+
+def test_phases_that_lock_do_not_stretch_the_horizon():
+    pair = flow({"a": 0, "b": 1}, a="1 + K*sin(b - a)", b="1 + d + K*sin(a - b)")
+    pair |= {"parameters": {"K": 1, "d": 1}, "angles": ["a", "b"]}
+    chart = plan("bifurcation", system=pair, x="K=0.2,0.9", y="d=0.3,1", section="a=0")
+    assert chart.integration.t_max < 1e6
+    assert chart.solve(chart.starts.values())["regime"].tolist() == [2, 2, 3, 2]
+
+
+def test_a_pendulum_that_is_pushed_round_has_a_period():
+    pushed = flow({"q": 0, "v": 3}, q="v", v="I - g*v - sin(q)")
+    pushed |= {"parameters": {"I": 0, "g": 1}, "angles": ["q"]}
+    found = cells(pushed, x="I=0.1,1.5", y="g=1")
+    assert found["regime"].tolist() == [FIXED, PERIODIC]
+    assert found["rotation_q"].tolist() == [0, 1]
 
 
 def chart_of(periods):
