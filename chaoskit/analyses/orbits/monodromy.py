@@ -65,6 +65,8 @@ def _short_segments(segments: Segments, orbit: PeriodicOrbits) -> tuple[Floats, 
         halfway = (edges[long] + edges[long + 1]) / 2
         middles, earlier = segments.carried(orbit, starts[None, long], edges[long], halfway)
         later = segments.carried(orbit, middles, halfway, edges[long + 1])[1]
+        if not (np.isfinite(earlier).all() and np.isfinite(later).all()):
+            break  # the solver failed on a half, so the whole segments are the best there is
         jacobians[long] = later[0]
         jacobians = np.insert(jacobians, long, earlier[0], axis=0)
         ends = np.insert(ends, long, middles[0], axis=0)

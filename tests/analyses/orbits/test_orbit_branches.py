@@ -12,6 +12,7 @@ from scipy.special import expit, mathieu_a, mathieu_b
 
 import chaoskit
 from chaoskit.analyses.orbits import floquet
+from chaoskit.analyses.orbits.segments import Segments
 from chaoskit.numerals import known_digits
 
 pytestmark = pytest.mark.slow
@@ -268,3 +269,18 @@ def test_a_canard_has_one_fold_and_no_branch_point():
     neuron = flow({"v": 0, "w": 0}, v="v - v^3/3 - w + p", w="0.04*(v + 0.7 - 0.8*w)")
     ds = chaoskit.orbit(system=neuron | {"parameters": {"p": 0.31}}, x="p=0.2:0.31", grid=4)
     assert [own["kind"] for own in ds.attrs["bifurcations"]] == ["fold"]
+
+
+def test_a_failure_on_half_a_segment_spoils_no_multiplier(monkeypatch):
+    carried = Segments.carried
+
+    def failing(self, orbits, starts, first, last):
+        ends, jacobians = carried(self, orbits, starts, first, last)
+        is_whole = (last - first).min() > 0.9 / orbits.count
+        return (ends, jacobians) if is_whole else (ends * math.nan, jacobians * math.nan)
+
+    monkeypatch.setattr(Segments, "carried", failing)
+    growth = "0.1*(1 - x^2 - y^2)"
+    system = flow({"x": 1, "y": 0, "z": 1}, x=f"{growth}*x - y", y=f"{growth}*y + x", z="-20*z")
+    multipliers = chaoskit.orbit(system=system).attrs["multipliers"]
+    assert multipliers[1] == pytest.approx([math.exp(-0.4 * math.pi), 0])
