@@ -268,14 +268,15 @@ def test_the_maxima_of_noise_end_no_run():
     assert (found["regime"] == CHAOS).all()
 
 
-def test_a_focus_has_half_its_trace_for_an_exponent():
-    found = cells(PREY, x="K=2.5:5.7", y="m=0.65:0.8", grid=8)
+def test_the_exponent_at_rest_is_the_eigenvalues():
+    found = cells(PREY, x="K=0.2:10", y="m=0.1:0.9", grid=8)
     capacity, x = found["K given"], found["m given"] / (1 - found["m given"])
     trace = x * (capacity - 1 - 2 * x) / (capacity * (1 + x))
     determinant = x * (1 - x / capacity) / (1 + x) ** 2
-    is_a_focus = (trace**2 < 4 * determinant) & (trace < -0.01)
-    assert is_a_focus.sum() > 10
-    assert found["exponent"][is_a_focus] == pytest.approx(trace[is_a_focus] / 2, rel=0.05)
+    largest = (trace + np.sqrt(trace**2 - 4 * determinant + 0j).real) / 2
+    coexist = (x < capacity) & (trace < -0.01)
+    assert coexist.sum() > 10
+    assert found["exponent"][coexist] == pytest.approx(largest[coexist], rel=0.05)
 
 
 def test_a_driven_cycle_of_tiny_numbers_has_its_exponent():
