@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 from chaoskit.cli import interrupts
@@ -15,5 +16,7 @@ def main() -> None:
     # small run's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Matrices here are small, and on a busy machine BLAS's own threads only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with reporting(), interrupts.handled():
         run(sys.argv[1:] or ["--help"])
