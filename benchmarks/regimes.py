@@ -1,6 +1,6 @@
 """Times a chart of Rössler's periods beside a plain numba loop, and measures a chart's memory.
 
-It needs only chaoskit's own dependencies, and takes about three minutes.
+It needs only chaoskit's own dependencies, and takes about five minutes.
 """
 
 import itertools
@@ -20,8 +20,8 @@ from chaoskit.cells.planning import plan
 from chaoskit.status import Status
 
 REFERENCE = json.loads((ROOT / "tests/reference/regimes.json").read_text())["rossler"]
-STEPS = 0.1, 0.07, 0.05, 0.03, 0.02
-TRANSIENTS = 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0
+STEPS = 0.1, 0.07, 0.05, 0.04, 0.03, 0.02
+TRANSIENTS = 250.0, 350.0, 500.0, 700.0, 1000.0, 1400.0, 2000.0, 2800.0, 4000.0, 5600.0, 8000.0
 TOLERANCES = 0.1, 0.03, 0.01, 0.003, 0.001
 CAREFUL = 0.01, 20_000.0, 1e-4
 HENON = "bifurcation --system henon --x a=0:1 --y b=0:0.3 --t-max 20 --workers 1"
