@@ -5,7 +5,14 @@ from typing import Annotated
 from chaoskit.options import shared
 from chaoskit.options.checks import among
 from chaoskit.options.declaration import Option, planned_with, switch
-from chaoskit.options.defaults import MAP_CELLS, TRAJECTORY_TOL, Defaults
+from chaoskit.options.defaults import (
+    DEFAULT_METHOD,
+    MAP_CELLS,
+    SERIES_METHOD,
+    SWITCHING_METHOD,
+    TRAJECTORY_TOL,
+    Defaults,
+)
 from chaoskit.options.given import (
     GivenAlongALine,
     GivenBackward,
@@ -46,6 +53,8 @@ class GivenPoincare(GivenMap, GivenTransient, GivenSection, GivenBackward, group
     t_max=f"{BIFURCATION_DEFAULTS.t_max:g}; with --y, a few thousand oscillations "
     f"({CHART_DEFAULTS.iterations} iterations of a discrete map)",
     transient=f"{BIFURCATION_TRANSIENT:g}; with --y, none",
+    integrator=f"{DEFAULT_METHOD}; in a system that is not Hamiltonian, {SWITCHING_METHOD}; "
+    f"with --y, {SERIES_METHOD} if the flow is nearly linear",
 )
 class BifurcationOptions(LineOptions, Plane, Transient, AtSection, Verify, total=False):
     """Record where the motion settles, along a parameter.
