@@ -185,7 +185,7 @@ class CompiledRecipe:
         """What is nearly all of the work: a computation, or the first run and its later legs."""
         runs = [x for x in self._trajectories if isinstance(x, _Trajectory)]
         legs = [x for x in runs if x is runs[0] or x.since > runs[0].since]
-        return [x for x in self._trajectories if x not in runs][:1] or legs
+        return [x for x in self._trajectories if isinstance(x, _Computation)][:1] or legs
 
 
 def _report_part(report: ProgressCallback, before: float, share: float, done: float) -> None:

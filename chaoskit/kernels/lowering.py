@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from chaoskit.kernels.maths import in_primitives
 from chaoskit.kernels.precision import Precision
 from chaoskit.kernels.scheduling import are_small, scheduled
-from chaoskit.trace.expr import FALSE, Expr, node
+from chaoskit.trace.expr import CONDITION_OPS, FALSE, Expr, node
 from chaoskit.trace.graph import Subroutine, rewrite, walk_with_calls
 from chaoskit.trace.packed import POINTERS
 from chaoskit.trace.tables import entries
@@ -23,7 +23,6 @@ _INTRINSICS = {"fma": "fmuladd", "fused": "fma", "abs": "fabs", "sqrt": "sqrt"}
 _INTRINSICS |= {"floor": "floor", "round": "roundeven"}
 _COMPARISONS = {"less": "olt", "below": "olt", "less_equal": "ole"}
 _BITWISE = {f"bits_{name}": name for name in ("and", "or", "xor", "shl", "lshr")}
-_CONDITIONS = {*_COMPARISONS, "and", "or", "not"}
 
 # `kernel` returns a bit for each lane. `sweep` runs it over blocks that lie end to end.
 _MODULE = """
@@ -336,7 +335,7 @@ class _Function:
         if expr in self._places and expr not in self._registers:
             # It is read at each use: kept across a call, it would be copied.
             return self._fresh.get(self._places[expr]) or self._load(*self._places[expr])
-        if expr.op in _CONDITIONS:
+        if expr.op in CONDITION_OPS:
             return self._select(
                 self._registers[expr], f"splat ({self._float} 1.0)", "zeroinitializer"
             )
@@ -346,7 +345,7 @@ class _Function:
         return ", ".join(map(self._number, exprs))
 
     def _condition(self, expr: Expr) -> str:
-        if expr.op in _CONDITIONS:
+        if expr.op in CONDITION_OPS:
             return self._registers[expr]
         return self._emit(f"fcmp une {self._floats} {self._number(expr)}, zeroinitializer")
 

@@ -12,8 +12,8 @@ from chaoskit.numerals import spell
 MAP_CELLS, LINE_CELLS = 48, 16
 DEFAULT_METHOD, METHOD_PAST_FLOAT64, FIXED_METHOD = "dop853", "gbs", "rk4"
 SWITCHING_METHOD, STIFF_METHOD = "auto", "rodas"
-SERIES_METHOD = "taylor"
 """The first takes the default's place, unless a system is known to be Hamiltonian."""
+SERIES_METHOD = "taylor"
 DEFAULT_DT = 0.01
 DEFAULT_SAMPLE_DT = 0.01
 DEFAULT_TOL = 1e-9

@@ -169,6 +169,7 @@ PI = as_expr(constants.PI)
 TAU = as_expr(2 * constants.PI)
 LOG_2 = as_expr(constants.LOG_2)
 
+CONDITION_OPS = {"less", "less_equal", "below", "and", "or", "not"}
 _SIMPLIFIABLE = ("constant", "neg")
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "add": np.add,

@@ -8,7 +8,7 @@ from chaoskit.analyses.lyapunov.benettin import TangentQR
 from chaoskit.analyses.lyapunov.deviation_vectors import generic_basis
 from chaoskit.analyses.lyapunov.long_run import still_if_linear
 from chaoskit.cells.integration import Integration
-from chaoskit.cells.pilot import FOR_EVER, MEMBERS, range_symbols, range_tallies
+from chaoskit.cells.pilot import FOR_EVER, MEMBERS, Pilot, range_symbols, range_tallies
 from chaoskit.cells.scales import rounded
 from chaoskit.engine.devices import Device
 from chaoskit.engine.integrator import Integrator
@@ -52,16 +52,12 @@ class Horizons:
         if not lasted.any():  # they all fall, escape, or have nothing to pace them
             return cls(1000.0, 100.0)
         # Steps grow without bound while an angle turns steadily, so each radian counts as one.
-        steps = np.maximum.reduce([ends.steps, *(_range(ends, name) for name in system.angles)])
+        radians = Pilot.of(system, ends).spans[np.isin(system.states, system.angles)]
+        steps = np.maximum.reduce([ends.steps, *radians])
         step = _slow(ends.time[lasted] / steps[lasted])
         period = _slow(_longest_periods(system, ends)[lasted])
         usual = np.clip(_OSCILLATIONS * period, _STEPS * step, _MOST_STEPS * step)
         return cls(rounded(usual), usual / 64)
-
-
-def _range(ends: Solution, name: str) -> Floats:
-    least, most = range_symbols(name)
-    return ends[most.value] - ends[least.value]
 
 
 def _slow(times: Floats) -> float:

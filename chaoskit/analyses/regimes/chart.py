@@ -17,11 +17,7 @@ from chaoskit.analyses.regimes.regime import Regime
 from chaoskit.analyses.regimes.rest import AtRest
 from chaoskit.analyses.regimes.returns import GROWTHS, PERIOD, REGIME
 from chaoskit.analyses.sections.options import CHART_DEFAULTS, GivenBifurcation
-from chaoskit.analyses.sections.surfaces import (
-    MEMBERS_FOR_A_PERIOD,
-    peaks,
-    section_to_settle_on,
-)
+from chaoskit.analyses.sections.surfaces import MEMBERS_FOR_A_PERIOD, peaks, section_to_settle_on
 from chaoskit.cells.analysis import Summary
 from chaoskit.cells.cell import Cell, Compared
 from chaoskit.cells.check import Check

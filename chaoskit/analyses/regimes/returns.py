@@ -45,7 +45,7 @@ _WINDOW_SHARE = 0.25  # of the points so far, which each window adds to that
 
 _CLOSE = 1e-4  # of the nearest miss
 _ATTRACTED = -math.log(20)
-_MEASURED = -30
+_MEASURED = -30  # the growth over which a cycle's exponent is good to about a tenth
 _STEADY = 0.1  # how much the distance may change from one return to the next
 _LONG_ENOUGH = 8  # the growth, either way, by which a true orbit's returns are steady
 

@@ -11,7 +11,18 @@ from fractions import Fraction
 
 from chaoskit.engine.methods.method import Attempt, Method, Step, Vector, controlled
 from chaoskit.errors import InputError
-from chaoskit.trace.expr import ZERO, Expr, apply, cos, rough_log2, sin, symbol, total, where
+from chaoskit.trace.expr import (
+    CONDITION_OPS,
+    ZERO,
+    Expr,
+    apply,
+    cos,
+    rough_log2,
+    sin,
+    symbol,
+    total,
+    where,
+)
 from chaoskit.trace.graph import marked, rebuilt, walk
 
 Series = dict[Expr, list[Expr]]
@@ -20,7 +31,6 @@ Series = dict[Expr, list[Expr]]
 _SAFETY = 0.85
 _MOST_PRODUCTS = 500  # more would take minutes to compile
 _STIFF_RATIO = 0.4
-_LOGIC = {"below", "and", "or", "not", "where"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +95,7 @@ def _check(formulas: Vector, variables: Sequence[Expr]) -> None:
     products = _products_of_each(formulas, variables)
     if sum(products.values()) > _MOST_PRODUCTS:
         others = {expr.op for expr, count in products.items() if count == math.inf}
-        needed = sorted(others - _LOGIC) or ["a condition" if others else "more"]
+        needed = sorted(others - CONDITION_OPS - {"where"}) or ["a condition" if others else "more"]
         raise InputError(
             "taylor takes only sums, products, quotients, sines and cosines, and at most "
             f"{_MOST_PRODUCTS} of the last four. These equations need "
